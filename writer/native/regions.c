@@ -56,7 +56,7 @@ void profconcat_begin(const char *name) {
         return;
     }
     PC_POKE(thread->region, region);
-    pc_tally_open(region);
+    pc_tally_open(thread, region);
 }
 
 void profconcat_end(void) {

@@ -63,7 +63,7 @@ bool pc_threads_have_counted(void) {
 }
 
 void pc_threads_forget(void) {
-    int64_t now = pc_nanoseconds(CLOCK_MONOTONIC);
+    int64_t now = pc_this_thread ? pc_stopwatch_read(&pc_this_thread->stopwatch) : 0;
     for (pc_thread *thread = newest_thread; thread; thread = thread->older) {
         bool is_alive = thread == pc_this_thread;
         for (pc_tally *tally = thread->newest; tally; tally = tally->older) {
@@ -102,5 +102,6 @@ pc_tally *pc_tally_add(pc_thread *thread, pc_tally_kind kind, uint32_t hash, pc_
 
 int64_t pc_tally_nanoseconds(const pc_tally *tally) {
     int64_t balance = tally->balance;
-    return balance < 0 ? balance + pc_nanoseconds(CLOCK_MONOTONIC) : balance;
+    int64_t time = balance < 0 ? balance + pc_stopwatch_exact() : balance;
+    return PC_MAX(time, 0); /* the thread's stopwatch may be a little ahead */
 }

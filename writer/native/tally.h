@@ -4,9 +4,8 @@
  * dump may read it at any time. A thread that ends leaves its tallies to the next that starts. */
 #pragma once
 
+#include "writer/common/stopwatch.h"
 #include "writer/native/steps.h"
-
-#include <time.h>
 
 /* The other models may allocate on first use, which a signal handler must not. */
 #define PC_THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
@@ -39,6 +38,7 @@ struct pc_thread {
     uint32_t refused_regions;   /* how many are open that there was no room for */
     _Atomic(pc_tally *) region; /* the innermost open one, or a root with no `region` of its own */
     _Atomic(pc_tally *) call;   /* the MPI call under way, or NULL */
+    pc_stopwatch stopwatch;
     pc_tally *buckets[PC_TALLY_BUCKETS];
 };
 
@@ -64,23 +64,17 @@ int64_t pc_tally_nanoseconds(const pc_tally *tally);
 #define PC_PEEK(value) atomic_load_explicit(&(value), memory_order_relaxed)
 #define PC_POKE(value, new) atomic_store_explicit(&(value), new, memory_order_release)
 
-static inline int64_t pc_nanoseconds(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static inline pc_tally *pc_tally_bucket(const pc_thread *thread, uint32_t hash) {
     return thread->buckets[hash % PC_TALLY_BUCKETS];
 }
 
-static inline void pc_tally_open(pc_tally *tally) {
+static inline void pc_tally_open(pc_thread *thread, pc_tally *tally) {
     PC_POKE(tally->calls, PC_PEEK(tally->calls) + 1);
-    PC_POKE(tally->balance, PC_PEEK(tally->balance) - pc_nanoseconds(CLOCK_MONOTONIC));
+    PC_POKE(tally->balance, PC_PEEK(tally->balance) - pc_stopwatch_read(&thread->stopwatch));
 }
 
-static inline void pc_tally_close(pc_tally *tally) {
-    PC_POKE(tally->balance, PC_PEEK(tally->balance) + pc_nanoseconds(CLOCK_MONOTONIC));
+static inline void pc_tally_close(pc_thread *thread, pc_tally *tally) {
+    PC_POKE(tally->balance, PC_PEEK(tally->balance) + pc_stopwatch_read(&thread->stopwatch));
 }
 
 static inline void pc_tally_count(pc_tally *tally, double amount) {
@@ -92,7 +86,7 @@ static inline void pc_tally_count(pc_tally *tally, double amount) {
 static inline void pc_thread_end_call(pc_thread *thread) {
     pc_tally *call = PC_PEEK(thread->call);
     if (call)
-        pc_tally_close(call);
+        pc_tally_close(thread, call);
     PC_POKE(thread->call, NULL);
 }
 
@@ -100,7 +94,7 @@ static inline bool pc_thread_end_region(pc_thread *thread) {
     pc_tally *region = PC_PEEK(thread->region);
     if (!region->region)
         return false;
-    pc_tally_close(region);
+    pc_tally_close(thread, region);
     PC_POKE(thread->region, region->region);
     return true;
 }

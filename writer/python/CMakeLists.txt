@@ -41,8 +41,7 @@ set(model base/column base/rankset base/sort base/heap merge/canonical merge/gra
           merge/query merge/rank merge/rankpool merge/remap merge/rename merge/series merge/shape
           merge/spread merge/tree merge/values proto/pstats/write)
 list(TRANSFORM model REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1.c")
-add_library(pc_trace_common STATIC ${model} trace/guard.c trace/lane.c
-                                   trace/stopwatch.c trace/tallies.c)
+add_library(pc_trace_common STATIC ${model} trace/guard.c trace/lane.c trace/tallies.c)
 target_compile_options(pc_trace_common PRIVATE -ffunction-sections)
 target_link_libraries(pc_trace_common PUBLIC pc_writer)
 

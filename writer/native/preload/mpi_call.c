@@ -52,7 +52,7 @@ int pc_mpi_call(pc_mpi_binding *binding, const pc_word words[PC_MPI_WORDS], cons
         pc_process_dump(operation->effect == PC_ENDS_JOB);
     if (!tally)
         return forward(binding, words);
-    pc_tally_open(tally);
+    pc_tally_open(thread, tally);
     PC_POKE(thread->call, tally);
     int result = forward(binding, words);
     if (operation->payload.extent.form != PC_NO_BYTES)

@@ -1,7 +1,9 @@
 #include "writer/python/trace/lane.h"
 
+#include "writer/common/stopwatch.h"
 #include "writer/python/trace/guard.h"
-#include "writer/python/trace/stopwatch.h"
+
+static pc_stopwatch stopwatch; /* under the GIL */
 
 /* Room for one more call, with a new row and a new edge. The caller holds the layout. */
 static bool reserve(pc_lane *lane) {
@@ -84,7 +86,7 @@ void pc_lane_enter(pc_lane *lane, pc_label label, const void *token) {
         return;
     pc_lane_cell *cells = lane->cells.items;
     uint32_t row = cells[edge].row;
-    int64_t now = pc_stopwatch_read();
+    int64_t now = pc_stopwatch_read(&stopwatch);
     pc_guard_lock_counts();
     open_cell(&cells[row]);
     if (edge != row)
@@ -96,7 +98,7 @@ void pc_lane_enter(pc_lane *lane, pc_label label, const void *token) {
 }
 
 static inline void unwind(pc_lane *lane, size_t depth) {
-    int64_t now = pc_stopwatch_read();
+    int64_t now = pc_stopwatch_read(&stopwatch);
     int64_t elapsed = 0;
     pc_guard_lock_counts();
     while (lane->stack.len > depth)
@@ -120,7 +122,7 @@ void pc_lane_close(pc_lane *lane) {
 }
 
 void pc_lane_clear(pc_lane *lane) {
-    int64_t now = pc_stopwatch_read();
+    int64_t now = pc_stopwatch_read(&stopwatch);
     pc_guard_lock_counts();
     for (pc_lane_cell *cell = lane->cells.items; cell < lane->cells.items + lane->cells.len; cell++)
         cell->calls = cell->primitive_calls = cell->self = cell->cumulative = 0;
@@ -157,7 +159,7 @@ bool pc_lane_copy(const pc_lane *lane, pc_lane_cells *out) {
     if (count)
         memcpy(copy, lane->cells.items, count * sizeof *copy);
     out->len += count;
-    int64_t now = PC_MAX(pc_stopwatch_exact(), pc_stopwatch.latest);
+    int64_t now = PC_MAX(pc_stopwatch_exact(), stopwatch.latest);
     int64_t elapsed = 0;
     for (size_t depth = lane->stack.len; depth--;)
         elapsed = close_call(copy, &lane->stack.items[depth], elapsed, now);

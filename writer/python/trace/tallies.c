@@ -2,8 +2,8 @@
 
 #include "base/strings.h"
 #include "proto/pstats/regions.h"
+#include "writer/common/stopwatch.h"
 #include "writer/python/trace/guard.h"
-#include "writer/python/trace/stopwatch.h"
 
 typedef struct {
     pc_bytes key;
