@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/network/target.h"
+#include "cli/report.h"
 #include "job/refine.h"
 
 #include <stdio.h>
@@ -12,6 +13,7 @@ typedef struct {
     pc_target target;
     const char *base;
     bool watches, as_json;
+    uint32_t limit; /* or 0 */
 } settings;
 
 static const pc_option options[] = {
@@ -23,6 +25,13 @@ static const pc_option options[] = {
     {"watch", 0, NULL, pc_parse_flag, offsetof(settings, watches),
      "print again at each change, until the daemon stops"},
     {"json", 0, NULL, pc_parse_flag, offsetof(settings, as_json), "print JSON"},
+    {0},
+};
+
+/* Apart, since after the name of a report these words are the report's. */
+static const pc_option list_options[] = {
+    {"limit", 'n', "N|all", pc_parse_limit, offsetof(settings, limit),
+     "how many, the newest first (default and most: 1000)"},
     {0},
 };
 
@@ -55,13 +64,15 @@ static void add_subject(const pc_target *target, pc_buffer *out) {
 }
 
 static bool ask(const query *q, const request *what, bool as_json, pc_call *call, pc_error *err) {
+    enum { PAGE_MAX = 1000 };
     const pc_target *target = &q->chosen.target;
     pc_buffer path = {0};
     if (*what->route != '/') {
         add_subject(target, &path);
         pc_buffer_add_text(&path, "/");
     }
-    pc_buffer_printf(&path, "%s?limit=1000&format=%s", what->route, as_json ? "json" : "text");
+    uint32_t limit = q->chosen.limit ? PC_MIN(q->chosen.limit, PAGE_MAX) : PAGE_MAX;
+    pc_buffer_printf(&path, "%s?limit=%u&format=%s", what->route, limit, as_json ? "json" : "text");
     if (target->project) {
         pc_buffer_add_text(&path, "&project=");
         pc_url_add_part(&path, target->project);
@@ -222,6 +233,8 @@ static int carry_out(const pc_command *command, query *q, const char *word) {
         return pc_command_misuse(command, "%s takes neither --watch nor --project", word);
     if (target->run && !q->report && (!q->request || *q->request->route == '/'))
         return pc_command_misuse(command, "%s is about the whole daemon, and takes no --run", word);
+    if (q->chosen.limit && strcmp(word, "runs") != 0)
+        return pc_command_misuse(command, q->report ? "-n goes after %s" : "%s takes no -n", word);
     if (!q->chosen.base != (strcmp(word, "diff") != 0))
         return pc_command_misuse(command, "diff and --base go together");
     if (q->report && asks_for_help(&q->words))
@@ -237,11 +250,12 @@ static int carry_out(const pc_command *command, query *q, const char *word) {
 static int run(const pc_command *command, pc_team *team, char **args) {
     query q = {.team = team};
     pc_texts words = {0};
+    const pc_option_group groups[] = {{"Options", options, &q.chosen},
+                                      {"For runs", list_options, &q.chosen}};
     int status = PC_EXIT_FAILED;
     if (!set_report_words_aside(args, &q))
         pc_log_error("out of memory");
-    else if (pc_client_parse(command, args, &(pc_option_group){"Options", options, &q.chosen}, 1,
-                             &words, &status))
+    else if (pc_client_parse(command, args, groups, PC_COUNT(groups), &words, &status))
         status = words.len == 1 ? carry_out(command, &q, words.items[0])
                                 : pc_command_misuse(command, "ask for one thing, such as totals");
     free(words.items);

@@ -9,6 +9,7 @@
 #include "job/outputs.h"
 #include "job/review.h"
 #include "job/survey.h"
+#include "proto/json/parser.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -45,13 +46,27 @@ static bool add_up(pusher *p, const pc_source *group, size_t count, pc_buffer *b
 }
 
 static void take_receipt(pusher *p, const pc_source *group, size_t count, pc_bytes receipt) {
-    p->replaced += pc_bytes_find(receipt, ", \"replaced\": true") ? count : 0;
-    p->repeated += pc_bytes_find(receipt, ", \"repeat\": true") ? count : 0;
-    p->also_watched += pc_bytes_find(receipt, ", \"also_watched\": true") ? 1 : 0;
-    if (pc_bytes_find(receipt, ", \"cut\": \"")) {
-        pc_log_warning("%s: partial, only partly read", group->path);
-        p->collection.incomplete = true;
+    pc_stream in = pc_stream_of_plain(receipt);
+    pc_error ignored; /* the upload stands, whatever the answer looks like */
+    pc_json json;
+    pc_json_open(&json, &in, &ignored);
+    pc_json_enter_object(&json, "a receipt");
+    for (pc_bytes key, cause; pc_json_next_key(&json, &key);) {
+        if (pc_bytes_is(key, "cut") && pc_json_string(&json, "a cause", &cause)) {
+            pc_log_warning("%s: partial, only partly read: %.*s", group->path,
+                           PC_BYTES_ARGS(cause));
+            p->collection.incomplete = true;
+            continue;
+        }
+        size_t *tally = pc_bytes_is(key, "replaced")       ? &p->replaced
+                        : pc_bytes_is(key, "repeat")       ? &p->repeated
+                        : pc_bytes_is(key, "also_watched") ? &p->also_watched
+                                                           : NULL;
+        if (tally && pc_json_peek(&json) == 't')
+            *tally += tally == &p->also_watched ? 1 : count;
+        pc_json_skip(&json);
     }
+    pc_json_close(&json);
 }
 
 static bool send_body(pusher *p, const pc_source *source, size_t count, pc_bytes body, bool adds,

@@ -170,6 +170,8 @@ def test_the_list_is_paged_and_a_projects_runs_add_up(serve):
     assert daemon.get("/api/v1/projects/p0/totals").json()["seconds"] == 21
     assert "21" in daemon.client("query", "--project", "p0", "top").stdout
     assert re.search(r"n4 +p0", daemon.client("query", "runs").stdout)
+    assert re.findall(r"\bn\d", daemon.client("query", "runs", "-n", 2).stdout) == ["n4", "n3"]
+    assert "-n goes after top" in daemon.client("query", "-n", 2, "top", status=2).stderr
     epoch = daemon.get("/api/v1/projects/p0/totals").json()["epoch"]
     daemon.put("n0", 0, body(a=3.0))
     assert daemon.get("/api/v1/projects/p0/totals").json()["epoch"] > epoch

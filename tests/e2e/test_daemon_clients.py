@@ -1,8 +1,10 @@
 """query, push and URLs as inputs, and how they find a daemon."""
 
 import contextlib
+import gzip
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -38,6 +40,9 @@ def test_push_says_what_became_of_the_files(serve, tmp_path):
     assert "0 added, 2 replaced" in daemon.client("push", "prof.%d").stderr
     assert "put %d for the number" in daemon.client("push", "--run", "r", "prof.0").stderr
     assert "1 added, 0 replaced, 1 already" in daemon.client("push", "--run", "r", "prof.*").stderr
+    (tmp_path / "cut.0").write_bytes(gzip.compress(b"main;solve 1\n" * 9)[:-4])
+    said = daemon.client("push", "--run", "cut", "cut.%d", status=3).stderr
+    assert re.search(r"cut\.0: partial, only partly read: .*gzip", said)
 
 
 def test_a_living_daemon_keeps_its_connection_file(serve):
