@@ -170,7 +170,8 @@ static void begin_batch(pc_run *run) {
 static void show_batch(pc_run *run) {
     pc_batch *batch = &run->batch;
     bool is_deleted = batch->tasks && batch->tasks->kind == PC_TASK_DELETE && !batch->tasks->status;
-    uint64_t epoch = run->record.epoch + batch->has_changed;
+    bool fails_again = run->failure.code && batch->failure.code;
+    uint64_t epoch = run->record.epoch + (batch->has_changed && !fails_again);
     run->exists = batch->exists;
     run->failure = batch->failure;
     run->record = is_deleted ? new_record(++run->runs->last_id, pc_bytes_of(batch->record.name))

@@ -193,7 +193,7 @@ def test_calls_while_an_upload_is_saved(serve, injector, tmp_path, kind):
     assert not list(tmp_path.glob(".sum.prof.*tmp*"))
 
 
-def test_a_run_that_cannot_be_read_fails_the_stop(serve, tmp_path):
+def test_a_run_that_cannot_be_read_stays_unchanged_and_fails_the_stop(serve, tmp_path):
     daemon = serve("--store", "store")
     begin(daemon, "default")
     daemon.stop()
@@ -202,6 +202,11 @@ def test_a_run_that_cannot_be_read_fails_the_stop(serve, tmp_path):
     page = content.rindex(FIRST[:26]) // 4096 - 1  # one of the upload's, which names the next
     database.write_bytes(content[: page * 4096] + b"\xff" * 4 + content[page * 4096 + 4 :])
     daemon = serve("--store", "store", "-o", "sum.folded")
+    epochs = set()
+    for _ in range(3):
+        assert daemon.get(f"{RUNS}/default/totals", status=None).status >= 500
+        epochs.add(daemon.get(RUNS).json()["runs"][0]["epoch"])
+    assert len(epochs) == 1
     assert "malformed" in daemon.client("query", "stop", status=1).stderr
     assert daemon.process.wait(60) == 1
 
