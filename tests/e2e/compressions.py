@@ -8,8 +8,8 @@ import support
 ZSTD_BLOCK = 128 << 10
 
 
-def zstd(data):
-    return support.execute([support.tool("zstd"), "-c"], stdin=data, text=False).stdout
+def zstd(data, *options):
+    return support.execute([support.tool("zstd"), "-c", *options], stdin=data, text=False).stdout
 
 
 def lz4(data, step=100):

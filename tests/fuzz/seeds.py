@@ -193,7 +193,7 @@ def wire():
         (listed([".", "/d", "host", 5, 6, 7, 1, 0, 1]), packed([1])),
         (packed(["p.%d"], [0]) + directories, listing),
         (sources, sources),
-        (sources, sources),
+        (sources, receipts),
         (job + sources, receipts + body),
         (job + sources, receipts),
         (packed("/d/p.0", "host", 5, 6, 7, 0, 0, 1), receipts),
@@ -219,6 +219,16 @@ def pattern():
 
 def rankset():
     return [b"0-36,38-63\n5, 37 ,60-70", b"7,2147483647,3-4\n0-2147483646", b"\n1"]
+
+
+def zstd_frame():
+    magic = b"\x28\xb5\x2f\xfd"
+    raw, repeated, last = b"\x10\0\0ab", b"\2\0\x10a", b"\x15\0\0\0\0"
+    return [
+        magic + b"\0\xa8" + raw + repeated + last,
+        magic + b"\0\x70" + repeated * 130 + last,
+        magic + b"\xa1\7\0\0\0\x40" + raw + last,
+    ]
 
 
 def upload():
@@ -258,9 +268,8 @@ def side_file():
 
 
 FORMATS = [pstats, vmprof, pyinstrument, folded, pprof, speedscope, memray]
-MAKERS = {
-    maker.__name__: maker for maker in [*FORMATS, pcprof, wire, pattern, rankset, upload, side_file]
-}
+OTHERS = [pcprof, wire, pattern, rankset, zstd_frame, upload, side_file]
+MAKERS = {maker.__name__: maker for maker in FORMATS + OTHERS}
 
 
 def of(target):
