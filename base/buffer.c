@@ -69,6 +69,11 @@ const char *pc_buffer_text(pc_buffer *buffer) {
     return (const char *)buffer->data;
 }
 
+const char *pc_message_part(pc_buffer *part) {
+    const char *text = pc_buffer_text(part);
+    return part->failure ? "(out of memory)" : text;
+}
+
 bool pc_buffer_finish(pc_buffer *buffer, pc_error *err) {
     if (buffer->drain)
         drain(buffer);

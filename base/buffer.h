@@ -56,5 +56,7 @@ static inline pc_bytes pc_buffer_bytes(const pc_buffer *buffer) {
 
 /* The same with a final NUL; "" after a failure. */
 const char *pc_buffer_text(pc_buffer *buffer);
+/* The same for a part of a message, which must not just vanish if memory ran out. */
+const char *pc_message_part(pc_buffer *part);
 /* Drains what is left, if there is a drain, and reports the first failure. */
 bool pc_buffer_finish(pc_buffer *buffer, pc_error *err);

@@ -15,17 +15,10 @@ static bool has_content(const char *path) {
     return stat(path, &status) == 0 ? status.st_size > 0 : errno != ENOENT;
 }
 
-static bool peek_old(const char *path, pc_glimpse *seen, pc_error *err) {
-    return pc_peek_file(path, seen, err) || pc_fail_in(err, "%s: cannot append to it", path);
-}
-
-bool pc_append_ranks(const char *path, pc_rankset *taken, pc_error *err) {
+bool pc_append_peek(pc_old_output *old, const char *path, pc_error *err) {
     pc_glimpse seen = {0};
-    bool ok = peek_old(path, &seen, err) &&
-              ((pc_rankset_unite(taken, &seen.ranks) &&
-                (taken->len || !has_content(path) || pc_rankset_add(taken, 0))) ||
-               pc_fail_nomem(err));
-    pc_rankset_free(&seen.ranks);
+    bool ok = pc_peek_file(path, &seen, err) || pc_fail_in(err, "%s: cannot append to it", path);
+    *old = (pc_old_output){path, has_content(path), seen.ranks};
     return ok;
 }
 
@@ -54,11 +47,11 @@ static void warn_of_unkept_ranks(const pc_job *job, const char *path, const pc_p
                        path);
 }
 
-static bool read_old(pc_ingest *ingest, const char *path, const pc_format *format, pc_error *err) {
-    pc_glimpse seen = {0};
-    const pc_rankset *ranks = &seen.ranks;
+static bool read_old(pc_ingest *ingest, const pc_old_output *old, const pc_format *format,
+                     pc_error *err) {
+    const char *path = old->path;
+    const pc_rankset *ranks = &old->ranks;
     pc_buffer merged = {0};
-    bool ok = peek_old(path, &seen, err);
     pc_rankset_format(ranks, &merged);
     pc_source source = {.path = path,
                         .real = path,
@@ -66,8 +59,7 @@ static bool read_old(pc_ingest *ingest, const char *path, const pc_format *forma
                         .job = "",
                         .merged = ranks->len ? pc_buffer_text(&merged) : NULL,
                         .rank = ranks->len ? ranks->items[0].first : 0};
-    ok = ok && pc_buffer_finish(&merged, err) && pc_ingest_group(ingest, &source, 1, err);
-    pc_rankset_free(&seen.ranks);
+    bool ok = pc_buffer_finish(&merged, err) && pc_ingest_group(ingest, &source, 1, err);
     pc_buffer_free(&merged);
     if (!ok)
         return false;
@@ -91,10 +83,11 @@ static bool keeps_old_metric(const pc_profile *old, const pc_profile *profile, u
                            pc_metric_unit(&profile->shape, metric)));
 }
 
-const pc_profile *pc_append_to(const pc_job *job, const char *path, const pc_format *format,
+const pc_profile *pc_append_to(const pc_job *job, const pc_old_output *old, const pc_format *format,
                                const pc_profile *profile, pc_profile *sum, pc_error *err) {
+    const char *path = old->path;
     uint32_t metric;
-    if (!has_content(path))
+    if (!old->has_content)
         return profile;
     if (!format->read && !format->read_profile) {
         pc_error_set(err, PC_ERR_UNSUPPORTED,
@@ -116,7 +109,7 @@ const pc_profile *pc_append_to(const pc_job *job, const char *path, const pc_for
     pc_ingest ingest;
     bool ok =
         pc_ingest_init(&ingest, &plain, err) && pc_buffer_finish(&metric_name, err) &&
-        read_old(&ingest, path, format, err) &&
+        read_old(&ingest, old, format, err) &&
         (format->peek || check_unstated_metric(job, path, pc_buffer_text(&metric_name), err)) &&
         (format->holds & PC_HOLDS_METRICS || keeps_old_metric(&ingest.profile, profile, metric) ||
          pc_fail(err, PC_ERR_UNSUPPORTED,

@@ -76,7 +76,7 @@ static bool is_as_before(const pc_source *old, const pc_source *now) {
     return old->merged == now->merged && old->among_dumps == now->among_dumps &&
            old->has_origin == now->has_origin && old->has_origin_file == now->has_origin_file &&
            old->rank == now->rank && old->job == now->job && old->host == now->host &&
-           old->start_ms == now->start_ms && old->is_stray == now->is_stray;
+           old->start_ms == now->start_ms && old->refusal.code == now->refusal.code;
 }
 
 static bool add_source(pc_catalog *catalog, pc_source source) {
@@ -97,10 +97,11 @@ static bool add_source(pc_catalog *catalog, pc_source source) {
         siblings->items[siblings->len++] = id;
     }
     entry->is_listed = true;
-    source.refusal = NULL; /* a watched file is read whenever it changes, and peeked at again */
     /* What was once a profile keeps its rank, with its last good values. */
     entry->source.is_foreign &= source.is_foreign;
-    source.is_stray &= is_new || entry->source.is_foreign;
+    bool is_stray = pc_source_is_stray(&source) && (is_new || entry->source.is_foreign);
+    /* A fault does not last: a watched file is read whenever it changes, and peeked at again. */
+    source.refusal = (pc_refusal){is_stray ? PC_ERR_FOREIGN : PC_OK};
     if (!is_new && is_as_before(&entry->source, &source))
         return true;
     entry->source = source;

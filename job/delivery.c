@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "base/pattern.h"
 #include "base/watchdog.h"
-#include "job/append.h"
 #include "job/mark.h"
 #include "job/outputs.h"
 #include "job/visit.h"
@@ -75,6 +74,9 @@ bool pc_delivery_open(pc_delivery *delivery, pc_team *team, const pc_job *job, u
         delivery->resumed.append = true;
         delivery->job = &delivery->resumed;
     }
+    for (size_t i = 0; delivery->job->append && i < delivery->count; i++)
+        if (!pc_append_peek(&outputs[i].old, outputs[i].path, err))
+            return false;
     return true;
 }
 
@@ -82,6 +84,7 @@ void pc_delivery_free(pc_delivery *delivery) {
     for (size_t i = 0; i < delivery->count; i++) {
         pc_new_file_discard(&delivery->outputs[i].file);
         pc_lock_release(&delivery->outputs[i].lock);
+        pc_rankset_free(&delivery->outputs[i].old.ranks);
     }
     free(delivery->outputs);
     pc_journal_free(&delivery->journal);
@@ -104,9 +107,12 @@ static const pc_output *basis_of(const pc_delivery *delivery, const pc_output *o
 
 bool pc_delivery_ranks(const pc_delivery *delivery, pc_rankset *taken, pc_error *err) {
     bool ok = true;
-    for (size_t i = 0; ok && delivery->job->append && i < delivery->count; i++)
-        ok = pc_append_ranks(basis_of(delivery, &delivery->outputs[i])->path, taken, err);
-    return ok;
+    for (size_t i = 0; ok && i < delivery->count; i++) {
+        const pc_old_output *old = &basis_of(delivery, &delivery->outputs[i])->old;
+        ok = pc_rankset_unite(taken, &old->ranks) &&
+             (taken->len || !old->has_content || pc_rankset_add(taken, 0));
+    }
+    return ok || pc_fail_nomem(err);
 }
 
 static bool write_output(const pc_delivery *delivery, pc_output *output,
@@ -117,7 +123,7 @@ static bool write_output(const pc_delivery *delivery, pc_output *output,
     pc_profile sum = {0};
     pc_new_file *file = &output->file;
     bool ok = !job->append ||
-              (profile = pc_append_to(job, basis->path, basis->format, profile, &sum, err));
+              (profile = pc_append_to(job, &basis->old, basis->format, profile, &sum, err));
     ok = ok && pc_new_file_open(file, output->path, is_locked(job), err) &&
          pc_output_write_with(job, output->format, output->path, profile,
                               pc_collection_closeup(collection), &file->out, err) &&
@@ -140,8 +146,8 @@ static bool add_claim(pc_claims *claims, const pc_listing *listing, const pc_sou
 static bool list_claims(pc_team *team, const pc_collection *collection, const char *own_host,
                         pc_claims *claims, pc_error *err) {
     const pc_listing *listing = &collection->listing;
-    const pc_source *left_out = listing->left_out.items;
-    if (!pc_visit_stamp(team, &listing->directories, &listing->left_out, err))
+    pc_stamp *stamps = pc_visit_stamp(team, &listing->directories, &listing->left_out, err);
+    if (!stamps)
         return false;
     bool ok = true;
     for (size_t i = 0; ok && i < collection->receipts.list.len; i++) {
@@ -153,7 +159,9 @@ static bool list_claims(pc_team *team, const pc_collection *collection, const ch
                        receipt->outcome == PC_PARTIAL ? PC_SET_ASIDE : deletion, own_host);
     }
     for (size_t i = 0; ok && i < listing->left_out.len; i++)
-        ok = add_claim(claims, listing, &left_out[i], left_out[i].stamp, PC_PASS_OVER, own_host);
+        ok = add_claim(claims, listing, &listing->left_out.items[i], stamps[i], PC_PASS_OVER,
+                       own_host);
+    free(stamps);
     return ok || pc_fail_nomem(err);
 }
 

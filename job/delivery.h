@@ -2,6 +2,7 @@
  * --append, and with the inputs taken away afterwards under --remove. */
 #pragma once
 
+#include "job/append.h"
 #include "job/collect.h"
 #include "job/journal.h"
 
@@ -10,6 +11,7 @@ typedef struct {
     pc_path target; /* resolved; empty for a stream */
     const pc_format *format;
     pc_lock lock;
+    pc_old_output old; /* under --append */
     pc_new_file file;
 } pc_output;
 

@@ -28,9 +28,3 @@ static inline bool pc_is_fault(const pc_error *err) {
 static inline bool pc_job_stops_at_faults(const pc_job *job) {
     return job->append || job->remove;
 }
-
-/* The text of a part of a message, which must not just vanish if memory ran out. */
-static inline const char *pc_message_part(pc_buffer *part) {
-    const char *text = pc_buffer_text(part);
-    return part->failure ? "(out of memory)" : text;
-}

@@ -29,6 +29,7 @@ void pc_ingest_free(pc_ingest *ingest) {
     pc_filter_destroy(ingest->filter);
     pc_dump_free(&ingest->dump);
     pc_values_free(&ingest->filtered);
+    pc_rank_scratch_free(&ingest->scratch);
     free_pending(&ingest->planned);
     free_pending(&ingest->other);
     *ingest = (pc_ingest){0};
@@ -108,7 +109,7 @@ static bool close_rank(pc_ingest *ingest, pc_pending_rank *pending, unsigned kee
            (!ingest->filter ||
             pc_filter_series(ingest->filter, &ingest->profile.shape, &pending->row.series, err)) &&
            pc_profile_add_rank(&ingest->profile, &pending->row, &pending->values,
-                               ingest->job->keep | keep, err);
+                               ingest->job->keep | keep, &ingest->scratch, err);
 }
 
 /* The number of a file that says it holds the one rank `inside`. See also job/plan.c. */
@@ -290,8 +291,8 @@ static bool read_file(pc_ingest *ingest, const pc_source *source, pc_profile *de
                       pc_stamp *stamp, pc_error *err) {
     if (ingest->recall)
         return ingest->recall(ingest->recall_context, source, &ingest->dump, decoded, err);
-    if (source->refusal)
-        return pc_fail(err, source->is_stray ? PC_ERR_FOREIGN : PC_ERR_IO, "%s", source->refusal);
+    if (source->refusal.code)
+        return pc_fail(err, source->refusal.code, "%s", source->refusal.text);
     /* A pipe that a pattern happened to catch must not be waited for. */
     int flags = O_RDONLY | O_CLOEXEC | (source->is_stream ? 0 : O_NONBLOCK);
     int fd = strcmp(source->real, "-") == 0 ? dup(STDIN_FILENO) : open(source->real, flags);

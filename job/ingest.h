@@ -28,6 +28,7 @@ typedef struct {
     pc_filter *filter;
     pc_dump dump;
     pc_values filtered;
+    pc_rank_scratch scratch;
     pc_pending_rank planned, other;
 } pc_ingest;
 

@@ -127,14 +127,16 @@ bool pc_journal_leave_out(const pc_journal *journal, pc_team *team, pc_listing *
         ok = !claims_on(journal, sources[i].real).len || PC_PUSH(suspects, sources[i]) ||
              pc_fail_nomem(err);
     }
-    ok = ok && pc_visit_stamp(team, &listing->directories, &suspects, err);
+    pc_stamp *stamps = ok ? pc_visit_stamp(team, &listing->directories, &suspects, err) : NULL;
+    ok = stamps;
     for (size_t i = 0; ok && i < suspects.len; i++) {
         pc_source *source = &sources[suspects.items[i].index];
-        if (covers(claims_on(journal, source->real), source, suspects.items[i].stamp))
+        if (covers(claims_on(journal, source->real), source, stamps[i]))
             source->path = NULL;
     }
     pc_sources_sweep(&listing->sources);
     free(suspects.items);
+    free(stamps);
     return ok;
 }
 

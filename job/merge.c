@@ -6,7 +6,6 @@
 #include "base/sort.h"
 #include "base/text.h"
 #include "job/delivery.h"
-#include "job/fault.h"
 #include "job/outputs.h"
 #include "job/peek.h"
 #include "job/per_rank.h"
@@ -77,8 +76,8 @@ bool pc_job_drop_output(const pc_job *job, pc_listing *listing, const pc_output 
             continue;
         bool may_be_dump = !job->append && !job->force &&
                            (!source->caught || (source->numbered && !source->merged));
-        if (may_be_dump && source->refusal && !source->is_stray)
-            return pc_fail(err, PC_ERR_IO, "%s: %s", source->path, source->refusal);
+        if (may_be_dump && !pc_source_is_known(source, err))
+            return false;
         if (may_be_dump)
             return pc_fail(err, PC_ERR_USAGE,
                            "%s is both an input and the output; --append adds the other "

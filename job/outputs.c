@@ -72,32 +72,32 @@ bool pc_output_metric(const pc_job *job, const pc_format *format, const pc_profi
     return *metric != PC_NONE || pc_profile_choose_metric(profile, job->metric, metric, err);
 }
 
-/* Whether the sum stays below what a dump may hold, by half, since other numbers count a little
- * too. In pstats every metric stands as seconds, which have finer steps. */
-static bool can_be_read_back(const pc_job *job, const pc_format *format,
-                             const pc_profile *profile) {
+/* Whether what is written stays below what a dump may hold, by half, since other numbers count a
+ * little too. Seconds have finer steps than other units. */
+static bool can_be_read_back(const pc_format *format, const pc_profile *profile, uint32_t shown) {
     pc_value room = PC_VALUE_LIMIT / 2;
-    uint32_t metric;
-    if (format->holds == PC_HOLDS_STATS &&
-        pc_output_metric(job, format, profile, &metric, &(pc_error){0}) &&
-        pc_value_abs(pc_values_total(&profile->values, metric)) >=
-            room / (PC_SECOND / pc_metric_scale(&profile->shape, metric)))
-        return false;
-    for (metric = 0; metric < profile->shape.metrics.len; metric++)
-        room -= pc_value_abs(pc_values_total(&profile->values, metric));
-    return format->read_profile || room > 0;
+    for (uint32_t metric = 0; !format->read_profile && metric < profile->shape.metrics.len;
+         metric++) {
+        pc_value total = pc_value_abs(pc_values_total(&profile->values, metric));
+        pc_value growth = format->writes_seconds && metric == shown
+                              ? PC_SECOND / pc_metric_scale(&profile->shape, metric)
+                              : 1;
+        if (total >= room / growth)
+            return false;
+        room -= total * growth;
+    }
+    return true;
 }
 
 bool pc_output_has_all_inputs(const pc_job *job, const pc_format *format,
                               const pc_profile *profile) {
     uint32_t metric;
-    if (format == &pc_format_html || (!format->read && !(format->holds & PC_HOLDS_STATS)) ||
-        !can_be_read_back(job, format, profile))
+    if (format == &pc_format_html || (!format->read && !(format->holds & PC_HOLDS_STATS)))
         return false;
-    if (format->holds & PC_HOLDS_METRICS ||
-        !pc_output_metric(job, format, profile, &metric, &(pc_error){0}))
+    if (!pc_output_metric(job, format, profile, &metric, &(pc_error){0}))
         return true; /* a wrong --metric is reported on writing */
-    return pc_values_cover_all(&profile->values, metric);
+    return can_be_read_back(format, profile, metric) &&
+           (format->holds & PC_HOLDS_METRICS || pc_values_cover_all(&profile->values, metric));
 }
 
 static void add_loss(pc_buffer *losses, const char *what) {
@@ -112,7 +112,7 @@ static void note_losses(const pc_job *job, const pc_format *format, const char *
     pc_buffer losses = {0};
     if (pc_values_have_tree(values) && !(format->holds & PC_HOLDS_PATHS))
         add_loss(&losses, "call paths");
-    if (format->holds == PC_HOLDS_STATS && pc_metric_scale(&profile->shape, metric) != PC_SECOND)
+    if (format->writes_seconds && pc_metric_scale(&profile->shape, metric) != PC_SECOND)
         add_loss(&losses, "units (viewers will show its numbers as seconds)");
     if (values->functions.len && !(format->holds & PC_HOLDS_STATS))
         add_loss(&losses, "function stats (the call paths in it are estimated from them)");

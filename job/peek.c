@@ -20,14 +20,8 @@ static bool peek_format(const pc_format *format, pc_stream *in, int fd, pc_glimp
         format->peek_origin(pc_stream_window(in), &seen->origin);
     if (!format->peek)
         return pc_mark_read_ranks(fd, &seen->ranks, err);
-    /* A peek tells only by errno that memory ran out, and malloc may set that and yet succeed. */
-    for (int tries = 0; tries < 2; tries++) {
-        errno = 0;
-        format->peek(pc_stream_window(in), &seen->ranks);
-        if (errno != ENOMEM)
-            return true;
-    }
-    return pc_fail_nomem(err);
+    /* Reading the file will report any damage. */
+    return format->peek(pc_stream_window(in), &seen->ranks, err) || !pc_is_fault(err);
 }
 
 static bool peek_content(int fd, pc_glimpse *seen, pc_error *err) {
@@ -95,8 +89,8 @@ static bool set_merged(pc_source *source, const pc_rankset *ranks, pc_arena *are
 
 static bool refuse(pc_source *source, const pc_error *cause, pc_arena *arena) {
     source->is_foreign = true;
-    source->refusal = pc_arena_copy(arena, pc_bytes_of(cause->text));
-    return source->refusal;
+    source->refusal = (pc_refusal){cause->code, pc_arena_copy(arena, pc_bytes_of(cause->text))};
+    return source->refusal.text;
 }
 
 /* `flaw` gets the reason why it is no profile, if that is known. */
@@ -134,15 +128,14 @@ static bool peek_front(pc_source *run, size_t len, pc_arena *arena, size_t *done
     for (; ok && i < len && (i == 0 || len <= SHORT_RUN || !pc_source_is_dump(&run[i - 1])); i++) {
         pc_error flaw;
         ok = peek_source(&run[i], arena, &flaw, err);
-        run[i].is_stray = flaw.code == PC_ERR_FOREIGN && !run[i].numbered && !run[i].refusal;
-        are_strays &= run[i].is_stray;
-        ok = ok && (!run[i].is_stray || refuse(&run[i], &flaw, arena) || pc_fail_nomem(err));
+        bool is_stray = flaw.code == PC_ERR_FOREIGN && !run[i].numbered && !run[i].refusal.code;
+        are_strays &= is_stray;
+        ok = ok && (!is_stray || refuse(&run[i], &flaw, arena) || pc_fail_nomem(err));
     }
     *done = i;
-    while (!are_strays && i--) {
-        run[i].refusal = run[i].is_stray ? NULL : run[i].refusal;
-        run[i].is_stray = false;
-    }
+    while (!are_strays && i--)
+        if (pc_source_is_stray(&run[i]))
+            run[i].refusal = (pc_refusal){0};
     return ok;
 }
 

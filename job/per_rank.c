@@ -71,11 +71,12 @@ static bool read_and_deliver(pc_delivery *delivery, pc_collection *own, pc_error
 
 static bool write_rank(void *member, const pc_source *group, size_t count, pc_error *err) {
     writer *w = member;
-    if (group->is_stray)
-        return pc_receipts_add(
-            &w->receipts,
-            (pc_receipt){.index = group->index, .outcome = PC_FAILED, .remark = group->refusal},
-            err);
+    if (pc_source_is_stray(group))
+        return pc_receipts_add(&w->receipts,
+                               (pc_receipt){.index = group->index,
+                                            .outcome = PC_FAILED,
+                                            .remark = group->refusal.text},
+                               err);
     pc_job job = *w->job;
     job.quiet = job.quiet || group[0].group > 0; /* what is true of one output is true of all */
     pc_team alone;
@@ -179,8 +180,8 @@ static bool drop_outputs(const pc_job *job, pc_sources *sources, pc_error *err) 
             return pc_fail_nomem(err);
         if (!is_output)
             continue;
-        if (source->refusal && !source->is_stray)
-            return pc_fail(err, PC_ERR_IO, "%s: %s", source->path, source->refusal);
+        if (!pc_source_is_known(source, err))
+            return false;
         if (!source->merged && !job->append)
             return pc_fail(err, PC_ERR_USAGE,
                            "%s is both an input and an output; choose other names for the outputs",
@@ -195,7 +196,7 @@ static bool check_plan(const pc_job *job, const pc_sources *sources, pc_rankset 
                        pc_error *err) {
     for (size_t first = 0; first < sources->len; first = pc_sources_group_end(sources, first)) {
         const pc_source *source = &sources->items[first];
-        if (source->is_stray)
+        if (pc_source_is_stray(source))
             continue;
         if (source->rank == PC_NONE)
             return pc_fail(err, PC_ERR_UNSUPPORTED,

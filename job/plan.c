@@ -57,7 +57,7 @@ static bool number_sources(pc_sources *sources, const pc_rankset *taken, pc_erro
     uint32_t next = pc_rankset_end(&used);
     for (size_t i = 0; ok && i < sources->len; i++) {
         pc_source *source = &sources->items[i];
-        if (source->rank == PC_NONE && !holds_many(source) && !source->is_stray)
+        if (source->rank == PC_NONE && !holds_many(source) && !pc_source_is_stray(source))
             source->rank = next < PC_RANK_MAX ? next++ : PC_RANK_MAX;
     }
     pc_rankset_free(&used);
@@ -68,8 +68,8 @@ static bool select_ranks(pc_sources *sources, const pc_rankset *only_ranks, pc_e
     for (size_t i = 0; only_ranks->len && i < sources->len; i++) {
         pc_source *source = &sources->items[i];
         /* A stream could not be peeked at, so it may yet turn out to hold other ranks. */
-        if (source->is_stray || (source->rank != PC_NONE && !source->is_stream &&
-                                 !pc_rankset_has(only_ranks, source->rank)))
+        if (pc_source_is_stray(source) || (source->rank != PC_NONE && !source->is_stream &&
+                                           !pc_rankset_has(only_ranks, source->rank)))
             source->path = NULL;
     }
     pc_sources_sweep(sources);

@@ -3,7 +3,6 @@
 #include "base/launcher.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "job/fault.h"
 #include "merge/notes.h"
 #include "merge/prefixes.h"
 #include "merge/query.h"

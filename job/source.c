@@ -6,18 +6,17 @@
 
 void pc_source_pack(const pc_source *source, pc_buffer *out) {
     const char *texts[] = {source->path, source->real,   source->host,
-                           source->job,  source->merged, source->refusal};
+                           source->job,  source->merged, source->refusal.text};
     uint64_t numbers[] = {source->directory,       source->rank,        source->numbered,
                           source->caught,          source->among_dumps, source->is_foreign,
                           source->is_stream,       source->index,       source->group,
                           source->owner,           source->input,       (uint64_t)source->start_ms,
                           source->world_size,      source->has_origin,  source->is_child,
-                          source->has_origin_file, source->is_listed,   source->is_stray};
+                          source->has_origin_file, source->is_listed,   source->refusal.code};
     for (size_t i = 0; i < PC_COUNT(texts); i++)
         pc_pack_string(out, texts[i]);
     for (size_t i = 0; i < PC_COUNT(numbers); i++)
         pc_pack_uint(out, numbers[i]);
-    pc_stamp_pack(source->stamp, out);
 }
 
 pc_source pc_source_unpack(pc_unpacker *in, pc_arena *arena) {
@@ -27,7 +26,7 @@ pc_source pc_source_unpack(pc_unpacker *in, pc_arena *arena) {
     source.host = pc_unpack_string(in, arena);
     source.job = pc_unpack_string(in, arena);
     source.merged = pc_unpack_string(in, arena);
-    source.refusal = pc_unpack_string(in, arena);
+    source.refusal.text = pc_unpack_string(in, arena);
     source.directory = pc_unpack_below(in, ANY_ID);
     source.rank = pc_unpack_below(in, ANY_ID);
     source.numbered = pc_unpack_uint(in);
@@ -45,9 +44,13 @@ pc_source pc_source_unpack(pc_unpacker *in, pc_arena *arena) {
     source.is_child = pc_unpack_uint(in);
     source.has_origin_file = pc_unpack_uint(in);
     source.is_listed = pc_unpack_uint(in);
-    source.is_stray = pc_unpack_uint(in);
-    source.stamp = pc_stamp_unpack(in);
+    source.refusal.code = pc_unpack_below(in, PC_ERR_FOREIGN + 1);
     return source;
+}
+
+bool pc_source_is_known(const pc_source *source, pc_error *err) {
+    return source->refusal.code != PC_ERR_IO ||
+           pc_fail(err, PC_ERR_IO, "%s: %s", source->path, source->refusal.text);
 }
 
 bool pc_source_merged_ranks(const pc_source *source, pc_rankset *ranks) {

@@ -3,18 +3,25 @@
 
 #include "job/receipt.h"
 
+/* Why a source is left out unread: PC_ERR_IO if a fault kept it from being peeked at, or
+ * PC_ERR_FOREIGN for a stray. Zeroed if it is to be read. */
+typedef struct {
+    pc_code code;
+    const char *text;
+} pc_refusal;
+
 /* Its texts belong to an arena. */
 typedef struct {
     const char *path;       /* as the user would write it */
     const char *real;       /* to open it by, from any working directory; "-" for standard input */
     const char *host, *job; /* from its origin, or %h and %j, or "" */
     const char *merged;     /* the ranks in it, if it is known that profconcat wrote it; or NULL */
-    const char *refusal;    /* why it is left out unread, or NULL */
-    uint32_t directory;     /* in the listing, or PC_NONE */
-    uint32_t rank;          /* PC_NONE if not known yet, or if it holds many */
-    uint32_t input;         /* the one that caught it */
-    int64_t start_ms;       /* from its origin */
-    uint32_t world_size;    /* the same */
+    pc_refusal refusal;
+    uint32_t directory;  /* in the listing, or PC_NONE */
+    uint32_t rank;       /* PC_NONE if not known yet, or if it holds many */
+    uint32_t input;      /* the one that caught it */
+    int64_t start_ms;    /* from its origin */
+    uint32_t world_size; /* the same */
     bool has_origin, is_child;
     bool has_origin_file; /* by its directory's listing; once peeked at, only if that is in use */
     bool is_listed;       /* so the above can be known without asking for that file */
@@ -22,9 +29,7 @@ typedef struct {
     bool caught;          /* by a pattern or directory, and not named on its own */
     bool among_dumps;     /* it was not peeked at, since its name lies between two dumps' */
     bool is_foreign;      /* it was peeked at, and is no profile */
-    bool is_stray;        /* nor is it named like one, so it is no rank */
     bool is_stream;       /* only the process that found it can read it, and only once */
-    pc_stamp stamp;       /* set by pc_visit_stamp */
 
     /* Set by the plan. */
     uint32_t index; /* among all sources */
@@ -41,6 +46,13 @@ static inline bool pc_source_is_dump(const pc_source *source) {
     return !source->merged && !source->is_foreign;
 }
 
+/* Whether it is no profile and is not named like one, so that it is no rank. */
+static inline bool pc_source_is_stray(const pc_source *source) {
+    return source->refusal.code == PC_ERR_FOREIGN;
+}
+
+/* Fails if a fault has left it open what the source is. */
+bool pc_source_is_known(const pc_source *source, pc_error *err);
 /* The ranks in `source->merged`, added to `ranks`. False if memory ran out. */
 bool pc_source_merged_ranks(const pc_source *source, pc_rankset *ranks);
 /* Where the group that starts at `first` ends. */

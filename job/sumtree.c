@@ -146,16 +146,13 @@ bool pc_sumtree_set_group(pc_sumtree *sums, uint32_t group, const pc_source *sou
     return ok || pc_fail_nomem(err);
 }
 
-/* Moves what has been summed into `part`, and leaves only the shape and the scratch. */
+/* Moves what has been summed into `part`, and leaves only the shape. */
 static bool take_sum(pc_sumtree *sums, partial *part, bool is_whole) {
     pc_profile *work = &sums->ingest.profile;
     pc_profile_free(&part->sum);
     part->sum = *work;
-    *work =
-        (pc_profile){.shape = work->shape, .measured = work->measured, .keeping = work->keeping};
+    *work = (pc_profile){.shape = work->shape};
     part->sum.shape = (pc_shape){0};
-    part->sum.measured = (pc_measures){0};
-    part->sum.keeping = (pc_values){0};
     pc_values_drop_indexes(&part->sum.values);
     if (!is_whole)
         pc_profile_free(&part->sum);

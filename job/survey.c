@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "base/watchdog.h"
 #include "job/anchors.h"
-#include "job/fault.h"
 #include "job/list_file.h"
 #include "job/peek.h"
 #include "job/step.h"

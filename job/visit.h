@@ -9,8 +9,8 @@
 bool pc_visit_peek(pc_team *team, pc_listing *listing, const pc_ids *deferred, pc_error *err);
 void pc_visit_follow_peek(pc_team *team, pc_unpacker *order);
 
-/* Sets the stamp of each of `files` on the node that has it. On rank 0's node its path may be
- * another file, or none. */
-bool pc_visit_stamp(pc_team *team, const pc_directories *directories, const pc_sources *files,
-                    pc_error *err);
+/* The stamp of each of `files`, taken on the node that has it: on rank 0's node its path may be
+ * another file, or none. The caller frees the array. NULL with `err` set on failure. */
+pc_stamp *pc_visit_stamp(pc_team *team, const pc_directories *directories, const pc_sources *files,
+                         pc_error *err);
 void pc_visit_follow_stamp(pc_team *team, pc_unpacker *order);

@@ -329,7 +329,6 @@ bool pc_profile_sorted_copy(pc_profile *sorted, const pc_profile *profile, pc_er
          lay_out(&sorted->values.functions, &profile->values.functions, n.to->frames.len) &&
          lay_out(&sorted->values.edges, &profile->values.edges, n.to->edges.len) &&
          pc_profile_add_mapped(sorted, profile, &n.remap) && sort_content(sorted);
-    pc_values_free(&sorted->keeping);
     pc_remap_free(&n.remap);
     free(n.order.items);
     return ok || pc_fail_nomem(err);

@@ -40,12 +40,17 @@ uint32_t pc_dump_frame(pc_dump *dump, pc_bytes file, int64_t line, pc_bytes name
  * become seconds and multiples of bytes become bytes; `*scale` is the pc_value of one `unit`. */
 uint32_t pc_dump_metric(pc_dump *dump, pc_bytes name, pc_bytes unit, int64_t *scale);
 
+/* The one refusal of a file whose numbers reach PC_VALUE_LIMIT. */
+static inline bool pc_fail_too_large(pc_error *err) {
+    return pc_fail(err, PC_ERR_LIMIT, "its values are too large to be measurements");
+}
+
 /* Adds to the self value of a stack. */
 static inline bool pc_dump_add(pc_dump *dump, uint32_t metric, uint32_t node, pc_value self,
                                pc_error *err) {
     dump->magnitude += pc_value_abs(self);
     if (dump->magnitude >= PC_VALUE_LIMIT)
-        return pc_fail(err, PC_ERR_LIMIT, "its values are too large to be measurements");
+        return pc_fail_too_large(err);
     return pc_values_add_self(&dump->values, metric, node, self) || pc_fail_nomem(err);
 }
 

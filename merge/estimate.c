@@ -3,6 +3,7 @@
  * then divided among its nodes. */
 #include "merge/estimate.h"
 
+#include "base/bisect.h"
 #include "merge/flow.h"
 #include "merge/notes.h"
 
@@ -45,14 +46,8 @@ static int compare_places(const void *left, const void *right) {
 /* The end of the shortest run of places from `first` that holds `share`, or else `end`. */
 static uint32_t end_of_run(const estimator *e, uint32_t first, uint32_t end, double share) {
     double wanted = e->places.items[first].preceding + share;
-    for (uint32_t low = first + 1; low < end;) {
-        uint32_t middle = low + (end - low) / 2;
-        if (e->places.items[middle].preceding < wanted)
-            low = middle + 1;
-        else
-            end = middle;
-    }
-    return end;
+    const place *later = e->places.items + first + 1;
+    return first + 1 + (uint32_t)PC_BISECT(end - first - 1, at, later[at].preceding < wanted);
 }
 
 /* Each run of the caller's places that is large enough to see gives the call one place. Its parent

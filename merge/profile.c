@@ -12,6 +12,11 @@ static void free_measures(pc_measures *measured) {
         pc_column_free(&measured->of[kind]);
 }
 
+void pc_rank_scratch_free(pc_rank_scratch *scratch) {
+    free_measures(&scratch->measured);
+    pc_values_free(&scratch->kept);
+}
+
 void pc_profile_free(pc_profile *profile) {
     pc_shape_free(&profile->shape);
     pc_values_free(&profile->values);
@@ -20,8 +25,6 @@ void pc_profile_free(pc_profile *profile) {
         pc_rank_free(&profile->rows.items[i]);
     free(profile->rows.items);
     pc_rankset_free(&profile->ranks);
-    free_measures(&profile->measured);
-    pc_values_free(&profile->keeping);
     *profile = (pc_profile){0};
 }
 
@@ -57,12 +60,11 @@ static bool measure(pc_measures *measured, const pc_shape *shape, const pc_value
 }
 
 static bool add_metric(pc_profile *profile, pc_rank *row, const pc_values *values, uint32_t metric,
-                       unsigned keep) {
+                       unsigned keep, pc_measures *measured) {
     if (!PC_PUSH(row->totals, (pc_cell){pc_values_total(values, metric), metric, 0}))
         return false;
     if (metric == PC_CALLS && !(keep & PC_KEEP_CALLS_SPREAD))
         return true;
-    pc_measures *measured = &profile->measured;
     for (int kind = 0; kind < PC_SPREAD_KINDS; kind++)
         pc_column_clear(&measured->of[kind]);
     bool ok = measure(measured, &profile->shape, values, metric);
@@ -87,7 +89,8 @@ static bool add_facts(pc_rank *row, const pc_shape *shape, const pc_column *note
     return true;
 }
 
-static bool add_data(pc_profile *profile, pc_rank *row, const pc_values *values, unsigned keep) {
+static bool add_data(pc_profile *profile, pc_rank *row, const pc_values *values, unsigned keep,
+                     pc_rank_scratch *scratch) {
     row->complete = keep & (PC_KEEP_ALL_SELF_VALUES | PC_KEEP_RANK_VALUES | PC_KEEP_RANK_TREES);
     const pc_values trees = {.traits = values->traits, .trees = values->trees};
     const pc_values *kept = keep & PC_KEEP_RANK_VALUES  ? values
@@ -96,18 +99,18 @@ static bool add_data(pc_profile *profile, pc_rank *row, const pc_values *values,
     bool spreads = keep & (PC_KEEP_FUNCTION_SPREAD | PC_KEEP_NODE_SPREAD);
     for (uint32_t metric = 0; spreads && metric < profile->shape.metrics.len; metric++)
         if (pc_values_have_metric(values, metric) &&
-            !add_metric(profile, row, values, metric, keep))
+            !add_metric(profile, row, values, metric, keep, &scratch->measured))
             return false;
     return add_facts(row, &profile->shape, &values->notes) &&
-           (!kept || pc_rank_keep(row, &profile->shape, kept, NULL, &profile->keeping)) &&
+           (!kept || pc_rank_keep(row, &profile->shape, kept, NULL, &scratch->kept)) &&
            pc_values_add(&profile->values, &profile->shape, values, NULL) &&
            pc_rankset_add(&profile->ranks, row->number);
 }
 
 bool pc_profile_add_rank(pc_profile *profile, pc_rank *row, const pc_values *values, unsigned keep,
-                         pc_error *err) {
+                         pc_rank_scratch *scratch, pc_error *err) {
     bool ok = row->host != PC_NONE && row->job != PC_NONE &&
-              (!pc_rank_has_data(row) || add_data(profile, row, values, keep)) &&
+              (!pc_rank_has_data(row) || add_data(profile, row, values, keep, scratch)) &&
               PC_PUSH(profile->rows, *row);
     if (!ok)
         pc_rank_free(row);
@@ -115,20 +118,28 @@ bool pc_profile_add_rank(pc_profile *profile, pc_rank *row, const pc_values *val
     return ok || pc_fail_nomem(err);
 }
 
-bool pc_profile_copy_row(pc_profile *profile, const pc_rank *row, const pc_remap *remap) {
+static bool copy_row(pc_profile *profile, const pc_rank *row, const pc_remap *remap,
+                     pc_values *scratch) {
     if (!PC_PUSH(profile->rows, (pc_rank){0}))
         return false;
     pc_rank *copy = &profile->rows.items[profile->rows.len - 1];
     return pc_rank_copy(copy, row, remap) &&
-           (!row->kept || pc_rank_keep(copy, &profile->shape, row->kept, remap, &profile->keeping));
+           (!row->kept || pc_rank_keep(copy, &profile->shape, row->kept, remap, scratch));
+}
+
+bool pc_profile_copy_rows(pc_profile *profile, const pc_profile *more, const pc_remap *remap) {
+    pc_values scratch = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < more->rows.len; i++)
+        ok = copy_row(profile, &more->rows.items[i], remap, &scratch);
+    pc_values_free(&scratch);
+    return ok;
 }
 
 bool pc_profile_add_mapped(pc_profile *profile, const pc_profile *more, const pc_remap *remap) {
     profile->magnitude += more->magnitude;
-    for (size_t i = 0; i < more->rows.len; i++)
-        if (!pc_profile_copy_row(profile, &more->rows.items[i], remap))
-            return false;
-    return pc_values_add(&profile->values, &profile->shape, &more->values, remap) &&
+    return pc_profile_copy_rows(profile, more, remap) &&
+           pc_values_add(&profile->values, &profile->shape, &more->values, remap) &&
            pc_spreads_add(&profile->spreads, &more->spreads, remap) &&
            pc_rankset_unite(&profile->ranks, &more->ranks);
 }

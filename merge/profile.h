@@ -22,12 +22,16 @@ typedef struct {
     PC_VECTOR(pc_rank) rows;
     pc_rankset ranks;   /* those whose data is in `values`, with or without a row */
     pc_value magnitude; /* of all that was added; see merge/magnitude.h */
-
-    /* Scratch. An index is as long as the shape, so a new one for each rank would be quadratic
-     * where ranks have call paths of their own. */
-    pc_measures measured;
-    pc_values keeping;
 } pc_profile;
+
+/* Tables for pc_profile_add_rank, zeroed at first. An index is as long as the shape, so a new one
+ * for each rank would be quadratic where ranks have call paths of their own. */
+typedef struct {
+    pc_measures measured;
+    pc_values kept;
+} pc_rank_scratch;
+
+void pc_rank_scratch_free(pc_rank_scratch *scratch);
 
 /* What to keep beyond the sums. Each costs time and memory, so a command asks for what it shows. */
 enum {
@@ -47,12 +51,12 @@ void pc_profile_free(pc_profile *profile);
 /* Adds one rank. `values` and `row` use the profile's shape. The caller gives the row its number,
  * state, host, job, files and series; the profile takes the row over, also on failure. */
 bool pc_profile_add_rank(pc_profile *profile, pc_rank *row, const pc_values *values, unsigned keep,
-                         pc_error *err);
+                         pc_rank_scratch *scratch, pc_error *err);
 /* Adds other ranks, and keeps no pointer into `more`. `renamer` may be NULL. */
 bool pc_profile_merge(pc_profile *profile, const pc_profile *more, pc_renamer *renamer,
                       pc_error *err);
-/* Adds a copy of `row`, and nothing to the sums. False if memory ran out. */
-bool pc_profile_copy_row(pc_profile *profile, const pc_rank *row, const pc_remap *remap);
+/* Adds copies of the rows of `more`, and nothing to the sums. False if memory ran out. */
+bool pc_profile_copy_rows(pc_profile *profile, const pc_profile *more, const pc_remap *remap);
 /* As pc_profile_merge, with the ids of `more` already mapped. */
 bool pc_profile_add_mapped(pc_profile *profile, const pc_profile *more, const pc_remap *remap);
 /* Replaces the sums by changed ones. Functions and nodes whose values differ lose their spread. */

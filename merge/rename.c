@@ -85,17 +85,7 @@ uint32_t pc_renamer_frame(pc_renamer *renamer, pc_shape *shape, pc_frame frame) 
 
 bool pc_renamer_frames(pc_renamer *renamer, pc_shape *shape, pc_frame *frames, size_t count,
                        uint32_t *ids) {
-    if (!PC_EXTEND(renamer->files, shape->strings.len) ||
-        !PC_EXTEND(renamer->names, shape->strings.len))
-        return false;
-    int64_t line_mask = renamer->rules->strip_lines ? 0 : -1;
     for (size_t i = 0; i < count; i++) {
-        uint32_t file = renamer->files.items[frames[i].file];
-        uint32_t name = renamer->names.items[frames[i].name];
-        if (file && name) {
-            frames[i] = (pc_frame){file - 1, name - 1, frames[i].line & line_mask};
-            continue;
-        }
         frames[i] = rename_frame(renamer, shape, frames[i]);
         if (frames[i].file == PC_NONE || frames[i].name == PC_NONE)
             return false;

@@ -39,7 +39,6 @@ static void free_view(pc_profile *view) {
     PC_KEYS_FREE(view->shape.nodes);
     PC_KEYS_FREE(view->shape.notes);
     pc_values_free(&view->values);
-    pc_values_free(&view->keeping);
     view->spreads.pool = (pc_rankpool){0};
     pc_spreads_free(&view->spreads);
     for (size_t i = 0; i < view->rows.len; i++)
@@ -138,9 +137,8 @@ bool pc_trim_collapse(pc_profile *collapsed, const pc_profile *profile, uint32_t
     *collapsed = (pc_profile){0};
     bool ok = map_shape(&view.shape, shape, under, &remap) &&
               pc_values_add(&view.values, &view.shape, &profile->values, &remap) &&
-              move_spreads(&view, profile, remap.nodes);
-    for (size_t i = 0; ok && i < profile->rows.len; i++)
-        ok = pc_profile_copy_row(&view, &profile->rows.items[i], &remap);
+              move_spreads(&view, profile, remap.nodes) &&
+              pc_profile_copy_rows(&view, profile, &remap);
     ok = ok ? pc_profile_sorted_copy(collapsed, &view, err) : pc_fail_nomem(err);
     pc_remap_free(&remap);
     free_view(&view);

@@ -2,8 +2,7 @@
 
 #include "merge/notes.h"
 #include "proto/foreign.h"
-
-#include <errno.h>
+#include "proto/json/document.h"
 
 extern const pc_format pc_format_pstats, pc_format_pstats_py2, pc_format_native, pc_format_memray,
     pc_format_vmprof, pc_format_vmprof_json, pc_format_speedscope, pc_format_pyinstrument,
@@ -21,29 +20,22 @@ const pc_format *pc_format_at(size_t index) {
     return index < PC_COUNT(formats) ? formats[index] : NULL;
 }
 
-/* False if memory may have run out, of which a sniffer tells only by errno. */
-static bool sniff(pc_bytes head, const pc_format **format, const char **foreign) {
-    errno = 0;
-    *format = NULL;
-    *foreign = pc_foreign_describe(head);
-    for (size_t i = 0; head.len && !*foreign && !*format && i < PC_COUNT(formats); i++)
-        if (formats[i]->sniff && formats[i]->sniff(head))
-            *format = formats[i];
-    return errno != ENOMEM;
+static bool claims(const pc_format *format, pc_bytes head, pc_error *fault) {
+    return format->json_keys ? pc_json_sniff(head, format->json_keys, fault)
+                             : format->sniff && format->sniff(head);
 }
 
 const pc_format *pc_format_detect(pc_stream *in, pc_error *err) {
     pc_stream_fill(in, PC_HEAD_SIZE);
     pc_bytes head = {in->at, PC_MIN(pc_stream_available(in), PC_HEAD_SIZE)};
-    const pc_format *format;
-    const char *foreign;
-    bool is_sure = sniff(head, &format, &foreign);
-    if (!is_sure && !sniff(head, &format, &foreign)) { /* malloc may set errno and yet succeed */
-        pc_error_set_nomem(err);
-        return NULL;
+    const char *foreign = pc_foreign_describe(head);
+    for (size_t i = 0; head.len && !foreign && i < PC_COUNT(formats); i++) {
+        err->code = PC_OK;
+        if (claims(formats[i], head, err))
+            return formats[i];
+        if (err->code)
+            return NULL;
     }
-    if (format)
-        return format;
     if (in->failure.code)
         *err = in->failure;
     else if (!head.len)

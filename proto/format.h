@@ -38,11 +38,14 @@ typedef struct {
     const char *name;       /* as --format takes it */
     const char *extensions; /* of outputs, separated by spaces */
     unsigned holds;
-    unsigned keep;      /* the PC_KEEP_ flags that its writer needs */
-    const char *metric; /* the one to write if none is asked for and the profile has it; or NULL */
+    bool writes_seconds; /* it has no other unit, so any metric stands as seconds */
+    unsigned keep;       /* the PC_KEEP_ flags that its writer needs */
+    const char *metric;  /* the one to write if none is asked for and the profile has it; or NULL */
 
     /* By content, since "prof.3" has no useful suffix. `head` is not empty. */
     bool (*sniff)(pc_bytes head);
+    const char
+        *json_keys; /* instead of `sniff`: the format is JSON that pc_json_sniff finds these in */
     /* Once the format is recognised, its error is final. The caller adds the file's name. */
     bool (*read)(pc_stream *in, const pc_read_options *options, pc_dump *dump, pc_error *err);
     /* Instead of `read`, for a format that holds ranks. `profile` is zeroed; the caller frees it.
@@ -50,7 +53,7 @@ typedef struct {
     bool (*read_profile)(pc_stream *in, pc_profile *profile, pc_error *err);
     /* If profconcat wrote the file, adds the ranks in it to `ranks`. `part` is the start of the
      * file, or its end if `peeks_at_tail`. */
-    void (*peek)(pc_bytes part, pc_rankset *ranks);
+    bool (*peek)(pc_bytes part, pc_rankset *ranks, pc_error *err);
     /* The same for the origin of a writer's dump, if the format has room for it. */
     void (*peek_origin)(pc_bytes part, pc_origin *origin);
     bool peeks_at_tail;

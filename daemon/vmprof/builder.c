@@ -42,7 +42,7 @@ bool pc_vmprof_leave(pc_vmprof_builder *builder, pc_error *err) {
     pc_value time;
     if (!pc_value_from_integer(branch.self / PC_ONE,
                                (pc_value)builder->period * (PC_SECOND / PC_ONE), &time))
-        return pc_fail(err, PC_ERR_MALFORMED, "its values are too large to be measurements");
+        return pc_fail_too_large(err);
     return !branch.self ||
            (pc_dump_add(dump, samples, branch.node, branch.self, err) &&
             (!builder->period || pc_dump_add(dump, PC_TIME, branch.node, time, err)));

@@ -2,10 +2,10 @@
 
 #include "proto/signature.h"
 
-/* A parser over the start of a file, whose errors nobody reads. It must not be moved. */
+/* A parser over the start of a file, where most errors only mean "no". It must not be moved. */
 typedef struct {
     pc_stream in;
-    pc_error ignored;
+    pc_error error;
     pc_json json;
 } glance;
 
@@ -13,9 +13,16 @@ typedef struct {
 static int open_glance(glance *g, pc_bytes head) {
     /* Not pc_stream_open_bytes, which would look for compression again. */
     g->in = (pc_stream){.at = head.data, .end = head.data + head.len, .ended = true};
-    pc_json_open(&g->json, &g->in, &g->ignored);
+    g->error.code = PC_OK;
+    pc_json_open(&g->json, &g->in, &g->error);
     pc_json_next_document(&g->json);
     return pc_json_peek(&g->json);
+}
+
+/* False if memory ran out, so that what was seen cannot be trusted. */
+static bool close_glance(glance *g, pc_error *fault) {
+    pc_json_close(&g->json);
+    return g->error.code != PC_ERR_NOMEM || pc_fail_nomem(fault);
 }
 
 static bool is_among(pc_bytes key, const char *keys) {
@@ -34,37 +41,33 @@ static bool find_key(pc_json *json, const char *keys) {
     return false;
 }
 
-bool pc_json_sniff(pc_bytes head) {
-    /* Folded stacks may start with a bracket too, as in "[unknown];main 5" or "{closure} 2". */
-    glance g;
+/* Folded stacks may start with a bracket too, as in "[unknown];main 5" or "{closure} 2". */
+static bool is_json(glance *g, int first) {
     pc_bytes key;
-    int first = open_glance(&g, head);
-    bool is_json = false;
-    if (first == '{' && pc_json_enter_object(&g.json, NULL) && pc_json_next_key(&g.json, &key))
-        is_json = true;
-    else if (first == '{' || first == '[')
-        is_json = (first == '{' ? !g.json.failed : pc_json_skip(&g.json))
-                      ? !pc_json_next_document(&g.json)
-                      : g.ignored.code == PC_ERR_TRUNCATED;
-    pc_json_close(&g.json);
-    return is_json;
+    if (first == '{' && pc_json_enter_object(&g->json, NULL) && pc_json_next_key(&g->json, &key))
+        return true;
+    if (first != '{' && first != '[')
+        return false;
+    bool is_whole = first == '{' ? !g->json.failed : pc_json_skip(&g->json);
+    return is_whole ? !pc_json_next_document(&g->json) : g->error.code == PC_ERR_TRUNCATED;
 }
 
-bool pc_json_head_has(pc_bytes head, const char *keys) {
+bool pc_json_sniff(pc_bytes head, const char *keys, pc_error *fault) {
     glance g;
-    bool found = open_glance(&g, head) == '{' && find_key(&g.json, keys);
-    pc_json_close(&g.json);
-    return found;
+    int first = open_glance(&g, head);
+    bool found = *keys ? first == '{' && find_key(&g.json, keys) : is_json(&g, first);
+    return close_glance(&g, fault) && found;
 }
 
-const char *pc_json_describe_foreign(pc_bytes head) {
+const char *pc_json_describe_foreign(pc_bytes head, pc_error *fault) {
     glance g;
     bool is_list = open_glance(&g, head) == '[';
     pc_json_close(&g.json);
-    if (is_list ? pc_bytes_find(head, "\"ph\":") != NULL : pc_json_head_has(head, "traceEvents"))
+    if (is_list ? pc_bytes_find(head, "\"ph\":") != NULL
+                : pc_json_sniff(head, "traceEvents", fault))
         return "a Chrome trace, which profconcat does not read; speedscope can open it and export "
                "a file that profconcat reads";
-    if (pc_json_head_has(head, "root_frame frame_tree"))
+    if (pc_json_sniff(head, "root_frame frame_tree", fault))
         return "a tree that pyinstrument rendered, not a session; save one with "
                "`pyinstrument -r pyisession` or Session.save()";
     return is_list ? PC_JSON_NO_PROFILE : NULL;
@@ -86,12 +89,12 @@ bool pc_json_take_signature(pc_json *json, pc_rankset *ranks, unsigned *traits) 
            pc_json_fail(json, cause.code, "%s", cause.text);
 }
 
-void pc_json_peek_signature(pc_bytes head, const char *key, pc_rankset *ranks) {
+bool pc_json_peek_signature(pc_bytes head, const char *key, pc_rankset *ranks, pc_error *err) {
     glance g;
     unsigned traits = 0;
     if (open_glance(&g, head) == '{' && find_key(&g.json, key))
         pc_json_take_signature(&g.json, ranks, &traits);
-    pc_json_close(&g.json);
+    return close_glance(&g, err);
 }
 
 bool pc_json_read_documents(pc_stream *in, pc_json_document_reader *read, const void *options,

@@ -6,13 +6,14 @@
 #include "merge/profile.h"
 #include "proto/json/parser.h"
 
-/* Whether `head`, the start of a file, is JSON of any kind. */
-bool pc_json_sniff(pc_bytes head);
-/* Whether `head` starts an object that has one of `keys`, which are separated by spaces. */
-bool pc_json_head_has(pc_bytes head, const char *keys);
+#define PC_ANY_JSON ""
+
+/* Whether `head`, the start of a file, starts an object that has one of `keys`, which are separated
+ * by spaces, or else is PC_ANY_JSON. If memory ran out it is false, and sets `fault`. */
+bool pc_json_sniff(pc_bytes head, const char *keys, pc_error *fault);
 
 /* What the JSON that starts with `head` is, if it is known not to be a profile; otherwise NULL. */
-const char *pc_json_describe_foreign(pc_bytes head);
+const char *pc_json_describe_foreign(pc_bytes head, pc_error *fault);
 
 #define PC_JSON_NO_PROFILE "JSON, but neither a pyinstrument session nor a speedscope file"
 
@@ -20,8 +21,9 @@ const char *pc_json_describe_foreign(pc_bytes head);
 void pc_json_add_signature(pc_buffer *out, const char *key, const pc_profile *profile);
 /* Takes a string or null. If that is a signature, adds to `ranks` and `traits` and is true. */
 bool pc_json_take_signature(pc_json *json, pc_rankset *ranks, unsigned *traits);
-/* Adds to `ranks` those of the signature under `key`, if `head` has one. */
-void pc_json_peek_signature(pc_bytes head, const char *key, pc_rankset *ranks);
+/* Adds to `ranks` those of the signature under `key`, if `head` has one. Fails only if memory ran
+ * out. */
+bool pc_json_peek_signature(pc_bytes head, const char *key, pc_rankset *ranks, pc_error *err);
 
 /* Reads one document into `dump`. If the parser fails with PC_ERR_TRUNCATED, it may add the whole
  * records and still be true. */

@@ -1,4 +1,5 @@
 /* Checks every id against its table, so that nothing later need distrust a profile. */
+#include "merge/dump.h"
 #include "merge/magnitude.h"
 #include "proto/native/native.h"
 
@@ -319,6 +320,5 @@ bool pc_native_decode(pc_unpacker *in, pc_profile *profile, pc_error *err) {
     return explain(in, covered.len, err) &&
            (checksum == pc_native_checksum(covered) ||
             pc_fail(err, PC_ERR_MALFORMED, "the .pcprof data is damaged: its checksum is wrong")) &&
-           (profile->magnitude < PC_SUM_LIMIT ||
-            pc_fail(err, PC_ERR_LIMIT, "its values are too large to be measurements"));
+           (profile->magnitude < PC_SUM_LIMIT || pc_fail_too_large(err));
 }

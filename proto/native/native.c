@@ -9,7 +9,7 @@
 enum { BODY_GIB_MAX = 16 };
 #define BODY_MAX ((size_t)BODY_GIB_MAX << 30)
 
-static bool fail_too_large(pc_error *err) {
+static bool fail_too_long(pc_error *err) {
     return pc_fail(err, PC_ERR_LIMIT, "a .pcprof file holds at most %d GiB once inflated",
                    BODY_GIB_MAX);
 }
@@ -27,9 +27,8 @@ static bool sniff(pc_bytes head) {
                          signature);
 }
 
-static void peek(pc_bytes head, pc_rankset *ranks) {
-    pc_error ignored; /* reading the file will report it */
-    pc_native_decode_head(&(pc_unpacker){.rest = head}, ranks, &ignored);
+static bool peek(pc_bytes head, pc_rankset *ranks, pc_error *err) {
+    return pc_native_decode_head(&(pc_unpacker){.rest = head}, ranks, err);
 }
 
 /* Files joined with `cat` hold several bodies. */
@@ -46,7 +45,7 @@ static bool merge_later_bodies(pc_unpacker *in, pc_profile *profile, pc_error *e
 
 static bool read_profile(pc_stream *in, pc_profile *profile, pc_error *err) {
     if (!pc_stream_load(in, BODY_MAX))
-        return fail_too_large(err);
+        return fail_too_long(err);
     pc_unpacker body = {.rest = pc_stream_window(in)};
     return pc_native_decode(&body, profile, err) &&
            (!body.rest.len || merge_later_bodies(&body, profile, err));
@@ -59,7 +58,7 @@ static bool write_profile(const pc_profile *profile, const pc_write_options *opt
         return pc_fail(err, PC_ERR_LIMIT, "a file holds at most %d metrics", PC_NATIVE_METRICS_MAX);
     pc_buffer body = {0};
     pc_native_encode(profile, &body);
-    bool ok = pc_buffer_finish(&body, err) && (body.len <= BODY_MAX || fail_too_large(err)) &&
+    bool ok = pc_buffer_finish(&body, err) && (body.len <= BODY_MAX || fail_too_long(err)) &&
               pc_gzip_compress(pc_buffer_bytes(&body), out, err);
     pc_buffer_free(&body);
     return ok;

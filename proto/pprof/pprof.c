@@ -49,10 +49,8 @@ bool pc_pprof_read_signature(pc_bytes head, pc_rankset *ranks, unsigned *traits,
     return !pc_is_signature(field.content) || pc_signature_parse(field.content, ranks, traits, err);
 }
 
-static void peek(pc_bytes head, pc_rankset *ranks) {
-    pc_error ignored; /* reading the file will report it */
-    unsigned traits = 0;
-    pc_pprof_read_signature(head, ranks, &traits, &ignored);
+static bool peek(pc_bytes head, pc_rankset *ranks, pc_error *err) {
+    return pc_pprof_read_signature(head, ranks, &(unsigned){0}, err);
 }
 
 const pc_format pc_format_pprof = {.name = "pprof",

@@ -312,7 +312,7 @@ static bool add_column(reader *r, size_t type, pc_error *err) {
         if (last == PC_NONE || !value)
             continue;
         if (!pc_value_from_integer(value, own.scale, &value))
-            return pc_fail(err, PC_ERR_LIMIT, "its values are too large to be measurements");
+            return pc_fail_too_large(err);
         if (!pc_dump_add(r->dump, own.metric, r->visits.items[r->last_visit[last]].node, value,
                          err))
             return false;

@@ -44,9 +44,8 @@ static pc_bytes find_trailer(pc_bytes tail) {
     return pc_bytes_starts(line, trailer_start) ? pc_bytes_slice(line, 1, line.len) : (pc_bytes){0};
 }
 
-/* Reading the file will report a damaged trailer. */
-static void peek(pc_bytes tail, pc_rankset *ranks) {
-    parse_trailer(find_trailer(tail), ranks, &(unsigned){0}, &(pc_bytes){0}, &(pc_error){0});
+static bool peek(pc_bytes tail, pc_rankset *ranks, pc_error *err) {
+    return parse_trailer(find_trailer(tail), ranks, &(unsigned){0}, &(pc_bytes){0}, err);
 }
 
 static void peek_origin(pc_bytes tail, pc_origin *origin) {
@@ -166,6 +165,7 @@ static bool write_py2(const pc_profile *profile, const pc_write_options *options
 const pc_format pc_format_pstats = {.name = "pstats",
                                     .extensions = ".prof .pstats",
                                     .holds = PC_HOLDS_STATS,
+                                    .writes_seconds = true,
                                     .sniff = sniff,
                                     .read = read_pstats,
                                     .peek = peek,
@@ -174,4 +174,4 @@ const pc_format pc_format_pstats = {.name = "pstats",
                                     .write = write_py3};
 
 const pc_format pc_format_pstats_py2 = {
-    .name = "pstats-py2", .holds = PC_HOLDS_STATS, .write = write_py2};
+    .name = "pstats-py2", .holds = PC_HOLDS_STATS, .writes_seconds = true, .write = write_py2};

@@ -77,7 +77,7 @@ static bool weigh(const pc_raw_dict *raw, pc_dump *dump, pc_error *err) {
         const pc_raw_stat *other = &raw->others.items[i];
         magnitude += pc_stat_magnitude(&other->stat, other->of.caller != PC_NONE);
         if (magnitude >= PC_VALUE_LIMIT)
-            return pc_fail(err, PC_ERR_LIMIT, "its values are too large to be measurements");
+            return pc_fail_too_large(err);
     }
     dump->magnitude = magnitude;
     return true;

@@ -8,8 +8,8 @@ const pc_pyinstrument_time pc_pyinstrument_times[] = {
     {"max_interval", PC_NOTE_PERIOD, PC_GREATEST}, {0},
 };
 
-static void peek(pc_bytes head, pc_rankset *ranks) {
-    pc_json_peek_signature(head, PC_PYINSTRUMENT_SIGNATURE, ranks);
+static bool peek(pc_bytes head, pc_rankset *ranks, pc_error *err) {
+    return pc_json_peek_signature(head, PC_PYINSTRUMENT_SIGNATURE, ranks, err);
 }
 
 /* As the last JSON format to be tried it takes all JSON, so that none is read as folded stacks. Its
@@ -18,7 +18,7 @@ const pc_format pc_format_pyinstrument = {.name = "pyinstrument",
                                           .extensions = ".pyisession",
                                           .holds =
                                               PC_HOLDS_PATHS | PC_HOLDS_NOTES | PC_HOLDS_SAMPLES,
-                                          .sniff = pc_json_sniff,
+                                          .json_keys = PC_ANY_JSON,
                                           .read = pc_pyinstrument_read,
                                           .peek = peek,
                                           .write = pc_pyinstrument_write};

@@ -122,8 +122,11 @@ bool pc_pyinstrument_read(pc_stream *in, const pc_read_options *options, pc_dump
                           pc_error *err) {
     pc_stream_fill(in, PC_HEAD_SIZE);
     pc_bytes head = {in->at, PC_MIN(pc_stream_available(in), PC_HEAD_SIZE)};
-    bool is_session = pc_json_head_has(head, "frame_records start_call_stack");
-    const char *foreign = is_session ? NULL : pc_json_describe_foreign(head);
+    err->code = PC_OK;
+    bool is_session = pc_json_sniff(head, "frame_records start_call_stack", err);
+    const char *foreign = is_session ? NULL : pc_json_describe_foreign(head, err);
+    if (err->code)
+        return false;
     if (foreign)
         return pc_fail(err, PC_ERR_FOREIGN, "%s", foreign);
     /* The head may have ended too early to tell, so the rest is tried as a session. */

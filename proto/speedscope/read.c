@@ -119,7 +119,7 @@ static pc_metric_label label_of(const reader *r, const pc_track *track) {
 
 static bool scale_weight(pc_value weight, int64_t scale, pc_value *value, pc_error *err) {
     if (!pc_value_from_integer(weight / PC_TRACK_ONE, scale, value))
-        return pc_fail(err, PC_ERR_LIMIT, "its values are too large to be measurements");
+        return pc_fail_too_large(err);
     *value += pc_value_divide(weight % PC_TRACK_ONE * scale, PC_TRACK_ONE);
     return true;
 }

@@ -47,7 +47,8 @@ static bool read_index(reader *r, uint32_t *index) {
 }
 
 static bool fail_too_large(reader *r) {
-    return pc_json_fail(r->json, PC_ERR_LIMIT, "its values are too large to be measurements");
+    pc_error cause;
+    return pc_fail_too_large(&cause) || pc_json_fail(r->json, cause.code, "%s", cause.text);
 }
 
 static bool read_amount(reader *r, const char *what, pc_value *amount) {

@@ -197,7 +197,7 @@ void fuzz_file(const char *name, pc_bytes file) {
     bool is_ours = format && strcmp(format->name, name) == 0;
     pc_rankset ranks = {0};
     if (is_ours && format->peek)
-        format->peek(pc_stream_window(&in), &ranks);
+        format->peek(pc_stream_window(&in), &ranks, &fuzz_error);
     if (is_ours && format->peek_origin)
         format->peek_origin(pc_stream_window(&in), &(pc_origin){0});
     pc_rankset_free(&ranks);

@@ -177,7 +177,7 @@ def pcprof():
 def wire():
     def source(owner):
         texts = ["p.0", "/d/p.0", "host", "7", "0-3", None]
-        return [*texts, 0, 1, 1, 1, 0, 0, 0, 2, 0, owner, *[1] * 7, 0, 5, 6, 7]
+        return [*texts, 0, 1, 1, 1, 0, 0, 0, 2, 0, owner, *[1] * 7, 0]
 
     def listed(*rows):
         return bytes([0x90 + len(rows)]) + b"".join(packed(*row) for row in rows)

@@ -50,7 +50,9 @@ static void add_rank(pc_profile *profile, uint64_t job, uint32_t rank) {
     random_values(&dump, job * 1000 + rank);
     pc_rank row = {.number = PC_MIN(rank, 7), .files = 1};
     unsigned keep = PC_KEEP_SPREAD | (job % 2 ? PC_KEEP_RANK_VALUES : 0);
-    assert_true(pc_profile_add_rank(profile, &row, &dump.values, keep, &err));
+    pc_rank_scratch scratch = {0};
+    assert_true(pc_profile_add_rank(profile, &row, &dump.values, keep, &scratch, &err));
+    pc_rank_scratch_free(&scratch);
     pc_dump_free(&dump);
 }
 
@@ -123,17 +125,19 @@ static void check_spread(const pc_value *values, const bool *ran) {
     uint32_t lowest = 0;
     uint32_t highest = 0;
     pc_value sum = 0;
+    pc_rank_scratch scratch = {0};
     for (uint32_t rank = 0; rank < RANKS; rank++) {
         pc_values own = {0};
         if (ran[rank])
             assert_true(pc_stats_add(&own.functions, frame, &(pc_stat){.self = values[rank]}));
-        assert_true(
-            pc_profile_add_rank(&profile, &(pc_rank){.number = rank}, &own, PC_KEEP_SPREAD, &err));
+        assert_true(pc_profile_add_rank(&profile, &(pc_rank){.number = rank}, &own, PC_KEEP_SPREAD,
+                                        &scratch, &err));
         pc_values_free(&own);
         lowest = values[rank] < values[lowest] ? rank : lowest;
         highest = values[rank] > values[highest] ? rank : highest;
         sum += values[rank];
     }
+    pc_rank_scratch_free(&scratch);
     double variance = 0;
     for (uint32_t rank = 0; rank < RANKS; rank++)
         variance += pow((double)values[rank] - (double)sum / RANKS, 2) / RANKS;

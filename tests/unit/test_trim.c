@@ -28,8 +28,10 @@ static void add_rank(pc_profile *profile, uint32_t number, const char *stacks) {
         assert_true(pc_series_append(series, 0, 1, node, 0));
     }
     pc_error err;
-    assert_true(
-        pc_profile_add_rank(profile, &row, &values, PC_KEEP_SPREAD | PC_KEEP_RANK_VALUES, &err));
+    pc_rank_scratch scratch = {0};
+    assert_true(pc_profile_add_rank(profile, &row, &values, PC_KEEP_SPREAD | PC_KEEP_RANK_VALUES,
+                                    &scratch, &err));
+    pc_rank_scratch_free(&scratch);
     pc_values_free(&values);
 }
 

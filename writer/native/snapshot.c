@@ -201,13 +201,15 @@ bool pc_snapshot_write(pc_buffer *out, pc_error *err) {
     bool ok = fill(&dump, err);
     pc_profile profile = {.shape = state.shape};
     pc_profile sorted = {0};
-    ok = ok && pc_profile_add_rank(&profile, &row, &dump.values, 0, err) &&
+    pc_rank_scratch scratch = {0};
+    ok = ok && pc_profile_add_rank(&profile, &row, &dump.values, 0, &scratch, err) &&
          pc_profile_sorted_copy(&sorted, &profile, err) &&
          pc_format_native.write(&sorted, &(pc_write_options){0}, out, err);
     state.shape = profile.shape;
     profile.shape = (pc_shape){0};
     pc_profile_free(&profile);
     pc_profile_free(&sorted);
+    pc_rank_scratch_free(&scratch);
     pc_dump_free(&dump);
     return ok;
 }
