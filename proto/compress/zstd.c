@@ -54,10 +54,10 @@ static bool decode_zstd(void *state, pc_bytes *in, pc_buffer *out, bool *whole, 
         d->fed = from.pos;
     else
         *in = pc_bytes_slice(*in, from.pos, in->len);
-    if (wanted == 0) {
+    if (wanted == 0 || d->fed == held->len)
         pc_buffer_free(held);
+    if (wanted == 0)
         *d = (decoding){d->context};
-    }
     return true;
 }
 

@@ -10,6 +10,7 @@ enum {
     LEAST_WINDOW_LOG = 10,
     USUAL_WINDOW_LOG = 23, /* the largest that zstd takes without --long or --ultra */
     BLOCK_HEADER_SIZE = 3,
+    COMPRESSED_BLOCK_MIN = 2, /* a header each for its literals and its sequences */
     BLOCK_CONTENT_MAX = 128 * 1024,
 };
 enum { RAW_BLOCK, REPEATED_BYTE_BLOCK, COMPRESSED_BLOCK, INVALID_BLOCK };
@@ -66,7 +67,8 @@ static bool pass_block(pc_zstd_frame *frame) {
     uint64_t header = little_endian(frame->held.data + frame->next_block, BLOCK_HEADER_SIZE);
     uint64_t type = header >> 1 & 3;
     uint64_t size = header >> 3;
-    if (type == INVALID_BLOCK || size > BLOCK_CONTENT_MAX)
+    if (type == INVALID_BLOCK || size > BLOCK_CONTENT_MAX ||
+        (type == COMPRESSED_BLOCK && size < COMPRESSED_BLOCK_MIN))
         return false;
     frame->content += type == COMPRESSED_BLOCK ? BLOCK_CONTENT_MAX : size;
     frame->next_block += BLOCK_HEADER_SIZE + (type == REPEATED_BYTE_BLOCK ? 1 : size);
@@ -86,6 +88,8 @@ static bool settle(pc_zstd_frame *frame, pc_bytes *in, bool has_ended) {
     frame->next_block = PC_MAX(frame->next_block, first_block);
     bool goes_on = window > 1 << USUAL_WINDOW_LOG;
     while (goes_on && frame->content < window) {
+        if (frame->next_block + BLOCK_HEADER_SIZE >= PC_ZSTD_HELD_MAX)
+            return true;
         bool has_block = hold(frame, in, frame->next_block + BLOCK_HEADER_SIZE);
         if (!has_block && !has_ended)
             return false;

@@ -1,9 +1,12 @@
 /* libzstd reserves the window that a frame's header names, up to 2 GiB, on the header's word alone.
  * So the start of a frame with a large window is held back until its blocks could fill that window,
- * or have ended; the header then names no more than they need. */
+ * or have ended; the header then names no more than they need. A frame that goes on for more than
+ * PC_ZSTD_HELD_MAX keeps its window. */
 #pragma once
 
 #include "base/buffer.h"
+
+enum { PC_ZSTD_HELD_MAX = 8 << 20 };
 
 /* Zeroed before each frame. The caller frees `held`. */
 typedef struct {

@@ -132,6 +132,7 @@ FALSE_LENGTHS = {
         lambda: b"\x28\xb5\x2f\xfd\xa0" + LONGEST + zstd_run(b"a;b 1", tail=b"\n")[6:],
         "damaged zstd data",
     ),
+    "zstd blocks": (lambda: zstd_run(b"", window_log=31)[:6] + b"\4\0\0" * 20_000, "zstd data"),
     "LZ4 block": (lambda: lz4(b"")[:7] + LONGEST, "damaged LZ4 data"),
 }
 
@@ -187,6 +188,13 @@ def test_a_narrowed_zstd_window_still_reaches_the_start(pc):
     packed = zstd(lines * 2, "--long=31", "-1")
     assert len(packed) < 0.6 * len(lines), "the second half does not refer to the first"
     assert pc("total", "-", stdin=packed).stdout == "20480\n"
+
+
+def test_a_zstd_frame_that_a_crash_left_as_zeros_is_not_held(confined, tmp_path):
+    with (tmp_path / "in").open("wb") as file:
+        file.write(zstd_run(b"a;b 1\n", window_log=24)[:-3])
+        file.truncate(100 * MIB)
+    assert confined("total", "in", mib=80, status=3).stdout == "1\n"
 
 
 def test_a_zstd_window_that_does_not_fit_is_a_lack_of_memory(confined, tmp_path):
