@@ -3,20 +3,23 @@
 
 #include <pthread.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <time.h>
+
+static inline int64_t pc_nanoseconds(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
 
 /* Seconds since some fixed instant. */
 static inline double pc_clock_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+    return (double)pc_nanoseconds(CLOCK_MONOTONIC) / 1e9;
 }
 
 /* Seconds since 1970. */
 static inline double pc_clock_wall(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+    return (double)pc_nanoseconds(CLOCK_REALTIME) / 1e9;
 }
 
 static inline struct timespec pc_clock_timespec(double seconds) {
@@ -29,12 +32,16 @@ static inline void pc_clock_sleep(double seconds) {
     nanosleep(&pause, NULL);
 }
 
+/* `seconds` from now on the wall clock, which is the one that every C library can wait on. */
+static inline struct timespec pc_clock_after(double seconds) {
+    return pc_clock_timespec(pc_clock_wall() + seconds);
+}
+
 /* Waits on a condition variable. False once the finite `deadline` has passed. */
 static inline bool pc_clock_wait(pthread_cond_t *changed, pthread_mutex_t *mutex, double deadline) {
-    /* The wall clock is the one that every C library can wait on. If it jumps, this just loops. */
-    struct timespec until = pc_clock_timespec(pc_clock_wall() + deadline - pc_clock_now());
+    struct timespec until = pc_clock_after(deadline - pc_clock_now());
     pthread_cond_timedwait(changed, mutex, &until);
-    return pc_clock_now() < deadline;
+    return pc_clock_now() < deadline; /* the wall clock may have jumped */
 }
 
 /* Whether a write right now could leave this time of a file as it is. */

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "daemon/api/api.h"
+#include "daemon/client/client.h"
 
 /* For processes that are alive but still reading, and for all to say goodbye. */
 static const double look_patience = 60;
@@ -113,7 +114,7 @@ void pc_control_wish(pc_control *control, pc_wish_kind kind, pc_request *request
     if (control->end_deadline || !PC_RESERVE(control->wishes, control->wishes.len + 1)) {
         if (request)
             pc_refuse(request, PC_HTTP_UNAVAILABLE,
-                      control->end_deadline ? "the daemon is stopping" : "out of memory");
+                      control->end_deadline ? PC_STOPPING : "out of memory");
         return;
     }
     pc_run_retry(pc_server_default_run(control->server));

@@ -1,16 +1,14 @@
 #include "daemon/snapshot.h"
 
+#include "base/clock.h"
 #include "merge/notes.h"
 #include "merge/query.h"
 #include "merge/units.h"
 
 #include <math.h>
-#include <time.h>
 
 double pc_unix_time(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return round((double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6) / 1e3;
+    return round(pc_clock_wall() * 1e3) / 1e3;
 }
 
 static double seconds_in(const pc_profile *profile, const char *note_name) {

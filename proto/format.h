@@ -44,8 +44,8 @@ typedef struct {
 
     /* By content, since "prof.3" has no useful suffix. `head` is not empty. */
     bool (*sniff)(pc_bytes head);
-    const char
-        *json_keys; /* instead of `sniff`: the format is JSON that pc_json_sniff finds these in */
+    /* Instead of `sniff`: the format is JSON in which pc_json_sniff finds these. */
+    const char *json_keys;
     /* Once the format is recognised, its error is final. The caller adds the file's name. */
     bool (*read)(pc_stream *in, const pc_read_options *options, pc_dump *dump, pc_error *err);
     /* Instead of `read`, for a format that holds ranks. `profile` is zeroed; the caller frees it.

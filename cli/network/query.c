@@ -2,8 +2,10 @@
  * fits this terminal. */
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "cli/network/target.h"
 #include "cli/report.h"
+#include "daemon/http.h"
 #include "job/refine.h"
 
 #include <stdio.h>
@@ -30,7 +32,7 @@ static const pc_option options[] = {
 
 /* Apart, since after the name of a report these words are the report's. */
 static const pc_option list_options[] = {
-    {"limit", 'n', "N|all", pc_parse_limit, offsetof(settings, limit),
+    {"limit", 'n', "N", pc_parse_limit, offsetof(settings, limit),
      "how many, the newest first (default and most: 1000)"},
     {0},
 };
@@ -57,25 +59,26 @@ typedef struct {
 static void add_subject(const pc_target *target, pc_buffer *out) {
     if (target->project) {
         pc_buffer_add_text(out, "/api/v1/projects/");
-        pc_url_add_part(out, target->project);
+        pc_text_add_percent_encoded(out, target->project);
     } else {
         pc_url_add_run(out, target->run);
     }
 }
 
 static bool ask(const query *q, const request *what, bool as_json, pc_call *call, pc_error *err) {
-    enum { PAGE_MAX = 1000 };
     const pc_target *target = &q->chosen.target;
     pc_buffer path = {0};
     if (*what->route != '/') {
         add_subject(target, &path);
         pc_buffer_add_text(&path, "/");
     }
-    uint32_t limit = q->chosen.limit ? PC_MIN(q->chosen.limit, PAGE_MAX) : PAGE_MAX;
-    pc_buffer_printf(&path, "%s?limit=%u&format=%s", what->route, limit, as_json ? "json" : "text");
+    pc_buffer_printf(&path, "%s?format=%s", what->route, as_json ? "json" : "text");
+    if (strcmp(what->word, "runs") == 0)
+        pc_buffer_printf(&path, "&limit=%u",
+                         PC_MIN(q->chosen.limit ? q->chosen.limit : UINT32_MAX, PC_RUNS_PAGE_MAX));
     if (target->project) {
         pc_buffer_add_text(&path, "&project=");
-        pc_url_add_part(&path, target->project);
+        pc_text_add_percent_encoded(&path, target->project);
     }
     *call = (pc_call){what->method, pc_buffer_text(&path), .answer = call->answer};
     bool ok = pc_buffer_finish(&path, err) && pc_client_call(&q->connection, call, 0, err);
@@ -137,15 +140,13 @@ static int print_once(const query *q) {
 }
 
 static bool is_gone(const pc_call *call) {
-    return call->status
-               ? pc_bytes_find(pc_buffer_bytes(call->answer), "the daemon is stopping") != NULL
-               : !call->is_silent;
+    return call->status ? pc_bytes_find(pc_buffer_bytes(call->answer), PC_STOPPING) != NULL
+                        : !call->is_silent;
 }
 
 /* It asks rather than listens for events, so that it can wait for a run that is not there yet. */
 static int watch(const query *q) {
     static const double pause = 0.25;
-    enum { NOT_FOUND = 404 };
     const request *sign = q->report ? &requests[0] : q->request;
     pc_buffer answer = {0};
     pc_call call = {.answer = &answer};
@@ -154,7 +155,7 @@ static int watch(const query *q) {
     bool was_answered = false;
     for (uint64_t last = 0; status != PC_EXIT_USAGE; pc_clock_sleep(pause)) {
         bool ok = ask(q, sign, true, &call, &err);
-        if (!ok && call.status != NOT_FOUND) {
+        if (!ok && call.status != PC_HTTP_NOT_FOUND) {
             bool has_stopped = was_answered && is_gone(&call);
             pc_log_note(!has_stopped, "the daemon has stopped");
             status = has_stopped ? PC_EXIT_OK : (int)pc_job_fail(&err);
@@ -177,7 +178,7 @@ static int watch(const query *q) {
 static int print_url(const pc_connection *connection) {
     pc_buffer text = {0};
     pc_buffer_printf(&text, "%s/%s", connection->url, *connection->token ? "?token=" : "");
-    pc_url_add_part(&text, connection->token);
+    pc_text_add_percent_encoded(&text, connection->token);
     pc_buffer_add_text(&text, "\n");
     return pc_command_print(&text);
 }

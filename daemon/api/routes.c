@@ -1,5 +1,6 @@
 #include "daemon/vmprof/routes.h"
 #include "daemon/api/api.h"
+#include "daemon/client/client.h"
 
 static void health(pc_server *server, pc_request *request) {
     (void)server;
@@ -142,7 +143,7 @@ void pc_routes_handle(pc_request *request) {
     bool changes = !pc_request_only_reads(request);
     if (server->control.end_deadline ||
         (server->control.is_stopping && changes && request->route->handle != pc_api_stop))
-        pc_refuse(request, PC_HTTP_UNAVAILABLE, "the daemon is stopping");
+        pc_refuse(request, PC_HTTP_UNAVAILABLE, PC_STOPPING);
     else if (!(request->route->flags & PC_ROUTE_UPLOAD) || pc_has_room_for_upload(server, request))
         request->route->handle(server, request);
 }

@@ -1,13 +1,14 @@
 /* The list of runs, a run's history, and the routes that delete, save and stop. */
 #include "base/text.h"
 #include "daemon/api/api.h"
+#include "daemon/client/client.h"
 #include "report/json.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 
-enum { PAGE = 100, PAGE_MAX = 1000 };
+enum { PAGE = 100 };
 
 static int newest_first(const void *a, const void *b) {
     return PC_ORDER((*(pc_run *const *)b)->record.id, (*(pc_run *const *)a)->record.id);
@@ -67,7 +68,7 @@ void pc_api_runs(pc_server *server, pc_request *request) {
     uint64_t offset = 0;
     uint64_t limit = PAGE;
     if (!pc_number_parameter(request, "offset", INT32_MAX, &offset) ||
-        !pc_number_parameter(request, "limit", PAGE_MAX, &limit))
+        !pc_number_parameter(request, "limit", PC_RUNS_PAGE_MAX, &limit))
         return;
     pc_run_list list = {0};
     pc_buffer body = {0};

@@ -8,21 +8,16 @@
 
 #include <unistd.h>
 
-void pc_url_add_part(pc_buffer *out, const char *text) {
-    pc_text_add_percent_encoded(out, text);
-}
-
 void pc_url_add_run(pc_buffer *out, const char *name) {
     pc_buffer_add_text(out, "/api/v1/runs/");
-    pc_url_add_part(out, name ? name : PC_DEFAULT_RUN);
+    pc_text_add_percent_encoded(out, name ? name : PC_DEFAULT_RUN);
 }
 
 static bool explain(const pc_connection *connection, const pc_call *call, pc_error *err) {
-    pc_stream in;
+    pc_stream in = pc_stream_of_plain(pc_buffer_bytes(call->answer));
     pc_json json;
     pc_error not_json;
     pc_bytes text;
-    pc_stream_open_bytes(&in, pc_buffer_bytes(call->answer), &not_json);
     pc_json_open(&json, &in, &not_json);
     if (pc_json_enter_object(&json, "an error") && pc_json_next_key(&json, &text) &&
         pc_json_string(&json, "its cause", &text))
@@ -31,7 +26,6 @@ static bool explain(const pc_connection *connection, const pc_call *call, pc_err
     else
         pc_error_set(err, PC_ERR_IO, "HTTP %ld from %s", call->status, connection->url);
     pc_json_close(&json);
-    pc_stream_close(&in);
     return false;
 }
 

@@ -5,6 +5,9 @@
 #include "job/job.h"
 #include "mpi/team.h"
 
+enum { PC_RUNS_PAGE_MAX = 1000 };
+
+#define PC_STOPPING "the daemon is stopping" /* as the cause of a refusal */
 #define PC_STALE_RANKS_HEADER "Profconcat-Stale-Ranks"
 #define PC_WARNING_HEADER "Profconcat-Warning"
 #define PC_STALE_SINCE_HEADER "Profconcat-Stale-Since"
@@ -15,8 +18,6 @@ typedef struct {
     const char *run, *project;
 } pc_target;
 
-/* Adds `text`, escaped as one part of a path or a query. */
-void pc_url_add_part(pc_buffer *out, const char *text);
 /* Adds /api/v1/runs/NAME; with no name, that of the default run. */
 void pc_url_add_run(pc_buffer *out, const char *name);
 

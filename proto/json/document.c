@@ -11,8 +11,7 @@ typedef struct {
 
 /* Returns the first byte of the first value. */
 static int open_glance(glance *g, pc_bytes head) {
-    /* Not pc_stream_open_bytes, which would look for compression again. */
-    g->in = (pc_stream){.at = head.data, .end = head.data + head.len, .ended = true};
+    g->in = pc_stream_of_plain(head);
     g->error.code = PC_OK;
     pc_json_open(&g->json, &g->in, &g->error);
     pc_json_next_document(&g->json);

@@ -1,14 +1,7 @@
 /* The monotonic clock, in nanoseconds. Reading it is most of what timing a call costs. */
 #pragma once
 
-#include <stdint.h>
-#include <time.h>
-
-static inline int64_t pc_nanoseconds(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
+#include "base/clock.h"
 
 static inline int64_t pc_stopwatch_exact(void) {
     return pc_nanoseconds(CLOCK_MONOTONIC);

@@ -23,7 +23,7 @@ bool pc_thread_start(pthread_t *thread, void *(*run)(void *), void *argument, pc
 }
 
 void pc_thread_join(pthread_t thread, double deadline) {
-    struct timespec until = pc_clock_timespec(pc_clock_wall() + deadline - pc_clock_now());
+    struct timespec until = pc_clock_after(deadline - pc_clock_now());
     if (pthread_timedjoin_np(thread, NULL, &until) != 0)
         pthread_detach(thread);
 }

@@ -87,7 +87,7 @@ static bool is_deserted(void) {
 }
 
 static bool await(sem_t *semaphore, double seconds) {
-    struct timespec until = pc_clock_timespec(pc_clock_wall() + seconds);
+    struct timespec until = pc_clock_after(seconds);
     while (sem_timedwait(semaphore, &until) != 0)
         if (errno != EINTR)
             return false;
