@@ -34,14 +34,16 @@ void pc_error_set_at(pc_error *err, pc_code code, uint64_t at, const char *forma
 }
 
 void pc_error_set_errno(pc_error *err, const char *format, ...) {
+    int cause = errno;
     char context[PATH_MAX];
-    pc_error_set(err, errno == ENOMEM ? PC_ERR_NOMEM : PC_ERR_IO, "%s",
-                 strerror_r(errno, context, sizeof context));
+    pc_error_set(err, cause == ENOMEM ? PC_ERR_NOMEM : PC_ERR_IO, "%s",
+                 strerror_r(cause, context, sizeof context));
     va_list args;
     va_start(args, format);
     vsnprintf(context, sizeof context, format, args);
     va_end(args);
     prepend(err, context);
+    errno = cause;
 }
 
 void pc_error_add_context(pc_error *err, const char *format, ...) {

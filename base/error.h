@@ -29,7 +29,7 @@ PC_PRINTF(3) void pc_error_set(pc_error *err, pc_code code, const char *format, 
 /* Writes "byte OFFSET: cause". */
 PC_PRINTF(4)
 void pc_error_set_at(pc_error *err, pc_code code, uint64_t at, const char *format, ...);
-/* Writes "what: strerror(errno)". */
+/* Writes "what: strerror(errno)", and keeps errno. */
 PC_PRINTF(2) void pc_error_set_errno(pc_error *err, const char *format, ...);
 void pc_error_set_nomem(pc_error *err);
 /* Puts "context: " in front. A long context keeps its end, which names the file. */

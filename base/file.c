@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { READ_SIZE = 64 * 1024, HIDDEN_NAME_MAX = 200, LINKS_MAX = 40 };
+enum { READ_SIZE = 64 * 1024, HIDDEN_NAME_MAX = 200, LINKS_MAX = 40, STALE_LOCKS_MAX = 10000 };
 
 const char *pc_path_base(const char *path) {
     const char *slash = strrchr(path, '/');
@@ -32,6 +32,16 @@ static bool join(pc_path *joined, const char *directory, const char *name) {
     return false;
 }
 
+bool pc_path_is_to_blame(int cause) {
+    return cause == ENOENT || cause == ENOTDIR || cause == EACCES || cause == EPERM ||
+           cause == ELOOP || cause == ENAMETOOLONG || cause == EISDIR || cause == ENXIO;
+}
+
+bool pc_path_exists(const char *path, bool *exists, pc_error *err) {
+    *exists = access(path, F_OK) == 0;
+    return *exists || pc_path_is_to_blame(errno) || pc_fail_errno(err, "%s", path);
+}
+
 bool pc_path_resolve(const char *path, pc_path *resolved, pc_error *err) {
     pc_path next;
     const char *current = path;
@@ -45,13 +55,20 @@ bool pc_path_resolve(const char *path, pc_path *resolved, pc_error *err) {
             return pc_fail_errno(err, "%s", path);
         pc_path link = {0};
         if (readlink(resolved->text, link.text, sizeof link.text - 1) < 0)
-            return true;
+            return errno == EINVAL || pc_path_is_to_blame(errno) || pc_fail_errno(err, "%s", path);
         if (!join(&next, link.text[0] == '/' ? "/" : directory.text, link.text))
             return pc_fail_errno(err, "%s", path);
         current = next.text;
     }
     errno = ELOOP;
     return pc_fail_errno(err, "%s", path);
+}
+
+bool pc_path_leads_to(const char *path, const pc_path *target, bool *does, pc_error *err) {
+    pc_path resolved;
+    bool is_resolved = pc_path_resolve(path, &resolved, err);
+    *does = is_resolved && strcmp(resolved.text, target->text) == 0;
+    return is_resolved || pc_path_is_to_blame(errno);
 }
 
 bool pc_path_hidden_beside(const char *path, const char *suffix, pc_path *hidden, pc_error *err) {
@@ -114,8 +131,11 @@ static int write_all(void *file, pc_bytes content) {
 static bool open_temporary(pc_new_file *file, pc_error *err) {
     struct stat old;
     bool replaces = stat(file->target.text, &old) == 0;
-    if (replaces && S_ISDIR(old.st_mode))
-        return pc_fail(err, PC_ERR_IO, "%s: is a directory", file->name);
+    if (!replaces && !pc_path_is_to_blame(errno))
+        return pc_fail_errno(err, "%s", file->name);
+    if (replaces && !S_ISREG(old.st_mode))
+        return pc_fail(err, PC_ERR_IO, "%s: is %s", file->name,
+                       S_ISDIR(old.st_mode) ? "a directory" : "not a regular file");
     char suffix[48] = "tmp";
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
@@ -178,25 +198,32 @@ void pc_new_file_discard(pc_new_file *file) {
     file->temporary.text[0] = 0;
 }
 
+/* The last holder removed the file, so the lock counts only if the name still has it. */
+static bool await_lock(pc_lock *lock) {
+    struct stat locked;
+    struct stat named;
+    if (flock(lock->fd, LOCK_EX) != 0)
+        return errno == EINTR;
+    if (fstat(lock->fd, &locked) != 0 || stat(lock->path.text, &named) != 0)
+        return errno == ENOENT;
+    lock->held = locked.st_ino == named.st_ino;
+    return true;
+}
+
 bool pc_lock_take(pc_lock *lock, const char *path, pc_error *err) {
     if (!pc_path_hidden_beside(path, "lock", &lock->path, err))
         return false;
-    while (!lock->held) {
+    for (int stale = 0; !lock->held;) {
         lock->fd = open(lock->path.text, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
         if (lock->fd < 0)
             return pc_fail_errno(err, "%s: cannot lock", path);
-        if (flock(lock->fd, LOCK_EX) != 0 && errno != EINTR) {
-            pc_error_set_errno(err, "%s: cannot lock", path);
-            close(lock->fd);
-            return false;
-        }
-        /* The last holder removed the file, so the lock counts only if the name still has it. */
-        struct stat locked;
-        struct stat named;
-        lock->held = flock(lock->fd, LOCK_EX | LOCK_NB) == 0 && fstat(lock->fd, &locked) == 0 &&
-                     stat(lock->path.text, &named) == 0 && locked.st_ino == named.st_ino;
+        /* NFS calls a removed file stale, but so it does all files of a lost mount. */
+        bool ok = await_lock(lock) || (errno == ESTALE && ++stale < STALE_LOCKS_MAX) ||
+                  pc_fail_errno(err, "%s: cannot lock", path);
         if (!lock->held)
             close(lock->fd);
+        if (!ok)
+            return false;
     }
     return true;
 }

@@ -15,6 +15,12 @@ const char *pc_path_base(const char *path);
 void pc_path_parent(const char *path, pc_path *parent);
 /* An absolute path without symbolic links. The file need not exist, but its directory must. */
 bool pc_path_resolve(const char *path, pc_path *resolved, pc_error *err);
+/* Whether an errno says only that the path leads to nothing that this user may read. Any other is
+ * a fault, such as a stale NFS handle, and must not pass for that answer. */
+bool pc_path_is_to_blame(int cause);
+/* These two fail only for a fault. `target` is resolved. */
+bool pc_path_exists(const char *path, bool *exists, pc_error *err);
+bool pc_path_leads_to(const char *path, const pc_path *target, bool *does, pc_error *err);
 /* "DIR/.NAME.SUFFIX": a dot-file, which patterns and directories skip. */
 bool pc_path_hidden_beside(const char *path, const char *suffix, pc_path *hidden, pc_error *err);
 

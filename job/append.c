@@ -10,16 +10,19 @@
 #include <errno.h>
 
 /* An empty file, as mktemp leaves it, holds nothing to keep. */
-static bool has_content(const char *path) {
+static bool look_for_content(pc_old_output *old, pc_error *err) {
     struct stat status;
-    return stat(path, &status) == 0 ? status.st_size > 0 : errno != ENOENT;
+    bool exists = stat(old->path, &status) == 0;
+    old->has_content = exists && status.st_size > 0;
+    return exists || errno == ENOENT || pc_fail_errno(err, "cannot open");
 }
 
 bool pc_append_peek(pc_old_output *old, const char *path, pc_error *err) {
     pc_glimpse seen = {0};
-    bool ok = pc_peek_file(path, &seen, err) || pc_fail_in(err, "%s: cannot append to it", path);
-    *old = (pc_old_output){path, has_content(path), seen.ranks};
-    return ok;
+    old->path = path;
+    bool ok = look_for_content(old, err) && pc_peek_file(path, &seen, err);
+    old->ranks = seen.ranks;
+    return ok || pc_fail_in(err, "%s: cannot append to it", path);
 }
 
 /* Folded stacks do not say what they measure: only their mark or the user can. */

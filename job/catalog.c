@@ -82,7 +82,8 @@ static bool is_as_before(const pc_source *old, const pc_source *now) {
 static bool add_source(pc_catalog *catalog, pc_source source) {
     if (!keep(catalog, &source.path) || !keep(catalog, &source.real) ||
         !keep(catalog, &source.host) || !keep(catalog, &source.job) ||
-        !keep(catalog, &source.merged) || !PC_RESERVE(catalog->entries, catalog->entries.len + 1))
+        !keep(catalog, &source.merged) || !keep(catalog, &source.refusal.text) ||
+        !PC_RESERVE(catalog->entries, catalog->entries.len + 1))
         return false;
     pc_ids *siblings = &catalog->entries_of.items[source.directory];
     uint32_t id = PC_RESERVE(*siblings, siblings->len + 1)
@@ -101,7 +102,8 @@ static bool add_source(pc_catalog *catalog, pc_source source) {
     entry->source.is_foreign &= source.is_foreign;
     bool is_stray = pc_source_is_stray(&source) && (is_new || entry->source.is_foreign);
     /* A fault does not last: a watched file is read whenever it changes, and peeked at again. */
-    source.refusal = (pc_refusal){is_stray ? PC_ERR_FOREIGN : PC_OK};
+    if (!is_stray)
+        source.refusal = (pc_refusal){0};
     if (!is_new && is_as_before(&entry->source, &source))
         return true;
     entry->source = source;

@@ -212,7 +212,12 @@ static bool is_directory(expander *x, entry e) {
     struct stat status;
     if (e.type != DT_LNK && e.type != DT_UNKNOWN)
         return e.type == DT_DIR;
-    return stat(pc_buffer_text(&x->path), &status) == 0 && S_ISDIR(status.st_mode);
+    const char *path = pc_buffer_text(&x->path);
+    if (stat(path, &status) == 0)
+        return S_ISDIR(status.st_mode);
+    if (!pc_path_is_to_blame(errno))
+        note_problem(x, path);
+    return false;
 }
 
 static bool may_be_link(expander *x, entry e) {
@@ -286,7 +291,7 @@ static void add_children(expander *x, uint32_t id, const pc_captures *captures) 
 static void take_path(expander *x, pc_captures captures, bool caught) {
     const char *path = pc_buffer_text(&x->path);
     struct stat status = {0};
-    if (stat(path, &status) != 0 && lstat(path, &status) != 0) {
+    if (stat(path, &status) != 0 && (!pc_path_is_to_blame(errno) || lstat(path, &status) != 0)) {
         note_problem(x, path);
         if (x->anchor != PC_NONE) /* the file's absence is shared only if its folder is */
             folder_at(x, (size_t)(pc_path_base(path) - path));
@@ -325,8 +330,22 @@ static void expand(expander *x, pc_bytes pattern, pc_captures captures, bool cau
 }
 /* NOLINTEND(misc-no-recursion) */
 
-static void expand_input(expander *x, const char *input) {
+/* A file may well be called run[1].prof. */
+static bool is_literal(expander *x, const char *input) {
     struct stat status;
+    if (!pc_pattern_is_pattern(pc_bytes_of(input)))
+        return true;
+    if (pc_pattern_has_rank(pc_bytes_of(input)))
+        return false;
+    if (lstat(input, &status) == 0)
+        return true;
+    if (pc_path_is_to_blame(errno))
+        return false;
+    note_problem(x, input);
+    return true;
+}
+
+static void expand_input(expander *x, const char *input) {
     x->path.len = 0;
     if (strcmp(input, "-") == 0) {
         if (x->node == 0)
@@ -337,11 +356,10 @@ static void expand_input(expander *x, const char *input) {
                                       .directory = PC_NONE,
                                       .rank = PC_NONE,
                                       .is_stream = true});
-    } else if (pc_pattern_is_pattern(pc_bytes_of(input)) &&
-               (pc_pattern_has_rank(pc_bytes_of(input)) || lstat(input, &status) != 0)) {
+    } else if (!is_literal(x, input)) {
         x->finding->is_pattern = true;
         expand(x, pc_bytes_of(input), PC_NO_CAPTURES, true);
-    } else { /* a file may well be called run[1].prof */
+    } else {
         pc_buffer_add_text(&x->path, input);
         take_path(x, PC_NO_CAPTURES, false);
     }

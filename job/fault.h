@@ -1,15 +1,10 @@
 /* Tells a fault of the system, which may be gone at the next try, from a flaw of an input. */
 #pragma once
 
+#include "base/file.h"
 #include "job/job.h"
 
 #include <errno.h>
-
-/* Whether an errno says only that the path leads to nothing that this user may read. */
-static inline bool pc_path_is_to_blame(int cause) {
-    return cause == ENOENT || cause == ENOTDIR || cause == EACCES || cause == EPERM ||
-           cause == ELOOP || cause == ENAMETOOLONG || cause == EISDIR || cause == ENXIO;
-}
 
 /* As pc_fail_errno, but with PC_ERR_IO only for a fault. */
 static inline bool pc_fail_to_read(pc_error *err, const char *what) {

@@ -291,8 +291,8 @@ static bool read_file(pc_ingest *ingest, const pc_source *source, pc_profile *de
                       pc_stamp *stamp, pc_error *err) {
     if (ingest->recall)
         return ingest->recall(ingest->recall_context, source, &ingest->dump, decoded, err);
-    if (source->refusal.code)
-        return pc_fail(err, source->refusal.code, "%s", source->refusal.text);
+    if (!pc_source_is_readable(source, err))
+        return false;
     /* A pipe that a pattern happened to catch must not be waited for. */
     int flags = O_RDONLY | O_CLOEXEC | (source->is_stream ? 0 : O_NONBLOCK);
     int fd = strcmp(source->real, "-") == 0 ? dup(STDIN_FILENO) : open(source->real, flags);

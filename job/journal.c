@@ -6,7 +6,6 @@
 #include "base/strings.h"
 #include "job/visit.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 enum { VERSION = 1 };
@@ -22,13 +21,10 @@ void pc_journal_free(pc_journal *journal) {
     pc_arena_free(&journal->arena);
 }
 
-static bool is_absent(const char *path) {
-    return access(path, F_OK) != 0 && errno == ENOENT;
-}
-
 static bool hash_file(const char *path, uint64_t *hash, pc_error *err) {
     pc_buffer content = {0};
-    bool ok = is_absent(path) || pc_file_read(path, &content, err);
+    bool exists;
+    bool ok = pc_path_exists(path, &exists, err) && (!exists || pc_file_read(path, &content, err));
     *hash = pc_hash_bytes(pc_buffer_bytes(&content), 0);
     pc_buffer_free(&content);
     return ok;
@@ -71,9 +67,10 @@ static bool load(pc_journal *journal, pc_error *err) {
                           journal->path.text));
 }
 
-bool pc_journal_exists(const char *output) {
+bool pc_journal_exists(const char *output, bool *exists, pc_error *err) {
     pc_path path;
-    return pc_path_hidden_beside(output, "journal", &path, &(pc_error){0}) && !is_absent(path.text);
+    return pc_path_hidden_beside(output, "journal", &path, err) &&
+           pc_path_exists(path.text, exists, err);
 }
 
 static int compare_paths(const void *left, const void *right) {
@@ -82,8 +79,8 @@ static int compare_paths(const void *left, const void *right) {
 
 bool pc_journal_open(pc_journal *journal, const char *output, pc_team *team, bool quiet,
                      pc_error *err) {
-    journal->exists = pc_journal_exists(output);
-    if (!pc_path_hidden_beside(output, "journal", &journal->path, err))
+    if (!pc_path_hidden_beside(output, "journal", &journal->path, err) ||
+        !pc_path_exists(journal->path.text, &journal->exists, err))
         return false;
     bool ok = !journal->exists ||
               (hash_file(output, &journal->output_hash, err) && load(journal, err) &&

@@ -23,8 +23,7 @@ typedef struct {
 
 void pc_journal_free(pc_journal *journal);
 
-/* Whether `output` has a journal. */
-bool pc_journal_exists(const char *output);
+bool pc_journal_exists(const char *output, bool *exists, pc_error *err);
 /* Opens the journal of `output`, and does the removals that an earlier run left undone. */
 bool pc_journal_open(pc_journal *journal, const char *output, pc_team *team, bool quiet,
                      pc_error *err);

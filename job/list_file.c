@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 static pc_bytes trim(pc_bytes line) {
@@ -21,7 +22,7 @@ static bool add_line(pc_bytes line, pc_texts *expanded, pc_arena *arena) {
         return true;
     const char *input = pc_arena_copy(arena, line);
     /* A name may really end in a space; only if no such file exists is the space an accident. */
-    if (input && trimmed.len != line.len && access(input, F_OK) != 0)
+    if (input && trimmed.len != line.len && access(input, F_OK) != 0 && pc_path_is_to_blame(errno))
         input = pc_arena_copy(arena, trimmed);
     return input && PC_PUSH(*expanded, input);
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "job/fault.h"
 #include "job/origins.h"
 
 #include <fcntl.h>
@@ -68,15 +69,22 @@ bool pc_lookout_assign(pc_lookout *lookout, pc_sumtree *sums, pc_sources sources
 static bool read_file(pc_sumtree *sums, const char *path, const struct stat *status,
                       pc_frozen *frozen, pc_error *cause) {
     if (!S_ISREG(status->st_mode))
-        return pc_fail(cause, PC_ERR_IO, "not a regular file");
+        return pc_fail(cause, PC_ERR_UNSUPPORTED, "not a regular file");
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
-        return pc_fail_errno(cause, "cannot open");
+        return pc_fail_to_read(cause, "cannot open");
     pc_stream in;
     bool ok = pc_stream_open(&in, fd, cause) && pc_sumtree_read(sums, &in, NULL, frozen, cause);
     pc_stream_close(&in);
     close(fd);
     return ok;
+}
+
+/* If the origin's file is damaged, the dump has no origin. */
+static bool read_origin(const char *path, pc_frozen *frozen, pc_error *cause) {
+    pc_error flaw;
+    return pc_origin_read_beside(path, &frozen->origin, &flaw) || !pc_is_fault(&flaw) ||
+           pc_fail(cause, flaw.code, "%s", flaw.text);
 }
 
 /* NFS answers stat from a cache for up to a minute, but asks the server at each open. */
@@ -120,13 +128,12 @@ static bool refresh(pc_lookout *lookout, pc_sumtree *sums, uint32_t id, pc_error
     bool may_change_unseen = pc_clock_is_fresh(status.st_mtim) || pc_clock_is_fresh(status.st_ctim);
     pc_frozen frozen = {0};
     pc_error cause;
-    if (!read_file(sums, path, &status, &frozen, &cause)) {
+    if (!read_file(sums, path, &status, &frozen, &cause) ||
+        (file->has_origin_file && !read_origin(path, &frozen, &cause))) {
         pc_frozen_free(&frozen);
         if (cause.code == PC_ERR_NOMEM || cause.code == PC_ERR_USAGE) /* not the file's fault */
             return pc_fail(err, cause.code, "%s: %s", path, cause.text);
         frozen = (pc_frozen){PC_FROZEN_FAILED, cause.code};
-    } else if (file->has_origin_file) { /* if that is damaged, the dump has no origin */
-        pc_origin_read_beside(path, &frozen.origin, &(pc_error){0});
     }
     pc_frozen_state had = pc_sumtree_file_state(sums, id);
     bool is_worse = frozen.state < had;

@@ -1,5 +1,6 @@
 #include "job/mark.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -10,11 +11,12 @@ static const char attribute[] = "user.profconcat";
 enum { ATTRIBUTE_SIZE = 4096, SIZE_TEXT = 24 };
 
 /* The mark starts with the file's size, so that it lapses if a profiler writes over the file. */
-static const char *size_of(int fd, char text[SIZE_TEXT]) {
-    struct stat status = {0};
-    fstat(fd, &status);
+static bool size_of(int fd, char text[SIZE_TEXT], pc_error *err) {
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return pc_fail_errno(err, "cannot tell its size");
     snprintf(text, SIZE_TEXT, "%lld ", (long long)status.st_size);
-    return text;
+    return true;
 }
 
 void pc_mark_name_metric(const pc_profile *profile, uint32_t metric, pc_buffer *out) {
@@ -26,8 +28,10 @@ void pc_mark_name_metric(const pc_profile *profile, uint32_t metric, pc_buffer *
 
 bool pc_mark_write(int fd, const pc_profile *profile, uint32_t metric, pc_error *err) {
     char size[SIZE_TEXT];
+    if (!size_of(fd, size, err))
+        return false;
     pc_buffer mark = {0};
-    pc_buffer_add_text(&mark, size_of(fd, size));
+    pc_buffer_add_text(&mark, size);
     pc_rankset_format(&profile->ranks, &mark);
     pc_buffer_add_byte(&mark, ' ');
     pc_mark_name_metric(profile, metric, &mark);
@@ -38,19 +42,26 @@ bool pc_mark_write(int fd, const pc_profile *profile, uint32_t metric, pc_error 
     return ok;
 }
 
-/* "RANKS METRIC", kept in `space`; or empty. */
-static pc_bytes read_mark(int fd, uint8_t space[ATTRIBUTE_SIZE]) {
+/* `*mark` gets "RANKS METRIC", kept in `space`; or nothing. */
+static bool read_mark(int fd, uint8_t space[ATTRIBUTE_SIZE], pc_bytes *mark, pc_error *err) {
     char size[SIZE_TEXT];
+    *mark = (pc_bytes){space, 0};
     ssize_t len = fgetxattr(fd, attribute, space, ATTRIBUTE_SIZE);
-    pc_bytes mark = {space, (size_t)PC_MAX(len, 0)};
-    bool holds = pc_bytes_starts(mark, size_of(fd, size));
-    return pc_bytes_slice(mark, holds ? strlen(size) : mark.len, mark.len);
+    if (len < 0) /* file systems have many ways to say that they keep no attributes */
+        return (errno != EIO && errno != ESTALE) || pc_fail_errno(err, "cannot read");
+    if (!size_of(fd, size, err))
+        return false;
+    pc_bytes whole = {space, (size_t)len};
+    if (pc_bytes_starts(whole, size))
+        *mark = pc_bytes_slice(whole, strlen(size), whole.len);
+    return true;
 }
 
 bool pc_mark_read_ranks(int fd, pc_rankset *ranks, pc_error *err) {
     uint8_t space[ATTRIBUTE_SIZE];
-    pc_bytes mark = read_mark(fd, space);
-    return pc_rankset_parse(ranks, pc_bytes_split(&mark, ' '), err) || err->code != PC_ERR_NOMEM;
+    pc_bytes mark;
+    return read_mark(fd, space, &mark, err) &&
+           (pc_rankset_parse(ranks, pc_bytes_split(&mark, ' '), err) || err->code != PC_ERR_NOMEM);
 }
 
 bool pc_mark_read_metric(const char *path, pc_buffer *out, pc_error *err) {
@@ -58,9 +69,10 @@ bool pc_mark_read_metric(const char *path, pc_buffer *out, pc_error *err) {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return pc_fail_errno(err, "%s", path);
-    pc_bytes mark = read_mark(fd, space);
+    pc_bytes mark;
+    bool ok = read_mark(fd, space, &mark, err) || pc_fail_in(err, "%s", path);
     pc_bytes_split(&mark, ' ');
     pc_buffer_add_bytes(out, mark);
     close(fd);
-    return pc_buffer_finish(out, err);
+    return ok && pc_buffer_finish(out, err);
 }

@@ -56,23 +56,24 @@ static bool check_is_no_dump(const pc_output *output, const pc_listing *listing,
     return ok;
 }
 
-static bool is_output(const pc_listing *listing, const pc_source *source, const pc_output *output) {
+static bool may_be_output(const pc_listing *listing, const pc_source *source,
+                          const pc_output *output) {
     const char *name = pc_path_base(source->real);
-    pc_path resolved;
-    pc_error ignored;
     return source->directory != PC_NONE &&
            listing->directories.items[source->directory].node == 0 &&
            (strcmp(name, pc_path_base(output->path)) == 0 ||
-            strcmp(name, pc_path_base(output->target.text)) == 0 || source->merged) &&
-           pc_path_resolve(source->real, &resolved, &ignored) &&
-           strcmp(resolved.text, output->target.text) == 0;
+            strcmp(name, pc_path_base(output->target.text)) == 0 || source->merged);
 }
 
 bool pc_job_drop_output(const pc_job *job, pc_listing *listing, const pc_output *output,
                         pc_error *err) {
     for (size_t i = 0; i < listing->sources.len; i++) {
         pc_source *source = &listing->sources.items[i];
-        if (!is_output(listing, source, output))
+        bool is_output = false;
+        if (may_be_output(listing, source, output) &&
+            !pc_path_leads_to(source->real, &output->target, &is_output, err))
+            return false;
+        if (!is_output)
             continue;
         bool may_be_dump = !job->append && !job->force &&
                            (!source->caught || (source->numbered && !source->merged));
@@ -94,14 +95,16 @@ static bool choose_sources(const pc_delivery *delivery, pc_listing *listing,
                            bool last_word_is_output, pc_error *err) {
     const pc_job *job = delivery->job;
     const pc_output *first = &delivery->outputs[0];
-    if (last_word_is_output && !job->force && !job->append &&
-        access(first->target.text, F_OK) == 0 && names_only_files(job, listing))
+    bool is_guarded = !job->force && !job->append && names_only_files(job, listing);
+    bool exists = false;
+    if (is_guarded && last_word_is_output && !pc_path_exists(first->target.text, &exists, err))
+        return false;
+    if (exists)
         return pc_fail(err, PC_ERR_USAGE,
                        "%s exists, and may be the last of the dumps; name the output "
                        "with -o, or give --force to replace it or --append to add to it",
                        first->path);
-    if (!job->force && !job->append && names_only_files(job, listing) &&
-        !check_is_no_dump(first, listing, err))
+    if (is_guarded && !check_is_no_dump(first, listing, err))
         return false;
     for (size_t i = 0; i < delivery->count; i++)
         if (!pc_job_drop_output(job, listing, &delivery->outputs[i], err))

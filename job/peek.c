@@ -61,18 +61,20 @@ bool pc_peek_file(const char *path, pc_glimpse *seen, pc_error *err) {
     return ok && !pc_is_fault(&seen->flaw);
 }
 
-static bool has_origin_file(const pc_source *source) {
+static bool look_for_origin_file(pc_source *source, pc_error *err) {
     pc_path beside;
-    if (source->is_listed || source->is_stream)
-        return source->has_origin_file;
-    return pc_path_hidden_beside(source->real, PC_ORIGIN_SUFFIX, &beside, &(pc_error){0}) &&
-           access(beside.text, F_OK) == 0;
+    return source->is_listed || source->is_stream ||
+           !pc_path_hidden_beside(source->real, PC_ORIGIN_SUFFIX, &beside, &(pc_error){0}) ||
+           pc_path_exists(beside.text, &source->has_origin_file, err);
 }
 
 static bool peek_with_origin_file(pc_source *source, pc_glimpse *seen, pc_error *err) {
     if (!source->is_stream && !pc_peek_file(source->real, seen, err))
         return false;
-    source->has_origin_file = !seen->origin.is_known && !seen->ranks.len && has_origin_file(source);
+    if (seen->origin.is_known || seen->ranks.len)
+        source->has_origin_file = false;
+    else if (!look_for_origin_file(source, err))
+        return false;
     /* If that is damaged, reading the dump will say so. */
     return !source->has_origin_file || pc_origin_read_beside(source->real, &seen->origin, err) ||
            !pc_is_fault(err);

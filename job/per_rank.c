@@ -9,8 +9,8 @@
 #include "job/ingest.h"
 #include "job/step.h"
 
+#include <errno.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 typedef struct {
     const pc_job *job;
@@ -22,21 +22,26 @@ typedef struct {
     pc_receipts receipts;
 } writing;
 
+static bool check_output(const pc_job *job, const char *path, pc_error *err) {
+    pc_path resolved;
+    bool exists = false;
+    bool resumes = false;
+    return pc_path_resolve(path, &resolved, err) &&
+           (job->force || job->append || pc_path_exists(resolved.text, &exists, err)) &&
+           (!exists || !job->remove || pc_journal_exists(resolved.text, &resumes, err)) &&
+           (!exists || resumes ||
+            pc_fail(err, PC_ERR_USAGE,
+                    "%s exists; give --force to replace it or --append to add to it", path));
+}
+
 /* Looks at one rank's outputs without touching them. */
 static bool check_outputs(const pc_job *job, uint32_t rank, pc_error *err) {
     pc_buffer path = {0};
-    pc_path resolved;
     bool ok = true;
     for (size_t i = 0; ok && i < job->outputs.len; i++) {
         path.len = 0;
         ok = pc_pattern_fill(job->outputs.items[i], rank, &path, err) &&
-             pc_path_resolve(pc_buffer_text(&path), &resolved, err);
-        if (!ok || job->force || job->append || access(resolved.text, F_OK) != 0 ||
-            (job->remove && pc_journal_exists(resolved.text)))
-            continue;
-        ok = pc_fail(err, PC_ERR_USAGE,
-                     "%s exists; give --force to replace it or --append to add to it",
-                     pc_buffer_text(&path));
+             check_output(job, pc_buffer_text(&path), err);
     }
     pc_buffer_free(&path);
     return ok;
@@ -44,16 +49,18 @@ static bool check_outputs(const pc_job *job, uint32_t rank, pc_error *err) {
 
 /* The group's files that are not in the output yet, each indexed by its place among them. */
 static bool take_new_sources(const pc_delivery *delivery, const pc_source *group, size_t count,
-                             pc_sources *sources, pc_ids *indexes) {
+                             pc_sources *sources, pc_ids *indexes, pc_error *err) {
+    bool may_be_removed = delivery->job->remove || delivery->journal.resumes;
     for (size_t i = 0; i < count; i++) {
         pc_source source = group[i];
-        bool was_removed =
-            (delivery->job->remove || delivery->journal.resumes) && access(source.real, F_OK) != 0;
-        if (was_removed || pc_journal_has(&delivery->journal, &source))
+        bool exists = true;
+        if (may_be_removed && !pc_path_exists(source.real, &exists, err))
+            return false;
+        if (!exists || pc_journal_has(&delivery->journal, &source))
             continue;
         source.index = (uint32_t)sources->len;
         if (!PC_PUSH(*indexes, group[i].index) || !PC_PUSH(*sources, source))
-            return false;
+            return pc_fail_nomem(err);
     }
     return true;
 }
@@ -85,8 +92,7 @@ static bool write_rank(void *member, const pc_source *group, size_t count, pc_er
     pc_ids indexes = {0};
     bool ok = pc_team_init_alone(&alone, err) && check_outputs(&job, group[0].rank, err) &&
               pc_delivery_open(&delivery, &alone, &job, group[0].rank, err) &&
-              (take_new_sources(&delivery, group, count, &own.listing.sources, &indexes) ||
-               pc_fail_nomem(err)) &&
+              take_new_sources(&delivery, group, count, &own.listing.sources, &indexes, err) &&
               (!indexes.len || read_and_deliver(&delivery, &own, err));
     if (ok && !own.profile.ranks.len)
         pc_delivery_finish_earlier(&delivery);
@@ -147,28 +153,27 @@ void pc_per_rank_follow(pc_team *team, pc_unpacker *order) {
     pc_receipts_free(&all.receipts);
 }
 
-/* False if memory ran out. */
-static bool find_output(const pc_job *job, const pc_source *source, bool *found) {
+static bool find_output(const pc_job *job, const pc_source *source, bool *found, pc_error *err) {
     pc_buffer path = {0};
-    pc_error cause = {0};
+    bool ok = true;
     *found = false;
-    for (size_t i = 0; !*found && cause.code != PC_ERR_NOMEM && i < job->outputs.len; i++) {
+    for (size_t i = 0; ok && !*found && i < job->outputs.len; i++) {
         const char *pattern = job->outputs.items[i];
-        pc_captures captures = {.rank = pc_pattern_has_rank(pc_bytes_of(pc_path_base(pattern)))
-                                            ? PC_NONE
-                                            : source->rank};
-        pc_path ours;
-        pc_path theirs;
+        pc_bytes name = pc_bytes_of(pc_path_base(pattern));
+        pc_captures captures = {.rank = pc_pattern_has_rank(name) ? PC_NONE : source->rank};
+        pc_path input;
         path.len = 0;
-        *found = pc_pattern_match(pc_bytes_of(pc_path_base(pattern)),
-                                  pc_bytes_of(pc_path_base(source->real)), &captures) &&
-                 pc_pattern_fill(pattern, captures.rank, &path, &cause) &&
-                 pc_path_resolve(pc_buffer_text(&path), &ours, &cause) &&
-                 pc_path_resolve(source->real, &theirs, &cause) &&
-                 strcmp(ours.text, theirs.text) == 0;
+        if (!pc_pattern_match(name, pc_bytes_of(pc_path_base(source->real)), &captures))
+            continue;
+        if (!pc_pattern_fill(pattern, captures.rank, &path, err))
+            ok = err->code != PC_ERR_NOMEM;
+        else if (!pc_path_resolve(source->real, &input, err))
+            ok = pc_path_is_to_blame(errno);
+        else
+            ok = pc_path_leads_to(pc_buffer_text(&path), &input, found, err);
     }
     pc_buffer_free(&path);
-    return cause.code != PC_ERR_NOMEM;
+    return ok;
 }
 
 /* An earlier output among the inputs is left out. A dump there would be overwritten unread. */
@@ -176,8 +181,8 @@ static bool drop_outputs(const pc_job *job, pc_sources *sources, pc_error *err) 
     for (size_t i = 0; i < sources->len; i++) {
         pc_source *source = &sources->items[i];
         bool is_output;
-        if (!find_output(job, source, &is_output))
-            return pc_fail_nomem(err);
+        if (!find_output(job, source, &is_output, err))
+            return false;
         if (!is_output)
             continue;
         if (!pc_source_is_known(source, err))

@@ -12,10 +12,11 @@ static bool leave_out(const char *path, pc_listing *listing, pc_error *err) {
         return false;
     for (size_t i = 0; i < listing->sources.len; i++) {
         pc_source *source = &listing->sources.items[i];
-        pc_path input;
-        if (strcmp(pc_path_base(source->real), pc_path_base(target.text)) != 0 ||
-            !pc_path_resolve(source->real, &input, &(pc_error){0}) ||
-            strcmp(input.text, target.text) != 0)
+        bool is_output = false;
+        if (strcmp(pc_path_base(source->real), pc_path_base(target.text)) == 0 &&
+            !pc_path_leads_to(source->real, &target, &is_output, err))
+            return false;
+        if (!is_output)
             continue;
         if (!source->caught || !pc_bytes_ends(pc_bytes_of(path), ".svg"))
             return pc_fail(err, PC_ERR_USAGE, "%s is both an input and the output", path);

@@ -67,7 +67,10 @@ static pc_outcome set_aside(const char *path, pc_error *remark) {
     pc_path aside;
     char suffix[32] = "partial";
     for (unsigned copy = 2; pc_path_hidden_beside(path, suffix, &aside, remark); copy++) {
-        if (access(aside.text, F_OK) == 0) {
+        bool is_taken;
+        if (!pc_path_exists(aside.text, &is_taken, remark))
+            break;
+        if (is_taken) {
             snprintf(suffix, sizeof suffix, "partial%u", copy);
         } else if (rename(path, aside.text) == 0) {
             pc_error_set(remark, PC_OK, "was only partly read, so it is kept as %s",

@@ -44,8 +44,15 @@ pc_source pc_source_unpack(pc_unpacker *in, pc_arena *arena) {
     source.is_child = pc_unpack_uint(in);
     source.has_origin_file = pc_unpack_uint(in);
     source.is_listed = pc_unpack_uint(in);
-    source.refusal.code = pc_unpack_below(in, PC_ERR_FOREIGN + 1);
+    uint64_t code = pc_unpack_uint(in);
+    pc_unpack_require(
+        in, !code || (source.refusal.text && (code == PC_ERR_IO || code == PC_ERR_FOREIGN)));
+    source.refusal.code = in->failure ? PC_OK : (pc_code)code;
     return source;
+}
+
+bool pc_source_is_readable(const pc_source *source, pc_error *err) {
+    return !source->refusal.code || pc_fail(err, source->refusal.code, "%s", source->refusal.text);
 }
 
 bool pc_source_is_known(const pc_source *source, pc_error *err) {

@@ -53,6 +53,8 @@ static inline bool pc_source_is_stray(const pc_source *source) {
 
 /* Fails if a fault has left it open what the source is. */
 bool pc_source_is_known(const pc_source *source, pc_error *err);
+/* Fails with its refusal, if it has one. */
+bool pc_source_is_readable(const pc_source *source, pc_error *err);
 /* The ranks in `source->merged`, added to `ranks`. False if memory ran out. */
 bool pc_source_merged_ranks(const pc_source *source, pc_rankset *ranks);
 /* Where the group that starts at `first` ends. */

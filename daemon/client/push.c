@@ -4,9 +4,11 @@
 #include "daemon/http.h"
 #include "daemon/runs.h"
 #include "job/collect.h"
+#include "job/fault.h"
 #include "job/ingest.h"
 #include "job/origins.h"
 #include "job/outputs.h"
+#include "job/peek.h"
 #include "job/review.h"
 #include "job/survey.h"
 #include "proto/json/parser.h"
@@ -45,6 +47,28 @@ static bool add_up(pusher *p, const pc_source *group, size_t count, pc_buffer *b
     return ok;
 }
 
+/* What is no profile, such as a core dump beside the dumps, must not leave the node. */
+static bool read_one(const pc_source *source, pc_buffer *body, pc_error *err) {
+    if (source->is_stream)
+        return pc_file_read(source->real, body, err);
+    pc_glimpse seen = {0};
+    bool ok = pc_source_is_readable(source, err) && pc_peek_file(source->real, &seen, err);
+    pc_rankset_free(&seen.ranks);
+    if (ok && (seen.flaw.code == PC_ERR_FOREIGN || pc_file_is_stream(source->real)))
+        return pc_fail(err, seen.flaw.code, "%s", seen.flaw.text);
+    return ok && pc_file_read(source->real, body, err);
+}
+
+/* Without its origin, a child's dump would replace its rank's. A damaged one says nothing. */
+static bool add_origin(const pc_source *source, pc_buffer *line, pc_error *err) {
+    pc_origin origin = {0};
+    if (!pc_origin_read_beside(source->real, &origin, err))
+        return !pc_is_fault(err);
+    if (origin.is_known)
+        pc_origin_format(&origin, line);
+    return true;
+}
+
 static void take_receipt(pusher *p, const pc_source *group, size_t count, pc_bytes receipt) {
     pc_stream in = pc_stream_of_plain(receipt);
     pc_error ignored; /* the upload stands, whatever the answer looks like */
@@ -80,22 +104,18 @@ static bool send_body(pusher *p, const pc_source *source, size_t count, pc_bytes
         pc_buffer_printf(&path, "/ranks/%" PRIu32, source->rank);
     if (p->target->project) {
         pc_buffer_add_text(&path, "?project=");
-        pc_url_add_part(&path, p->target->project);
+        pc_text_add_percent_encoded(&path, p->target->project);
     }
     /* The same file with the same content counts once, however often it is pushed. */
     char key[40];
     snprintf(key, sizeof key, "%016" PRIx64 "%016" PRIx64, pc_hash_bytes(body, 0),
              pc_hash_bytes(pc_bytes_of(source->real), body.len));
     pc_call call = {adds ? "POST" : "PUT", pc_buffer_text(&path), body, adds ? key : NULL, &answer};
-    pc_origin origin = {0};
     pc_buffer line = {0};
-    if (count == 1 && source->has_origin_file &&
-        pc_origin_read_beside(source->real, &origin, err) && origin.is_known) {
-        pc_origin_format(&origin, &line);
-        call.origin = pc_buffer_text(&line);
-    }
-    bool ok = pc_buffer_finish(&path, err) && pc_buffer_finish(&line, err) &&
-              pc_client_call(&p->connection, &call, patience, err);
+    bool ok = count > 1 || !source->has_origin_file || add_origin(source, &line, err);
+    call.origin = line.len ? pc_buffer_text(&line) : NULL;
+    ok = ok && pc_buffer_finish(&path, err) && pc_buffer_finish(&line, err) &&
+         pc_client_call(&p->connection, &call, patience, err);
     p->cannot_go_on = !ok && call.status != PC_HTTP_BAD_REQUEST && call.status != PC_HTTP_TOO_LARGE;
     if (ok)
         take_receipt(p, source, count, pc_buffer_bytes(&answer));
@@ -114,9 +134,8 @@ static bool send_group(pusher *p, const pc_source *group, size_t count, bool add
     bool has_number = group->rank != PC_NONE &&
                       (group->numbered || (group->merged && strcmp(group->merged, "0") != 0));
     pc_buffer body = {0};
-    bool ok =
-        (count > 1 ? add_up(p, group, count, &body, err) : pc_file_read(group->real, &body, err)) &&
-        send_body(p, group, count, pc_buffer_bytes(&body), adds || !has_number, err);
+    bool ok = (count > 1 ? add_up(p, group, count, &body, err) : read_one(group, &body, err)) &&
+              send_body(p, group, count, pc_buffer_bytes(&body), adds || !has_number, err);
     if (ok && !adds && !has_number && !p->unnumbered && ends_in_number(group->path))
         p->unnumbered = group->path;
     pc_buffer_free(&body);

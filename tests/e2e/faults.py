@@ -5,11 +5,13 @@ import itertools
 import mmap
 import os
 
+import pytest
 from support import BINARY
 
 LIBRARY = BINARY.parent / "tests" / "libinjector.so"
 # In the injector's order. Only the reads and writes of regular files count.
-KINDS = ("allocation", "read", "write", "fsync", "rename", "open", "unlink")
+# A lookup is any call that asks about a file: stat, access, readlink or fgetxattr.
+KINDS = ("allocation", "read", "write", "fsync", "rename", "open", "unlink", "lookup")
 FAIL_ONCE, FAIL_FROM_THEN_ON, KILL = range(3)
 NEVER = 2**63
 
@@ -86,3 +88,8 @@ class Injector:
             if not self.faults:
                 assert nth > 1, f"no {kind} was seen"
                 return
+
+
+@pytest.fixture(name="injector")
+def injector_fixture(tmp_path):
+    return Injector(tmp_path / ".orders")

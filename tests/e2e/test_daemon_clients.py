@@ -45,6 +45,20 @@ def test_push_says_what_became_of_the_files(serve, tmp_path):
     assert re.search(r"cut\.0: partial, only partly read: .*gzip", said)
 
 
+def test_push_sends_nothing_that_is_no_profile(serve, tmp_path):
+    daemon = serve()
+    folder = tmp_path / "in"
+    folder.mkdir()
+    dumps.write_job(folder, 20)
+    (folder / "prof.9").write_bytes(b"\x7fELF" + bytes(100))
+    (folder / "notes.txt").write_text("private\n")
+    (folder / "prof.11").unlink()
+    os.mkfifo(folder / "prof.11")
+    said = daemon.client("push", "in/prof.%d", "in/*.txt", status=3).stderr
+    assert re.findall(r"in/(\S+): left out", said) == ["prof.9", "prof.11", "notes.txt"]
+    assert "HTTP" not in said and daemon.totals()["ranks"] == 18
+
+
 def test_a_living_daemon_keeps_its_connection_file(serve):
     daemon = serve()
     assert "belongs to another daemon" in daemon.client("serve", status=1).stderr

@@ -17,7 +17,7 @@ from daemons import (
     body,
     serve_fixture,  # noqa: F401
 )
-from faults import Injector
+from faults import injector_fixture  # noqa: F401
 
 FIRST = b"main;first 1\n" * 1000  # on pages of its own, which must be read
 BEFORE = {"main;first": 1000}
@@ -66,11 +66,6 @@ AFTER = {
     start_new_job: {"main;new": 8},
     send_form: {**BEFORE, "sampled": 3},
 }
-
-
-@pytest.fixture
-def injector(tmp_path):
-    return Injector(tmp_path / ".orders")
 
 
 def stacks(daemon, run):
@@ -222,3 +217,19 @@ def test_reads_of_push(serve, injector, tmp_path):
         if done.returncode:
             daemon.client(*push)
         assert stacks(daemon, nth) == {"main;f0": 1, "main;f1": 1, "main;f2": 1}
+
+
+def test_a_fault_never_parts_a_pushed_dump_from_its_origin(serve, injector, tmp_path):
+    daemon = serve()
+    line = "#profconcat/1 job=j size=1 rank=0 host=n pid={} start=1000 seconds=1 final=1{}\n"
+    for name, origin in (
+        ("prof.0", line.format(8, "")),
+        ("prof.0.pid9", line.format(9, " child=1")),
+    ):
+        (tmp_path / name).write_text(f"main;{name} 1\n")
+        (tmp_path / f".{name}.origin").write_text(origin)
+    for nth in injector.each_fault("read"):
+        push = ("push", "--run", nth, "prof.%d")
+        if daemon.client(*push, env=injector.env, status=None).returncode:
+            daemon.client(*push)
+        assert stacks(daemon, nth) == {"main;prof.0": 1, "main;prof.0.pid9": 1}

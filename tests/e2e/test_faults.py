@@ -15,7 +15,11 @@ import memray_captures
 import pytest
 import sessions
 import vmprof_dumps
-from faults import KINDS, Injector
+from faults import (
+    KINDS,
+    Injector,
+    injector_fixture,  # noqa: F401
+)
 from support import SANITIZED, run
 
 CAUSES = {
@@ -26,9 +30,11 @@ CAUSES = {
     "rename": "No space left on device",
     "open": "Too many open files in system",
     "unlink": "Input/output error",
+    "lookup": "Stale file handle",
 }
 # A sanitized run costs several times as much, and leaks show without one.
 ALLOCATION_STEP = 10 if SANITIZED and not os.environ.get("PROFCONCAT_EVERY_FAULT") else 1
+READING = ("allocation", "read", "open", "lookup")
 HARMLESS = re.compile(r"\..*\.(lock|journal|tmp|origin)")
 
 
@@ -78,7 +84,7 @@ class Trial:
 
     def reset(self):
         shutil.rmtree(self.folder, ignore_errors=True)
-        shutil.copytree(self.start, self.folder)
+        shutil.copytree(self.start, self.folder, symlinks=True)
 
     def run(self, **options):
         return run(*self.words, cwd=self.folder, **options)
@@ -97,7 +103,7 @@ class Trial:
         elif visible(now).items() >= visible(self.after).items():
             assert done.returncode == self.status, done.stderr
         else:
-            goes_on = kind in ("read", "open") and not {"--append", "--remove"} & {*self.words}
+            goes_on = kind in READING[1:] and not {"--append", "--remove"} & {*self.words}
             assert said and goes_on and done.returncode == 3, done.stderr
         has_journal = any(name.endswith(".journal") for name in now.keys() - self.after.keys())
         if done.returncode == 1 or visible(now) != visible(self.after) or has_journal:
@@ -142,7 +148,7 @@ def test_every_format_is_read(trial):
     )
     trial.prepare("prof.1 -o a.pb.gz -o b.speedscope.json")
     trial.rehearse("--threads 1 prof.%d a.pb.gz b.speedscope.json -o out.pcprof")
-    trial.sweep(["allocation", "read", "open"])
+    trial.sweep(READING)
 
 
 @pytest.mark.parametrize("outputs", ["prof folded pb.gz speedscope.json pyisession svg", "html"])
@@ -175,14 +181,73 @@ def test_what_is_left_out_stays_out(trial):
     trial.give({"prof.2": b"main 1\n", ".prof.2.origin": origin("old", 1000, 2)})
     trial.rehearse("--threads 1 --append --remove prof.* out.prof", status=3)
     assert sorted(visible(trial.after)) == ["out.prof", "prof.2", "prof.all"]
-    trial.sweep(["allocation", "read", "open"])
+    trial.sweep(READING)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "prof.0 prof.1",
+        "prof.0 -o prof.1",
+        "prof.%d -o prof.1",
+        "prof.%d -o link",
+        "prof.0 -o rank.%d",
+        "--remove prof.0 -o rank.%d",
+        "flame prof.0 prof.1 -o link",
+    ],
+)
+def test_no_fault_lets_a_file_be_overwritten(trial, command):
+    trial.give({"prof.0": stats(0), "prof.1": stats(1), "rank.0": stats(2)})
+    (trial.start / "link").symlink_to("prof.1")
+    trial.rehearse(command, status=2)
+    for kind in ("open", "lookup"):
+        for lasting in (False, True):
+            for nth in trial.injector.each_fault(kind, lasting=lasting):
+                done = trial.run(env=trial.injector.env, status=None)
+                assert done.returncode in (1, 2), (kind, nth, done.stderr)
+                assert visible(contents(trial.folder)) == trial.before, (kind, nth)
+
+
+def test_an_output_among_the_inputs_is_never_added_to_itself(trial):
+    trial.give({"old": b"main 4\n", "a.folded": b"main 1\n", "b.folded": b"main;f 2\n"})
+    trial.prepare("old -o sum.folded")
+    trial.rehearse("--threads 1 --append --remove *.folded sum.folded")
+    assert visible(trial.after) == {"old": b"main 4\n", "sum.folded": b"main 5\nmain;f 2\n"}
+    trial.sweep(["open", "lookup"])
+
+
+def test_a_partial_file_never_replaces_one_that_was_set_aside(trial):
+    trial.give({"prof.0": gzip.compress(b"main 1\n" * 9)[:-4], ".prof.0.partial": b"older"})
+    trial.rehearse("--threads 1 --append --remove prof.%d out.folded", status=3)
+    assert trial.after[".prof.0.partial"] == b"older"
+    for nth in trial.injector.each_fault("lookup"):
+        trial.run(env=trial.injector.env, status=None)
+        trial.run(status=None)
+        assert visible(contents(trial.folder)) == visible(trial.after), nth
+        trial.reset()
+
+
+def test_no_fault_hides_a_folder_or_swaps_an_input(pc, injector, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "node1").symlink_to("elsewhere")
+    (tmp_path / "node2").mkdir()
+    names = ["node1/p", "node2/p", "a[1]", "b ", "a1", "b"]
+    for bit, name in enumerate(names):
+        (tmp_path / name).write_text(f"main {1 << bit}\n")
+    (tmp_path / "list").write_text("b \n")
+    for nth in injector.each_fault("lookup"):
+        done = pc("total", "node*/p", "a[1]", "@list", env=injector.env, status=None)
+        if done.returncode:
+            assert CAUSES["lookup"] in done.stderr, nth
+        assert done.returncode or done.stdout == "15\n", nth
+        assert int(done.stdout or 0) <= 15, nth
 
 
 def test_a_missing_rank_is_never_overlooked(trial):
     trial.give({"prof.0": b"main 1\n", "prof.2": b"main;f 1\n", "list": b"prof.%d\n"})
     trial.prepare("prof.0 -o out.folded")
     trial.rehearse("--threads 1 --append --expect-ranks 3 @list out.folded", status=3)
-    trial.sweep(["allocation", "read", "open"])
+    trial.sweep(READING)
 
 
 def test_outputs_for_each_rank_are_completed_by_a_second_run(trial):

@@ -17,11 +17,12 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <time.h>
 #include <unistd.h>
 
 /* faults.py has these three in the same order. */
-typedef enum { ALLOCATION, READ, WRITE, FSYNC, RENAME, OPEN, UNLINK } kind;
+typedef enum { ALLOCATION, READ, WRITE, FSYNC, RENAME, OPEN, UNLINK, LOOKUP } kind;
 typedef enum { FAIL_ONCE, FAIL_FROM_THEN_ON, KILL } action;
 typedef struct {
     _Atomic uint64_t kinds; /* a bit for each kind that counts */
@@ -81,7 +82,7 @@ static bool counts(kind call) {
 static bool fails(kind call) {
     static const int causes[] = {
         [ALLOCATION] = ENOMEM, [READ] = EIO,    [WRITE] = ENOSPC, [FSYNC] = EIO,
-        [RENAME] = ENOSPC,     [OPEN] = ENFILE, [UNLINK] = EIO};
+        [RENAME] = ENOSPC,     [OPEN] = ENFILE, [UNLINK] = EIO,   [LOOKUP] = ESTALE};
     if (!counts(call))
         return false;
     uint64_t place = ++given->calls;
@@ -96,13 +97,6 @@ static bool fails(kind call) {
     return true;
 }
 
-/* Spares the messages, and the pipes and counters by which threads wake each other. */
-static bool fails_on(int fd, kind call) {
-    struct stat status;
-    return counts(call) && fd != STDERR_FILENO && fstat(fd, &status) == 0 &&
-           S_ISREG(status.st_mode) && fails(call);
-}
-
 /* The function that this library hides: a sanitizer's if there is one, so leaks still show. */
 #define NEXT(name)                                                                                 \
     ({                                                                                             \
@@ -111,6 +105,13 @@ static bool fails_on(int fd, kind call) {
             next = dlsym(RTLD_NEXT, #name);                                                        \
         (__typeof__(&(name)))next;                                                                 \
     })
+
+/* Spares the messages, and the pipes and counters by which threads wake each other. */
+static bool fails_on(int fd, kind call) {
+    struct stat status;
+    return counts(call) && fd != STDERR_FILENO && fstatat(fd, "", &status, AT_EMPTY_PATH) == 0 &&
+           S_ISREG(status.st_mode) && fails(call);
+}
 
 static void *counted(void *block) {
     blocks += block != NULL;
@@ -232,6 +233,30 @@ int open64(const char *path, int flags, ...) __attribute__((alias("open")));
 
 DIR *opendir(const char *path) {
     return fails(OPEN) ? NULL : NEXT(opendir)(path);
+}
+
+int stat(const char *path, struct stat *status) {
+    return fails(LOOKUP) ? -1 : fstatat(AT_FDCWD, path, status, 0);
+}
+
+int lstat(const char *path, struct stat *status) {
+    return fails(LOOKUP) ? -1 : fstatat(AT_FDCWD, path, status, AT_SYMLINK_NOFOLLOW);
+}
+
+int fstat(int fd, struct stat *status) {
+    return fails_on(fd, LOOKUP) ? -1 : fstatat(fd, "", status, AT_EMPTY_PATH);
+}
+
+int access(const char *path, int mode) {
+    return fails(LOOKUP) ? -1 : faccessat(AT_FDCWD, path, mode, 0);
+}
+
+ssize_t readlink(const char *path, char *target, size_t size) {
+    return fails(LOOKUP) ? -1 : readlinkat(AT_FDCWD, path, target, size);
+}
+
+ssize_t fgetxattr(int fd, const char *name, void *value, size_t size) {
+    return fails(LOOKUP) ? -1 : NEXT(fgetxattr)(fd, name, value, size);
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
