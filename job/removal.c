@@ -84,6 +84,14 @@ static pc_outcome set_aside(const char *path, pc_error *remark) {
     return STUCK;
 }
 
+/* An input may be a link to another input, which has just been removed. */
+static bool remove_dead_link(const char *path) {
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return errno == ENOENT;
+    return !S_ISLNK(status.st_mode) || unlink(path) == 0 || errno == ENOENT;
+}
+
 static pc_outcome carry_out(const pc_claim *claim, pc_error *remark) {
     struct stat status;
     if (stat(claim->path, &status) == 0) {
@@ -96,7 +104,7 @@ static pc_outcome carry_out(const pc_claim *claim, pc_error *remark) {
         if (unlink(claim->path) == 0)
             return GONE;
     }
-    if (errno == ENOENT)
+    if (errno == ENOENT && (claim->disposal == PC_PASS_OVER || remove_dead_link(claim->path)))
         return GONE;
     pc_error_set_errno(remark, "cannot remove");
     return STUCK;

@@ -73,6 +73,14 @@ def test_remove_takes_only_what_was_merged(pc, tmp_path):
     dumps.assert_same_stats(dumps.load(tmp_path / "out"), expected)
 
 
+def test_remove_takes_a_link_to_another_input(pc, tmp_path):
+    (tmp_path / "prof.0").write_text("main 1\n")
+    (tmp_path / "prof.1").symlink_to("prof.0")
+    pc("--append", "--remove", "prof.%d", "out.pcprof")
+    assert [path.name for path in tmp_path.iterdir()] == ["out.pcprof"]
+    assert pc("total", "out.pcprof").stdout == "2\n"
+
+
 def test_remove_spares_a_file_that_changed(tmp_path):
     """The merge waits at a pipe, so the test can rewrite a file that it has already read."""
     (path,) = dumps.write_job(tmp_path, 1)
