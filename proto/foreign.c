@@ -10,6 +10,7 @@ static const struct {
      "\xFD"
      "7zXZ",
      "compressed with xz; decompress it first, or use gzip or zstd"},
+    {0, "\x02\x21\x4C\x18", "in the legacy format of LZ4; decompress it first, or leave out -l"},
     {4, "1AY&SY", "compressed with bzip2; decompress it first, or use gzip or zstd"},
     {0,
      "\x7F"

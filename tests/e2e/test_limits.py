@@ -445,3 +445,15 @@ def test_writing_large_values(pc, tmp_path):
     (tmp_path / "time").write_bytes(TIMED["speedscope"](10**12))
     pc("time", "out.pb.gz")
     assert pc("total", "out.pb.gz").stdout == f"{10**12}\n"
+
+
+@pytest.mark.parametrize(
+    ("start", "advice"),
+    [
+        (b"\xfd7zXZ\0", "compressed with xz"),
+        (b"BZh91AY&SY", "compressed with bzip2"),
+        (b"\x02\x21\x4c\x18", "legacy format of LZ4"),
+    ],
+)
+def test_a_compression_that_is_not_read_is_named(refusal, start, advice):
+    assert advice in refusal(start + bytes(20))
