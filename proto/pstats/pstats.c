@@ -52,25 +52,50 @@ static void peek_origin(pc_bytes tail, pc_origin *origin) {
     pc_origin_parse(origin, find_trailer(tail), &(pc_error){0});
 }
 
-static bool read_dict(pc_stream *in, pc_dump *dump, pc_values *values, pc_error *err) {
-    if (!pc_pstats_read_dict(in, dump, values, err) || !pc_regions_read(in, dump, values, err))
-        return false;
-    pc_bytes line;
-    pc_bytes metric = {0};
-    pc_stream_fill(in, strlen(trailer_start));
-    if (pc_bytes_starts(pc_stream_window(in), trailer_start)) {
-        in->at++;
-        uint64_t start = pc_stream_offset(in);
-        pc_stream_take_until(in, '\n', &line);
-        dump->partial = pc_stream_offset(in) == start + line.len;
-        if (dump->partial)
-            pc_error_set_at(&dump->remark, PC_ERR_TRUNCATED, start + strlen(PC_ORIGIN_START),
-                            "file ends in its trailer");
-        else if (!parse_trailer(line, &dump->merged_from, &values->traits, &metric, err))
-            return false;
-        else if (!pc_origin_parse(&dump->origin, line, err)) /* the values are still good */
-            dump->remark = *err;
+/* A line end alone is padding. */
+static bool ends_in_start_of(pc_stream *in, const char *start) {
+    pc_stream_fill(in, strlen(start));
+    pc_bytes rest = pc_stream_window(in);
+    return rest.len > 1 && rest.len < strlen(start) && memcmp(rest.data, start, rest.len) == 0;
+}
+
+static void note_cut(pc_stream *in, pc_dump *dump, const char *where) {
+    in->at = in->end;
+    dump->partial = true;
+    pc_error_set_at(&dump->remark, PC_ERR_TRUNCATED, pc_stream_offset(in), "file ends %s", where);
+}
+
+/* A dump with regions always has a trailer. */
+static bool read_trailer(pc_stream *in, bool has_regions, pc_dump *dump, pc_values *values,
+                         pc_bytes *metric, pc_error *err) {
+    if (ends_in_start_of(in, trailer_start) || ends_in_start_of(in, PC_REGION_START) ||
+        (has_regions && !pc_stream_fill(in, 2))) {
+        note_cut(in, dump, "before its last line");
+        return true;
     }
+    if (!pc_bytes_starts(pc_stream_window(in), trailer_start))
+        return true;
+    in->at++;
+    uint64_t start = pc_stream_offset(in);
+    pc_bytes line;
+    pc_stream_take_until(in, '\n', &line);
+    if (pc_stream_offset(in) == start + line.len)
+        note_cut(in, dump, "in its trailer");
+    else if (!parse_trailer(line, &dump->merged_from, &values->traits, metric, err))
+        return false;
+    else if (!pc_origin_parse(&dump->origin, line, err) && !dump->partial)
+        dump->remark = *err; /* the values are still good */
+    return true;
+}
+
+static bool read_dict(pc_stream *in, pc_dump *dump, pc_values *values, pc_error *err) {
+    if (!pc_pstats_read_dict(in, dump, values, err))
+        return false;
+    uint64_t dict_end = pc_stream_offset(in);
+    pc_bytes metric = {0};
+    if (!pc_regions_read(in, dump, values, err) ||
+        !read_trailer(in, pc_stream_offset(in) > dict_end, dump, values, &metric, err))
+        return false;
     bool has_rows = pc_values_have_stats(values, PC_TIME);
     if (has_rows && !(values->traits & PC_SAMPLED_STATS))
         values->traits |= PC_TRACED_STATS;
@@ -102,14 +127,17 @@ static bool read_pstats(pc_stream *in, const pc_read_options *options, pc_dump *
     (void)options;
     bool ok = read_dict(in, dump, &dump->values, err);
     pc_values later = {0}; /* apart, so that a broken dict adds nothing to the whole ones */
-    while (ok && !dump->partial && skip_padding(in)) {
+    for (bool goes_on = true; ok && goes_on && skip_padding(in);) {
         pc_values_clear(&later);
         if (!sniff(pc_stream_window(in))) {
-            report_rest(in, dump);
+            goes_on = false;
+            if (!dump->partial)
+                report_rest(in, dump);
         } else if (read_dict(in, dump, &later, err)) {
             dump->origin = (pc_origin){0}; /* no one process wrote all this */
             ok = pc_values_add(&dump->values, dump->shape, &later, NULL) || pc_fail_nomem(err);
         } else {
+            goes_on = false;
             ok = dump->partial = err->code != PC_ERR_NOMEM;
             dump->remark = *err;
         }

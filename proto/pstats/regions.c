@@ -2,6 +2,14 @@
 
 #include "merge/query.h"
 
+static bool is_decimal(pc_bytes text) {
+    size_t sign = pc_bytes_starts(text, "-");
+    for (size_t i = sign; i < text.len; i++)
+        if (!pc_is_digit(text.data[i]) && text.data[i] != '.')
+            return false;
+    return text.len > sign;
+}
+
 static bool add_line(pc_bytes line, uint64_t offset, pc_dump *dump, pc_values *values,
                      pc_error *err) {
     pc_bytes number = pc_bytes_split(&line, '\t');
@@ -9,11 +17,17 @@ static bool add_line(pc_bytes line, uint64_t offset, pc_dump *dump, pc_values *v
     int64_t scale;
     uint32_t metric = pc_dump_metric(dump, label.name, label.unit, &scale);
     pc_value value;
-    if (!label.name.len || !line.len || !pc_value_parse(number, scale, &value))
+    bool is_parsed = pc_value_parse(number, scale, &value);
+    if (!label.name.len || !line.len || (!is_parsed && !is_decimal(number)))
         return pc_fail_at(err, PC_ERR_MALFORMED, offset, "a region's line is damaged");
+    if (!is_parsed || dump->magnitude + pc_value_abs(value) >= PC_VALUE_LIMIT) {
+        dump->partial = true; /* a program's counter must not cost its functions */
+        pc_error_set_at(&dump->remark, PC_ERR_LIMIT, offset,
+                        "the counter '%.*s' is too large, and is left out",
+                        PC_BYTES_ARGS(label.name));
+        return true;
+    }
     dump->magnitude += pc_value_abs(value);
-    if (dump->magnitude >= PC_VALUE_LIMIT)
-        return pc_fail_at(err, PC_ERR_LIMIT, offset, "its regions' counters are too large");
     uint32_t node = PC_ROOT;
     while (line.len)
         node = pc_shape_node(dump->shape, node,
@@ -29,11 +43,8 @@ bool pc_regions_read(pc_stream *in, pc_dump *dump, pc_values *values, pc_error *
         uint64_t start = pc_stream_offset(in);
         pc_bytes line = {0};
         pc_stream_take_until(in, '\n', &line);
-        if (pc_stream_offset(in) == start + line.len) {
-            dump->partial = true;
-            pc_error_set_at(&dump->remark, PC_ERR_TRUNCATED, start, "file ends in a region");
+        if (pc_stream_offset(in) == start + line.len)
             return true;
-        }
         in->at--; /* the line end starts whatever follows */
         if (!add_line(line, start, dump, values, err))
             return false;

@@ -45,6 +45,14 @@ def joined_pstats():
     )
 
 
+def pstats_with_regions():
+    stats = marshal.dumps(dumps.flat_stats(a=1.0))
+    lines = [b"\n#region\t3\tflops\tstep", b"\n#region\t4\tflops\tstep\tsolve"]
+    data = stats + b"".join(lines) + b"\n#profconcat/1 counts=calls\n"
+    first, second = (data.index(line) + len(line) + 1 for line in lines)
+    return Specimen(data, "flops", lambda size: size <= len(stats) + 1, ((first, 3), (second, 4)))
+
+
 def folded():
     data = b"main;solve (a.py:3) 120\nmain;read 45\nmain;solve (a.py:3);halo 6789\n"
     return Specimen(data, "samples", lambda size: re.search(rb" \d+\n?\Z", data[:size]))
@@ -94,6 +102,10 @@ def written(name, looks_whole=lambda data, size: False):
     return Specimen(data, "time", lambda size: looks_whole(data, size))
 
 
+def ends_with_dict(data, size):
+    return size <= data.rindex(b"#profconcat")
+
+
 def is_between_fields(data, size):
     table = pcprof.Table(data)
     while table.at < size:
@@ -106,13 +118,14 @@ SPECIMENS = {
     "pstats": pstats_dump,
     "pstats of Python 2": lambda: pstats_dump(version=2),
     "pstats, joined": joined_pstats,
+    "pstats with regions": pstats_with_regions,
     "folded": folded,
     "pprof": pprof,
     "pyinstrument": pyinstrument,
     "speedscope": speedscope,
     "vmprof": vmprof,
     "memray": memray,
-    "own pstats": lambda: written("pstats"),
+    "own pstats": lambda: written("pstats", ends_with_dict),
     "own pcprof": lambda: written("pcprof"),
     "own pprof": lambda: written("pprof", is_between_fields),
     "own pyinstrument": lambda: written("pyinstrument"),
@@ -145,8 +158,9 @@ def test_a_prefix_is_named_or_has_everything(pc, tmp_path, name, form):
     assert (state, warning) == (READ, "") and whole > 0
     for size, (state, total, warning) in enumerate(prefixes):
         where = (size, data[:size][-20:], warning)
+        lacks_padding = total == whole and not data[size:].strip()
         if state == READ:
-            assert form == "plain" and (total == whole or specimen.looks_whole(size)), where
+            assert form == "plain" and (specimen.looks_whole(size) or lacks_padding), where
         elif state == CUT:
             assert re.match(r"partial, only partly read: \w", warning) and total <= whole, where
         else:

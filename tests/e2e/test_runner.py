@@ -402,6 +402,20 @@ def test_regions_and_their_counters_are_metrics(python, pc, tmp_path, engine):
     assert "read in" not in functions and functions["task"].calls == python.stats()["task"].calls
 
 
+def test_a_counter_that_is_too_large_costs_nothing_else(python, pc, tmp_path):
+    python.profile("""
+        from profconcat import region
+        with region("step", flops=5) as step:
+            step.count("odd", 9e20), step.count("odd", 9e20), step.count("read:GiB", 2e12)
+            step.count("cells", 7)
+    """)
+    (tmp_path / "twice").write_bytes((tmp_path / "prof.0").read_bytes() * 2)
+    for metric, total in (("flops", 10), ("cells", 14), ("odd", 0), ("read", 0)):
+        done = pc("total", "--metric", metric, "twice", status=3)
+        assert int(done.stdout) == total and "the counter 'read' is too large" in done.stderr
+    assert "__enter__" in pc("top", "-n", "all", "prof.0", status=3).stdout
+
+
 def test_a_region_lies_only_inside_those_that_are_still_open(python, pc):
     python.profile("""
         import asyncio
@@ -453,7 +467,7 @@ def test_damaged_and_cut_regions_are_named(python, pc, tmp_path):
     python.profile("import profconcat\nwith profconcat.region('r', flops=7): pass")
     whole = (tmp_path / "prof.0").read_bytes()
     (tmp_path / "cut").write_bytes(whole[: whole.index(b"\tentries")])
-    assert "ends in a region" in pc("cut", "out.prof", status=3).stderr
+    assert "ends before its last line" in pc("cut", "out.prof", status=3).stderr
     for number in b"seven", b"1e40":
         (tmp_path / "bad").write_bytes(whole.replace(b"\t7\t", b"\t%s\t" % number))
         assert "region's line is damaged" in pc("bad", "-o", "out.prof", status=1).stderr

@@ -30,7 +30,9 @@ bool pc_tally_add(pc_bytes key, pc_value amount, int clocks) {
         return false;
     tally *found = &tallies.items[id];
     int64_t now = clocks ? pc_stopwatch_exact() : found->since;
-    pc_value value = value_at(found, now) + amount;
+    pc_value value = value_at(found, now);
+    if (pc_value_abs(value) < PC_VALUE_LIMIT) /* past it, it stays there, and readers say so */
+        value += amount;
     pc_guard_lock_counts();
     found->since = now; /* first, so that an urgent look counts no time twice */
     atomic_signal_fence(memory_order_release);
