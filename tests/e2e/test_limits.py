@@ -455,5 +455,5 @@ def test_writing_large_values(pc, tmp_path):
         (b"\x02\x21\x4c\x18", "legacy format of LZ4"),
     ],
 )
-def test_a_compression_that_is_not_read_is_named(refusal, start, advice):
-    assert advice in refusal(start + bytes(20))
+def test_a_compression_that_is_not_read_is_named(pc, start, advice):
+    assert advice in pc("total", "-", stdin=start + bytes(20), status=1).stderr
