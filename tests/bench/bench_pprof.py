@@ -4,7 +4,7 @@ import gzip
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import BINARY, compare, report, speedup, tool
+from harness import BINARY, compare, least_peak, report, speedup, tool
 from support import ROOT
 
 FILES = 1024
@@ -51,12 +51,12 @@ def report_growth(work, name, head, stacks):
         path = work / f"{name}.{factor}"
         path.write_bytes(head + stacks * (10_000_000 // len(stacks) * factor))
         commands.append([BINARY, path, "--format", name, "-o", work / "out"])
-    once, tenfold = compare(*commands, budget=0, fewest=1)
+    once, tenfold = map(least_peak, commands)
     report(
         f"{name}, the same stacks ten times over",
-        f"{tenfold.megabytes:.1f} MB against {once.megabytes:.1f} MB",
+        f"{tenfold:.1f} MB against {once:.1f} MB",
         "no growth",
-        tenfold.megabytes <= once.megabytes * 1.1,
+        tenfold <= once * 1.1,
     )
 
 

@@ -3,7 +3,7 @@
 import json
 import sys
 
-from harness import BINARY, compare, report, speedup
+from harness import BINARY, compare, least_peak, report, speedup
 
 RANKS = 256
 PEER = """
@@ -41,10 +41,10 @@ def benchmark(work, corpus):
 
     write_job(work / "once", corpus, RANKS // 8, 1)
     write_job(work / "tenfold", corpus, RANKS // 8, 10)
-    once, tenfold = compare(merge(work / "once"), merge(work / "tenfold"), budget=0, fewest=1)
+    once, tenfold = least_peak(merge(work / "once")), least_peak(merge(work / "tenfold"))
     report(
         "pyinstrument, the same stacks ten times over",
-        f"{tenfold.megabytes:.1f} MB against {once.megabytes:.1f} MB",
+        f"{tenfold:.1f} MB against {once:.1f} MB",
         "no growth",
-        tenfold.megabytes <= once.megabytes * 1.1,
+        tenfold <= once * 1.1,
     )

@@ -17,7 +17,17 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
 from support import BINARY, MPI_ENV, mpirun, tool, unpack_job64
 
-__all__ = ["BINARY", "MPI_ENV", "compare", "job64", "mpirun", "report", "speedup", "tool"]
+__all__ = [
+    "BINARY",
+    "MPI_ENV",
+    "compare",
+    "job64",
+    "least_peak",
+    "mpirun",
+    "report",
+    "speedup",
+    "tool",
+]
 
 
 @dataclass
@@ -76,6 +86,11 @@ def compare(*commands, cwd=None, env=None, budget=3.0, fewest=3, most=41):
         Timing(*map(statistics.median, zip(*own)), first.megabytes)
         for own, first in zip(runs, firsts)
     ]
+
+
+def least_peak(command):
+    """In MB. Where the heap happens to start can add a 2 MB huge page to any one run."""
+    return min(first_run(command, None, None).megabytes for _ in range(5))
 
 
 def report(what, figure, target="", met=None):
