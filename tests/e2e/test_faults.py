@@ -15,6 +15,7 @@ import memray_captures
 import pytest
 import sessions
 import vmprof_dumps
+from compressions import lz4, zstd
 from faults import (
     KINDS,
     Injector,
@@ -149,6 +150,13 @@ def test_every_format_is_read(trial):
     trial.prepare("prof.1 -o a.pb.gz -o b.speedscope.json")
     trial.rehearse("--threads 1 prof.%d a.pb.gz b.speedscope.json -o out.pcprof")
     trial.sweep(READING)
+
+
+def test_every_compression_is_read(trial):
+    trial.give({"prof.0": zstd(b"main 1\n", "--long=31") * 2, "prof.1": lz4(zstd(b"main;f 4\n"))})
+    trial.rehearse("--threads 1 prof.%d -o out.folded")
+    assert trial.after["out.folded"] == b"main 2\nmain;f 4\n"
+    trial.sweep(["allocation", "read"])
 
 
 @pytest.mark.parametrize("outputs", ["prof folded pb.gz speedscope.json pyisession svg", "html"])
