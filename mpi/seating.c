@@ -78,6 +78,18 @@ static bool take_census(census *c, const pc_team *team, const pc_whereabouts *ow
     return ok;
 }
 
+/* How many processes the team's nodes have; SIZE_MAX if one has none, or one that the job lacks. */
+static size_t count_members(const pc_team *team) {
+    size_t count = 0;
+    for (size_t i = 0; i < team->nodes.len; i++) {
+        const pc_rankset *ranks = &team->nodes.items[i].ranks;
+        if (!ranks->len || pc_rankset_end(ranks) > (uint32_t)team->size)
+            return SIZE_MAX;
+        count += pc_rankset_size(ranks);
+    }
+    return count;
+}
+
 static int compare_lowest_ranks(const void *left, const void *right) {
     const pc_member_node *a = left;
     const pc_member_node *b = right;
@@ -102,6 +114,8 @@ static bool seat_root(pc_team *team, census *c, pc_error *err) {
     pc_strings_free(&machines);
     if (!ok)
         return pc_fail_nomem(err);
+    if (count_members(team) != (size_t)team->size)
+        return pc_fail(err, PC_ERR_MALFORMED, "the processes disagree on who is in the job");
     PC_SORT(team->nodes, compare_lowest_ranks);
     return pc_team_link(team, 0, err);
 }
@@ -137,6 +151,9 @@ static bool unpack_seat(pc_team *team, pc_unpacker *in, pc_error *err) {
     pc_unpack_allocated(in, PC_EXTEND(team->nodes, count));
     for (size_t i = 0; i < team->nodes.len; i++)
         pc_unpack_ranks(in, &team->nodes.items[i].ranks);
+    pc_unpack_require(
+        in, !in->failure && count_members(team) <= size - start && team->position >= start &&
+                team->position - start < pc_rankset_size(&team->nodes.items[0].ranks));
     return pc_unpack_finish(in, err) && pc_team_link(team, start, err);
 }
 

@@ -29,5 +29,7 @@ profconcat_fuzzer(wire wire.c LINK pc_daemon
                   WRAP pc_step_follow pc_transfer_await pc_transfer_receive pc_unpack_finish
                        pc_link_open pc_link_close pc_link_can_send pc_link_is_moving pc_link_send
                        pc_link_poll)
+profconcat_fuzzer(seating seating.c
+                  WRAP pc_transfer_await pc_transfer_await_anyone pc_transfer_receive pc_transfer_send)
 target_sources(fuzz_pcprof PRIVATE nudge.c)
 target_sources(fuzz_wire PRIVATE nudge.c)
