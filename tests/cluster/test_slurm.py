@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from pathlib import Path
 
 import dumps
@@ -62,7 +63,10 @@ class Job:
         """Asks the job's daemon from the head, until every rank has dumped them all."""
 
         def arrived():
-            assert not self.cluster.has_ended(self.id), self.output()
+            assert not self.cluster.has_ended(self.id), (
+                self.output(),
+                self.cluster.describe(self.id),
+            )
             assert "error" not in self.output()
             done = self.run("profconcat", "query", "top", "-n", "100", "--json", status=None)
             return done.returncode == 0 and barriers_in(json.loads(done.stdout)) == BARRIERS
@@ -216,6 +220,7 @@ def test_a_requeued_job_counts_one_attempt(cluster, submit):
     cluster.run("scontrol", "requeuehold", job.id)
     until(lambda: cluster.describe(job.id)["JobState"] == "PENDING", "the requeue", 120, pause=0.3)
     (job.work / f"slurm-{job.id}.out").unlink()  # Slurm calls the requeue an error
+    time.sleep(2)  # slurmd refuses a start in the second in which it revoked the last one
     cluster.run("scontrol", "release", job.id)
     cluster.run("scontrol", "update", f"JobId={job.id}", "StartTime=now")
     job.cancel()
