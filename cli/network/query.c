@@ -32,7 +32,7 @@ static const pc_option options[] = {
 
 /* Apart, since after the name of a report these words are the report's. */
 static const pc_option list_options[] = {
-    {"limit", 'n', "N", pc_parse_limit, offsetof(settings, limit),
+    {"limit", 'n', "N|all", pc_parse_limit, offsetof(settings, limit),
      "how many, the newest first (default and most: 1000)"},
     {0},
 };
