@@ -7,6 +7,7 @@
 #include "job/harvest.h"
 #include "job/idle_options.h"
 #include "job/origins.h"
+#include "job/peek.h"
 #include "job/plan.h"
 #include "job/review.h"
 #include "job/survey.h"
@@ -20,14 +21,28 @@ void pc_collection_free(pc_collection *collection) {
     pc_profile_free(&collection->closeup);
 }
 
+/* The place that a fault kept from being searched, and why; or NULL. */
+static const char *first_fault(const pc_listing *listing) {
+    for (size_t i = 0; i < listing->findings.len; i++)
+        if (listing->findings.items[i].has_fault)
+            return listing->findings.items[i].problem;
+    return NULL;
+}
+
 bool pc_collect_find(pc_team *team, const pc_job *job, pc_collection *collection, pc_error *err) {
     bool ok = pc_survey(team, &job->inputs, &collection->listing, &collection->incomplete, err);
     pc_review_nodes(team, job, &collection->listing); /* it may be why nothing was found */
-    const pc_findings *findings = &collection->listing.findings;
-    for (size_t i = 0; pc_job_stops_at_faults(job) && i < findings->len; i++)
-        if (findings->items[i].has_fault)
-            return pc_fail(err, PC_ERR_IO, "cannot search %s", findings->items[i].problem);
-    return ok;
+    const char *fault = first_fault(&collection->listing);
+    return fault && pc_job_stops_at_faults(job) ? pc_fail(err, PC_ERR_IO, "cannot search %s", fault)
+                                                : ok;
+}
+
+bool pc_collect_spare_unfound(const pc_listing *listing, const char *output, pc_error *err) {
+    const char *fault = first_fault(listing);
+    bool is_dump = false;
+    return (!fault || pc_peek_is_dump(output, &is_dump, err)) &&
+           (!is_dump || pc_fail(err, PC_ERR_IO, "%s may be one of the inputs: cannot search %s",
+                                output, fault));
 }
 
 static bool choose_jobs(const pc_job *job, pc_collection *collection, pc_error *err) {

@@ -23,6 +23,8 @@ bool pc_collect(pc_team *team, const pc_job *job, pc_collection *collection, pc_
 
 /* Its parts, for a caller that drops some sources after the first. */
 bool pc_collect_find(pc_team *team, const pc_job *job, pc_collection *collection, pc_error *err);
+/* Fails if `output` is a dump that a fault may have kept from being found among the inputs. */
+bool pc_collect_spare_unfound(const pc_listing *listing, const char *output, pc_error *err);
 bool pc_collect_plan(pc_team *team, const pc_job *job, pc_collection *collection, pc_error *err);
 bool pc_collect_read(pc_team *team, const pc_job *job, pc_collection *collection, pc_error *err);
 /* Logs what the receipts say, and fails if nothing was read or --strict forbids going on. */

@@ -45,15 +45,12 @@ static bool names_only_files(const pc_job *job, const pc_listing *listing) {
 static bool check_is_no_dump(const pc_output *output, const pc_listing *listing, pc_error *err) {
     if (!pc_differ_in_digits_only(output->path, listing->sources.items[0].path))
         return true;
-    pc_glimpse seen = {0};
-    bool ok = pc_peek_file(output->target.text, &seen, err) || pc_fail_in(err, "%s", output->path);
-    if (ok && !seen.flaw.code && !seen.ranks.len)
-        ok = pc_fail(
-            err, PC_ERR_USAGE,
-            "%s seems to be one of the dumps; give --force to replace it or --append to add to it",
-            output->path);
-    pc_rankset_free(&seen.ranks);
-    return ok;
+    bool is_dump;
+    return pc_peek_is_dump(output->target.text, &is_dump, err) &&
+           (!is_dump || pc_fail(err, PC_ERR_USAGE,
+                                "%s seems to be one of the dumps; give --force to replace it or "
+                                "--append to add to it",
+                                output->path));
 }
 
 static bool may_be_output(const pc_listing *listing, const pc_source *source,
@@ -107,7 +104,9 @@ static bool choose_sources(const pc_delivery *delivery, pc_listing *listing,
     if (is_guarded && !check_is_no_dump(first, listing, err))
         return false;
     for (size_t i = 0; i < delivery->count; i++)
-        if (!pc_job_drop_output(job, listing, &delivery->outputs[i], err))
+        if (!pc_job_drop_output(job, listing, &delivery->outputs[i], err) ||
+            (!job->force &&
+             !pc_collect_spare_unfound(listing, delivery->outputs[i].target.text, err)))
             return false;
     return !job->append || pc_journal_leave_out(&delivery->journal, delivery->team, listing, err);
 }

@@ -61,6 +61,14 @@ bool pc_peek_file(const char *path, pc_glimpse *seen, pc_error *err) {
     return ok && !pc_is_fault(&seen->flaw);
 }
 
+bool pc_peek_is_dump(const char *path, bool *is_dump, pc_error *err) {
+    pc_glimpse seen = {0};
+    bool ok = pc_peek_file(path, &seen, err) || pc_fail_in(err, "%s", path);
+    *is_dump = ok && !seen.flaw.code && !seen.ranks.len;
+    pc_rankset_free(&seen.ranks);
+    return ok;
+}
+
 static bool look_for_origin_file(pc_source *source, pc_error *err) {
     pc_path beside;
     return source->is_listed || source->is_stream ||

@@ -12,6 +12,8 @@ typedef struct {
 
 /* Fails only by a fault (job/fault.h), which leaves it open what the file is. */
 bool pc_peek_file(const char *path, pc_glimpse *seen, pc_error *err);
+/* Whether there is a profile at `path` that profconcat did not write. */
+bool pc_peek_is_dump(const char *path, bool *is_dump, pc_error *err);
 
 /* Sets `merged` if profconcat wrote the source, and its origin if it has one. Fails if memory ran
  * out. */

@@ -23,7 +23,7 @@ static bool leave_out(const char *path, pc_listing *listing, pc_error *err) {
         source->path = NULL;
     }
     pc_sources_sweep(&listing->sources);
-    return true;
+    return pc_collect_spare_unfound(listing, target.text, err);
 }
 
 static bool check_name(const char *path, pc_error *err) {

@@ -199,6 +199,7 @@ def test_what_is_left_out_stays_out(trial):
         "prof.0 -o prof.1",
         "prof.%d -o prof.1",
         "prof.%d -o link",
+        "prof.0 rank.0 -o rank.0",
         "prof.0 -o rank.%d",
         "--remove prof.0 -o rank.%d",
         "flame prof.0 prof.1 -o link",
