@@ -36,6 +36,13 @@ static bool parse_identity(pc_records *records, pc_bytes text, pc_frame_info *in
     return pc_json_allocated(records->json, info->frame != PC_NONE);
 }
 
+static bool parse_samples(pc_json *json, pc_bytes text, pc_value *samples) {
+    if (!pc_value_parse(text, 1, samples))
+        return pc_json_fail(json, PC_ERR_MALFORMED, "a count of samples is not a number");
+    return pc_value_from_integer(*samples, PC_ONE, samples) ||
+           pc_json_fail(json, PC_ERR_LIMIT, "a count of samples is too large");
+}
+
 static bool parse_attribute(pc_records *records, pc_bytes attribute, pc_frame_info *info) {
     if (!attribute.len)
         return true;
@@ -51,15 +58,14 @@ static bool parse_attribute(pc_records *records, pc_bytes attribute, pc_frame_in
         info->is_hidden = pc_bytes_is(text, "1");
         return true;
     case PC_PYINSTRUMENT_SAMPLES:
-        return parse_integer(text, &info->samples) ||
-               pc_json_fail(records->json, PC_ERR_MALFORMED, "a count of samples is not a number");
+        return parse_samples(records->json, text, &info->samples);
     default:
         return true;
     }
 }
 
 static bool add_info(pc_records *records, pc_bytes spelling) {
-    pc_frame_info info = {.frame = PC_NONE, .samples = 1};
+    pc_frame_info info = {.frame = PC_NONE, .samples = PC_ONE};
     pc_bytes text;
     bool ok = pc_json_decode(records->json, spelling, &text) &&
               parse_identity(records, pc_bytes_split(&text, PC_PYINSTRUMENT_ATTRIBUTE), &info);
@@ -139,12 +145,13 @@ bool pc_records_read_stack(pc_records *records, uint32_t *node) {
 static bool add_record(pc_records *records, uint32_t node, pc_value value) {
     pc_json *json = records->json;
     const pc_ids *stack = &records->stack;
-    pc_value samples = stack->len ? info_of(records, stack->items[stack->len - 1])->samples : 1;
+    pc_value samples =
+        stack->len ? info_of(records, stack->items[stack->len - 1])->samples : PC_ONE;
     if (records->metric == records->samples_metric) /* the values are the counts */
         samples = 0;
-    json->failed = !pc_dump_add(records->dump, records->metric, node, value, json->err) ||
-                   (samples && !pc_dump_add(records->dump, records->samples_metric, node,
-                                            samples * PC_ONE, json->err));
+    json->failed =
+        !pc_dump_add(records->dump, records->metric, node, value, json->err) ||
+        (samples && !pc_dump_add(records->dump, records->samples_metric, node, samples, json->err));
     records->total += value;
     records->count++;
     return !json->failed && (!records->keeps_timeline || records->metric != PC_TIME ||

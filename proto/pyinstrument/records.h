@@ -11,7 +11,8 @@
 typedef struct {
     uint32_t frame;      /* PC_NONE for PC_PYINSTRUMENT_SELF */
     uint32_t class_name; /* a string; PC_EMPTY if there is none */
-    int64_t line, samples;
+    int64_t line;
+    pc_value samples;
     bool has_line, is_hidden, is_thread;
 } pc_frame_info;
 

@@ -363,6 +363,12 @@ def test_an_impossible_folded_count_is_a_skipped_line(pc, count):
     assert done.stdout == "7\n" and "line 3" in done.stderr
 
 
+@pytest.mark.parametrize("extension", ["pyisession", "speedscope.json", "folded", "pcprof"])
+def test_a_count_beyond_64_bits_is_read_back(pc, extension):
+    pc("-", "-o", f"out.{extension}", stdin=b"a;b %d\n" % 10**20)
+    assert pc("total", "--metric", "samples", f"out.{extension}").stdout == f"{10**20}\n"
+
+
 def test_negative_values_count_where_the_format_has_them(pc):
     assert pc("total", "-", stdin=TIMED["pstats"](3.0, -1.0)).stdout == "2\n"
     assert pc("total", "-", stdin=pprof_of("n/count", 3, -1)).stdout == "2\n"
