@@ -257,7 +257,8 @@ static void unpack_status(pc_relay_child *child, pc_unpacker *in) {
     for (size_t i = 0; i < child->stale.len; i++) {
         pc_unpack_ranks(in, &child->stale.items[i].processes);
         pc_unpack_ranks(in, &child->stale.items[i].dumps);
-        child->stale.items[i].since = (double)pc_unpack_uint(in) / 1e3;
+        uint64_t milliseconds = pc_unpack_uint(in); /* bounded, so that it can be passed on */
+        child->stale.items[i].since = (double)PC_MIN(milliseconds, INT64_MAX) / 1e3;
         child->stale.items[i].is_silent = pc_unpack_uint(in);
     }
 }

@@ -204,6 +204,8 @@ def wire():
     orders = packed(1, 2, 3, 7, 0, b"known") + sources
     report = packed(2, 0, 0, 1, "cut", "", "1-2", "0-7") + listed(["2", "4-7", 1700000000000, 1])
     messages.append((len(steps), orders, report + packed(3, b"detail", 1, listing) + b"sum"))
+    ages_old = report.replace(packed(1700000000000), packed(2**64 - 1))
+    messages.append((len(steps), orders, ages_old + packed(3, b"detail", 1, listing) + b"sum"))
     spare = bytes(16)  # for a count that has grown
     return [bytes([kind]) + packed(down) + up + spare for kind, down, up in messages]
 
