@@ -135,7 +135,7 @@ static void require_round_trip(pc_profile *profile) {
     pc_profile_free(&again);
 }
 
-static void require_readable(const pc_format *format, pc_bytes file) {
+static void require_readable(const pc_format *format, pc_bytes file, pc_value magnitude) {
     pc_stream in;
     pc_profile profile;
     pc_renamer renamer = {.rules = &(pc_rename_rules){0}};
@@ -143,10 +143,10 @@ static void require_readable(const pc_format *format, pc_bytes file) {
     REQUIRE(pc_profile_init(&profile, &fuzz_error) && pc_stream_open_bytes(&in, file, &fuzz_error));
     /* Folded stacks have no signature, and odd enough names do not look like any. */
     REQUIRE(pc_format_detect(&in, &fuzz_error) == format || strcmp(format->name, "folded") == 0);
-    /* The sum of two files may be past the limit for one. */
+    /* The sum of two files may be past the limit for one, which in folded stacks costs a line. */
     REQUIRE(pc_format_read(format, &in, &(pc_read_options){0}, &dump, NULL, &fuzz_error) ||
             fuzz_error.code == PC_ERR_LIMIT);
-    REQUIRE(!dump.partial);
+    REQUIRE(!dump.partial || magnitude >= PC_VALUE_LIMIT);
     pc_stream_close(&in);
     pc_dump_free(&dump);
     pc_renamer_free(&renamer);
@@ -163,7 +163,7 @@ void fuzz_write(pc_profile *profile, size_t choice) {
     REQUIRE(format);
     if (pc_output_write(&job, format, "output", profile, &out, &fuzz_error) && format->read &&
         out.len)
-        require_readable(format, pc_buffer_bytes(&out));
+        require_readable(format, pc_buffer_bytes(&out), profile->magnitude);
     pc_buffer_free(&out);
 }
 
