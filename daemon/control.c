@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "daemon/api/api.h"
-#include "daemon/client/client.h"
 
 /* For processes that are alive but still reading, and for all to say goodbye. */
 static const double look_patience = 60;

@@ -1,25 +1,10 @@
 /* An HTTP server on a libuv loop. All of it is used from the loop's thread. */
 #pragma once
 
+#include "daemon/protocol.h"
 #include "job/job.h"
 
 #include <uv.h>
-
-enum {
-    PC_HTTP_OK = 200,
-    PC_HTTP_SEE_OTHER = 303,
-    PC_HTTP_BAD_REQUEST = 400,
-    PC_HTTP_UNAUTHORIZED = 401,
-    PC_HTTP_FORBIDDEN = 403,
-    PC_HTTP_NOT_FOUND = 404,
-    PC_HTTP_METHOD_NOT_ALLOWED = 405,
-    PC_HTTP_CONFLICT = 409,
-    PC_HTTP_TOO_LARGE = 413,
-    PC_HTTP_TOO_MANY = 429,
-    PC_HTTP_SERVER_ERROR = 500,
-    PC_HTTP_UNAVAILABLE = 503,
-    PC_HTTP_NO_SPACE = 507,
-};
 
 typedef struct pc_http pc_http;
 

@@ -9,9 +9,8 @@
 #include "base/regex.h"
 #include "daemon/contents.h"
 #include "daemon/history.h"
+#include "daemon/protocol.h"
 #include "daemon/work.h"
-
-#define PC_DEFAULT_RUN "default"
 
 enum { PC_BATCH_MAX = 256 }; /* tasks */
 
@@ -102,8 +101,6 @@ void pc_runs_close(pc_runs *runs);
 /* Starts the chores that a newly opened store needs. */
 void pc_runs_begin(pc_runs *runs);
 
-/* Fails unless `name` can be one part of a URL's path. `what` is "run" or "project". */
-bool pc_check_path_name(const char *what, pc_bytes name, pc_error *err);
 /* Fails if a name is no good, or is not allowed; the second is PC_ERR_UNSUPPORTED. */
 bool pc_runs_check_name(const pc_runs *runs, pc_bytes name, pc_error *err);
 bool pc_run_is_shown(const pc_run *run);

@@ -4,11 +4,12 @@
  * A full disk is PC_ERR_LIMIT. */
 #pragma once
 
+#include "daemon/protocol.h"
 #include "daemon/snapshot.h"
 
 #include <math.h>
 
-enum { PC_NAME_SIZE = 129, PC_VM_SIZE = 33 };
+enum { PC_VM_SIZE = 33 };
 enum { PC_STORED_BODY_MAX = 950000000 }; /* a row of SQLite holds 10^9 bytes */
 
 /* What is known of a run without reading its uploads. */

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "cli/network/target.h"
 #include "cli/report.h"
-#include "daemon/http.h"
 #include "job/refine.h"
 
 #include <stdio.h>

@@ -1,6 +1,5 @@
 #include "base/text.h"
 #include "daemon/api/api.h"
-#include "daemon/client/client.h"
 
 #include <inttypes.h>
 

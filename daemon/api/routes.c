@@ -1,6 +1,5 @@
 #include "daemon/vmprof/routes.h"
 #include "daemon/api/api.h"
-#include "daemon/client/client.h"
 
 static void health(pc_server *server, pc_request *request) {
     (void)server;

@@ -1,7 +1,6 @@
 /* The list of runs, a run's history, and the routes that delete, save and stop. */
 #include "base/text.h"
 #include "daemon/api/api.h"
-#include "daemon/client/client.h"
 #include "report/json.h"
 
 #include <errno.h>

@@ -2,8 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "daemon/http.h"
-#include "daemon/runs.h"
+#include "base/text.h"
 #include "proto/json/parser.h"
 
 #include <unistd.h>
@@ -55,5 +54,5 @@ void pc_client_warn_of_staleness(const pc_call *call) {
         pc_log_warning("%s", call->warning);
     if (*call->stale_ranks)
         pc_log_warning("stale ranks of the daemon: %s, since %.0f s ago; what they read is old",
-                       call->stale_ranks, pc_unix_time() - call->stale_since);
+                       call->stale_ranks, pc_clock_wall() - call->stale_since);
 }

@@ -2,15 +2,9 @@
 #pragma once
 
 #include "daemon/client/transport.h"
+#include "daemon/protocol.h"
 #include "job/job.h"
 #include "mpi/team.h"
-
-enum { PC_RUNS_PAGE_MAX = 1000 };
-
-#define PC_STOPPING "the daemon is stopping" /* as the cause of a refusal */
-#define PC_STALE_RANKS_HEADER "Profconcat-Stale-Ranks"
-#define PC_WARNING_HEADER "Profconcat-Warning"
-#define PC_STALE_SINCE_HEADER "Profconcat-Stale-Since"
 
 /* Which daemon, and which run or project of it. Each may be NULL. */
 typedef struct {

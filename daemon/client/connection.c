@@ -1,13 +1,14 @@
 #include "daemon/client/connection.h"
 
+#include "base/clock.h"
 #include "base/text.h"
-#include "daemon/snapshot.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <pwd.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -37,7 +38,7 @@ static bool is_abandoned(const pc_connection *connection) {
     enum { LONGEST_REST = 300 }; /* seconds */
     struct stat status;
     return !pc_connection_is_here(connection) && stat(connection->file.text, &status) == 0 &&
-           (double)status.st_mtime + LONGEST_REST < pc_unix_time();
+           (double)status.st_mtime + LONGEST_REST < pc_clock_wall();
 }
 
 /* The daemon's side */

@@ -1,6 +1,6 @@
 #include "base/clock.h"
+#include "base/text.h"
 #include "daemon/client/client.h"
-#include "daemon/snapshot.h"
 
 #include <curl/curl.h>
 #include <stdio.h>

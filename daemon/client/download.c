@@ -2,7 +2,6 @@
 #include "base/pattern.h"
 #include "base/text.h"
 #include "daemon/client/client.h"
-#include "daemon/snapshot.h"
 
 #include <signal.h>
 #include <unistd.h>

@@ -1,10 +1,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "daemon/client/client.h"
-#include "daemon/http.h"
-#include "daemon/runs.h"
 #include "job/collect.h"
-#include "job/fault.h"
 #include "job/ingest.h"
 #include "job/origins.h"
 #include "job/outputs.h"
@@ -59,14 +56,23 @@ static bool read_one(const pc_source *source, pc_buffer *body, pc_error *err) {
     return ok && pc_file_read(source->real, body, err);
 }
 
-/* Without its origin, a child's dump would replace its rank's. A damaged one says nothing. */
+/* Without its origin, a child's dump would replace its rank's. */
 static bool add_origin(const pc_source *source, pc_buffer *line, pc_error *err) {
     pc_origin origin = {0};
-    if (!pc_origin_read_beside(source->real, &origin, err))
-        return !pc_is_fault(err);
+    if (!pc_origin_read_beside(source->real, &origin, &(pc_error){0}, err))
+        return false;
     if (origin.is_known)
         pc_origin_format(&origin, line);
     return true;
+}
+
+static void take_flag(pusher *p, pc_bytes key, size_t files) {
+    if (pc_bytes_is(key, "replaced"))
+        p->replaced += files;
+    else if (pc_bytes_is(key, "repeat"))
+        p->repeated += files;
+    else if (pc_bytes_is(key, "also_watched"))
+        p->also_watched++;
 }
 
 static void take_receipt(pusher *p, const pc_source *group, size_t count, pc_bytes receipt) {
@@ -82,12 +88,8 @@ static void take_receipt(pusher *p, const pc_source *group, size_t count, pc_byt
             p->collection.incomplete = true;
             continue;
         }
-        size_t *tally = pc_bytes_is(key, "replaced")       ? &p->replaced
-                        : pc_bytes_is(key, "repeat")       ? &p->repeated
-                        : pc_bytes_is(key, "also_watched") ? &p->also_watched
-                                                           : NULL;
-        if (tally && pc_json_peek(&json) == 't')
-            *tally += tally == &p->also_watched ? 1 : count;
+        if (pc_json_peek(&json) == 't')
+            take_flag(p, key, count);
         pc_json_skip(&json);
     }
     pc_json_close(&json);
