@@ -50,6 +50,13 @@ static bool add_exponent(pc_bytes text, long *exponent) {
     return text.len > 0;
 }
 
+bool pc_is_decimal(pc_bytes text) {
+    pc_value digits = 0;
+    long exponent = 0;
+    take_sign(&text);
+    return take_decimal(&text, &digits, &exponent) && add_exponent(text, &exponent);
+}
+
 bool pc_value_parse(pc_bytes text, int64_t scale, pc_value *value) {
     bool negative = take_sign(&text);
     pc_value digits = 0;

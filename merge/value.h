@@ -59,6 +59,8 @@ static inline bool pc_value_from_integer(pc_value number, pc_value scale, pc_val
 /* Decimal text such as "12", "-2.567" or "1e-3", times `scale`, with no detour through binary
  * fractions. False if `text` is anything else, or at the limit. */
 bool pc_value_parse(pc_bytes text, int64_t scale, pc_value *value);
+/* Whether `text` has that form, whatever its size. */
+bool pc_is_decimal(pc_bytes text);
 
 double pc_value_to_double(pc_value value, int64_t scale);
 /* value / divisor to the nearest integer, for a positive divisor. */

@@ -37,9 +37,9 @@ static bool parse_identity(pc_records *records, pc_bytes text, pc_frame_info *in
 }
 
 static bool parse_samples(pc_json *json, pc_bytes text, pc_value *samples) {
-    if (!pc_value_parse(text, 1, samples))
+    if (!pc_is_decimal(text))
         return pc_json_fail(json, PC_ERR_MALFORMED, "a count of samples is not a number");
-    return pc_value_from_integer(*samples, PC_ONE, samples) ||
+    return (pc_value_parse(text, 1, samples) && pc_value_from_integer(*samples, PC_ONE, samples)) ||
            pc_json_fail(json, PC_ERR_LIMIT, "a count of samples is too large");
 }
 

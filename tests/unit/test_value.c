@@ -33,12 +33,19 @@ static void times_come_back_as_they_were(void **state) {
 static void impossible_numbers_are_refused(void **state) {
     (void)state;
     const double numbers[] = {NAN, INFINITY, -INFINITY, 2e12, -1e300};
-    const char *texts[] = {"", "-", ".", "1e", "1x", "1 ", "nan", "1..2", "2e12", "1e99999999999"};
+    const char *texts[] = {"", "-", ".", "1e", "1x", "1 ", "nan", "1..2", "1.2.3"};
+    const char *too_large[] = {"2e12", "1e99999999999"};
     pc_value value;
     for (size_t i = 0; i < PC_COUNT(numbers); i++)
         assert_false(pc_value_from_double(numbers[i], PC_SECOND, &value));
-    for (size_t i = 0; i < PC_COUNT(texts); i++)
+    for (size_t i = 0; i < PC_COUNT(texts); i++) {
         assert_false(pc_value_parse(pc_bytes_of(texts[i]), PC_SECOND, &value));
+        assert_false(pc_is_decimal(pc_bytes_of(texts[i])));
+    }
+    for (size_t i = 0; i < PC_COUNT(too_large); i++) {
+        assert_false(pc_value_parse(pc_bytes_of(too_large[i]), PC_SECOND, &value));
+        assert_true(pc_is_decimal(pc_bytes_of(too_large[i])));
+    }
 }
 
 static void decimals_are_exact(void **state) {
