@@ -202,6 +202,12 @@ def test_a_zstd_window_that_does_not_fit_is_a_lack_of_memory(confined, tmp_path)
     assert "in: out of memory for the window" in confined("in", "out", status=1).stderr
 
 
+def test_a_zstd_window_beyond_the_largest_is_refused_if_the_frame_could_fill_it(refusal):
+    assert "requires too much memory" in refusal(
+        zstd_run(b"a;b 1\n", b"\n", 3 << 30, window_log=32)
+    )
+
+
 # Records, depth and compression
 
 LONG_RECORDS = {

@@ -141,12 +141,13 @@ static void require_readable(const pc_format *format, pc_bytes file, pc_value ma
     pc_renamer renamer = {.rules = &(pc_rename_rules){0}};
     pc_dump dump = {.shape = &profile.shape, .renamer = &renamer};
     REQUIRE(pc_profile_init(&profile, &fuzz_error) && pc_stream_open_bytes(&in, file, &fuzz_error));
+    bool is_folded = strcmp(format->name, "folded") == 0;
     /* Folded stacks have no signature, and odd enough names do not look like any. */
-    REQUIRE(pc_format_detect(&in, &fuzz_error) == format || strcmp(format->name, "folded") == 0);
+    REQUIRE(pc_format_detect(&in, &fuzz_error) == format || is_folded);
     /* The sum of two files may be past the limit for one, which in folded stacks costs a line. */
     REQUIRE(pc_format_read(format, &in, &(pc_read_options){0}, &dump, NULL, &fuzz_error) ||
             fuzz_error.code == PC_ERR_LIMIT);
-    REQUIRE(!dump.partial || magnitude >= PC_VALUE_LIMIT);
+    REQUIRE(!dump.partial || (is_folded && magnitude >= PC_VALUE_LIMIT));
     pc_stream_close(&in);
     pc_dump_free(&dump);
     pc_renamer_free(&renamer);
