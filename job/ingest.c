@@ -300,12 +300,13 @@ static bool read_file(pc_ingest *ingest, const pc_source *source, pc_profile *de
         return pc_fail_to_read(err, "cannot open");
     bool ok = read_open_file(ingest, source, fd, decoded, stamp, err);
     close(fd);
-    if (!ok || !source->has_origin_file ||
-        pc_origin_read_beside(source->real, &ingest->dump.origin, err))
+    if (!ok || !source->has_origin_file)
         return ok;
-    if (!ingest->dump.partial)
-        ingest->dump.remark = *err;
-    return !pc_is_fault(err);
+    pc_error flaw = {0};
+    ok = pc_origin_read_beside(source->real, &ingest->dump.origin, &flaw, err);
+    if (flaw.code && !ingest->dump.partial)
+        ingest->dump.remark = flaw;
+    return ok;
 }
 
 static bool ends_the_job(const pc_ingest *ingest, const pc_error *cause) {

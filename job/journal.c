@@ -67,10 +67,14 @@ static bool load(pc_journal *journal, pc_error *err) {
                           journal->path.text));
 }
 
+static bool find(const char *output, pc_path *path, bool *exists, pc_error *err) {
+    return pc_path_hidden_beside(output, "journal", path, err) &&
+           pc_path_exists(path->text, exists, err);
+}
+
 bool pc_journal_exists(const char *output, bool *exists, pc_error *err) {
     pc_path path;
-    return pc_path_hidden_beside(output, "journal", &path, err) &&
-           pc_path_exists(path.text, exists, err);
+    return find(output, &path, exists, err);
 }
 
 static int compare_paths(const void *left, const void *right) {
@@ -79,8 +83,7 @@ static int compare_paths(const void *left, const void *right) {
 
 bool pc_journal_open(pc_journal *journal, const char *output, pc_team *team, bool quiet,
                      pc_error *err) {
-    if (!pc_path_hidden_beside(output, "journal", &journal->path, err) ||
-        !pc_path_exists(journal->path.text, &journal->exists, err))
+    if (!find(output, &journal->path, &journal->exists, err))
         return false;
     bool ok = !journal->exists ||
               (hash_file(output, &journal->output_hash, err) && load(journal, err) &&

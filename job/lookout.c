@@ -80,13 +80,6 @@ static bool read_file(pc_sumtree *sums, const char *path, const struct stat *sta
     return ok;
 }
 
-/* If the origin's file is damaged, the dump has no origin. */
-static bool read_origin(const char *path, pc_frozen *frozen, pc_error *cause) {
-    pc_error flaw;
-    return pc_origin_read_beside(path, &frozen->origin, &flaw) || !pc_is_fault(&flaw) ||
-           pc_fail(cause, flaw.code, "%s", flaw.text);
-}
-
 /* NFS answers stat from a cache for up to a minute, but asks the server at each open. */
 static void revalidate(const char *path) {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -129,7 +122,8 @@ static bool refresh(pc_lookout *lookout, pc_sumtree *sums, uint32_t id, pc_error
     pc_frozen frozen = {0};
     pc_error cause;
     if (!read_file(sums, path, &status, &frozen, &cause) ||
-        (file->has_origin_file && !read_origin(path, &frozen, &cause))) {
+        (file->has_origin_file &&
+         !pc_origin_read_beside(path, &frozen.origin, &(pc_error){0}, &cause))) {
         pc_frozen_free(&frozen);
         if (cause.code == PC_ERR_NOMEM || cause.code == PC_ERR_USAGE) /* not the file's fault */
             return pc_fail(err, cause.code, "%s: %s", path, cause.text);

@@ -20,7 +20,7 @@ bool pc_source_set_origin(pc_source *source, const pc_origin *origin, pc_arena *
     return source->host && source->job;
 }
 
-bool pc_origin_read_beside(const char *path, pc_origin *origin, pc_error *err) {
+static bool read_beside(const char *path, pc_origin *origin, pc_error *err) {
     pc_path beside;
     uint8_t line[PC_ORIGIN_LINE_MAX];
     if (!pc_path_hidden_beside(path, PC_ORIGIN_SUFFIX, &beside, err))
@@ -32,6 +32,13 @@ bool pc_origin_read_beside(const char *path, pc_origin *origin, pc_error *err) {
     if (fd >= 0)
         close(fd);
     return ok || pc_fail_in(err, "%s", pc_path_base(beside.text));
+}
+
+bool pc_origin_read_beside(const char *path, pc_origin *origin, pc_error *flaw, pc_error *err) {
+    if (read_beside(path, origin, flaw) || !pc_is_fault(flaw))
+        return true;
+    *err = *flaw;
+    return false;
 }
 
 /* What the profiler itself says of its times is closer to its values. */

@@ -5,8 +5,9 @@
 
 /* Gives the source its rank, host and job. False if memory ran out. */
 bool pc_source_set_origin(pc_source *source, const pc_origin *origin, pc_arena *arena);
-/* Reads the origin file beside `path`. */
-bool pc_origin_read_beside(const char *path, pc_origin *origin, pc_error *err);
+/* Reads the origin file beside `path`. It fails only by a fault (job/fault.h): a damaged or
+ * missing file gives no origin, and sets `flaw`. */
+bool pc_origin_read_beside(const char *path, pc_origin *origin, pc_error *flaw, pc_error *err);
 /* Adds the facts of a dump's origin to its values. */
 bool pc_dump_note_origin(pc_dump *dump, pc_error *err);
 

@@ -84,8 +84,8 @@ static bool peek_with_origin_file(pc_source *source, pc_glimpse *seen, pc_error 
     else if (!look_for_origin_file(source, err))
         return false;
     /* If that is damaged, reading the dump will say so. */
-    return !source->has_origin_file || pc_origin_read_beside(source->real, &seen->origin, err) ||
-           !pc_is_fault(err);
+    return !source->has_origin_file ||
+           pc_origin_read_beside(source->real, &seen->origin, &(pc_error){0}, err);
 }
 
 static bool set_merged(pc_source *source, const pc_rankset *ranks, pc_arena *arena) {

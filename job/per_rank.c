@@ -24,14 +24,18 @@ typedef struct {
 
 static bool check_output(const pc_job *job, const char *path, pc_error *err) {
     pc_path resolved;
-    bool exists = false;
+    if (!pc_path_resolve(path, &resolved, err))
+        return false;
+    if (job->force || job->append)
+        return true;
+    bool exists;
     bool resumes = false;
-    return pc_path_resolve(path, &resolved, err) &&
-           (job->force || job->append || pc_path_exists(resolved.text, &exists, err)) &&
-           (!exists || !job->remove || pc_journal_exists(resolved.text, &resumes, err)) &&
-           (!exists || resumes ||
-            pc_fail(err, PC_ERR_USAGE,
-                    "%s exists; give --force to replace it or --append to add to it", path));
+    if (!pc_path_exists(resolved.text, &exists, err) ||
+        (exists && job->remove && !pc_journal_exists(resolved.text, &resumes, err)))
+        return false;
+    return !exists || resumes ||
+           pc_fail(err, PC_ERR_USAGE,
+                   "%s exists; give --force to replace it or --append to add to it", path);
 }
 
 /* Looks at one rank's outputs without touching them. */

@@ -17,7 +17,7 @@ static bool read_beside(const char *path, pc_origin *origin) {
     struct stat line;
     return pc_path_hidden_beside(path, PC_ORIGIN_SUFFIX, &beside, &err) && stat(path, &dump) == 0 &&
            stat(beside.text, &line) == 0 && dump.st_mtime <= line.st_mtime + LEEWAY_SECONDS &&
-           pc_origin_read_beside(path, origin, &err) && origin->is_known;
+           pc_origin_read_beside(path, origin, &(pc_error){0}, &err) && origin->is_known;
 }
 
 static void describe(const char *path) {
