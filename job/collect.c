@@ -65,6 +65,7 @@ bool pc_collect_plan(pc_team *team, const pc_job *job, pc_collection *collection
     if (!collection->listing.sources.len)
         return pc_fail(err, PC_ERR_EMPTY,
                        "no input is left to read: an output is never its own input");
+    pc_peek_refuse_doubtful(&collection->listing.sources, job->remove);
     return pc_earlier_leave_out(&collection->listing, job->quiet, &collection->incomplete, err) &&
            choose_jobs(job, collection, err) &&
            pc_plan(&collection->listing, team, &job->only_ranks, &collection->taken, err);

@@ -14,6 +14,8 @@ enum { TAIL_SIZE = 64 * 1024 };
 
 static bool peek_format(const pc_format *format, pc_stream *in, int fd, pc_glimpse *seen,
                         pc_error *err) {
+    pc_bytes head = {in->at, PC_MIN(pc_stream_available(in), PC_HEAD_SIZE)};
+    seen->is_doubtful = format->is_doubtful && format->is_doubtful(head);
     if (format->peeks_at_tail)
         pc_stream_skip_to_tail(in, TAIL_SIZE);
     if (format->peek_origin)
@@ -103,29 +105,30 @@ static bool refuse(pc_source *source, const pc_error *cause, pc_arena *arena) {
     return source->refusal.text;
 }
 
-/* `flaw` gets the reason why it is no profile, if that is known. */
-static bool peek_source(pc_source *source, pc_arena *arena, pc_error *flaw, pc_error *err) {
-    pc_glimpse seen = {0};
+/* `seen` starts zeroed, and needs no freeing. */
+static bool peek_source(pc_source *source, pc_arena *arena, pc_glimpse *seen, pc_error *err) {
     pc_error fault;
     bool ok;
-    if (peek_with_origin_file(source, &seen, &fault)) {
-        source->is_foreign = seen.flaw.code;
-        ok = (set_merged(source, &seen.ranks, arena) &&
-              (!seen.origin.is_known || pc_source_set_origin(source, &seen.origin, arena))) ||
+    if (peek_with_origin_file(source, seen, &fault)) {
+        source->is_foreign = seen->flaw.code;
+        ok = (set_merged(source, &seen->ranks, arena) &&
+              (!seen->origin.is_known || pc_source_set_origin(source, &seen->origin, arena))) ||
              pc_fail_nomem(err);
     } else if (fault.code == PC_ERR_NOMEM) {
         ok = pc_fail(err, fault.code, "%s: %s", source->path, fault.text);
     } else { /* it may be an earlier merge or another job's, so it must not be read after all */
         ok = refuse(source, &fault, arena) || pc_fail_nomem(err);
     }
-    *flaw = seen.flaw;
-    pc_rankset_free(&seen.ranks);
+    pc_rankset_free(&seen->ranks);
     return ok;
 }
 
 bool pc_peek_source(pc_source *source, pc_arena *arena, pc_error *err) {
-    pc_error flaw;
-    return peek_source(source, arena, &flaw, err);
+    return peek_source(source, arena, &(pc_glimpse){0}, err);
+}
+
+static bool is_sure_dump(const pc_source *source) {
+    return pc_source_is_dump(source) && !source->is_doubtful;
 }
 
 /* Peeks from the front until a dump stands there, or through all of a short run. Files of another
@@ -133,19 +136,26 @@ bool pc_peek_source(pc_source *source, pc_arena *arena, pc_error *err) {
 static bool peek_front(pc_source *run, size_t len, pc_arena *arena, size_t *done, pc_error *err) {
     enum { SHORT_RUN = 8 };
     bool are_strays = true;
+    bool has_dump = false;
     bool ok = true;
     size_t i = 0;
-    for (; ok && i < len && (i == 0 || len <= SHORT_RUN || !pc_source_is_dump(&run[i - 1])); i++) {
-        pc_error flaw;
-        ok = peek_source(&run[i], arena, &flaw, err);
-        bool is_stray = flaw.code == PC_ERR_FOREIGN && !run[i].numbered && !run[i].refusal.code;
+    for (; ok && i < len && (i == 0 || len <= SHORT_RUN || !is_sure_dump(&run[i - 1])); i++) {
+        pc_source *source = &run[i];
+        pc_glimpse seen = {0};
+        ok = peek_source(source, arena, &seen, err);
+        bool is_unmarked = !source->numbered && !source->merged && !source->refusal.code;
+        bool is_stray = is_unmarked && seen.flaw.code == PC_ERR_FOREIGN;
+        source->is_doubtful = is_unmarked && source->caught && seen.is_doubtful;
         are_strays &= is_stray;
-        ok = ok && (!is_stray || refuse(&run[i], &flaw, arena) || pc_fail_nomem(err));
+        has_dump |= is_sure_dump(source);
+        ok = ok && (!is_stray || refuse(source, &seen.flaw, arena) || pc_fail_nomem(err));
     }
     *done = i;
-    while (!are_strays && i--)
-        if (pc_source_is_stray(&run[i]))
+    while (i--) {
+        run[i].is_doubtful &= !has_dump;
+        if (!are_strays && pc_source_is_stray(&run[i]))
             run[i].refusal = (pc_refusal){0};
+    }
     return ok;
 }
 
@@ -170,6 +180,20 @@ static bool peek_run(pc_listing *listing, size_t start, size_t len, pc_ids *defe
                           : pc_peek_source(&run[first], arena, err);
     }
     return ok;
+}
+
+void pc_peek_refuse_doubtful(pc_sources *sources, bool always) {
+    bool refuses = always;
+    for (size_t i = 0; i < sources->len; i++)
+        refuses |= !sources->items[i].is_foreign && !sources->items[i].is_doubtful;
+    for (size_t i = 0; refuses && i < sources->len; i++) {
+        if (!sources->items[i].is_doubtful)
+            continue;
+        sources->items[i].is_foreign = true;
+        sources->items[i].refusal = (pc_refusal){
+            PC_ERR_FOREIGN,
+            "text with no call paths; if it is folded stacks, name it on its own or with %d"};
+    }
 }
 
 bool pc_peek_listing(pc_listing *listing, pc_ids *deferred, pc_error *err) {

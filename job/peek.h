@@ -8,6 +8,7 @@ typedef struct {
     pc_rankset ranks; /* that it holds, if profconcat wrote it */
     pc_origin origin; /* if it has one inside */
     pc_error flaw;    /* why it is no profile, or PC_OK */
+    bool is_doubtful; /* it reads as a profile, but so would much other text */
 } pc_glimpse;
 
 /* Fails only by a fault (job/fault.h), which leaves it open what the file is. */
@@ -18,6 +19,9 @@ bool pc_peek_is_dump(const char *path, bool *is_dump, pc_error *err);
 /* Sets `merged` if profconcat wrote the source, and its origin if it has one. Fails if memory ran
  * out. */
 bool pc_peek_source(pc_source *source, pc_arena *arena, pc_error *err);
+
+/* Makes strays of the doubtful sources, if `always` or if there are real dumps beside them. */
+void pc_peek_refuse_doubtful(pc_sources *sources, bool always);
 
 /* Sorts the sources by directory and name, and peeks at them. So as not to open every dump twice, a
  * long run of names that differ only in their digits is judged by its first and last file, unless

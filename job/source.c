@@ -7,12 +7,12 @@
 void pc_source_pack(const pc_source *source, pc_buffer *out) {
     const char *texts[] = {source->path, source->real,   source->host,
                            source->job,  source->merged, source->refusal.text};
-    uint64_t numbers[] = {source->directory,       source->rank,        source->numbered,
-                          source->caught,          source->among_dumps, source->is_foreign,
-                          source->is_stream,       source->index,       source->group,
-                          source->owner,           source->input,       (uint64_t)source->start_ms,
-                          source->world_size,      source->has_origin,  source->is_child,
-                          source->has_origin_file, source->is_listed,   source->refusal.code};
+    uint64_t numbers[] = {
+        source->directory,   source->rank,        source->numbered,    source->caught,
+        source->among_dumps, source->is_foreign,  source->is_stream,   source->index,
+        source->group,       source->owner,       source->input,       (uint64_t)source->start_ms,
+        source->world_size,  source->has_origin,  source->is_child,    source->has_origin_file,
+        source->is_listed,   source->is_doubtful, source->refusal.code};
     for (size_t i = 0; i < PC_COUNT(texts); i++)
         pc_pack_string(out, texts[i]);
     for (size_t i = 0; i < PC_COUNT(numbers); i++)
@@ -44,6 +44,7 @@ pc_source pc_source_unpack(pc_unpacker *in, pc_arena *arena) {
     source.is_child = pc_unpack_uint(in);
     source.has_origin_file = pc_unpack_uint(in);
     source.is_listed = pc_unpack_uint(in);
+    source.is_doubtful = pc_unpack_uint(in);
     uint64_t code = pc_unpack_uint(in);
     pc_unpack_require(
         in, !code || (source.refusal.text && (code == PC_ERR_IO || code == PC_ERR_FOREIGN)));

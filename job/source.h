@@ -29,6 +29,7 @@ typedef struct {
     bool caught;          /* by a pattern or directory, and not named on its own */
     bool among_dumps;     /* it was not peeked at, since its name lies between two dumps' */
     bool is_foreign;      /* it was peeked at, and is no profile */
+    bool is_doubtful;     /* neither its content nor its name shows that it is one */
     bool is_stream;       /* only the process that found it can read it, and only once */
 
     /* Set by the plan. */

@@ -44,6 +44,8 @@ typedef struct {
 
     /* By content, since "prof.3" has no useful suffix. `head` is not empty. */
     bool (*sniff)(pc_bytes head);
+    /* Whether a `head` that `sniff` accepts could as well be other text. May be NULL. */
+    bool (*is_doubtful)(pc_bytes head);
     /* Instead of `sniff`: the format is JSON in which pc_json_sniff finds these. */
     const char *json_keys;
     /* Once the format is recognised, its error is final. The caller adds the file's name. */

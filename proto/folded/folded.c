@@ -12,6 +12,7 @@ enum { ESCAPE = 0x1B };
 typedef struct {
     size_t paths;  /* "outer;inner 3" */
     size_t names;  /* "main 3" */
+    size_t places; /* lines that name a file: "main (app.py:1) 3" */
     size_t prose;  /* "finished step 3", which may be a frame too */
     size_t others; /* no count at all */
 } votes;
@@ -57,9 +58,13 @@ static size_t count_separators(pc_bytes stack) {
     return count;
 }
 
+static bool has_place(pc_bytes text) {
+    return pc_folded_parse_frame(text).file.len || pc_bytes_ends(text, ":0)");
+}
+
 /* One word that is no "key:" or "field,", or a function with its file. */
 static bool is_function(pc_bytes text) {
-    if (pc_folded_parse_frame(text).file.len || pc_bytes_ends(text, ":0)"))
+    if (has_place(text))
         return true;
     return !pc_bytes_find(text, " ") && !pc_bytes_find(text, "\t") &&
            !strchr(":=,", text.data[text.len - 1]);
@@ -82,6 +87,7 @@ static void vote(votes *tally, pc_bytes text) {
         tally->names++;
     else
         tally->prose++;
+    tally->places += may_be_code && has_place(stack);
 }
 
 /* The start of a stack so deep that its count is out of sight. */
@@ -91,9 +97,11 @@ static bool is_long_stack(pc_bytes text) {
            count_separators(text) > text.len / FRAME_SIZE_MAX;
 }
 
-static bool sniff(pc_bytes head) {
-    if (pc_folded_is_utf16(head) || pc_bytes_starts(head, PC_FOLDED_AUSTIN_MARK))
-        return true;
+static bool has_mark(pc_bytes head) {
+    return pc_folded_is_utf16(head) || pc_bytes_starts(head, PC_FOLDED_AUSTIN_MARK);
+}
+
+static votes count_votes(pc_bytes head) {
     bool is_whole = head.len < PC_HEAD_SIZE;
     uint8_t line_end = pc_folded_line_end(head);
     votes tally = {0};
@@ -105,15 +113,29 @@ static bool sniff(pc_bytes head) {
         else
             tally.paths += is_long_stack(text);
     }
+    return tally;
+}
+
+static bool sniff(pc_bytes head) {
+    if (has_mark(head))
+        return true;
+    votes tally = count_votes(head);
     size_t against = tally.prose + tally.others;
     if (tally.paths)
         return tally.paths * PATH_WEIGHT + tally.names >= against;
     return tally.names > tally.others && tally.names >= against;
 }
 
+/* "steps 1000" is a line of many a program's settings. */
+static bool is_doubtful(pc_bytes head) {
+    votes tally = count_votes(head);
+    return !has_mark(head) && !tally.paths && !tally.places;
+}
+
 const pc_format pc_format_folded = {.name = "folded",
                                     .extensions = ".folded .collapsed",
                                     .holds = PC_HOLDS_PATHS,
                                     .sniff = sniff,
+                                    .is_doubtful = is_doubtful,
                                     .read = pc_folded_read,
                                     .write = pc_folded_write};
