@@ -54,13 +54,19 @@ static bool list_accounts(pc_imbalance *im) {
 static double find_quantum(const pc_ledger *ledger) {
     const pc_profile *profile = ledger->profile;
     uint32_t samples = pc_profile_find_metric(profile, "samples:count");
-    pc_value count = samples == PC_NONE ? 0 : pc_values_total(&profile->values, samples);
-    if (count <= 0 || !pc_metric_is_clock(&profile->shape, ledger->metric))
+    if (samples == PC_NONE || !pc_metric_is_clock(&profile->shape, ledger->metric))
         return 0;
     /* Where there is CPU time too, the rest of `time` was measured and not sampled. */
     uint32_t cpu = pc_profile_find_metric(profile, "cpu:seconds");
     uint32_t sampled = ledger->metric == PC_TIME && cpu != PC_NONE ? cpu : ledger->metric;
-    return fabs((double)pc_values_total(&profile->values, sampled)) / (double)count * PC_ONE;
+    pc_value count = 0;
+    pc_value weight = 0;
+    for (size_t i = 0; i < ledger->population.count; i++) {
+        pc_value own = pc_rank_total(ledger->ranks[i].row, samples);
+        count += own;
+        weight += own ? pc_rank_total(ledger->ranks[i].row, sampled) : 0; /* else it was traced */
+    }
+    return count > 0 ? fabs((double)weight) / (double)count * PC_ONE : 0;
 }
 
 static bool describe_rows(pc_imbalance *im, pc_excess_list *list, size_t rows, double quantum) {

@@ -83,6 +83,13 @@ def test_noise_is_balanced(pc, tmp_path, ranks):
         assert report["verdict"].startswith("The job is balanced")
 
 
+def test_a_sampled_file_does_not_blur_traced_ranks(pc, tmp_path):
+    work = [{"solve": 9 if rank == 5 else 1} for rank in range(8)]
+    traced = write_traced(tmp_path, synchronised(work))
+    (tmp_path / "one.folded").write_text("main;solve 3\n")
+    assert findings(ask(pc, "imbalance", traced, "one.folded"))[0] == ("solve", "outlier", "5")
+
+
 def test_a_slow_host_is_found_though_no_function_stands_out(pc, tmp_path):
     work = [{f"f{i}": 1.4 if rank >= 6 else 1 for i in range(30)} for rank in range(8)]
     write_traced(tmp_path, synchronised(work))
