@@ -136,3 +136,27 @@ int pc_text_take_percent_encoded(pc_bytes *text) {
         return (int)strtol((char[]){(char)at[1], (char)at[2], 0}, NULL, 16);
     return *at == '%' ? -1 : *at;
 }
+
+size_t pc_text_opening_parenthesis(pc_bytes text) {
+    size_t depth = 0;
+    for (size_t at = pc_bytes_ends(text, ")") ? text.len : 0; at--;) {
+        depth += text.data[at] == ')';
+        if (text.data[at] == '(' && --depth == 0)
+            return at;
+    }
+    return 0;
+}
+
+void pc_text_add_base64(pc_buffer *out, pc_bytes bytes) {
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t at = 0; at < bytes.len; at += 3) {
+        size_t len = PC_MIN(bytes.len - at, 3);
+        uint32_t bits = 0;
+        for (size_t i = 0; i < len; i++)
+            bits |= (uint32_t)bytes.data[at + i] << (16 - 8 * i);
+        char group[4] = {'=', '=', '=', '='};
+        for (size_t i = 0; i <= len; i++)
+            group[i] = digits[bits >> (18 - 6 * i) & 63];
+        pc_buffer_add(out, group, sizeof group);
+    }
+}

@@ -29,6 +29,9 @@ void pc_text_add_json(pc_buffer *out, pc_bytes text);
 void pc_text_add_percent_encoded(pc_buffer *out, const char *text);
 /* Takes the first byte off such a text, which is not empty. -1 for a % that begins no escape. */
 int pc_text_take_percent_encoded(pc_bytes *text);
+void pc_text_add_base64(pc_buffer *out, pc_bytes bytes);
+/* The place of the "(" that the last byte closes, or 0. */
+size_t pc_text_opening_parenthesis(pc_bytes text);
 /* Copies as many whole characters of `text` as fit. */
 void pc_label_set(char *label, size_t size, pc_bytes text);
 

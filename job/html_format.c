@@ -44,7 +44,7 @@ static void add_element(filing *f, const pc_page_question *question) {
     add_attribute(f->out, "show-all", question->show_all ? "1" : NULL);
     add_attribute(f->out, "leaks", question->leaks ? "1" : NULL);
     pc_buffer_add_byte(f->out, '>');
-    pc_add_base64(f->out, pc_buffer_bytes(&f->packed));
+    pc_text_add_base64(f->out, pc_buffer_bytes(&f->packed));
     pc_buffer_add_text(f->out, "</script>\n");
 }
 

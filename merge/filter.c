@@ -176,7 +176,8 @@ static uint32_t shrink_note(const pc_filter *filter, const pc_shape *shape, cons
 
 static bool filter_notes(const pc_filter *filter, pc_shape *shape, const pc_values *values,
                          pc_values *passed) {
-    subtrees *sums = PC_NEW_ARRAY(subtrees, values->trees.len);
+    size_t metrics = PC_MAX(values->trees.len, PC_TIME + 1);
+    subtrees *sums = PC_NEW_ARRAY(subtrees, metrics);
     bool ok = sums;
     for (size_t slot = 0; ok && slot < values->notes.len; slot++) {
         pc_note note = shape->notes.items[values->notes.ids[slot]];
@@ -192,7 +193,7 @@ static bool filter_notes(const pc_filter *filter, pc_shape *shape, const pc_valu
         ok = ok && (note.node == PC_NONE ||
                     pc_values_add_note(passed, shape, pc_shape_note(shape, note), value));
     }
-    for (size_t metric = 0; sums && metric <= values->trees.len; metric++) {
+    for (size_t metric = 0; sums && metric < metrics; metric++) {
         pc_column_free(&sums[metric].all);
         pc_column_free(&sums[metric].passing);
     }

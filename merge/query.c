@@ -125,6 +125,18 @@ bool pc_profile_has_estimated_paths(const pc_profile *profile) {
            pc_profile_least_note(profile, PC_NOTE_ESTIMATED) != PC_NONE;
 }
 
+/* Beside stats, a metric such as a counter's has exact paths of its own. */
+bool pc_metric_has_estimated_paths(const pc_profile *profile, uint32_t metric) {
+    if (!pc_profile_has_estimated_paths(profile))
+        return false;
+    const pc_column *tree = pc_values_tree(&profile->values, metric);
+    bool is_estimated =
+        metric < PC_FIXED_METRICS || pc_profile_least_note(profile, PC_NOTE_ESTIMATED) == PC_NONE;
+    for (size_t slot = 0; !is_estimated && slot < tree->len; slot++)
+        is_estimated = pc_profile_find_note(profile, tree->ids[slot], PC_NOTE_ESTIMATED) != PC_NONE;
+    return is_estimated;
+}
+
 pc_population pc_profile_population(const pc_profile *profile) {
     pc_population population = {0, PC_NONE};
     if (profile->values.traits & PC_UNATTRIBUTED)

@@ -40,6 +40,7 @@ static inline pc_value pc_profile_node_self(const pc_profile *profile, uint32_t 
 uint32_t pc_profile_start_node(const pc_profile *profile);
 /* Whether any call paths were estimated from function stats. */
 bool pc_profile_has_estimated_paths(const pc_profile *profile);
+bool pc_metric_has_estimated_paths(const pc_profile *profile, uint32_t metric);
 
 /* The rows with data: a rank whose file was empty or unreadable is unknown, not zero. */
 typedef struct {

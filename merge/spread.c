@@ -106,10 +106,9 @@ bool pc_spreads_add(pc_spreads *spreads, const pc_spreads *more, const pc_remap 
 
 bool pc_spreads_lose_changed(pc_spreads *spreads, uint32_t metric, pc_spread_kind kind,
                              const pc_column *before, const pc_column *after) {
-    const pc_column *old = pc_spreads_column(spreads, metric, kind);
     pc_column kept = {0};
     bool ok = PC_EXTEND(spreads->metrics, (size_t)metric + 1);
-    old = ok ? pc_spreads_column(spreads, metric, kind) : old;
+    const pc_column *old = pc_spreads_column(spreads, metric, kind);
     for (size_t slot = 0; ok && slot < after->len; slot++) {
         uint32_t id = after->ids[slot];
         const pc_value *was = PC_FIND(before, pc_value, id);

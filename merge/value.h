@@ -9,6 +9,7 @@ __extension__ typedef __int128 pc_value __attribute__((aligned(8)));
 __extension__ typedef unsigned __int128 pc_uvalue __attribute__((aligned(8)));
 
 #define PC_SECOND ((int64_t)1000000000000000000)
+#define PC_NANOSECOND (PC_SECOND / 1000000000)
 #define PC_ONE ((int64_t)1000000000)
 
 /* No number in a dump may reach this (40,000 years, or 10^21 of another unit), nor may the sum of

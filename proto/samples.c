@@ -1,4 +1,4 @@
-#include "proto/json/samples.h"
+#include "proto/samples.h"
 
 #include "merge/notes.h"
 #include "merge/query.h"
@@ -54,7 +54,7 @@ bool pc_samples_path(const pc_shape *shape, uint32_t node, pc_ids *path) {
     return true;
 }
 
-void pc_samples_describe(const pc_profile *profile, pc_buffer *out) {
+void pc_samples_describe(const pc_profile *profile, bool is_estimated, pc_buffer *out) {
     static const char caveat[] = " (call paths estimated from function stats)";
     const pc_shape *shape = &profile->shape;
     uint32_t program = pc_profile_least_note(profile, PC_NOTE_PROGRAM);
@@ -64,6 +64,6 @@ void pc_samples_describe(const pc_profile *profile, pc_buffer *out) {
         pc_buffer_add_text(out, "Profile of ");
         pc_rankset_describe(&profile->ranks, out);
     }
-    if (pc_profile_has_estimated_paths(profile) && !pc_bytes_find(pc_buffer_bytes(out), caveat))
+    if (is_estimated && !pc_bytes_find(pc_buffer_bytes(out), caveat))
         pc_buffer_add_text(out, caveat);
 }

@@ -23,4 +23,4 @@ bool pc_samples_add_to_timeline(pc_dump *dump, pc_sample sample);
 bool pc_samples_path(const pc_shape *shape, uint32_t node, pc_ids *path);
 
 /* Adds a line that says what the profile is: its program, its ranks and whether it is estimated. */
-void pc_samples_describe(const pc_profile *profile, pc_buffer *out);
+void pc_samples_describe(const pc_profile *profile, bool is_estimated, pc_buffer *out);

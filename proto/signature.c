@@ -1,13 +1,11 @@
 #include "proto/signature.h"
 
-#include "merge/query.h"
-
 #define PRODUCER "profconcat/"
 
-void pc_signature_add(pc_buffer *out, const pc_profile *profile) {
+void pc_signature_add(pc_buffer *out, const pc_profile *profile, bool is_estimated) {
     pc_buffer_add_text(out, PRODUCER "1 ranks=");
     pc_rankset_format(&profile->ranks, out);
-    if (pc_profile_has_estimated_paths(profile))
+    if (is_estimated)
         pc_buffer_add_text(out, " paths=estimated");
 }
 

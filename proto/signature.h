@@ -4,7 +4,7 @@
 
 #include "merge/profile.h"
 
-void pc_signature_add(pc_buffer *out, const pc_profile *profile);
+void pc_signature_add(pc_buffer *out, const pc_profile *profile, bool is_estimated);
 bool pc_is_signature(pc_bytes text);
 /* Adds what the signature `text` says to `ranks` and `traits`. */
 bool pc_signature_parse(pc_bytes text, pc_rankset *ranks, unsigned *traits, pc_error *err);

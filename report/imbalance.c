@@ -11,18 +11,13 @@ enum { WORK_SHOWN = 10, WAITING_SHOWN = 5, BARS = 16, GROUP_WIDTH = 7 };
 
 /* A bar for each run of neighbouring ranks, as high as the highest of them. */
 static void add_bars(const pc_view *view, const pc_distribution *d, size_t count, pc_buffer *out) {
-    static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    static const char marks[] = "_.:-=+*#";
     size_t bars = PC_MIN(count, BARS);
     for (size_t bar = 0; bar < bars; bar++) {
         double highest = 0;
         for (size_t i = bar * count / bars; i < (bar + 1) * count / bars; i++)
             highest = PC_MAX(highest, d->values[i]);
-        size_t level = highest > 0 ? (size_t)(highest / d->max * 7 + 0.5) : 0;
-        if (view->ascii)
-            pc_buffer_add_byte(out, (uint8_t)marks[level]);
-        else
-            pc_buffer_add_text(out, blocks[level]);
+        pc_view_add_bar(out, view,
+                        highest > 0 ? (size_t)(highest / d->max * (PC_BAR_LEVELS - 1) + 0.5) : 0);
     }
 }
 

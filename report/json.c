@@ -27,13 +27,16 @@ void pc_json_value(pc_buffer *out, pc_value value, int64_t scale) {
 }
 
 void pc_json_head(pc_buffer *out, const pc_profile *profile, uint32_t metric) {
+    pc_json_head_with(out, profile, metric, pc_values_total(&profile->values, metric));
+}
+
+void pc_json_head_with(pc_buffer *out, const pc_profile *profile, uint32_t metric, pc_value total) {
     pc_buffer_printf(out, "\"ranks\": %zu, \"metric\": ", pc_profile_rank_count(profile));
     pc_text_add_json(out, pc_metric_name(&profile->shape, metric));
     pc_buffer_add_text(out, ", \"unit\": ");
     pc_text_add_json(out, pc_metric_unit(&profile->shape, metric));
     pc_buffer_add_text(out, ", \"total\": ");
-    pc_json_value(out, pc_values_total(&profile->values, metric),
-                  pc_metric_scale(&profile->shape, metric));
+    pc_json_value(out, total, pc_metric_scale(&profile->shape, metric));
     if (pc_is_upper_bound(profile, metric))
         pc_buffer_add_text(out, ", \"upper_bound\": true");
 }

@@ -20,7 +20,7 @@ static int compare_ends(const void *left, const void *right, void *shape) {
                                         : a.data[a.len - 1 - len] - b.data[b.len - 1 - len];
 }
 
-/* The length of the fewest whole parts at the end of `path` that are longer than `shared`. */
+/* The length of the fewest whole parts at the end of `path` that are `shared` or longer. */
 static uint32_t parts_beyond(pc_bytes path, size_t shared) {
     static const char package[] = "/__init__.py"; /* which says nothing by itself */
     if (pc_bytes_ends(path, package))
@@ -48,7 +48,7 @@ bool pc_labels_init(pc_labels *labels, const pc_shape *shape, pc_error *err) {
         size_t with_next =
             i + 1 < files.len ? common_end(path, pc_shape_text(shape, files.items[i + 1])) : 0;
         labels->kept[files.items[i]] = parts_beyond(path, PC_MAX(with_previous, with_next));
-        with_previous = with_next;
+        with_previous = with_next + (with_next == path.len); /* the next one ends in all of this */
     }
     free(files.items);
     return ok || pc_fail_nomem(err);

@@ -39,21 +39,14 @@ static void add_cells(const pc_sheet *sheet, pc_table *table, const pc_rank *row
     }
 }
 
-static void add_name(pc_records *records, pc_bytes name) {
-    if (name.len)
-        pc_record_text(records, name);
-    else
-        pc_record_nulls(records, 1);
-}
-
 static void add_fields(const pc_sheet *sheet, pc_records *records, const pc_rank *row,
                        const pc_balance *balance) {
     const pc_shape *shape = &sheet->profile->shape;
     const pc_value *span = pc_rank_fact(row, shape, PC_NOTE_DURATION);
     pc_record_integer(records, row->number);
     pc_record_text(records, pc_bytes_of(pc_rank_state_name(row->state)));
-    add_name(records, pc_shape_text(shape, row->host));
-    add_name(records, pc_shape_text(shape, row->job));
+    pc_record_name(records, pc_shape_text(shape, row->host));
+    pc_record_name(records, pc_shape_text(shape, row->job));
     pc_record_integer(records, row->files);
     if (span)
         pc_record_value(records, *span, PC_SECOND);
@@ -108,10 +101,10 @@ static void write_rows(const pc_sheet *sheet, const pc_ledger *ledger) {
 
 bool pc_report_ranks(const pc_profile *profile, const pc_view *view, const pc_wait_rules *waits,
                      pc_buffer *out, pc_error *err) {
-    bool is_added_up = profile->values.traits & PC_UNATTRIBUTED;
+    size_t fewest = profile->values.traits & PC_UNATTRIBUTED ? 1 : 0;
     pc_ledger ledger = {0};
     pc_sheet sheet = {0};
-    bool ok = pc_ledger_require(profile, is_added_up, "ranks", err) &&
+    bool ok = pc_ledger_require(profile, fewest, "ranks", err) &&
               pc_ledger_init(&ledger, profile, view->metric, waits, err) &&
               pc_sheet_init(&sheet, profile, ledger.metric, view, out, err);
     if (ok)

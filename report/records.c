@@ -54,6 +54,13 @@ void pc_record_text(pc_records *records, pc_bytes text) {
     (records->csv ? add_csv_text : pc_text_add_json)(records->out, text);
 }
 
+void pc_record_name(pc_records *records, pc_bytes name) {
+    if (name.len)
+        pc_record_text(records, name);
+    else
+        pc_record_nulls(records, 1);
+}
+
 void pc_record_value(pc_records *records, pc_value value, int64_t scale) {
     pc_record_key(records);
     pc_json_value(records->out, value, scale);

@@ -18,6 +18,8 @@ void pc_records_end(pc_records *records);
 
 /* In CSV, text that a spreadsheet would take for a formula gets an apostrophe in front. */
 void pc_record_text(pc_records *records, pc_bytes text);
+/* The same, but null if empty. */
+void pc_record_name(pc_records *records, pc_bytes name);
 void pc_record_value(pc_records *records, pc_value value, int64_t scale);
 void pc_record_integer(pc_records *records, pc_value number);
 void pc_record_double(pc_records *records, double number);

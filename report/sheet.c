@@ -39,28 +39,15 @@ static void write_heading(const pc_sheet *sheet, bool estimated) {
     pc_buffer_add_byte(sheet->out, '\n');
 }
 
-/* Beside stats, a metric such as a counter's has exact paths of its own. */
-bool pc_sheet_has_estimated_paths(const pc_sheet *sheet) {
-    const pc_profile *profile = sheet->profile;
-    if (!pc_profile_has_estimated_paths(profile))
-        return false;
-    const pc_column *tree = pc_values_tree(&profile->values, sheet->metric);
-    bool is_estimated = sheet->metric < PC_FIXED_METRICS ||
-                        pc_profile_least_note(profile, PC_NOTE_ESTIMATED) == PC_NONE;
-    for (size_t slot = 0; !is_estimated && slot < tree->len; slot++)
-        is_estimated = pc_profile_find_note(profile, tree->ids[slot], PC_NOTE_ESTIMATED) != PC_NONE;
-    return is_estimated;
-}
-
 void pc_sheet_begin(const pc_sheet *sheet, const char *key, bool on_paths) {
-    bool estimated = on_paths ? pc_sheet_has_estimated_paths(sheet)
+    bool estimated = on_paths ? pc_metric_has_estimated_paths(sheet->profile, sheet->metric)
                               : sheet->profile->values.traits & PC_ESTIMATED;
     if (sheet->view->form == PC_AS_TEXT)
         write_heading(sheet, estimated);
     if (sheet->view->form != PC_AS_JSON)
         return;
     pc_buffer_add_byte(sheet->out, '{');
-    pc_json_head(sheet->out, sheet->profile, sheet->metric);
+    pc_json_head_with(sheet->out, sheet->profile, sheet->metric, sheet->total);
     if (on_paths || estimated)
         pc_buffer_printf(sheet->out, ", \"estimated\": %s", estimated ? "true" : "false");
     pc_buffer_printf(sheet->out, ", \"%s\": ", key);

@@ -23,8 +23,6 @@ bool pc_sheet_init(pc_sheet *sheet, const pc_profile *profile, uint32_t metric, 
                    pc_buffer *out, pc_error *err);
 void pc_sheet_free(pc_sheet *sheet);
 
-/* Whether some of the metric's call paths are guessed. */
-bool pc_sheet_has_estimated_paths(const pc_sheet *sheet);
 /* Opens the report. Text names the metric, its total and the ranks. JSON is left where the value
  * of `key` belongs. `on_paths` is for a report that shows call paths, and says if they are guessed.
  */

@@ -79,10 +79,7 @@ static void write_identity(const pc_shape *shape, const pc_outline_row *row, pc_
         pc_record_integer(records, 0);
         pc_record_text(records, pc_bytes_of("all"));
     }
-    if (row->class_name == PC_EMPTY)
-        pc_record_nulls(records, 1);
-    else
-        pc_record_text(records, pc_shape_text(shape, row->class_name));
+    pc_record_name(records, pc_shape_text(shape, row->class_name));
 }
 
 static void write_node(const pc_tree_page *page, size_t index, pc_records *records) {
@@ -149,13 +146,15 @@ static bool write_tree(const pc_profile *profile, const pc_view *view,
                                  .show_all = options->show_all,
                                  .timeline = options->timeline,
                                  .trim = options->trim};
-    bool ok =
-        choose_metrics(profile, view, options, page.metrics, err) &&
-        pc_sheet_init(&page.sheet, profile, page.metrics[0], view, out, err) &&
-        (!options->least || parse_least(options->least, page.sheet.scale, &wanted, err)) &&
-        pc_outline_init(&page.outline, profile, page.metrics, PC_MAX(options->metric_count, 1),
-                        &wanted, err) &&
-        ((view->form == PC_AS_TEXT ? pc_tree_page_text : write_json)(&page) || pc_fail_nomem(err));
+    bool ok = choose_metrics(profile, view, options, page.metrics, err) &&
+              pc_sheet_init(&page.sheet, profile, page.metrics[0], view, out, err) &&
+              (!options->least || parse_least(options->least, page.sheet.scale, &wanted, err)) &&
+              pc_outline_init(&page.outline, profile, page.metrics,
+                              PC_MAX(options->metric_count, 1), &wanted, err);
+    if (ok && options->timeline && profile->rows.len == 1) /* the page's row is one of many */
+        page.sheet.total = pc_rank_total(profile->rows.items, page.metrics[0]);
+    ok = ok &&
+         ((view->form == PC_AS_TEXT ? pc_tree_page_text : write_json)(&page) || pc_fail_nomem(err));
     pc_outline_free(&page.outline);
     pc_sheet_free(&page.sheet);
     return ok;

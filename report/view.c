@@ -45,3 +45,9 @@ void pc_scratch_free(pc_buffer *scratch, pc_buffer *out) {
         out->failure = scratch->failure;
     pc_buffer_free(scratch);
 }
+
+void pc_view_add_bar(pc_buffer *out, const pc_view *view, size_t level) {
+    static const char *const blocks[PC_BAR_LEVELS] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    static const char *const marks[PC_BAR_LEVELS] = {"_", ".", ":", "-", "=", "+", "*", "#"};
+    pc_buffer_add_text(out, (view->ascii ? marks : blocks)[PC_MIN(level, PC_BAR_LEVELS - 1)]);
+}

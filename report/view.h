@@ -33,5 +33,9 @@ void pc_tint_end(pc_buffer *out, const pc_view *view, pc_tint tint);
 PC_PRINTF(4)
 void pc_view_paragraph(pc_buffer *out, const pc_view *view, pc_tint tint, const char *format, ...);
 
+enum { PC_BAR_LEVELS = 8 };
+/* One column of a sparkline. */
+void pc_view_add_bar(pc_buffer *out, const pc_view *view, size_t level);
+
 /* Frees a buffer whose text went into `out`, which takes over its failure. */
 void pc_scratch_free(pc_buffer *scratch, pc_buffer *out);

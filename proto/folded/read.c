@@ -196,7 +196,7 @@ static bool add_remark(reader *r, const pc_read_options *options, pc_error *err)
 bool pc_folded_read(pc_stream *in, const pc_read_options *options, pc_dump *dump, pc_error *err) {
     if (pc_folded_is_utf16(pc_stream_window(in)))
         return pc_fail(err, PC_ERR_FOREIGN,
-                       "UTF-16 text; if it holds folded stacks, convert it first with "
+                       "UTF-16 text; if it is a profile, convert it first with "
                        "`iconv -f UTF-16 -t UTF-8`");
     reader r = {.dump = dump, .stacks = pc_folded_stacks_of(dump)};
     bool ok = declare_metric(&r, options->input_metric, err) && read_lines(&r, in, err) &&

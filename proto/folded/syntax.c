@@ -1,4 +1,5 @@
 /* The parts of a line and of a frame, as the sniffer, the reader and the writer all see them. */
+#include "base/text.h"
 #include "proto/folded/folded.h"
 
 #include <ctype.h>
@@ -98,19 +99,8 @@ bool pc_folded_looks_like_file(pc_bytes text) {
     return has_extension || pc_bytes_starts(text, "/") || pc_bytes_starts(text, "<frozen ");
 }
 
-/* The place of the "(" that the last byte closes, or 0. */
-static size_t opening_parenthesis(pc_bytes text) {
-    size_t depth = 0;
-    for (size_t at = pc_bytes_ends(text, ")") ? text.len : 0; at--;) {
-        depth += text.data[at] == ')';
-        if (text.data[at] == '(' && --depth == 0)
-            return at;
-    }
-    return 0;
-}
-
 pc_folded_frame pc_folded_parse_frame(pc_bytes text) {
-    size_t open = opening_parenthesis(text);
+    size_t open = pc_text_opening_parenthesis(text);
     if (open >= 2 && text.data[open - 1] == ' ') {
         pc_folded_frame frame = {.name = pc_bytes_slice(text, 0, open - 1),
                                  .file = pc_bytes_slice(text, open + 1, text.len - 1)};

@@ -184,7 +184,7 @@ static void write_line(writer *w, pc_bytes stack, pc_value value, pc_buffer *out
     bool is_time = pc_metric_scale(w->shape, w->options->metric) == PC_SECOND;
     w->negative_stacks += value < 0;
     if (is_time && value > 0)
-        value = pc_round_carrying(value, PC_SECOND / 1000000000, &w->carry);
+        value = pc_round_carrying(value, PC_NANOSECOND, &w->carry);
     if (value <= 0)
         return;
     pc_buffer_add_bytes(out, stack);

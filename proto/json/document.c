@@ -1,5 +1,6 @@
 #include "proto/json/document.h"
 
+#include "proto/rest.h"
 #include "proto/signature.h"
 
 /* A parser over the start of a file, where most errors only mean "no". It must not be moved. */
@@ -72,9 +73,10 @@ const char *pc_json_describe_foreign(pc_bytes head, pc_error *fault) {
     return is_list ? PC_JSON_NO_PROFILE : NULL;
 }
 
-void pc_json_add_signature(pc_buffer *out, const char *key, const pc_profile *profile) {
+void pc_json_add_signature(pc_buffer *out, const char *key, const pc_profile *profile,
+                           bool is_estimated) {
     pc_buffer_printf(out, "\"%s\": \"", key);
-    pc_signature_add(out, profile);
+    pc_signature_add(out, profile, is_estimated);
     pc_buffer_add_text(out, "\",\n");
 }
 
@@ -104,9 +106,7 @@ bool pc_json_read_documents(pc_stream *in, pc_json_document_reader *read, const 
     bool ok = true;
     for (; ok && pc_json_next_document(&json); whole += ok) {
         if (whole && pc_json_peek(&json) != '{') {
-            pc_error_set_at(&dump->remark, PC_ERR_MALFORMED, json.offset,
-                            "what follows the profile is not another profile, and was ignored");
-            dump->partial = true;
+            pc_rest_leave_out(dump, json.offset);
             break;
         }
         ok = read(&json, options, dump);

@@ -18,7 +18,8 @@ const char *pc_json_describe_foreign(pc_bytes head, pc_error *fault);
 #define PC_JSON_NO_PROFILE "JSON, but neither a pyinstrument session nor a speedscope file"
 
 /* Adds the signature of proto/signature.h under `key`, and a comma. It belongs near the start. */
-void pc_json_add_signature(pc_buffer *out, const char *key, const pc_profile *profile);
+void pc_json_add_signature(pc_buffer *out, const char *key, const pc_profile *profile,
+                           bool is_estimated);
 /* Takes a string or null. If that is a signature, adds to `ranks` and `traits` and is true. */
 bool pc_json_take_signature(pc_json *json, pc_rankset *ranks, unsigned *traits);
 /* Adds to `ranks` those of the signature under `key`, if `head` has one. Fails only if memory ran

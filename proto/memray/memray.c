@@ -1,6 +1,7 @@
 /* memray's captures, in formats 11 to 13, as 64-bit little-endian machines write them. */
 #include "merge/notes.h"
 #include "proto/memray/records.h"
+#include "proto/rest.h"
 
 #include <inttypes.h>
 
@@ -75,6 +76,8 @@ static bool read_records(pc_fields *f) {
         capture->dump->partial = true;
         pc_error_set_at(&capture->dump->remark, PC_ERR_TRUNCATED, f->record_at,
                         "the capture is cut off, as when its process is killed or still runs");
+    } else if (result == PC_RECORD_LAST && pc_rest_skip_padding(f->in)) {
+        pc_rest_leave_out(capture->dump, pc_stream_offset(f->in));
     }
     return result != PC_RECORD_FAILED;
 }

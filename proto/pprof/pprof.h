@@ -3,8 +3,6 @@
 
 #include "proto/format.h"
 
-#define PC_NANOSECOND (PC_SECOND / 1000000000)
-
 /* A merged file opens with its string table, whose second entry is a signature (proto/signature.h).
  * If `head` opens that way, adds to `ranks` and `traits`. */
 bool pc_pprof_read_signature(pc_bytes head, pc_rankset *ranks, unsigned *traits, pc_error *err);

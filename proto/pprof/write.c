@@ -48,7 +48,7 @@ static void add_type(writer *w, uint64_t field, pc_bytes name, pc_bytes unit) {
 
 static void add_signature(writer *w) {
     string_of(w, pc_bytes_of(""));
-    pc_signature_add(&w->part, w->profile);
+    pc_signature_add(&w->part, w->profile, pc_profile_has_estimated_paths(w->profile));
     pc_wire_add_integer(&w->body, PC_PROFILE_COMMENT, string_of(w, pc_buffer_bytes(&w->part)));
     w->lacks_memory |= w->part.failure != 0;
     w->part.len = 0;

@@ -7,6 +7,7 @@
 #include "merge/units.h"
 #include "proto/pstats/raw.h"
 #include "proto/pstats/regions.h"
+#include "proto/rest.h"
 
 static const char trailer_start[] = "\n" PC_ORIGIN_START;
 
@@ -105,21 +106,12 @@ static bool read_dict(pc_stream *in, pc_dump *dump, pc_values *values, pc_error 
            pc_dump_note(dump, PC_ROOT, PC_NOTE_STATS_METRIC, metric, 0, PC_GREATEST, 0, err);
 }
 
-/* Whether anything but padding is left. */
-static bool skip_padding(pc_stream *in) {
-    while (pc_stream_fill(in, 1) && strchr(" \t\r\n", *in->at)) /* which finds a NUL too */
-        in->at++;
-    return pc_stream_fill(in, 2) || pc_stream_available(in);
-}
-
-/* A line of text is someone's remark. Anything else may be data that is being left out. */
+/* One line of text is someone's remark. Anything more may be data. */
 static void report_rest(pc_stream *in, pc_dump *dump) {
-    pc_error_set_at(&dump->remark, PC_ERR_MALFORMED, pc_stream_offset(in),
-                    "what follows the dump is not another dump, and was ignored");
-    while (!dump->partial && pc_stream_fill(in, 1)) {
-        uint8_t byte = *in->at++;
-        dump->partial = byte < '\t' || (byte > '\r' && byte < ' ');
-    }
+    pc_rest_leave_out(dump, pc_stream_offset(in));
+    while (pc_stream_fill(in, 1) && (*in->at >= ' ' || *in->at == '\t'))
+        in->at++;
+    dump->partial = pc_rest_skip_padding(in);
 }
 
 static bool read_pstats(pc_stream *in, const pc_read_options *options, pc_dump *dump,
@@ -127,7 +119,7 @@ static bool read_pstats(pc_stream *in, const pc_read_options *options, pc_dump *
     (void)options;
     bool ok = read_dict(in, dump, &dump->values, err);
     pc_values later = {0}; /* apart, so that a broken dict adds nothing to the whole ones */
-    for (bool goes_on = true; ok && goes_on && skip_padding(in);) {
+    for (bool goes_on = true; ok && goes_on && pc_rest_skip_padding(in);) {
         pc_values_clear(&later);
         if (!sniff(pc_stream_window(in))) {
             goes_on = false;

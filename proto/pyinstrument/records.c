@@ -1,6 +1,6 @@
 #include "proto/pyinstrument/records.h"
 
-#include "proto/json/samples.h"
+#include "proto/samples.h"
 
 void pc_records_free(pc_records *records) {
     pc_strings_free(&records->spellings);

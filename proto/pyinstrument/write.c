@@ -8,8 +8,8 @@
 #include "merge/query.h"
 #include "proto/json/document.h"
 #include "proto/json/escape.h"
-#include "proto/json/samples.h"
 #include "proto/pyinstrument/pyinstrument.h"
+#include "proto/samples.h"
 
 /* pyinstrument recurses over a stack, and Python allows 1,000 calls unless told otherwise. */
 enum { SAFE_DEPTH = 900 };
@@ -299,7 +299,7 @@ static void write_member(writer *w, const char *key, pc_bytes text) {
 static void write_description(writer *w) {
     pc_bytes name = pc_metric_name(w->shape, w->metric);
     pc_bytes unit = pc_metric_unit(w->shape, w->metric);
-    pc_samples_describe(w->profile, &w->raw);
+    pc_samples_describe(w->profile, pc_metric_has_estimated_paths(w->profile, w->metric), &w->raw);
     if (w->metric != PC_TIME) {
         write_member(w, PC_PYINSTRUMENT_METRIC, name);
         write_member(w, PC_PYINSTRUMENT_UNIT, unit);
@@ -312,7 +312,8 @@ static void write_description(writer *w) {
 
 static bool write_session(writer *w) {
     pc_buffer_add_byte(w->out, '{');
-    pc_json_add_signature(w->out, PC_PYINSTRUMENT_SIGNATURE, w->profile);
+    pc_json_add_signature(w->out, PC_PYINSTRUMENT_SIGNATURE, w->profile,
+                          pc_metric_has_estimated_paths(w->profile, w->metric));
     write_description(w);
     write_times(w);
     pc_buffer_add_text(w->out, "\"sample_count\": ");

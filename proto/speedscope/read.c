@@ -80,10 +80,9 @@ static void read_members(reader *r) {
 
 /* Takes "METRIC (UNIT)" apart. */
 static bool split_our_name(pc_bytes text, pc_metric_label *metric) {
-    const uint8_t *bracket = pc_bytes_ends(text, ")") ? memrchr(text.data, '(', text.len) : NULL;
-    if (!bracket || bracket == text.data)
+    size_t at = pc_text_opening_parenthesis(text);
+    if (!at)
         return false;
-    size_t at = (size_t)(bracket - text.data);
     *metric = (pc_metric_label){pc_bytes_slice(text, 0, at - 1),
                                 pc_bytes_slice(text, at + 1, text.len - 1)};
     return true;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "proto/json/parser.h"
-#include "proto/json/samples.h"
+#include "proto/samples.h"
 
 /* A weight of 1, in the track's unit. */
 #define PC_TRACK_ONE PC_SECOND

@@ -1,8 +1,9 @@
 /* Writes one sampled profile for each metric. */
 #include "base/log.h"
 #include "base/text.h"
+#include "merge/query.h"
 #include "proto/json/document.h"
-#include "proto/json/samples.h"
+#include "proto/samples.h"
 #include "proto/speedscope/speedscope.h"
 
 typedef struct {
@@ -139,10 +140,11 @@ static bool write_profiles(writer *w, uint32_t active) {
 bool pc_speedscope_write(const pc_profile *profile, const pc_write_options *options, pc_buffer *out,
                          pc_error *err) {
     writer w = {.profile = profile, .out = out};
+    bool is_estimated = pc_profile_has_estimated_paths(profile);
     pc_buffer_add_text(out,
                        "{\"$schema\": \"https://www.speedscope.app/file-format-schema.json\",\n");
-    pc_json_add_signature(out, PC_SPEEDSCOPE_SIGNATURE, profile);
-    pc_samples_describe(profile, &w.text);
+    pc_json_add_signature(out, PC_SPEEDSCOPE_SIGNATURE, profile, is_estimated);
+    pc_samples_describe(profile, is_estimated, &w.text);
     pc_buffer_add_text(out, "\"name\": ");
     pc_text_add_json(out, pc_buffer_bytes(&w.text));
     pc_buffer_add_text(out, ",\n");

@@ -1,6 +1,7 @@
 /* A vmprof dump: five words, then records that are a marker byte and a body with no length.
  * docs/formats/vmprof.md lists them. */
 #include "proto/format.h"
+#include "proto/rest.h"
 #include "proto/vmprof/machine.h"
 
 #include <inttypes.h>
@@ -13,7 +14,6 @@ enum { PREAMBLE_WORDS = 5, TIME_SIZE = 24, DEPTH_MAX = 1 << 16, STRING_MAX = 1 <
 
 #define PERIOD_MAX_US (UINT64_C(1) << 40)
 #define KIB_MAX (INT64_C(1) << 54)
-#define NANOSECOND (PC_SECOND / 1000000000)
 #define MICROSECOND (PC_SECOND / 1000000)
 /* A longer gap between two samples is a stopped process, not work. In nanoseconds. */
 #define GAP_MAX UINT64_C(1000000000)
@@ -234,7 +234,7 @@ static bool plot(reader *r, pc_bytes fields, pc_value weight, uint32_t node) {
             return pc_fail_nomem(r->err);
     }
     return !r->options->timeline || !r->period ||
-           pc_series_append(&r->timeline, index, weight * NANOSECOND, node, 0) ||
+           pc_series_append(&r->timeline, index, weight * PC_NANOSECOND, node, 0) ||
            pc_fail_nomem(r->err);
 }
 
@@ -330,7 +330,7 @@ static bool publish_series(reader *r, pc_series *series, const char *name, pc_du
 static bool publish_facts(const reader *r, pc_dump *dump) {
     bool has_duration = r->start.is_set && r->end.is_set && r->end.value >= r->start.value;
     return (!r->period || pc_dump_fact(dump, PC_NOTE_PERIOD, PC_GREATEST,
-                                       (pc_value)r->period * NANOSECOND, r->err)) &&
+                                       (pc_value)r->period * PC_NANOSECOND, r->err)) &&
            (!r->start.is_set ||
             pc_dump_fact(dump, PC_NOTE_START, PC_LEAST, r->start.value, r->err)) &&
            (!has_duration ||
@@ -370,9 +370,9 @@ static bool find_next(const reader *r, pc_dump *dump) {
     pc_stream_fill(in, PREAMBLE_WORDS * sizeof(uint64_t));
     if (sniff(pc_stream_window(in)))
         return true;
-    if (pc_stream_available(in))
-        pc_error_set_at(&dump->remark, PC_ERR_MALFORMED, pc_stream_offset(in),
-                        "what follows the trailer is not another dump, and was ignored");
+    uint64_t end = pc_stream_offset(in);
+    if (pc_rest_skip_padding(in))
+        pc_rest_leave_out(dump, end);
     return false;
 }
 

@@ -122,10 +122,7 @@ void pc_rank_label(pc_buffer *out, const pc_shape *shape, const pc_rank *row) {
 
 void pc_record_rank(pc_records *records, const pc_shape *shape, const pc_rank *row) {
     pc_record_integer(records, row->number);
-    if (row->host == PC_EMPTY)
-        pc_record_nulls(records, 1);
-    else
-        pc_record_text(records, pc_shape_text(shape, row->host));
+    pc_record_name(records, pc_shape_text(shape, row->host));
     pc_record_text(records, pc_bytes_of(pc_rank_state_name(row->state)));
 }
 

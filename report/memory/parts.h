@@ -29,7 +29,7 @@ bool pc_draft_close(pc_draft *draft, bool ok, pc_error *err);
 const pc_ids *pc_draft_path(pc_draft *draft, uint32_t ancestor, uint32_t node);
 /* The same as a JSON array of "name (file:line)". */
 void pc_draft_json_path(pc_draft *draft, uint32_t ancestor, uint32_t node);
-/* "name (file:line)" with the whole file name, as in folded stacks. */
+/* "name (file:line)" with the whole file name. */
 void pc_frame_in_full(pc_buffer *out, const pc_shape *shape, uint32_t frame);
 /* A cell with the innermost frames of `node`, the callers last. */
 void pc_draft_stack_cell(pc_draft *draft, pc_table *table, pc_tint tint, uint32_t node);

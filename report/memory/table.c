@@ -91,7 +91,10 @@ static void record_stack(pc_draft *draft, pc_records *records, uint32_t node) {
     pc_buffer text = {0};
     for (size_t i = 0; i < path->len; i++) {
         pc_buffer_add_text(&text, i ? ";" : "");
+        size_t start = text.len;
         pc_frame_in_full(&text, draft->shape, path->items[i]);
+        for (size_t at = start; at < text.len; at++)
+            text.data[at] = text.data[at] == ';' ? ':' : text.data[at];
     }
     pc_record_text(records, pc_buffer_bytes(&text));
     pc_scratch_free(&text, draft->out);
@@ -114,10 +117,7 @@ static void write_records(pc_draft *draft, const stack_table *t) {
         } else {
             pc_record_nulls(&records, 3);
         }
-        if (thread.len)
-            pc_record_text(&records, thread);
-        else
-            pc_record_nulls(&records, 1);
+        pc_record_name(&records, thread);
         if (stack.id != PC_ROOT)
             pc_record_frame(&records, draft->shape, draft->shape->nodes.items[stack.id].frame);
         else

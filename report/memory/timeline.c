@@ -48,17 +48,13 @@ static double share_of_peak(const pc_timeline *timeline, pc_value value) {
 
 static void add_sparkline(pc_buffer *out, const pc_view *view, const pc_timeline *timeline,
                           const pc_rank_timeline *rank, const pc_bin *bins) {
-    static const char *const blocks[] = {"\u2581", "\u2582", "\u2583", "\u2584",
-                                         "\u2585", "\u2586", "\u2587", "\u2588"};
-    static const char *const letters[] = {"_", ".", ":", "-", "=", "+", "*", "#"};
     size_t count = timeline->window.bins;
     size_t width = PC_MIN(count, SPARK_WIDTH);
     for (size_t at = 0; at < width && at * count / width < rank->bins; at++) {
         pc_value most = 0;
         for (size_t i = at * count / width; i < (at + 1) * count / width; i++)
             most = PC_MAX(most, bins[i].max);
-        size_t level = PC_MIN((size_t)(share_of_peak(timeline, most) * 8), 7);
-        pc_buffer_add_text(out, (view->ascii ? letters : blocks)[level]);
+        pc_view_add_bar(out, view, (size_t)(share_of_peak(timeline, most) * PC_BAR_LEVELS));
     }
 }
 

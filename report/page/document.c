@@ -1,4 +1,5 @@
 /* The page as one HTML document. Its policy lets in only its own script and style, by hash. */
+#include "base/text.h"
 #include "report/page/page.h"
 
 /* From daemon/web/, by report/CMakeLists.txt. */
@@ -9,25 +10,11 @@ extern const pc_bytes pc_web_script, pc_web_style, pc_web_script_hash, pc_web_st
     "iVBORw0KGgoAAAANSUhEUgAAACAAAAAgAgMAAAAOFJJnAAAACVBMVEUAAAAqeNbody70kOE9AAAAAXRSTlMAQObY"     \
     "ZgAAACBJREFUeNpjYMAArKFgEEApA4fJAZQzMAHXqlVUYWAAAN5GKtE6o2LjAAAAAElFTkSuQmCC"
 
-void pc_add_base64(pc_buffer *out, pc_bytes bytes) {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < bytes.len; at += 3) {
-        size_t len = PC_MIN(bytes.len - at, 3);
-        uint32_t bits = 0;
-        for (size_t i = 0; i < len; i++)
-            bits |= (uint32_t)bytes.data[at + i] << (16 - 8 * i);
-        char group[4] = {'=', '=', '=', '='};
-        for (size_t i = 0; i <= len; i++)
-            group[i] = digits[bits >> (18 - 6 * i) & 63];
-        pc_buffer_add(out, group, sizeof group);
-    }
-}
-
 void pc_page_add_policy(pc_buffer *out) {
     pc_buffer_add_text(out, "default-src 'none'; script-src 'sha256-");
-    pc_add_base64(out, pc_web_script_hash);
+    pc_text_add_base64(out, pc_web_script_hash);
     pc_buffer_add_text(out, "'; style-src 'sha256-");
-    pc_add_base64(out, pc_web_style_hash);
+    pc_text_add_base64(out, pc_web_style_hash);
     pc_buffer_add_text(out, "'; img-src data:; base-uri 'none'; form-action 'none'; "
                             "require-trusted-types-for 'script'");
 }

@@ -33,5 +33,3 @@ void pc_page_end(pc_buffer *out);
 /* Its content security policy, which it also carries within, and what a served page adds to it. */
 void pc_page_add_policy(pc_buffer *out);
 #define PC_PAGE_MAY_ASK "; connect-src 'self'"
-
-void pc_add_base64(pc_buffer *out, pc_bytes bytes);

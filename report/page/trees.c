@@ -94,7 +94,8 @@ bool pc_reply_tree(pc_reply *reply, pc_error *err) {
         pc_reply_member(reply, "all_nodes", (double)pc_atlas_count_nodes(reply->atlas, terrain));
         pc_reply_member(reply, "focus", sketch.focus);
         pc_reply_member(reply, "skipped", sketch.items[sketch.focus].place.depth - sketch.focus);
-        pc_reply_flag(reply, "estimated", pc_sheet_has_estimated_paths(&reply->sheet));
+        pc_reply_flag(reply, "estimated",
+                      pc_metric_has_estimated_paths(reply->sheet.profile, reply->sheet.metric));
         pc_buffer_add_text(reply->out, ",\"nodes\":[");
         bool needs_spreads = false;
         for (size_t i = 0; i < sketch.len; i++) {

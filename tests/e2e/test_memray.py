@@ -412,3 +412,12 @@ def test_export_explains_failure(tmp_path):
     assert "cannot read" in done.stderr and "Traceback" not in done.stderr
     assert "would replace" in export(path, path, status=2).stderr
     assert [each.name for each in tmp_path.iterdir()] == ["job.bin"]
+
+
+def test_a_capture_that_follows_another_is_not_lost(pc, tmp_path):
+    path = record(tmp_path, "job.bin", JOB)
+    alone = pc("total", path).stdout
+    path.write_bytes(path.read_bytes() * 2)
+    assert pc("total", path, status=3).stdout == alone
+    assert "was ignored" in pc("--remove", path, "-o", "job.pcprof", status=3).stderr
+    assert (tmp_path / ".job.bin.partial").exists()

@@ -271,3 +271,13 @@ def test_corpus_job64(pc, tmp_path, job64):
     assert (tmp_path / "parallel").read_bytes() == (tmp_path / "alone").read_bytes()
     pc(job64 / "prof.%d", "job.pcprof")
     assert (tmp_path / "job.pcprof").stat().st_size < 2_000_000
+
+
+@pytest.mark.parametrize(
+    "rest, status", [(b"\nchecked\r\n\0\0", 0), (b"a;b 1\na;c 2\n", 3), (b"\x01\x02", 3)]
+)
+def test_only_a_remark_may_follow_a_whole_dump(pc, tmp_path, rest, status):
+    (path,) = dumps.write_job(tmp_path, 1)
+    done = pc("-", "out", stdin=path.read_bytes() + rest, status=status)
+    assert "was ignored" in done.stderr
+    dumps.assert_merged(tmp_path / "out", [path])

@@ -3,6 +3,7 @@
 import functools
 import gzip
 import json
+import marshal
 import re
 import sys
 from collections import Counter
@@ -349,3 +350,11 @@ def test_values_that_are_not_time_keep_their_metric(pc, tmp_path):
     assert "the times shown are heap: bytes" in show(tmp_path / "out.pyisession")
     ours = merged(tmp_path / "out.pyisession", "--metric", "heap:bytes", scale=1)
     assert ours == {"main;[await];f": 5, "main": 2, "": 3}
+
+
+def test_a_counters_exact_paths_are_not_called_estimated(pc):
+    stats = marshal.dumps({("app.py", 1, "f"): (1, 1, 1.0, 1.0, {})})
+    dump = stats + b"\n#region\t5\titems:count\touter\tinner\n#profconcat/1 counts=calls\n"
+    for metric, is_estimated in ("items", False), ("time", True):
+        pc("-", "--metric", metric, "-o", "out.pyisession", stdin=dump)
+        assert ("estimated" in pc("tree", "out.pyisession").stdout) == is_estimated

@@ -327,3 +327,9 @@ def test_the_metric_shown_first_reads_back_as_the_default(pc, tmp_path):
     for metric, stacks in [("bytes", {"main": 64}), ("samples", {"solve": 3})]:
         pc("in", "--metric", metric, "-o", "out.speedscope.json")
         assert merged(tmp_path / "out.speedscope.json", scale=1) == stacks
+
+
+def test_a_unit_with_parentheses_reads_back(pc):
+    pc("-", "--input-metric", "energy:J (est)", "-o", "out.speedscope.json", stdin=b"a;b 3\n")
+    head = json.loads(pc("total", "--json", "out.speedscope.json").stdout)
+    assert (head["metric"], head["unit"]) == ("energy", "J (est)")

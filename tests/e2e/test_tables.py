@@ -350,3 +350,9 @@ def test_under_mpirun(pc, tmp_path):
     ranks = [{"main;" + "x" * 200: 100 * rank, "main;MPI_Wait;poll": 900} for rank in range(5)]
     inputs = write_sampled(tmp_path, ranks)
     assert pc("imbalance", inputs, np=3).stdout == pc("imbalance", inputs).stdout
+
+
+def test_a_path_that_ends_in_another_has_a_label_of_its_own(pc):
+    files = ["solver.py", "/lib/scipy/solver.py", "scipy/solver.py"]
+    shown = pc("top", "-", stdin="".join(f"f ({file}:3) 5\n" for file in files).encode()).stdout
+    assert sorted(re.findall(r"(\S+):3", shown)) == ["lib/scipy/solver.py", *sorted(files[::2])]

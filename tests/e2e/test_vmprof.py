@@ -559,7 +559,7 @@ def test_refusals_name_their_cause(pc):
 
 
 def test_what_follows_the_trailer_is_reported(read):
-    model = read(Dump().of(STACKS, NAMES) + b"leftover")
+    model = read(Dump().of(STACKS, NAMES) + b"leftover", status=3)
     assert "ignored" in model.log and model.samples.total() == 4
 
 
