@@ -5,6 +5,8 @@
 #include "cli/run.h"
 #include "mpi/session.h"
 
+#include <unistd.h>
+
 extern const pc_command pc_command_merge, pc_command_top, pc_command_callers, pc_command_callees,
     pc_command_lines, pc_command_stacks, pc_command_tree, pc_command_total, pc_command_flame,
     pc_command_imbalance, pc_command_diff, pc_command_ranks, pc_command_info, pc_command_memory;
@@ -41,6 +43,11 @@ int pc_command_dispatch(pc_team *team, char **args) {
     for (char **arg = args; *arg && strcmp(*arg, "--") != 0; arg++)
         if (strcmp(*arg, "--version") == 0)
             return print_version();
+    if (strcmp(first, "help") == 0 && access(first, F_OK) != 0) {
+        const pc_command *topic = args[1] ? pc_command_named(args[1]) : NULL;
+        topic = topic ? topic : &pc_command_merge;
+        return topic->run(topic, team, (char *[]){"--help", NULL});
+    }
     const pc_command *command = pc_command_named(first);
     if (command)
         return command->run(command, team, args + 1);

@@ -24,6 +24,7 @@ const pc_command pc_command_push = {"push", PC_PUSH_SUMMARY, .run = explain_abse
 static bool needs_network(char **args) {
     const pc_command *const commands[] = {&pc_command_view, &pc_command_serve, &pc_command_query,
                                           &pc_command_push};
+    args += *args && strcmp(*args, "help") == 0;
     for (size_t i = 0; *args && i < PC_COUNT(commands); i++)
         if (strcmp(*args, commands[i]->name) == 0)
             return true;

@@ -1,7 +1,6 @@
 #include "cli/misspelling.h"
 
-/* A letter that is wrong, missing, extra, or swapped with the next. */
-static bool is_one_slip_at_most(const char *a, const char *b) {
+bool pc_is_one_slip_at_most(const char *a, const char *b) {
     for (; *a && *a == *b; a++)
         b++;
     if (!*a || !*b)
@@ -15,7 +14,7 @@ const pc_command *pc_command_resembling(const char *word) {
         return NULL;
     const pc_command *command;
     for (size_t i = 0; (command = pc_command_at(i)); i++)
-        if (is_one_slip_at_most(word, command->name))
+        if (pc_is_one_slip_at_most(word, command->name))
             break;
     return command;
 }

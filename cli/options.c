@@ -1,6 +1,9 @@
 /* Not getopt_long, which takes abbreviations that a later option would make ambiguous. */
 #include "cli/options.h"
 
+#include "base/text.h"
+#include "cli/misspelling.h"
+
 enum { HELP_COLUMN = 28 };
 
 bool pc_parse_flag(const char *value, void *field, pc_error *err) {
@@ -72,6 +75,17 @@ static const pc_option *find(const parser *p, pc_bytes name, char letter, void *
     return NULL;
 }
 
+static bool fail_unknown(const parser *p, const char *arg, size_t len, pc_error *err) {
+    char name[32];
+    pc_label_set(name, sizeof name, (pc_bytes){(const uint8_t *)arg, len});
+    for (size_t i = 0; i < p->count; i++)
+        for (const pc_option *option = p->groups[i].options; option->name; option++)
+            if (pc_is_one_slip_at_most(name + strspn(name, "-"), option->name))
+                return pc_fail(err, PC_ERR_USAGE, "unknown option %s; did you mean --%s?", name,
+                               option->name);
+    return pc_fail(err, PC_ERR_USAGE, "unknown option %.*s", (int)len, arg);
+}
+
 static bool take_option(parser *p, const char *arg, pc_error *err) {
     bool is_long = arg[1] == '-';
     size_t len = is_long ? strcspn(arg, "=") : 2;
@@ -80,8 +94,7 @@ static bool take_option(parser *p, const char *arg, pc_error *err) {
     const pc_option *option =
         find(p, (pc_bytes){(const uint8_t *)arg + 2, len - 2}, is_long ? '\0' : arg[1], &field);
     if (!option || (!is_long && value && !option->value))
-        return pc_fail(err, PC_ERR_USAGE, "unknown option %.*s",
-                       is_long ? (int)len : (int)strlen(arg), arg);
+        return fail_unknown(p, arg, is_long ? len : strlen(arg), err);
     if (value && !option->value)
         return pc_fail(err, PC_ERR_USAGE, "--%s takes no value", option->name);
     if (!value && option->value && !(value = *p->args++))

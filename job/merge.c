@@ -53,6 +53,20 @@ static bool check_is_no_dump(const pc_output *output, const pc_listing *listing,
                                 output->path));
 }
 
+/* As when the command line that started a job is edited into the merge. */
+static bool check_is_no_program(const pc_output *output, pc_error *err) {
+    const char *path = output->target.text;
+    bool may_run = pc_bytes_ends(pc_bytes_of(path), ".py") || access(path, X_OK) == 0;
+    if (!may_run || !output->format->peek) /* pictures and pages are no profiles either */
+        return true;
+    pc_glimpse seen = {0};
+    bool ok = pc_peek_file(path, &seen, err) || pc_fail_in(err, "%s", output->path);
+    pc_rankset_free(&seen.ranks);
+    return ok && (seen.flaw.code != PC_ERR_FOREIGN ||
+                  pc_fail(err, PC_ERR_USAGE, "%s seems to be a program; give --force to replace it",
+                          output->path));
+}
+
 static bool may_be_output(const pc_listing *listing, const pc_source *source,
                           const pc_output *output) {
     const char *name = pc_path_base(source->real);
@@ -102,6 +116,8 @@ static bool choose_sources(const pc_delivery *delivery, pc_listing *listing,
                        "with -o, or give --force to replace it or --append to add to it",
                        first->path);
     if (is_guarded && !check_is_no_dump(first, listing, err))
+        return false;
+    if (last_word_is_output && !job->force && !job->append && !check_is_no_program(first, err))
         return false;
     for (size_t i = 0; i < delivery->count; i++)
         if (!pc_job_drop_output(job, listing, &delivery->outputs[i], err) ||

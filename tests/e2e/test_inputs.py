@@ -310,6 +310,58 @@ def test_a_mistyped_command_replaces_nothing(pc, tmp_path, words):
     assert (tmp_path / "base.pcprof").read_bytes() == before
 
 
+@pytest.mark.parametrize("name, mode", [("app.py", 0o644), ("solver", 0o755)])
+def test_a_program_is_not_replaced_as_the_last_word(pc, tmp_path, name, mode):
+    paths = dumps.write_job(tmp_path, 2)
+    program = tmp_path / name
+    program.write_text("print('hello')\n")
+    program.chmod(mode)
+    assert "program" in pc("prof.%d", name, status=2).stderr
+    assert program.read_text() == "print('hello')\n"
+    pc("prof.%d", name, "--force")
+    program.chmod(mode)
+    pc("prof.%d", name)
+    dumps.assert_merged(program, paths)
+
+
+@pytest.mark.parametrize("np", [None, 3])
+def test_settings_and_logs_beside_the_dumps_are_no_ranks(pc, tmp_path, np):
+    paths = dumps.write_job(tmp_path / "d", 3)
+    expected = dumps.added(paths)
+    texts = {"params.in": "nx 512\ndt 0.001\n", **{f"job-{n}.out": "Step 1\n" for n in range(12)}}
+    for name, text in texts.items():
+        (tmp_path / "d" / name).write_text(text)
+    done = pc("d", "out", status=3, np=np)
+    assert "merged 3 ranks" in done.stderr and done.stderr.count("no call paths") == len(texts)
+    for status in 3, 1:
+        pc("--append", "--remove", "d", "sum.pcprof", status=status, np=np)
+        assert {path.name for path in (tmp_path / "d").iterdir()} == texts.keys()
+    pc("sum.pcprof", "sum.prof")
+    dumps.assert_same_stats(dumps.load(tmp_path / "sum.prof"), expected)
+
+
+def test_stacks_of_one_bare_frame_count_where_nothing_speaks_against_it(pc, tmp_path):
+    (tmp_path / "flat.0").write_text("main 1\n")
+    (tmp_path / "flat.1").write_text("main 2\n")
+    (tmp_path / "deep").write_text("main;solve 4\n")
+    assert pc("total", "flat.*").stdout == "3\n"
+    assert pc("total", "flat.%d", "deep").stdout == "7\n"
+    assert pc("total", "flat.0", "deep").stdout == "5\n"
+    (tmp_path / "deep").rename(tmp_path / "flat.2")
+    assert pc("total", "flat.*").stdout == "7\n"
+
+
+def test_a_mistyped_option_gets_a_suggestion(pc):
+    assert "did you mean --append?" in pc("--apend", "a", "b", status=2).stderr
+    assert "did you mean --limit?" in pc("top", "--limt=3", "a", status=2).stderr
+    assert "did you mean" not in pc("top", "--colossal", "a", status=2).stderr
+
+
+@pytest.mark.parametrize("topic", [[], ["top"], ["serve"]])
+def test_help_as_a_word(pc, topic):
+    assert pc("help", *topic).stdout == pc(*topic, "--help").stdout
+
+
 def test_help_version_and_quiet(pc, tmp_path):
     assert "mpirun -n 64 profconcat 'prof.%d' merged.prof" in pc("--help").stdout
     assert "MPI" in pc("--version").stdout.split("MPI library:")[1]
