@@ -47,8 +47,10 @@ macro(profconcat_optional name header library loss)
   endif()
 endmacro()
 
-profconcat_optional(zstd zstd.h zstd "zstd files cannot be read" ZSTD_d_windowLogMax)
-profconcat_optional(lz4 lz4frame.h lz4 "compressed memray captures cannot be read" LZ4F_dctx)
+profconcat_optional(zstd zstd.h zstd "zstd files cannot be read"
+                    "ZSTD_VERSION_MINOR +([4-9]|[1-9][0-9])")
+profconcat_optional(lz4 lz4frame.h lz4 "compressed memray captures cannot be read"
+                    "LZ4F_dctx_s LZ4F_dctx")
 profconcat_optional(libdeflate libdeflate.h deflate "small gzip files are read more slowly"
                     libdeflate_gzip_decompress_ex)
 profconcat_optional(pcre2 pcre2.h pcre2-8 "regular expressions are POSIX ones, not Perl's")

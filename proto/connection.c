@@ -106,6 +106,7 @@ bool pc_connection_check_token(const pc_connection *connection, pc_error *err) {
 
 const char *pc_connection_trust(const pc_connection *connection) {
     const char *given = pc_setting("PROFCONCAT_CA_FILE");
-    const char *trusted = given ? given : connection->certificate.text;
-    return access(trusted, R_OK) == 0 ? trusted : NULL;
+    if (given) /* even if it is missing: the system's would be more than the user chose to trust */
+        return given;
+    return access(connection->certificate.text, R_OK) == 0 ? connection->certificate.text : NULL;
 }

@@ -95,7 +95,9 @@ void pc_add_staleness(const pc_server *server, pc_request *request) {
     pc_buffer_free(&text);
     if (!server->stale_ranks.len)
         return;
-    pc_rankset_format(&server->stale_ranks, &text);
+    enum { RANGES_MAX = 100 }; /* headers that outgrow a connection's memory lose the answer */
+    const pc_rankset *stale = &server->stale_ranks;
+    pc_rankset_format(&(pc_rankset){stale->items, PC_MIN(stale->len, RANGES_MAX)}, &text);
     pc_request_add_header(request, PC_STALE_RANKS_HEADER, pc_buffer_text(&text));
     text.len = 0;
     pc_buffer_printf(&text, "%.3f", pc_stale_since(&server->stale));

@@ -190,6 +190,8 @@ def test_tls(serve, tmp_path):
     dumps.write_job(tmp_path, 2)
     daemon.client("push", "prof.%d")
     assert daemon.client("query", "totals").stdout.startswith("2 ranks")
+    mistyped = {"PROFCONCAT_CA_FILE": "crt"}
+    assert "crt" in daemon.client("query", "totals", env=mistyped, status=1).stderr
     (tmp_path / "cert").unlink()
     assert "certificate" in daemon.client("query", "totals", status=1).stderr
 
