@@ -28,13 +28,35 @@ finish_removals() {
   done
 }
 
-# Prints the launch of the newest of these dumps and partials.
+# The input that stands for this very path.
+literal() { sed 's/[[*?\]/\\&/g; s/%/%%/g' <<<"$1"; }
+
+newest() {
+  local file found=${1:-}
+  for file; do [[ ! $file -nt $found ]] || found=$file; done
+  printf '%s' "$found"
+}
+
+# In milliseconds. Other profilers' dumps are of no launch, and come last.
+start_of() {
+  [[ $1 == *.other/*.pcprof ]] || profconcat info --json "$(literal "$1")" 2>/dev/null |
+    sed -n 's/.*"start": \([0-9.]*\),.*/\1/p' | LC_ALL=C awk '{ printf "%.0f", $1 * 1000 }'
+}
+
+# Prints the launch that began last. A partial's own age tells only when its epilogue ran.
 last_launch() {
-  local file newest=$1
-  for file; do [[ ! $file -nt $newest ]] || newest=$file; done
-  case $newest in
-  *.pcprof) basename "${newest%/*}" ;;
-  *) profconcat ranks --csv "${newest//%/%%}" | sed -n 2p | cut -d , -f 4 ;;
+  local folder file start latest=-1 last='' files=("$(newest "$dumps"/prof.*)")
+  for folder in "$results"/partials/*/; do files+=("$(newest "$folder"*.pcprof)"); done
+  for file in "${files[@]}"; do
+    [[ $file ]] || continue
+    start=$(start_of "$file")
+    if [[ ${start:-0} -gt $latest || (${start:-0} -eq $latest && $file -nt $last) ]]; then
+      latest=${start:-0} last=$file
+    fi
+  done
+  case $last in
+  *.pcprof) basename "${last%/*}" ;;
+  *) profconcat ranks --csv "$(literal "$last")" | sed -n 2p | cut -d , -f 4 ;;
   esac
 }
 
@@ -59,7 +81,7 @@ merge_job() {
       "the profile is in its daemon's runs." >&2
     return 1
   fi
-  launch=${wanted:-$(last_launch "${files[@]}")}
+  launch=${wanted:-$(last_launch)}
   for folder in "$results"/partials/*/; do
     files=("$folder"*.pcprof)
     if [ ${#files[@]} = 0 ]; then
@@ -70,7 +92,7 @@ merge_job() {
       echo "Left out $folder, which is from another launch or attempt than $launch." >&2
     fi
   done
-  for _ in "$dumps"/prof.*; do inputs+=("${dumps//%/%%}/prof.%d") && break; done
+  for _ in "$dumps"/prof.*; do inputs+=("$(literal "$dumps")/prof.%d") && break; done
   [ ${#inputs[@]} != 0 ] || { echo "There is nothing of the launch $launch." >&2 && return 1; }
 
   mkdir -p "$results"

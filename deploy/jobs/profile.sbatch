@@ -16,6 +16,8 @@ grace=${PROFCONCAT_GRACE:-30}         # seconds that the program has to end, onc
 
 results=profconcat-$SLURM_JOB_ID
 dumps=${scratch//%/%%}/$results/dumps/prof.%d
+# shellcheck disable=SC2001 # before bash 5.2 a replacement cannot name what it matched
+dumps_as_input=$(sed 's/[[*?\]/\\&/g' <<<"$dumps") # where these would be wildcards
 connection=$HOME/.profconcat/$SLURM_JOB_ID.json # where `profconcat query` looks
 
 case $launcher in
@@ -58,6 +60,11 @@ case ${1##*/} in
 python*)
   python=("$1") && shift
   while [[ ${1:-} == -[!mc-]* ]]; do # the interpreter's own options, such as -u
+    if [[ $1 =~ ^(-[^WXmc]+)([mc].*)$ ]]; then # as in -um
+      python+=("${BASH_REMATCH[1]}") && shift
+      set -- "-${BASH_REMATCH[2]}" "$@"
+      break
+    fi
     [[ $1 != -[WX] ]] || { python+=("$1") && shift; }
     python+=("${1:-}") && shift
   done
@@ -67,7 +74,8 @@ python*)
 esac
 
 # In the background, since the shell takes no signal while a command runs in the foreground.
-"${on_all_ranks[@]}" "${profiled[@]}" &
+# There it would read /dev/null, unless told otherwise.
+"${on_all_ranks[@]}" "${profiled[@]}" <&0 &
 program=$!
 $time_is_short || wait "$program"
 status=$?
@@ -82,7 +90,7 @@ fi
 trap '' USR1
 
 kill "$daemon" 2>/dev/null
-"${on_each_node[@]}" profconcat --remove "$dumps" -o "$results/job.pcprof" -o "$results/report.html"
+"${on_each_node[@]}" profconcat --remove "$dumps_as_input" -o "$results/job.pcprof" -o "$results/report.html"
 merged=$?
 wait
 rmdir "$results/dumps" 2>/dev/null

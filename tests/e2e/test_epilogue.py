@@ -16,6 +16,7 @@ from pathlib import Path
 import dumps
 import epilogues
 import pytest
+import pythons
 import support
 from daemons import serve_fixture, until  # noqa: F401
 from epilogues import names_in
@@ -60,10 +61,10 @@ class Job:
     def configure(self, **settings):
         self.site.configure(**{"MANIFESTS": self.root, **settings})
 
-    def dump(self, path, rank, launch=None, final=0):
+    def dump(self, path, rank, launch=None, final=0, start=1700000000):
         content = marshal.dumps({("app.py", 1, "work"): (10**rank, 10**rank, 1.0, 1.0, {})})
         if launch:
-            origin = f"job={launch} size=8 rank={rank} host=h pid=1 start=1700000000 seconds=1"
+            origin = f"job={launch} size=8 rank={rank} host=h pid=1 start={start} seconds=1"
             content += f"\n#profconcat/1 {origin} final={final}\n".encode()
         folder(path.parent)
         path.write_bytes(content)
@@ -352,6 +353,43 @@ def test_the_follow_up_takes_one_attempt_of_a_requeued_job(job, second_epilogue)
     assert job.calls(job.dumps.with_name("job.pcprof")) == 111
     job.follow_up("77", "77.0", status=3)
     assert job.calls(job.dumps.with_name("77.0.pcprof")) == 11
+
+
+def test_the_follow_up_takes_the_launch_that_began_last(job):
+    job.write(0, 1, 2, 3)
+    for rank in 0, 1:
+        job.dump(job.dumps / f"prof.{rank}", rank, "77.1", final=1, start=1700000000.5)
+    job.epilogue()
+    assert "Left out profconcat-77/partials/77.0/" in job.follow_up(status=3).stderr
+    assert job.calls(job.dumps.with_name("job.pcprof")) == 11
+
+
+@pytest.mark.parametrize("words", [["app.py"], ["-um", "app"], ["-u", "-m", "app"]])
+def test_the_job_scripts_take_any_folder_and_pass_the_input_on(site, tmp_path, words):
+    work = tmp_path / "run[1] *50%d"
+    work.mkdir()
+    env = {
+        **support.MPI_ENV,
+        **pythons.ENV,
+        "PATH": f"{site.prefix}/bin:{os.environ['PATH']}",
+        "HOME": str(tmp_path),
+        "PROFCONCAT_LAUNCHER": "mpirun",
+        "PROFCONCAT_MANIFESTS": "none",
+        "SLURM_JOB_ID": "5",
+        "SLURM_JOB_NUM_NODES": "1",
+        "OMPI_MCA_ras": "^slurm",
+        "OMPI_MCA_plm": "^slurm",
+    }
+    script = ["timeout", "-k", "5", "240", "bash", site.examples / "profile.sbatch"]
+    (work / "app.py").write_text("import sys; print(sys.stdin.read(), end='')")
+    done = support.execute([*script, sys.executable, *words], cwd=work, env=env, stdin=b"deck\n")
+    assert done.stdout == "deck\n"
+    profile = work / "profconcat-5" / "job.pcprof"
+    profile.unlink()
+    dumps.write_job(profile.with_name("dumps"), 2)
+    env["PROFCONCAT_SCRATCH"] = str(work)
+    support.execute(["bash", site.examples / "follow-up.sbatch", "5"], cwd=work, env=env)
+    assert profile.exists()
 
 
 def test_the_follow_up_completes_its_own_profile_and_replaces_no_other(job):
