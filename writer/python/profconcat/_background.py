@@ -28,7 +28,10 @@ class Background:
     def wake(self) -> None:
         if self._pid != os.getpid():  # a fork leaves the thread behind
             self._start()
-        if not self._is_due:
+        if self._has_ended and threading.current_thread() is threading.main_thread():
+            self._has_ended = False  # an exit handler of the program's runs after ours
+            self._end()
+        elif not self._is_due:
             self._is_due = True
             self._signal()
 

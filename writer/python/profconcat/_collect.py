@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import re
+import types
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar, Union, cast
@@ -103,12 +104,17 @@ def _generator(function: Callable[..., Any], collected: Profile, threads: bool |
         with step:
             return (yield from steps)
 
-    return profiled
+    code = getattr(function, "__code__", None)
+    is_awaitable = code and code.co_flags & inspect.CO_ITERABLE_COROUTINE
+    return types.coroutine(profiled) if is_awaitable else profiled
 
 
-def _matches(patterns: Patterns, name: str) -> bool:
-    several = [patterns] if isinstance(patterns, (str, re.Pattern)) else patterns or ()
-    return any(re.match(pattern, name) for pattern in several)
+def _listed(patterns: Patterns) -> list[str | re.Pattern[str]]:
+    return [patterns] if isinstance(patterns, (str, re.Pattern)) else list(patterns or ())
+
+
+def _matches(patterns: list[str | re.Pattern[str]], name: str) -> bool:
+    return any(re.match(pattern, name) for pattern in patterns)
 
 
 @unseen
@@ -119,10 +125,11 @@ def get_profiles(
 
     `allow` and `deny` are each one or more patterns for `re.match` on the name; `deny` wins.
     """
+    allowed, denied = _listed(allow), _listed(deny)
     return {
         (name, engine): collected
         for (name, engine), collected in _named.copy().items()
-        if (allow is None or _matches(allow, name)) and not _matches(deny, name)
+        if (allow is None or _matches(allowed, name)) and not _matches(denied, name)
         if collected.parts()
     }
 

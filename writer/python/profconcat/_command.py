@@ -20,7 +20,7 @@ from profconcat._errors import (
 )
 
 PARTIAL = 3
-#: Where SIGCHLD is ignored a child's status is lost, and reads as 0. So a shell has to tell it.
+#: Where SIGCHLD is ignored or handled, a lost status reads as 0. So a shell has to tell it.
 _TELL_STATUS = ("/bin/sh", "-c", '"$@"; echo $? >&2', "sh")
 
 
@@ -69,7 +69,7 @@ def flags(options: Mapping[str, object]) -> list[str]:
 def run(words: Sequence[str], settings: Mapping[str, str] | None = None) -> tuple[bytes, bool]:
     """Returns the command's output, and whether every input went into it."""
     command = path()
-    prefix = _TELL_STATUS if signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN else ()
+    prefix = _TELL_STATUS if signal.getsignal(signal.SIGCHLD) != signal.SIG_DFL else ()
     try:
         done = subprocess.run(
             [*prefix, command, *words],

@@ -64,7 +64,13 @@ def _start_writer(options: dict[str, str]) -> None:
     output, push = options["output"], options["push"]
     if not os.path.isabs(output):
         output = os.path.join(os.getcwd().replace("%", "%%"), output)
-    _writer.start(options["engine"], output, every, push and os.path.abspath(push))
+    # -m has put the working directory first, where a random.py would stand in for the engine's.
+    own_folder = [sys.path.pop(0)] if sys.path[:1] == [os.getcwd()] else []
+    try:
+        _writer.start(options["engine"], output, every, push and os.path.abspath(push))
+    finally:
+        sys.path[:0] = own_folder
+    sys.modules.pop("profile", None)  # cProfile's import; many a program has one of its own
 
 
 def main() -> None:

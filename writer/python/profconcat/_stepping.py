@@ -62,6 +62,9 @@ class _TaskFactory:
         self._factory = factory
 
     def __call__(self, loop: Any, coroutine: Any, **options: Any) -> Any:
+        if not self._steps._asyncio.iscoroutine(coroutine):
+            raise TypeError(f"a coroutine was expected, got {coroutine!r}")
+
         async def child() -> Any:
             return await _awaited(coroutine, self._steps)
 

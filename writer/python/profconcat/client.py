@@ -13,6 +13,17 @@ from urllib.parse import parse_qs, quote, urlsplit
 from profconcat import _command, _core
 from profconcat._tree import Tree
 
+_GZIP = b"\x1f\x8b"
+
+
+def _require_rank(source: _core.OneRank) -> None:
+    """A .pcprof file names its ranks inside, and that would win."""
+    if source.parts[0].startswith(_GZIP):
+        info, _ = _core.run("info", source, {"json": True, "expect_ranks": 0})
+        held = json.loads(info)["rank_set"]
+        if held != str(source.rank):
+            raise ValueError(f"the dump is of rank {held}, so it cannot stand for {source.rank}")
+
 
 class Client:
     """With no arguments it asks this job's daemon, or the user's only one.
@@ -90,6 +101,7 @@ class Client:
             if isinstance(inputs, (str, os.PathLike)):
                 inputs = Path(inputs).read_bytes()
             source = _core.OneRank([_core.without_trailer(_core.content(inputs))], rank)
+            _require_rank(source)
         with _core.input_words(source) as words:
             return _command.run(["push", "--quiet", *flags, *words], self._settings)[1]
 

@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 import threading
+import types
 from concurrent.futures import ThreadPoolExecutor
 
 import profconcat
@@ -226,6 +227,29 @@ def check_a_foreign_profiler_goes_on():
     assert inner.dumps() is None
     assert ["not profiled" in str(warning.message) for warning in caught] == [True]
     assert caught[0].filename == __file__
+
+
+def check_patterns_may_come_from_an_iterator():
+    for name in "keep_a", "keep_b":
+        profile(name)(work)()
+    profconcat.clear_profiles(deny=iter(["keep"]))
+    assert len(get_profiles()) == 2
+
+
+def check_asyncio_takes_and_refuses_what_it_would_without_a_profile():
+    @profile("old")
+    @types.coroutine
+    def old_style():
+        yield
+        return work()
+
+    @profile("new")
+    async def new_style():
+        with raises(TypeError, "coroutine was expected"):
+            await asyncio.create_task(work)
+        return await old_style()
+
+    assert asyncio.run(new_style()) == work()
 
 
 main()

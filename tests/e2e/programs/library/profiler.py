@@ -1,5 +1,6 @@
 """Profiler."""
 
+import atexit
 import cProfile
 import marshal
 import multiprocessing
@@ -150,6 +151,17 @@ def check_autosave_at_exit():
 
     assert "KeyError" in run("last") and saved("last") == 1
     assert run("last/below").count("profconcat: warning: saving p failed") == 1
+
+
+def work_in_an_exit_handler():
+    profiler = Profiler("p", autosave=600)
+    atexit.register(record, profiler)
+    record(profiler)
+
+
+def check_autosave_of_a_block_in_an_exit_handler():
+    subprocess.run([sys.executable, __file__, "work_in_an_exit_handler"], check=True)
+    assert saved("p.0.prof") == 2
 
 
 def check_a_forked_child_has_its_own_file_and_calls():

@@ -1,5 +1,6 @@
 """merge, load and tree, and the client."""
 
+import contextlib
 import marshal
 import os
 import pickle
@@ -133,6 +134,17 @@ def in_a_rank():
     assert world.allreduce(1) == 3
 
 
+def check_the_status_is_known_where_a_handler_reaps_children():
+    def reap(*_):
+        with contextlib.suppress(ChildProcessError):
+            os.waitpid(-1, os.WNOHANG)
+
+    signal.signal(signal.SIGCHLD, reap)
+    for _ in range(10):
+        with raises(profconcat.CommandError, "no file matches"):
+            profconcat.merge("prof.%d", "sum.prof")
+
+
 def ask_a_daemon(url, token):
     watched = profconcat.Client()
     write_job(2)
@@ -151,6 +163,8 @@ def ask_a_daemon(url, token):
     assert (pushed.totals()["seconds"], pushed.totals()["ranks"]) == (7, 2)
     assert pushed.report("totals", project="tests")["seconds"] == 7
     assert pushed.download("run.pcprof") and profconcat.load("run.pcprof").total_tt == 7
+    with raises(ValueError, "cannot stand for 3"):
+        pushed.push("run.pcprof", rank=3)
     assert pushed.run in [run["name"] for run in pushed.runs()]
     wide = {("app.py", line, "f"): (1, 1, 1.0, 1.0, {}) for line in range(2500)}
     pushed.push(marshal.dumps(wide))
