@@ -2,16 +2,22 @@
 
 #include "merge/query.h"
 
+/* As a writer has it, however large. */
+static bool is_spelled_out(pc_bytes number) {
+    return pc_is_decimal(number) && !pc_bytes_find(number, "e") && !pc_bytes_find(number, "E");
+}
+
 static bool add_line(pc_bytes line, uint64_t offset, pc_dump *dump, pc_values *values,
                      pc_error *err) {
     pc_bytes number = pc_bytes_split(&line, '\t');
     pc_metric_label label = pc_metric_label_of(pc_bytes_split(&line, '\t'));
     int64_t scale;
     uint32_t metric = pc_dump_metric(dump, label.name, label.unit, &scale);
-    if (!label.name.len || !line.len || !pc_is_decimal(number))
-        return pc_fail_at(err, PC_ERR_MALFORMED, offset, "a region's line is damaged");
     pc_value value;
-    if (!pc_value_parse(number, scale, &value) ||
+    bool is_parsed = pc_value_parse(number, scale, &value);
+    if (!label.name.len || !line.len || (!is_parsed && !is_spelled_out(number)))
+        return pc_fail_at(err, PC_ERR_MALFORMED, offset, "a region's line is damaged");
+    if (!is_parsed ||
         dump->magnitude + pc_value_abs(value) >= PC_VALUE_LIMIT) {
         dump->partial = true; /* a program's counter must not cost its functions */
         pc_error_set_at(&dump->remark, PC_ERR_LIMIT, offset,

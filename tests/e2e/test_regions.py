@@ -67,6 +67,16 @@ def test_a_forked_child_counts_only_its_own(pc, play, tmp_path):
     assert stacks(pc, "calls") == {"parent": 1}
 
 
+def test_children_that_fork_before_the_first_call_have_their_own_files(pc, play):
+    play("forks_first")
+    assert stacks(pc, "items").total() == 31
+
+
+def test_a_program_that_survives_its_abort_dumps_again(pc, play):
+    play("survives_abort")
+    assert stacks(pc, "items").total() == 3
+
+
 def test_mistakes_are_warnings(pc, play):
     warnings = play("mistakes", env={"PROFCONCAT_EVERY": "often"}).stderr
     assert len(warnings.splitlines()) == 4

@@ -10,7 +10,7 @@ import zipfile
 
 import pytest
 from daemons import until
-from native import stacks
+from native import BUILD, stacks
 from pythons import ENV, each_python_fixture, end, python_fixture, read_stats  # noqa: F401
 
 SLEEP = "<built-in method time.sleep>"
@@ -400,6 +400,84 @@ def test_regions_and_their_counters_are_metrics(python, pc, tmp_path, engine):
     assert "solve" in pc("tree", "prof.%d", "--metric", "flops", "--metric", "bytes").stdout
     functions = merged_stats(pc, tmp_path)
     assert "read in" not in functions and functions["task"].calls == python.stats()["task"].calls
+
+
+@pytest.mark.parametrize("forks", [False, True])
+def test_a_c_library_with_regions_replaces_no_dump(python, pc, tmp_path, forks):
+    source = f"""
+        import ctypes, os
+        def count():
+            library = ctypes.CDLL({str(BUILD / "libprofconcat.so")!r})
+            library.profconcat_count(b"items", ctypes.c_double(5))
+        count()
+        if {forks}:
+            os.wait() if os.fork() else count()
+    """
+    assert python.profile(source).stderr.count("another writer in this process") == 1
+    assert stacks(pc, "items").total() == 5 * (1 + forks)
+    assert merged_stats(pc, tmp_path)["count"].calls == 1 + forks
+
+
+def test_a_child_spares_the_dump_of_an_earlier_one_with_its_id(python, pc, tmp_path):
+    python.profile("""
+        import os, time
+        def work(): pass
+        time.sleep(0.05)
+        first = os.fork()
+        if not first:
+            os._exit(work() or 0)
+        os.wait()
+        # As an earlier child would have left them, for whichever id comes next.
+        for pid in range(first + 1, first + 2000):
+            os.link(f"prof.0.pid{first}", f"prof.0.pid{pid}")
+        second = os.fork()
+        if not second:
+            os._exit(work() or 0)
+        os.wait()
+    """)
+    assert merged_stats(pc, tmp_path)["work"].calls == 2001
+
+
+def test_another_threads_region_ends_in_a_forked_child(each_python, pc, tmp_path):
+    each_python.profile("""
+        import os, threading, time, profconcat
+        is_open, may_close = threading.Event(), threading.Event()
+        def hold():
+            with profconcat.region("other"):
+                is_open.set()
+                may_close.wait()
+        threading.Thread(target=hold).start()
+        is_open.wait()
+        with profconcat.region("own"):
+            if not os.fork():
+                time.sleep(0.05)
+                os._exit(0)
+        may_close.set()
+        os.wait()
+    """)
+    (child,) = tmp_path.glob("prof.0.pid*")
+    assert list(stacks(pc, "wall", child)) == ["own"]
+
+
+def test_numbers_need_not_be_ints_or_floats(each_python, pc):
+    source = """
+        import decimal, os, profconcat
+        class Status:
+            def __index__(self): return 3
+        with profconcat.region("r", items=decimal.Decimal("0.75")):
+            os._exit(Status())
+    """
+    each_python.profile(source, status=3)
+    assert stacks(pc, "items") == {"r": 0.75}
+
+
+@pytest.mark.parametrize("engine", ["cprofile", "pyinstrument"])
+def test_the_programs_modules_and_the_engines_stay_apart(python, engine):
+    for name in "profile.py", "random.py":
+        python.write("raise SystemExit('from the working directory')", name)
+    python.write("print('mine')", "src/profile.py")
+    python.write("import profile", "src/app.py")
+    assert python.run("-m", "profconcat", "--engine", engine, "src/app.py").stdout == "mine\n"
 
 
 def test_a_counter_that_is_too_large_costs_nothing_else(python, pc, tmp_path):

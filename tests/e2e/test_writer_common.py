@@ -189,7 +189,7 @@ def test_a_failing_write_warns_once_and_leaves_the_last_dump(probe):
 def test_a_vanished_directory_is_made_again(probe):
     process = probe.start("start await_line dump finish", output="out/prof")
     (probe.folder / "out").rmdir()
-    assert len(end(process)) == 1
+    assert end(process) == []
     assert probe.origin("out/prof.0")["final"] == "1"
 
 

@@ -3,7 +3,7 @@ set(sources base/arena base/buffer base/error base/file base/identity base/index
             base/origin base/pattern base/strings base/text base/vector merge/value
             proto/connection proto/json/parser proto/stream)
 list(TRANSFORM sources REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1.c")
-list(APPEND sources manifest.c output.c push.c sigterm.c stopwatch.c threads.c warn.c writer.c)
+list(APPEND sources claim.c manifest.c output.c push.c sigterm.c stopwatch.c threads.c warn.c writer.c)
 
 function(profconcat_writer_library name)
   add_library(${name} STATIC ${sources})

@@ -75,8 +75,8 @@ static void *keep_pushing(void *opaque) {
         pthread_mutex_unlock(&pusher->mutex);
         if (try_parcel(pusher, &held))
             pc_buffer_free(&held.body);
-        pause = held.body.len ? PC_MIN(2 * pause, longest_pause) : first_pause;
         retry_at = pc_clock_now() + pause;
+        pause = held.body.len ? PC_MIN(2 * pause, longest_pause) : first_pause;
         pusher->tried = offered;
         pthread_mutex_lock(&pusher->mutex);
     }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/identity.h"
+#include "writer/common/claim.h"
 #include "writer/common/manifest.h"
 #include "writer/common/output.h"
 #include "writer/common/push.h"
@@ -11,9 +12,11 @@
 #include "writer/common/warn.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const double shortest_period = 0.01, look_period = 0.5, push_patience = 2, wait_step = 0.002;
@@ -87,9 +90,10 @@ static bool store(pc_writer *writer, pc_bytes content, const char *line) {
     list_once(writer);
     if (pc_dump_store(path, content, beside, &err))
         return true;
-    complain(writer, &err);
     /* Someone may have removed the directory. */
-    return pc_dump_make_directory(path, &err) && pc_dump_store(path, content, beside, &err);
+    return (pc_dump_make_directory(path, &(pc_error){0}) &&
+            pc_dump_store(path, content, beside, &err)) ||
+           complain(writer, &err);
 }
 
 static bool write_snapshot(pc_writer *writer) {
@@ -184,6 +188,35 @@ static void *keep_dumping(void *opaque) {
 
 /* Starting and ending */
 
+/* By an earlier child with this process id, which a job that forks a lot meets again. */
+static bool is_written_already(const pc_writer *writer) {
+    struct stat status;
+    return stat(writer->path.text, &status) == 0 &&
+           status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000 >
+               writer->origin.start_ms;
+}
+
+static void name_as_child(pc_writer *writer) {
+    enum { BEYOND_ANY_PID = 10000000 };
+    uint64_t number = writer->origin.pid;
+    do {
+        snprintf(writer->path.text + writer->rank_path_len, PID_SUFFIX_MAX,
+                 PC_CHILD_SUFFIX "%" PRIu64, number);
+        number += BEYOND_ANY_PID;
+    } while (is_written_already(writer) || !pc_claim_dump(writer->path.text));
+}
+
+static bool claim_rank_file(const pc_writer *writer) {
+    if (pc_claim_dump(writer->path.text))
+        return true;
+    atomic_bool is_told = false;
+    pc_warn_once(&is_told,
+                 "another writer in this process has %s, so this one's dump is named as a "
+                 "child's; to keep their times apart, give one of them another output",
+                 writer->path.text);
+    return false;
+}
+
 static void start_process(pc_writer *writer, bool is_child) {
     const pc_writer_options *options = &writer->options;
     process *own = &writer->own;
@@ -192,8 +225,7 @@ static void start_process(pc_writer *writer, bool is_child) {
     writer->origin.pid = (uint32_t)getpid();
     writer->origin.is_child = is_child;
     if (is_child)
-        snprintf(writer->path.text + writer->rank_path_len, PID_SUFFIX_MAX, PC_CHILD_SUFFIX "%u",
-                 (unsigned)writer->origin.pid);
+        name_as_child(writer);
     if (options->push)
         own->pusher = pc_pusher_start(options->push, writer->origin.rank);
     pc_error err;
@@ -246,7 +278,7 @@ pc_writer *pc_writer_start(const pc_writer_options *options, pc_error *err) {
     if (!pc_dump_make_directory(writer->path.text, &trouble))
         complain(writer, &trouble);
     writer->manifest = pc_manifest_path();
-    start_process(writer, options->is_child);
+    start_process(writer, options->is_child || !claim_rank_file(writer));
     writer->earlier = latest;
     latest = writer;
     pc_sigterm_catch(options->dumps_on_sigterm ? dump_for_sigterm : NULL);

@@ -3,6 +3,7 @@
 #include "writer/native/process.h"
 
 #include "base/clock.h"
+#include "base/identity.h"
 #include "base/launcher.h"
 #include "base/sampler_settings.h"
 #include "writer/common/threads.h"
@@ -15,7 +16,7 @@
 #include <semaphore.h>
 #include <unistd.h>
 
-static const double seconds_between_looks = 0.5;
+static const double first_look = 0.01, seconds_between_looks = 0.5;
 static const double patience_at_exit = 20;
 static const int64_t cpu_ns_worth_a_file = 100000000;
 
@@ -27,7 +28,7 @@ static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(pc_writer *) writer;
 static atomic_bool is_writing; /* in a forked child, `writer` is at first the parent's */
 
-static bool has_steward;
+static atomic_bool has_steward;
 static atomic_bool is_failing;
 static sem_t ending, ended;
 
@@ -94,15 +95,29 @@ static bool await(sem_t *semaphore, double seconds) {
     return true;
 }
 
-static void *steward(void *unused) {
-    while (!await(&ending, seconds_between_looks) && !is_deserted())
+/* False if the process is deserted instead. The first looks come soon, for a short-lived child. */
+static bool await_ending(void) {
+    double pause = is_writing ? seconds_between_looks : first_look;
+    while (!await(&ending, pause)) {
+        if (is_deserted())
+            return false;
         if (!is_writing && deserves_a_file())
             running_writer();
-    bool has_file = deserves_a_file() && running_writer();
-    if (has_file && is_failing)
-        pc_writer_dump(writer, true);
-    else if (has_file)
+        pause = PC_MIN(2 * pause, seconds_between_looks);
+    }
+    return true;
+}
+
+/* A program may survive its abort. It then gets further dumps, though none is final. */
+static void *steward(void *unused) {
+    while (await_ending() && is_failing) {
+        if (running_writer())
+            pc_writer_dump(writer, true);
+        sem_post(&ended);
+    }
+    if (deserves_a_file() && running_writer())
         pc_writer_finish(writer);
+    has_steward = false;
     sem_post(&ended);
     return unused;
 }
@@ -142,19 +157,25 @@ static const char *text_setting(const char *variable) {
     return text ? strdup(text) : NULL;
 }
 
-void pc_process_start(const pc_sampling *sampler) {
+static bool is_child(void) {
     double first_pid = pc_process_setting(PC_SETTING_PID, 1, INT32_MAX, 0);
+    if (first_pid == 0) /* the fork may have come before the first call */
+        return pc_identity_detect().is_child;
+    /* With no sampler this is a second copy of the library, and the rank's name is taken. */
+    return first_pid != getpid() || !sampling;
+}
+
+void pc_process_start(const pc_sampling *sampler) {
     sampling = sampler;
-    options = (pc_writer_options){
-        .output = text_setting(PC_SETTING_OUTPUT),
-        .push = text_setting(PC_SETTING_PUSH),
-        .every = pc_process_setting(PC_SETTING_EVERY, 0, 1e9, PC_WRITER_EVERY),
-        .dumps_on_sigterm = true,
-        /* With no sampler this is a second copy of the library, and the rank's name is taken. */
-        .is_child = first_pid != 0 && (first_pid != getpid() || !sampling),
-        .place = PC_ORIGIN_IN_GZIP,
-        .snapshot = take_snapshot,
-        .write = write_snapshot};
+    options =
+        (pc_writer_options){.output = text_setting(PC_SETTING_OUTPUT),
+                            .push = text_setting(PC_SETTING_PUSH),
+                            .every = pc_process_setting(PC_SETTING_EVERY, 0, 1e9, PC_WRITER_EVERY),
+                            .dumps_on_sigterm = true,
+                            .is_child = is_child(),
+                            .place = PC_ORIGIN_IN_GZIP,
+                            .snapshot = take_snapshot,
+                            .write = write_snapshot};
     pc_snapshot_reset(sampling, options.is_child);
     start_steward();
     if (!options.is_child)
@@ -178,10 +199,11 @@ bool pc_process_dump(bool is_last) {
 static void end(bool has_failed) {
     if (!pc_process_is_ours() || !has_steward || !deserves_a_file())
         return;
-    is_failing = has_failed;
+    is_failing |= has_failed;
     sem_post(&ending);
     await(&ended, patience_at_exit);
-    sem_post(&ended); /* for the next who asks */
+    if (!has_steward)
+        sem_post(&ended); /* for another who waits */
 }
 
 __attribute__((destructor)) void pc_process_end(void) {

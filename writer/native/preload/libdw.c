@@ -83,11 +83,18 @@ static void list_extents(pc_symbols *symbols) {
     }
 }
 
+/* This way of finding files, unlike the standard one, never asks a server. */
+static int find_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                          const char *file, const char *link, GElf_Word checksum, char **found) {
+    int fd = dw.dwfl_build_id_find_debuginfo(module, data, name, base, file, link, checksum, found);
+    if (fd >= 0)
+        fcntl(fd, F_SETFD, FD_CLOEXEC);
+    return fd;
+}
+
 pc_symbols *pc_symbols_open(const char *path) {
     static atomic_bool is_told;
-    /* This way of finding files, unlike the standard one, never asks a server. */
-    static Dwfl_Callbacks callbacks;
-    callbacks.find_debuginfo = dw.dwfl_build_id_find_debuginfo;
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debuginfo};
     if (!is_loaded) {
         pc_warn_once(&is_told, "functions are shown as offsets, without names: %s", why_not_loaded);
         return NULL;

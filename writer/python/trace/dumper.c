@@ -8,6 +8,7 @@
 #include "writer/python/trace/endings.h"
 #include "writer/python/trace/guard.h"
 #include "writer/python/trace/intercept.h"
+#include "writer/python/trace/regions.h"
 #include "writer/python/trace/tallies.h"
 #include "writer/python/trace/tracer.h"
 
@@ -174,7 +175,7 @@ static PyObject *resume_writer(PyObject *module, PyObject *unused) {
     (void)module;
     (void)unused;
     latest = (snapshot){0}; /* the parent's thread may have been growing it */
-    pc_tallies_clear();
+    pc_regions_restart_in_child();
     pc_writer_resume_in_child(writer);
     if (is_writing() && !tracer)
         pc_before_sigterm(dump_before_death);

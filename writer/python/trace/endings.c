@@ -20,7 +20,7 @@ static pc_diversion exit_diversion;
 
 static PyObject *on_exit_call(PyObject *self, PyObject *const *args, Py_ssize_t count,
                               PyObject *names) {
-    if (count + (names ? PyTuple_GET_SIZE(names) : 0) == 1 && PyLong_Check(args[0]))
+    if (count + (names ? PyTuple_GET_SIZE(names) : 0) == 1 && PyIndex_Check(args[0]))
         exit_words();
     return ((fast_function *)(void (*)(void))exit_diversion.original)(self, args, count, names);
 }

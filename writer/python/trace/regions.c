@@ -2,14 +2,16 @@
 
 #include "writer/python/trace/tallies.h"
 
+#include <sys/queue.h>
+
 static PyObject *add(const char *key, pc_value amount, int clocks) {
-    if (!pc_tally_add(pc_bytes_of(key), amount, clocks))
+    if (!pc_tallies_add(pc_bytes_of(key), amount, clocks))
         return PyErr_NoMemory();
     Py_RETURN_NONE;
 }
 
 static bool parse_amount(PyObject *amount, pc_value *value) {
-    long long whole = PyFloat_Check(amount) ? -1 : PyLong_AsLongLong(amount);
+    long long whole = PyIndex_Check(amount) ? PyLong_AsLongLong(amount) : -1;
     *value = (pc_value)whole * PC_ONE;
     if (whole >= 0)
         return true;
@@ -32,11 +34,15 @@ static PyObject *tally(PyObject *module, PyObject *args) {
 }
 
 /* It is in C so that no other thread gets between the count of pauses and the tally. */
-typedef struct {
+typedef struct clock_object {
     PyObject ob_base;
     char *key;
     Py_ssize_t pauses;
+    unsigned long thread; /* that opened the region */
+    LIST_ENTRY(clock_object) link;
 } clock_object;
+
+static LIST_HEAD(, clock_object) clocks;
 
 static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords) {
     const char *key;
@@ -46,6 +52,8 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords) 
     if (!clock)
         return NULL;
     clock->pauses = 1;
+    clock->thread = PyThread_get_thread_ident();
+    LIST_INSERT_HEAD(&clocks, clock, link);
     if ((clock->key = strdup(key)))
         return (PyObject *)clock;
     Py_DECREF(clock);
@@ -53,6 +61,7 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords) 
 }
 
 static void deallocate(PyObject *self) {
+    LIST_REMOVE((clock_object *)self, link);
     free(((clock_object *)self)->key);
     Py_TYPE(self)->tp_free(self);
 }
@@ -88,6 +97,13 @@ static PyTypeObject clock_type = {
     .tp_dealloc = deallocate,
     .tp_methods = clock_methods,
 };
+
+void pc_regions_restart_in_child(void) {
+    for (clock_object *clock = LIST_FIRST(&clocks); clock; clock = LIST_NEXT(clock, link))
+        if (clock->thread != PyThread_get_thread_ident() && !clock->pauses++)
+            pc_tallies_add(pc_bytes_of(clock->key), 0, -1);
+    pc_tallies_clear();
+}
 
 bool pc_regions_add(PyObject *module) {
     static PyMethodDef functions[] = {{"tally", tally, METH_VARARGS}, {0}};

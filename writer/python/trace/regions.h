@@ -7,3 +7,5 @@
 
 /* False with an exception. */
 bool pc_regions_add(PyObject *module);
+/* Forgets what the parent counted, and stops the clocks of the threads that the fork has ended. */
+void pc_regions_restart_in_child(void);

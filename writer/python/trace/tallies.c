@@ -18,7 +18,7 @@ static pc_value value_at(const tally *counted, int64_t now) {
     return counted->value + (pc_value)counted->clocks * (now - counted->since);
 }
 
-bool pc_tally_add(pc_bytes key, pc_value amount, int clocks) {
+bool pc_tallies_add(pc_bytes key, pc_value amount, int clocks) {
     uint32_t id = pc_strings_intern(&keys, key);
     if (id != PC_NONE && id >= tallies.len) {
         pc_guard_lock_layout();

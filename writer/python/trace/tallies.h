@@ -7,7 +7,7 @@
 /* Adds `amount`, in 10^-9 of its unit, to the tally of `key`: a line of proto/pstats/regions.h with
  * no value. The tally gains a second each second for every clock that runs; `clocks` starts or
  * stops some. Needs the GIL. False if memory ran out. */
-bool pc_tally_add(pc_bytes key, pc_value amount, int clocks);
+bool pc_tallies_add(pc_bytes key, pc_value amount, int clocks);
 /* Sets all to zero; their clocks run on. Needs the GIL. */
 void pc_tallies_clear(void);
 /* Adds their lines, within pc_guard_look. */

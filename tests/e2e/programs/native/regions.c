@@ -4,6 +4,7 @@
 #include <math.h>
 #include <profconcat.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -67,6 +68,31 @@ static void forks(void) {
         CHECK(waitpid(child, NULL, 0) == child);
 }
 
+static void forks_first(void) {
+    for (int i = 0; i < 3; i++) {
+        if (fork() == 0) {
+            profconcat_count("items", 10);
+            return;
+        }
+        CHECK(wait(NULL) > 0);
+    }
+    profconcat_count("items", 1);
+}
+
+static sigjmp_buf after_abort;
+
+static void jump_out(int number) {
+    siglongjmp(after_abort, number);
+}
+
+static void survives_abort(void) {
+    profconcat_count("items", 1);
+    signal(SIGABRT, jump_out);
+    if (!sigsetjmp(after_abort, 1))
+        abort();
+    profconcat_count("items", 2);
+}
+
 static void mistakes(void) {
     PROFCONCAT_REGION(NULL);
     profconcat_end();
@@ -95,9 +121,11 @@ static void main_leaves(void) {
 }
 
 int main(int argc, char **argv) {
-    static const scenario all[] = {
-        SCENARIO(nested),   SCENARIO(threads), SCENARIO(dumps),       SCENARIO(forks),
-        SCENARIO(mistakes), SCENARIO(floods),  SCENARIO(main_leaves), {0}};
+    static const scenario all[] = {SCENARIO(nested),      SCENARIO(threads),
+                                   SCENARIO(dumps),       SCENARIO(forks),
+                                   SCENARIO(forks_first), SCENARIO(survives_abort),
+                                   SCENARIO(mistakes),    SCENARIO(floods),
+                                   SCENARIO(main_leaves), {0}};
     CHECK(argc > 1);
     scenario_named(all, argv[1])->run();
     return 0;
