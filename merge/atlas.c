@@ -58,6 +58,7 @@ static void clear_gazetteer(pc_gazetteer *old) {
     pc_functions_free(&old->functions);
     pc_lines_free(&old->lines);
     free(old->lines_frame);
+    free(old->lines_total);
     *old = (pc_gazetteer){0};
 }
 
@@ -118,6 +119,7 @@ static bool compare(map *new, const pc_profile *before, const pc_profile *after,
         pc_diff_init(&diff, before, after, name, err) &&
         pc_diff_join_trees(&diff, &new->both, metrics, err) &&
         pc_terrain_init(&new->terrain, &new->both, metrics[PC_AFTER], metrics[PC_BEFORE], err);
+    new->terrain.is_per_rank = diff.per_rank;
     pc_diff_free(&diff);
     return ok;
 }
@@ -161,10 +163,13 @@ static bool link_lines(pc_gazetteer *gazetteer) {
     uint32_t *links = PC_NEW_ARRAY(uint32_t, shape->frames.len);
     uint32_t *joined = pc_joined_frames(shape);
     uint32_t *listed = PC_NEW_ARRAY(uint32_t, shape->frames.len); /* by joined frame */
-    bool ok = links && joined && listed;
-    for (size_t i = 0; ok && i < lines->functions.rows.len; i++)
-        listed[joined[lines->functions.rows.items[i].frame]] =
-            lines->functions.rows.items[i].frame + 1;
+    gazetteer->lines_total = PC_NEW_ARRAY(pc_value, shape->frames.len);
+    bool ok = links && joined && listed && gazetteer->lines_total;
+    for (size_t i = 0; ok && i < lines->functions.rows.len; i++) {
+        pc_function function = lines->functions.rows.items[i];
+        listed[joined[function.frame]] = function.frame + 1;
+        gazetteer->lines_total[function.frame] = function.stat->cumulative;
+    }
     for (uint32_t frame = 0; ok && frame < shape->frames.len; frame++)
         links[frame] = lines->joined.shape.frames.len ? listed[joined[frame]] - 1 : frame;
     free(joined);

@@ -33,6 +33,7 @@ typedef struct {
     pc_relatives relatives[2]; /* by PC_CALLERS and PC_CALLEES */
     pc_lines lines;            /* zeroed if there are none */
     uint32_t *lines_frame;     /* by frame: the one under which `lines` has its function */
+    pc_value *lines_total;     /* by that frame: the function's cumulative value in their metric */
 } pc_gazetteer;
 
 /* Only `functions` is filled in, and without its edges, unless `with_details`. */

@@ -59,6 +59,7 @@ static bool find_forward(pc_boxes *boxes, const pc_profile *profile,
         } else {
             add_size(&boxes->items[open.items[open.len - 1]].size, &own);
             passed += own.weight;
+            boxes->is_thinned |= own.weight > 0;
         }
     }
     free(open.items);
@@ -95,6 +96,7 @@ static bool add_branches(reversal *r, uint32_t parent) {
     for (size_t slot = 0; slot < r->branches.len; slot++) {
         branch *b = &PC_CELLS(&r->branches, branch)[slot];
         b->box = b->size.weight < r->least ? PC_NONE : (uint32_t)r->boxes->len;
+        r->boxes->is_thinned |= b->box == PC_NONE && b->size.weight > 0;
         if (b->box != PC_NONE) {
             b->next = (uint32_t)r->next_row.len;
             r->next_row.len += b->count;

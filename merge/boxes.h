@@ -21,7 +21,8 @@ typedef struct {
     pc_box *items;
     size_t len, cap;
     uint32_t max_depth;
-    bool is_cut; /* deeper rows would have taken too long to find */
+    bool is_thinned; /* some stacks end in boxes that were too narrow */
+    bool is_cut;     /* deeper rows would have taken too long to find */
 } pc_boxes;
 
 typedef struct {

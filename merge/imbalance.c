@@ -1,5 +1,6 @@
 #include "merge/imbalance.h"
 
+#include "merge/line_frames.h"
 #include "merge/notes.h"
 #include "merge/totals.h"
 
@@ -289,6 +290,13 @@ static bool check_lost(const pc_imbalance *im, pc_error *err) {
                    "most values have no per-rank data, as they were filtered or renamed after the "
                    "ranks were added up. Give the ranks' own dumps: profconcat imbalance "
                    "'prof.%%d'. Or keep more: profconcat 'prof.%%d' --per-rank all -o job.pcprof");
+}
+
+const pc_profile *pc_imbalance_subject(const pc_profile *profile, pc_profile *joined,
+                                       pc_error *err) {
+    if (!pc_frames_are_lines(profile) || !pc_ledger_is_exact(profile))
+        return profile;
+    return pc_profile_join_lines(joined, profile, err) ? joined : NULL;
 }
 
 bool pc_imbalance_find(pc_imbalance *imbalance, const pc_profile *profile, const char *metric,

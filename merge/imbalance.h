@@ -37,6 +37,11 @@ typedef struct {
     double shortest_span, longest_span, usual_span;
 } pc_imbalance;
 
+/* `profile`, or else its copy in the zeroed `joined` with one frame for all lines of a function,
+ * over which its excess would be scattered. NULL on failure. */
+const pc_profile *pc_imbalance_subject(const pc_profile *profile, pc_profile *joined,
+                                       pc_error *err);
+
 /* Gives at least the first `detailed` rows of each list their distribution. Free the result even
  * if this fails. */
 bool pc_imbalance_find(pc_imbalance *imbalance, const pc_profile *profile, const char *metric,

@@ -27,6 +27,7 @@ typedef struct {
     double *self, *inclusive; /* by node, and then by measure */
     uint64_t *keys;           /* by node: a hash of its path, the same in every profile */
     pc_frame_sums *frames;
+    bool is_per_rank; /* it compares runs of different sizes, by the mean of one rank */
 } pc_terrain;
 
 /* `profile` is sorted, and its stats are not looked at. `baseline` is a metric to compare with, or

@@ -1,7 +1,6 @@
 #include "report/imbalance.h"
 
 #include "base/text.h"
-#include "merge/line_frames.h"
 #include "merge/totals.h"
 #include "report/verdict.h"
 
@@ -195,11 +194,9 @@ static bool write_report(const pc_profile *profile, const pc_view *view, const p
 
 bool pc_report_imbalance(const pc_profile *profile, const pc_view *view, const pc_wait_rules *waits,
                          pc_buffer *out, pc_error *err) {
-    if (!pc_frames_are_lines(profile) || !pc_ledger_is_exact(profile))
-        return write_report(profile, view, waits, out, err);
-    pc_profile joined; /* a function's excess would be scattered over its lines */
-    bool ok = pc_profile_join_lines(&joined, profile, err) &&
-              write_report(&joined, view, waits, out, err);
+    pc_profile joined = {0};
+    const pc_profile *subject = pc_imbalance_subject(profile, &joined, err);
+    bool ok = subject && write_report(subject, view, waits, out, err);
     pc_profile_free(&joined);
     return ok;
 }

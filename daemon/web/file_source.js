@@ -30,9 +30,10 @@ async function unpack(element) {
   return answer;
 }
 
-/** @param {Sketch} sketch @param {string} search */
-function searchSketch(sketch, search) {
-  const found = sketch.frames.map(finderOf(search));
+/** @param {Sketch} sketch @param {Parameters} parameters */
+function searchSketch(sketch, { search, id }) {
+  const finds = finderOf(String(search));
+  const found = sketch.frames.map((frame) => (id ? frame.id === id : finds(frame)));
   /** @type {boolean[]} */
   const covered = [];
   /** @type {Answers["search"]} */
@@ -86,8 +87,7 @@ export function fileSource() {
 
     async ask(_run, topic, parameters) {
       if (topic === "history") return { points: [] };
-      if (topic === "search")
-        return searchSketch(await read("tree", parameters), String(parameters.search));
+      if (topic === "search") return searchSketch(await read("tree", parameters), parameters);
       if (topic !== "functions") return read(topic, parameters);
       /** @type {Details} */
       const all = await read("function", parameters);

@@ -10,7 +10,7 @@ import { byDifference, byImbalance, byModule, largestModules } from "./palette.j
 /** @import {Scene, Sketch} from "./types.js" */
 /** @import {TreeNode} from "./nodes.js" */
 
-/** As a zoom, this stands for the largest box that the search finds. */
+/** As a zoom, this stands for the largest box that the search finds, or that of a function. */
 export const LARGEST_MATCH = "match";
 const DETAIL_PATIENCE_MS = 80;
 
@@ -78,8 +78,9 @@ export class FlameView {
     const search = query.get("search") ?? "";
     const about = { split: scene.split, base: scene.source.isLive && query.get("base") };
     if (zoom === LARGEST_MATCH) {
-      const found = search ? await scene.ask("search", { ...about, search }) : null;
-      return amend({ zoom: found?.heaviest }, true);
+      const id = query.get("function");
+      const found = search ? await scene.ask("search", { ...about, search, id }) : null;
+      return amend({ zoom: found?.heaviest, function: null }, true);
     }
     const inverted = query.has("inverted");
     const subject = JSON.stringify([scene.metric, about, inverted]);
@@ -158,6 +159,7 @@ export class FlameView {
           h("i", "hatched"),
           "estimated: pstats has no call paths",
         ),
+      sketch.per_rank && "values are the mean of one rank",
       h("span", "gap"),
       !scene.source.isLive && pruningNote(sketch, scene.query.has("inverted")),
     );

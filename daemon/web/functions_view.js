@@ -85,17 +85,19 @@ class FunctionPanel {
         subject.calls !== undefined && ["Calls", count(subject.calls)],
         ...(subject.spread ? spreadFigures(subject.spread, subject.self, answer, " self") : []),
       ]),
-      link(viewAddress("flame", { search: subject.name, zoom: LARGEST_MATCH }), "Find it in the flame graph"),
+      link(
+        viewAddress("flame", { search: subject.name, function: id, zoom: LARGEST_MATCH }),
+        "Find it in the flame graph",
+      ),
     );
     this.#showRanks(answer, subject, detail);
     this.#callers.set(answer, subject, detail.callers, detail.all_callers);
     this.#callees.set(answer, subject, detail.callees, detail.all_callees);
-    const whole = detail.lines.reduce((sum, row) => sum + (row.address ? 0 : row.value), 0);
     const value = shareColumn(
       "Total",
       (/** @type {{value: number}} */ row) => row.value,
       answer.line_unit ?? "count",
-      whole,
+      detail.line_total ?? 0,
     );
     this.#lineTable.set({
       rows: detail.lines,
@@ -114,10 +116,14 @@ class FunctionPanel {
   #showRanks(answer, { spread, self }, detail) {
     const numbers = answer.rank_numbers;
     const known = new Map(detail.by_rank);
-    if (spread)
-      known
-        .set(numbers.indexOf(spread.min_rank), spread.min)
-        .set(numbers.indexOf(spread.max_rank), spread.max);
+    const learn = (/** @type {number} */ rank, /** @type {number} */ value) => {
+      const row = numbers.indexOf(rank);
+      if (row === numbers.lastIndexOf(rank)) known.set(row, value); // else the number repeats
+    };
+    if (spread) {
+      learn(spread.min_rank, spread.min);
+      learn(spread.max_rank, spread.max);
+    }
     const format = formatOf(answer.unit);
     const lacks = !answer.complete && known.size < numbers.length;
     this.#ranks.hidden = numbers.length < 2 || !self;

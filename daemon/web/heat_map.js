@@ -16,7 +16,15 @@ const LEAST_SCALE = 0.05; // of a rank's total: smaller differences never get th
 function stripesOf(heat) {
   const stripes = heat.functions.map((frame, column) => {
     const values = new Float64Array(heat.rows.length);
-    for (let i = 0; i < values.length; i++) values[i] = heat.rows[i].values[column] ?? 0;
+    let rest = frame.self;
+    let unknown = 0;
+    for (const row of heat.rows) {
+      rest -= row.values[column] ?? 0;
+      unknown += Number(row.values[column] === null);
+    }
+    // What is below a rank's cut-off is not zero, so those ranks share what the others leave.
+    for (let i = 0; i < values.length; i++)
+      values[i] = heat.rows[i].values[column] ?? rest / unknown;
     const sorted = values.slice().sort();
     const typical = sorted[(sorted.length - 1) >> 1];
     return { frame, column, values, typical, excess: sorted[sorted.length - 1] - typical };

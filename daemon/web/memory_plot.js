@@ -10,6 +10,15 @@ import { bytes, count, plural, seconds } from "./format.js";
 const KIB = 1024;
 const STACK_FRAMES = 200;
 
+/** The samples of `own` that cover the time of `shown`: each rank counts its own. @param {Plot} own @param {Plot} shown */
+function windowIn(own, shown) {
+  const [from, to] = [shown.seconds[0], shown.seconds.at(-1) ?? 0];
+  return {
+    x0: own.x.filter((_, bin) => own.seconds[bin] <= from).at(-1) ?? 0,
+    x1: own.x.find((_, bin) => own.seconds[bin] > to) ?? own.ntotal,
+  };
+}
+
 export class MemoryPlot {
   /** @type {Plot | null} */
   #plot = null;
@@ -84,10 +93,15 @@ export class MemoryPlot {
     this.#rank.set([["", "all ranks"], ...each], String(rank ?? ""));
     this.#reset.disabled = x0 === null;
 
-    const window = { series, x0, x1, metric: null };
-    const plot = await ask("memory-plot", { ...window, rank });
+    const whole = { series, metric: null };
+    const plot = await ask("memory-plot", { ...whole, x0, x1, rank });
     // Stacks are an extra, and an offline file has them for only some ranks.
-    this.#plotOf = (other) => ask("memory-plot", { ...window, rank: other }).catch(() => null);
+    this.#plotOf = (other) =>
+      ask("memory-plot", { ...whole, rank: other })
+        .then((own) =>
+          x0 === null ? own : ask("memory-plot", { ...whole, ...windowIn(own, plot), rank: other }),
+        )
+        .catch(() => null);
     const bins = plot.x.flatMap((x, bin) =>
       x0 === null || (x >= Math.floor(Number(x0)) && x <= Number(x1)) ? [bin] : [],
     );

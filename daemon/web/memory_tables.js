@@ -60,6 +60,7 @@ export class MemoryTable {
       rows: answer.rows.filter((row) =>
         row.stack.some((frame) => frame.toLowerCase().includes(search.toLowerCase())),
       ),
+      none: held < answer.total ? "None among the largest stacks." : undefined,
       sort: query.get("sort") ?? "Size",
       columns: [
         lineColumn(),

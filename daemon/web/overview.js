@@ -64,7 +64,9 @@ function verdictOf(balance) {
         link(viewAddress("ranks", { rank: first.rank }), `Rank ${first.rank} beside the mean`),
         ...balance.findings
           .slice(0, 3)
-          .map((finding) => link(viewAddress("functions", { function: finding.id }), finding.name)),
+          .map(({ id, worst_line, name }) =>
+            link(viewAddress("functions", { function: worst_line ?? id }), name),
+          ),
       ),
     ...(balance.caveats ?? []).map((caveat) => h("p", "note", caveat)),
   ];

@@ -47,7 +47,7 @@
 
 /**
  * @typedef {Head & {verdict?: string, balanced?: boolean, caveats?: string[], clock?: boolean,
- *   findings: (Frame & {excess: number, rank: number, ranks: string})[],
+ *   findings: (Frame & {excess: number, rank: number, ranks: string, worst_line?: string})[],
  *   rows: (RankRow & {waiting: number})[]}} Balance
  */
 
@@ -55,7 +55,7 @@
 
 /**
  * @typedef {Head & {all_nodes: number, focus: number, skipped: number, estimated?: boolean,
- *   frames: Func[], nodes: {id: string, parent?: number, frame?: number, value: number,
+ *   per_rank?: boolean, frames: Func[], nodes: {id: string, parent?: number, frame?: number, value: number,
  *   self: number, weight?: number, before?: number, more?: number, estimated?: boolean,
  *   spread?: Spread, states?: Record<string, number>}[]}} Sketch
  */
@@ -73,7 +73,7 @@
 /**
  * @typedef {Functions & {rank_numbers: number[], complete?: boolean, line_unit?: string,
  *   details: {by_rank: [number, number][], callers: Relative[], callees: Relative[],
- *   all_callers: number, all_callees: number,
+ *   all_callers: number, all_callees: number, line_total?: number,
  *   lines: {line?: number, address?: string, value: number}[]}[]}} Details
  */
 

@@ -157,7 +157,8 @@ function search(term) {
     box.group.classList.toggle("match", term !== "" && box !== boxes[0] && matches(box.name)),
   );
   input.value = term;
-  matched.textContent = term && `Matched: ${coverage(found).toFixed(1)}%`;
+  const bound = document.querySelector("[data-partial]") ? "at least " : "";
+  matched.textContent = term && `Matched: ${bound}${coverage(found).toFixed(1)}%`;
 }
 
 const controls = picture.appendChild(document.createElementNS(SVG, "foreignObject"));

@@ -199,8 +199,9 @@ static void add_picture(picture *p, const char *caption) {
     pc_buffer_add_text(out, "</text>\n");
     pc_buffer_add_bytes(out, pc_buffer_bytes(&legend));
     pc_scratch_free(&legend, out);
-    pc_buffer_printf(out, "<svg id=\"frames\" x=\"%d\" y=\"%zu\" width=\"%u\" height=\"%zu\">\n",
-                     MARGIN, top, p->width - 2 * MARGIN, rows);
+    pc_buffer_printf(out, "<svg id=\"frames\" x=\"%d\" y=\"%zu\" width=\"%u\" height=\"%zu\"%s>\n",
+                     MARGIN, top, p->width - 2 * MARGIN, rows,
+                     p->boxes.is_thinned || p->boxes.is_cut ? " data-partial=\"\"" : "");
     for (size_t i = 0; i < p->boxes.len; i++)
         add_box(p, &p->boxes.items[i]);
     pc_buffer_printf(out,

@@ -90,8 +90,12 @@ static bool add_relatives(pc_reply *reply, pc_relatives *relatives, uint32_t fra
 
 static void add_lines(pc_reply *reply, const pc_gazetteer *gazetteer, uint32_t frame) {
     size_t count;
-    const pc_line *lines = pc_lines_of(&gazetteer->lines, gazetteer->lines_frame[frame], &count);
+    uint32_t function = gazetteer->lines_frame[frame];
+    const pc_line *lines = pc_lines_of(&gazetteer->lines, function, &count);
     int64_t scale = pc_metric_scale(&reply->profile->shape, gazetteer->lines.functions.metric);
+    if (count)
+        pc_reply_member(reply, "line_total",
+                        pc_value_to_double(gazetteer->lines_total[function], scale));
     pc_buffer_add_text(reply->out, ",\"lines\":[");
     for (size_t i = 0; i < count; i++) {
         pc_reply_item(reply, i);

@@ -6,6 +6,7 @@
 #include "report/page/reply.h"
 #include "report/verdict.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 enum { FINDINGS = 8, HOT_FUNCTIONS = 48 };
@@ -44,7 +45,34 @@ static void add_sentences(pc_reply *reply, const pc_imbalance *imbalance) {
     pc_buffer_add_byte(reply->out, ']');
 }
 
-static bool add_finding(pc_reply *reply, const pc_imbalance *imbalance, const pc_excess *finding) {
+/* A finding may join a function's lines, which the table of functions lists apart. This adds the id
+ * of the line that differs most between ranks. */
+static bool add_worst_line(pc_reply *reply, const pc_profile *lines, uint32_t function) {
+    uint32_t *functions = pc_joined_frames(&lines->shape);
+    if (!functions)
+        return false;
+    uint32_t worst = PC_NONE;
+    pc_value widest = -1;
+    for (uint32_t frame = 0; frame < lines->shape.frames.len; frame++) {
+        pc_summary spread;
+        if (functions[frame] == function &&
+            pc_profile_spread(lines, reply->population, reply->sheet.metric, PC_BY_FUNCTION, frame,
+                              0, &spread) &&
+            spread.max - spread.min > widest) {
+            widest = spread.max - spread.min;
+            worst = frame;
+        }
+    }
+    free(functions);
+    if (worst != PC_NONE)
+        pc_buffer_printf(reply->out, ",\"worst_line\":\"%" PRIx64 "\"",
+                         pc_frame_key(&lines->shape, worst));
+    return true;
+}
+
+/* `lines` is the profile before its lines were joined, or NULL. */
+static bool add_finding(pc_reply *reply, const pc_imbalance *imbalance, const pc_excess *finding,
+                        const pc_profile *lines) {
     const pc_distribution *distribution = &finding->distribution;
     pc_rankset ranks = {0};
     bool ok = pc_imbalance_high_ranks(imbalance, distribution, &ranks, &(uint32_t){0});
@@ -52,12 +80,13 @@ static bool add_finding(pc_reply *reply, const pc_imbalance *imbalance, const pc
     pc_reply_member(reply, "excess", finding->excess / (double)reply->sheet.scale);
     pc_reply_member(reply, "rank", imbalance->ledger.ranks[distribution->max_at].row->number);
     pc_reply_ranks(reply, "ranks", &ranks);
+    ok = ok && (!lines || add_worst_line(reply, lines, finding->account->frame));
     pc_buffer_add_byte(reply->out, '}');
     pc_rankset_free(&ranks);
     return ok;
 }
 
-static bool add_findings(pc_reply *reply, const pc_imbalance *imbalance) {
+static bool add_findings(pc_reply *reply, const pc_imbalance *imbalance, const pc_profile *lines) {
     size_t count = 0;
     bool ok = true;
     pc_buffer_add_text(reply->out, ",\"findings\":[");
@@ -66,7 +95,7 @@ static bool add_findings(pc_reply *reply, const pc_imbalance *imbalance) {
         if (!row || !row->is_finding)
             continue;
         pc_reply_item(reply, count++);
-        ok = add_finding(reply, imbalance, row);
+        ok = add_finding(reply, imbalance, row, lines);
     }
     pc_buffer_add_byte(reply->out, ']');
     return ok;
@@ -75,6 +104,7 @@ static bool add_findings(pc_reply *reply, const pc_imbalance *imbalance) {
 static bool add_balance(pc_reply *reply, const pc_profile *profile, pc_error *err) {
     static const pc_wait_rules rules;
     const char *metric = reply->view.metric;
+    const pc_profile *lines = profile == reply->profile ? NULL : reply->profile;
     bool has_peers = pc_profile_population(profile).count > 1;
     pc_imbalance imbalance = {0};
     bool ok = (has_peers ? pc_imbalance_find(&imbalance, profile, metric, &rules, 0, err)
@@ -82,7 +112,7 @@ static bool add_balance(pc_reply *reply, const pc_profile *profile, pc_error *er
               pc_reply_begin(reply, profile, imbalance.ledger.metric, err);
     if (ok && has_peers)
         add_sentences(reply, &imbalance);
-    ok = ok && (add_findings(reply, &imbalance) || pc_fail_nomem(err));
+    ok = ok && (add_findings(reply, &imbalance, lines) || pc_fail_nomem(err));
     if (ok)
         add_rows(reply, &imbalance.ledger);
     pc_buffer_add_text(reply->out, "}\n");
@@ -91,12 +121,9 @@ static bool add_balance(pc_reply *reply, const pc_profile *profile, pc_error *er
 }
 
 bool pc_reply_balance(pc_reply *reply, pc_error *err) {
-    const pc_profile *profile = reply->profile;
-    /* As for the command, a function's excess must not be scattered over its lines. */
-    bool joins = pc_frames_are_lines(profile) && pc_ledger_is_exact(profile);
     pc_profile joined = {0};
-    bool ok = (!joins || pc_profile_join_lines(&joined, profile, err)) &&
-              add_balance(reply, joins ? &joined : profile, err);
+    const pc_profile *profile = pc_imbalance_subject(reply->profile, &joined, err);
+    bool ok = profile && add_balance(reply, profile, err);
     pc_profile_free(&joined);
     return ok;
 }

@@ -96,6 +96,7 @@ bool pc_reply_tree(pc_reply *reply, pc_error *err) {
         pc_reply_member(reply, "skipped", sketch.items[sketch.focus].place.depth - sketch.focus);
         pc_reply_flag(reply, "estimated",
                       pc_metric_has_estimated_paths(reply->sheet.profile, reply->sheet.metric));
+        pc_reply_flag(reply, "per_rank", terrain->is_per_rank);
         pc_buffer_add_text(reply->out, ",\"nodes\":[");
         bool needs_spreads = false;
         for (size_t i = 0; i < sketch.len; i++) {
@@ -118,7 +119,12 @@ bool pc_reply_search(pc_reply *reply, pc_error *err) {
     bool *marks = PC_NEW_ARRAY(bool, frames);
     if (!marks)
         return pc_fail_nomem(err);
-    for (uint32_t frame = 0; frame < frames; frame++)
+    const char *id = reply->question->id;
+    uint64_t key = id ? strtoull(id, NULL, 16) : 0;
+    bool has_it = false;
+    for (uint32_t frame = 0; id && frame < frames; frame++)
+        has_it |= marks[frame] = pc_frame_key(&reply->profile->shape, frame) == key;
+    for (uint32_t frame = 0; !has_it && frame < frames; frame++) /* a comparison may rename it */
         marks[frame] = pc_reply_finds(reply, frame);
     uint32_t heaviest;
     pc_reply_member(reply, "matched", pc_terrain_weigh(terrain, marks, &heaviest));

@@ -161,6 +161,11 @@ def test_a_tall_graph_opens_at_its_root_and_a_narrow_legend_wraps(show):
     assert legend["x"] + legend["width"] < 500 and legend["y"] + legend["height"] <= frames["y"]
 
 
+def test_a_search_says_that_it_missed_narrow_frames(show):
+    stacks = {"main;big": 20000, **{f"main;c{i};malloc": 1 for i in range(20000)}}
+    assert show(stacks, query="?s=big").text_content("#matched") == "Matched: at least 50.0%"
+
+
 def test_search(show):
     page = show(SMALL, "--inverted", "--width=800", query="?s=^io")
     assert page.text_content("#matched") == "Matched: 29.0%"

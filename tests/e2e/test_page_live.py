@@ -5,8 +5,9 @@ import re
 import signal
 
 import pytest
+import sessions
 from daemons import RUNS, body, processes_under, replace, serve_fixture  # noqa: F401
-from pages import expect, new_tab_fixture  # noqa: F401
+from pages import expect, new_tab_fixture, view_fixture  # noqa: F401
 from test_daemon_vmprof import submission
 
 
@@ -46,6 +47,10 @@ def test_the_printed_url_opens_the_runs_which_filter_and_compare(serve, new_tab)
     grows, same = (sum(r - b for r, _, b, _ in row[x : x + 14]) / 14 for x in (400, 1100))
     assert grows > 100 and abs(same) < 10
     assert tab.click_box(1, 0.3).figures(".details")["Change"] == "+500.0%"
+    assert "mean of one rank" not in tab.find(".legend").text_content()
+    daemon.put("old", 1, body(same=2.0))
+    tab.page.reload()
+    expect(tab.find(".legend")).to_contain_text("mean of one rank")
     tab.find(".run-tabs").get_by_text("other").click()
     assert tab.settle().where() == ("other", "flame", {})
 
@@ -271,3 +276,13 @@ def test_odd_questions_get_clear_answers(serve, question, status):
     daemon.put("job", 0, body(a=1.0))
     answer = daemon.get(f"{RUNS}/job/page/{question}", status=status).json()
     assert ("error" in answer) == (status != 200)
+
+
+def test_a_ranks_outline_has_that_ranks_total(view, new_tab, tmp_path):
+    for rank in range(2):
+        records = [[[sessions.thread(), sessions.frame("main")], 1.0 + rank]]
+        sessions.save(tmp_path / f"s.{rank}", sessions.session(records))
+    viewer = view("s.%d")
+    get = new_tab().open(viewer.printed).page.request.get
+    (run,) = get(viewer.url + RUNS).json()["runs"]
+    assert get(f"{viewer.url}{RUNS}/{run['name']}/page/outline?rank=1").json()["total"] == 2

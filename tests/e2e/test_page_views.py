@@ -9,6 +9,7 @@ import dumps
 import pytest
 import sessions
 from pages import BOX_HEIGHT, expect, new_tab_fixture, view_fixture  # noqa: F401
+from vmprof_dumps import MEMORY, Dump
 
 VIEWS = ["Overview", "Flame graph", "Functions", "Call tree", "Ranks", "Memory", "Download"]
 
@@ -226,6 +227,17 @@ def test_memory_over_time_zooms_and_shows_stacks(show, corpus):
     assert tab.click("Whole run", "button").where()[2] == {}
 
 
+def test_a_zoomed_plot_shows_the_stack_of_that_moment_whatever_the_ranks_pace(show, tmp_path):
+    names = {0x10: "py:early:1:app.py", 0x20: "py:late:5:app.py"}
+    slow, fast = (Dump(mode=MEMORY, period=period) for period in (25_000, 5_000))
+    samples = [slow.sample([0x10], kib=10)] * 120
+    (tmp_path / "vm.0").write_bytes(b"".join(slow.records(samples, names)))
+    samples = [fast.sample([0x10], kib=20)] * 150 + [fast.sample([0x20], kib=9000)] * 350
+    (tmp_path / "vm.1").write_bytes(b"".join(fast.records(samples, names)))
+    tab = show("vm.%d").go("memory?x0=50&x1=70")
+    expect(tab.find(".stack div")).to_have_text(["late (app.py:5)"])
+
+
 def test_memory_at_the_peak_and_leaked_by_thread(show, corpus, pc):
     captures = corpus / "memray" / "rank%d.bin"
     tab = show(captures, offline=["--split-threads"]).click("Memory")
@@ -245,6 +257,53 @@ def test_memory_at_the_peak_and_leaked_by_thread(show, corpus, pc):
         assert largest in tab.click("Table", "button").names("Stacks that hold memory")
     assert not any("thread " in name for name in tab.click("Tree", "button").names("Call tree"))
     assert tab.choose("Threads", "split").names("Call tree")[1].startswith("thread ")
+
+
+def test_links_lead_to_the_very_line_and_function(show, tmp_path):
+    for rank in range(6):
+        stacks = {"solve (solver.py:10)": 5, "solve (solver.py:12)": 9000 if rank == 4 else 1000}
+        stacks["setup (solver.py:5)"] = 5000
+        stacks = {f"main (solver.py:1);{frame}": count for frame, count in stacks.items()}
+        call_trees.write_folded(tmp_path / f"r.{rank}", stacks)
+    tab = show("r.%d")
+    tab.find(".links").get_by_text("solve").click()
+    assert tab.settle().figures(".panel")["Max self"] == "9,000 (rank 4)"
+    assert tab.click("Find it in the flame graph").selected() == "solve"
+
+
+def test_a_line_of_a_recursive_function_has_the_commands_share(show, pc, tmp_path):
+    stack = [sessions.frame("walk", "l7")] * 9 + [sessions.frame("walk", "l9")]
+    sessions.save(tmp_path / "in", sessions.session([(stack, 2.0)]))
+    assert "100.0%" in pc("lines", "walk", "in").stdout
+    tab = show("in").click("Functions").open_row("Functions", "walk")
+    assert ["9", "2.00 s100.0%"] in tab.rows("Lines")
+
+
+def test_values_below_the_cut_off_make_no_outlier_in_the_heat_map(show, pc, tmp_path):
+    for rank in range(8):
+        stacks = {f"main;f{i}": 1000 + i for i in range(64)}
+        stacks["main;g"] = 1100 if rank == 3 else 990
+        stacks["main;f63"] += 500 * (rank == 5)
+        call_trees.write_folded(tmp_path / f"r.{rank}", stacks)
+    pc("r.%d", "job.pcprof")
+    tab = show("job.pcprof").click("Ranks")
+    tab.find(".heat").press("Enter")
+    assert tab.settle().where()[2] == {"rank": "5"}
+
+
+def test_the_bars_of_ranks_with_one_number_stay_apart(show, pc, tmp_path):
+    for name, counts in ("a", (100, 100)), ("b", (100, 900)):
+        for rank, count in enumerate(counts):
+            call_trees.write_folded(tmp_path / f"{name}.{rank}", {"main;f": count})
+        pc(f"{name}.%d", f"{name}.pcprof")
+    tab = show("a.pcprof", "b.pcprof").click("Functions").open_row("Functions", "f")
+    bars = tab.find(".panel canvas")
+    box = bars.bounding_box()
+    tips = []
+    for share in 0.62, 0.85:
+        bars.hover(position={"x": box["width"] * share, "y": box["height"] / 2})
+        tips.append(tab.find(".tip").inner_text().split())
+    assert tips == [["Rank", "1", "100"], ["Rank", "1", "900"]]
 
 
 def test_names_are_only_ever_text(show, tmp_path):
