@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/rankset.h"
+#include "base/sampler_settings.h"
 #include "base/strings.h"
 #include "base/text.h"
 
@@ -52,8 +53,8 @@ static long find_founder(void) {
     return founder;
 }
 
-/* Process ids are used again, so this takes in when the process began. */
-static uint64_t hash_process(long pid, const pc_origin *origin) {
+/* In clock ticks since the boot; 0 if it is not known. */
+static uint64_t start_of(long pid) {
     enum { FIELDS_FROM_NAME_TO_START = 20 };
     pc_buffer status = {0};
     const char *at =
@@ -62,6 +63,12 @@ static uint64_t hash_process(long pid, const pc_origin *origin) {
         at = strchr(at + 1, ' ');
     uint64_t start = at ? strtoull(at, NULL, 10) : 0;
     pc_buffer_free(&status);
+    return start;
+}
+
+/* Process ids are used again, so this takes in when the process began. */
+static uint64_t hash_process(long pid, const pc_origin *origin) {
+    uint64_t start = start_of(pid);
     start = start ? start : (uint64_t)origin->start_ms;
     return pc_hash_bytes(pc_bytes_of(origin->host), start << 22 ^ (uint64_t)pid);
 }
@@ -143,4 +150,12 @@ pc_origin pc_identity_detect(void) {
     origin.is_child = founder != getpid();
     name_job(&origin, launcher.name, founder);
     return origin;
+}
+
+int64_t pc_identity_rank_start_ms(void) {
+    const char *run = pc_setting(PC_SETTING_PID);
+    double ticks = (double)start_of(run ? strtol(run, NULL, 10) : find_founder());
+    double since_boot = (double)pc_nanoseconds(CLOCK_BOOTTIME) / 1e9;
+    double age = ticks > 0 ? since_boot - ticks / (double)sysconf(_SC_CLK_TCK) : 0;
+    return (int64_t)((pc_clock_wall() - age) * 1000);
 }

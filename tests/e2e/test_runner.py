@@ -436,6 +436,26 @@ def test_a_child_spares_the_dump_of_an_earlier_one_with_its_id(python, pc, tmp_p
         os.wait()
     """)
     assert merged_stats(pc, tmp_path)["work"].calls == 2001
+    (later,) = tmp_path.glob("prof.0.pid1???????")
+    assert f" pid={later.suffix[4:]} ".encode() in later.read_bytes()
+
+
+def test_a_spawned_worker_spares_the_dump_of_an_earlier_one_with_its_id(python, pc, tmp_path):
+    python.profile("""
+        import multiprocessing, os
+        def work(): pass
+        def spawn():
+            worker = multiprocessing.get_context("spawn").Process(target=work)
+            worker.start()
+            worker.join()
+            return worker.pid
+        if __name__ == "__main__":
+            first = spawn()
+            for pid in range(first + 1, first + 2000):
+                os.link(f"prof.0.pid{first}", f"prof.0.pid{pid}")
+            spawn()
+    """)
+    assert merged_stats(pc, tmp_path)["work"].calls == 2001
 
 
 def test_another_threads_region_ends_in_a_forked_child(each_python, pc, tmp_path):

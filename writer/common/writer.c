@@ -24,6 +24,7 @@ enum { PID_SUFFIX_MAX = 16 };
 
 /* What a forked child starts afresh. */
 typedef struct {
+    pid_t pid;
     pthread_mutex_t dumping;
     uint64_t snapshots; /* how many were taken */
     bool is_listed;
@@ -38,6 +39,7 @@ struct pc_writer {
     pc_writer_options options;
     pc_origin origin;
     double started;
+    int64_t rank_start_ms; /* a child that is a new program began later */
     pc_path path, connection_file;
     size_t rank_path_len; /* of the path without .pidN */
     char *manifest;       /* or NULL */
@@ -50,8 +52,12 @@ struct pc_writer {
 /* For the signal handler. */
 static pc_writer *_Atomic latest;
 
+bool pc_writer_is_ours(const pc_writer *writer) {
+    return writer && writer->own.pid == getpid();
+}
+
 static bool is_running(const pc_writer *writer) {
-    return writer && !writer->is_finished && writer->origin.pid == (uint32_t)getpid();
+    return pc_writer_is_ours(writer) && !writer->is_finished;
 }
 
 /* One dump. These run with `dumping` held and signals blocked. */
@@ -192,8 +198,7 @@ static void *keep_dumping(void *opaque) {
 static bool is_written_already(const pc_writer *writer) {
     struct stat status;
     return stat(writer->path.text, &status) == 0 &&
-           status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000 >
-               writer->origin.start_ms;
+           status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000 > writer->rank_start_ms;
 }
 
 static void name_as_child(pc_writer *writer) {
@@ -202,6 +207,7 @@ static void name_as_child(pc_writer *writer) {
     do {
         snprintf(writer->path.text + writer->rank_path_len, PID_SUFFIX_MAX,
                  PC_CHILD_SUFFIX "%" PRIu64, number);
+        writer->origin.pid = (uint32_t)(number % INT32_MAX); /* the daemon tells children by it */
         number += BEYOND_ANY_PID;
     } while (is_written_already(writer) || !pc_claim_dump(writer->path.text));
 }
@@ -220,9 +226,9 @@ static bool claim_rank_file(const pc_writer *writer) {
 static void start_process(pc_writer *writer, bool is_child) {
     const pc_writer_options *options = &writer->options;
     process *own = &writer->own;
-    *own = (process){.dumping = PTHREAD_MUTEX_INITIALIZER};
+    *own = (process){.pid = getpid(), .dumping = PTHREAD_MUTEX_INITIALIZER};
     sem_init(&own->wake, 0, 0);
-    writer->origin.pid = (uint32_t)getpid();
+    writer->origin.pid = (uint32_t)own->pid;
     writer->origin.is_child = is_child;
     if (is_child)
         name_as_child(writer);
@@ -263,6 +269,8 @@ static pc_writer *create(const pc_writer_options *options, pc_error *err) {
         writer->options = *options;
         writer->origin = pc_identity_detect();
         writer->started = pc_clock_now();
+        writer->rank_start_ms =
+            options->is_child ? pc_identity_rank_start_ms() : writer->origin.start_ms;
     }
     if (ok && name_files(writer, err))
         return writer;

@@ -49,6 +49,8 @@ pc_writer *pc_writer_start(const pc_writer_options *options, pc_error *err);
 
 /* To give programs that this one starts the same job, set PROFCONCAT_JOB to its `job`. */
 const pc_origin *pc_writer_origin(const pc_writer *writer);
+/* False for NULL, and in a forked child that has not resumed it. */
+bool pc_writer_is_ours(const pc_writer *writer);
 
 /* The next two first wait for a dump that is under way, so hold no lock (such as the GIL) that the
  * callbacks take. They wait up to two seconds for a push, and say whether the file was written. */

@@ -99,7 +99,7 @@ static void dump_without_gil(bool is_final) {
 }
 
 static bool is_writing(void) {
-    return writer && !has_finished && pc_writer_origin(writer)->pid == (uint32_t)getpid();
+    return !has_finished && pc_writer_is_ours(writer);
 }
 
 static void finish(void) {
