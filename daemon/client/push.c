@@ -23,7 +23,8 @@ typedef struct {
     size_t sent;
     size_t replaced, repeated; /* of the files sent */
     size_t also_watched;
-    const char *unnumbered; /* an added file that looks like a rank's */
+    const char *unnumbered;     /* an added file that looks like a rank's */
+    const pc_source *last_rank; /* the last that was sent with a rank's number, but for children */
     bool cannot_go_on;
 } pusher;
 
@@ -132,12 +133,25 @@ static bool ends_in_number(const char *path) {
     return dot && dot[1] && !dot[1 + strspn(dot + 1, "0123456789")];
 }
 
+/* The daemon has one place for a rank of a job, whatever its host. */
+static bool would_replace(const pc_source *source, const pc_source *sent) {
+    return sent && source->rank == sent->rank && !source->is_child &&
+           source->has_origin == sent->has_origin &&
+           (!source->has_origin || strcmp(source->job, sent->job) == 0);
+}
+
 static bool send_group(pusher *p, const pc_source *group, size_t count, bool adds, pc_error *err) {
     bool has_number = group->rank != PC_NONE &&
                       (group->numbered || (group->merged && strcmp(group->merged, "0") != 0));
+    if (!adds && has_number && would_replace(group, p->last_rank))
+        return pc_fail(err, PC_ERR_USAGE,
+                       "it would replace %s, which is rank %" PRIu32 " too; --add counts both",
+                       p->last_rank->path, group->rank);
     pc_buffer body = {0};
     bool ok = (count > 1 ? add_up(p, group, count, &body, err) : read_one(group, &body, err)) &&
               send_body(p, group, count, pc_buffer_bytes(&body), adds || !has_number, err);
+    if (ok && has_number && !group->is_child)
+        p->last_rank = group;
     if (ok && !adds && !has_number && !p->unnumbered && ends_in_number(group->path))
         p->unnumbered = group->path;
     pc_buffer_free(&body);

@@ -45,6 +45,16 @@ def test_push_says_what_became_of_the_files(serve, tmp_path):
     assert re.search(r"cut\.0: partial, only partly read: .*gzip", said)
 
 
+def test_push_lets_no_input_replace_another(serve, tmp_path):
+    daemon = serve()
+    for host in "n1", "n2":
+        dumps.write_job(tmp_path, 1, name=f"prof.{host}.{{}}")
+    said = daemon.client("push", "prof.%h.%d", status=3).stderr
+    assert "prof.n2.0: left out: it would replace prof.n1.0" in said
+    daemon.client("push", "--add", "--run", "both", "prof.%h.%d")
+    assert daemon.totals("both")["ranks"] == 2
+
+
 def test_push_sends_nothing_that_is_no_profile(serve, tmp_path):
     daemon = serve()
     folder = tmp_path / "in"
