@@ -4,6 +4,7 @@
 #include "job/earlier.h"
 #include "job/merge.h"
 #include "job/origins.h"
+#include "job/peek.h"
 #include "job/plan.h"
 
 #include <sys/stat.h>
@@ -76,7 +77,8 @@ static bool is_as_before(const pc_source *old, const pc_source *now) {
     return old->merged == now->merged && old->among_dumps == now->among_dumps &&
            old->has_origin == now->has_origin && old->has_origin_file == now->has_origin_file &&
            old->rank == now->rank && old->job == now->job && old->host == now->host &&
-           old->start_ms == now->start_ms && old->refusal.code == now->refusal.code;
+           old->start_ms == now->start_ms && old->refusal.code == now->refusal.code &&
+           old->is_doubtful == now->is_doubtful;
 }
 
 static bool add_source(pc_catalog *catalog, pc_source source) {
@@ -240,6 +242,7 @@ static bool choose_sources(pc_catalog *catalog, pc_listing *listing, const pc_de
     bool ok = true;
     for (size_t i = 0; ok && i < delivery->count; i++)
         ok = pc_job_drop_output(&unasked, listing, &delivery->outputs[i], err);
+    pc_peek_refuse_doubtful(&listing->sources, false);
     return ok && pc_earlier_leave_out(listing, true, &(bool){false}, err) &&
            choose_jobs(catalog, &listing->sources, delivery->job, err) &&
            (pc_plan(listing, delivery->team, &delivery->job->only_ranks, &(pc_rankset){0}, err) ||

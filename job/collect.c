@@ -51,6 +51,8 @@ static bool choose_jobs(const pc_job *job, pc_collection *collection, pc_error *
     bool ok = pc_origins_choose(sources, job->only_job, &others, err);
     pc_origins_tell(&others, job, NULL);
     collection->incomplete |= others.len && !job->only_job;
+    for (size_t i = 0; ok && !job->only_job && i < others.len; i++)
+        ok = PC_PUSH(collection->listing.left_out, others.items[i]) || pc_fail_nomem(err);
     free(others.items);
     size_t jobs = job->only_job ? 0 : pc_origins_count_jobs(sources);
     if (jobs > 1)

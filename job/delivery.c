@@ -67,6 +67,8 @@ bool pc_delivery_open(pc_delivery *delivery, pc_team *team, const pc_job *job, u
         !pc_journal_open(&delivery->journal, outputs[delivery->count - 1].target.text, team,
                          job->quiet, err))
         return false;
+    if (job->only_job)
+        pc_journal_admit_older_jobs(&delivery->journal);
     if (delivery->journal.resumes && !job->append) {
         pc_log_note(job->quiet, "%s: an earlier --remove did not finish, so this run adds to it",
                     outputs[delivery->count - 1].path);
@@ -154,13 +156,18 @@ static bool list_claims(pc_team *team, const pc_collection *collection, const ch
         const pc_receipt *receipt = &collection->receipts.list.items[i];
         const pc_source *source = &listing->sources.items[receipt->index];
         pc_disposal deletion = source->has_origin_file ? PC_DELETE_WITH_ORIGIN : PC_DELETE;
+        if (receipt->outcome == PC_SELECTED)
+            pc_log_warning("%s: not removed: --ranks takes only a part of it, and would again",
+                           source->path);
         ok = receipt->outcome > PC_PARTIAL ||
              add_claim(claims, listing, source, receipt->stamp,
                        receipt->outcome == PC_PARTIAL ? PC_SET_ASIDE : deletion, own_host);
     }
-    for (size_t i = 0; ok && i < listing->left_out.len; i++)
-        ok = add_claim(claims, listing, &listing->left_out.items[i], stamps[i], PC_PASS_OVER,
-                       own_host);
+    for (size_t i = 0; ok && i < listing->left_out.len; i++) {
+        const pc_source *source = &listing->left_out.items[i];
+        ok = add_claim(claims, listing, source, stamps[i],
+                       source->merged ? PC_PASS_OVER : PC_OLDER_JOB, own_host);
+    }
     free(stamps);
     return ok || pc_fail_nomem(err);
 }
@@ -223,8 +230,12 @@ bool pc_delivery_finish(pc_delivery *delivery, const pc_collection *collection, 
         ok = pc_journal_prepare(journal, delivery->outputs[delivery->count - 1].file.temporary.text,
                                 &claims, !job->append, err);
     bool durable = true;
-    for (size_t i = 0; ok && i < delivery->count; i++)
-        ok = publish(&delivery->outputs[i], &durable, err);
+    while (ok && delivery->published < delivery->count) {
+        ok = publish(&delivery->outputs[delivery->published], &durable, err);
+        delivery->published += ok;
+    }
+    for (size_t i = 0; !ok && i < delivery->published; i++)
+        pc_log_warning("%s is written, though a later output is not", delivery->outputs[i].path);
     if (ok && durable && journal->exists)
         close_journal(journal, job->remove ? delivery->team : NULL, job->quiet);
     free(claims.items);

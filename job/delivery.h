@@ -22,6 +22,7 @@ typedef struct {
     pc_job resumed; /* `job` then points here: the user's, with --append */
     pc_output *outputs;
     size_t count;
+    size_t published;   /* how many of them are in place */
     pc_journal journal; /* of the last output */
     pc_arena arena;
 } pc_delivery;

@@ -108,7 +108,7 @@ static bool covers(pc_claims claims, const pc_source *source, pc_stamp stamp) {
     bool is_unknown = !stamp.modified && !source->is_stream;
     for (size_t i = 0; i < claims.len; i++)
         if (is_unknown || pc_stamp_same(claims.items[i].stamp, stamp))
-            return source->caught || claims.items[i].disposal != PC_PASS_OVER;
+            return source->caught || !pc_claim_leaves_file(&claims.items[i]);
     return false;
 }
 
@@ -157,7 +157,17 @@ bool pc_journal_prepare(pc_journal *journal, const char *written, const pc_claim
     return ok;
 }
 
+void pc_journal_admit_older_jobs(pc_journal *journal) {
+    pc_claims *open = &journal->open;
+    size_t kept = 0;
+    for (size_t i = 0; i < open->len; i++)
+        if (open->items[i].disposal != PC_OLDER_JOB)
+            open->items[kept++] = open->items[i];
+    open->len = kept;
+}
+
 bool pc_journal_close(pc_journal *journal, pc_error *err) {
+    pc_journal_admit_older_jobs(journal);
     const char *path = journal->path.text;
     entry rest = {journal->output_hash, false, journal->open};
     for (size_t i = 0; i < rest.claims.len; i++)

@@ -36,5 +36,7 @@ bool pc_journal_leave_out(const pc_journal *journal, pc_team *team, pc_listing *
  * makes them open. So are the earlier claims, unless it `replaces` the output's content. */
 bool pc_journal_prepare(pc_journal *journal, const char *written, const pc_claims *claims,
                         bool replaces, pc_error *err);
+/* Drops the claims that keep older jobs' dumps from being read. */
+void pc_journal_admit_older_jobs(pc_journal *journal);
 /* Ends the run's record, once the open claims have been through pc_removal. */
 bool pc_journal_close(pc_journal *journal, pc_error *err);

@@ -24,7 +24,7 @@ typedef PC_VECTOR(pc_finding) pc_findings;
 typedef struct {
     pc_directories directories;
     pc_sources sources;
-    pc_sources left_out;  /* earlier merges of the sources */
+    pc_sources left_out;  /* earlier merges of the sources, and dumps of older jobs */
     pc_findings findings; /* by input */
     pc_ids found_by;      /* by directory of its own node: the first input that led there */
     pc_arena arena;

@@ -56,8 +56,9 @@ static bool check_is_no_dump(const pc_output *output, const pc_listing *listing,
 /* As when the command line that started a job is edited into the merge. */
 static bool check_is_no_program(const pc_output *output, pc_error *err) {
     const char *path = output->target.text;
-    bool may_run = pc_bytes_ends(pc_bytes_of(path), ".py") || access(path, X_OK) == 0;
-    if (!may_run || !output->format->peek) /* pictures and pages are no profiles either */
+    /* Some file systems call every file executable, and an earlier picture is no profile either. */
+    bool is_readable = output->format->read || output->format->read_profile;
+    if (!pc_bytes_ends(pc_bytes_of(path), ".py") && !(is_readable && access(path, X_OK) == 0))
         return true;
     pc_glimpse seen = {0};
     bool ok = pc_peek_file(path, &seen, err) || pc_fail_in(err, "%s", output->path);
@@ -174,6 +175,8 @@ static pc_exit merge_all(pc_team *team, const pc_job *job, bool last_word_is_out
         status = collection.receipts.list.len ? pc_collection_exit(&collection) : PC_EXIT_OK;
     } else {
         status = pc_job_fail(&err);
+        if (delivery.published && job->append) /* or a script would try again, and add twice */
+            status = PC_EXIT_PARTIAL;
     }
     pc_delivery_free(&delivery);
     pc_collection_free(&collection);

@@ -8,6 +8,7 @@
 #include "job/delivery.h"
 #include "job/ingest.h"
 #include "job/step.h"
+#include "merge/units.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -75,7 +76,8 @@ static bool read_and_deliver(pc_delivery *delivery, pc_collection *own, pc_error
     bool ok = pc_ingest_init(&ingest, delivery->job, err) &&
               pc_ingest_group(&ingest, sources->items, sources->len, err) &&
               pc_receipts_add_all(&own->receipts, &ingest.receipts, err) &&
-              pc_profile_sorted_copy(&own->profile, &ingest.profile, err);
+              pc_profile_sorted_copy(&own->profile, &ingest.profile, err) &&
+              pc_profile_check_units(&own->profile, err);
     pc_ingest_free(&ingest);
     return ok && (!own->profile.ranks.len || pc_delivery_finish(delivery, own, err));
 }
@@ -230,10 +232,30 @@ static bool check_plan(const pc_job *job, const pc_sources *sources, pc_rankset 
     return true;
 }
 
+/* Under --strict nothing may be written until every file has proved whole. */
+static bool prove_whole(pc_team *team, const pc_job *job, pc_collection *collection,
+                        pc_error *err) {
+    const pc_sources *sources = &collection->listing.sources;
+    for (size_t i = 0; i < sources->len; i++)
+        if (sources->items[i].is_stream)
+            return pc_fail(err, PC_ERR_USAGE,
+                           "%s can be read only once, but --strict reads each input twice for an "
+                           "output with %%d; save it to a file first",
+                           sources->items[i].path);
+    return pc_collect_read(team, job, collection, err);
+}
+
+static bool are_whole(const pc_receipts *receipts) {
+    for (size_t i = 0; i < receipts->list.len; i++)
+        if (receipts->list.items[i].outcome == PC_PARTIAL ||
+            receipts->list.items[i].outcome == PC_FAILED)
+            return false;
+    return true;
+}
+
 static bool write_ranks(pc_team *team, const pc_job *job, pc_collection *collection,
                         pc_error *err) {
-    /* Under --strict nothing may be written until every file has proved whole. */
-    if (job->strict && !pc_collect_read(team, job, collection, err))
+    if (job->strict && !prove_whole(team, job, collection, err))
         return false;
     writing all = {
         .assignment = {.team = team, .job = *job, .sources = collection->listing.sources}};
@@ -241,8 +263,9 @@ static bool write_ranks(pc_team *team, const pc_job *job, pc_collection *collect
     bool ok = pc_step_run(team, &step, err);
     pc_receipts_free(&collection->receipts);
     collection->receipts = all.receipts;
+    bool is_reviewed = job->strict && are_whole(&all.receipts);
     /* With no receipts, all was left over from an interrupted run. */
-    return ok && (job->strict || !all.receipts.list.len || pc_collect_review(job, collection, err));
+    return ok && (is_reviewed || !all.receipts.list.len || pc_collect_review(job, collection, err));
 }
 
 pc_exit pc_per_rank(pc_team *team, const pc_job *job) {

@@ -97,14 +97,14 @@ static pc_outcome carry_out(const pc_claim *claim, pc_error *remark) {
     if (stat(claim->path, &status) == 0) {
         if (!pc_stamp_same(claim->stamp, pc_stamp_of(&status)))
             return CHANGED;
-        if (claim->disposal == PC_PASS_OVER)
+        if (pc_claim_leaves_file(claim))
             return LEFT_IN_PLACE;
         if (claim->disposal == PC_SET_ASIDE)
             return set_aside(claim->path, remark);
         if (unlink(claim->path) == 0)
             return GONE;
     }
-    if (errno == ENOENT && (claim->disposal == PC_PASS_OVER || remove_dead_link(claim->path)))
+    if (errno == ENOENT && (pc_claim_leaves_file(claim) || remove_dead_link(claim->path)))
         return GONE;
     pc_error_set_errno(remark, "cannot remove");
     return STUCK;
@@ -128,13 +128,46 @@ static bool sync_removal(const char *path, pc_error *err) {
            errno == EROFS || errno == ENOTSUP;
 }
 
+/* The claim's directory, as its host sees it. PC_NONE if memory ran out. */
+static uint32_t intern_place(pc_strings *places, const pc_claim *claim) {
+    pc_buffer key = {0};
+    pc_buffer_printf(&key, "%.*s %s", (int)(pc_path_base(claim->path) - claim->path), claim->path,
+                     claim->host);
+    uint32_t id = key.failure ? PC_NONE : pc_strings_intern(places, pc_buffer_bytes(&key));
+    pc_buffer_free(&key);
+    return id;
+}
+
+/* One claimed file that is here shows that its directory is shared, so its missing ones are gone.
+ */
+static bool confirm_guesses(removal *r) {
+    pc_strings places = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < r->errands.len; i++) {
+        const errand *task = &r->errands.items[i];
+        if (task->is_guess && pc_stamp_fits(task->claim.stamp, task->claim.path))
+            ok = intern_place(&places, &task->claim) != PC_NONE;
+    }
+    size_t shared = places.len;
+    for (size_t i = 0; ok && shared && i < r->errands.len; i++) {
+        errand *task = &r->errands.items[i];
+        uint32_t place = intern_place(&places, &task->claim);
+        task->is_guess &= place >= shared;
+        ok = place != PC_NONE;
+    }
+    pc_strings_free(&places);
+    return ok;
+}
+
 static bool work(void *state, pc_error *err) {
     removal *r = state;
+    if (!confirm_guesses(r))
+        return pc_fail_nomem(err);
     const char *unsynced = NULL; /* a file that is gone, though a power cut could bring it back */
     for (size_t i = 0; i < r->errands.len && r->errands.items[i].owner == r->team->position; i++) {
         const errand *task = &r->errands.items[i];
         const pc_claim *claim = &task->claim;
-        if (task->is_guess && !pc_stamp_fits(claim->stamp, claim->path))
+        if (task->is_guess)
             continue;
         pc_error remark = {0};
         pc_outcome outcome = carry_out(claim, &remark);
@@ -240,7 +273,7 @@ static bool report(const pc_claim *claim, const pc_receipt *receipt, bool quiet)
     if (receipt->outcome == STUCK)
         pc_log_warning("%s: %s; it is in the output, so later runs will pass over it", claim->path,
                        receipt->remark);
-    else if (receipt->outcome == CHANGED && claim->disposal != PC_PASS_OVER)
+    else if (receipt->outcome == CHANGED && !pc_claim_leaves_file(claim))
         pc_log_warning("%s: not removed: it has changed since it was read", claim->path);
     else if (receipt->outcome == RENAMED)
         pc_log_note(quiet, "%s %s", claim->path, receipt->remark);

@@ -10,6 +10,7 @@ typedef enum {
     PC_PASS_OVER, /* an earlier merge of removed dumps: it stays, but must never be read in their
                      place */
     PC_DELETE_WITH_ORIGIN,
+    PC_OLDER_JOB, /* it stays, and the run that finishes this one must not take it for the newest */
     PC_DISPOSALS,
 } pc_disposal;
 
@@ -21,6 +22,10 @@ typedef struct {
 } pc_claim;
 
 typedef PC_VECTOR(pc_claim) pc_claims;
+
+static inline bool pc_claim_leaves_file(const pc_claim *claim) {
+    return claim->disposal == PC_PASS_OVER || claim->disposal == PC_OLDER_JOB;
+}
 
 void pc_claims_pack(const pc_claims *claims, pc_buffer *out);
 void pc_claims_unpack(pc_claims *claims, pc_arena *arena, pc_unpacker *in);

@@ -357,3 +357,17 @@ def test_query_prints_what_the_local_reports_print(serve, pc, job64, np):
         pc("ranks", "--json", pattern).stdout
     )
     assert json.loads(daemon.client("query", "--json", "totals").stdout) == daemon.totals()
+
+
+def test_settings_beside_the_dumps_are_no_ranks(serve, pc, tmp_path):
+    folder = tmp_path / "d"
+    folder.mkdir()
+    replace(folder / "before.txt", b"steps 1000\n")
+    daemon = serve("d")
+    replace(folder / "prof.0", body(work=1))
+    replace(folder / "after.txt", b"steps 1000\n")
+    replace(folder / "prof.1", body(work=2))
+    daemon.await_seconds(3)
+    until(lambda: daemon.totals()["ranks"] == 2)
+    pc("d", "batch.pcprof", status=3)
+    assert daemon.get(f"{RUNS}/default/profile").content == (tmp_path / "batch.pcprof").read_bytes()

@@ -317,6 +317,7 @@ def test_a_program_is_not_replaced_as_the_last_word(pc, tmp_path, name, mode):
     program.write_text("print('hello')\n")
     program.chmod(mode)
     assert "program" in pc("prof.%d", name, status=2).stderr
+    assert "program" in pc("prof.%d", name, "--format", "folded", status=2).stderr
     assert program.read_text() == "print('hello')\n"
     pc("prof.%d", name, "--force")
     program.chmod(mode)
@@ -345,6 +346,9 @@ def test_stacks_of_one_bare_frame_count_where_nothing_speaks_against_it(pc, tmp_
     (tmp_path / "flat.1").write_text("main 2\n")
     (tmp_path / "deep").write_text("main;solve 4\n")
     assert pc("total", "flat.*").stdout == "3\n"
+    pc("flat.*", "-o", "flat.pcprof")
+    assert "earlier merge" in pc("total", "flat.*").stderr
+    (tmp_path / "flat.pcprof").unlink()
     assert pc("total", "flat.%d", "deep").stdout == "7\n"
     assert pc("total", "flat.0", "deep").stdout == "5\n"
     (tmp_path / "deep").rename(tmp_path / "flat.2")

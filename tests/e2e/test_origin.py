@@ -11,6 +11,7 @@ import dumps
 import pytest
 import support
 from daemons import serve_fixture  # noqa: F401
+from faults import injector_fixture  # noqa: F401
 from support import run
 
 
@@ -325,3 +326,22 @@ def test_push_sends_origins_and_children(tmp_path, serve):
     daemon.client("push", "in")
     assert "0 added, 3 replaced" in daemon.client("push", "in").stderr
     assert daemon.get(f"{daemons.RUNS}/default/ranks").json()["rows"] == rows(tmp_path, "in")
+
+
+@pytest.mark.parametrize("append", [[], ["--append"]])
+def test_the_run_that_finishes_a_killed_remove_spares_the_older_job(two_jobs, injector, append):
+    command = ["--remove", *append, "prof.%d", "out.pcprof"]
+    injector.kill(["unlink"], 5)
+    run(*command, cwd=two_jobs, env=injector.env, status=-9)
+    assert (two_jobs / ".out.pcprof.journal").exists()
+    run(*command, cwd=two_jobs)
+    assert column(rows(two_jobs, "out.pcprof"), "total") == [1] * 4
+    assert len(list(two_jobs.glob("prof.*"))) == 8
+    assert not (two_jobs / ".out.pcprof.journal").exists()
+
+
+def test_an_older_job_can_be_asked_for_after_a_killed_remove(two_jobs, injector):
+    injector.kill(["unlink"], 5)
+    run("--remove", "prof.%d", "out.pcprof", cwd=two_jobs, env=injector.env, status=-9)
+    run("--remove", "--job", "7.0", "prof.%d", "out.pcprof", cwd=two_jobs)
+    assert column(rows(two_jobs, "out.pcprof"), "total") == [1] * 4 + [100] * 8

@@ -6,7 +6,9 @@ import os
 import subprocess
 
 import dumps
+import msgpack
 import pytest
+from faults import injector_fixture  # noqa: F401
 from support import BINARY, execute, tool
 
 
@@ -189,3 +191,53 @@ def test_timeout_covers_the_wait_for_a_lock(pc, tmp_path):
     with (tmp_path / ".out.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         assert "lock" in pc("--timeout", "0.2", "--append", "prof.%d", "out", status=1).stderr
+
+
+def test_another_host_finishes_a_remove_in_a_shared_directory(pc, tmp_path):
+    paths = dumps.write_job(tmp_path, 5)
+    killed_at("/^unlink", 5, "--remove", "prof.%d", "out", cwd=tmp_path)
+    assert not paths[0].exists() and paths[4].exists()
+    journal = tmp_path / ".out.journal"
+    host = os.uname().nodename.encode()
+    before = journal.read_bytes()
+    journal.write_bytes(before.replace(msgpack.packb(host), msgpack.packb(b"far-" + host)))
+    assert journal.read_bytes() != before
+    pc("--remove", "prof.%d", "out")
+    assert os.listdir(tmp_path) == ["out"]
+
+
+def test_remove_tells_of_a_file_that_it_took_in_part(pc, tmp_path):
+    dumps.write_job(tmp_path, 4)
+    pc("--per-rank", "all", "prof.%d", "job.pcprof")
+    done = pc("--remove", "--ranks", "0-1", "job.pcprof", "-o", "half.pcprof")
+    assert "job.pcprof: not removed" in done.stderr and (tmp_path / "job.pcprof").exists()
+
+
+@pytest.mark.parametrize(("options", "status"), [([], 1), (["--append"], 3)])
+def test_an_output_that_is_in_place_is_named_when_the_next_fails(
+    pc, tmp_path, injector, options, status
+):
+    paths = dumps.write_job(tmp_path, 2)
+    injector.fail("rename", 2)
+    done = pc(*options, "prof.%d", "-o", "a", "-o", "b", env=injector.env, status=status)
+    assert "a is written" in done.stderr and not (tmp_path / "b").exists()
+    dumps.assert_merged(tmp_path / "a", paths)
+
+
+def test_strict_outputs_for_each_rank_never_lose_a_file_in_silence(pc, tmp_path, injector):
+    (path,) = dumps.write_job(tmp_path, 1)
+    assert "only once" in pc("--strict", "-", "out.%d", stdin=path.read_bytes(), status=2).stderr
+    output = tmp_path / "out.0"
+    for _ in injector.each_fault("read"):
+        output.unlink(missing_ok=True)
+        done = pc("--strict", "prof.%d", "out.%d", env=injector.env, status=None)
+        assert output.exists() == (done.returncode == 0), done.stderr
+
+
+def test_outputs_for_each_rank_do_not_add_samples_to_seconds(pc, tmp_path):
+    dumps.write_job(tmp_path / "a", 1)
+    (tmp_path / "b").mkdir()
+    (tmp_path / "counts").write_text("main;work 5\n")
+    pc("counts", "-o", "b/prof.0", "--format", "pstats")
+    assert "cannot be added" in pc("--remove", "*/prof.%d", "rank.%d", status=1).stderr
+    assert len(list(tmp_path.glob("*/prof.0"))) == 2
