@@ -23,7 +23,8 @@ connection=$HOME/.profconcat/$SLURM_JOB_ID.json # where `profconcat query` looks
 case $launcher in
 srun)
   on_all_ranks=(srun --mpi=pmix)
-  on_each_node=(srun --mpi=pmix --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1)
+  # Without --wait, the others would wait an hour for a process that has died.
+  on_each_node=(srun --mpi=pmix --wait=60 --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1)
   ;;
 mpirun) # Open MPI's; MPICH's takes -ppn 1
   on_all_ranks=(mpirun)
