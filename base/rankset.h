@@ -31,6 +31,11 @@ uint32_t pc_rankset_first_outside(const pc_rankset *set, const pc_rankset *other
 /* One more than the highest rank; 0 for the empty set. */
 uint32_t pc_rankset_end(const pc_rankset *set);
 
+/* A view of its first ranges, for where a long list has no room. */
+static inline pc_rankset pc_rankset_head(const pc_rankset *set, size_t ranges) {
+    return (pc_rankset){set->items, PC_MIN(set->len, ranges)};
+}
+
 /* Adds the ranks in `text`, whose ranges may come in any order. */
 bool pc_rankset_parse(pc_rankset *set, pc_bytes text, pc_error *err);
 void pc_rankset_format(const pc_rankset *set, pc_buffer *out);

@@ -27,10 +27,11 @@ void pc_json_value(pc_buffer *out, pc_value value, int64_t scale) {
 }
 
 void pc_json_head(pc_buffer *out, const pc_profile *profile, uint32_t metric) {
-    pc_json_head_with(out, profile, metric, pc_values_total(&profile->values, metric));
+    pc_json_head_with_total(out, profile, metric, pc_values_total(&profile->values, metric));
 }
 
-void pc_json_head_with(pc_buffer *out, const pc_profile *profile, uint32_t metric, pc_value total) {
+void pc_json_head_with_total(pc_buffer *out, const pc_profile *profile, uint32_t metric,
+                             pc_value total) {
     pc_buffer_printf(out, "\"ranks\": %zu, \"metric\": ", pc_profile_rank_count(profile));
     pc_text_add_json(out, pc_metric_name(&profile->shape, metric));
     pc_buffer_add_text(out, ", \"unit\": ");

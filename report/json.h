@@ -9,4 +9,5 @@ void pc_json_value(pc_buffer *out, pc_value value, int64_t scale);
 void pc_json_double(pc_buffer *out, double number);
 /* The members "ranks", "metric", "unit" and "total", with which a report's object opens. */
 void pc_json_head(pc_buffer *out, const pc_profile *profile, uint32_t metric);
-void pc_json_head_with(pc_buffer *out, const pc_profile *profile, uint32_t metric, pc_value total);
+void pc_json_head_with_total(pc_buffer *out, const pc_profile *profile, uint32_t metric,
+                             pc_value total);

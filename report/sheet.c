@@ -47,7 +47,7 @@ void pc_sheet_begin(const pc_sheet *sheet, const char *key, bool on_paths) {
     if (sheet->view->form != PC_AS_JSON)
         return;
     pc_buffer_add_byte(sheet->out, '{');
-    pc_json_head_with(sheet->out, sheet->profile, sheet->metric, sheet->total);
+    pc_json_head_with_total(sheet->out, sheet->profile, sheet->metric, sheet->total);
     if (on_paths || estimated)
         pc_buffer_printf(sheet->out, ", \"estimated\": %s", estimated ? "true" : "false");
     pc_buffer_printf(sheet->out, ", \"%s\": ", key);

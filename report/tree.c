@@ -151,7 +151,7 @@ static bool write_tree(const pc_profile *profile, const pc_view *view,
               (!options->least || parse_least(options->least, page.sheet.scale, &wanted, err)) &&
               pc_outline_init(&page.outline, profile, page.metrics,
                               PC_MAX(options->metric_count, 1), &wanted, err);
-    if (ok && options->timeline && profile->rows.len == 1) /* the page's row is one of many */
+    if (ok && options->is_of_first_rank)
         page.sheet.total = pc_rank_total(profile->rows.items, page.metrics[0]);
     ok = ok &&
          ((view->form == PC_AS_TEXT ? pc_tree_page_text : write_json)(&page) || pc_fail_nomem(err));

@@ -13,6 +13,7 @@ typedef struct {
     bool self, names_only;
     bool trim, collapse_recursion;
     bool show_all, timeline;
+    bool is_of_first_rank; /* the total is that rank's, though the profile's sums are of more */
 } pc_tree_options;
 
 /* Whether `least` is well formed. */

@@ -96,8 +96,8 @@ void pc_add_staleness(const pc_server *server, pc_request *request) {
     if (!server->stale_ranks.len)
         return;
     enum { RANGES_MAX = 100 }; /* headers that outgrow a connection's memory lose the answer */
-    const pc_rankset *stale = &server->stale_ranks;
-    pc_rankset_format(&(pc_rankset){stale->items, PC_MIN(stale->len, RANGES_MAX)}, &text);
+    pc_rankset shown = pc_rankset_head(&server->stale_ranks, RANGES_MAX);
+    pc_rankset_format(&shown, &text);
     pc_request_add_header(request, PC_STALE_RANKS_HEADER, pc_buffer_text(&text));
     text.len = 0;
     pc_buffer_printf(&text, "%.3f", pc_stale_since(&server->stale));

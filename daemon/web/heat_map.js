@@ -23,8 +23,9 @@ function stripesOf(heat) {
       unknown += Number(row.values[column] === null);
     }
     // What is below a rank's cut-off is not zero, so those ranks share what the others leave.
-    for (let i = 0; i < values.length; i++)
-      values[i] = heat.rows[i].values[column] ?? rest / unknown;
+    const { min, max } = frame.spread ?? { min: 0, max: Infinity }; // the values are rounded
+    const estimate = Math.min(Math.max(rest / unknown, min), max);
+    for (let i = 0; i < values.length; i++) values[i] = heat.rows[i].values[column] ?? estimate;
     const sorted = values.slice().sort();
     const typical = sorted[(sorted.length - 1) >> 1];
     return { frame, column, values, typical, excess: sorted[sorted.length - 1] - typical };

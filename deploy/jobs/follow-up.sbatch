@@ -37,7 +37,7 @@ newest() {
   printf '%s' "$found"
 }
 
-# In milliseconds. Other profilers' dumps are of no launch, and come last.
+# In milliseconds. Other profilers' dumps are of no launch, and count as the oldest.
 start_of() {
   [[ $1 == *.other/*.pcprof ]] || profconcat info --json "$(literal "$1")" 2>/dev/null |
     sed -n 's/.*"start": \([0-9.]*\),.*/\1/p' | LC_ALL=C awk '{ printf "%.0f", $1 * 1000 }'

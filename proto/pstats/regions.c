@@ -17,8 +17,7 @@ static bool add_line(pc_bytes line, uint64_t offset, pc_dump *dump, pc_values *v
     bool is_parsed = pc_value_parse(number, scale, &value);
     if (!label.name.len || !line.len || (!is_parsed && !is_spelled_out(number)))
         return pc_fail_at(err, PC_ERR_MALFORMED, offset, "a region's line is damaged");
-    if (!is_parsed ||
-        dump->magnitude + pc_value_abs(value) >= PC_VALUE_LIMIT) {
+    if (!is_parsed || dump->magnitude + pc_value_abs(value) >= PC_VALUE_LIMIT) {
         dump->partial = true; /* a program's counter must not cost its functions */
         pc_error_set_at(&dump->remark, PC_ERR_LIMIT, offset,
                         "the counter '%.*s' is too large, and is left out",

@@ -29,7 +29,9 @@ static bool narrow(const pc_reply *reply, pc_profile *one, pc_range *range, pc_e
 
 static bool reply_outline(pc_reply *reply, pc_error *err) {
     const pc_page_question *question = reply->question;
-    pc_tree_options options = {.show_all = question->show_all, .timeline = question->rank};
+    pc_tree_options options = {.show_all = question->show_all,
+                               .timeline = question->rank,
+                               .is_of_first_rank = question->rank};
     pc_profile one;
     pc_range range;
     reply->view.limit = pc_reply_limit(reply, OUTLINE_ROWS);

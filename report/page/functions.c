@@ -155,7 +155,7 @@ bool pc_reply_function(pc_reply *reply, pc_error *err) {
     if (!all || !pc_reply_begin(reply, all->profile, all->metric, err))
         return false;
     const pc_shape *shape = &all->profile->shape;
-    uint64_t key = id ? strtoull(id, NULL, 16) : 0;
+    uint64_t key = pc_reply_asked_key(reply);
     size_t most = id ? 1 : pc_reply_limit(reply, USUAL_ROWS);
     for (size_t i = 0; i < all->rows.len && reply->frames.len < most; i++)
         if (!id || pc_frame_key(shape, all->rows.items[i].frame) == key)

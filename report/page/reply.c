@@ -79,7 +79,7 @@ void pc_reply_flag(pc_reply *reply, const char *key, bool is_set) {
 
 void pc_reply_ranks(pc_reply *reply, const char *key, const pc_rankset *ranks) {
     enum { MOST_RANGES = 64 }; /* the odd ranks of thousands would outweigh all else */
-    pc_rankset shown = {ranks->items, PC_MIN(ranks->len, MOST_RANGES)};
+    pc_rankset shown = pc_rankset_head(ranks, MOST_RANGES);
     add_key(reply, key);
     pc_buffer_add_byte(reply->out, '"');
     pc_rankset_format(&shown, reply->out);

@@ -30,6 +30,11 @@ static inline uint32_t pc_reply_limit(const pc_reply *reply, uint32_t usual) {
     return reply->question->limit ? reply->question->limit : usual;
 }
 
+/* The pc_frame_key that the question's id stands for; 0 if it has none. */
+static inline uint64_t pc_reply_asked_key(const pc_reply *reply) {
+    return reply->question->id ? strtoull(reply->question->id, NULL, 16) : 0;
+}
+
 /* A whole number exactly, and any other with the digits that a person can use. */
 void pc_reply_number(pc_reply *reply, double number);
 /* These write a comma and a member. A value is in the answer's metric. */

@@ -120,7 +120,7 @@ bool pc_reply_search(pc_reply *reply, pc_error *err) {
     if (!marks)
         return pc_fail_nomem(err);
     const char *id = reply->question->id;
-    uint64_t key = id ? strtoull(id, NULL, 16) : 0;
+    uint64_t key = pc_reply_asked_key(reply);
     bool has_it = false;
     for (uint32_t frame = 0; id && frame < frames; frame++)
         has_it |= marks[frame] = pc_frame_key(&reply->profile->shape, frame) == key;

@@ -108,7 +108,7 @@ static bool await_ending(void) {
     return true;
 }
 
-/* A program may survive its abort. It then gets further dumps, though none is final. */
+/* A program may survive its abort. It then gets further dumps, but no final one at exit. */
 static void *steward(void *unused) {
     while (await_ending() && is_failing) {
         if (running_writer())

@@ -16,7 +16,8 @@ from profconcat._unseen import unseen
 
 class Background:
     """Runs `job` after each `wake`, at most once in `pause` seconds. The job returns whether it
-    should run again unasked. If it fails, that is one warning, and it is tried again."""
+    should run again unasked. If it fails, that is one warning, and it is tried again.
+    In an exit handler that runs after ours no thread is left to wait for, so `wake` runs it."""
 
     def __init__(self, job: Callable[[], bool], what: str, pause: float) -> None:
         self._job = job

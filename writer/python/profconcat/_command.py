@@ -83,6 +83,7 @@ def run(words: Sequence[str], settings: Mapping[str, str] | None = None) -> tupl
     status = done.returncode
     if prefix:
         status = int(lines.pop()) if lines and lines[-1].isdecimal() else 1
+        status = 128 - status if status > 128 else status  # how a shell tells of a signal
     message = "\n".join(re.sub("^profconcat: ((error|warning): )?", "", line) for line in lines)
     if status < 0:
         raise CommandError(f"{command} was ended by signal {-status}\n{message}".strip(), status)
