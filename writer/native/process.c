@@ -130,7 +130,9 @@ static void start_steward(void) {
     sem_init(&ended, 0, 0);
     pid = getpid();
     pc_thread_watch_own_end();
-    if ((has_steward = pc_thread_start(&thread, steward, NULL, &err)))
+    bool is_started = pc_thread_start(&thread, steward, NULL, &err);
+    has_steward = is_started;
+    if (is_started)
         pthread_detach(thread);
     else
         pc_warn_once(&is_told, "there will be no dump at exit: %s", err.text);
