@@ -114,8 +114,8 @@ void pc_connection_remove(const pc_connection *connection) {
 
 /* The client's side */
 
-/* Counts the living daemons in the user's folder, with `url` if that is given, and takes the last.
- */
+/* Counts the living daemons in the user's folder, with `url` if that is given, and takes one:
+ * this host's if it can, since several hosts' daemons may have the same loopback URL. */
 static size_t search(pc_connection *connection, const char *url, pc_buffer *names) {
     pc_path folder;
     default_path(NULL, &folder);
@@ -132,7 +132,8 @@ static size_t search(pc_connection *connection, const char *url, pc_buffer *name
             (!url || strcmp(url, found.url) == 0)) {
             pc_buffer_printf(names, "%s%s (on %s)", count++ ? ", " : "", found.file.text,
                              found.host);
-            *connection = found;
+            if (count == 1 || pc_connection_is_here(&found))
+                *connection = found;
         }
         pc_buffer_free(&path);
     }
@@ -145,7 +146,7 @@ static bool find_default(pc_connection *connection, pc_error *err) {
     pc_path path;
     default_path(pc_scheduler_job(), &path);
     if (pc_scheduler_job() && pc_connection_read(connection, path.text, err) &&
-        !pc_connection_is_dead(connection))
+        !pc_connection_is_dead(connection) && !is_abandoned(connection))
         return true;
     pc_buffer names = {0};
     size_t count = search(connection, NULL, &names);

@@ -45,7 +45,8 @@ static const char *save(pc_downloads *downloads, const char *route, pc_bytes con
         (mkdtemp((char *)path.data) || pc_fail_errno(err, "cannot make %s", path.data)) &&
         note_path(downloads, &path, err)) {
         pc_buffer_add_text(&path, "/run-");
-        for (const char *c = pc_path_base(route); *c; c++)
+        const char *name = pc_path_base(route); /* percent-encoded, so it may outgrow NAME_MAX */
+        for (const char *c = name; *c && c - name < NAME_MAX / 2; c++)
             pc_buffer_add_byte(&path, pc_pattern_is_special(*c) ? '_' : (uint8_t)*c);
         file = note_path(downloads, &path, err);
     }

@@ -24,7 +24,7 @@ typedef struct {
     size_t replaced, repeated; /* of the files sent */
     size_t also_watched;
     const char *unnumbered;     /* an added file that looks like a rank's */
-    const pc_source *last_rank; /* the last that was sent with a rank's number, but for children */
+    const pc_source *last_rank; /* the last that was sent with a rank's number */
     bool cannot_go_on;
 } pusher;
 
@@ -135,7 +135,7 @@ static bool ends_in_number(const char *path) {
 
 /* The daemon has one place for a rank of a job, whatever its host. */
 static bool would_replace(const pc_source *source, const pc_source *sent) {
-    return sent && source->rank == sent->rank && !source->is_child &&
+    return sent && source->rank == sent->rank && source->group != sent->group &&
            source->has_origin == sent->has_origin &&
            (!source->has_origin || strcmp(source->job, sent->job) == 0);
 }
@@ -150,7 +150,7 @@ static bool send_group(pusher *p, const pc_source *group, size_t count, bool add
     pc_buffer body = {0};
     bool ok = (count > 1 ? add_up(p, group, count, &body, err) : read_one(group, &body, err)) &&
               send_body(p, group, count, pc_buffer_bytes(&body), adds || !has_number, err);
-    if (ok && has_number && !group->is_child)
+    if (ok && has_number)
         p->last_rank = group;
     if (ok && !adds && !has_number && !p->unnumbered && ends_in_number(group->path))
         p->unnumbered = group->path;

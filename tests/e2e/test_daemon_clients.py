@@ -151,7 +151,34 @@ def test_an_old_file_of_another_host_is_passed_over(serve, tmp_path):
     searching = {"PROFCONCAT_CONNECTION_FILE": ""}
     assert "node17" in daemon.client("query", "runs", env=searching, status=1).stderr
     os.utime(left, (1e9, 1e9))
-    assert "no daemon is running" in daemon.client("query", "runs", env=searching, status=1).stderr
+    for env in searching, {**searching, "SLURM_JOB_ID": "7"}:
+        assert "no daemon is running" in daemon.client("query", "runs", env=env, status=1).stderr
+
+
+@pytest.mark.parametrize("own", range(3))
+def test_a_loopback_url_gets_the_token_of_this_hosts_daemon(serve, tmp_path, own):
+    daemon = serve()
+    folder = tmp_path / ".profconcat"
+    folder.mkdir()
+    for number in range(3):
+        other = {} if number == own else {"host": "node17", "token": "another"}
+        (folder / f"{number}.json").write_text(json.dumps({**daemon.info, **other}))
+    daemon.client("query", "--url", daemon.url, "runs", env={"PROFCONCAT_CONNECTION_FILE": ""})
+
+
+def test_a_run_with_a_long_name_in_another_script_can_be_queried(serve, tmp_path):
+    daemon = serve()
+    (tmp_path / "work.folded").write_text("main;work 5\n")
+    daemon.client("push", "--run", "测" * 40, "work.folded")
+    assert "work" in daemon.client("query", "--run", "测" * 40, "top").stdout
+
+
+def test_an_options_text_may_look_like_a_url(pc, tmp_path):
+    (tmp_path / "work.folded").write_text("main;work (http://localhost/app.js:1) 5\n")
+    assert (
+        "src/app.js"
+        in pc("top", "--json", "--map-path", "http://localhost=src", "work.folded").stdout
+    )
 
 
 def test_listen_cluster_binds_all_and_advertises_an_outward_address(tmp_path):
