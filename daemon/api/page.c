@@ -65,17 +65,14 @@ static bool render_answer(pc_rendering *rendering, pc_error *err) {
     return ok;
 }
 
-void pc_api_page_answer(pc_server *server, pc_request *request) {
+static void answer_about(pc_request *request, const pc_task *task, pc_run *run) {
+    (void)task;
+    pc_server *server = request->context;
     pc_bytes topic = request->captures[1];
-    pc_run *runs[2] = {pc_requested_run(server, request)};
+    pc_run *runs[2] = {run};
     bool has_base = pc_request_parameter(request, "base");
-    if (!runs[0] || !pc_number_parameter(request, "limit", MOST_ROWS, &(uint64_t){0}) ||
-        (has_base && !(runs[1] = pc_requested_base(server, request))))
+    if (has_base && !(runs[1] = pc_requested_base(server, request)))
         return;
-    if (!pc_page_has_topic(topic)) {
-        pc_refuse(request, PC_HTTP_NOT_FOUND, "there is no such topic");
-        return;
-    }
     const pc_snapshot *known = runs[0]->snapshot;
     /* The close-up of `view` has its threads split, and merging them again would lose spreads. */
     bool compares = pc_page_compares_ranks(topic);
@@ -84,4 +81,17 @@ void pc_api_page_answer(pc_server *server, pc_request *request) {
                         : compares && known && pc_ledger_is_small(&known->profile);
     pc_render(server, request, runs, has_base ? 2 : 1, has_base, is_exact ? PC_KEEP_RANK_TREES : 0,
               render_answer);
+}
+
+void pc_api_page_answer(pc_server *server, pc_request *request) {
+    pc_bytes topic = request->captures[1];
+    pc_run *run = pc_requested_run(server, request);
+    if (!run || !pc_number_parameter(request, "limit", MOST_ROWS, &(uint64_t){0}))
+        return;
+    if (!pc_page_has_topic(topic))
+        pc_refuse(request, PC_HTTP_NOT_FOUND, "there is no such topic");
+    else if (!run->snapshot && pc_page_compares_ranks(topic)) /* its size decides on the detail */
+        pc_submit(request, request->captures[0], &(pc_task){PC_TASK_LOAD}, answer_about);
+    else
+        answer_about(request, NULL, run);
 }

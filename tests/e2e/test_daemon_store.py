@@ -153,3 +153,13 @@ def test_an_upload_that_would_overflow_the_sum_is_not_kept(serve, pc, tmp_path):
     daemon.post("job", b"main 1\n")
     daemon.kill()
     assert samples(serve("--store", "store"), "job") == 2**12 * 10**21 + 1
+
+
+def test_a_small_run_is_compared_exactly_also_as_the_first_question(serve):
+    first = serve("--store", "store")
+    for rank in range(3):
+        first.put("small", rank, body(**{f"f{n}": 1 + n * (1 + rank) for n in range(100)}))
+    expected = first.get(f"{RUNS}/small/page/balance").json()
+    first.stop()
+    second = serve("--store", "store", name="second")
+    assert second.get(f"{RUNS}/small/page/balance").json() == expected
