@@ -1,5 +1,6 @@
 #include "job/catalog.h"
 
+#include "base/log.h"
 #include "base/sort.h"
 #include "job/earlier.h"
 #include "job/merge.h"
@@ -20,6 +21,7 @@ void pc_catalog_free(pc_catalog *catalog) {
     pc_strings_free(&catalog->sightings);
     pc_strings_free(&catalog->keys);
     pc_strings_free(&catalog->texts);
+    pc_strings_free(&catalog->doubts_told);
     pc_strings_free(&catalog->jobs_told);
     *catalog = (pc_catalog){0};
 }
@@ -236,13 +238,24 @@ static bool choose_jobs(pc_catalog *catalog, pc_sources *sources, const pc_job *
     return ok;
 }
 
+static void refuse_doubtful(pc_catalog *catalog, pc_sources *sources) {
+    pc_peek_refuse_doubtful(sources, false);
+    for (size_t i = 0; i < sources->len; i++) {
+        const pc_source *source = &sources->items[i];
+        size_t told = catalog->doubts_told.len;
+        if (source->is_doubtful && pc_source_is_stray(source) &&
+            pc_strings_intern(&catalog->doubts_told, pc_bytes_of(source->real)) >= told)
+            pc_log_warning("%s: left out: %s", source->path, source->refusal.text);
+    }
+}
+
 static bool choose_sources(pc_catalog *catalog, pc_listing *listing, const pc_delivery *delivery,
                            pc_error *err) {
     const pc_job unasked = {.quiet = true, .force = true};
     bool ok = true;
     for (size_t i = 0; ok && i < delivery->count; i++)
         ok = pc_job_drop_output(&unasked, listing, &delivery->outputs[i], err);
-    pc_peek_refuse_doubtful(&listing->sources, false);
+    refuse_doubtful(catalog, &listing->sources);
     return ok && pc_earlier_leave_out(listing, true, &(bool){false}, err) &&
            choose_jobs(catalog, &listing->sources, delivery->job, err) &&
            (pc_plan(listing, delivery->team, &delivery->job->only_ranks, &(pc_rankset){0}, err) ||

@@ -22,6 +22,7 @@ typedef struct {
     pc_strings texts;
     pc_directory_index index;
     PC_VECTOR(pc_ids) entries_of; /* by directory */
+    pc_strings doubts_told;       /* the paths of doubtful files that are left out */
     pc_strings jobs_told;         /* that are left out */
     bool changed;                 /* since the last plan */
 } pc_catalog;

@@ -111,7 +111,7 @@ bool pc_collect_read(pc_team *team, const pc_job *job, pc_collection *collection
         !pc_profile_check_units(&collection->profile, err) ||
         !pc_collect_review(job, collection, err))
         return false;
-    pc_review_idle_options(job, &collection->profile);
+    pc_review_idle_options(job, sources, &collection->profile);
     if (!collection->profile.ranks.len && job->only_ranks.len)
         return pc_fail(err, PC_ERR_EMPTY, "the inputs have none of the ranks that --ranks names");
     return pc_closeup_read(team, job, collection, err);

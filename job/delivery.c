@@ -67,8 +67,6 @@ bool pc_delivery_open(pc_delivery *delivery, pc_team *team, const pc_job *job, u
         !pc_journal_open(&delivery->journal, outputs[delivery->count - 1].target.text, team,
                          job->quiet, err))
         return false;
-    if (job->only_job)
-        pc_journal_admit_older_jobs(&delivery->journal);
     if (delivery->journal.resumes && !job->append) {
         pc_log_note(job->quiet, "%s: an earlier --remove did not finish, so this run adds to it",
                     outputs[delivery->count - 1].path);

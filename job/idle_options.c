@@ -11,9 +11,21 @@ static bool has_timeline(const pc_profile *profile) {
     return false;
 }
 
-void pc_review_idle_options(const pc_job *job, const pc_profile *profile) {
-    if (job->read.labels.len && !pc_profile_had_format(profile, "pprof"))
+static void review_labels(const pc_sources *sources, const pc_profile *profile) {
+    size_t i = 0;
+    while (i < sources->len && !sources->items[i].merged)
+        i++;
+    if (!pc_profile_had_format(profile, "pprof"))
         pc_log_warning("--label has no effect, since no input is a pprof profile");
+    else if (i < sources->len)
+        pc_log_warning("%s: a merged file has no labels for --label to select by; give the dumps",
+                       sources->items[i].path);
+}
+
+void pc_review_idle_options(const pc_job *job, const pc_sources *sources,
+                            const pc_profile *profile) {
+    if (job->read.labels.len)
+        review_labels(sources, profile);
     if (job->read.input_metric && !pc_profile_had_format(profile, "folded") &&
         !pc_profile_had_format(profile, "speedscope"))
         pc_log_note(job->quiet,

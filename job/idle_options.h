@@ -2,6 +2,8 @@
 #pragma once
 
 #include "job/job.h"
+#include "job/source.h"
 
 /* Logs each option of `job` that applied to no input of the sorted `profile`. */
-void pc_review_idle_options(const pc_job *job, const pc_profile *profile);
+void pc_review_idle_options(const pc_job *job, const pc_sources *sources,
+                            const pc_profile *profile);

@@ -104,17 +104,18 @@ static pc_claims claims_on(const pc_journal *journal, const char *path) {
 
 /* A file that gave no stamp may be the claimed one. Left for the next run, it cannot count twice.
  */
-static bool covers(pc_claims claims, const pc_source *source, pc_stamp stamp) {
+static const pc_claim *find_cover(pc_claims claims, const pc_source *source, pc_stamp stamp) {
     bool is_unknown = !stamp.modified && !source->is_stream;
     for (size_t i = 0; i < claims.len; i++)
         if (is_unknown || pc_stamp_same(claims.items[i].stamp, stamp))
-            return source->caught || !pc_claim_leaves_file(&claims.items[i]);
-    return false;
+            return source->caught || !pc_claim_leaves_file(&claims.items[i]) ? &claims.items[i]
+                                                                             : NULL;
+    return NULL;
 }
 
 bool pc_journal_has(const pc_journal *journal, const pc_source *source) {
     pc_claims claims = claims_on(journal, source->real);
-    return claims.len && covers(claims, source, pc_stamp_at(source->real));
+    return claims.len && find_cover(claims, source, pc_stamp_at(source->real));
 }
 
 bool pc_journal_leave_out(const pc_journal *journal, pc_team *team, pc_listing *listing,
@@ -131,7 +132,10 @@ bool pc_journal_leave_out(const pc_journal *journal, pc_team *team, pc_listing *
     ok = stamps;
     for (size_t i = 0; ok && i < suspects.len; i++) {
         pc_source *source = &sources[suspects.items[i].index];
-        if (covers(claims_on(journal, source->real), source, stamps[i]))
+        const pc_claim *claim = find_cover(claims_on(journal, source->real), source, stamps[i]);
+        if (claim && claim->disposal == PC_OLDER_JOB)
+            source->is_superseded = true;
+        else if (claim)
             source->path = NULL;
     }
     pc_sources_sweep(&listing->sources);
@@ -140,15 +144,24 @@ bool pc_journal_leave_out(const pc_journal *journal, pc_team *team, pc_listing *
     return ok;
 }
 
+static void drop_older_jobs(pc_claims *claims) {
+    size_t kept = 0;
+    for (size_t i = 0; i < claims->len; i++)
+        if (claims->items[i].disposal != PC_OLDER_JOB)
+            claims->items[kept++] = claims->items[i];
+    claims->len = kept;
+}
+
 bool pc_journal_prepare(pc_journal *journal, const char *written, const pc_claims *claims,
                         bool replaces, pc_error *err) {
     entry old = {journal->output_hash, journal->resumes, journal->open};
     journal->open = (pc_claims){0};
     bool ok = true;
-    for (size_t i = replaces ? old.claims.len : 0; ok && i < old.claims.len + claims->len; i++)
-        ok = PC_PUSH(journal->open, i < old.claims.len ? old.claims.items[i]
-                                                       : claims->items[i - old.claims.len]) ||
-             pc_fail_nomem(err);
+    for (size_t i = 0; ok && !replaces && i < old.claims.len; i++)
+        ok = PC_PUSH(journal->open, old.claims.items[i]) || pc_fail_nomem(err);
+    drop_older_jobs(&journal->open); /* `claims` names those that are still older */
+    for (size_t i = 0; ok && i < claims->len; i++)
+        ok = PC_PUSH(journal->open, claims->items[i]) || pc_fail_nomem(err);
     ok = ok && hash_file(written, &journal->output_hash, err) &&
          save(journal, (entry[]){{journal->output_hash, true, journal->open}, old},
               journal->exists ? 2 : 1, err);
@@ -157,21 +170,14 @@ bool pc_journal_prepare(pc_journal *journal, const char *written, const pc_claim
     return ok;
 }
 
-void pc_journal_admit_older_jobs(pc_journal *journal) {
-    pc_claims *open = &journal->open;
-    size_t kept = 0;
-    for (size_t i = 0; i < open->len; i++)
-        if (open->items[i].disposal != PC_OLDER_JOB)
-            open->items[kept++] = open->items[i];
-    open->len = kept;
-}
-
 bool pc_journal_close(pc_journal *journal, pc_error *err) {
-    pc_journal_admit_older_jobs(journal);
     const char *path = journal->path.text;
     entry rest = {journal->output_hash, false, journal->open};
     for (size_t i = 0; i < rest.claims.len; i++)
-        rest.unfinished |= rest.claims.items[i].disposal != PC_PASS_OVER;
+        rest.unfinished |= !pc_claim_leaves_file(&rest.claims.items[i]);
+    if (!rest.unfinished)
+        drop_older_jobs(&journal->open);
+    rest.claims = journal->open;
     if (!journal->exists || rest.claims.len)
         return !journal->exists || save(journal, &rest, 1, err);
     return unlink(path) == 0 ? pc_file_sync_parent(path, err) : pc_fail_errno(err, "%s", path);

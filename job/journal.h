@@ -13,7 +13,7 @@
 typedef struct {
     pc_path path;
     uint64_t output_hash;
-    pc_claims open; /* files that are in the output but may still exist */
+    pc_claims open; /* files that may still exist, and must not be read (again) */
     /* The run that wrote the output did not finish. The output may be the only copy of its inputs,
      * so this run must add to it, not replace it. */
     bool resumes;
@@ -29,14 +29,13 @@ bool pc_journal_open(pc_journal *journal, const char *output, pc_team *team, boo
                      pc_error *err);
 /* Whether `source`, a file of this node, is in the output already, though it was not removed. */
 bool pc_journal_has(const pc_journal *journal, const pc_source *source);
-/* Takes all such files out of `listing`, on whichever node they are. */
+/* Takes all such files out of `listing`, on whichever node they are, and marks the dumps that
+ * the unfinished run left out as an older job's. */
 bool pc_journal_leave_out(const pc_journal *journal, pc_team *team, pc_listing *listing,
                           pc_error *err);
-/* Records that `claims` are in the closed file `written`, which is about to become the output, and
+/* Records `claims` for the closed file `written`, which is about to become the output, and
  * makes them open. So are the earlier claims, unless it `replaces` the output's content. */
 bool pc_journal_prepare(pc_journal *journal, const char *written, const pc_claims *claims,
                         bool replaces, pc_error *err);
-/* Drops the claims that keep older jobs' dumps from being read. */
-void pc_journal_admit_older_jobs(pc_journal *journal);
 /* Ends the run's record, once the open claims have been through pc_removal. */
 bool pc_journal_close(pc_journal *journal, pc_error *err);

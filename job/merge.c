@@ -172,7 +172,8 @@ static pc_exit merge_all(pc_team *team, const pc_job *job, bool last_word_is_out
         status = pc_collection_exit(&collection);
     } else if (err.code == PC_ERR_EMPTY && pc_delivery_finish_earlier(&delivery)) {
         pc_log_info(job->quiet, "finished an interrupted run; there is nothing new to add");
-        status = collection.receipts.list.len ? pc_collection_exit(&collection) : PC_EXIT_OK;
+        bool has_found_files = collection.receipts.list.len || collection.listing.left_out.len;
+        status = has_found_files ? pc_collection_exit(&collection) : PC_EXIT_OK;
     } else {
         status = pc_job_fail(&err);
         if (delivery.published && job->append) /* or a script would try again, and add twice */

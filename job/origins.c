@@ -70,7 +70,7 @@ bool pc_job_is_newer(const char *a, int64_t a_start_ms, const char *b, int64_t b
 }
 
 static bool competes(const pc_source *source) {
-    return source->has_origin && source->caught;
+    return source->has_origin && source->caught && !source->is_superseded;
 }
 
 /* The dump that began last, for each input. */
@@ -93,8 +93,8 @@ static bool find_newest(const pc_sources *sources, leaders *newest) {
 static bool is_other(const pc_source *source, const char *wanted, const leaders *newest) {
     if (wanted)
         return (source->has_origin || *source->job) && !pc_job_id_matches(source->job, wanted);
-    return competes(source) && source->input < newest->len &&
-           strcmp(source->job, newest->items[source->input].job) != 0;
+    return source->is_superseded || (competes(source) && source->input < newest->len &&
+                                     strcmp(source->job, newest->items[source->input].job) != 0);
 }
 
 bool pc_origins_choose(pc_sources *sources, const char *wanted, pc_sources *others, pc_error *err) {

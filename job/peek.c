@@ -185,7 +185,7 @@ static bool peek_run(pc_listing *listing, size_t start, size_t len, pc_ids *defe
 void pc_peek_refuse_doubtful(pc_sources *sources, bool always) {
     bool refuses = always;
     for (size_t i = 0; i < sources->len; i++)
-        refuses |= is_sure_dump(&sources->items[i]);
+        refuses |= !sources->items[i].is_foreign && !sources->items[i].is_doubtful;
     for (size_t i = 0; refuses && i < sources->len; i++) {
         if (!sources->items[i].is_doubtful)
             continue;

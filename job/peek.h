@@ -20,7 +20,7 @@ bool pc_peek_is_dump(const char *path, bool *is_dump, pc_error *err);
  * out. */
 bool pc_peek_source(pc_source *source, pc_arena *arena, pc_error *err);
 
-/* Makes strays of the doubtful sources, if `always` or if there are real dumps beside them. */
+/* Makes strays of the doubtful sources, if `always` or if there are other profiles. */
 void pc_peek_refuse_doubtful(pc_sources *sources, bool always);
 
 /* Sorts the sources by directory and name, and peeks at them. So as not to open every dump twice, a

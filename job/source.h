@@ -31,6 +31,7 @@ typedef struct {
     bool is_foreign;      /* it was peeked at, and is no profile */
     bool is_doubtful;     /* neither its content nor its name shows that it is one */
     bool is_stream;       /* only the process that found it can read it, and only once */
+    bool is_superseded;   /* by a job whose dumps an unfinished --remove has taken */
 
     /* Set by the plan. */
     uint32_t index; /* among all sources */

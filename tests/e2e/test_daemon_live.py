@@ -369,5 +369,6 @@ def test_settings_beside_the_dumps_are_no_ranks(serve, pc, tmp_path):
     replace(folder / "prof.1", body(work=2))
     daemon.await_seconds(3)
     until(lambda: daemon.totals()["ranks"] == 2)
+    assert daemon.log().count("before.txt: left out") == 1
     pc("d", "batch.pcprof", status=3)
     assert daemon.get(f"{RUNS}/default/profile").content == (tmp_path / "batch.pcprof").read_bytes()

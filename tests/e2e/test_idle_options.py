@@ -24,3 +24,8 @@ SESSION = json.dumps(session(random_records(1))).encode()
 def test_an_option_with_no_effect_is_named(pc, flags, fitting, other, output):
     assert "no effect" not in pc("-", *flags, "-o", output, stdin=fitting).stderr
     assert f"{flags[0]} has no effect" in pc("-", *flags, "-o", output, stdin=other).stderr
+
+
+def test_a_merged_file_is_said_to_have_no_labels(pc):
+    pc("-", "-o", "job.pcprof", stdin=PPROF)
+    assert "has no labels" in pc("top", "--label", "phase=solve", "job.pcprof").stderr

@@ -346,8 +346,8 @@ def test_stacks_of_one_bare_frame_count_where_nothing_speaks_against_it(pc, tmp_
     (tmp_path / "flat.1").write_text("main 2\n")
     (tmp_path / "deep").write_text("main;solve 4\n")
     assert pc("total", "flat.*").stdout == "3\n"
-    pc("flat.*", "-o", "flat.pcprof")
-    assert "earlier merge" in pc("total", "flat.*").stderr
+    pc("deep", "-o", "flat.pcprof")
+    assert pc("total", "flat.*", status=3).stdout == "4\n"
     (tmp_path / "flat.pcprof").unlink()
     assert pc("total", "flat.%d", "deep").stdout == "7\n"
     assert pc("total", "flat.0", "deep").stdout == "5\n"

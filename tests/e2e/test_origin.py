@@ -334,7 +334,7 @@ def test_the_run_that_finishes_a_killed_remove_spares_the_older_job(two_jobs, in
     injector.kill(["unlink"], 5)
     run(*command, cwd=two_jobs, env=injector.env, status=-9)
     assert (two_jobs / ".out.pcprof.journal").exists()
-    run(*command, cwd=two_jobs)
+    assert "older job '7.0'" in run(*command, cwd=two_jobs, status=3).stderr
     assert column(rows(two_jobs, "out.pcprof"), "total") == [1] * 4
     assert len(list(two_jobs.glob("prof.*"))) == 8
     assert not (two_jobs / ".out.pcprof.journal").exists()
@@ -345,3 +345,10 @@ def test_an_older_job_can_be_asked_for_after_a_killed_remove(two_jobs, injector)
     run("--remove", "prof.%d", "out.pcprof", cwd=two_jobs, env=injector.env, status=-9)
     run("--remove", "--job", "7.0", "prof.%d", "out.pcprof", cwd=two_jobs)
     assert column(rows(two_jobs, "out.pcprof"), "total") == [1] * 4 + [100] * 8
+
+
+def test_a_dump_that_cannot_be_removed_does_not_let_the_older_job_in(two_jobs, injector):
+    for _ in range(3):
+        injector.fail("unlink", 1, lasting=True)
+        run("--remove", "prof.%d", "out.pcprof", cwd=two_jobs, env=injector.env, status=3)
+        assert column(rows(two_jobs, "out.pcprof"), "total") == [1] * 4
