@@ -163,7 +163,7 @@ class Cluster:
             "OMPI_MCA_btl": "self,tcp",
             "OMPI_MCA_mpi_yield_when_idle": "1",
             "OMPI_MCA_hwloc_base_binding_policy": "none",
-            "SLURM_PMIX_FENCE": "tree",  # see docs/clusters.md
+            "SLURM_PMIX_FENCE": "ring",  # see docs/clusters.md
             "TMPDIR": self.local,
         }
         done = self.run(
