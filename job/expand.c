@@ -180,12 +180,15 @@ static void add_source(expander *x, pc_source source) {
     old->host = either(first.host, source.host);
     old->job = either(first.job, source.job);
     old->caught = first.caught && source.caught;
+    old->is_name_wild = first.is_name_wild && source.is_name_wild;
     old->input = strcmp(x->inputs->items[first.input], x->inputs->items[source.input]) < 0
                      ? first.input
                      : source.input;
 }
 
-static void add_file(expander *x, uint32_t folder_id, const pc_captures *captures, bool caught,
+typedef enum { NAMED, NAMED_IN_CAUGHT_FOLDER, CAUGHT } naming;
+
+static void add_file(expander *x, uint32_t folder_id, const pc_captures *captures, naming how,
                      bool is_stream) {
     folder *f = &x->folders.items[folder_id];
     const char *path = keep(x, pc_buffer_bytes(&x->path));
@@ -203,7 +206,8 @@ static void add_file(expander *x, uint32_t folder_id, const pc_captures *capture
                                   .has_origin_file = lists_origin_file(f, pc_path_base(path)),
                                   .is_listed = f->is_read,
                                   .numbered = captures->rank != PC_NONE,
-                                  .caught = caught,
+                                  .caught = how != NAMED,
+                                  .is_name_wild = how == CAUGHT,
                                   .is_stream = is_stream});
     pc_buffer_free(&real);
 }
@@ -262,7 +266,7 @@ static void match_entries(expander *x, pc_bytes part, pc_bytes rest, bool is_las
         if (!is_directory(x, e)) {
             x->strays |= !is_last && may_be_link(x, e);
             if (wants_files)
-                add_file(x, id, &matched, true, false);
+                add_file(x, id, &matched, CAUGHT, false);
         } else if (part.len) {
             x->finding->caught_directory |= is_last;
             enter(x);
@@ -283,7 +287,7 @@ static void add_children(expander *x, uint32_t id, const pc_captures *captures) 
             continue;
         x->path.len = (size_t)(pc_path_base(path) - path);
         pc_buffer_add_text(&x->path, name);
-        add_file(x, id, captures, true, false);
+        add_file(x, id, captures, NAMED_IN_CAUGHT_FOLDER, false);
     }
 }
 
@@ -310,7 +314,7 @@ static void take_path(expander *x, pc_captures captures, bool caught) {
         uint32_t id = folder_at(x, (size_t)(pc_path_base(path) - path));
         if (!search_for_files(x, id))
             return;
-        add_file(x, id, &captures, caught, is_stream);
+        add_file(x, id, &captures, caught ? NAMED_IN_CAUGHT_FOLDER : NAMED, is_stream);
         if (caught)
             add_children(x, id, &captures);
     }

@@ -12,21 +12,11 @@ static const pc_format *output_at(size_t index) {
     return index < PC_COUNT(shown) ? shown[index] : pc_format_at(index - PC_COUNT(shown));
 }
 
-static bool has_extension(const pc_format *format, const char *path) {
-    size_t len = strlen(path);
-    for (pc_bytes rest = pc_bytes_of(format->extensions ? format->extensions : ""); rest.len;) {
-        pc_bytes extension = pc_bytes_split(&rest, ' ');
-        if (len >= extension.len && strncasecmp(path + len - extension.len,
-                                                (const char *)extension.data, extension.len) == 0)
-            return true;
-    }
-    return false;
-}
-
 static const pc_format *find_output(const char *name, const char *path) {
     const pc_format *format;
     for (size_t i = 0; (format = output_at(i)); i++)
-        if (format->write && (name ? strcmp(format->name, name) == 0 : has_extension(format, path)))
+        if (format->write &&
+            (name ? strcmp(format->name, name) == 0 : pc_format_has_extension(format, path)))
             break;
     return format;
 }
@@ -147,8 +137,8 @@ bool pc_output_write_with(const pc_job *job, const pc_format *format, const char
     if (!pc_output_metric(job, format, profile, &options.metric, err))
         return false;
     if (!job->format &&
-        has_extension(&(pc_format){.extensions = ".gz .zst .json .txt .csv .pb"}, path) &&
-        !has_extension(format, path))
+        pc_format_has_extension(&(pc_format){.extensions = ".gz .zst .json .txt .csv .pb"}, path) &&
+        !pc_format_has_extension(format, path))
         pc_log_note(job->quiet,
                     "%s: no format has this extension, so it is a plain pstats file; see --format",
                     path);

@@ -15,7 +15,7 @@ enum { TAIL_SIZE = 64 * 1024 };
 static bool peek_format(const pc_format *format, pc_stream *in, int fd, pc_glimpse *seen,
                         pc_error *err) {
     pc_bytes head = {in->at, PC_MIN(pc_stream_available(in), PC_HEAD_SIZE)};
-    seen->is_doubtful = format->is_doubtful && format->is_doubtful(head);
+    seen->doubted = format->is_doubtful && format->is_doubtful(head) ? format : NULL;
     if (format->peeks_at_tail)
         pc_stream_skip_to_tail(in, TAIL_SIZE);
     if (format->peek_origin)
@@ -145,7 +145,8 @@ static bool peek_front(pc_source *run, size_t len, pc_arena *arena, size_t *done
         ok = peek_source(source, arena, &seen, err);
         bool is_unmarked = !source->numbered && !source->merged && !source->refusal.code;
         bool is_stray = is_unmarked && seen.flaw.code == PC_ERR_FOREIGN;
-        source->is_doubtful = is_unmarked && source->caught && seen.is_doubtful;
+        source->is_doubtful = is_unmarked && source->is_name_wild && seen.doubted &&
+                              !pc_format_has_extension(seen.doubted, source->path);
         are_strays &= is_stray;
         has_dump |= is_sure_dump(source);
         ok = ok && (!is_stray || refuse(source, &seen.flaw, arena) || pc_fail_nomem(err));

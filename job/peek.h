@@ -5,10 +5,10 @@
 
 /* A zeroed glimpse is empty. The caller frees `ranks`. */
 typedef struct {
-    pc_rankset ranks; /* that it holds, if profconcat wrote it */
-    pc_origin origin; /* if it has one inside */
-    pc_error flaw;    /* why it is no profile, or PC_OK */
-    bool is_doubtful; /* it reads as a profile, but so would much other text */
+    pc_rankset ranks;         /* that it holds, if profconcat wrote it */
+    pc_origin origin;         /* if it has one inside */
+    pc_error flaw;            /* why it is no profile, or PC_OK */
+    const pc_format *doubted; /* as which it reads, if much other text would too */
 } pc_glimpse;
 
 /* Fails only by a fault (job/fault.h), which leaves it open what the file is. */

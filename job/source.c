@@ -20,7 +20,7 @@ void pc_source_pack(const pc_source *source, pc_buffer *out) {
 }
 
 pc_source pc_source_unpack(pc_unpacker *in, pc_arena *arena) {
-    pc_source source;
+    pc_source source = {0};
     source.path = pc_unpack_string(in, arena);
     source.real = pc_unpack_string(in, arena);
     source.host = pc_unpack_string(in, arena);

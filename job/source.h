@@ -27,6 +27,7 @@ typedef struct {
     bool is_listed;       /* so the above can be known without asking for that file */
     bool numbered;        /* its rank came from its origin or %d */
     bool caught;          /* by a pattern or directory, and not named on its own */
+    bool is_name_wild;    /* no input spells out its last part; only its own node knows */
     bool among_dumps;     /* it was not peeked at, since its name lies between two dumps' */
     bool is_foreign;      /* it was peeked at, and is no profile */
     bool is_doubtful;     /* neither its content nor its name shows that it is one */

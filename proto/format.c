@@ -68,3 +68,14 @@ bool pc_format_read(const pc_format *format, pc_stream *in, const pc_read_option
     return pc_dump_note(dump, PC_ROOT, PC_NOTE_FORMAT, pc_bytes_of(format->name), 0, PC_SUM, PC_ONE,
                         err);
 }
+
+bool pc_format_has_extension(const pc_format *format, const char *path) {
+    size_t len = strlen(path);
+    for (pc_bytes rest = pc_bytes_of(format->extensions ? format->extensions : ""); rest.len;) {
+        pc_bytes extension = pc_bytes_split(&rest, ' ');
+        if (len >= extension.len && strncasecmp(path + len - extension.len,
+                                                (const char *)extension.data, extension.len) == 0)
+            return true;
+    }
+    return false;
+}

@@ -72,3 +72,4 @@ const pc_format *pc_format_detect(pc_stream *in, pc_error *err);
  * way `dump` gets the origin. */
 bool pc_format_read(const pc_format *format, pc_stream *in, const pc_read_options *options,
                     pc_dump *dump, pc_profile *profile, pc_error *err);
+bool pc_format_has_extension(const pc_format *format, const char *path);

@@ -351,6 +351,10 @@ def test_stacks_of_one_bare_frame_count_where_nothing_speaks_against_it(pc, tmp_
     (tmp_path / "flat.pcprof").unlink()
     assert pc("total", "flat.%d", "deep").stdout == "7\n"
     assert pc("total", "flat.0", "deep").stdout == "5\n"
+    for name in "d/serial.folded", "node1/stacks":
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text("main 8\n")
+    assert pc("total", "d", "node*/stacks", "deep").stdout == "20\n"
     (tmp_path / "deep").rename(tmp_path / "flat.2")
     assert pc("total", "flat.*").stdout == "7\n"
 
