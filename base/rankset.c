@@ -182,8 +182,8 @@ void pc_rankset_format(const pc_rankset *set, pc_buffer *out) {
 void pc_rankset_describe(const pc_rankset *set, pc_buffer *out) {
     size_t size = pc_rankset_size(set);
     pc_buffer_add_text(out, size == 1 ? "rank " : "ranks ");
-    pc_rankset_format(&(pc_rankset){.items = set->items, .len = PC_MIN(set->len, DESCRIBED_RANGES)},
-                      out);
+    pc_rankset shown = pc_rankset_head(set, DESCRIBED_RANGES);
+    pc_rankset_format(&shown, out);
     if (set->len > DESCRIBED_RANGES)
         pc_buffer_printf(out, ",... (%zu in all)", size);
 }

@@ -92,7 +92,7 @@ const pc_profile *pc_append_to(const pc_job *job, const pc_old_output *old, cons
     uint32_t metric;
     if (!old->has_content)
         return profile;
-    if (!format->read && !format->read_profile) {
+    if (!pc_format_is_readable(format)) {
         pc_error_set(err, PC_ERR_UNSUPPORTED,
                      "%s: cannot append to it; add a .pcprof output, from which it is then drawn",
                      path);

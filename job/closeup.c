@@ -5,13 +5,6 @@
 #include "merge/ledger.h"
 #include "merge/memory.h"
 
-static bool can_read_again(const pc_listing *listing) {
-    for (size_t i = 0; i < listing->sources.len; i++)
-        if (listing->sources.items[i].is_stream)
-            return false;
-    return true;
-}
-
 static size_t count_whole(const pc_receipts *receipts) {
     size_t whole = 0;
     for (size_t i = 0; i < receipts->list.len; i++)
@@ -26,7 +19,7 @@ bool pc_closeup_read(pc_team *team, const pc_job *job, pc_collection *collection
     bool is_small = pc_ledger_is_small(profile);
     bool splits = job->closeup == PC_CLOSEUP_WITH_THREADS &&
                   pc_memory_metrics_of(profile, false, &(pc_memory_metrics){0}, &(pc_error){0});
-    if ((!is_small && !splits) || !can_read_again(&collection->listing))
+    if ((!is_small && !splits) || pc_sources_find_stream(&collection->listing.sources))
         return true;
     pc_job thorough = *job; /* a view; it owns nothing */
     thorough.quiet = true;

@@ -94,7 +94,7 @@ void pc_delivery_free(pc_delivery *delivery) {
 /* The output whose old content --append adds to: for a picture or a page, which cannot be read
  * again, a sibling. No output is published yet. */
 static const pc_output *basis_of(const pc_delivery *delivery, const pc_output *output) {
-    if (output->format->read || output->format->read_profile)
+    if (pc_format_is_readable(output->format))
         return output;
     const pc_output *basis = output;
     for (size_t i = 0; i < delivery->count && !basis->format->read_profile; i++) {

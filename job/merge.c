@@ -57,7 +57,7 @@ static bool check_is_no_dump(const pc_output *output, const pc_listing *listing,
 static bool check_is_no_program(const pc_output *output, pc_error *err) {
     const char *path = output->target.text;
     /* Some file systems call every file executable, and an earlier picture is no profile either. */
-    bool is_readable = output->format->read || output->format->read_profile;
+    bool is_readable = pc_format_is_readable(output->format);
     if (!pc_bytes_ends(pc_bytes_of(path), ".py") && !(is_readable && access(path, X_OK) == 0))
         return true;
     pc_glimpse seen = {0};

@@ -235,20 +235,18 @@ static bool check_plan(const pc_job *job, const pc_sources *sources, pc_rankset 
 /* Under --strict nothing may be written until every file has proved whole. */
 static bool prove_whole(pc_team *team, const pc_job *job, pc_collection *collection,
                         pc_error *err) {
-    const pc_sources *sources = &collection->listing.sources;
-    for (size_t i = 0; i < sources->len; i++)
-        if (sources->items[i].is_stream)
-            return pc_fail(err, PC_ERR_USAGE,
-                           "%s can be read only once, but --strict reads each input twice for an "
-                           "output with %%d; save it to a file first",
-                           sources->items[i].path);
+    const pc_source *stream = pc_sources_find_stream(&collection->listing.sources);
+    if (stream)
+        return pc_fail(err, PC_ERR_USAGE,
+                       "%s can be read only once, but --strict reads each input twice for an "
+                       "output with %%d; save it to a file first",
+                       stream->path);
     return pc_collect_read(team, job, collection, err);
 }
 
 static bool are_whole(const pc_receipts *receipts) {
     for (size_t i = 0; i < receipts->list.len; i++)
-        if (receipts->list.items[i].outcome == PC_PARTIAL ||
-            receipts->list.items[i].outcome == PC_FAILED)
+        if (pc_receipt_is_flawed(&receipts->list.items[i]))
             return false;
     return true;
 }

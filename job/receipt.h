@@ -36,6 +36,10 @@ typedef struct {
     const char *remark; /* or NULL */
 } pc_receipt;
 
+static inline bool pc_receipt_is_flawed(const pc_receipt *receipt) {
+    return receipt->outcome == PC_FAILED || receipt->outcome == PC_PARTIAL;
+}
+
 /* A zeroed list is empty. */
 typedef struct {
     PC_VECTOR(pc_receipt) list;

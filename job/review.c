@@ -40,7 +40,7 @@ size_t pc_review_files(const pc_job *job, const pc_listing *listing, pc_receipts
     pc_buffer name = {0};
     for (size_t i = 0; i < receipts->list.len; i++) {
         const pc_receipt *receipt = &receipts->list.items[i];
-        bool flawed = receipt->outcome == PC_FAILED || receipt->outcome == PC_PARTIAL;
+        bool flawed = pc_receipt_is_flawed(receipt);
         added += receipt->outcome != PC_FAILED && receipt->outcome != PC_SKIPPED;
         *incomplete |= flawed;
         if (!flawed && !receipt->remark)

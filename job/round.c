@@ -196,10 +196,10 @@ bool pc_round_run(pc_watcher *watcher, pc_round *round, pc_error *err) {
 bool pc_watcher_check(const pc_watcher *watcher, pc_error *err) {
     pc_listing listing = {0};
     bool ok = expand(watcher, &listing, err) && pc_peek_listing(&listing, NULL, err);
-    for (size_t i = 0; ok && i < listing.sources.len; i++)
-        if (listing.sources.items[i].is_stream)
-            ok = pc_fail(err, PC_ERR_USAGE, "%s can be read only once, so it cannot be watched",
-                         listing.sources.items[i].path);
+    const pc_source *stream = ok ? pc_sources_find_stream(&listing.sources) : NULL;
+    if (stream)
+        ok = pc_fail(err, PC_ERR_USAGE, "%s can be read only once, so it cannot be watched",
+                     stream->path);
     for (size_t i = 0; ok && i < watcher->delivery->count; i++)
         ok = pc_job_drop_output(watcher->job, &listing, &watcher->delivery->outputs[i], err);
     pc_listing_free(&listing);

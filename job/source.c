@@ -66,6 +66,13 @@ bool pc_source_merged_ranks(const pc_source *source, pc_rankset *ranks) {
     return !source->merged || pc_rankset_parse(ranks, pc_bytes_of(source->merged), &err);
 }
 
+const pc_source *pc_sources_find_stream(const pc_sources *sources) {
+    for (size_t i = 0; i < sources->len; i++)
+        if (sources->items[i].is_stream)
+            return &sources->items[i];
+    return NULL;
+}
+
 size_t pc_sources_group_end(const pc_sources *sources, size_t first) {
     size_t end = first;
     while (end < sources->len && sources->items[end].group == sources->items[first].group)

@@ -60,6 +60,8 @@ bool pc_source_is_known(const pc_source *source, pc_error *err);
 bool pc_source_is_readable(const pc_source *source, pc_error *err);
 /* The ranks in `source->merged`, added to `ranks`. False if memory ran out. */
 bool pc_source_merged_ranks(const pc_source *source, pc_rankset *ranks);
+/* The first that can be read only once, or NULL. */
+const pc_source *pc_sources_find_stream(const pc_sources *sources);
 /* Where the group that starts at `first` ends. */
 size_t pc_sources_group_end(const pc_sources *sources, size_t first);
 /* Packs, of sources in the order of their owners, those whose owner is in [first, end). */

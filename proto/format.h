@@ -64,6 +64,10 @@ typedef struct {
                   pc_error *err);
 } pc_format;
 
+static inline bool pc_format_is_readable(const pc_format *format) {
+    return format->read || format->read_profile;
+}
+
 /* The table, in the order of sniffing; NULL past its end. */
 const pc_format *pc_format_at(size_t index);
 /* The format of `in`, or NULL with an error that says what the file is instead. */

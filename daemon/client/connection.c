@@ -41,14 +41,18 @@ static bool is_abandoned(const pc_connection *connection) {
            (double)status.st_mtime + LONGEST_REST < pc_clock_wall();
 }
 
+static bool has_gone(const pc_connection *connection) {
+    return pc_connection_is_dead(connection) || is_abandoned(connection);
+}
+
 /* The daemon's side */
 
 /* A file with this very process's id is left over from an earlier one, as in a container. */
 static bool check_vacant(const char *file, pc_error *err) {
     pc_connection other;
     pc_error none;
-    return !pc_connection_read(&other, file, &none) || pc_connection_is_dead(&other) ||
-           is_abandoned(&other) || (pc_connection_is_here(&other) && other.pid == getpid()) ||
+    return !pc_connection_read(&other, file, &none) || has_gone(&other) ||
+           (pc_connection_is_here(&other) && other.pid == getpid()) ||
            pc_fail(err, PC_ERR_IO,
                    "%s belongs to another daemon (process %" PRId64 " on %s); give another "
                    "--connection-file, or remove this one if that daemon has gone",
@@ -127,8 +131,7 @@ static size_t search(pc_connection *connection, const char *url, pc_buffer *name
         pc_error none;
         pc_buffer_printf(&path, "%s/%s", folder.text, entry->d_name);
         if (pc_bytes_ends(pc_buffer_bytes(&path), ".json") &&
-            pc_connection_read(&found, pc_buffer_text(&path), &none) &&
-            !pc_connection_is_dead(&found) && !is_abandoned(&found) &&
+            pc_connection_read(&found, pc_buffer_text(&path), &none) && !has_gone(&found) &&
             (!url || strcmp(url, found.url) == 0)) {
             pc_buffer_printf(names, "%s%s (on %s)", count++ ? ", " : "", found.file.text,
                              found.host);
@@ -146,7 +149,7 @@ static bool find_default(pc_connection *connection, pc_error *err) {
     pc_path path;
     default_path(pc_scheduler_job(), &path);
     if (pc_scheduler_job() && pc_connection_read(connection, path.text, err) &&
-        !pc_connection_is_dead(connection) && !is_abandoned(connection))
+        !has_gone(connection))
         return true;
     pc_buffer names = {0};
     size_t count = search(connection, NULL, &names);

@@ -45,17 +45,21 @@ static void add_sentences(pc_reply *reply, const pc_imbalance *imbalance) {
     pc_buffer_add_byte(reply->out, ']');
 }
 
+/* The profile before its lines were joined. Zeroed if they were not. */
+typedef struct {
+    const pc_profile *profile;
+    uint32_t *functions; /* by frame */
+} unjoined;
+
 /* A finding may join a function's lines, which the table of functions lists apart. This adds the id
  * of the line that differs most between ranks. */
-static bool add_worst_line(pc_reply *reply, const pc_profile *lines, uint32_t function) {
-    uint32_t *functions = pc_joined_frames(&lines->shape);
-    if (!functions)
-        return false;
+static void add_worst_line(pc_reply *reply, const unjoined *before, uint32_t function) {
+    const pc_profile *lines = before->profile;
     uint32_t worst = PC_NONE;
     pc_value widest = -1;
     for (uint32_t frame = 0; frame < lines->shape.frames.len; frame++) {
         pc_summary spread;
-        if (functions[frame] == function &&
+        if (before->functions[frame] == function &&
             pc_profile_spread(lines, reply->population, reply->sheet.metric, PC_BY_FUNCTION, frame,
                               0, &spread) &&
             spread.max - spread.min > widest) {
@@ -63,16 +67,13 @@ static bool add_worst_line(pc_reply *reply, const pc_profile *lines, uint32_t fu
             worst = frame;
         }
     }
-    free(functions);
     if (worst != PC_NONE)
         pc_buffer_printf(reply->out, ",\"worst_line\":\"%" PRIx64 "\"",
                          pc_frame_key(&lines->shape, worst));
-    return true;
 }
 
-/* `lines` is the profile before its lines were joined, or NULL. */
 static bool add_finding(pc_reply *reply, const pc_imbalance *imbalance, const pc_excess *finding,
-                        const pc_profile *lines) {
+                        const unjoined *before) {
     const pc_distribution *distribution = &finding->distribution;
     pc_rankset ranks = {0};
     bool ok = pc_imbalance_high_ranks(imbalance, distribution, &ranks, &(uint32_t){0});
@@ -80,24 +81,27 @@ static bool add_finding(pc_reply *reply, const pc_imbalance *imbalance, const pc
     pc_reply_member(reply, "excess", finding->excess / (double)reply->sheet.scale);
     pc_reply_member(reply, "rank", imbalance->ledger.ranks[distribution->max_at].row->number);
     pc_reply_ranks(reply, "ranks", &ranks);
-    ok = ok && (!lines || add_worst_line(reply, lines, finding->account->frame));
+    if (before->profile)
+        add_worst_line(reply, before, finding->account->frame);
     pc_buffer_add_byte(reply->out, '}');
     pc_rankset_free(&ranks);
     return ok;
 }
 
 static bool add_findings(pc_reply *reply, const pc_imbalance *imbalance, const pc_profile *lines) {
+    unjoined before = {lines, lines ? pc_joined_frames(&lines->shape) : NULL};
     size_t count = 0;
-    bool ok = true;
+    bool ok = !lines || before.functions;
     pc_buffer_add_text(reply->out, ",\"findings\":[");
     for (size_t i = 0; ok && i <= imbalance->work.len && count < FINDINGS; i++) {
         const pc_excess *row = i ? &imbalance->work.items[i - 1] : imbalance->delay;
         if (!row || !row->is_finding)
             continue;
         pc_reply_item(reply, count++);
-        ok = add_finding(reply, imbalance, row, lines);
+        ok = add_finding(reply, imbalance, row, &before);
     }
     pc_buffer_add_byte(reply->out, ']');
+    free(before.functions);
     return ok;
 }
 
