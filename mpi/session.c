@@ -109,7 +109,10 @@ void pc_session_end(pc_session *session) {
 }
 
 void pc_session_abort(const pc_team *team) {
-    if (team->size > 1)
+    if (team->size > 1) {
+        /* MPICH's launcher exits at the abort, and drops a reason that it has yet to forward. */
+        pc_log_await_reader();
         MPI_Abort(MPI_COMM_WORLD, 1);
+    }
     _exit(1);
 }

@@ -1,6 +1,7 @@
 """The reduction under a real mpirun, and the traps that launchers set."""
 
 import os
+import select
 import signal
 import subprocess
 import time
@@ -144,6 +145,27 @@ def test_timeout_names_a_rank_that_is_not_profconcat(tmp_path):
     command = [*mpirun(3), BINARY, "--timeout", "2", "prof.%d", "out", ":", "-n", "1", *stranger]
     done = execute(command, cwd=tmp_path, env=MPI_ENV, status=1)
     assert done.stderr.count("MPI rank 3 stayed silent") == 1
+
+
+@pytest.mark.parametrize("attempt", range(3))
+def test_a_busy_launcher_still_shows_the_reason_for_an_abort(tmp_path, attempt):
+    """It wakes to find both the message and the abort. On one CPU the abort then mostly wins."""
+    os.mkfifo(tmp_path / "list")
+    os.mkfifo(tmp_path / "stuck")
+    script = f'echo $$ $PPID > pids.{SHELL_RANK} && exec "$0" --timeout 2 @list out'
+    one_cpu = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    command = [*one_cpu, *mpirun(2), "sh", "-c", script, BINARY]
+    env = {**os.environ, **MPI_ENV}
+    with subprocess.Popen(command, cwd=tmp_path, env=env, stderr=subprocess.PIPE, text=True) as job:
+        (tmp_path / "list").write_text("stuck\n")
+        rank_0, launcher = map(int, (tmp_path / "pids.0").read_text().split())
+        with Path(f"/proc/{rank_0}/fd/2").open("rb") as unforwarded:
+            os.kill(launcher, signal.SIGSTOP)
+            select.select([unforwarded], [], [], 10)
+            time.sleep(0.2)
+            os.kill(launcher, signal.SIGCONT)
+        message = job.communicate(timeout=120)[1]
+    assert job.returncode == 1 and "MPI rank 0 stayed silent" in message
 
 
 def on_private_disks(folder, *args, mounts=("rw", "rw"), place="scratch", status=0):
