@@ -6,13 +6,15 @@
 
 #include <unistd.h>
 
+static const char absence[] =
+    "cannot run " PC_NETWORK_NAME ", which does all that needs the network; it belongs "
+    "in " PC_PARTS_FOLDER ", counted from the folder of this program";
+
 static int explain_absence(const pc_command *command, pc_team *team, char **args) {
     (void)command;
     (void)team;
     (void)args;
-    pc_log_error("cannot run " PC_NETWORK_NAME
-                 ", which does all that needs the network; it belongs "
-                 "in " PC_PARTS_FOLDER ", counted from the folder of this program");
+    pc_log_error("%s", absence);
     return PC_EXIT_FAILED;
 }
 
@@ -21,7 +23,8 @@ const pc_command pc_command_serve = {"serve", PC_SERVE_SUMMARY, .run = explain_a
 const pc_command pc_command_query = {"query", PC_QUERY_SUMMARY, .run = explain_absence};
 const pc_command pc_command_push = {"push", PC_PUSH_SUMMARY, .run = explain_absence};
 
-static bool needs_network(char **args) {
+/* The options are not parsed yet, so a URL may turn out to be the text of one. */
+static bool may_need_network(char **args) {
     const pc_command *const commands[] = {&pc_command_view, &pc_command_serve, &pc_command_query,
                                           &pc_command_push};
     args += *args && strcmp(*args, "help") == 0;
@@ -36,13 +39,18 @@ static bool needs_network(char **args) {
 void pc_network_enter(char **argv, pc_launch_options *launch) {
     (void)launch;
     pc_path path;
-    if (*argv && needs_network(argv + 1) && pc_part_find(PC_NETWORK_NAME, &path, &(pc_error){0}))
+    if (*argv && may_need_network(argv + 1) && pc_part_find(PC_NETWORK_NAME, &path, &(pc_error){0}))
         execv(path.text, argv);
 }
 
-int pc_network_dispatch(pc_team *team, char **args) {
-    return needs_network(args) ? explain_absence(NULL, team, args)
-                               : pc_command_dispatch(team, args);
+bool pc_network_fetch(pc_texts *inputs, pc_error *err) {
+    for (size_t i = 0; i < inputs->len; i++)
+        if (pc_is_url(inputs->items[i]))
+            return pc_fail(err, PC_ERR_UNSUPPORTED, "%s", absence);
+    return true;
+}
+
+void pc_network_leave(void) {
 }
 
 void pc_network_follow(pc_team *team, pc_unpacker *order) {

@@ -22,7 +22,8 @@ int main(int argc, char **argv) {
     if (!pc_session_begin(&session, !launch.no_mpi, launch.timeout, &err)) {
         status = session.speaks ? (int)pc_job_fail(&err) : PC_EXIT_OK;
     } else if (session.team.rank == 0) {
-        status = pc_network_dispatch(&session.team, args);
+        status = pc_command_dispatch(&session.team, args);
+        pc_network_leave();
         pc_job_dismiss(&session.team);
     } else {
         pc_job_serve(&session.team, pc_network_follow);

@@ -1,6 +1,7 @@
 #include "job/merge.h"
 
 #include "cli/misspelling.h"
+#include "cli/network.h"
 #include "cli/output_options.h"
 
 #include <unistd.h>
@@ -29,7 +30,12 @@ static int merge(const pc_command *command, pc_team *team, pc_job *job) {
     if (last_word_is_output &&
         !pc_parse_texts(job->inputs.items[--job->inputs.len], &job->outputs, &err))
         return (int)pc_job_fail(&err);
-    return (int)pc_job_merge(team, job, last_word_is_output);
+    for (size_t i = 0; i < job->outputs.len; i++)
+        if (pc_is_url(job->outputs.items[i]))
+            return pc_command_misuse(
+                command, "the output is a URL; name a file, or send dumps with `profconcat push`");
+    return (int)(pc_network_fetch(&job->inputs, &err) ? pc_job_merge(team, job, last_word_is_output)
+                                                      : pc_job_fail(&err));
 }
 
 static int run(const pc_command *command, pc_team *team, char **args) {

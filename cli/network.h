@@ -21,8 +21,9 @@ static inline bool pc_is_url(const char *word) {
 
 /* Before MPI starts. It may replace the process. `argv` starts with the program's name. */
 void pc_network_enter(char **argv, pc_launch_options *launch);
-/* As pc_command_dispatch, with inputs that are URLs fetched first. */
-int pc_network_dispatch(pc_team *team, char **args);
+/* Replaces each of the inputs that is a URL by a file, which lasts until pc_network_leave. */
+bool pc_network_fetch(pc_texts *inputs, pc_error *err);
+void pc_network_leave(void);
 /* What the other processes do for PC_ORDER_WATCH. */
 void pc_network_follow(pc_team *team, pc_unpacker *order);
 

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/launcher.h"
 #include "base/regex.h"
+#include "cli/network.h"
 #include "cli/terminal.h"
 #include "job/collect.h"
 #include "job/picture.h"
@@ -137,13 +138,20 @@ static int collect_and_print(const pc_report *report, pc_team *team) {
     return status;
 }
 
+static int fetch_and_deliver(pc_report *report, const pc_command *command, pc_team *team) {
+    pc_error err;
+    if (!pc_network_fetch(&report->job.inputs, &err))
+        return (int)pc_job_fail(&err);
+    return report->deliver ? report->deliver(report, command, team)
+                           : collect_and_print(report, team);
+}
+
 int pc_report_run(pc_report *report, const pc_command *command, pc_team *team, char **args) {
     if (command->host)
         return command->host(command, report);
     int status;
     if (parse(report, command, args, &status))
-        status = report->deliver ? report->deliver(report, command, team)
-                                 : collect_and_print(report, team);
+        status = fetch_and_deliver(report, command, team);
     pc_job_free(&report->job);
     return status;
 }

@@ -96,31 +96,26 @@ static bool needs_each_rank(const query *q) {
     return pc_compares_ranks(pc_bytes_of(q->report->name));
 }
 
-static bool add_download(const query *q, const pc_target *target, pc_downloads *downloads,
-                         pc_texts *args, pc_error *err) {
+static bool add_download(const query *q, const pc_target *target, pc_texts *args, pc_error *err) {
     pc_buffer route = {0};
     add_subject(target, &route);
-    const char *file =
-        pc_download(downloads, &q->connection, pc_buffer_text(&route), needs_each_rank(q), err);
+    const char *file = pc_download(&q->connection, pc_buffer_text(&route), needs_each_rank(q), err);
     pc_buffer_free(&route);
     return file && pc_parse_texts(file, args, err);
 }
 
 static int print_report(const query *q) {
-    pc_downloads downloads = {0};
     pc_texts args = {0};
     pc_error err;
     bool ok = !q->chosen.as_json || pc_parse_texts("--json", &args, &err);
     for (size_t i = 0; ok && i < q->words.len; i++)
         ok = pc_parse_texts(q->words.items[i], &args, &err);
     ok = ok &&
-         (!q->chosen.base ||
-          add_download(q, &(pc_target){.run = q->chosen.base}, &downloads, &args, &err)) &&
-         add_download(q, &q->chosen.target, &downloads, &args, &err) &&
-         pc_parse_texts(NULL, &args, &err);
+         (!q->chosen.base || add_download(q, &(pc_target){.run = q->chosen.base}, &args, &err)) &&
+         add_download(q, &q->chosen.target, &args, &err) && pc_parse_texts(NULL, &args, &err);
     int status =
         ok ? q->report->run(q->report, q->team, (char **)args.items) : (int)pc_job_fail(&err);
-    pc_downloads_free(&downloads);
+    pc_downloads_remove();
     free(args.items);
     return status;
 }

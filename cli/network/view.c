@@ -42,13 +42,13 @@ static void open_page(const char *url) {
     posix_spawn_file_actions_destroy(&files);
 }
 
-static pc_exit merge_and_serve(pc_team *team, const pc_job *job, const settings *chosen) {
+static pc_exit merge_and_serve(pc_team *team, pc_job *job, const settings *chosen) {
     pc_daemon_options daemon = chosen->daemon;
     daemon.reporter = pc_report_for_api;
     daemon.open_page = chosen->stays_closed ? NULL : open_page;
     pc_collection collection = {0};
     pc_error err;
-    bool ok = pc_collect(team, job, &collection, &err) &&
+    bool ok = pc_network_fetch(&job->inputs, &err) && pc_collect(team, job, &collection, &err) &&
               (daemon.finished = pc_snapshot_create(&collection.profile, &err)) &&
               (!pc_collection_closeup(&collection) ||
                (daemon.finished->ledger = pc_snapshot_create(&collection.closeup, &err)));

@@ -21,20 +21,14 @@ bool pc_client_call(const pc_connection *connection, pc_call *call, double patie
 /* Warns if the answer says that some ranks are stale, or that its sum is flawed. */
 void pc_client_warn_of_staleness(const pc_call *call);
 
-/* Runs as .pcprof files, in a temporary directory. A zeroed one is empty. */
-typedef struct {
-    pc_texts paths; /* of files, each after its directory */
-    pc_arena arena;
-} pc_downloads;
-
 /* Fetches what `route` (/api/v1/runs/NAME, or that of a project) stands for, with every rank's
- * own values if `per_rank`. Returns the file, or NULL. */
-const char *pc_download(pc_downloads *downloads, const pc_connection *connection, const char *route,
-                        bool per_rank, pc_error *err);
+ * own values if `per_rank`. Returns a temporary .pcprof file, or NULL. */
+const char *pc_download(const pc_connection *connection, const char *route, bool per_rank,
+                        pc_error *err);
 /* The same for a run's whole URL. */
-const char *pc_download_url(pc_downloads *downloads, const char *url, pc_error *err);
-/* Removes the files. A signal that ends the process does so too. */
-void pc_downloads_free(pc_downloads *downloads);
+const char *pc_download_url(const char *url, pc_error *err);
+/* Removes all files fetched so far. A signal that ends the process does so too. */
+void pc_downloads_remove(void);
 
 /* Sends the job's inputs. With `adds` each is added to the run; otherwise those with a rank's
  * number replace that rank's last. Logs all that there is to say. */

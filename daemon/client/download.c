@@ -7,12 +7,14 @@
 #include <unistd.h>
 
 static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
-static const pc_downloads *volatile to_remove;
+static pc_texts downloads; /* each file after its directory */
+static pc_arena names;
+static const pc_texts *volatile to_remove; /* the signal handler's view of them */
 
-static void remove_files(const pc_downloads *downloads) {
-    for (size_t i = downloads ? downloads->paths.len : 0; i-- > 0;)
-        if (unlink(downloads->paths.items[i]) != 0)
-            rmdir(downloads->paths.items[i]);
+static void remove_files(const pc_texts *paths) {
+    for (size_t i = paths ? paths->len : 0; i-- > 0;)
+        if (unlink(paths->items[i]) != 0)
+            rmdir(paths->items[i]);
 }
 
 static void remove_and_die(int number) {
@@ -21,12 +23,11 @@ static void remove_and_die(int number) {
     raise(number);
 }
 
-static const char *note_path(pc_downloads *downloads, pc_buffer *path, pc_error *err) {
-    const char *copy =
-        path->failure ? NULL : pc_arena_copy(&downloads->arena, pc_buffer_bytes(path));
+static const char *note_path(pc_buffer *path, pc_error *err) {
+    const char *copy = path->failure ? NULL : pc_arena_copy(&names, pc_buffer_bytes(path));
     to_remove = NULL; /* the list may move */
-    bool ok = (copy && PC_PUSH(downloads->paths, copy)) || pc_fail_nomem(err);
-    to_remove = downloads;
+    bool ok = (copy && PC_PUSH(downloads, copy)) || pc_fail_nomem(err);
+    to_remove = &downloads;
     for (size_t i = 0; i < PC_COUNT(fatal_signals); i++)
         if (signal(fatal_signals[i], remove_and_die) == SIG_IGN)
             signal(fatal_signals[i], SIG_IGN);
@@ -34,8 +35,7 @@ static const char *note_path(pc_downloads *downloads, pc_buffer *path, pc_error 
 }
 
 /* The file is named after the run, since messages name it. */
-static const char *save(pc_downloads *downloads, const char *route, pc_bytes content,
-                        pc_error *err) {
+static const char *save(const char *route, pc_bytes content, pc_error *err) {
     const char *folder = getenv("TMPDIR");
     pc_buffer path = {0};
     pc_buffer_printf(&path, "%s/profconcat-XXXXXX", folder && *folder == '/' ? folder : "/tmp");
@@ -43,12 +43,12 @@ static const char *save(pc_downloads *downloads, const char *route, pc_bytes con
     const char *file = NULL;
     if (pc_buffer_finish(&path, err) &&
         (mkdtemp((char *)path.data) || pc_fail_errno(err, "cannot make %s", path.data)) &&
-        note_path(downloads, &path, err)) {
+        note_path(&path, err)) {
         pc_buffer_add_text(&path, "/run-");
         const char *name = pc_path_base(route); /* percent-encoded, so it may outgrow NAME_MAX */
         for (const char *c = name; *c && c - name < NAME_MAX / 2; c++)
             pc_buffer_add_byte(&path, pc_pattern_is_special(*c) ? '_' : (uint8_t)*c);
-        file = note_path(downloads, &path, err);
+        file = note_path(&path, err);
     }
     pc_buffer_free(&path);
     if (!file)
@@ -62,8 +62,8 @@ static const char *save(pc_downloads *downloads, const char *route, pc_bytes con
     return ok ? file : NULL;
 }
 
-const char *pc_download(pc_downloads *downloads, const pc_connection *connection, const char *route,
-                        bool per_rank, pc_error *err) {
+const char *pc_download(const pc_connection *connection, const char *route, bool per_rank,
+                        pc_error *err) {
     pc_buffer path = {0};
     pc_buffer content = {0};
     pc_buffer_printf(&path, "%s/profile?format=pcprof&per-rank=%s", route,
@@ -73,7 +73,7 @@ const char *pc_download(pc_downloads *downloads, const pc_connection *connection
     pc_client_warn_of_staleness(&call);
     if (per_rank && *call.stale_ranks)
         pc_log_warning("what needs each rank's own values may fail until they are back");
-    const char *file = ok ? save(downloads, route, pc_buffer_bytes(&content), err) : NULL;
+    const char *file = ok ? save(route, pc_buffer_bytes(&content), err) : NULL;
     pc_buffer_free(&path);
     pc_buffer_free(&content);
     return file;
@@ -90,7 +90,7 @@ static void set_token(pc_connection *connection, pc_bytes text) {
     connection->token[len] = 0;
 }
 
-const char *pc_download_url(pc_downloads *downloads, const char *url, pc_error *err) {
+const char *pc_download_url(const char *url, pc_error *err) {
     static const char api[] = "/api/v1/";
     pc_bytes query = pc_bytes_of(url);
     pc_bytes whole = pc_bytes_split(&query, '?');
@@ -116,15 +116,15 @@ const char *pc_download_url(pc_downloads *downloads, const char *url, pc_error *
     }
     pc_buffer route = {0};
     pc_buffer_printf(&route, "%s%.*s/%.*s", api, PC_BYTES_ARGS(kind), PC_BYTES_ARGS(name));
-    const char *file = pc_download(downloads, &connection, pc_buffer_text(&route), per_rank, err);
+    const char *file = pc_download(&connection, pc_buffer_text(&route), per_rank, err);
     pc_buffer_free(&route);
     return file;
 }
 
-void pc_downloads_free(pc_downloads *downloads) {
-    remove_files(downloads);
+void pc_downloads_remove(void) {
+    remove_files(&downloads);
     to_remove = NULL;
-    free(downloads->paths.items);
-    pc_arena_free(&downloads->arena);
-    *downloads = (pc_downloads){0};
+    free(downloads.items);
+    downloads = (pc_texts){0};
+    pc_arena_free(&names);
 }

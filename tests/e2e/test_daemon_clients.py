@@ -181,6 +181,25 @@ def test_an_options_text_may_look_like_a_url(pc, tmp_path):
     )
 
 
+def test_only_inputs_are_fetched(serve, tmp_path):
+    daemon = serve()
+    daemon.put("job", 0, body(a=1.0))
+    url = f"{daemon.url}{RUNS}/job"
+    assert f">{url}<" in daemon.client("flame", "--title", url, url).stdout
+    assert "a run's URL ends in" in daemon.client("top", "--json", daemon.url, status=2).stderr
+    (tmp_path / "work.folded").write_text(f"main;load {url} 5\n")
+    assert "main" in daemon.client("callers", url, "work.folded").stdout
+
+
+@pytest.mark.parametrize("option", [[], ["-o"]])
+def test_a_url_is_no_output(serve, tmp_path, option):
+    daemon = serve()
+    daemon.put("job", 0, body(a=1.0))
+    dumps.write_job(tmp_path, 2)
+    done = daemon.client("--remove", "prof.%d", *option, f"{daemon.url}{RUNS}/job", status=2)
+    assert "profconcat push" in done.stderr and len(list(tmp_path.glob("prof.*"))) == 2
+
+
 def test_listen_cluster_binds_all_and_advertises_an_outward_address(tmp_path):
     """In a network namespace of its own, where nothing else can be reached."""
     isolate = ["unshare", "--map-root-user", "--net", "--uts"]
@@ -239,6 +258,7 @@ def test_the_first_binary_loads_no_network_library_and_finds_the_second(pc, tmp_
     (tmp_path / "bin").mkdir()
     alone = shutil.copy(support.BINARY, tmp_path / "bin")
     assert "profconcat-net" in support.execute([alone, "query", "totals"], status=1).stderr
+    assert "profconcat-net" in support.execute([alone, "top", "http://localhost"], status=1).stderr
     (tmp_path / "link").symlink_to(support.BINARY)
     assert "--watch" in support.execute([tmp_path / "link", "query", "--help"]).stdout
 
