@@ -10,7 +10,7 @@ import dumps
 import pytest
 from daemons import Daemon, body, replace, until
 from hosts import NETWORK, NODES, hosts_fixture  # noqa: F401
-from support import BINARY, execute
+from support import BINARY, execute, open_once_read
 
 INPUTS = ["scratch/prof.%d", "shared/prof.%d"]
 
@@ -99,7 +99,7 @@ def test_a_node_that_is_cut_off_is_named(hosts, tmp_path):
     log = tmp_path / "log"
     with log.open("w") as errors:
         job = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=errors)
-    with (tmp_path / "list").open("w") as inputs:
+    with open_once_read(tmp_path / "list", job) as inputs:
         hosts.set_cable("node3", plugged=False)
         inputs.write("\n".join(INPUTS))
     until(lambda: "stayed silent" in log.read_text(), "the message", seconds=60)

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -50,6 +51,16 @@ def execute(command, *, cwd=None, status=0, env=None, stdin=None, text=True, tim
 def mpirun(processes, *options, limit=240):
     """The words that start a command under mpirun, within a time limit. Use with MPI_ENV."""
     return ["timeout", "-k", "5", str(limit), MPIRUN, *options, "-n", str(processes)]
+
+
+def open_once_read(fifo, job):
+    """Opens a FIFO for writing when the job opens it. A plain open would outwait a dead job."""
+    while True:
+        try:
+            return os.fdopen(os.open(fifo, os.O_WRONLY | os.O_NONBLOCK), "w")
+        except OSError:
+            assert job.poll() is None, f"the job ended before it opened {fifo}"
+            time.sleep(0.02)
 
 
 def run(*args, np=None, env=None, **options):

@@ -276,7 +276,7 @@ def test_uploads_and_files_add_up_in_the_default_run(serve, tmp_path):
     replace(tmp_path / "prof.0", body(a=1.0))
     daemon = serve("prof.%d", "-o", "out.prof", "--interval", "1000")
     daemon.put("default", 1, body(a=2.0))
-    assert daemon.totals()["seconds"] == 3
+    daemon.await_seconds(3)
     assert daemon.get(f"{RUNS}/default/imbalance").json()["total"] == 3
     replace(tmp_path / "prof.0", body(a=4.0))
     daemon.stop()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import dumps
 import pytest
-from support import BINARY, MPI_ENV, SHELL_RANK, execute, mpirun
+from support import BINARY, MPI_ENV, SHELL_RANK, execute, mpirun, open_once_read
 
 
 @pytest.mark.parametrize("processes", [1, 2, 3, 7, 64])
@@ -129,7 +129,7 @@ def test_timeout_names_stopped_ranks(tmp_path, files):
     command = [*mpirun(6), "sh", "-c", script, BINARY]
     env = {**os.environ, **MPI_ENV}
     with subprocess.Popen(command, cwd=tmp_path, env=env, stderr=subprocess.PIPE, text=True) as job:
-        with (tmp_path / "list").open("w") as inputs:
+        with open_once_read(tmp_path / "list", job) as inputs:
             time.sleep(1)
             for rank in [3, 4]:  # one of them a child of rank 0, and the other not
                 os.kill(int(Path(tmp_path, f"pid.{rank}").read_text()), signal.SIGSTOP)
@@ -152,18 +152,22 @@ def test_a_busy_launcher_still_shows_the_reason_for_an_abort(tmp_path, attempt):
     """It wakes to find both the message and the abort. On one CPU the abort then mostly wins."""
     os.mkfifo(tmp_path / "list")
     os.mkfifo(tmp_path / "stuck")
-    script = f'echo $$ $PPID > pids.{SHELL_RANK} && exec "$0" --timeout 2 @list out'
+    script = f'echo $$ $PPID > pids.{SHELL_RANK} && exec "$0" --timeout 3 @list out'
     one_cpu = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
     command = [*one_cpu, *mpirun(2), "sh", "-c", script, BINARY]
     env = {**os.environ, **MPI_ENV}
     with subprocess.Popen(command, cwd=tmp_path, env=env, stderr=subprocess.PIPE, text=True) as job:
-        (tmp_path / "list").write_text("stuck\n")
+        inputs = open_once_read(tmp_path / "list", job)
         rank_0, launcher = map(int, (tmp_path / "pids.0").read_text().split())
         with Path(f"/proc/{rank_0}/fd/2").open("rb") as unforwarded:
             os.kill(launcher, signal.SIGSTOP)
-            select.select([unforwarded], [], [], 10)
-            time.sleep(0.2)
-            os.kill(launcher, signal.SIGCONT)
+            try:
+                with inputs:
+                    inputs.write("stuck\n")
+                select.select([unforwarded], [], [], 10)
+                time.sleep(0.2)
+            finally:
+                os.kill(launcher, signal.SIGCONT)
         message = job.communicate(timeout=120)[1]
     assert job.returncode == 1 and "MPI rank 0 stayed silent" in message
 
