@@ -1,12 +1,8 @@
 #include "base/log.h"
 
-#include "base/clock.h"
 #include "base/text.h"
 
 #include <stdio.h>
-#include <sys/ioctl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* For when memory has run out: a long message is cut, and all but plain ASCII becomes '?'. */
 __attribute__((format(printf, 2, 0))) static void say_plainly(const char *label, const char *format,
@@ -55,15 +51,4 @@ void pc_log_note(bool quiet, const char *format, ...) {
 void pc_log_info(bool quiet, const char *format, ...) {
     if (!quiet)
         SAY("", format);
-}
-
-void pc_log_await_reader(void) {
-    static const double patience = 3;
-    struct stat status;
-    if (fstat(STDERR_FILENO, &status) != 0 || !S_ISFIFO(status.st_mode))
-        return;
-    double deadline = pc_clock_now() + patience;
-    int unread = 0;
-    while (ioctl(STDERR_FILENO, FIONREAD, &unread) == 0 && unread && pc_clock_now() < deadline)
-        pc_clock_sleep(0.002);
 }

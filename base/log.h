@@ -8,6 +8,3 @@ PC_PRINTF(1) void pc_log_warning(const char *format, ...);
 /* Notes and plain information are what --quiet hides. */
 PC_PRINTF(2) void pc_log_note(bool quiet, const char *format, ...);
 PC_PRINTF(2) void pc_log_info(bool quiet, const char *format, ...);
-
-/* If standard error is a pipe, waits a few seconds at most until its reader has taken all. */
-void pc_log_await_reader(void);

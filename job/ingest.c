@@ -143,7 +143,8 @@ static bool select_whole(const pc_ingest *ingest, const pc_source *source, const
            pc_fail(
                err, PC_ERR_UNSUPPORTED,
                "%s: its ranks are added up, so --ranks cannot take them apart; use the dumps, or "
-               "merge them to a .pcprof file with --per-rank all",
+               "merge them to a .pcprof file with --per-rank all (add ?per-rank=all to a run's "
+               "URL)",
                source->path);
 }
 

@@ -1,5 +1,6 @@
 #include "mpi/session.h"
 
+#include "base/forced_exit.h"
 #include "base/kernel.h"
 #include "base/launcher.h"
 #include "base/log.h"
@@ -109,10 +110,8 @@ void pc_session_end(pc_session *session) {
 }
 
 void pc_session_abort(const pc_team *team) {
-    if (team->size > 1) {
-        /* MPICH's launcher exits at the abort, and drops a reason that it has yet to forward. */
-        pc_log_await_reader();
+    pc_forced_exit_prepare();
+    if (team->size > 1)
         MPI_Abort(MPI_COMM_WORLD, 1);
-    }
     _exit(1);
 }

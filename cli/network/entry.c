@@ -17,10 +17,18 @@ void pc_network_enter(char **argv, pc_launch_options *launch) {
 }
 
 bool pc_network_fetch(pc_texts *inputs, pc_error *err) {
-    for (size_t i = 0; i < inputs->len; i++)
-        if (pc_is_url(inputs->items[i]) &&
-            !(inputs->items[i] = pc_download_url(inputs->items[i], err)))
+    for (size_t i = 0; i < inputs->len; i++) {
+        const char *url = inputs->items[i];
+        if (!pc_is_url(url))
+            continue;
+        const char *file = pc_download_url(url, err);
+        if (!file)
             return false;
+        /* Like a file, a URL that is named twice counts once. */
+        for (size_t j = i; j < inputs->len; j++)
+            if (strcmp(inputs->items[j], url) == 0)
+                inputs->items[j] = file;
+    }
     return true;
 }
 

@@ -27,7 +27,7 @@ const char *pc_download(const pc_connection *connection, const char *route, bool
                         pc_error *err);
 /* The same for a run's whole URL. */
 const char *pc_download_url(const char *url, pc_error *err);
-/* Removes all files fetched so far. A signal that ends the process does so too. */
+/* Removes all files fetched so far. A fatal signal or a timeout does so too. */
 void pc_downloads_remove(void);
 
 /* Sends the job's inputs. With `adds` each is added to the run; otherwise those with a rank's

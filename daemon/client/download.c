@@ -1,3 +1,4 @@
+#include "base/forced_exit.h"
 #include "base/log.h"
 #include "base/pattern.h"
 #include "base/text.h"
@@ -9,16 +10,17 @@
 static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 static pc_texts downloads; /* each file after its directory */
 static pc_arena names;
-static const pc_texts *volatile to_remove; /* the signal handler's view of them */
+static const pc_texts *volatile to_remove; /* their view for a sudden end */
 
-static void remove_files(const pc_texts *paths) {
+static void remove_files(void) {
+    const pc_texts *paths = to_remove;
     for (size_t i = paths ? paths->len : 0; i-- > 0;)
         if (unlink(paths->items[i]) != 0)
             rmdir(paths->items[i]);
 }
 
 static void remove_and_die(int number) {
-    remove_files(to_remove);
+    remove_files();
     signal(number, SIG_DFL);
     raise(number);
 }
@@ -28,6 +30,7 @@ static const char *note_path(pc_buffer *path, pc_error *err) {
     to_remove = NULL; /* the list may move */
     bool ok = (copy && PC_PUSH(downloads, copy)) || pc_fail_nomem(err);
     to_remove = &downloads;
+    pc_forced_exit_set_tidy(remove_files);
     for (size_t i = 0; i < PC_COUNT(fatal_signals); i++)
         if (signal(fatal_signals[i], remove_and_die) == SIG_IGN)
             signal(fatal_signals[i], SIG_IGN);
@@ -110,9 +113,15 @@ const char *pc_download_url(const char *url, pc_error *err) {
     bool per_rank = false;
     while (query.len) {
         pc_bytes value = pc_bytes_split(&query, '&');
-        per_rank |= pc_bytes_is(value, "per-rank=all");
-        if (pc_bytes_is(pc_bytes_split(&value, '='), "token"))
+        pc_bytes key = pc_bytes_split(&value, '=');
+        bool is_per_rank = pc_bytes_is(key, "per-rank");
+        if (pc_bytes_is(key, "token"))
             set_token(&connection, value);
+        else if (is_per_rank && pc_bytes_is(value, "all"))
+            per_rank = true;
+        else if (!is_per_rank || !pc_bytes_is(value, "top"))
+            pc_log_warning("%.*s: a parameter is ignored; there are only per-rank=all and token=",
+                           PC_BYTES_ARGS(whole)); /* not its text, which may be a token */
     }
     pc_buffer route = {0};
     pc_buffer_printf(&route, "%s%.*s/%.*s", api, PC_BYTES_ARGS(kind), PC_BYTES_ARGS(name));
@@ -122,7 +131,7 @@ const char *pc_download_url(const char *url, pc_error *err) {
 }
 
 void pc_downloads_remove(void) {
-    remove_files(&downloads);
+    remove_files();
     to_remove = NULL;
     free(downloads.items);
     downloads = (pc_texts){0};

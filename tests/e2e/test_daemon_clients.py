@@ -191,6 +191,28 @@ def test_only_inputs_are_fetched(serve, tmp_path):
     assert "main" in daemon.client("callers", url, "work.folded").stdout
 
 
+def test_a_url_counts_once_and_tells_of_a_mistyped_parameter(serve):
+    daemon = serve()
+    daemon.put("job", 0, body(a=1.0))
+    url = f"{daemon.url}{RUNS}/job"
+    once = daemon.client("total", f"{url}?per-rank=all")
+    assert daemon.client("total", url, url).stdout == once.stdout and not once.stderr
+    daemon.client("diff", url, url)
+    warning = daemon.client("total", f"{url}?tokn=secret").stderr
+    assert "a parameter is ignored" in warning and "secret" not in warning
+
+
+@pytest.mark.parametrize("stuck", ["fifo", "@fifo"])
+def test_a_timeout_leaves_no_download_behind(serve, tmp_path, stuck):
+    daemon = serve()
+    daemon.put("job", 0, body(a=1.0))
+    os.mkfifo(tmp_path / "fifo")
+    (tmp_path / "scratch").mkdir()
+    words = ["--timeout", "0.5", f"{daemon.url}{RUNS}/job", stuck, "-o", "out"]
+    done = daemon.client(*words, env={"TMPDIR": str(tmp_path / "scratch")}, status=1)
+    assert "timed out" in done.stderr and not list((tmp_path / "scratch").iterdir())
+
+
 @pytest.mark.parametrize("option", [[], ["-o"]])
 def test_a_url_is_no_output(serve, tmp_path, option):
     daemon = serve()
