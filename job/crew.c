@@ -66,7 +66,7 @@ static void *work(void *opaque) {
         if (ok && other->outcome.code)
             w->outcome = other->outcome;
         ok = ok && !other->outcome.code &&
-             crew->combine(member_of(w), member_of(other), &w->outcome);
+             (!crew->combine || crew->combine(member_of(w), member_of(other), &w->outcome));
     }
     if (ok)
         w->outcome.code = PC_OK;

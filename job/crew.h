@@ -13,7 +13,7 @@ typedef struct {
     void *members; /* an array with the state of each thread; the result ends up in the first */
     size_t member_size, member_count;
     bool (*take)(void *member, const pc_source *group, size_t count, pc_error *err);
-    bool (*combine)(void *member, void *other, pc_error *err);
+    bool (*combine)(void *member, void *other, pc_error *err); /* or NULL, to keep them apart */
 } pc_crew;
 
 /* How many threads it pays to use for `sources`; at least 1. */

@@ -89,3 +89,8 @@ pc_exit pc_job_fail(const pc_error *err) {
     pc_log_error("%s", err->text);
     return err->code == PC_ERR_USAGE ? PC_EXIT_USAGE : PC_EXIT_FAILED;
 }
+
+pc_exit pc_job_fail_late(const pc_job *job, bool has_written, const pc_error *err) {
+    pc_exit status = pc_job_fail(err);
+    return has_written && job->append && !job->remove ? PC_EXIT_PARTIAL : status;
+}

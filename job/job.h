@@ -52,3 +52,5 @@ void pc_texts_unpack(pc_texts *texts, pc_arena *arena, pc_unpacker *in);
 
 /* Logs `err`, and gives the exit status for it. */
 pc_exit pc_job_fail(const pc_error *err);
+/* The same, but partial where a script that tried again would add to an output twice. */
+pc_exit pc_job_fail_late(const pc_job *job, bool has_written, const pc_error *err);

@@ -175,9 +175,7 @@ static pc_exit merge_all(pc_team *team, const pc_job *job, bool last_word_is_out
         bool has_found_files = collection.receipts.list.len || collection.listing.left_out.len;
         status = has_found_files ? pc_collection_exit(&collection) : PC_EXIT_OK;
     } else {
-        status = pc_job_fail(&err);
-        if (delivery.published && job->append) /* or a script would try again, and add twice */
-            status = PC_EXIT_PARTIAL;
+        status = pc_job_fail_late(job, delivery.published > 0, &err);
     }
     pc_delivery_free(&delivery);
     pc_collection_free(&collection);

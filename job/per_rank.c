@@ -7,7 +7,9 @@
 #include "job/assignment.h"
 #include "job/delivery.h"
 #include "job/ingest.h"
+#include "job/review.h"
 #include "job/step.h"
+#include "job/written.h"
 #include "merge/units.h"
 
 #include <errno.h>
@@ -15,12 +17,12 @@
 
 typedef struct {
     const pc_job *job;
-    pc_receipts receipts;
+    pc_written written;
 } writer;
 
 typedef struct {
     pc_assignment assignment;
-    pc_receipts receipts;
+    pc_written written;
 } writing;
 
 static bool check_output(const pc_job *job, const char *path, pc_error *err) {
@@ -85,7 +87,7 @@ static bool read_and_deliver(pc_delivery *delivery, pc_collection *own, pc_error
 static bool write_rank(void *member, const pc_source *group, size_t count, pc_error *err) {
     writer *w = member;
     if (pc_source_is_stray(group))
-        return pc_receipts_add(&w->receipts,
+        return pc_receipts_add(&w->written.receipts,
                                (pc_receipt){.index = group->index,
                                             .outcome = PC_FAILED,
                                             .remark = group->refusal.text},
@@ -100,11 +102,13 @@ static bool write_rank(void *member, const pc_source *group, size_t count, pc_er
               pc_delivery_open(&delivery, &alone, &job, group[0].rank, err) &&
               take_new_sources(&delivery, group, count, &own.listing.sources, &indexes, err) &&
               (!indexes.len || read_and_deliver(&delivery, &own, err));
+    if (delivery.published)
+        pc_written_add_rank(&w->written, group[0].rank);
     if (ok && !own.profile.ranks.len)
         pc_delivery_finish_earlier(&delivery);
     for (size_t i = 0; ok && i < PC_MIN(own.receipts.list.len, indexes.len); i++) {
         own.receipts.list.items[i].index = indexes.items[i];
-        ok = pc_receipts_add(&w->receipts, own.receipts.list.items[i], err);
+        ok = pc_receipts_add(&w->written.receipts, own.receipts.list.items[i], err);
     }
     free(indexes.items);
     pc_delivery_free(&delivery);
@@ -113,36 +117,39 @@ static bool write_rank(void *member, const pc_source *group, size_t count, pc_er
     return ok;
 }
 
-static bool combine(void *member, void *other, pc_error *err) {
-    return pc_receipts_add_all(&((writer *)member)->receipts, &((writer *)other)->receipts, err);
-}
-
-static bool work(void *state, pc_error *err) {
-    writing *all = state;
+static void write_share(writing *all) {
     pc_crew crew = pc_assignment_crew(&all->assignment);
     writer *members = PC_NEW_ARRAY(writer, crew.member_count);
-    if (!members)
-        return pc_fail_nomem(err);
+    if (!members) {
+        pc_error_set_nomem(&all->written.failure);
+        return;
+    }
     for (size_t i = 0; i < crew.member_count; i++)
         members[i].job = &all->assignment.job;
     crew.members = members;
     crew.member_size = sizeof *members;
     crew.take = write_rank;
-    crew.combine = combine;
-    bool ok = pc_crew_run(&crew, err);
-    all->receipts = members[0].receipts;
-    for (size_t i = 1; i < crew.member_count; i++)
-        pc_receipts_free(&members[i].receipts);
+    pc_crew_run(&crew, &all->written.failure);
+    for (size_t i = 0; i < crew.member_count; i++) {
+        pc_written_add_all(&all->written, &members[i].written);
+        pc_written_free(&members[i].written);
+    }
     free(members);
-    return ok;
+}
+
+/* A failure is part of the result: one of the step would hide what other processes wrote. */
+static bool work(void *state, pc_error *err) {
+    (void)err;
+    write_share(state);
+    return true;
 }
 
 static void pack_result(const void *state, pc_buffer *out) {
-    pc_receipts_pack(&((const writing *)state)->receipts, out);
+    pc_written_pack(&((const writing *)state)->written, out);
 }
 
 static bool absorb_result(void *state, pc_unpacker *in, pc_error *err) {
-    return pc_receipts_absorb(&((writing *)state)->receipts, in, err);
+    return pc_written_absorb(&((writing *)state)->written, in, err);
 }
 
 static pc_step step_of(writing *all, pc_progress *progress) {
@@ -156,7 +163,7 @@ void pc_per_rank_follow(pc_team *team, pc_unpacker *order) {
     pc_step step = step_of(&all, NULL);
     pc_step_follow(team, &step, order);
     pc_assignment_free_unpacked(&all.assignment);
-    pc_receipts_free(&all.receipts);
+    pc_written_free(&all.written);
 }
 
 static bool find_output(const pc_job *job, const pc_source *source, bool *found, pc_error *err) {
@@ -252,7 +259,7 @@ static bool are_whole(const pc_receipts *receipts) {
 }
 
 static bool write_ranks(pc_team *team, const pc_job *job, pc_collection *collection,
-                        pc_error *err) {
+                        pc_written *written, pc_error *err) {
     if (job->strict && !prove_whole(team, job, collection, err))
         return false;
     writing all = {
@@ -260,28 +267,43 @@ static bool write_ranks(pc_team *team, const pc_job *job, pc_collection *collect
     pc_step step = step_of(&all, pc_assignment_progress(&all.assignment));
     bool ok = pc_step_run(team, &step, err);
     pc_receipts_free(&collection->receipts);
-    collection->receipts = all.receipts;
-    bool is_reviewed = job->strict && are_whole(&all.receipts);
+    collection->receipts = all.written.receipts;
+    all.written.receipts = (pc_receipts){0};
+    *written = all.written;
+    if (!ok) /* some process's result is missing */
+        written->ranks.len = 0;
+    if (written->failure.code)
+        *err = written->failure;
+    if (!ok || written->failure.code) {
+        pc_review_files(job, &collection->listing, &collection->receipts, &collection->incomplete);
+        return false;
+    }
+    bool is_reviewed = job->strict && are_whole(&collection->receipts);
     /* With no receipts, all was left over from an interrupted run. */
-    return ok && (is_reviewed || !all.receipts.list.len || pc_collect_review(job, collection, err));
+    return is_reviewed || !collection->receipts.list.len || pc_collect_review(job, collection, err);
 }
 
 pc_exit pc_per_rank(pc_team *team, const pc_job *job) {
     double started = pc_clock_now();
     pc_collection collection = {0};
     pc_rankset ranks = {0};
+    pc_written written = {0};
     pc_error err;
     bool ok = pc_collect_find(team, job, &collection, &err) &&
               drop_outputs(job, &collection.listing.sources, &err) &&
               pc_collect_plan(team, job, &collection, &err) &&
               check_plan(job, &collection.listing.sources, &ranks, &err) &&
-              write_ranks(team, job, &collection, &err);
+              write_ranks(team, job, &collection, &written, &err);
     size_t count = pc_rankset_size(&ranks);
     if (ok)
         pc_log_info(job->quiet, "merged %zu file%s of %zu rank%s into %s in %.2f s",
                     collection.files, pc_plural(collection.files), count, pc_plural(count),
                     job->outputs.items[0], pc_clock_now() - started);
-    pc_exit status = ok ? pc_collection_exit(&collection) : pc_job_fail(&err);
+    pc_exit status =
+        ok ? pc_collection_exit(&collection) : pc_job_fail_late(job, written.count > 0, &err);
+    if (!ok && written.count && !job->remove)
+        pc_written_warn(&written, &ranks);
+    pc_written_free(&written);
     pc_rankset_free(&ranks);
     pc_collection_free(&collection);
     return status;

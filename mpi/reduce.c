@@ -11,11 +11,9 @@ static void absorb_message(pc_team *team, const pc_reducible *what, pc_buffer *m
     if (pc_buffer_finish(message, &theirs)) {
         pc_unpacker in = {.rest = pc_buffer_bytes(message)};
         pc_unpack_array(&in);
-        pc_code code = pc_unpack_below(&in, PC_ERR_TIMEOUT + 1);
-        pc_bytes text = pc_unpack_bytes(&in);
-        pc_error_set(&theirs, code, "%.*s", PC_BYTES_ARGS(text));
+        pc_unpack_error(&in, &theirs);
         pc_unpack_ranks(&in, &team->silent);
-        if (pc_unpack_finish(&in, &theirs) && !code && !err->code)
+        if (pc_unpack_finish(&in, &theirs) && !theirs.code && !err->code)
             what->absorb(what->value, &in, &theirs);
     }
     if (theirs.code && !err->code)
@@ -47,8 +45,7 @@ static void absorb_children(pc_team *team, const pc_reducible *what, double dead
 
 static void pack_outcome(const pc_team *team, const pc_error *err, pc_buffer *out) {
     pc_pack_array(out, 3);
-    pc_pack_uint(out, err->code);
-    pc_pack_string(out, err->code ? err->text : "");
+    pc_pack_error(out, err);
     pc_pack_ranks(out, &team->silent);
 }
 

@@ -75,6 +75,11 @@ void pc_pack_ranks(pc_buffer *out, const pc_rankset *ranks) {
     pc_buffer_free(&text);
 }
 
+void pc_pack_error(pc_buffer *out, const pc_error *error) {
+    pc_pack_uint(out, error->code);
+    pc_pack_string(out, error->code ? error->text : "");
+}
+
 void pc_pack_array(pc_buffer *out, size_t len) {
     msgpack_pack_array(PACKER(out), checked_length(out, len));
 }
@@ -144,6 +149,12 @@ void pc_unpack_ranks(pc_unpacker *in, pc_rankset *ranks) {
     pc_error err;
     if (!pc_rankset_parse(ranks, pc_unpack_bytes(in), &err))
         pc_unpack_fail(in, err.code);
+}
+
+void pc_unpack_error(pc_unpacker *in, pc_error *error) {
+    pc_code code = pc_unpack_below(in, PC_ERR_TIMEOUT + 1);
+    pc_bytes text = pc_unpack_bytes(in);
+    pc_error_set(error, code, "%.*s", PC_BYTES_ARGS(text));
 }
 
 static size_t take_length(pc_unpacker *in, unsigned short_type, unsigned long_type) {

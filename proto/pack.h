@@ -16,6 +16,7 @@ void pc_pack_bytes(pc_buffer *out, pc_bytes bytes);
 /* A C string in any encoding, such as a path; nil for NULL. */
 void pc_pack_string(pc_buffer *out, const char *string);
 void pc_pack_ranks(pc_buffer *out, const pc_rankset *ranks);
+void pc_pack_error(pc_buffer *out, const pc_error *error);
 void pc_pack_nil(pc_buffer *out);
 /* The header; the items, or keys and values, follow. */
 void pc_pack_array(pc_buffer *out, size_t len);
@@ -50,6 +51,7 @@ pc_bytes pc_unpack_bytes(pc_unpacker *in);
 /* What pc_pack_string wrote, copied into `arena`. */
 const char *pc_unpack_string(pc_unpacker *in, pc_arena *arena);
 void pc_unpack_ranks(pc_unpacker *in, pc_rankset *ranks);
+void pc_unpack_error(pc_unpacker *in, pc_error *error);
 /* Takes a nil if one is next. */
 bool pc_unpack_nil(pc_unpacker *in);
 /* The length, which is no more than the bytes that are left. */

@@ -284,6 +284,29 @@ def test_outputs_for_each_rank_are_completed_by_a_second_run(trial):
             trial.reset()
 
 
+def test_an_append_for_each_rank_asks_for_a_retry_only_while_none_is_written(trial):
+    trial.give({f"{name}.{rank}": stats(rank) for name in ("prof", "rank") for rank in range(2)})
+    trial.rehearse("--threads 1 --append prof.%d rank.%d")
+    statuses = set()
+    for kind in KINDS:
+        if kind == "unlink":
+            continue
+        for nth in trial.injector.each_fault(
+            kind, step=3 * ALLOCATION_STEP if kind == "allocation" else 1
+        ):
+            done = trial.run(env=trial.injector.env, status=None)
+            statuses.add(done.returncode)
+            assert trial.injector.blocks_left == trial.blocks_left, (kind, nth)
+            now = visible(contents(trial.folder))
+            assert (done.returncode == 1) == (now == trial.before), (kind, nth, done.stderr)
+            if rest := re.search(r"(--ranks \S+) takes the rest", done.stderr):
+                run(*rest[1].split(), *trial.words, cwd=trial.folder)
+            if done.returncode != 1:
+                assert visible(contents(trial.folder)) == trial.after, (kind, nth, done.stderr)
+            trial.reset()
+    assert statuses == {0, 1, 3}
+
+
 def test_a_page_is_not_made_from_a_second_reading_that_failed(trial):
     trial.give({"prof.0": stats(0), "prof.1": stats(1)})
     trial.rehearse("--threads 1 prof.%d out.html")

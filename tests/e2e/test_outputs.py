@@ -3,6 +3,7 @@
 import fcntl
 import itertools
 import os
+import re
 import subprocess
 
 import dumps
@@ -241,3 +242,20 @@ def test_outputs_for_each_rank_do_not_add_samples_to_seconds(pc, tmp_path):
     pc("counts", "-o", "b/prof.0", "--format", "pstats")
     assert "cannot be added" in pc("--remove", "*/prof.%d", "rank.%d", status=1).stderr
     assert len(list(tmp_path.glob("*/prof.0"))) == 2
+
+
+@pytest.mark.parametrize(("processes", "threads"), [(None, 1), (None, 3), (3, 1)])
+def test_an_append_for_each_rank_names_the_ranks_that_it_did_not_reach(
+    pc, tmp_path, processes, threads
+):
+    for rank in range(6):
+        (tmp_path / f"prof.{rank}").write_text(f"main {rank + 1}\n")
+        (tmp_path / f"sum.{rank}.folded").write_text("main 10\n")
+    (tmp_path / "sum.4.folded").write_bytes(b"\0\1 no profile")
+    words = ["--append", "--threads", threads, "prof.%d", "sum.%d.folded"]
+    said = pc(*words, np=processes, status=3).stderr
+    assert said.count("error: ") == 1 and "sum.4.folded" in said
+    (tmp_path / "sum.4.folded").write_text("main 10\n")
+    pc("--ranks", re.search(r"--ranks (\S+) takes the rest", said)[1], *words)
+    for rank in range(6):
+        assert (tmp_path / f"sum.{rank}.folded").read_text() == f"main {rank + 11}\n"

@@ -1,0 +1,22 @@
+/* What became of outputs with %d. Each stands on its own, so a failure travels to rank 0 together
+ * with the ranks that were written all the same. */
+#pragma once
+
+#include "job/receipt.h"
+
+/* A zeroed one is empty. */
+typedef struct {
+    pc_receipts receipts;
+    size_t count;     /* of the ranks that have an output in place */
+    pc_rankset ranks; /* those, or fewer where not all are known */
+    pc_error failure; /* the first */
+} pc_written;
+
+void pc_written_free(pc_written *written);
+void pc_written_add_rank(pc_written *written, uint32_t rank);
+/* A lack of memory here becomes the failure. */
+void pc_written_add_all(pc_written *written, const pc_written *more);
+void pc_written_pack(const pc_written *written, pc_buffer *out);
+bool pc_written_absorb(pc_written *written, pc_unpacker *in, pc_error *err);
+/* After a failure: says which of the `planned` ranks are written, and which are still to do. */
+void pc_written_warn(const pc_written *written, const pc_rankset *planned);
