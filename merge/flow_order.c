@@ -6,6 +6,8 @@
  * imported module. With one vertex the modules would stand beside the script, not under import. */
 #include "merge/flow_order.h"
 
+#include "base/priority.h"
+
 typedef struct {
     pc_flow_vertex vertex;
     uint32_t first_out, end_out; /* its edges */
@@ -138,8 +140,8 @@ static bool mark_cycles(search *s) {
     return ok;
 }
 
-static bool precedes(candidate a, candidate b) {
-    return a.merit != b.merit ? a.merit > b.merit : a.visit < b.visit;
+static bool precedes(const candidate *a, const candidate *b) {
+    return a->merit != b->merit ? a->merit > b->merit : a->visit < b->visit;
 }
 
 /* A visit's merit only rises, so its older entries in the heap do no harm. */
@@ -150,26 +152,8 @@ static bool nominate(search *s, uint32_t id) {
     candidate entry = {v->waiting ? PC_MIN(v->explained / v->needed, 1) : 2, id};
     if (!PC_PUSH(s->heap, entry))
         return false;
-    size_t at = s->heap.len - 1;
-    for (; at && precedes(entry, s->heap.items[(at - 1) / 2]); at = (at - 1) / 2)
-        s->heap.items[at] = s->heap.items[(at - 1) / 2];
-    s->heap.items[at] = entry;
+    PC_PRIORITY_JOIN(s->heap, s->heap.len - 1, precedes);
     return true;
-}
-
-static uint32_t take_best(search *s) {
-    candidate *heap = s->heap.items;
-    uint32_t best = heap[0].visit;
-    candidate last = heap[--s->heap.len];
-    size_t at = 0;
-    for (size_t child = 1; child < s->heap.len; at = child, child = 2 * at + 1) {
-        child += child + 1 < s->heap.len && precedes(heap[child + 1], heap[child]);
-        if (!precedes(heap[child], last))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = last;
-    return best;
 }
 
 /* Gives an inner visit the callers that are still to come, and the edges that cannot have fitted
@@ -285,7 +269,7 @@ static bool place_all(search *s) {
             return false;
     }
     while (s->heap.len) {
-        uint32_t id = take_best(s);
+        uint32_t id = PC_PRIORITY_TAKE(s->heap, precedes).visit;
         if (!s->visits.items[id].is_placed && !place(s, id))
             return false;
     }

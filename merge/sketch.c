@@ -1,5 +1,6 @@
 #include "merge/sketch.h"
 
+#include "base/priority.h"
 #include "merge/resample.h"
 
 /* Inverting takes a step for each frame of each stack, which in a deep tree is quadratic. */
@@ -35,25 +36,10 @@ static bool precedes(const bud *a, const bud *b) {
 }
 
 static bud take_heaviest(drawing *d) {
-    bud *heap = d->buds.items;
-    for (; d->heaped < d->buds.len; d->heaped++) {
-        bud rising = heap[d->heaped];
-        size_t at = d->heaped;
-        for (; at && precedes(&rising, &heap[(at - 1) / 2]); at = (at - 1) / 2)
-            heap[at] = heap[(at - 1) / 2];
-        heap[at] = rising;
-    }
-    bud heaviest = heap[0];
-    size_t len = d->heaped = --d->buds.len;
-    size_t at = 0;
-    for (size_t child; (child = 2 * at + 1) < len; at = child) {
-        child += child + 1 < len && precedes(&heap[child + 1], &heap[child]);
-        if (!precedes(&heap[child], &heap[len]))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = heap[len];
-    return heaviest;
+    for (; d->heaped < d->buds.len; d->heaped++)
+        PC_PRIORITY_JOIN(d->buds, d->heaped, precedes);
+    d->heaped--;
+    return PC_PRIORITY_TAKE(d->buds, precedes);
 }
 
 static bool open_node(drawing *d, pc_sketch_row *row, uint32_t index, uint32_t node) {
