@@ -1,6 +1,7 @@
 #include "job/picture.h"
 
 #include "base/file.h"
+#include "base/log.h"
 
 #include <signal.h>
 
@@ -31,6 +32,8 @@ static bool check_name(const char *path, pc_error *err) {
     for (size_t i = 0; i < PC_COUNT(others); i++)
         if (pc_bytes_ends(pc_bytes_of(path), others[i]))
             return pc_fail(err, PC_ERR_USAGE, "pictures are SVG, so %s would be misnamed", path);
+    if (pc_bytes_ends(pc_bytes_of(path), ".html"))
+        pc_log_warning("%s will hold an SVG picture; a merge to that name writes the page", path);
     return true;
 }
 

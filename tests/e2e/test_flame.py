@@ -71,6 +71,7 @@ def test_svg_is_not_written_under_another_format_s_name(pc, tmp_path):
     write_folded(tmp_path / "p", SMALL)
     assert "pictures are SVG" in pc("flame", "p", "-o", "f.png", status=2).stderr
     assert not (tmp_path / "f.png").exists()
+    assert "a merge to that name writes the page" in pc("flame", "p", "-o", "f.html").stderr
 
 
 def test_the_output_is_never_an_input(pc, tmp_path):
