@@ -11,6 +11,9 @@ import dumps
 import pytest
 from support import BINARY, MPI_ENV, SHELL_RANK, execute, mpirun, open_once_read
 
+# Seconds within which a healthy rank answers, even on a busy machine.
+PATIENCE = "6"
+
 
 @pytest.mark.parametrize("processes", [1, 2, 3, 7, 64])
 def test_any_process_count_gives_the_same_bytes(pc, tmp_path, processes):
@@ -115,7 +118,7 @@ def test_a_batch_script_and_an_epilogue_run_alone(tmp_path):
 def test_timeout_names_the_rank_whose_read_hangs(pc, tmp_path, processes):
     dumps.write_job(tmp_path, 3)
     os.mkfifo(tmp_path / "stuck")
-    done = pc("--timeout", "2", "prof.%d", "stuck", "out", np=processes, status=1)
+    done = pc("--timeout", PATIENCE, "prof.%d", "stuck", "out", np=processes, status=1)
     assert done.stderr.count("MPI rank 0 stayed silent" if processes else "timed out") == 1
     assert not (tmp_path / "out").exists()
 
@@ -125,7 +128,7 @@ def test_timeout_names_stopped_ranks(tmp_path, files):
     """Rank 0 waits for its list of inputs, so the test can stop ranks after MPI has started."""
     dumps.write_job(tmp_path, files)
     os.mkfifo(tmp_path / "list")
-    script = f'echo $$ > pid.{SHELL_RANK} && exec "$0" --timeout 3 @list out'
+    script = f'echo $$ > pid.{SHELL_RANK} && exec "$0" --timeout {PATIENCE} @list out'
     command = [*mpirun(6), "sh", "-c", script, BINARY]
     env = {**os.environ, **MPI_ENV}
     with subprocess.Popen(command, cwd=tmp_path, env=env, stderr=subprocess.PIPE, text=True) as job:
@@ -142,7 +145,8 @@ def test_timeout_names_stopped_ranks(tmp_path, files):
 def test_timeout_names_a_rank_that_is_not_profconcat(tmp_path):
     dumps.write_job(tmp_path, 2)
     stranger = [BINARY.with_name("tests") / "mpi_idle", "wait"]
-    command = [*mpirun(3), BINARY, "--timeout", "2", "prof.%d", "out", ":", "-n", "1", *stranger]
+    command = [*mpirun(3), BINARY, "--timeout", PATIENCE, "prof.%d", "out"]
+    command += [":", "-n", "1", *stranger]
     done = execute(command, cwd=tmp_path, env=MPI_ENV, status=1)
     assert done.stderr.count("MPI rank 3 stayed silent") == 1
 
