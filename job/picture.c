@@ -32,8 +32,6 @@ static bool check_name(const char *path, pc_error *err) {
     for (size_t i = 0; i < PC_COUNT(others); i++)
         if (pc_bytes_ends(pc_bytes_of(path), others[i]))
             return pc_fail(err, PC_ERR_USAGE, "pictures are SVG, so %s would be misnamed", path);
-    if (pc_bytes_ends(pc_bytes_of(path), ".html"))
-        pc_log_warning("%s will hold an SVG picture; a merge to that name writes the page", path);
     return true;
 }
 
@@ -55,5 +53,8 @@ bool pc_picture_save(const char *path, pc_buffer *picture, pc_error *err) {
         pc_buffer_add_bytes(&file.out, pc_buffer_bytes(picture));
     ok = ok && pc_new_file_close(&file, err) && pc_new_file_publish(&file, err);
     pc_new_file_discard(&file);
+    bool is_svg = pc_bytes_starts(pc_buffer_bytes(picture), "<?xml");
+    if (ok && is_svg && pc_bytes_ends(pc_bytes_of(path), ".html"))
+        pc_log_warning("%s holds an SVG picture; a merge to that name writes the page", path);
     return ok;
 }

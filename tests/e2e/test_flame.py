@@ -71,7 +71,14 @@ def test_svg_is_not_written_under_another_format_s_name(pc, tmp_path):
     write_folded(tmp_path / "p", SMALL)
     assert "pictures are SVG" in pc("flame", "p", "-o", "f.png", status=2).stderr
     assert not (tmp_path / "f.png").exists()
-    assert "a merge to that name writes the page" in pc("flame", "p", "-o", "f.html").stderr
+
+
+def test_a_picture_under_the_name_of_a_page_draws_a_warning(pc, tmp_path):
+    write_folded(tmp_path / "p", SMALL)
+    for words, is_svg in [("flame p", True), ("diff p p", True), ("diff --json p p", False)]:
+        said = pc(*words.split(), "-o", "f.html").stderr
+        assert ("<svg" in (tmp_path / "f.html").read_text()) == is_svg
+        assert said.count("a merge to that name writes the page") == is_svg
 
 
 def test_the_output_is_never_an_input(pc, tmp_path):
