@@ -104,6 +104,10 @@ static bool write_rank(void *member, const pc_source *group, size_t count, pc_er
               (!indexes.len || read_and_deliver(&delivery, &own, err));
     if (delivery.published)
         pc_written_add_rank(&w->written, group[0].rank);
+    if (delivery.published && delivery.published < delivery.count)
+        pc_log_warning("rank %" PRIu32 " has only some of its outputs; finish it in a run of its "
+                       "own, with --ranks and only the other outputs",
+                       group[0].rank);
     if (ok && !own.profile.ranks.len)
         pc_delivery_finish_earlier(&delivery);
     for (size_t i = 0; ok && i < PC_MIN(own.receipts.list.len, indexes.len); i++) {
@@ -137,7 +141,7 @@ static void write_share(writing *all) {
     free(members);
 }
 
-/* A failure is part of the result: one of the step would hide what other processes wrote. */
+/* A failure is part of the result, since failing the step would hide what others wrote. */
 static bool work(void *state, pc_error *err) {
     (void)err;
     write_share(state);
@@ -270,15 +274,19 @@ static bool write_ranks(pc_team *team, const pc_job *job, pc_collection *collect
     collection->receipts = all.written.receipts;
     all.written.receipts = (pc_receipts){0};
     *written = all.written;
-    if (!ok) /* some process's result is missing */
-        written->ranks.len = 0;
+    written->may_be_more |= !ok;
     if (written->failure.code)
         *err = written->failure;
+    bool is_reviewed = job->strict && are_whole(&collection->receipts);
     if (!ok || written->failure.code) {
-        pc_review_files(job, &collection->listing, &collection->receipts, &collection->incomplete);
+        if (!is_reviewed)
+            pc_review_files(job, &collection->listing, &collection->receipts,
+                            &collection->incomplete);
         return false;
     }
-    bool is_reviewed = job->strict && are_whole(&collection->receipts);
+    /* No sum is made, but the review looks there for the ranks that are present. */
+    if (!pc_rankset_unite(&collection->profile.ranks, &written->ranks))
+        return pc_fail_nomem(err);
     /* With no receipts, all was left over from an interrupted run. */
     return is_reviewed || !collection->receipts.list.len || pc_collect_review(job, collection, err);
 }
@@ -299,10 +307,11 @@ pc_exit pc_per_rank(pc_team *team, const pc_job *job) {
         pc_log_info(job->quiet, "merged %zu file%s of %zu rank%s into %s in %.2f s",
                     collection.files, pc_plural(collection.files), count, pc_plural(count),
                     job->outputs.items[0], pc_clock_now() - started);
+    bool has_written = written.ranks.len || written.may_be_more;
     pc_exit status =
-        ok ? pc_collection_exit(&collection) : pc_job_fail_late(job, written.count > 0, &err);
-    if (!ok && written.count && !job->remove)
-        pc_written_warn(&written, &ranks);
+        ok ? pc_collection_exit(&collection) : pc_job_fail_late(job, has_written, &err);
+    if (!ok && has_written)
+        pc_written_warn(&written, &ranks, job->only_ranks.len);
     pc_written_free(&written);
     pc_rankset_free(&ranks);
     pc_collection_free(&collection);

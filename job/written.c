@@ -1,7 +1,6 @@
 #include "job/written.h"
 
 #include "base/log.h"
-#include "base/text.h"
 
 void pc_written_free(pc_written *written) {
     pc_receipts_free(&written->receipts);
@@ -9,13 +8,11 @@ void pc_written_free(pc_written *written) {
 }
 
 void pc_written_add_rank(pc_written *written, uint32_t rank) {
-    written->count++;
-    pc_rankset_add(&written->ranks, rank);
+    written->may_be_more |= !pc_rankset_add(&written->ranks, rank);
 }
 
 void pc_written_add_all(pc_written *written, const pc_written *more) {
-    written->count += more->count;
-    pc_rankset_unite(&written->ranks, &more->ranks);
+    written->may_be_more |= more->may_be_more || !pc_rankset_unite(&written->ranks, &more->ranks);
     pc_error failure = more->failure;
     pc_receipts_add_all(&written->receipts, &more->receipts, &failure);
     if (!written->failure.code)
@@ -23,14 +20,14 @@ void pc_written_add_all(pc_written *written, const pc_written *more) {
 }
 
 void pc_written_pack(const pc_written *written, pc_buffer *out) {
-    pc_pack_uint(out, written->count);
+    pc_pack_uint(out, written->may_be_more);
     pc_pack_ranks(out, &written->ranks);
     pc_pack_error(out, &written->failure);
     pc_receipts_pack(&written->receipts, out);
 }
 
 bool pc_written_absorb(pc_written *written, pc_unpacker *in, pc_error *err) {
-    pc_written more = {.count = pc_unpack_uint(in)};
+    pc_written more = {.may_be_more = pc_unpack_uint(in)};
     pc_unpack_ranks(in, &more.ranks);
     pc_unpack_error(in, &more.failure);
     bool ok = pc_receipts_absorb(&more.receipts, in, err);
@@ -39,18 +36,22 @@ bool pc_written_absorb(pc_written *written, pc_unpacker *in, pc_error *err) {
     return ok;
 }
 
-void pc_written_warn(const pc_written *written, const pc_rankset *planned) {
+void pc_written_warn(const pc_written *written, const pc_rankset *planned, bool has_ranks_option) {
     pc_rankset rest = {0};
     pc_buffer text = {0};
-    if (pc_rankset_size(&written->ranks) == written->count &&
-        pc_rankset_difference(&rest, planned, &written->ranks) && rest.len) {
+    bool is_known = !written->may_be_more && pc_rankset_difference(&rest, planned, &written->ranks);
+    pc_rankset_describe(&written->ranks, &text);
+    if (rest.len) {
         pc_buffer_add_text(&text, "; --ranks ");
         pc_rankset_format(&rest, &text);
-        pc_buffer_add_text(&text, " takes the rest");
+        pc_buffer_printf(&text, "%s takes those that have none",
+                         has_ranks_option ? ", in place of the --ranks given," : "");
     }
-    const char *advice = pc_buffer_text(&text);
-    pc_log_warning("output is written for %zu rank%s%s", written->count, pc_plural(written->count),
-                   text.failure ? "" : advice);
+    const char *account = pc_buffer_text(&text);
+    if (is_known && !text.failure)
+        pc_log_warning("output is written for %s", account);
+    else
+        pc_log_warning("output may be written for some ranks");
     pc_rankset_free(&rest);
     pc_buffer_free(&text);
 }

@@ -256,6 +256,31 @@ def test_an_append_for_each_rank_names_the_ranks_that_it_did_not_reach(
     said = pc(*words, np=processes, status=3).stderr
     assert said.count("error: ") == 1 and "sum.4.folded" in said
     (tmp_path / "sum.4.folded").write_text("main 10\n")
-    pc("--ranks", re.search(r"--ranks (\S+) takes the rest", said)[1], *words)
+    pc("--ranks", re.search(r"--ranks (\S+) takes those", said)[1], *words)
     for rank in range(6):
         assert (tmp_path / f"sum.{rank}.folded").read_text() == f"main {rank + 11}\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "status"), [("", 1), ("--remove", 1), ("--append", 3), ("--append --strict", 3)]
+)
+def test_a_rank_with_half_of_its_outputs_can_be_finished(pc, tmp_path, injector, options, status):
+    for rank in range(3):
+        (tmp_path / f"prof.{rank}").write_text(f"main {rank + 1}\n")
+    words = [*options.split(), "--threads", "1", "prof.%d", "-o", "b.%d.folded"]
+    injector.fail("rename", 6 if options == "--remove" else 4)  # journals are renamed too
+    said = pc(*words, "-o", "a.%d.folded", "--ranks", "0-2", env=injector.env, status=status).stderr
+    assert "a.1.folded is written" in said and "rank 1 has only some of its outputs" in said
+    assert "written for ranks 0-1; --ranks 2, in place of the --ranks given, takes" in said
+    pc(*words, "--ranks", "1")
+    pc(*words, "-o", "a.%d.folded", "--ranks", "2")
+    for rank in range(3):
+        for name in "ab":
+            assert (tmp_path / f"{name}.{rank}.folded").read_text() == f"main {rank + 1}\n"
+
+
+def test_ranks_that_are_numbered_by_their_place_are_not_missing_from_their_outputs(pc, tmp_path):
+    dumps.write_job(tmp_path, 3)
+    assert "missing" not in pc("--expect-ranks", "3", "prof.*", "-o", "all.%d").stderr
+    assert "missing" not in pc("--ranks", "1-2", "prof.*", "-o", "some.%d").stderr
+    assert "missing rank 3" in pc("--expect-ranks", "4", "prof.*", "-o", "x.%d", status=3).stderr
