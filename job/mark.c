@@ -1,5 +1,7 @@
 #include "job/mark.h"
 
+#include "base/log.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -26,18 +28,33 @@ void pc_mark_name_metric(const pc_profile *profile, uint32_t metric, pc_buffer *
     pc_buffer_add_bytes(out, pc_bytes_is(unit, "seconds") ? pc_bytes_of("nanoseconds") : unit);
 }
 
+/* False only if the mark is too long for the file system. */
+static bool attach(int fd, pc_bytes mark) {
+    return mark.len <= ATTRIBUTE_SIZE && (fsetxattr(fd, attribute, mark.data, mark.len, 0) == 0 ||
+                                          (errno != ENOSPC && errno != E2BIG && errno != ERANGE));
+}
+
 bool pc_mark_write(int fd, const pc_profile *profile, uint32_t metric, pc_error *err) {
     char size[SIZE_TEXT];
     if (!size_of(fd, size, err))
         return false;
     pc_buffer mark = {0};
-    pc_buffer_add_text(&mark, size);
-    pc_rankset_format(&profile->ranks, &mark);
-    pc_buffer_add_byte(&mark, ' ');
-    pc_mark_name_metric(profile, metric, &mark);
-    bool ok = pc_buffer_finish(&mark, err);
-    if (ok)
-        fsetxattr(fd, attribute, mark.data, mark.len, 0);
+    pc_rankset listed = profile->ranks;
+    bool ok;
+    for (;; listed = pc_rankset_head(&listed, listed.len / 2)) {
+        mark.len = 0;
+        pc_buffer_add_text(&mark, size);
+        pc_rankset_format(&listed, &mark);
+        pc_buffer_add_byte(&mark, ' ');
+        pc_mark_name_metric(profile, metric, &mark);
+        ok = pc_buffer_finish(&mark, err);
+        if (!ok || attach(fd, pc_buffer_bytes(&mark)) || listed.len < 2)
+            break;
+    }
+    if (ok && listed.len < profile->ranks.len)
+        pc_log_warning("folded stacks have room to note only the first %zu of these %zu scattered "
+                       "ranks; a .pcprof file keeps everything",
+                       pc_rankset_size(&listed), pc_rankset_size(&profile->ranks));
     pc_buffer_free(&mark);
     return ok;
 }

@@ -6,7 +6,8 @@
 
 /* Adds "NAME:UNIT" of a metric, with the unit in which formats that state none are written. */
 void pc_mark_name_metric(const pc_profile *profile, uint32_t metric, pc_buffer *out);
-/* Marks a file that is written to its end. These fail only for a fault. */
+/* Marks a file that is written to its end, with as many of its ranks as there is room for. These
+ * fail only for a fault. */
 bool pc_mark_write(int fd, const pc_profile *profile, uint32_t metric, pc_error *err);
 /* They add nothing if the file has no mark that still holds. */
 bool pc_mark_read_ranks(int fd, pc_rankset *ranks, pc_error *err);

@@ -10,34 +10,49 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { TAIL_SIZE = 64 * 1024 };
-
-static bool peek_format(const pc_format *format, pc_stream *in, int fd, pc_glimpse *seen,
-                        pc_error *err) {
+/* Fails with PC_ERR_TRUNCATED if it takes more than `reach` bytes to tell. */
+static bool peek_format(const pc_format *format, pc_stream *in, int fd, size_t reach,
+                        pc_glimpse *seen, pc_error *err) {
     pc_bytes head = {in->at, PC_MIN(pc_stream_available(in), PC_HEAD_SIZE)};
     seen->doubted = format->is_doubtful && format->is_doubtful(head) ? format : NULL;
     if (format->peeks_at_tail)
-        pc_stream_skip_to_tail(in, TAIL_SIZE);
+        pc_stream_skip_to_tail(in, reach);
+    else
+        pc_stream_fill(in, reach);
+    pc_bytes part = pc_stream_window(in);
     if (format->peek_origin)
-        format->peek_origin(pc_stream_window(in), &seen->origin);
+        format->peek_origin(part, &seen->origin);
     if (!format->peek)
         return pc_mark_read_ranks(fd, &seen->ranks, err);
-    /* Reading the file will report any damage. */
-    return format->peek(pc_stream_window(in), &seen->ranks, err) || !pc_is_fault(err);
+    if (format->peek(part, &seen->ranks, err))
+        return true;
+    bool needs_more = err->code == PC_ERR_TRUNCATED && part.len >= reach;
+    return !needs_more && !pc_is_fault(err); /* reading the file will report any damage */
 }
 
-static bool peek_content(int fd, pc_glimpse *seen, pc_error *err) {
+static bool peek_within(int fd, size_t reach, pc_glimpse *seen, pc_error *err) {
     pc_stream in;
     bool is_open = pc_stream_open(&in, fd, &seen->flaw);
     if (pc_stream_origin(&in))
         seen->origin = *pc_stream_origin(&in);
     const pc_format *format =
         is_open && !seen->origin.is_known ? pc_format_detect(&in, &seen->flaw) : NULL;
-    bool ok = !format || peek_format(format, &in, fd, seen, err);
+    bool ok = !format || peek_format(format, &in, fd, reach, seen, err);
     if (pc_is_fault(&in.failure))
         seen->flaw = in.failure;
     pc_stream_close(&in);
     return ok;
+}
+
+/* A list of scattered ranks can be longer than the head. */
+static bool peek_content(int fd, pc_glimpse *seen, pc_error *err) {
+    for (size_t reach = PC_HEAD_SIZE; !peek_within(fd, reach, seen, err); reach *= 4) {
+        if (err->code != PC_ERR_TRUNCATED)
+            return false;
+        if (lseek(fd, 0, SEEK_SET) < 0)
+            return pc_fail_errno(err, "cannot read");
+    }
+    return true;
 }
 
 static int open_regular(const char *path, pc_error *flaw) {

@@ -54,7 +54,8 @@ typedef struct {
      */
     bool (*read_profile)(pc_stream *in, pc_profile *profile, pc_error *err);
     /* If profconcat wrote the file, adds the ranks in it to `ranks`. `part` is the start of the
-     * file, or its end if `peeks_at_tail`. */
+     * file, or its end if `peeks_at_tail`. Fails with PC_ERR_TRUNCATED if their list may go on
+     * beyond `part`. */
     bool (*peek)(pc_bytes part, pc_rankset *ranks, pc_error *err);
     /* The same for the origin of a writer's dump, if the format has room for it. */
     void (*peek_origin)(pc_bytes part, pc_origin *origin);

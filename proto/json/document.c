@@ -93,9 +93,13 @@ bool pc_json_take_signature(pc_json *json, pc_rankset *ranks, unsigned *traits) 
 bool pc_json_peek_signature(pc_bytes head, const char *key, pc_rankset *ranks, pc_error *err) {
     glance g;
     unsigned traits = 0;
-    if (open_glance(&g, head) == '{' && find_key(&g.json, key))
+    bool has_key = open_glance(&g, head) == '{' && find_key(&g.json, key);
+    if (has_key)
         pc_json_take_signature(&g.json, ranks, &traits);
-    return close_glance(&g, err);
+    if (!close_glance(&g, err))
+        return false;
+    return !has_key || g.error.code != PC_ERR_TRUNCATED ||
+           pc_fail(err, PC_ERR_TRUNCATED, "%s", g.error.text);
 }
 
 bool pc_json_read_documents(pc_stream *in, pc_json_document_reader *read, const void *options,

@@ -23,7 +23,7 @@ void pc_json_add_signature(pc_buffer *out, const char *key, const pc_profile *pr
 /* Takes a string or null. If that is a signature, adds to `ranks` and `traits` and is true. */
 bool pc_json_take_signature(pc_json *json, pc_rankset *ranks, unsigned *traits);
 /* Adds to `ranks` those of the signature under `key`, if `head` has one. Fails only if memory ran
- * out. */
+ * out, or if `head` ends in that key's value. */
 bool pc_json_peek_signature(pc_bytes head, const char *key, pc_rankset *ranks, pc_error *err);
 
 /* Reads one document into `dump`. If the parser fails with PC_ERR_TRUNCATED, it may add the whole

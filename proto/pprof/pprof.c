@@ -43,9 +43,15 @@ static bool sniff(pc_bytes head) {
 
 bool pc_pprof_read_signature(pc_bytes head, pc_rankset *ranks, unsigned *traits, pc_error *err) {
     pc_field field;
-    for (int entry = 0; entry < 2; entry++)
-        if (!pc_wire_take(&head, &field) || field.number != PC_PROFILE_STRING)
+    for (int entry = 0; entry < 2; entry++) {
+        bool is_string = pc_wire_take_header(&(pc_bytes){head.data, head.len}, &field)
+                             ? field.number == PC_PROFILE_STRING
+                             : head.len < PC_WIRE_HEADER_MAX; /* it may turn out to be one */
+        if (!is_string)
             return true;
+        if (!pc_wire_take(&head, &field))
+            return pc_fail(err, PC_ERR_TRUNCATED, "file ends in its first strings");
+    }
     return !pc_is_signature(field.content) || pc_signature_parse(field.content, ranks, traits, err);
 }
 

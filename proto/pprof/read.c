@@ -365,10 +365,20 @@ static void add_remark(reader *r) {
                          PC_BYTES_ARGS(r->selection.items[i].key));
 }
 
+static bool read_signature(pc_stream *in, pc_dump *dump, pc_error *err) {
+    while (!pc_pprof_read_signature(pc_stream_window(in), &dump->merged_from, &dump->values.traits,
+                                    err)) {
+        if (err->code != PC_ERR_TRUNCATED)
+            return false;
+        if (!pc_stream_fill(in, pc_stream_available(in) + 1))
+            break; /* reading the message will say where it ends */
+    }
+    return true;
+}
+
 bool pc_pprof_read(pc_stream *in, const pc_read_options *options, pc_dump *dump, pc_error *err) {
     reader r = {.dump = dump};
-    bool ok = pc_pprof_read_signature(pc_stream_window(in), &dump->merged_from,
-                                      &dump->values.traits, err) &&
+    bool ok = read_signature(in, dump, err) &&
               pc_pprof_message_read(&r.message, in, options->labels.len > 0, err) &&
               prepare(&r, options, err) && declare_columns(&r, err) &&
               pc_pprof_add_facts(&r.message, dump, err) && find_steps(&r, err) &&

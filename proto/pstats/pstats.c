@@ -46,6 +46,8 @@ static pc_bytes find_trailer(pc_bytes tail) {
 }
 
 static bool peek(pc_bytes tail, pc_rankset *ranks, pc_error *err) {
+    if (pc_bytes_ends(tail, "\n") && !memchr(tail.data, '\n', tail.len - 1))
+        return pc_fail(err, PC_ERR_TRUNCATED, "its last line starts further back");
     return parse_trailer(find_trailer(tail), ranks, &(unsigned){0}, &(pc_bytes){0}, err);
 }
 

@@ -99,6 +99,44 @@ def test_a_compressed_or_stale_earlier_merge_is_left_out(pc, tmp_path):
     assert "but older" in pc("d", "out", status=3).stderr
 
 
+def keeps_attributes(folder):
+    try:
+        os.setxattr(folder, "user.probe", b"")
+    except OSError:
+        return False
+    return True
+
+
+@pytest.fixture(scope="module")
+def scattered(tmp_path_factory):
+    """So many separate ranks that their list is longer than any window on a file."""
+    folder = tmp_path_factory.mktemp("scattered")
+    ranks = range(10**9, 10**9 + 26000, 2)
+    for rank in ranks:
+        (folder / f"p.{rank}").write_text("a;b 1\n")
+    return folder / "p.%d", len(ranks)
+
+
+@pytest.mark.parametrize(
+    "extension", ["prof", "prof.gz", "pcprof", "pb.gz", "speedscope.json", "pyisession", "folded"]
+)
+def test_an_earlier_merge_of_scattered_ranks_is_left_out(pc, scattered, extension):
+    pattern, count = scattered
+    merged = pattern.with_name(f"{extension}-merge.{extension.replace('prof.gz', 'prof')}")
+    written = pc(pattern, "-o", merged)
+    if extension == "prof.gz":
+        merged.write_bytes(gzip.compress(merged.read_bytes()))
+    if extension != "folded":
+        assert f"merged {count} ranks, 1 file" in pc(merged, "out.prof").stderr
+    elif keeps_attributes(pattern.parent):
+        assert f"of these {count} scattered ranks" in written.stderr
+    else:
+        return  # nothing can mark it on this file system
+    again = pc(pattern, pattern.with_name(f"{extension}-*"), "-o", "-", "--format", "folded")
+    assert f"{merged}: left out" in again.stderr
+    assert again.stdout == f"a;b {count}\n"
+
+
 def test_stray_files_do_not_displace_partials(pc, tmp_path):
     paths = dumps.write_job(tmp_path, 3)
     (tmp_path / "d").mkdir()

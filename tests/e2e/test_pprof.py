@@ -114,6 +114,15 @@ def simple():
     return Message("cpu/nanoseconds").sample("main f", 5).sample("main", 2)
 
 
+def signed(ranks):
+    """As a merge of `ranks` opens: with its strings, of which the second is the signature."""
+    message = Message()
+    message.text(f"profconcat/1 ranks={','.join(map(str, ranks))}")
+    message.fields.append(field(1, integers(message.text("cpu"), message.text("ns"))))
+    message.sample("main", 2)
+    return b"".join([field(6, text.encode()) for text in message.strings] + message.fields)
+
+
 # Real files
 
 

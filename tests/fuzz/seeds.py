@@ -105,7 +105,9 @@ def pprof():
     heap = test_pprof.Message("alloc_objects/count", "alloc_space/bytes")
     heap.sample("main:3 f:9", 2, 4096, bytes=2048).sample("main:4", 1, -8, thread="a")
     files = [bytes(test_pprof.simple()), bytes(heap)]
-    return [*files, written("pprof", [files[1]] * 2), written("pprof", vmprof()[:1])]
+    # Several, since a file's hash picks its check.
+    signed_files = [test_pprof.signed(range(0, end, 2)) for end in range(20, 60, 2)]
+    return [*files, written("pprof", [files[1]] * 2), written("pprof", vmprof()[:1]), *signed_files]
 
 
 def speedscope():
