@@ -108,6 +108,7 @@ static uint32_t add_anchor(inquiry *q, pc_strings *spellings, const char *spelli
     anchor a = {.spelling = spelling, .seen = {.path = ""}};
     a.is_shared = pc_directory_identify(&a.seen, spelling, &q->arena);
     a.seen.path = a.seen.path ? a.seen.path : "";
+    a.seen.host = "";
     return PC_PUSH(q->anchors, a) ? id : PC_NONE;
 }
 

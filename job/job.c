@@ -70,7 +70,7 @@ void pc_job_unpack(pc_job *job, pc_unpacker *in) {
     for (size_t i = 0; i < PC_COUNT(flag_fields); i++)
         *(bool *)(fields + flag_fields[i]) = pc_unpack_uint(in);
     for (size_t i = 0; i < PC_COUNT(text_fields); i++)
-        *(const char **)(fields + text_fields[i]) = pc_unpack_string(in, &job->arena);
+        *(const char **)(fields + text_fields[i]) = pc_unpack_optional_string(in, &job->arena);
     job->keep = pc_unpack_below(in, UINT32_MAX);
     job->threads = pc_unpack_below(in, UINT32_MAX);
     pc_unpack_ranks(in, &job->only_ranks);

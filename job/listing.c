@@ -87,7 +87,7 @@ bool pc_listing_absorb(pc_listing *listing, pc_unpacker *in, pc_error *err) {
         pc_finding *finding = &listing->findings.items[i];
         finding->matched |= pc_unpack_uint(in) != 0;
         finding->has_fault |= pc_unpack_uint(in) != 0;
-        const char *problem = pc_unpack_string(in, &listing->arena);
+        const char *problem = pc_unpack_optional_string(in, &listing->arena);
         finding->problem = finding->problem ? finding->problem : problem;
     }
     return pc_unpack_finish(in, err);

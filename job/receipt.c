@@ -74,7 +74,7 @@ bool pc_receipts_absorb(pc_receipts *receipts, pc_unpacker *in, pc_error *err) {
         receipt.index = pc_unpack_below(in, PC_NONE);
         receipt.outcome = pc_unpack_below(in, PC_OUTCOMES);
         receipt.stamp = pc_stamp_unpack(in);
-        receipt.remark = pc_unpack_string(in, &receipts->arena);
+        receipt.remark = pc_unpack_optional_string(in, &receipts->arena);
         pc_unpack_allocated(in, PC_PUSH(receipts->list, receipt));
     }
     return pc_unpack_finish(in, err);

@@ -46,7 +46,6 @@ static pc_claim unpack_claim(pc_arena *arena, pc_unpacker *in) {
     claim.host = pc_unpack_string(in, arena);
     claim.stamp = pc_stamp_unpack(in);
     claim.disposal = pc_unpack_below(in, PC_DISPOSALS);
-    pc_unpack_require(in, claim.path && claim.host);
     return claim;
 }
 

@@ -25,8 +25,8 @@ pc_source pc_source_unpack(pc_unpacker *in, pc_arena *arena) {
     source.real = pc_unpack_string(in, arena);
     source.host = pc_unpack_string(in, arena);
     source.job = pc_unpack_string(in, arena);
-    source.merged = pc_unpack_string(in, arena);
-    source.refusal.text = pc_unpack_string(in, arena);
+    source.merged = pc_unpack_optional_string(in, arena);
+    source.refusal.text = pc_unpack_optional_string(in, arena);
     source.directory = pc_unpack_below(in, ANY_ID);
     source.rank = pc_unpack_below(in, ANY_ID);
     source.numbered = pc_unpack_uint(in);

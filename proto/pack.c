@@ -138,11 +138,13 @@ bool pc_unpack_nil(pc_unpacker *in) {
 }
 
 const char *pc_unpack_string(pc_unpacker *in, pc_arena *arena) {
-    if (pc_unpack_nil(in))
-        return NULL;
     const char *copy = pc_arena_copy(arena, pc_unpack_bytes(in));
     pc_unpack_allocated(in, copy);
     return copy ? copy : "";
+}
+
+const char *pc_unpack_optional_string(pc_unpacker *in, pc_arena *arena) {
+    return pc_unpack_nil(in) ? NULL : pc_unpack_string(in, arena);
 }
 
 void pc_unpack_ranks(pc_unpacker *in, pc_rankset *ranks) {

@@ -48,8 +48,9 @@ uint64_t pc_unpack_uint(pc_unpacker *in);
 uint32_t pc_unpack_below(pc_unpacker *in, size_t limit);
 /* A str or a bin, borrowed from the input. */
 pc_bytes pc_unpack_bytes(pc_unpacker *in);
-/* What pc_pack_string wrote, copied into `arena`. */
+/* What pc_pack_string wrote, copied into `arena`. Only the second takes a nil, and gives NULL. */
 const char *pc_unpack_string(pc_unpacker *in, pc_arena *arena);
+const char *pc_unpack_optional_string(pc_unpacker *in, pc_arena *arena);
 void pc_unpack_ranks(pc_unpacker *in, pc_rankset *ranks);
 void pc_unpack_error(pc_unpacker *in, pc_error *error);
 /* Takes a nil if one is next. */

@@ -203,6 +203,7 @@ def wire():
     outcomes = [packed([0, "", ""]), packed([1, "cannot read", "2-3"])]
     messages = [(kind, order, outcomes[0] + result) for kind, (order, result) in enumerate(steps)]
     messages.append((2, sources, outcomes[1]))
+    messages.append((1, steps[1][0], outcomes[0] + listing.replace(packed("/d"), packed(None))))
     orders = packed(1, 2, 3, 7, 0, b"known") + sources
     report = packed(2, 0, 0, 1, "cut", "", "1-2", "0-7") + listed(["2", "4-7", 1700000000000, 1])
     messages.append((len(steps), orders, report + packed(3, b"detail", 1, listing) + b"sum"))
