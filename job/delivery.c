@@ -131,7 +131,8 @@ static bool write_output(const pc_delivery *delivery, pc_output *output,
     uint32_t metric;
     if (ok && output->target.text[0] && output->format->read && !output->format->peek)
         ok = pc_output_metric(job, output->format, profile, &metric, err) &&
-             (pc_mark_write(file->fd, profile, metric, err) || pc_fail_in(err, "%s", output->path));
+             (pc_mark_write(file->fd, output->path, profile, metric, err) ||
+              pc_fail_in(err, "%s", output->path));
     pc_profile_free(&sum);
     return ok && pc_new_file_close(file, err);
 }

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -34,27 +35,40 @@ static bool attach(int fd, pc_bytes mark) {
                                           (errno != ENOSPC && errno != E2BIG && errno != ERANGE));
 }
 
-bool pc_mark_write(int fd, const pc_profile *profile, uint32_t metric, pc_error *err) {
+/* The ranges after the first `exact` become one. With too few ranks, rather than too many, the
+ * file could be added to its own dumps. */
+static void add_ranks(const pc_rankset *ranks, size_t exact, pc_buffer *out) {
+    pc_rankset head = pc_rankset_head(ranks, exact);
+    pc_rankset_format(&head, out);
+    if (exact < ranks->len)
+        pc_buffer_printf(out, ",%" PRIu32 "-%" PRIu32, ranks->items[exact].first,
+                         ranks->items[ranks->len - 1].last);
+}
+
+bool pc_mark_write(int fd, const char *path, const pc_profile *profile, uint32_t metric,
+                   pc_error *err) {
     char size[SIZE_TEXT];
     if (!size_of(fd, size, err))
         return false;
+    const pc_rankset *ranks = &profile->ranks;
     pc_buffer mark = {0};
-    pc_rankset listed = profile->ranks;
+    size_t exact = ranks->len;
     bool ok;
-    for (;; listed = pc_rankset_head(&listed, listed.len / 2)) {
+    for (;; exact /= 2) {
         mark.len = 0;
         pc_buffer_add_text(&mark, size);
-        pc_rankset_format(&listed, &mark);
+        add_ranks(ranks, exact, &mark);
         pc_buffer_add_byte(&mark, ' ');
         pc_mark_name_metric(profile, metric, &mark);
         ok = pc_buffer_finish(&mark, err);
-        if (!ok || attach(fd, pc_buffer_bytes(&mark)) || listed.len < 2)
+        if (!ok || attach(fd, pc_buffer_bytes(&mark)) || exact < 2)
             break;
     }
-    if (ok && listed.len < profile->ranks.len)
-        pc_log_warning("folded stacks have room to note only the first %zu of these %zu scattered "
-                       "ranks; a .pcprof file keeps everything",
-                       pc_rankset_size(&listed), pc_rankset_size(&profile->ranks));
+    if (ok && exact + 1 < ranks->len)
+        pc_log_warning("%s: folded stacks have no room to note such scattered ranks, so the file "
+                       "will claim all from %" PRIu32 " to %" PRIu32
+                       "; a .pcprof file keeps everything",
+                       path, ranks->items[exact].first, ranks->items[ranks->len - 1].last);
     pc_buffer_free(&mark);
     return ok;
 }

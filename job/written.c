@@ -36,14 +36,24 @@ bool pc_written_absorb(pc_written *written, pc_unpacker *in, pc_error *err) {
     return ok;
 }
 
+/* Linux allows one argument 128 KiB, so a long list takes several. */
+static void add_options(const pc_rankset *ranks, pc_buffer *out) {
+    enum { RANGES_PER_OPTION = 4096 };
+    for (size_t at = 0; at < ranks->len; at += RANGES_PER_OPTION) {
+        pc_rankset part = {ranks->items + at, PC_MIN(ranks->len - at, RANGES_PER_OPTION)};
+        pc_buffer_add_text(out, " --ranks ");
+        pc_rankset_format(&part, out);
+    }
+}
+
 void pc_written_warn(const pc_written *written, const pc_rankset *planned, bool has_ranks_option) {
     pc_rankset rest = {0};
     pc_buffer text = {0};
     bool is_known = !written->may_be_more && pc_rankset_difference(&rest, planned, &written->ranks);
     pc_rankset_describe(&written->ranks, &text);
     if (rest.len) {
-        pc_buffer_add_text(&text, "; --ranks ");
-        pc_rankset_format(&rest, &text);
+        pc_buffer_add_byte(&text, ';');
+        add_options(&rest, &text);
         pc_buffer_printf(&text, "%s takes those that have none",
                          has_ranks_option ? ", in place of the --ranks given," : "");
     }

@@ -6,6 +6,7 @@ import json
 import os
 import pstats
 import random
+import re
 import tarfile
 import time
 
@@ -129,12 +130,24 @@ def test_an_earlier_merge_of_scattered_ranks_is_left_out(pc, scattered, extensio
     if extension != "folded":
         assert f"merged {count} ranks, 1 file" in pc(merged, "out.prof").stderr
     elif keeps_attributes(pattern.parent):
-        assert f"of these {count} scattered ranks" in written.stderr
+        assert f"{merged}: folded stacks have no room" in written.stderr
+        assert "added up" in pc(merged, "--ranks", 10**9 + 25998, "out", status=1).stderr
     else:
         return  # nothing can mark it on this file system
-    again = pc(pattern, pattern.with_name(f"{extension}-*"), "-o", "-", "--format", "folded")
+    both = [pattern, pattern.with_name(f"{extension}-*")]
+    again = pc(*both, "-o", "-", "--format", "folded", status=3 if extension == "folded" else 0)
     assert f"{merged}: left out" in again.stderr
     assert again.stdout == f"a;b {count}\n"
+
+
+def test_the_options_that_finish_scattered_ranks_fit_a_command_line(pc, tmp_path, scattered):
+    pattern, count = scattered
+    (tmp_path / f"out.{10**9 + 2}.folded").write_bytes(bytes(50))
+    failed = pc(pattern, "--append", "-o", "out.%d.folded", "--threads", 1, status=3)
+    options = re.search(r"; (--ranks .*) takes those", failed.stderr)[1].split()
+    written = len(list(tmp_path.glob("out.*"))) - 1
+    rest = pc(pattern, *options, "-o", "-", "--format", "folded")
+    assert rest.stdout == f"a;b {count - written}\n"
 
 
 def test_stray_files_do_not_displace_partials(pc, tmp_path):

@@ -20,6 +20,7 @@ from profconcat._errors import (
 )
 
 PARTIAL = 3
+_SPANS_PER_OPTION = 4096
 #: Where SIGCHLD is ignored or handled, a lost status reads as 0. So a shell has to tell it.
 _TELL_STATUS = ("/bin/sh", "-c", '"$@"; echo $? >&2', "sh")
 
@@ -40,12 +41,14 @@ def path() -> str:
     )
 
 
-def _spans(ranks: Iterable[int]) -> str:
-    """As in 0-36,38-63, since the length of an argument has a limit."""
+def _spans(ranks: Iterable[int]) -> list[str]:
+    """As in 0-36,38-63, and in several parts if need be, since an argument's length has a limit."""
     chosen = set(ranks)
     firsts = sorted(rank for rank in chosen if rank - 1 not in chosen)
     lasts = sorted(rank for rank in chosen if rank + 1 not in chosen)
-    return ",".join(f"{a}-{b}" if a < b else str(a) for a, b in zip(firsts, lasts))
+    spans = [f"{a}-{b}" if a < b else str(a) for a, b in zip(firsts, lasts)]
+    starts = range(0, len(spans) or 1, _SPANS_PER_OPTION)
+    return [",".join(spans[start : start + _SPANS_PER_OPTION]) for start in starts]
 
 
 def flags(options: Mapping[str, object]) -> list[str]:
@@ -58,7 +61,7 @@ def flags(options: Mapping[str, object]) -> list[str]:
         elif isinstance(value, Mapping):
             words += [f"{flag}={left}={right}" for left, right in value.items()]
         elif name == "ranks" and isinstance(value, (list, tuple, set, range)):
-            words.append(f"{flag}={_spans(value)}")
+            words += [f"{flag}={part}" for part in _spans(value)]
         elif isinstance(value, (list, tuple)):
             words += [f"{flag}={item}" for item in value]
         elif value is not None and value is not False:

@@ -32,6 +32,7 @@ def check_load_equals_pstats():
     assert profconcat.load("prof.%d", ranks=range(1, 3)).total_tt == 5
     with caught_warnings():
         assert profconcat.load("prof.%d", ranks=[0, *range(2, 100000)]).total_tt == 4
+        assert profconcat.load("prof.%d", ranks=[1, 2, *range(1000, 61000, 2)]).total_tt == 5
     moved = profconcat.load("prof.%d", map_path={"/src": "/new"})
     assert list(moved.stats) == [("/new/app.py", 1, "solve")]
 
