@@ -23,8 +23,13 @@ def fuzz(name, seconds):
     if not seconds and corpus.exists():
         shutil.rmtree(corpus)
     corpus.mkdir(parents=True, exist_ok=True)
-    for number, seed in enumerate(seeds.of(name)):
-        (corpus / f"seed{number}").write_bytes(seed)
+    planted = {corpus / f"seed{number}": seed for number, seed in enumerate(seeds.of(name))}
+    for path, seed in planted.items():
+        path.write_bytes(seed)
+    # A target names on standard output what no input has reached.
+    if unreached := subprocess.run([program, *planted], capture_output=True).stdout:
+        print(f"{unreached.decode()}{name} FAILED: its seeds are out of date", flush=True)
+        return False
     flags = [f"-max_total_time={seconds}", "-timeout=60"] if seconds else BRIEF
     done = subprocess.run(
         [program, *COMMON, *flags, f"-artifact_prefix={FOLDER}/{name}-", corpus],

@@ -179,7 +179,7 @@ def pcprof():
 def wire():
     def source(owner):
         texts = ["p.0", "/d/p.0", "host", "7", "0-3", None]
-        return [*texts, 0, 1, 1, 1, 0, 0, 0, 2, 0, owner, *[1] * 7, 0]
+        return [*texts, 0, 1, 1, 1, 0, 0, 0, 2, 0, owner, *[1] * 8, 0]
 
     def listed(*rows):
         return bytes([0x90 + len(rows)]) + b"".join(packed(*row) for row in rows)
@@ -197,7 +197,7 @@ def wire():
         (sources, sources),
         (sources, receipts),
         (job + sources, receipts + body),
-        (job + sources, receipts),
+        (job + sources, packed(0, "0-1", 1, "cannot write") + receipts),
         (packed("/d/p.0", "host", 5, 6, 7, 0, 0, 1), receipts),
     ]
     outcomes = [packed([0, "", ""]), packed([1, "cannot read", "2-3"])]

@@ -15,9 +15,19 @@
 #include <math.h>
 
 enum { PARENT, OWN, CHILD };
+enum { RELAY = 7, KINDS }; /* the steps come first */
 
 static pc_bytes from[CHILD + 1]; /* by rank; emptied on arrival */
-static bool is_relay, has_given_up;
+static bool has_given_up;
+static uint8_t kind;
+static bool was_understood[KINDS];
+
+/* The seeds spell messages out by hand, so run.py must hear if a layout has moved on. */
+__attribute__((destructor)) static void report_kinds_not_understood(void) {
+    for (int i = 0; i < KINDS; i++)
+        if (!was_understood[i])
+            printf("no message of kind %d was understood\n", i);
+}
 
 static void deliver(int peer, pc_buffer *message) {
     pc_bytes copy = fuzz_copy(from[peer]);
@@ -50,8 +60,10 @@ void __wrap_pc_step_follow(pc_team *team, const pc_step *step, const pc_unpacker
     /* A child's profile is added to one's own, which is empty here: see `position`. */
     if ((step->order != PC_ORDER_READ || step->work(step->state, &err)) &&
         pc_team_reduce(team, &(pc_reducible){step->state, step->pack_result, step->absorb_result},
-                       INFINITY, &err))
+                       INFINITY, &err)) {
         step->pack_result(step->state, &out);
+        was_understood[kind] = true;
+    }
     pc_buffer_free(&out);
 }
 
@@ -90,7 +102,7 @@ bool __wrap_pc_link_poll(pc_link *link, pc_buffer *message) {
 bool __real_pc_unpack_finish(const pc_unpacker *in, pc_error *err);
 bool __wrap_pc_unpack_finish(const pc_unpacker *in, pc_error *err) {
     has_given_up |= in->failure != PC_OK;
-    return __real_pc_unpack_finish(in, err) || is_relay;
+    return __real_pc_unpack_finish(in, err) || kind == RELAY;
 }
 
 static void relay_once(const pc_team *team) {
@@ -99,19 +111,20 @@ static void relay_once(const pc_team *team) {
     relay.limit = INFINITY;
     relay.has_news = true;
     pc_relay_poll(&relay);
+    was_understood[RELAY] |= !has_given_up;
     pc_relay_close(&relay);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static pc_follower *const followers[] = {
+    static pc_follower *const followers[RELAY] = {
         pc_anchors_follow, pc_survey_follow,   pc_visit_follow_peek, pc_visit_follow_stamp,
         pc_harvest_follow, pc_per_rank_follow, pc_removal_follow};
-    if (!size || data[0] > PC_COUNT(followers))
+    if (!size || data[0] >= KINDS)
         return 0;
+    kind = data[0];
     pc_unpacker in = {.rest = {data + 1, size - 1}};
     pc_bytes order = from[PARENT] = fuzz_copy(pc_unpack_bytes(&in));
     from[CHILD] = in.rest;
-    is_relay = data[0] == PC_COUNT(followers);
     has_given_up = false;
     pc_team team = {.rank = OWN,
                     .size = CHILD + 1,
@@ -120,10 +133,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                     .parent = PARENT,
                     .children = {{CHILD, CHILD, CHILD + 1, true}},
                     .child_count = 1};
-    if (is_relay)
+    if (kind == RELAY)
         relay_once(&team);
     else
-        followers[data[0]](&team, &(pc_unpacker){.rest = order});
+        followers[kind](&team, &(pc_unpacker){.rest = order});
     pc_rankset_free(&team.silent);
     free((void *)order.data);
     return 0;
