@@ -45,6 +45,10 @@ static void end_rendering(pc_work *work) {
         pc_add_staleness(rendering->server, request);
     if (rendering->is_deleted) {
         pc_refuse(request, PC_HTTP_NOT_FOUND, "the run has just been deleted");
+    } else if (rendering->outcome.code && rendering->is_watched &&
+               rendering->server->control.end_deadline) {
+        /* Its ranks' own values are no longer gathered, so the request may not be at fault. */
+        pc_refuse(request, PC_HTTP_UNAVAILABLE, PC_STOPPING);
     } else if (rendering->outcome.code) {
         pc_refuse_for(request, &rendering->outcome);
     } else {
