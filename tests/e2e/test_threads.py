@@ -174,9 +174,10 @@ def add_profiles(daemon):
         daemon.call("POST", f"{RUNS}/added/profiles?project=all", dump(number, 1), headers=key)
 
 
-def make_and_delete(daemon):
-    for version in range(1, VERSIONS):
-        daemon.put("brief", 0, dump(0, version))
+def make_and_delete(daemon, merged):
+    """The run gets several ranks at once, since `imbalance` refuses a single one."""
+    for _ in range(1, VERSIONS):
+        daemon.call("POST", f"{RUNS}/brief/profiles", merged)
         daemon.call("DELETE", f"{RUNS}/brief")
 
 
@@ -214,8 +215,9 @@ def seconds_in(path):
 
 
 @pytest.mark.parametrize("options", [(), ("--store", "store")], ids=["memory", "store"])
-def test_the_daemon_keeps_right_totals_under_load(serve, tmp_path, options):
+def test_the_daemon_keeps_right_totals_under_load(pc, serve, tmp_path, options):
     daemon = start(serve, tmp_path, *options)
+    merged = pc("prof.%d", "-o", "-", "--format", "pcprof", "--per-rank", "all", text=False).stdout
     final = {"default": 16 * VERSIONS * STEP, "pushed": 8 * VERSIONS * STEP}
     listening = threading.Semaphore(0)
     with ThreadPoolExecutor() as pool, contextlib.closing(daemon):
@@ -225,7 +227,7 @@ def test_the_daemon_keeps_right_totals_under_load(serve, tmp_path, options):
             (rewrite_files, tmp_path, daemon, range(8)),
             *((replace_ranks, daemon, run, range(n, 16, 2)) for run in final for n in (8, 9)),
             *[(add_profiles, daemon)] * 2,
-            (make_and_delete, daemon),
+            (make_and_delete, daemon, merged),
             *((ask, daemon, seed) for seed in range(4)),
         )
         assert {run: daemon.totals(run)["seconds"] for run in final} == final
