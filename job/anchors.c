@@ -105,7 +105,7 @@ static uint32_t add_anchor(inquiry *q, pc_strings *spellings, const char *spelli
     uint32_t id = pc_strings_intern(spellings, pc_bytes_of(spelling));
     if (id != q->anchors.len)
         return id;
-    anchor a = {.spelling = spelling, .seen = {.path = ""}};
+    anchor a = {.spelling = spelling};
     a.is_shared = pc_directory_identify(&a.seen, spelling, &q->arena);
     a.seen.path = a.seen.path ? a.seen.path : "";
     a.seen.host = "";

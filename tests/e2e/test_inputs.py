@@ -14,7 +14,7 @@ import dumps
 import memray_captures
 import pytest
 import sessions
-from support import BINARY, execute
+from support import BINARY, execute, keeps_attributes
 
 
 def test_every_kind_of_input_gives_the_same_bytes(pc, tmp_path):
@@ -98,14 +98,6 @@ def test_a_compressed_or_stale_earlier_merge_is_left_out(pc, tmp_path):
     dumps.assert_merged(tmp_path / "out", paths)
     os.utime(old, (time.time() - 86400,) * 2)
     assert "but older" in pc("d", "out", status=3).stderr
-
-
-def keeps_attributes(folder):
-    try:
-        os.setxattr(folder, "user.probe", b"")
-    except OSError:
-        return False
-    return True
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,6 @@
 """The native format, and the spread across ranks that it holds."""
 
 import gzip
-import os
 import random
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import dumps
 import msgpack
 import pcprof
 import pytest
+from support import keeps_attributes
 
 DATA = Path(__file__).parent / "data"
 
@@ -158,7 +158,7 @@ def test_formats_without_units_never_add_unlike_things(pc, tmp_path, output):
     for first, second in [("prof.0", "timed"), ("timed", "prof.0")]:
         pc(first, "-o", output)
         before = (tmp_path / output).read_bytes()
-        if output == "sum.folded" and first == "timed" and not os.listxattr(tmp_path / output):
+        if output == "sum.folded" and first == "timed" and not keeps_attributes(tmp_path):
             continue  # nothing can tell its unit on this file system
         assert ".pcprof" in pc("--append", second, output, status=1).stderr
         assert (tmp_path / output).read_bytes() == before
