@@ -13,39 +13,52 @@ include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 
-# One target for each folder. A source called NAME_missing.c stands in for NAME.c where the
-# optional library NAME is absent. What only one binary has of cli/ is left out.
+# One target for each folder. What only one binary has of cli/ is left out.
 function(profconcat_folder folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
-  list(FILTER sources EXCLUDE REGEX "/cli/(handover\\.c|network/[^/]*)$")
-  foreach(library IN LISTS PROFCONCAT_FOUND)
-    list(FILTER sources EXCLUDE REGEX "/${library}_missing\\.c$")
-  endforeach()
-  foreach(library IN LISTS PROFCONCAT_MISSING)
-    list(FILTER sources EXCLUDE REGEX "/${library}\\.c$")
-  endforeach()
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/*.c)
+  list(FILTER sources EXCLUDE REGEX "^cli/(exec_net\\.c|network/.*)$")
+  list(REMOVE_ITEM sources ${unused_sources})
+  list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/)
   add_library(pc_${folder} OBJECT ${sources})
   target_link_libraries(pc_${folder} PUBLIC ${ARGN})
 endfunction()
 
+# An optional library is used from one file. Without the library, a stub takes that file's place.
+macro(profconcat_either library source stub)
+  if(${library} IN_LIST PROFCONCAT_FOUND)
+    list(APPEND unused_sources ${stub})
+  else()
+    list(APPEND unused_sources ${source})
+  endif()
+endmacro()
+
+foreach(codec zstd lz4 libdeflate)
+  profconcat_either(${codec} proto/io/compress/${codec}.c proto/io/compress/${codec}_stub.c)
+endforeach()
+profconcat_either(microhttpd daemon/http/server_mhd.c daemon/http/server_stub.c)
+profconcat_either(sqlite daemon/runs/store_sqlite.c daemon/runs/store_stub.c)
+profconcat_either(curl daemon/client/http_curl.c daemon/client/http_stub.c)
+
 profconcat_folder(base Threads::Threads pc_xxhash pc_pcre2)
 profconcat_folder(merge pc_base m)
-profconcat_folder(proto pc_merge ZLIB::ZLIB pc_msgpack pc_zstd pc_lz4 pc_libdeflate)
-profconcat_folder(report pc_merge)
+profconcat_folder(analysis pc_merge)
+profconcat_folder(proto pc_analysis ZLIB::ZLIB pc_msgpack pc_zstd pc_lz4 pc_libdeflate)
+profconcat_folder(report pc_proto)
 add_subdirectory(report)
+add_subdirectory(web)
 profconcat_folder(mpi pc_proto MPI::MPI_C)
 profconcat_folder(job pc_mpi pc_report)
 profconcat_folder(daemon pc_job pc_uv pc_microhttpd pc_sqlite pc_curl)
 profconcat_folder(cli pc_job)
 target_compile_definitions(pc_cli PRIVATE PC_VERSION="${PROJECT_VERSION}")
-# Where the command looks for its other parts, counted from its own folder: see cli/parts.h.
+# Where the command looks for its other parts, counted from its own folder: see cli/install_paths.h.
 file(RELATIVE_PATH parts_folder ${CMAKE_INSTALL_FULL_BINDIR}
      ${CMAKE_INSTALL_FULL_LIBEXECDIR}/profconcat)
-set_source_files_properties(cli/parts.c cli/handover.c PROPERTIES
+set_source_files_properties(cli/install_paths.c cli/exec_net.c PROPERTIES
                             COMPILE_DEFINITIONS PC_PARTS_FOLDER="${parts_folder}")
 
-set(PROFCONCAT_CORE pc_job pc_mpi pc_report pc_proto pc_merge pc_base)
-add_executable(profconcat cli/handover.c)
+set(PROFCONCAT_CORE pc_job pc_mpi pc_report pc_web pc_proto pc_analysis pc_merge pc_base)
+add_executable(profconcat cli/exec_net.c)
 target_link_libraries(profconcat PRIVATE pc_cli ${PROFCONCAT_CORE})
 
 # The commands that use the network, which the first binary hands over to: see cli/network.h.

@@ -7,7 +7,7 @@ const require = createRequire(resolve(deps, "lint", "package.json"));
 
 export default [
   {
-    files: ["report/**/*.js", "daemon/web/**/*.js"],
+    files: ["report/**/*.js", "web/**/*.js"],
     languageOptions: { ecmaVersion: 2022, globals: require("globals").browser },
     rules: {
       ...require("@eslint/js").configs.recommended.rules,

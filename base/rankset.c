@@ -1,6 +1,6 @@
 #include "base/rankset.h"
 
-#include "base/bisect.h"
+#include "base/lower_bound.h"
 
 #include <inttypes.h>
 
@@ -22,7 +22,7 @@ static bool append(pc_rankset *set, pc_range range) {
 
 /* The index of the first range that ends at or after `rank`. */
 static size_t locate(const pc_rankset *set, uint32_t rank) {
-    return PC_BISECT(set->len, i, set->items[i].last < rank);
+    return PC_LOWER_BOUND(set->len, i, set->items[i].last < rank);
 }
 
 /* In place, so that adding ranks one by one in any order stays cheap. */

@@ -1,7 +1,7 @@
 #include "base/watchdog.h"
 
 #include "base/clock.h"
-#include "base/forced_exit.h"
+#include "base/fatal_exit.h"
 #include "base/log.h"
 
 #include <stdarg.h>
@@ -14,7 +14,7 @@ static void *watch(void *opaque) {
     while (!dog->called_off) {
         if (!pc_clock_wait(&dog->changed, &dog->mutex, dog->deadline) && !dog->called_off) {
             pc_log_error("%s", dog->message);
-            pc_forced_exit_prepare();
+            pc_fatal_exit_prepare();
             _exit(1);
         }
     }

@@ -1,5 +1,5 @@
 /* The commands callers and callees. */
-#include "report/calls.h"
+#include "report/callers_callees.h"
 
 #include "cli/selection_options.h"
 
@@ -25,12 +25,12 @@ static bool prepare(pc_report *report, pc_error *err) {
     return pc_check_pstats_form(calls->as_pstats, &report->view, err);
 }
 
-static bool render(const pc_profile *profile, const pc_view *view, const void *calls,
+static bool render(const pc_profile *profile, const pc_render_options *view, const void *calls,
                    pc_buffer *out, pc_error *err) {
     return pc_report_calls(profile, view, calls, out, err);
 }
 
-static int run(const pc_command *command, pc_team *team, char **args) {
+static int run(const pc_command *command, pc_topology *topology, char **args) {
     bool up = strcmp(command->name, "callers") == 0;
     pc_calls_options calls = {.relation = up ? PC_CALLERS : PC_CALLEES};
     pc_report report = {.takes = PC_TAKES_ALL,
@@ -39,7 +39,7 @@ static int run(const pc_command *command, pc_team *team, char **args) {
                         .operand = &calls.pattern,
                         .prepare = prepare,
                         .render = render};
-    return pc_report_run(&report, command, team, args);
+    return pc_report_run(&report, command, topology, args);
 }
 
 const pc_command pc_command_callers = {

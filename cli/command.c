@@ -1,6 +1,6 @@
 #include "cli/command.h"
 
-#include "base/file.h"
+#include "base/atomic_file.h"
 #include "base/log.h"
 #include "cli/input_options.h"
 
@@ -43,7 +43,7 @@ int pc_command_help(const pc_command *command, const pc_option_group *groups, si
 }
 
 bool pc_command_parse(const pc_command *command, char **args, const pc_option_group *own,
-                      size_t own_count, pc_job *job, int *status) {
+                      size_t own_count, pc_merge_options *job, int *status) {
     pc_launch_options launch = {0}; /* main() has acted on them already */
     pc_option_group groups[GROUPS_MAX];
     size_t count = 0;

@@ -3,7 +3,7 @@
 
 #include "cli/network.h"
 #include "cli/run.h"
-#include "mpi/session.h"
+#include "mpi/init.h"
 
 #include <unistd.h>
 
@@ -33,12 +33,12 @@ const pc_command *pc_command_named(const char *name) {
 static int print_version(void) {
     pc_buffer text = {0};
     pc_buffer_add_text(&text, "profconcat " PC_VERSION "\nMPI library: ");
-    pc_session_library(&text);
+    pc_mpi_session_library(&text);
     pc_buffer_add_byte(&text, '\n');
     return pc_command_print(&text);
 }
 
-int pc_command_dispatch(pc_team *team, char **args) {
+int pc_command_dispatch(pc_topology *topology, char **args) {
     const char *first = args[0] ? args[0] : "";
     for (char **arg = args; *arg && strcmp(*arg, "--") != 0; arg++)
         if (strcmp(*arg, "--version") == 0)
@@ -46,10 +46,10 @@ int pc_command_dispatch(pc_team *team, char **args) {
     if (strcmp(first, "help") == 0 && access(first, F_OK) != 0) {
         const pc_command *topic = args[1] ? pc_command_named(args[1]) : NULL;
         topic = topic ? topic : &pc_command_merge;
-        return topic->run(topic, team, (char *[]){"--help", NULL});
+        return topic->run(topic, topology, (char *[]){"--help", NULL});
     }
     const pc_command *command = pc_command_named(first);
     if (command)
-        return command->run(command, team, args + 1);
-    return pc_command_merge.run(&pc_command_merge, team, args);
+        return command->run(command, topology, args + 1);
+    return pc_command_merge.run(&pc_command_merge, topology, args);
 }

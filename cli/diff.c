@@ -2,8 +2,8 @@
 
 #include "base/log.h"
 #include "cli/flame_options.h"
-#include "cli/report.h"
-#include "job/picture.h"
+#include "cli/report_command.h"
+#include "job/output/report_file.h"
 
 enum { EXIT_REGRESSED = 4 };
 
@@ -56,33 +56,33 @@ static bool prepare(pc_report *report, pc_error *err) {
     return true;
 }
 
-static bool render(const pc_profile *after, const pc_view *view, const void *given, pc_buffer *out,
-                   pc_error *err) {
+static bool render(const pc_profile *after, const pc_render_options *view, const void *given,
+                   pc_buffer *out, pc_error *err) {
     const settings *chosen = given;
     return pc_report_diff(chosen->before, after, view, &chosen->diff, out, NULL, err);
 }
 
-static int compare(const pc_report *report, const pc_command *command, pc_team *team) {
+static int compare(const pc_report *report, const pc_command *command, pc_topology *topology) {
     (void)command;
     const settings *chosen = report->options;
-    pc_collection sides[PC_SIDES] = {0};
+    pc_merge_result sides[PC_SIDES] = {0};
     pc_buffer out = {0};
     pc_buffer verdict = {0};
     pc_error err;
     bool ok = true;
     for (int side = 0; ok && side < PC_SIDES; side++) {
-        pc_job job = report->job; /* a view; it owns nothing */
+        pc_merge_options job = report->job; /* a view; it owns nothing */
         job.inputs = (pc_texts){report->job.inputs.items + side, 1};
-        ok = pc_picture_collect(team, &job, chosen->output, &sides[side], &err);
+        ok = pc_report_file_collect(topology, &job, chosen->output, &sides[side], &err);
     }
     ok = ok &&
          pc_report_diff(&sides[PC_BEFORE].profile, &sides[PC_AFTER].profile, &report->view,
                         &chosen->diff, &out, &verdict, &err) &&
-         pc_picture_save(chosen->output, &out, &err);
+         pc_report_file_save(chosen->output, &out, &err);
     int status = ok ? PC_EXIT_OK : (int)pc_job_fail(&err);
     for (int side = 0; side < PC_SIDES; side++) {
-        status = status ? status : (int)pc_collection_exit(&sides[side]);
-        pc_collection_free(&sides[side]);
+        status = status ? status : (int)pc_merge_result_exit(&sides[side]);
+        pc_merge_result_free(&sides[side]);
     }
     if (ok && verdict.len) {
         pc_log_error("beyond --fail-above: %s", pc_buffer_text(&verdict));
@@ -93,7 +93,7 @@ static int compare(const pc_report *report, const pc_command *command, pc_team *
     return status;
 }
 
-static int run(const pc_command *command, pc_team *team, char **args) {
+static int run(const pc_command *command, pc_topology *topology, char **args) {
     settings chosen = {.diff.limits.noise = PC_USUAL_NOISE};
     pc_report report = {.takes = PC_TAKES_ALL,
                         .own = options,
@@ -102,7 +102,7 @@ static int run(const pc_command *command, pc_team *team, char **args) {
                         .render = render,
                         .deliver = compare,
                         .base = &chosen.before};
-    return pc_report_run(&report, command, team, args);
+    return pc_report_run(&report, command, topology, args);
 }
 
 const pc_command pc_command_diff = {

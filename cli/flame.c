@@ -1,5 +1,5 @@
 #include "cli/flame_options.h"
-#include "cli/report.h"
+#include "cli/report_command.h"
 
 typedef struct {
     const char *output;
@@ -39,17 +39,17 @@ static bool prepare(pc_report *report, pc_error *err) {
     return true;
 }
 
-static bool render(const pc_profile *profile, const pc_view *view, const void *given,
+static bool render(const pc_profile *profile, const pc_render_options *view, const void *given,
                    pc_buffer *out, pc_error *err) {
     return pc_report_flame(profile, view, &((const settings *)given)->flame, out, err);
 }
 
-static int save(const pc_report *report, const pc_command *command, pc_team *team) {
+static int save(const pc_report *report, const pc_command *command, pc_topology *topology) {
     const settings *chosen = report->options;
-    return pc_report_save(report, command, team, chosen->output, true);
+    return pc_report_save(report, command, topology, chosen->output, true);
 }
 
-static int run(const pc_command *command, pc_team *team, char **args) {
+static int run(const pc_command *command, pc_topology *topology, char **args) {
     settings chosen = {0};
     pc_report report = {.takes = PC_TAKES_METRIC,
                         .own = options,
@@ -57,7 +57,7 @@ static int run(const pc_command *command, pc_team *team, char **args) {
                         .prepare = prepare,
                         .render = render,
                         .deliver = save};
-    return pc_report_run(&report, command, team, args);
+    return pc_report_run(&report, command, topology, args);
 }
 
 const pc_command pc_command_flame = {

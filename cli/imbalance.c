@@ -2,13 +2,13 @@
 
 #include "cli/wait_report.h"
 
-static bool render(const pc_profile *profile, const pc_view *view, const void *waits,
+static bool render(const pc_profile *profile, const pc_render_options *view, const void *waits,
                    pc_buffer *out, pc_error *err) {
     return pc_report_imbalance(profile, view, waits, out, err);
 }
 
-static int run(const pc_command *command, pc_team *team, char **args) {
-    return pc_wait_report_run(render, command, team, args);
+static int run(const pc_command *command, pc_topology *topology, char **args) {
+    return pc_wait_report_run(render, command, topology, args);
 }
 
 const pc_command pc_command_imbalance = {

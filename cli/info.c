@@ -1,16 +1,16 @@
 #include "report/info.h"
 
-#include "cli/report.h"
+#include "cli/report_command.h"
 
-static bool render(const pc_profile *profile, const pc_view *view, const void *options,
+static bool render(const pc_profile *profile, const pc_render_options *view, const void *options,
                    pc_buffer *out, pc_error *err) {
     (void)options;
     return pc_report_info(profile, view, out, err);
 }
 
-static int run(const pc_command *command, pc_team *team, char **args) {
+static int run(const pc_command *command, pc_topology *topology, char **args) {
     pc_report report = {.takes = PC_TAKES_JSON, .render = render};
-    return pc_report_run(&report, command, team, args);
+    return pc_report_run(&report, command, topology, args);
 }
 
 const pc_command pc_command_info = {

@@ -22,7 +22,7 @@ static bool parse_path_map(const char *value, void *field, pc_error *err) {
     map.from = pc_bytes_split(&map.to, '=');
     if (!strchr(value, '=') || !map.from.len)
         return pc_fail(err, PC_ERR_USAGE, "'%s' is not of the form OLD=NEW", value);
-    return PC_PUSH(((pc_rename_rules *)field)->path_maps, map) || pc_fail_nomem(err);
+    return PC_PUSH(((pc_rewrite_rules *)field)->path_maps, map) || pc_fail_nomem(err);
 }
 
 static bool parse_label(const char *value, void *field, pc_error *err) {
@@ -53,7 +53,7 @@ static bool parse_filter(const char *value, void *field, pc_error *err) {
     return compiled && pc_parse_text(value, field, err);
 }
 
-#define JOB(field) offsetof(pc_job, field)
+#define JOB(field) offsetof(pc_merge_options, field)
 
 const pc_option pc_input_options[] = {
     {"ranks", 0, "SET", parse_ranks, JOB(only_ranks), "use only these ranks, such as 0-3,37"},

@@ -3,7 +3,7 @@
 
 #include "cli/options.h"
 
-/* These fill a pc_job. */
+/* These fill a pc_merge_options. */
 extern const pc_option pc_input_options[], pc_running_options[];
 
 /* What every process must know before it starts MPI. */

@@ -1,7 +1,7 @@
 #include "report/memory/memory.h"
 
-#include "cli/report.h"
-#include "merge/notes.h"
+#include "cli/report_command.h"
+#include "merge/annotations.h"
 
 #include <math.h>
 
@@ -77,7 +77,7 @@ static bool prepare(pc_report *report, pc_error *err) {
     return check(chosen, report->view.form, err);
 }
 
-static bool render(const pc_profile *profile, const pc_view *view, const void *given,
+static bool render(const pc_profile *profile, const pc_render_options *view, const void *given,
                    pc_buffer *out, pc_error *err) {
     const settings *chosen = given;
     switch (chosen->report) {
@@ -94,12 +94,12 @@ static bool render(const pc_profile *profile, const pc_view *view, const void *g
     }
 }
 
-static int save(const pc_report *report, const pc_command *command, pc_team *team) {
+static int save(const pc_report *report, const pc_command *command, pc_topology *topology) {
     const settings *chosen = report->options;
-    return pc_report_save(report, command, team, chosen->output, is_picture(chosen));
+    return pc_report_save(report, command, topology, chosen->output, is_picture(chosen));
 }
 
-static int run(const pc_command *command, pc_team *team, char **args) {
+static int run(const pc_command *command, pc_topology *topology, char **args) {
     settings chosen = {.timeline = {.x0 = NAN, .x1 = NAN}};
     pc_report report = {.takes = PC_TAKES_JSON | PC_TAKES_CSV | PC_TAKES_LIMIT,
                         .own = options,
@@ -107,7 +107,7 @@ static int run(const pc_command *command, pc_team *team, char **args) {
                         .prepare = prepare,
                         .render = render,
                         .deliver = save};
-    return pc_report_run(&report, command, team, args);
+    return pc_report_run(&report, command, topology, args);
 }
 
 const pc_command pc_command_memory = {

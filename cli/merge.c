@@ -1,12 +1,12 @@
-#include "job/merge.h"
+#include "job/batch_merge.h"
 
-#include "cli/misspelling.h"
 #include "cli/network.h"
 #include "cli/output_options.h"
+#include "cli/suggest.h"
 
 #include <unistd.h>
 
-#define JOB(field) offsetof(pc_job, field)
+#define JOB(field) offsetof(pc_merge_options, field)
 
 static const pc_option options[] = {
     {"append", 0, NULL, pc_parse_flag, JOB(append), "add to an existing output"},
@@ -15,7 +15,7 @@ static const pc_option options[] = {
     {0},
 };
 
-static int merge(const pc_command *command, pc_team *team, pc_job *job) {
+static int merge(const pc_command *command, pc_topology *topology, pc_merge_options *job) {
     const char *first = job->inputs.len ? job->inputs.items[0] : "";
     const pc_command *meant = pc_command_resembling(first);
     if (meant && access(first, F_OK) != 0)
@@ -34,19 +34,20 @@ static int merge(const pc_command *command, pc_team *team, pc_job *job) {
         if (pc_is_url(job->outputs.items[i]))
             return pc_command_misuse(
                 command, "the output is a URL; name a file, or send dumps with `profconcat push`");
-    return (int)(pc_network_fetch(&job->inputs, &err) ? pc_job_merge(team, job, last_word_is_output)
-                                                      : pc_job_fail(&err));
+    return (int)(pc_network_fetch(&job->inputs, &err)
+                     ? pc_batch_merge(topology, job, last_word_is_output)
+                     : pc_job_fail(&err));
 }
 
-static int run(const pc_command *command, pc_team *team, char **args) {
-    pc_job job = {0};
+static int run(const pc_command *command, pc_topology *topology, char **args) {
+    pc_merge_options job = {0};
     const pc_option_group groups[] = {{"Writing", pc_output_options, &job},
                                       {NULL, pc_keeping_options, &job},
                                       {NULL, options, &job}};
     int status;
     if (pc_command_parse(command, args, groups, PC_COUNT(groups), &job, &status))
-        status = merge(command, team, &job);
-    pc_job_free(&job);
+        status = merge(command, topology, &job);
+    pc_merge_options_free(&job);
     return status;
 }
 

@@ -1,11 +1,11 @@
 /* The commands that use the network live in a second binary, since merely loading their libraries
- * would double the time that the first takes to start. cli/handover.c gives these functions to the
+ * would double the time that the first takes to start. cli/exec_net.c gives these functions to the
  * first binary, and cli/network/ to the second, which has all other commands too. */
 #pragma once
 
 #include "cli/command.h"
 #include "cli/input_options.h"
-#include "proto/pack.h"
+#include "proto/io/msgpack.h"
 
 #define PC_SERVE_SUMMARY "live totals while a job runs, over HTTP"
 #define PC_VIEW_SUMMARY "look at a job in the browser"
@@ -25,7 +25,7 @@ void pc_network_enter(char **argv, pc_launch_options *launch);
 bool pc_network_fetch(pc_texts *inputs, pc_error *err);
 void pc_network_leave(void);
 /* What the other processes do for PC_ORDER_WATCH. */
-void pc_network_follow(pc_team *team, pc_unpacker *order);
+void pc_network_follow(pc_topology *topology, pc_unpacker *order);
 
 /* From the table in cli/commands.c, or NULL. */
 const pc_command *pc_command_named(const char *name);

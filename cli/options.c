@@ -2,7 +2,7 @@
 #include "cli/options.h"
 
 #include "base/text.h"
-#include "cli/misspelling.h"
+#include "cli/suggest.h"
 
 enum { HELP_COLUMN = 28 };
 

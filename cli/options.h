@@ -1,7 +1,7 @@
 /* Command-line options as tables, from which both the parser and the help are made. */
 #pragma once
 
-#include "job/job.h"
+#include "job/options.h"
 
 /* Stores an option's value, which is NULL for a flag, in `field`. The error need not name it. */
 typedef bool pc_option_parser(const char *value, void *field, pc_error *err);

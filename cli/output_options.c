@@ -14,7 +14,7 @@ static bool parse_per_rank(const char *value, void *field, pc_error *err) {
     return ok;
 }
 
-#define JOB(field) offsetof(pc_job, field)
+#define JOB(field) offsetof(pc_merge_options, field)
 
 const pc_option pc_output_options[] = {
     {"output", 'o', "FILE", pc_parse_texts, JOB(outputs), "an output; repeatable"},

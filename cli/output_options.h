@@ -3,5 +3,5 @@
 
 #include "cli/options.h"
 
-/* These fill a pc_job: where and how it is written, and what is kept of each rank. */
+/* These fill a pc_merge_options: where and how it is written, and what is kept of each rank. */
 extern const pc_option pc_output_options[], pc_keeping_options[];

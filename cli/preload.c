@@ -1,7 +1,7 @@
 #include "cli/preload.h"
 
-#include "base/file.h"
-#include "base/launcher.h"
+#include "base/atomic_file.h"
+#include "base/env/launcher.h"
 
 #include <elf.h>
 #include <fcntl.h>

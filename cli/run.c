@@ -1,9 +1,9 @@
 #include "cli/run.h"
 
-#include "base/identity.h"
+#include "base/env/job_identity.h"
+#include "base/env/sampler_env.h"
 #include "base/log.h"
-#include "base/sampler_settings.h"
-#include "cli/parts.h"
+#include "cli/install_paths.h"
 #include "cli/preload.h"
 
 #include <errno.h>
@@ -112,8 +112,8 @@ static int start(const settings *chosen, char **program, bool speaks) {
     return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
-static int run(const pc_command *command, pc_team *team, char **args) {
-    (void)team;
+static int run(const pc_command *command, pc_topology *topology, char **args) {
+    (void)topology;
     settings chosen = {pc_setting(PC_SETTING_OUTPUT), pc_setting(PC_SETTING_PUSH)};
     pc_option_group group = {"Options", options, &chosen};
     char **program = find_program(args);

@@ -2,6 +2,6 @@
 
 #include "cli/command.h"
 
-/* Unlike the other commands it runs on every rank, and takes no team: the program needs the
+/* Unlike the other commands it runs on every rank, and takes no topology: the program needs the
  * launcher's one MPI_Init for itself. */
 extern const pc_command pc_command_run;

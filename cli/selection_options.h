@@ -1,7 +1,7 @@
 /* The options that sort and restrict a list of functions as pstats does. */
 #pragma once
 
-#include "cli/report.h"
+#include "cli/report_command.h"
 
 pc_option_parser pc_parse_sort, pc_parse_restriction; /* pc_selection */
 
@@ -16,4 +16,4 @@ pc_option_parser pc_parse_sort, pc_parse_restriction; /* pc_selection */
 // clang-format on
 
 /* Fails if --pstats comes with another form. */
-bool pc_check_pstats_form(bool as_pstats, const pc_view *view, pc_error *err);
+bool pc_check_pstats_form(bool as_pstats, const pc_render_options *view, pc_error *err);

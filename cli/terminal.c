@@ -1,6 +1,6 @@
 #include "cli/terminal.h"
 
-#include "base/launcher.h"
+#include "base/env/launcher.h"
 #include "cli/options.h"
 
 #include <sys/ioctl.h>
@@ -31,7 +31,7 @@ static bool locale_lacks_utf8(void) {
     return false;
 }
 
-void pc_terminal_detect(pc_view *view) {
+void pc_terminal_detect(pc_render_options *view) {
     /* mpirun gives each rank a terminal of its own, wherever the output really goes. */
     bool is_terminal = isatty(STDOUT_FILENO) && !pc_launcher_detect().name;
     view->width = find_width(is_terminal);

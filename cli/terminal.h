@@ -1,7 +1,7 @@
 /* What standard output can show. */
 #pragma once
 
-#include "report/view.h"
+#include "report/render/options.h"
 
 /* Sets the view's width, colour and ascii from the terminal and the environment. */
-void pc_terminal_detect(pc_view *view);
+void pc_terminal_detect(pc_render_options *view);

@@ -11,19 +11,19 @@ static bool prepare(pc_report *report, pc_error *err) {
     return pc_check_pstats_form(top->as_pstats, &report->view, err);
 }
 
-static bool render(const pc_profile *profile, const pc_view *view, const void *top, pc_buffer *out,
-                   pc_error *err) {
+static bool render(const pc_profile *profile, const pc_render_options *view, const void *top,
+                   pc_buffer *out, pc_error *err) {
     return pc_report_top(profile, view, top, out, err);
 }
 
-static int run(const pc_command *command, pc_team *team, char **args) {
+static int run(const pc_command *command, pc_topology *topology, char **args) {
     pc_top_options top = {0};
     pc_report report = {.takes = PC_TAKES_ALL,
                         .own = options,
                         .options = &top,
                         .prepare = prepare,
                         .render = render};
-    return pc_report_run(&report, command, team, args);
+    return pc_report_run(&report, command, topology, args);
 }
 
 const pc_command pc_command_top = {

@@ -1,13 +1,13 @@
 #include "report/total.h"
 
+#include "analysis/memory/allocations.h"
 #include "base/log.h"
-#include "cli/report.h"
-#include "merge/memory.h"
-#include "merge/query.h"
+#include "cli/report_command.h"
+#include "merge/lookup.h"
 
-static bool render(const pc_profile *profile, const pc_view *view, const void *options,
+static bool render(const pc_profile *profile, const pc_render_options *view, const void *options,
                    pc_buffer *out, pc_error *err) {
-    const pc_job *job = options;
+    const pc_merge_options *job = options;
     uint32_t metric;
     if (!pc_profile_choose_metric(profile, view->metric, &metric, err))
         return false;
@@ -16,10 +16,10 @@ static bool render(const pc_profile *profile, const pc_view *view, const void *o
     return pc_report_total(profile, view, out, err);
 }
 
-static int run(const pc_command *command, pc_team *team, char **args) {
+static int run(const pc_command *command, pc_topology *topology, char **args) {
     pc_report report = {
         .takes = PC_TAKES_JSON | PC_TAKES_METRIC, .options = &report.job, .render = render};
-    return pc_report_run(&report, command, team, args);
+    return pc_report_run(&report, command, topology, args);
 }
 
 const pc_command pc_command_total = {

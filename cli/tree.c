@@ -1,6 +1,6 @@
 #include "report/tree.h"
 
-#include "cli/report.h"
+#include "cli/report_command.h"
 
 static bool parse_metric(const char *value, void *field, pc_error *err) {
     pc_tree_options *tree = field;
@@ -42,12 +42,12 @@ static bool prepare(pc_report *report, pc_error *err) {
     return true;
 }
 
-static bool render(const pc_profile *profile, const pc_view *view, const void *tree, pc_buffer *out,
-                   pc_error *err) {
+static bool render(const pc_profile *profile, const pc_render_options *view, const void *tree,
+                   pc_buffer *out, pc_error *err) {
     return pc_report_tree(profile, view, tree, out, err);
 }
 
-static int run(const pc_command *command, pc_team *team, char **args) {
+static int run(const pc_command *command, pc_topology *topology, char **args) {
     pc_tree_options tree = {0};
     pc_report report = {.takes = PC_TAKES_JSON | PC_TAKES_LIMIT,
                         .own = options,
@@ -55,7 +55,7 @@ static int run(const pc_command *command, pc_team *team, char **args) {
                         .keep = PC_KEEP_FUNCTION_SPREAD | PC_KEEP_NODE_SPREAD,
                         .prepare = prepare,
                         .render = render};
-    return pc_report_run(&report, command, team, args);
+    return pc_report_run(&report, command, topology, args);
 }
 
 const pc_command pc_command_tree = {

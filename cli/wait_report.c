@@ -1,6 +1,6 @@
 #include "cli/wait_report.h"
 
-#include "merge/ledger.h"
+#include "analysis/imbalance/rank_matrix.h"
 
 static bool parse_wait(const char *value, void *field, pc_error *err) {
     return pc_check_regex(value, err) && pc_wait_rules_add(field, value, false, err);
@@ -18,12 +18,13 @@ static const pc_option options[] = {
     {0},
 };
 
-int pc_wait_report_run(pc_renderer *render, const pc_command *command, pc_team *team, char **args) {
+int pc_wait_report_run(pc_renderer *render, const pc_command *command, pc_topology *topology,
+                       char **args) {
     pc_wait_rules waits = {0};
     pc_report report = {.takes = PC_TAKES_ALL,
                         .own = options,
                         .options = &waits,
                         .keep = PC_KEEP_LEDGER,
                         .render = render};
-    return pc_report_run(&report, command, team, args);
+    return pc_report_run(&report, command, topology, args);
 }

@@ -30,8 +30,12 @@ profconcat_headers(uv uv.h)
 find_library(uv_LIBRARY uv REQUIRED)
 target_link_libraries(pc_uv INTERFACE ${uv_LIBRARY})
 
+profconcat_headers(pcre2 pcre2.h)
+find_library(pcre2_LIBRARY pcre2-8 REQUIRED)
+target_link_libraries(pc_pcre2 INTERFACE ${pcre2_LIBRARY})
+
 set(PROFCONCAT_WITHOUT "" CACHE STRING
-    "Optional libraries to leave out: zstd;lz4;libdeflate;pcre2;microhttpd;sqlite;curl;libdw")
+    "Optional libraries to leave out: zstd;lz4;libdeflate;microhttpd;sqlite;curl;libdw")
 
 macro(profconcat_optional name header library loss)
   profconcat_find_header(has_header ${name} ${header} ${ARGN})
@@ -43,7 +47,6 @@ macro(profconcat_optional name header library loss)
     list(APPEND PROFCONCAT_FOUND ${name})
   else()
     message(WARNING "Building without ${name}: ${loss}.")
-    list(APPEND PROFCONCAT_MISSING ${name})
   endif()
 endmacro()
 
@@ -53,7 +56,6 @@ profconcat_optional(lz4 lz4frame.h lz4 "compressed memray captures cannot be rea
                     "LZ4F_dctx_s LZ4F_dctx")
 profconcat_optional(libdeflate libdeflate.h deflate "small gzip files are read more slowly"
                     libdeflate_gzip_decompress_ex)
-profconcat_optional(pcre2 pcre2.h pcre2-8 "regular expressions are POSIX ones, not Perl's")
 profconcat_optional(microhttpd microhttpd.h microhttpd "serve does not work" MHD_Result)
 profconcat_optional(sqlite sqlite3.h sqlite3 "serve has no --store" sqlite3_system_errno)
 profconcat_optional(curl curl/curl.h curl "query, push and URLs as inputs do not work"

@@ -1,13 +1,13 @@
 #include "daemon/daemon.h"
 
 #include "base/clock.h"
+#include "base/env/path_pattern.h"
 #include "base/log.h"
-#include "base/pattern.h"
 #include "daemon/api/api.h"
-#include "daemon/client/connection.h"
-#include "job/list_file.h"
-#include "job/outputs.h"
-#include "mpi/session.h"
+#include "daemon/client/discovery.h"
+#include "job/input/response_file.h"
+#include "job/output/formats.h"
+#include "mpi/init.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -22,7 +22,7 @@ static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1};
 
 typedef struct {
     pc_server server;
-    pc_delivery delivery;
+    pc_commit commit;
     pc_buffer certificate, key;
     uv_signal_t signals[PC_COUNT(signals)];
     uv_timer_t heartbeat;
@@ -60,7 +60,7 @@ static void announce(life *d) {
     const pc_access *access = &server->access;
     const char *store = server->options->runs.store;
     pc_error err;
-    const pc_job *job = server->job;
+    const pc_merge_options *job = server->job;
     d->announce_by = 0;
     if (server->options->finished) {
         announce_page(d);
@@ -79,13 +79,13 @@ static void announce(life *d) {
     d->could_not_announce = !pc_connection_write(&d->connection, &err);
     if (d->could_not_announce) {
         pc_log_error("%s", err.text);
-        pc_control_wish(&d->server.control, PC_WISH_STOP, NULL);
+        pc_lifecycle_request(&d->server.control, PC_WISH_STOP, NULL);
     }
 }
 
 static void on_run_changed(void *context, pc_run *run) {
     pc_server *server = context;
-    pc_control *control = &server->control;
+    pc_lifecycle *control = &server->control;
     if (strcmp(run->record.name, PC_DEFAULT_RUN) == 0) {
         bool repeats = run->snapshot && pc_snapshot_repeats_ranks(run->snapshot);
         if (repeats && !control->has_warned)
@@ -99,7 +99,7 @@ static void on_run_changed(void *context, pc_run *run) {
 static void update_staleness(pc_server *server, pc_run *run) {
     pc_rankset ranks = {0};
     pc_stale_list_free(&server->stale);
-    pc_relay_list_stale(&server->watch.relay, &server->stale);
+    pc_tree_protocol_list_stale(&server->watch.relay, &server->stale);
     for (size_t i = 0; i < server->stale.len; i++)
         pc_rankset_unite(&ranks, &server->stale.items[i].processes);
     size_t size = pc_rankset_size(&ranks);
@@ -128,14 +128,14 @@ static void on_watch(void *context) {
         (pc_watch_has_looked(&server->watch, d->first_ticket) || pc_clock_now() > d->announce_by))
         announce(d);
     if (server->watch.relay.wants_stop && !server->control.is_stopping)
-        pc_control_wish(&server->control, PC_WISH_STOP, NULL);
-    pc_control_advance(&server->control);
+        pc_lifecycle_request(&server->control, PC_WISH_STOP, NULL);
+    pc_lifecycle_advance(&server->control);
 }
 
 static void on_signal(uv_signal_t *handle, int number) {
-    pc_control *control = handle->data;
+    pc_lifecycle *control = handle->data;
     if (number == SIGUSR1 || !control->is_stopping)
-        pc_control_wish(control, number == SIGUSR1 ? PC_WISH_DUMP : PC_WISH_STOP, NULL);
+        pc_lifecycle_request(control, number == SIGUSR1 ? PC_WISH_DUMP : PC_WISH_STOP, NULL);
 }
 
 static void on_heartbeat(uv_timer_t *timer) {
@@ -212,8 +212,8 @@ static bool open_runs(pc_server *server, pc_error *err) {
 
 static void begin(life *d) {
     pc_server *server = &d->server;
-    server->renderings = (pc_lane){&server->loop, PC_LANE_WIDTH};
-    pc_control_init(&server->control, server, &d->delivery);
+    server->renderings = (pc_work_queue){&server->loop, PC_LANE_WIDTH};
+    pc_lifecycle_init(&server->control, server, &d->commit);
     for (size_t i = 0; i < PC_COUNT(signals); i++) {
         uv_signal_init(&server->loop, &d->signals[i]);
         d->signals[i].data = &server->control;
@@ -231,14 +231,14 @@ static void begin(life *d) {
 static _Noreturn void abort_team(life *d) {
     pc_server *server = &d->server;
     pc_buffer ranks = {0};
-    pc_team_describe_ranks(d->delivery.team, &server->stale_ranks, &ranks);
+    pc_topology_describe_ranks(d->commit.topology, &server->stale_ranks, &ranks);
     pc_log_error("%s did not finish in time, so all are ended by force%s",
                  server->stale_ranks.len ? pc_buffer_text(&ranks) : "some process",
                  server->control.has_saved && !server->control.has_failed
                      ? "; the outputs are saved, with the last that was heard"
                      : "");
     pc_http_flush(server->http);
-    pc_session_abort(d->delivery.team);
+    pc_mpi_session_abort(d->commit.topology);
 }
 
 static pc_exit serve(life *d) {
@@ -253,9 +253,9 @@ static pc_exit serve(life *d) {
     return server->control.has_failed || d->could_not_announce ? PC_EXIT_FAILED : PC_EXIT_OK;
 }
 
-static bool prepare_job(pc_job *job, pc_error *err) {
+static bool prepare_job(pc_merge_options *job, pc_error *err) {
     pc_texts inputs = {0};
-    bool ok = pc_list_files_expand(&job->inputs, &inputs, &job->arena, err);
+    bool ok = pc_response_files_expand(&job->inputs, &inputs, &job->arena, err);
     free(job->inputs.items);
     job->inputs = inputs;
     job->keep |= PC_KEEP_SPREAD;
@@ -280,12 +280,13 @@ static void end(life *d) {
     pc_rankset_free(&server->stale_ranks);
     free(server->streams.items);
     free(server->control.wishes.items);
-    pc_delivery_free(&d->delivery);
+    pc_commit_free(&d->commit);
     pc_buffer_free(&d->certificate);
     pc_buffer_free(&d->key);
 }
 
-pc_exit pc_daemon_run(pc_team *team, pc_job *job, const pc_daemon_options *options) {
+pc_exit pc_daemon_run(pc_topology *topology, pc_merge_options *job,
+                      const pc_daemon_options *options) {
     life d = {.server = {options, job}};
     pc_error err;
     signal(SIGPIPE, SIG_IGN);
@@ -294,9 +295,9 @@ pc_exit pc_daemon_run(pc_team *team, pc_job *job, const pc_daemon_options *optio
         pc_error_set(&err, PC_ERR_IO, "cannot start the event loop: %s", uv_strerror(failure));
         return pc_job_fail(&err);
     }
-    bool ok = prepare_job(job, &err) && pc_delivery_open(&d.delivery, team, job, 0, &err) &&
+    bool ok = prepare_job(job, &err) && pc_commit_open(&d.commit, topology, job, 0, &err) &&
               open_runs(&d.server, &err) && start_http(&d, &err) &&
-              pc_watch_start(&d.server.watch, &d.server.loop, &d.delivery, options->interval,
+              pc_watch_start(&d.server.watch, &d.server.loop, &d.commit, options->interval,
                              on_watch, &d, &err);
     pc_exit status = ok ? serve(&d) : pc_job_fail(&err);
     end(&d);

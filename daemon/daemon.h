@@ -1,9 +1,9 @@
 /* The daemon: it watches a job's files, takes uploads, and answers over HTTP. Rank 0 calls it. */
 #pragma once
 
-#include "daemon/http.h"
-#include "daemon/runs.h"
-#include "mpi/team.h"
+#include "daemon/http/server.h"
+#include "daemon/runs/registry.h"
+#include "mpi/topology.h"
 
 /* A request for one of the command line's reports. */
 typedef struct {
@@ -36,4 +36,5 @@ typedef struct {
 
 pc_daemon_options pc_daemon_defaults(void);
 /* Serves until it is stopped, and logs all that there is to say. */
-pc_exit pc_daemon_run(pc_team *team, pc_job *job, const pc_daemon_options *options);
+pc_exit pc_daemon_run(pc_topology *topology, pc_merge_options *job,
+                      const pc_daemon_options *options);

@@ -1,20 +1,20 @@
 /* The state of a running daemon, which its parts share on the loop's thread. */
 #pragma once
 
-#include "daemon/access.h"
-#include "daemon/control.h"
 #include "daemon/daemon.h"
-#include "daemon/details.h"
+#include "daemon/http/auth.h"
+#include "daemon/lifecycle.h"
+#include "daemon/live/detail_requests.h"
 
 typedef struct pc_server {
     const pc_daemon_options *options;
-    const pc_job *job;
+    const pc_merge_options *job;
     uv_loop_t loop;
     pc_http *http;
     pc_access access;
     pc_runs runs;
-    pc_control control;
-    pc_lane renderings;
+    pc_lifecycle control;
+    pc_work_queue renderings;
     PC_VECTOR(pc_request *) streams; /* of events */
 
     pc_watch watch;

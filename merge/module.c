@@ -1,6 +1,6 @@
 #include "merge/module.h"
 
-#include "merge/builtin.h"
+#include "merge/frame_name.h"
 
 static pc_bytes before_any(pc_bytes text, const char *stops) {
     size_t len = 0;
@@ -41,14 +41,14 @@ static pc_bytes module_of_name(pc_bytes name) {
     return pc_bytes_slice(name, 0, is_qualified ? prefix.len : 0);
 }
 
-pc_bytes pc_frame_module(const pc_shape *shape, uint32_t frame) {
+pc_bytes pc_frame_module(const pc_dictionary *dictionary, uint32_t frame) {
     static const char frozen[] = "<frozen ";
-    pc_bytes file = pc_frame_file(shape, frame);
+    pc_bytes file = pc_frame_file(dictionary, frame);
     if (pc_bytes_starts(file, frozen))
         return before_any(pc_bytes_slice(file, strlen(frozen), file.len), ".>");
     if (!pc_bytes_is(file, "~") && !pc_bytes_is(file, "<built-in>"))
-        return file.len ? module_of_path(file) : module_of_name(pc_frame_name(shape, frame));
-    pc_builtin builtin = pc_builtin_parse(pc_frame_name(shape, frame));
+        return file.len ? module_of_path(file) : module_of_name(pc_frame_name(dictionary, frame));
+    pc_builtin builtin = pc_builtin_parse(pc_frame_name(dictionary, frame));
     pc_bytes qualified = builtin.owner.len ? builtin.owner : builtin.name;
     pc_bytes package = before_any(qualified, ".");
     bool is_named = package.len < qualified.len && !pc_bytes_is(package, "builtins");

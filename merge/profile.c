@@ -1,15 +1,15 @@
 #include "merge/profile.h"
 
-#include "merge/magnitude.h"
+#include "merge/overflow.h"
 
 bool pc_profile_init(pc_profile *profile, pc_error *err) {
     *profile = (pc_profile){0};
-    return pc_shape_init(&profile->shape) || pc_fail_nomem(err);
+    return pc_dictionary_init(&profile->dictionary) || pc_fail_nomem(err);
 }
 
 static void free_measures(pc_measures *measured) {
     for (int kind = 0; kind < PC_SPREAD_KINDS; kind++)
-        pc_column_free(&measured->of[kind]);
+        pc_sparse_array_free(&measured->of[kind]);
 }
 
 void pc_rank_scratch_free(pc_rank_scratch *scratch) {
@@ -18,7 +18,7 @@ void pc_rank_scratch_free(pc_rank_scratch *scratch) {
 }
 
 void pc_profile_free(pc_profile *profile) {
-    pc_shape_free(&profile->shape);
+    pc_dictionary_free(&profile->dictionary);
     pc_values_free(&profile->values);
     pc_spreads_free(&profile->spreads);
     for (size_t i = 0; i < profile->rows.len; i++)
@@ -28,33 +28,33 @@ void pc_profile_free(pc_profile *profile) {
     *profile = (pc_profile){0};
 }
 
-static inline bool add_to(pc_column *column, uint32_t id, pc_value value) {
+static inline bool add_to(pc_sparse_array *column, uint32_t id, pc_value value) {
     pc_value *cell = PC_TOUCH(column, pc_value, id);
     if (cell)
         *cell += value;
     return cell;
 }
 
-static bool measure(pc_measures *measured, const pc_shape *shape, const pc_values *values,
+static bool measure(pc_measures *measured, const pc_dictionary *dictionary, const pc_values *values,
                     uint32_t metric) {
-    pc_column *self = &measured->of[PC_BY_FUNCTION];
-    pc_column *inclusive = &measured->of[PC_BY_NODE];
-    const pc_column *tree = pc_values_tree(values, metric);
-    const pc_column *stats = &values->functions;
+    pc_sparse_array *self = &measured->of[PC_BY_FUNCTION];
+    pc_sparse_array *inclusive = &measured->of[PC_BY_NODE];
+    const pc_sparse_array *tree = pc_values_tree(values, metric);
+    const pc_sparse_array *stats = &values->functions;
     const pc_small_stats *small = &values->unsettled_functions;
-    bool ok =
-        pc_column_reserve(self, stats->len + small->len, shape->frames.len, sizeof(pc_value)) &&
-        pc_values_inclusive(shape, tree, inclusive);
+    bool ok = pc_sparse_array_reserve(self, stats->len + small->len, dictionary->frames.len,
+                                      sizeof(pc_value)) &&
+              pc_values_inclusive(dictionary, tree, inclusive);
     for (size_t slot = 0; ok && metric < PC_FIXED_METRICS && slot < stats->len; slot++)
         ok = add_to(self, stats->ids[slot], pc_stat_self(&PC_CELLS(stats, pc_stat)[slot], metric));
     for (size_t i = 0; ok && metric < PC_FIXED_METRICS && i < small->len; i++)
         ok = add_to(self, small->items[i].id, pc_small_stat_self(&small->items[i], metric));
     /* A function that only called others still ran. The root, in slot 0, is no function. */
     for (size_t slot = 1; ok && slot < inclusive->len; slot++)
-        ok = add_to(self, shape->nodes.items[inclusive->ids[slot]].frame, 0);
+        ok = add_to(self, dictionary->nodes.items[inclusive->ids[slot]].frame, 0);
     for (size_t slot = 0; ok && slot < tree->len; slot++)
         if (tree->ids[slot] != PC_ROOT)
-            ok = add_to(self, shape->nodes.items[tree->ids[slot]].frame,
+            ok = add_to(self, dictionary->nodes.items[tree->ids[slot]].frame,
                         PC_CELLS(tree, pc_value)[slot]);
     return ok;
 }
@@ -66,21 +66,22 @@ static bool add_metric(pc_profile *profile, pc_rank *row, const pc_values *value
     if (metric == PC_CALLS && !(keep & PC_KEEP_CALLS_SPREAD))
         return true;
     for (int kind = 0; kind < PC_SPREAD_KINDS; kind++)
-        pc_column_clear(&measured->of[kind]);
-    bool ok = measure(measured, &profile->shape, values, metric);
+        pc_sparse_array_clear(&measured->of[kind]);
+    bool ok = measure(measured, &profile->dictionary, values, metric);
     if (ok && keep & PC_KEEP_FUNCTION_SPREAD)
-        ok = pc_rank_add_largest(row, &profile->shape, metric, &measured->of[PC_BY_FUNCTION]) &&
-             pc_spreads_add_rank(&profile->spreads, metric, PC_BY_FUNCTION, row->number,
-                                 &measured->of[PC_BY_FUNCTION]);
+        ok =
+            pc_rank_add_largest(row, &profile->dictionary, metric, &measured->of[PC_BY_FUNCTION]) &&
+            pc_spreads_add_rank(&profile->spreads, metric, PC_BY_FUNCTION, row->number,
+                                &measured->of[PC_BY_FUNCTION]);
     if (ok && keep & PC_KEEP_NODE_SPREAD)
         ok = pc_spreads_add_rank(&profile->spreads, metric, PC_BY_NODE, row->number,
                                  &measured->of[PC_BY_NODE]);
     return ok;
 }
 
-static bool add_facts(pc_rank *row, const pc_shape *shape, const pc_column *notes) {
+static bool add_facts(pc_rank *row, const pc_dictionary *dictionary, const pc_sparse_array *notes) {
     for (size_t slot = 0; slot < notes->len; slot++) {
-        pc_note note = shape->notes.items[notes->ids[slot]];
+        pc_note note = dictionary->notes.items[notes->ids[slot]];
         if (note.node == PC_ROOT && note.text == PC_EMPTY && note.number == 0 &&
             !PC_PUSH(row->facts,
                      (pc_cell){PC_CELLS(notes, pc_value)[slot], PC_TIME, notes->ids[slot]}))
@@ -97,13 +98,13 @@ static bool add_data(pc_profile *profile, pc_rank *row, const pc_values *values,
                             : keep & PC_KEEP_RANK_TREES ? &trees
                                                         : NULL;
     bool spreads = keep & (PC_KEEP_FUNCTION_SPREAD | PC_KEEP_NODE_SPREAD);
-    for (uint32_t metric = 0; spreads && metric < profile->shape.metrics.len; metric++)
+    for (uint32_t metric = 0; spreads && metric < profile->dictionary.metrics.len; metric++)
         if (pc_values_have_metric(values, metric) &&
             !add_metric(profile, row, values, metric, keep, &scratch->measured))
             return false;
-    return add_facts(row, &profile->shape, &values->notes) &&
-           (!kept || pc_rank_keep(row, &profile->shape, kept, NULL, &scratch->kept)) &&
-           pc_values_add(&profile->values, &profile->shape, values, NULL) &&
+    return add_facts(row, &profile->dictionary, &values->notes) &&
+           (!kept || pc_rank_keep(row, &profile->dictionary, kept, NULL, &scratch->kept)) &&
+           pc_values_add(&profile->values, &profile->dictionary, values, NULL) &&
            pc_rankset_add(&profile->ranks, row->number);
 }
 
@@ -124,7 +125,7 @@ static bool copy_row(pc_profile *profile, const pc_rank *row, const pc_remap *re
         return false;
     pc_rank *copy = &profile->rows.items[profile->rows.len - 1];
     return pc_rank_copy(copy, row, remap) &&
-           (!row->kept || pc_rank_keep(copy, &profile->shape, row->kept, remap, scratch));
+           (!row->kept || pc_rank_keep(copy, &profile->dictionary, row->kept, remap, scratch));
 }
 
 bool pc_profile_copy_rows(pc_profile *profile, const pc_profile *more, const pc_remap *remap) {
@@ -139,17 +140,17 @@ bool pc_profile_copy_rows(pc_profile *profile, const pc_profile *more, const pc_
 bool pc_profile_add_mapped(pc_profile *profile, const pc_profile *more, const pc_remap *remap) {
     profile->magnitude += more->magnitude;
     return pc_profile_copy_rows(profile, more, remap) &&
-           pc_values_add(&profile->values, &profile->shape, &more->values, remap) &&
+           pc_values_add(&profile->values, &profile->dictionary, &more->values, remap) &&
            pc_spreads_add(&profile->spreads, &more->spreads, remap) &&
            pc_rankset_unite(&profile->ranks, &more->ranks);
 }
 
-bool pc_profile_merge(pc_profile *profile, const pc_profile *more, pc_renamer *renamer,
+bool pc_profile_merge(pc_profile *profile, const pc_profile *more, pc_path_rewriter *renamer,
                       pc_error *err) {
     if (!pc_profile_has_room(profile, more->magnitude, err))
         return false;
     pc_remap remap;
-    bool ok = pc_remap_import(&remap, &profile->shape, &more->shape, renamer) &&
+    bool ok = pc_remap_import(&remap, &profile->dictionary, &more->dictionary, renamer) &&
               pc_profile_add_mapped(profile, more, &remap);
     pc_remap_free(&remap);
     return ok || pc_fail_nomem(err);
@@ -157,7 +158,7 @@ bool pc_profile_merge(pc_profile *profile, const pc_profile *more, pc_renamer *r
 
 /* Drops from every row the self values of `metric` that no longer have a spread. */
 static void drop_stale_cells(pc_profile *profile, uint32_t metric) {
-    const pc_column *spreads = pc_spreads_column(&profile->spreads, metric, PC_BY_FUNCTION);
+    const pc_sparse_array *spreads = pc_spreads_column(&profile->spreads, metric, PC_BY_FUNCTION);
     for (size_t i = 0; i < profile->rows.len; i++) {
         pc_rank *row = &profile->rows.items[i];
         size_t len = 0;
@@ -175,8 +176,8 @@ static void drop_stale_cells(pc_profile *profile, uint32_t metric) {
 static bool lose_changed(pc_profile *profile, const pc_values *changed, uint32_t metric) {
     pc_measures before = {0};
     pc_measures after = {0};
-    bool ok = measure(&before, &profile->shape, &profile->values, metric) &&
-              measure(&after, &profile->shape, changed, metric);
+    bool ok = measure(&before, &profile->dictionary, &profile->values, metric) &&
+              measure(&after, &profile->dictionary, changed, metric);
     for (int kind = 0; ok && kind < PC_SPREAD_KINDS; kind++)
         ok = pc_spreads_lose_changed(&profile->spreads, metric, kind, &before.of[kind],
                                      &after.of[kind]);
@@ -188,7 +189,7 @@ static bool lose_changed(pc_profile *profile, const pc_values *changed, uint32_t
 }
 
 bool pc_profile_replace_values(pc_profile *profile, pc_values *changed, pc_error *err) {
-    for (uint32_t metric = 0; metric < profile->shape.metrics.len; metric++)
+    for (uint32_t metric = 0; metric < profile->dictionary.metrics.len; metric++)
         if (!lose_changed(profile, changed, metric))
             return pc_fail_nomem(err);
     pc_values_free(&profile->values);

@@ -1,31 +1,31 @@
 /* A profile: the sum of some ranks' measurements, and how they are spread over those ranks.
  *
- * Merging is exactly associative and commutative: after pc_profile_sort, profiles of the same
- * ranks are equal id for id, however they were put together. A profile has one writer, or any
+ * Merging is exactly associative and commutative: after pc_profile_canonicalize, profiles of the
+ * same ranks are equal id for id, however they were put together. A profile has one writer, or any
  * number of readers. One that a function failed to change may be half changed, and can only be
  * freed. */
 #pragma once
 
-#include "merge/rank.h"
+#include "merge/rank_record.h"
+#include "merge/rank_stats.h"
 #include "merge/remap.h"
-#include "merge/spread.h"
 
 /* One metric of some values, as the spread sees it. */
 typedef struct {
-    pc_column of[PC_SPREAD_KINDS]; /* pc_value: self by frame, inclusive by node */
+    pc_sparse_array of[PC_SPREAD_KINDS]; /* pc_value: self by frame, inclusive by node */
 } pc_measures;
 
 typedef struct {
-    pc_shape shape;
+    pc_dictionary dictionary;
     pc_values values;
     pc_spreads spreads;
     PC_VECTOR(pc_rank) rows;
     pc_rankset ranks;   /* those whose data is in `values`, with or without a row */
-    pc_value magnitude; /* of all that was added; see merge/magnitude.h */
+    pc_value magnitude; /* of all that was added; see merge/overflow.h */
 } pc_profile;
 
-/* Tables for pc_profile_add_rank, zeroed at first. An index is as long as the shape, so a new one
- * for each rank would be quadratic where ranks have call paths of their own. */
+/* Tables for pc_profile_add_rank, zeroed at first. An index is as long as the dictionary, so a new
+ * one for each rank would be quadratic where ranks have call paths of their own. */
 typedef struct {
     pc_measures measured;
     pc_values kept;
@@ -48,12 +48,12 @@ enum {
 bool pc_profile_init(pc_profile *profile, pc_error *err);
 void pc_profile_free(pc_profile *profile);
 
-/* Adds one rank. `values` and `row` use the profile's shape. The caller gives the row its number,
- * state, host, job, files and series; the profile takes the row over, also on failure. */
+/* Adds one rank. `values` and `row` use the profile's dictionary. The caller gives the row its
+ * number, state, host, job, files and series; the profile takes the row over, also on failure. */
 bool pc_profile_add_rank(pc_profile *profile, pc_rank *row, const pc_values *values, unsigned keep,
                          pc_rank_scratch *scratch, pc_error *err);
 /* Adds other ranks, and keeps no pointer into `more`. `renamer` may be NULL. */
-bool pc_profile_merge(pc_profile *profile, const pc_profile *more, pc_renamer *renamer,
+bool pc_profile_merge(pc_profile *profile, const pc_profile *more, pc_path_rewriter *renamer,
                       pc_error *err);
 /* Adds copies of the rows of `more`, and nothing to the sums. False if memory ran out. */
 bool pc_profile_copy_rows(pc_profile *profile, const pc_profile *more, const pc_remap *remap);
@@ -68,6 +68,6 @@ bool pc_profile_replace_values(pc_profile *profile, pc_values *changed, pc_error
  *    node;
  *  - nodes are in depth-first order, siblings by frame;
  *  - the slots of every column are in the order of their ids, and rows in that of their numbers. */
-bool pc_profile_sort(pc_profile *profile, pc_error *err);
+bool pc_profile_canonicalize(pc_profile *profile, pc_error *err);
 /* The same into `sorted`, which the caller frees either way. */
-bool pc_profile_sorted_copy(pc_profile *sorted, const pc_profile *profile, pc_error *err);
+bool pc_profile_canonical_copy(pc_profile *sorted, const pc_profile *profile, pc_error *err);

@@ -1,6 +1,6 @@
 #include "merge/remap.h"
 
-bool pc_remap_init(pc_remap *remap, const pc_shape *from) {
+bool pc_remap_init(pc_remap *remap, const pc_dictionary *from) {
     *remap = (pc_remap){.strings = PC_NEW_ARRAY(uint32_t, from->strings.len),
                         .frames = PC_NEW_ARRAY(uint32_t, from->frames.len),
                         .metrics = PC_NEW_ARRAY(uint32_t, from->metrics.len),
@@ -26,21 +26,22 @@ static bool store(uint32_t *place, uint32_t id) {
     return id != PC_NONE;
 }
 
-static bool import_frames(pc_remap *remap, pc_shape *to, const pc_shape *from,
-                          pc_renamer *renamer) {
+static bool import_frames(pc_remap *remap, pc_dictionary *to, const pc_dictionary *from,
+                          pc_path_rewriter *renamer) {
     size_t count = from->frames.len;
     pc_frame *frames = PC_NEW_ARRAY(pc_frame, count);
     for (size_t id = 0; frames && id < count; id++) {
         pc_frame frame = from->frames.items[id];
         frames[id] = (pc_frame){remap->strings[frame.file], remap->strings[frame.name], frame.line};
     }
-    bool ok = frames && (renamer ? pc_renamer_frames(renamer, to, frames, count, remap->frames)
-                                 : PC_INTERN_ALL(to->frames, frames, count, remap->frames));
+    bool ok =
+        frames && (renamer ? pc_path_rewriter_frames(renamer, to, frames, count, remap->frames)
+                           : PC_INTERN_ALL(to->frames, frames, count, remap->frames));
     free(frames);
     return ok;
 }
 
-static bool import_edges(pc_remap *remap, pc_shape *to, const pc_shape *from) {
+static bool import_edges(pc_remap *remap, pc_dictionary *to, const pc_dictionary *from) {
     size_t count = from->edges.len;
     pc_edge *edges = PC_NEW_ARRAY(pc_edge, count);
     for (size_t id = 0; edges && id < count; id++)
@@ -51,25 +52,26 @@ static bool import_edges(pc_remap *remap, pc_shape *to, const pc_shape *from) {
     return ok;
 }
 
-bool pc_remap_import(pc_remap *remap, pc_shape *to, const pc_shape *from, pc_renamer *renamer) {
+bool pc_remap_import(pc_remap *remap, pc_dictionary *to, const pc_dictionary *from,
+                     pc_path_rewriter *renamer) {
     bool ok = pc_remap_init(remap, from);
     ok = ok && pc_strings_intern_all(&to->strings, from->strings.items, from->strings.len,
                                      remap->strings);
     for (uint32_t id = 0; ok && id < from->metrics.len; id++)
         ok = store(&remap->metrics[id],
-                   pc_shape_metric(to, pc_metric_name(from, id), pc_metric_unit(from, id)));
+                   pc_dictionary_metric(to, pc_metric_name(from, id), pc_metric_unit(from, id)));
     ok = ok && import_frames(remap, to, from, renamer) && import_edges(remap, to, from);
     for (uint32_t id = PC_ROOT + 1; ok && id < from->nodes.len; id++) {
         pc_node node = from->nodes.items[id];
         ok = store(&remap->nodes[id],
-                   pc_shape_node(to, remap->nodes[node.parent], remap->frames[node.frame]));
+                   pc_dictionary_node(to, remap->nodes[node.parent], remap->frames[node.frame]));
     }
     for (uint32_t id = 0; ok && id < from->notes.len; id++) {
         pc_note note = from->notes.items[id];
         note.node = remap->nodes[note.node];
         note.name = remap->strings[note.name];
         note.text = remap->strings[note.text];
-        ok = store(&remap->notes[id], pc_shape_note(to, note));
+        ok = store(&remap->notes[id], pc_dictionary_note(to, note));
     }
     return ok;
 }

@@ -9,4 +9,4 @@ size_t pc_profile_rank_count(const pc_profile *profile);
  * series names are left out, unless memory runs out. */
 size_t pc_profile_function_count(const pc_profile *profile);
 /* Whether the metric grows as time passes, so that waiting shows in it. */
-bool pc_metric_is_clock(const pc_shape *shape, uint32_t metric);
+bool pc_metric_is_clock(const pc_dictionary *dictionary, uint32_t metric);

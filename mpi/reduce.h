@@ -1,9 +1,9 @@
-/* The pairwise reduction up a team's tree. An error travels like any other value, so that only
+/* The pairwise reduction up a topology's tree. An error travels like any other value, so that only
  * the root reports it and nobody hangs. */
 #pragma once
 
-#include "mpi/team.h"
-#include "proto/pack.h"
+#include "mpi/topology.h"
+#include "proto/io/msgpack.h"
 
 /* A value that can be packed, and that can take in a packed one. Order must not matter. */
 typedef struct {
@@ -15,4 +15,5 @@ typedef struct {
 /* All processes call this. Each absorbs its children's values as they arrive, then sends the result
  * to its parent. `err` comes in as this process's own outcome, PC_OK or a failure, and goes out as
  * that of its subtree. */
-bool pc_team_reduce(pc_team *team, const pc_reducible *what, double deadline, pc_error *err);
+bool pc_topology_reduce(pc_topology *topology, const pc_reducible *what, double deadline,
+                        pc_error *err);

@@ -1,8 +1,8 @@
 #include "proto/format.h"
 
-#include "merge/notes.h"
-#include "proto/foreign.h"
-#include "proto/json/document.h"
+#include "merge/annotations.h"
+#include "proto/io/json/document.h"
+#include "proto/unsupported.h"
 
 extern const pc_format pc_format_pstats, pc_format_pstats_py2, pc_format_native, pc_format_memray,
     pc_format_vmprof, pc_format_vmprof_json, pc_format_speedscope, pc_format_pyinstrument,
@@ -28,7 +28,7 @@ static bool claims(const pc_format *format, pc_bytes head, pc_error *fault) {
 const pc_format *pc_format_detect(pc_stream *in, pc_error *err) {
     pc_stream_fill(in, PC_HEAD_SIZE);
     pc_bytes head = {in->at, PC_MIN(pc_stream_available(in), PC_HEAD_SIZE)};
-    const char *foreign = pc_foreign_describe(head);
+    const char *foreign = pc_unsupported_describe(head);
     for (size_t i = 0; head.len && !foreign && i < PC_COUNT(formats); i++) {
         err->code = PC_OK;
         if (claims(formats[i], head, err))
@@ -47,7 +47,7 @@ const pc_format *pc_format_detect(pc_stream *in, pc_error *err) {
 }
 
 bool pc_format_read(const pc_format *format, pc_stream *in, const pc_read_options *options,
-                    pc_dump *dump, pc_profile *profile, pc_error *err) {
+                    pc_builder *dump, pc_profile *profile, pc_error *err) {
     if (pc_stream_origin(in))
         dump->origin = *pc_stream_origin(in);
     bool ok = format->read ? format->read(in, options, dump, err)
@@ -65,8 +65,8 @@ bool pc_format_read(const pc_format *format, pc_stream *in, const pc_read_option
         return ok;
     if (pc_values_tree(&dump->values, PC_TIME)->len)
         dump->values.traits |= PC_REAL_SECONDS;
-    return pc_dump_note(dump, PC_ROOT, PC_NOTE_FORMAT, pc_bytes_of(format->name), 0, PC_SUM, PC_ONE,
-                        err);
+    return pc_builder_note(dump, PC_ROOT, PC_NOTE_FORMAT, pc_bytes_of(format->name), 0, PC_SUM,
+                           PC_ONE, err);
 }
 
 bool pc_format_has_extension(const pc_format *format, const char *path) {

@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "merge/dump.h"
+#include "merge/builder.h"
 #include "merge/profile.h"
-#include "proto/stream.h"
+#include "proto/io/stream.h"
 
 typedef struct {
     const char *input_metric; /* "NAME:UNIT" of numbers that do not say what they are, or NULL */
@@ -49,7 +49,7 @@ typedef struct {
     /* Instead of `sniff`: the format is JSON in which pc_json_sniff finds these. */
     const char *json_keys;
     /* Once the format is recognised, its error is final. The caller adds the file's name. */
-    bool (*read)(pc_stream *in, const pc_read_options *options, pc_dump *dump, pc_error *err);
+    bool (*read)(pc_stream *in, const pc_read_options *options, pc_builder *dump, pc_error *err);
     /* Instead of `read`, for a format that holds ranks. `profile` is zeroed; the caller frees it.
      */
     bool (*read_profile)(pc_stream *in, pc_profile *profile, pc_error *err);
@@ -76,5 +76,5 @@ const pc_format *pc_format_detect(pc_stream *in, pc_error *err);
 /* Reads `in` into `dump`, or into the zeroed `profile` if the format has `read_profile`. Either
  * way `dump` gets the origin. */
 bool pc_format_read(const pc_format *format, pc_stream *in, const pc_read_options *options,
-                    pc_dump *dump, pc_profile *profile, pc_error *err);
+                    pc_builder *dump, pc_profile *profile, pc_error *err);
 bool pc_format_has_extension(const pc_format *format, const char *path);

@@ -1,11 +1,11 @@
 #include "report/diff.h"
 
+#include "analysis/memory/allocations.h"
 #include "base/text.h"
-#include "merge/memory.h"
-#include "report/json.h"
-#include "report/labels.h"
-#include "report/records.h"
-#include "report/units.h"
+#include "report/render/format_number.h"
+#include "report/render/frame_labels.h"
+#include "report/render/json_values.h"
+#include "report/render/records.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -14,14 +14,14 @@ enum { SCREENFUL = 20 };
 
 typedef struct {
     pc_diff diff;
-    const pc_view *view;
+    const pc_render_options *view;
     const pc_diff_options *options;
     pc_labels labels;
     pc_buffer *out;
 } page;
 
 static pc_figure figure(const page *p, pc_value value) {
-    return pc_figure_of(&p->diff.shape, p->diff.metric, (double)value);
+    return pc_figure_of(&p->diff.dictionary, p->diff.metric, (double)value);
 }
 
 static double percent_change(pc_value before, pc_value after) {
@@ -62,7 +62,7 @@ static void describe_change(const page *p, pc_value before, pc_value after, pc_b
 static void describe_totals(const page *p, pc_buffer *out) {
     const pc_diff *diff = &p->diff;
     pc_buffer_printf(out, "%s %.*s%s went ", diff->per_rank ? "Mean" : "Total",
-                     PC_BYTES_ARGS(pc_metric_name(&diff->shape, diff->metric)),
+                     PC_BYTES_ARGS(pc_metric_name(&diff->dictionary, diff->metric)),
                      diff->per_rank ? " per rank" : "");
     describe_change(p, diff->totals[PC_BEFORE], diff->totals[PC_AFTER], out);
     pc_buffer_printf(out, ", over %zu rank%s", diff->ranks[PC_BEFORE],
@@ -119,38 +119,38 @@ static void write_table(const page *p) {
     size_t changed = 0;
     while (changed < p->diff.rows.len && pc_diff_change(&rows[changed]))
         changed++;
-    size_t shown = pc_view_rows(p->view, changed, SCREENFUL);
+    size_t shown = pc_render_row_limit(p->view, changed, SCREENFUL);
     for (int direction = 1; direction >= -1; direction -= 2)
         for (size_t i = 0; i < shown; i++)
             if (PC_ORDER(pc_diff_change(&rows[i]), 0) == direction)
                 add_row(p, &table, &rows[i]);
     pc_table_finish(&table, p->view, p->out);
     if (!changed)
-        pc_view_paragraph(p->out, p->view, PC_PLAIN, "No function changed.");
+        pc_render_paragraph(p->out, p->view, PC_PLAIN, "No function changed.");
     if (shown < changed)
-        pc_view_paragraph(p->out, p->view, PC_DIM, "(%s more changed; -n all shows them)",
-                          pc_figure_count((double)(changed - shown)).text);
+        pc_render_paragraph(p->out, p->view, PC_DIM, "(%s more changed; -n all shows them)",
+                            pc_figure_count((double)(changed - shown)).text);
 }
 
 static void write_text(const page *p, const char *totals) {
-    pc_view_paragraph(p->out, p->view, PC_PLAIN, "%s", totals);
+    pc_render_paragraph(p->out, p->view, PC_PLAIN, "%s", totals);
     if (is_estimated(&p->diff))
-        pc_view_paragraph(p->out, p->view, PC_YELLOW,
-                          "Values are estimated: pstats records only direct callers.");
+        pc_render_paragraph(p->out, p->view, PC_YELLOW,
+                            "Values are estimated: pstats records only direct callers.");
     pc_buffer_add_byte(p->out, '\n');
     write_table(p);
 }
 
 static void write_records(const page *p) {
     const pc_diff *diff = &p->diff;
-    int64_t scale = pc_metric_scale(&diff->shape, diff->metric);
+    int64_t scale = pc_metric_scale(&diff->dictionary, diff->metric);
     pc_records records = pc_records_begin(p->out, p->view->form,
                                           "file,line,name,before,after,change,percent,"
                                           "cumulative_before,cumulative_after,calls_before,"
                                           "calls_after,regressed");
-    for (size_t i = 0; i < pc_view_rows(p->view, diff->rows.len, 0); i++) {
+    for (size_t i = 0; i < pc_render_row_limit(p->view, diff->rows.len, 0); i++) {
         const pc_diff_row *row = &diff->rows.items[i];
-        pc_record_frame(&records, &diff->shape, row->frame);
+        pc_record_frame(&records, &diff->dictionary, row->frame);
         for (int side = 0; side < PC_SIDES; side++)
             pc_record_value(&records, row->of[side].self, scale);
         pc_record_value(&records, pc_diff_change(row), scale);
@@ -166,12 +166,12 @@ static void write_records(const page *p) {
 
 static void write_json(const page *p, bool regressed) {
     const pc_diff *diff = &p->diff;
-    int64_t scale = pc_metric_scale(&diff->shape, diff->metric);
+    int64_t scale = pc_metric_scale(&diff->dictionary, diff->metric);
     pc_buffer *out = p->out;
     pc_buffer_add_text(out, "{\"metric\": ");
-    pc_text_add_json(out, pc_metric_name(&diff->shape, diff->metric));
+    pc_text_add_json(out, pc_metric_name(&diff->dictionary, diff->metric));
     pc_buffer_add_text(out, ", \"unit\": ");
-    pc_text_add_json(out, pc_metric_unit(&diff->shape, diff->metric));
+    pc_text_add_json(out, pc_metric_unit(&diff->dictionary, diff->metric));
     pc_buffer_printf(out, ", \"per_rank\": %s", diff->per_rank ? "true" : "false");
     for (int side = 0; side < PC_SIDES; side++) {
         pc_buffer_printf(out, ", \"%s\": {\"ranks\": %zu, \"total\": ",
@@ -218,13 +218,13 @@ static bool write_page(const page *p, pc_buffer *verdict, pc_error *err) {
     return ok && pc_buffer_finish(verdict, err);
 }
 
-bool pc_report_diff(const pc_profile *before, const pc_profile *after, const pc_view *view,
-                    const pc_diff_options *options, pc_buffer *out, pc_buffer *verdict,
-                    pc_error *err) {
+bool pc_report_diff(const pc_profile *before, const pc_profile *after,
+                    const pc_render_options *view, const pc_diff_options *options, pc_buffer *out,
+                    pc_buffer *verdict, pc_error *err) {
     page p = {.view = view, .options = options, .out = out};
     pc_buffer unwanted = {0};
     bool ok = pc_diff_init(&p.diff, before, after, view->metric, err) &&
-              pc_labels_init(&p.labels, &p.diff.shape, err) &&
+              pc_labels_init(&p.labels, &p.diff.dictionary, err) &&
               write_page(&p, verdict ? verdict : &unwanted, err);
     pc_buffer_free(&unwanted);
     pc_labels_free(&p.labels);

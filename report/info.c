@@ -1,14 +1,14 @@
 #include "report/info.h"
 
+#include "analysis/memory/allocations.h"
+#include "analysis/summary.h"
 #include "base/text.h"
-#include "merge/inventory.h"
-#include "merge/memory.h"
-#include "merge/query.h"
+#include "merge/lookup.h"
 #include "merge/totals.h"
-#include "report/json.h"
-#include "report/records.h"
-#include "report/table.h"
-#include "report/units.h"
+#include "report/render/format_number.h"
+#include "report/render/json_values.h"
+#include "report/render/records.h"
+#include "report/render/text_table.h"
 
 #include <time.h>
 
@@ -16,13 +16,13 @@ enum { NAMES_SHOWN = 4 };
 
 typedef struct {
     const pc_profile *profile;
-    const pc_shape *shape;
-    pc_inventory has;
+    const pc_dictionary *dictionary;
+    pc_profile_summary has;
     pc_table table;
 } facts;
 
 static pc_bytes note_text(const facts *f, uint32_t note) {
-    return pc_shape_text(f->shape, f->shape->notes.items[note].text);
+    return pc_dictionary_text(f->dictionary, f->dictionary->notes.items[note].text);
 }
 
 static size_t files_of(const facts *f, uint32_t format) {
@@ -51,7 +51,7 @@ static void add_names(facts *f, const char *title, const pc_ids *ids, bool are_n
     for (size_t i = 0; i < PC_MIN(ids->len, NAMES_SHOWN); i++) {
         pc_buffer_add_text(text, i ? ", " : "");
         pc_buffer_add_bytes(text, are_notes ? note_text(f, ids->items[i])
-                                            : pc_shape_text(f->shape, ids->items[i]));
+                                            : pc_dictionary_text(f->dictionary, ids->items[i]));
     }
     if (ids->len > NAMES_SHOWN)
         pc_buffer_printf(text, " and %zu more", ids->len - NAMES_SHOWN);
@@ -100,9 +100,10 @@ static void add_times(facts *f) {
         strftime(date, sizeof date, "%Y-%m-%d %H:%M:%S UTC", &parts))
         add_row(f, "started", date);
     if (f->has.longest)
-        add_row(f, "duration", pc_figure_of(f->shape, PC_TIME, (double)*f->has.longest).text);
+        add_row(f, "duration", pc_figure_of(f->dictionary, PC_TIME, (double)*f->has.longest).text);
     if (f->has.period)
-        add_row(f, "sampled every", pc_figure_of(f->shape, PC_TIME, (double)*f->has.period).text);
+        add_row(f, "sampled every",
+                pc_figure_of(f->dictionary, PC_TIME, (double)*f->has.period).text);
 }
 
 static void add_content(facts *f) {
@@ -110,9 +111,9 @@ static void add_content(facts *f) {
         uint32_t metric = f->has.metrics.items[i];
         double total = (double)pc_values_total(&f->profile->values, metric);
         pc_buffer_printf(begin_row(f, i ? "" : "metrics"), "%.*s (%.*s): %s%s%s",
-                         PC_BYTES_ARGS(pc_metric_name(f->shape, metric)),
-                         PC_BYTES_ARGS(pc_metric_unit(f->shape, metric)),
-                         pc_figure_of(f->shape, metric, total).text,
+                         PC_BYTES_ARGS(pc_metric_name(f->dictionary, metric)),
+                         PC_BYTES_ARGS(pc_metric_unit(f->dictionary, metric)),
+                         pc_figure_of(f->dictionary, metric, total).text,
                          metric == pc_profile_default_metric(f->profile) ? ", the default" : "",
                          pc_is_upper_bound(f->profile, metric) ? " (" PC_UPPER_BOUND_LABEL ")"
                                                                : "");
@@ -133,7 +134,7 @@ static void add_content(facts *f) {
         add_row(f, f->has.has_lines ? "" : "also", "series over time, such as memory");
 }
 
-static void write_text(facts *f, const pc_view *view, pc_buffer *out) {
+static void write_text(facts *f, const pc_render_options *view, pc_buffer *out) {
     static const pc_heading headings[] = {{"", PC_WORDS, 0}, {"", PC_NAMES, 0}};
     f->table = (pc_table){.headings = headings, .columns = PC_COUNT(headings)};
     add_origin(f);
@@ -148,7 +149,7 @@ static void write_names(const facts *f, const char *key, const pc_ids *ids, bool
     for (size_t i = 0; i < ids->len; i++) {
         pc_buffer_add_text(out, i ? ", " : "");
         pc_text_add_json(out, are_notes ? note_text(f, ids->items[i])
-                                        : pc_shape_text(f->shape, ids->items[i]));
+                                        : pc_dictionary_text(f->dictionary, ids->items[i]));
     }
     pc_buffer_add_byte(out, ']');
 }
@@ -177,10 +178,10 @@ static void write_lists(const facts *f, pc_buffer *out) {
     records = pc_records_begin(out, PC_AS_JSON, "name,unit,total,default,upper_bound");
     for (size_t i = 0; i < f->has.metrics.len; i++) {
         uint32_t metric = f->has.metrics.items[i];
-        pc_record_text(&records, pc_metric_name(f->shape, metric));
-        pc_record_text(&records, pc_metric_unit(f->shape, metric));
+        pc_record_text(&records, pc_metric_name(f->dictionary, metric));
+        pc_record_text(&records, pc_metric_unit(f->dictionary, metric));
         pc_record_value(&records, pc_values_total(&f->profile->values, metric),
-                        pc_metric_scale(f->shape, metric));
+                        pc_metric_scale(f->dictionary, metric));
         pc_record_bool(&records, metric == pc_profile_default_metric(f->profile));
         pc_record_bool(&records, pc_is_upper_bound(f->profile, metric));
     }
@@ -211,13 +212,14 @@ static void write_json(const facts *f, pc_buffer *out) {
     pc_buffer_add_text(out, "}\n");
 }
 
-bool pc_report_info(const pc_profile *profile, const pc_view *view, pc_buffer *out, pc_error *err) {
-    facts f = {.profile = profile, .shape = &profile->shape};
-    bool ok = pc_inventory_take(&f.has, profile, err);
+bool pc_report_info(const pc_profile *profile, const pc_render_options *view, pc_buffer *out,
+                    pc_error *err) {
+    facts f = {.profile = profile, .dictionary = &profile->dictionary};
+    bool ok = pc_profile_summarize(&f.has, profile, err);
     if (ok && view->form == PC_AS_JSON)
         write_json(&f, out);
     else if (ok)
         write_text(&f, view, out);
-    pc_inventory_free(&f.has);
+    pc_profile_summary_free(&f.has);
     return ok;
 }

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "merge/profile.h"
-#include "report/view.h"
+#include "report/render/options.h"
 
 /* As text or JSON. */
-bool pc_report_info(const pc_profile *profile, const pc_view *view, pc_buffer *out, pc_error *err);
+bool pc_report_info(const pc_profile *profile, const pc_render_options *view, pc_buffer *out,
+                    pc_error *err);

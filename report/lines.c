@@ -1,7 +1,7 @@
 #include "report/lines.h"
 
-#include "merge/lines.h"
-#include "report/sheet.h"
+#include "analysis/functions/line_table.h"
+#include "report/render/context.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -14,9 +14,9 @@ typedef struct {
     size_t len;
 } run;
 
-static run run_of(const pc_lines *lines, uint32_t frame, bool jitcodes) {
+static run run_of(const pc_line_table *lines, uint32_t frame, bool jitcodes) {
     size_t count;
-    const pc_line *items = pc_lines_of(lines, frame, &count);
+    const pc_line *items = pc_line_table_of(lines, frame, &count);
     size_t plain = 0;
     while (plain < count && !items[plain].is_jitcode)
         plain++;
@@ -30,7 +30,8 @@ static pc_figure address_of(const pc_line *entry) {
     return address;
 }
 
-static void write_text(const pc_sheet *sheet, const pc_lines *lines, pc_function subject) {
+static void write_text(const pc_render_context *context, const pc_line_table *lines,
+                       pc_function subject) {
     static const pc_heading by_line[] = {
         {"line", PC_NUMBERS, 0}, {"cumul.", PC_NUMBERS, 0}, {"%", PC_NUMBERS, 0}};
     static const pc_heading by_code[] = {{"jitcode", PC_NUMBERS, 0}, {"samples", PC_NUMBERS, 0}};
@@ -38,9 +39,10 @@ static void write_text(const pc_sheet *sheet, const pc_lines *lines, pc_function
     run entries = run_of(lines, subject.frame, false);
     for (size_t i = 0; i < entries.len; i++) {
         pc_table_printf(&table, PC_CYAN, "%" PRId64, entries.items[i].number);
-        pc_sheet_share_cells(sheet, &table, entries.items[i].value, subject.stat->cumulative);
+        pc_render_context_share_cells(context, &table, entries.items[i].value,
+                                      subject.stat->cumulative);
     }
-    pc_table_finish(&table, sheet->view, sheet->out);
+    pc_table_finish(&table, context->view, context->out);
     table = (pc_table){.headings = by_code, .columns = PC_COUNT(by_code)};
     entries = run_of(lines, subject.frame, true);
     for (size_t i = 0; i < entries.len; i++) {
@@ -48,75 +50,76 @@ static void write_text(const pc_sheet *sheet, const pc_lines *lines, pc_function
         pc_table_add_text(&table, PC_PLAIN,
                           pc_figure_count(pc_value_to_double(entries.items[i].value, PC_ONE)).text);
     }
-    pc_table_finish(&table, sheet->view, sheet->out);
+    pc_table_finish(&table, context->view, context->out);
 }
 
-static void write_entry(const pc_sheet *sheet, pc_records *records, const pc_line *entry) {
+static void write_entry(const pc_render_context *context, pc_records *records,
+                        const pc_line *entry) {
     if (entry->is_jitcode)
         pc_record_text(records, pc_bytes_of(address_of(entry).text));
     else
         pc_record_integer(records, entry->number);
-    pc_record_value(records, entry->value, entry->is_jitcode ? PC_ONE : sheet->scale);
+    pc_record_value(records, entry->value, entry->is_jitcode ? PC_ONE : context->scale);
 }
 
-static void write_json(const pc_sheet *sheet, const pc_lines *lines, pc_function subject,
-                       pc_records *records) {
-    pc_sheet_function_fields(sheet, records, subject);
+static void write_json(const pc_render_context *context, const pc_line_table *lines,
+                       pc_function subject, pc_records *records) {
+    pc_render_context_function_fields(context, records, subject);
     for (int jitcodes = 0; jitcodes < 2; jitcodes++) {
         run entries = run_of(lines, subject.frame, jitcodes);
         pc_record_key(records);
-        pc_records inner = pc_records_begin(sheet->out, PC_AS_JSON,
+        pc_records inner = pc_records_begin(context->out, PC_AS_JSON,
                                             jitcodes ? "address,samples" : "line,cumulative");
         for (size_t i = 0; i < entries.len; i++)
-            write_entry(sheet, &inner, &entries.items[i]);
+            write_entry(context, &inner, &entries.items[i]);
         pc_records_end(&inner);
     }
 }
 
-static void write_csv(const pc_sheet *sheet, const pc_lines *lines, pc_function subject,
-                      pc_records *records) {
+static void write_csv(const pc_render_context *context, const pc_line_table *lines,
+                      pc_function subject, pc_records *records) {
     size_t count;
-    const pc_line *entries = pc_lines_of(lines, subject.frame, &count);
+    const pc_line *entries = pc_line_table_of(lines, subject.frame, &count);
     for (size_t i = 0; i < count; i++) {
-        pc_record_frame(records, &sheet->profile->shape, subject.frame);
+        pc_record_frame(records, &context->profile->dictionary, subject.frame);
         pc_record_nulls(records, entries[i].is_jitcode ? 2 : 0);
-        write_entry(sheet, records, &entries[i]);
+        write_entry(context, records, &entries[i]);
         pc_record_nulls(records, entries[i].is_jitcode ? 0 : 2);
     }
 }
 
-static void write_all(const pc_sheet *sheet, const pc_lines *lines) {
+static void write_all(const pc_render_context *context, const pc_line_table *lines) {
     const pc_function_list *rows = &lines->functions.rows;
-    pc_form form = sheet->view->form;
-    size_t count = pc_view_rows(sheet->view, rows->len, FUNCTIONS_SHOWN);
-    pc_sheet_begin(sheet, "functions", false);
+    pc_form form = context->view->form;
+    size_t count = pc_render_row_limit(context->view, rows->len, FUNCTIONS_SHOWN);
+    pc_render_context_begin(context, "functions", false);
     if (form == PC_AS_TEXT) {
         for (size_t i = 0; i < count; i++) {
-            pc_sheet_subject(sheet, rows->items[i], i == 0);
-            write_text(sheet, lines, rows->items[i]);
+            pc_render_context_subject(context, rows->items[i], i == 0);
+            write_text(context, lines, rows->items[i]);
         }
     } else {
         pc_records records = pc_records_begin(
-            sheet->out, form,
+            context->out, form,
             form == PC_AS_JSON
                 ? PC_FUNCTION_KEYS ",lines,jitcodes"
                 : "function_file,function_line,function_name,line,cumulative,address,samples");
         for (size_t i = 0; i < count; i++)
-            (form == PC_AS_JSON ? write_json : write_csv)(sheet, lines, rows->items[i], &records);
+            (form == PC_AS_JSON ? write_json : write_csv)(context, lines, rows->items[i], &records);
         pc_records_end(&records);
     }
-    pc_sheet_end_subjects(sheet, count, rows->len);
+    pc_render_context_end_subjects(context, count, rows->len);
 }
 
-bool pc_report_lines(const pc_profile *profile, const pc_view *view, const char *pattern,
+bool pc_report_lines(const pc_profile *profile, const pc_render_options *view, const char *pattern,
                      pc_buffer *out, pc_error *err) {
-    pc_lines lines;
-    pc_sheet sheet = {0};
-    bool ok = pc_lines_find(&lines, profile, view->metric, pattern, err) &&
-              pc_sheet_init(&sheet, profile, lines.functions.metric, view, out, err);
+    pc_line_table lines;
+    pc_render_context context = {0};
+    bool ok = pc_line_table_find(&lines, profile, view->metric, pattern, err) &&
+              pc_render_context_init(&context, profile, lines.functions.metric, view, out, err);
     if (ok)
-        write_all(&sheet, &lines);
-    pc_sheet_free(&sheet);
-    pc_lines_free(&lines);
+        write_all(&context, &lines);
+    pc_render_context_free(&context);
+    pc_line_table_free(&lines);
     return ok;
 }

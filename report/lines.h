@@ -2,8 +2,8 @@
 #pragma once
 
 #include "merge/profile.h"
-#include "report/view.h"
+#include "report/render/options.h"
 
 /* The view's limit holds for the functions that match `pattern`. */
-bool pc_report_lines(const pc_profile *profile, const pc_view *view, const char *pattern,
+bool pc_report_lines(const pc_profile *profile, const pc_render_options *view, const char *pattern,
                      pc_buffer *out, pc_error *err);

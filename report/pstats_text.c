@@ -1,34 +1,34 @@
 #include "report/pstats_text.h"
 
 #include "base/text.h"
-#include "report/json.h"
+#include "report/render/json_values.h"
 
 typedef struct {
     pc_selection selection;
-    pc_functions functions;
+    pc_function_table functions;
     int64_t scale;
     pc_buffer *out;
     pc_buffer raw, word;
 } printer;
 
-static bool open_printer(printer *p, const pc_profile *profile, const pc_view *view,
+static bool open_printer(printer *p, const pc_profile *profile, const pc_render_options *view,
                          const pc_selection *selection, pc_buffer *out, pc_error *err) {
     *p = (printer){.selection = *selection, .out = out};
     pc_restriction limit = {PC_FIRST_COUNT, view->limit, ""};
     if (view->limit && !pc_selection_add(&p->selection, limit, err))
         return false;
-    pc_functions functions;
-    bool ok = pc_functions_select(&functions, profile, view->metric, &p->selection, true, err);
+    pc_function_table functions;
+    bool ok = pc_function_table_select(&functions, profile, view->metric, &p->selection, true, err);
     p->functions = functions;
     if (!ok)
         return false;
-    p->scale = pc_metric_scale(&profile->shape, p->functions.metric);
+    p->scale = pc_metric_scale(&profile->dictionary, p->functions.metric);
     return true;
 }
 
 static bool close_printer(printer *p, bool ok, pc_error *err) {
     ok = ok && pc_buffer_finish(&p->raw, err) && pc_buffer_finish(&p->word, err);
-    pc_functions_free(&p->functions);
+    pc_function_table_free(&p->functions);
     pc_buffer_free(&p->raw);
     pc_buffer_free(&p->word);
     return ok;
@@ -37,7 +37,7 @@ static bool close_printer(printer *p, bool ok, pc_error *err) {
 /* This and the next are valid until either is called again. */
 static const char *name_of(printer *p, uint32_t frame) {
     p->raw.len = p->word.len = 0;
-    pc_standard_name(&p->raw, &p->functions.profile->shape, frame);
+    pc_standard_name(&p->raw, &p->functions.profile->dictionary, frame);
     pc_text_add_printable(&p->word, pc_buffer_bytes(&p->raw));
     return pc_buffer_text(&p->word);
 }
@@ -111,7 +111,7 @@ static void put_order(printer *p) {
 }
 
 static void put_totals(printer *p) {
-    const pc_column *all = p->functions.graph.functions;
+    const pc_sparse_array *all = p->functions.graph.functions;
     pc_stat sum = {0};
     for (size_t slot = 0; slot < all->len; slot++)
         pc_stat_add(&sum, &PC_CELLS(all, pc_stat)[slot]);
@@ -139,7 +139,7 @@ static void put_stats(printer *p) {
     pc_buffer_add_text(p->out, "\n\n");
 }
 
-bool pc_pstats_text_stats(const pc_profile *profile, const pc_view *view,
+bool pc_pstats_text_stats(const pc_profile *profile, const pc_render_options *view,
                           const pc_selection *selection, pc_buffer *out, pc_error *err) {
     printer p;
     bool ok = open_printer(&p, profile, view, selection, out, err);
@@ -167,10 +167,10 @@ static void put_counted_edge(printer *p, pc_function edge, int indent) {
     pc_buffer_add_byte(p->out, '\n');
 }
 
-static bool put_calls(printer *p, pc_relatives *relatives, pc_error *err) {
+static bool put_calls(printer *p, pc_callers_callees *relatives, pc_error *err) {
     const pc_function_list *rows = &p->functions.rows;
     bool up = relatives->relation == PC_CALLERS;
-    bool timed = pc_functions_have_timed_edges(&p->functions);
+    bool timed = pc_function_table_have_timed_edges(&p->functions);
     int width = 0;
     for (size_t i = 0; i < rows->len; i++) {
         int needed = code_points(name_of(p, rows->items[i].frame)) + 2;
@@ -181,7 +181,7 @@ static bool put_calls(printer *p, pc_relatives *relatives, pc_error *err) {
     if (timed && p->functions.graph.edges->len)
         pc_buffer_printf(p->out, "%*s    ncalls  tottime  cumtime\n", width, "");
     for (size_t i = 0; i < rows->len; i++) {
-        if (!pc_relatives_find(relatives, rows->items[i].frame, err))
+        if (!pc_callers_callees_find(relatives, rows->items[i].frame, err))
             return false;
         const char *name = name_of(p, rows->items[i].frame);
         pc_buffer_printf(p->out, "%s%*s%s %s", name, width - code_points(name), "",
@@ -194,14 +194,14 @@ static bool put_calls(printer *p, pc_relatives *relatives, pc_error *err) {
     return true;
 }
 
-bool pc_pstats_text_calls(const pc_profile *profile, const pc_view *view,
+bool pc_pstats_text_calls(const pc_profile *profile, const pc_render_options *view,
                           const pc_selection *selection, pc_relation relation, pc_buffer *out,
                           pc_error *err) {
     printer p;
-    pc_relatives relatives = {0};
+    pc_callers_callees relatives = {0};
     bool ok = open_printer(&p, profile, view, selection, out, err) &&
-              pc_relatives_init(&relatives, &p.functions, relation, err) &&
+              pc_callers_callees_init(&relatives, &p.functions, relation, err) &&
               (!p.functions.rows.len || put_calls(&p, &relatives, err));
-    pc_relatives_free(&relatives);
+    pc_callers_callees_free(&relatives);
     return close_printer(&p, ok, err);
 }

@@ -1,7 +1,7 @@
 #include "report/top.h"
 
 #include "report/pstats_text.h"
-#include "report/sheet.h"
+#include "report/render/context.h"
 
 #include <inttypes.h>
 
@@ -14,78 +14,80 @@ static const pc_heading headings[] = {
     {"function", PC_NAMES, 0}, {"file", PC_PATHS, 2},
 };
 
-static const pc_summary *spread_of(const pc_sheet *sheet, pc_population population, pc_function row,
-                                   pc_summary *summary) {
-    return pc_profile_spread(sheet->profile, population, sheet->metric, PC_BY_FUNCTION, row.frame,
-                             row.stat->self, summary)
+static const pc_summary *spread_of(const pc_render_context *context, pc_population population,
+                                   pc_function row, pc_summary *summary) {
+    return pc_profile_spread(context->profile, population, context->metric, PC_BY_FUNCTION,
+                             row.frame, row.stat->self, summary)
                ? summary
                : NULL;
 }
 
-static void add_spread_cells(const pc_sheet *sheet, pc_table *table, const pc_summary *spread) {
+static void add_spread_cells(const pc_render_context *context, pc_table *table,
+                             const pc_summary *spread) {
     if (!spread) {
         for (int cell = 0; cell < 4; cell++)
             pc_table_add_text(table, PC_PLAIN, "");
         return;
     }
-    pc_table_add_text(table, PC_PLAIN, pc_sheet_figure(sheet, (double)spread->min).text);
-    pc_table_add_text(table, PC_PLAIN, pc_sheet_figure(sheet, spread->mean).text);
-    pc_table_add_text(table, PC_PLAIN, pc_sheet_figure(sheet, (double)spread->max).text);
+    pc_table_add_text(table, PC_PLAIN, pc_render_context_figure(context, (double)spread->min).text);
+    pc_table_add_text(table, PC_PLAIN, pc_render_context_figure(context, spread->mean).text);
+    pc_table_add_text(table, PC_PLAIN, pc_render_context_figure(context, (double)spread->max).text);
     if (spread->min != spread->max)
         pc_buffer_printf(&table->scratch, "%" PRIu32, spread->max_rank);
     pc_table_add_scratch(table, PC_PLAIN);
 }
 
-static void write_text(const pc_sheet *sheet, const pc_function *rows, size_t count) {
-    pc_population population = pc_profile_population(sheet->profile);
+static void write_text(const pc_render_context *context, const pc_function *rows, size_t count) {
+    pc_population population = pc_profile_population(context->profile);
     pc_table table = {.headings = headings, .columns = PC_COUNT(headings)};
     for (size_t i = 0; i < count; i++) {
         pc_summary summary;
-        pc_sheet_calls_cell(sheet, &table, rows[i].stat);
-        pc_sheet_share_cells(sheet, &table, rows[i].stat->self, sheet->total);
-        pc_sheet_share_cells(sheet, &table, rows[i].stat->cumulative, sheet->total);
-        add_spread_cells(sheet, &table,
-                         population.count > 1 ? spread_of(sheet, population, rows[i], &summary)
+        pc_render_context_calls_cell(context, &table, rows[i].stat);
+        pc_render_context_share_cells(context, &table, rows[i].stat->self, context->total);
+        pc_render_context_share_cells(context, &table, rows[i].stat->cumulative, context->total);
+        add_spread_cells(context, &table,
+                         population.count > 1 ? spread_of(context, population, rows[i], &summary)
                                               : NULL);
-        pc_label_cells(&table, &sheet->labels, rows[i].frame, PC_CYAN);
+        pc_label_cells(&table, &context->labels, rows[i].frame, PC_CYAN);
     }
-    pc_table_finish(&table, sheet->view, sheet->out);
+    pc_table_finish(&table, context->view, context->out);
     if (!count)
-        pc_view_paragraph(sheet->out, sheet->view, PC_PLAIN, "No function to show.");
+        pc_render_paragraph(context->out, context->view, PC_PLAIN, "No function to show.");
 }
 
-static void write_records(const pc_sheet *sheet, const pc_function *rows, size_t count) {
-    pc_population population = pc_profile_population(sheet->profile);
+static void write_records(const pc_render_context *context, const pc_function *rows, size_t count) {
+    pc_population population = pc_profile_population(context->profile);
     pc_records records =
-        pc_records_begin(sheet->out, sheet->view->form, PC_FUNCTION_KEYS "," PC_SPREAD_KEYS);
+        pc_records_begin(context->out, context->view->form, PC_FUNCTION_KEYS "," PC_SPREAD_KEYS);
     for (size_t i = 0; i < count; i++) {
         pc_summary summary;
-        pc_sheet_function_fields(sheet, &records, rows[i]);
-        pc_sheet_spread_fields(sheet, &records, spread_of(sheet, population, rows[i], &summary));
+        pc_render_context_function_fields(context, &records, rows[i]);
+        pc_render_context_spread_fields(context, &records,
+                                        spread_of(context, population, rows[i], &summary));
     }
     pc_records_end(&records);
 }
 
-bool pc_report_top(const pc_profile *profile, const pc_view *view, const pc_top_options *options,
-                   pc_buffer *out, pc_error *err) {
+bool pc_report_top(const pc_profile *profile, const pc_render_options *view,
+                   const pc_top_options *options, pc_buffer *out, pc_error *err) {
     if (options->as_pstats)
         return pc_pstats_text_stats(profile, view, &options->selection, out, err);
-    pc_functions functions;
-    pc_sheet sheet = {0};
-    bool ok =
-        pc_functions_select(&functions, profile, view->metric, &options->selection, false, err) &&
-        pc_sheet_init(&sheet, profile, functions.metric, view, out, err);
+    pc_function_table functions;
+    pc_render_context context = {0};
+    bool ok = pc_function_table_select(&functions, profile, view->metric, &options->selection,
+                                       false, err) &&
+              pc_render_context_init(&context, profile, functions.metric, view, out, err);
     if (ok) {
         size_t count =
-            pc_view_rows(view, functions.rows.len,
-                         pc_selection_is_cut(&options->selection) ? SIZE_MAX : SCREENFUL);
-        pc_sheet_begin(&sheet, "functions", false);
-        (view->form == PC_AS_TEXT ? write_text : write_records)(&sheet, functions.rows.items,
+            pc_render_row_limit(view, functions.rows.len,
+                                pc_selection_is_cut(&options->selection) ? SIZE_MAX : SCREENFUL);
+        pc_render_context_begin(&context, "functions", false);
+        (view->form == PC_AS_TEXT ? write_text : write_records)(&context, functions.rows.items,
                                                                 count);
-        pc_sheet_rest(&sheet, count, functions.rows.len, "function");
-        pc_sheet_end(&sheet);
+        pc_render_context_rest(&context, count, functions.rows.len, "function");
+        pc_render_context_end(&context);
     }
-    pc_sheet_free(&sheet);
-    pc_functions_free(&functions);
+    pc_render_context_free(&context);
+    pc_function_table_free(&functions);
     return ok;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "merge/profile.h"
-#include "report/view.h"
+#include "report/render/options.h"
 
-bool pc_report_total(const pc_profile *profile, const pc_view *view, pc_buffer *out, pc_error *err);
+bool pc_report_total(const pc_profile *profile, const pc_render_options *view, pc_buffer *out,
+                     pc_error *err);

@@ -1,8 +1,8 @@
 /* The call tree, as text or JSON. */
 #pragma once
 
-#include "merge/outline.h"
-#include "report/view.h"
+#include "analysis/calltree/rows.h"
+#include "report/render/options.h"
 
 /* Zeroed options are the defaults. */
 typedef struct {
@@ -21,5 +21,5 @@ bool pc_tree_check_least(const char *least, pc_error *err);
 
 /* The view's limit is a budget of nodes: the heaviest stay, and each tells the rest as "other".
  * Rank sets and maxima need the spread of nodes and, for stats, of functions. */
-bool pc_report_tree(const pc_profile *profile, const pc_view *view, const pc_tree_options *options,
-                    pc_buffer *out, pc_error *err);
+bool pc_report_tree(const pc_profile *profile, const pc_render_options *view,
+                    const pc_tree_options *options, pc_buffer *out, pc_error *err);

@@ -1,7 +1,7 @@
+#include "analysis/memory/allocations.h"
 #include "base/text.h"
-#include "merge/memory.h"
 #include "merge/module.h"
-#include "report/tree_page.h"
+#include "report/tree_internal.h"
 
 /* Indentation starts again after so many levels, or a deep stack's text would be quadratic. */
 enum { MOST_LEVELS = 60, FEWEST_LEVELS = 10, LONGEST_RANK_SET = 20, LIBRARIES = 3 };
@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     const pc_tree_page *page;
     const pc_outline_row *rows;
-    const pc_shape *shape;
+    const pc_dictionary *dictionary;
     line *lines;
     pc_ids open; /* rows, by level */
     uint32_t levels;
@@ -41,7 +41,7 @@ static bool add_headings(printer *p) {
     for (size_t i = 0; i < page->outline.metrics; i++) {
         pc_buffer *title = &p->table.scratch;
         pc_buffer_add_text(title, page->options->self ? "self " : "");
-        pc_buffer_add_bytes(title, pc_metric_name(p->shape, page->metrics[i]));
+        pc_buffer_add_bytes(title, pc_metric_name(p->dictionary, page->metrics[i]));
         const char *kept = pc_arena_copy(&p->titles, pc_buffer_bytes(title));
         title->len = 0;
         if (!kept)
@@ -68,10 +68,10 @@ static bool shows_others(const printer *p, uint32_t row) {
 }
 
 static void note_folded(const printer *p, line *group, uint32_t frame) {
-    pc_bytes library = pc_frame_module(p->shape, frame);
+    pc_bytes library = pc_frame_module(p->dictionary, frame);
     group->lines_left += !group->folded++;
     for (size_t i = 0; i < group->library_count; i++)
-        if (pc_bytes_equal(library, pc_frame_module(p->shape, group->libraries[i])))
+        if (pc_bytes_equal(library, pc_frame_module(p->dictionary, group->libraries[i])))
             return;
     if (library.len && group->library_count < LIBRARIES)
         group->libraries[group->library_count++] = frame;
@@ -106,7 +106,7 @@ static void add_guides(printer *p) {
     for (size_t i = first; i < level; i++) {
         bool continues = p->lines[p->open.items[i]].lines_left;
         pc_buffer_add_text(&p->table.scratch,
-                           guides[p->page->sheet.view->ascii][continues + 2 * (i + 1 == level)]);
+                           guides[p->page->context.view->ascii][continues + 2 * (i + 1 == level)]);
     }
     pc_buffer_add_byte(&p->table.scratch, ' ');
 }
@@ -120,9 +120,9 @@ static void add_values(printer *p, uint32_t row, bool of_others) {
     const pc_tree_page *page = p->page;
     const pc_amounts *amounts = pc_outline_amounts(&page->outline, row);
     bool has_start = page->options->timeline && !of_others;
-    pc_table_add_text(&p->table, PC_DIM,
-                      has_start ? pc_sheet_figure(&page->sheet, (double)p->rows[row].start).text
-                                : "");
+    pc_table_add_text(
+        &p->table, PC_DIM,
+        has_start ? pc_render_context_figure(&page->context, (double)p->rows[row].start).text : "");
     for (size_t i = 0; i < page->outline.metrics; i++) {
         double value = (double)(of_others             ? amounts[i].other
                                 : page->options->self ? amounts[i].self
@@ -130,7 +130,7 @@ static void add_values(printer *p, uint32_t row, bool of_others) {
         double whole = (double)pc_outline_amounts(&page->outline, 0)[i].inclusive;
         pc_table_printf(&p->table, of_others ? PC_DIM : PC_PLAIN, "%s%s",
                         p->rows[row].is_estimated ? "~" : "",
-                        pc_figure_of(p->shape, page->metrics[i], value).text);
+                        pc_figure_of(p->dictionary, page->metrics[i], value).text);
         if (i == 0)
             pc_table_add_text(&p->table, PC_DIM, pc_figure_percent(value, whole).text);
     }
@@ -142,7 +142,7 @@ static void add_ranks(printer *p, uint32_t row) {
     if (page->population.count > 1 && !page->options->self &&
         pc_tree_page_spread(page, row, &spread)) {
         pc_table_add_text(&p->table, PC_PLAIN,
-                          pc_sheet_figure(&page->sheet, (double)spread.max).text);
+                          pc_render_context_figure(&page->context, (double)spread.max).text);
         pc_table_printf(&p->table, PC_DIM, "%u", spread.max_rank);
     } else {
         pc_table_add_text(&p->table, PC_PLAIN, "");
@@ -150,7 +150,7 @@ static void add_ranks(printer *p, uint32_t row) {
     }
     size_t count = pc_rankset_size(&p->rows[row].ranks);
     pc_buffer *cell = &p->table.scratch;
-    if (count < pc_rankset_size(&page->sheet.profile->ranks))
+    if (count < pc_rankset_size(&page->context.profile->ranks))
         pc_rankset_format(&p->rows[row].ranks, cell);
     if (cell->len > LONGEST_RANK_SET) {
         cell->len = 0;
@@ -177,14 +177,14 @@ static void add_row(printer *p, uint32_t index) {
         add_states(p, row);
     }
     add_guides(p);
-    pc_buffer_add_bytes(cell, pc_shape_text(p->shape, row->class_name));
+    pc_buffer_add_bytes(cell, pc_dictionary_text(p->dictionary, row->class_name));
     pc_buffer_add_text(cell, row->class_name == PC_EMPTY ? "" : ".");
     if (row->frame == PC_NONE)
         pc_buffer_add_text(cell, "all");
     else if (p->page->options->names_only)
-        pc_label_name(cell, p->shape, row->frame);
+        pc_label_name(cell, p->dictionary, row->frame);
     else
-        pc_label_frame(cell, &p->page->sheet.labels, row->frame);
+        pc_label_frame(cell, &p->page->context.labels, row->frame);
     pc_table_add_scratch(&p->table, PC_PLAIN);
 }
 
@@ -194,7 +194,7 @@ static void add_folded(printer *p, const line *group) {
     pc_buffer_printf(&p->table.scratch, "[%u frames hidden]", group->folded);
     for (size_t i = 0; i < group->library_count; i++) {
         pc_buffer_add_text(&p->table.scratch, i ? ", " : " ");
-        pc_buffer_add_bytes(&p->table.scratch, pc_frame_module(p->shape, group->libraries[i]));
+        pc_buffer_add_bytes(&p->table.scratch, pc_frame_module(p->dictionary, group->libraries[i]));
     }
     pc_table_add_scratch(&p->table, PC_DIM);
 }
@@ -236,34 +236,34 @@ static bool hiding_lost_a_spread(const pc_tree_page *page) {
 }
 
 static void add_remarks(const pc_tree_page *page) {
-    const pc_sheet *sheet = &page->sheet;
+    const pc_render_context *context = &page->context;
     for (size_t i = 1; i < page->outline.metrics; i++)
-        if (pc_is_upper_bound(sheet->profile, page->metrics[i]))
-            pc_view_paragraph(
-                sheet->out, sheet->view, PC_DIM, "(%.*s is the " PC_UPPER_BOUND_LABEL ")",
-                PC_BYTES_ARGS(pc_metric_name(&sheet->profile->shape, page->metrics[i])));
+        if (pc_is_upper_bound(context->profile, page->metrics[i]))
+            pc_render_paragraph(
+                context->out, context->view, PC_DIM, "(%.*s is the " PC_UPPER_BOUND_LABEL ")",
+                PC_BYTES_ARGS(pc_metric_name(&context->profile->dictionary, page->metrics[i])));
     if (hiding_lost_a_spread(page))
-        pc_view_paragraph(sheet->out, sheet->view, PC_DIM,
-                          "(paths that join over hidden frames have no max; --show-all has it)");
+        pc_render_paragraph(context->out, context->view, PC_DIM,
+                            "(paths that join over hidden frames have no max; --show-all has it)");
     size_t count = page->outline.left_out;
     if (count && page->outline.least_share)
-        pc_view_paragraph(
-            sheet->out, sheet->view, PC_DIM,
+        pc_render_paragraph(
+            context->out, context->view, PC_DIM,
             "(%s more node%s; --min lowers the cut-off of %g%%, and --show-all lifts it)",
             pc_figure_count((double)count).text, pc_plural(count), 100 * page->outline.least_share);
 }
 
 bool pc_tree_page_text(const pc_tree_page *page) {
     enum { BESIDE_GUIDES = 56 }; /* columns for values and a name */
-    size_t width = page->sheet.view->width;
+    size_t width = page->context.view->width;
     size_t levels = width > BESIDE_GUIDES ? (width - BESIDE_GUIDES) / 2 : width ? 0 : MOST_LEVELS;
-    printer p = {page, page->outline.rows.items, &page->sheet.profile->shape,
+    printer p = {page, page->outline.rows.items, &page->context.profile->dictionary,
                  PC_NEW_ARRAY(line, page->outline.rows.len),
                  .levels = (uint32_t)PC_MIN(PC_MAX(levels, FEWEST_LEVELS), MOST_LEVELS)};
     p.table.headings = p.headings;
     bool ok = p.lines && add_headings(&p) && add_rows(&p);
-    pc_sheet_begin(&page->sheet, NULL, true);
-    pc_table_finish(&p.table, page->sheet.view, page->sheet.out);
+    pc_render_context_begin(&page->context, NULL, true);
+    pc_table_finish(&p.table, page->context.view, page->context.out);
     add_remarks(page);
     free(p.lines);
     free(p.open.items);

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# The peers and checkers of the tests in tests/e2e that do not come from pip or npm.
+# The peers and checkers of the tests that do not come from pip or npm.
 
 install_flame_graph_peers() {
   local script

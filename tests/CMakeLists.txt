@@ -16,14 +16,15 @@ add_executable(mpi_idle bench/mpi_idle.c)
 target_link_libraries(mpi_idle PRIVATE MPI::MPI_C)
 
 # Preloaded in front of the sanitizers. -fno-builtin: its functions must not become each other.
-add_library(injector MODULE faults/injector.c)
+add_library(injector MODULE support/injector.c)
 target_compile_options(injector PRIVATE -fno-sanitize=all -fno-builtin -U_FORTIFY_SOURCE)
 target_link_options(injector PRIVATE -fno-sanitize=all)
 target_link_libraries(injector PRIVATE ${CMAKE_DL_LIBS})
 
 add_subdirectory(fuzz EXCLUDE_FROM_ALL)
 
-file(GLOB suites CONFIGURE_DEPENDS e2e/test_*.py)
+file(GLOB suites CONFIGURE_DEPENDS */test_*.py)
+list(FILTER suites EXCLUDE REGEX "/cluster/[^/]*$")
 if(PROFCONCAT_CLUSTER_TESTS)
   file(GLOB cluster_suites CONFIGURE_DEPENDS cluster/test_*.py)
   add_subdirectory(cluster)
@@ -39,5 +40,5 @@ foreach(suite IN LISTS cluster_suites suites)
 endforeach()
 
 # These count samples of CPU time. On a shared core, the kernel's tick can miss a thread for long.
-set_tests_properties(e2e/test_run e2e/test_run_mpi e2e/test_regions e2e/test_python_engines
-                     PROPERTIES RUN_SERIAL ON)
+set_tests_properties(writers/test_run writers/test_run_mpi writers/test_regions
+                     writers/test_python_engines PROPERTIES RUN_SERIAL ON)

@@ -1,9 +1,9 @@
-#include "cli/network/target.h"
+#include "cli/network/client_options.h"
 
 typedef struct {
     pc_target target;
     bool adds;
-    pc_job job;
+    pc_merge_options job;
 } settings;
 
 static const pc_option options[] = {
@@ -17,15 +17,15 @@ static const pc_option options[] = {
     {0},
 };
 
-static int run(const pc_command *command, pc_team *team, char **args) {
+static int run(const pc_command *command, pc_topology *topology, char **args) {
     settings chosen = {0};
     int status;
     if (pc_client_parse(command, args, &(pc_option_group){"Options", options, &chosen}, 1,
                         &chosen.job.inputs, &status))
         status = chosen.job.inputs.len
-                     ? (int)pc_push(team, &chosen.job, &chosen.target, chosen.adds)
+                     ? (int)pc_push(topology, &chosen.job, &chosen.target, chosen.adds)
                      : pc_command_misuse(command, "no input is named");
-    pc_job_free(&chosen.job);
+    pc_merge_options_free(&chosen.job);
     return status;
 }
 

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/network/target.h"
-#include "cli/report.h"
-#include "job/refine.h"
+#include "cli/network/client_options.h"
+#include "cli/report_command.h"
+#include "job/read/refilter.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -48,7 +48,7 @@ static const request requests[] = {
 
 typedef struct {
     settings chosen;
-    pc_team *team;
+    pc_topology *topology;
     pc_connection connection;
     const request *request;   /* or else */
     const pc_command *report; /* with these words */
@@ -90,7 +90,7 @@ static bool needs_each_rank(const query *q) {
         pc_bytes rest = pc_bytes_of(q->words.items[i]);
         pc_bytes option = pc_bytes_split(&rest, '=');
         if (pc_bytes_starts(option, "--") &&
-            pc_refines_each_rank(pc_bytes_slice(option, 2, option.len)))
+            pc_refilters_each_rank(pc_bytes_slice(option, 2, option.len)))
             return true;
     }
     return pc_compares_ranks(pc_bytes_of(q->report->name));
@@ -114,7 +114,7 @@ static int print_report(const query *q) {
          (!q->chosen.base || add_download(q, &(pc_target){.run = q->chosen.base}, &args, &err)) &&
          add_download(q, &q->chosen.target, &args, &err) && pc_parse_texts(NULL, &args, &err);
     int status =
-        ok ? q->report->run(q->report, q->team, (char **)args.items) : (int)pc_job_fail(&err);
+        ok ? q->report->run(q->report, q->topology, (char **)args.items) : (int)pc_job_fail(&err);
     pc_downloads_remove();
     free(args.items);
     return status;
@@ -233,7 +233,7 @@ static int carry_out(const pc_command *command, query *q, const char *word) {
     if (!q->chosen.base != (strcmp(word, "diff") != 0))
         return pc_command_misuse(command, "diff and --base go together");
     if (q->report && asks_for_help(&q->words))
-        return q->report->run(q->report, q->team, (char *[]){"--help", NULL});
+        return q->report->run(q->report, q->topology, (char *[]){"--help", NULL});
     pc_error err;
     if (!pc_connection_find(&q->connection, target->connection_file, target->url, &err))
         return (int)pc_job_fail(&err);
@@ -242,8 +242,8 @@ static int carry_out(const pc_command *command, query *q, const char *word) {
     return q->chosen.watches ? watch(q) : print_once(q);
 }
 
-static int run(const pc_command *command, pc_team *team, char **args) {
-    query q = {.team = team};
+static int run(const pc_command *command, pc_topology *topology, char **args) {
+    query q = {.topology = topology};
     pc_texts words = {0};
     const pc_option_group groups[] = {{"Options", options, &q.chosen},
                                       {"For runs", list_options, &q.chosen}};

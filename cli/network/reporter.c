@@ -1,9 +1,9 @@
 #include "cli/network/reporter.h"
 
 #include "cli/network.h"
-#include "cli/report.h"
+#include "cli/report_command.h"
 #include "daemon/api/api.h"
-#include "job/refine.h"
+#include "job/read/refilter.h"
 
 enum { NODE_BUDGET = 2000, GROUPS = 3, READING = 2 };
 
@@ -16,8 +16,8 @@ typedef struct {
 } hearing;
 
 static const pc_option view_options[] = {
-    {"metric", 0, "NAME", pc_parse_text, offsetof(pc_view, metric)},
-    {"limit", 0, "N", pc_parse_limit, offsetof(pc_view, limit)},
+    {"metric", 0, "NAME", pc_parse_text, offsetof(pc_render_options, metric)},
+    {"limit", 0, "N", pc_parse_limit, offsetof(pc_render_options, limit)},
     {0},
 };
 
@@ -57,7 +57,7 @@ static bool take_parameter(hearing *h, pc_report *report, pc_parameter given, pc
         for (const pc_option *option = groups[i].options; option && option->name; option++) {
             if (strcmp(option->name, given.name) != 0)
                 continue;
-            if (i == READING && !pc_refines_each_rank(pc_bytes_of(given.name)))
+            if (i == READING && !pc_refilters_each_rank(pc_bytes_of(given.name)))
                 return pc_fail(err, PC_ERR_USAGE, "it applies only while dumps are read");
             h->refines |= i == READING;
             return set_option(option, groups[i].target, value, err);
@@ -94,8 +94,8 @@ static bool render(hearing *h, pc_report *report, pc_error *err) {
     pc_profile refined_base = {0};
     report->job.keep |= report->keep;
     bool ok = !h->refines ||
-              (pc_refine(&report->job, question->profile, &refined, err) &&
-               (!question->base || pc_refine(&report->job, question->base, &refined_base, err)));
+              (pc_refilter(&report->job, question->profile, &refined, err) &&
+               (!question->base || pc_refilter(&report->job, question->base, &refined_base, err)));
     if (report->base)
         *report->base = h->refines ? &refined_base : question->base;
     ok = ok && report->render(h->refines ? &refined : question->profile, &report->view,
@@ -111,7 +111,7 @@ static bool render(hearing *h, pc_report *report, pc_error *err) {
 static int host(const pc_command *command, pc_report *report) {
     hearing *h = (hearing *)command;
     h->is_answered = take_parameters(h, report, h->err) && render(h, report, h->err);
-    pc_job_free(&report->job);
+    pc_merge_options_free(&report->job);
     return PC_EXIT_OK;
 }
 

@@ -1,9 +1,9 @@
-#include "base/pattern.h"
+#include "base/env/path_pattern.h"
 #include "cli/network.h"
 #include "cli/network/listen_options.h"
 #include "cli/network/reporter.h"
 #include "cli/output_options.h"
-#include "cli/report.h"
+#include "cli/report_command.h"
 
 #include <sys/stat.h>
 
@@ -84,7 +84,7 @@ static const pc_option keeping[] = {
 };
 
 /* As in `profconcat 'prof.%d' merged.prof`. Watching that file would lose the job's profile. */
-static bool ends_like_a_merge(const pc_job *job) {
+static bool ends_like_a_merge(const pc_merge_options *job) {
     if (job->outputs.len || job->inputs.len < 2)
         return false;
     const char *last = job->inputs.items[job->inputs.len - 1];
@@ -95,7 +95,7 @@ static bool ends_like_a_merge(const pc_job *job) {
            (stat(last, &status) != 0 || !S_ISDIR(status.st_mode));
 }
 
-static const char *find_mistake(const pc_job *job, const pc_daemon_options *options) {
+static const char *find_mistake(const pc_merge_options *job, const pc_daemon_options *options) {
     for (size_t i = 0; i < job->inputs.len; i++)
         if (pc_is_url(job->inputs.items[i]))
             return "a URL cannot be watched; push to this daemon instead";
@@ -108,8 +108,8 @@ static const char *find_mistake(const pc_job *job, const pc_daemon_options *opti
     return options->no_auth && options->token_file ? "--no-auth takes no token" : NULL;
 }
 
-static int run(const pc_command *command, pc_team *team, char **args) {
-    pc_job job = {0};
+static int run(const pc_command *command, pc_topology *topology, char **args) {
+    pc_merge_options job = {0};
     pc_daemon_options options = pc_daemon_defaults();
     options.reporter = pc_report_for_api;
     const pc_option_group groups[] = {
@@ -120,10 +120,10 @@ static int run(const pc_command *command, pc_team *team, char **args) {
     if (pc_command_parse(command, args, groups, PC_COUNT(groups), &job, &status)) {
         const char *mistake = find_mistake(&job, &options);
         status = mistake ? pc_command_misuse(command, "%s", mistake)
-                         : (int)pc_daemon_run(team, &job, &options);
+                         : (int)pc_daemon_run(topology, &job, &options);
     }
     free(options.hosts.items);
-    pc_job_free(&job);
+    pc_merge_options_free(&job);
     return status;
 }
 

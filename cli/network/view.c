@@ -3,7 +3,7 @@
 #include "cli/network/listen_options.h"
 #include "cli/network/reporter.h"
 #include "cli/output_options.h"
-#include "job/collect.h"
+#include "job/pipeline.h"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -42,27 +42,28 @@ static void open_page(const char *url) {
     posix_spawn_file_actions_destroy(&files);
 }
 
-static pc_exit merge_and_serve(pc_team *team, pc_job *job, const settings *chosen) {
+static pc_exit merge_and_serve(pc_topology *topology, pc_merge_options *job,
+                               const settings *chosen) {
     pc_daemon_options daemon = chosen->daemon;
     daemon.reporter = pc_report_for_api;
     daemon.open_page = chosen->stays_closed ? NULL : open_page;
-    pc_collection collection = {0};
+    pc_merge_result result = {0};
     pc_error err;
-    bool ok = pc_network_fetch(&job->inputs, &err) && pc_collect(team, job, &collection, &err) &&
-              (daemon.finished = pc_snapshot_create(&collection.profile, &err)) &&
-              (!pc_collection_closeup(&collection) ||
-               (daemon.finished->ledger = pc_snapshot_create(&collection.closeup, &err)));
-    pc_job idle = {.quiet = job->quiet};
-    pc_exit status = ok ? pc_daemon_run(team, &idle, &daemon) : pc_job_fail(&err);
-    status = status ? status : pc_collection_exit(&collection);
-    pc_job_free(&idle);
+    bool ok = pc_network_fetch(&job->inputs, &err) && pc_collect(topology, job, &result, &err) &&
+              (daemon.finished = pc_snapshot_create(&result.profile, &err)) &&
+              (!pc_merge_result_closeup(&result) ||
+               (daemon.finished->matrix = pc_snapshot_create(&result.closeup, &err)));
+    pc_merge_options idle = {.quiet = job->quiet};
+    pc_exit status = ok ? pc_daemon_run(topology, &idle, &daemon) : pc_job_fail(&err);
+    status = status ? status : pc_merge_result_exit(&result);
+    pc_merge_options_free(&idle);
     pc_snapshot_release(daemon.finished);
-    pc_collection_free(&collection);
+    pc_merge_result_free(&result);
     return status;
 }
 
-static int run(const pc_command *command, pc_team *team, char **args) {
-    pc_job job = {0};
+static int run(const pc_command *command, pc_topology *topology, char **args) {
+    pc_merge_options job = {0};
     settings chosen = {pc_daemon_defaults()};
     const pc_option_group groups[] = {{"Serving", pc_listen_options, &chosen.daemon},
                                       {NULL, options, &chosen},
@@ -71,10 +72,10 @@ static int run(const pc_command *command, pc_team *team, char **args) {
     if (pc_command_parse(command, args, groups, PC_COUNT(groups), &job, &status)) {
         job.keep |= PC_KEEP_SPREAD;
         job.closeup = PC_CLOSEUP_WITH_THREADS;
-        status = job.inputs.len ? (int)merge_and_serve(team, &job, &chosen)
+        status = job.inputs.len ? (int)merge_and_serve(topology, &job, &chosen)
                                 : pc_command_misuse(command, "no input is named");
     }
-    pc_job_free(&job);
+    pc_merge_options_free(&job);
     return status;
 }
 

@@ -1,7 +1,7 @@
 /* The reports and the downloads, of a run or of a whole project. */
 #include "daemon/api/api.h"
-#include "job/outputs.h"
-#include "job/refine.h"
+#include "job/output/formats.h"
+#include "job/read/refilter.h"
 
 static const char *const reports[] = {"top",       "tree",  "callers", "callees",
                                       "imbalance", "ranks", "memory",  "diff"};
@@ -14,10 +14,10 @@ static const struct {
 
 bool pc_render_as(pc_rendering *rendering, const char *name, pc_error *err) {
     const char *frames = pc_request_parameter(rendering->request, "frames");
-    const pc_job job = {.format = name,
-                        .metric = pc_request_parameter(rendering->request, "metric"),
-                        .bare_names = frames && strcmp(frames, "name") == 0,
-                        .quiet = true};
+    const pc_merge_options job = {.format = name,
+                                  .metric = pc_request_parameter(rendering->request, "metric"),
+                                  .bare_names = frames && strcmp(frames, "name") == 0,
+                                  .quiet = true};
     if (frames && !job.bare_names && strcmp(frames, "full") != 0)
         return pc_fail(err, PC_ERR_USAGE, "frames: give full or name");
     const pc_format *format = pc_output_format(&job, "", err);
@@ -74,7 +74,7 @@ static unsigned detail_for(const pc_request *request) {
     if (!report_called(request->captures[1]))
         return per_rank && strcmp(per_rank, "all") == 0 ? PC_KEEP_RANK_VALUES : 0;
     for (size_t i = 0; i < request->parameters.len; i++)
-        if (pc_refines_each_rank(pc_bytes_of(request->parameters.items[i].name)))
+        if (pc_refilters_each_rank(pc_bytes_of(request->parameters.items[i].name)))
             return PC_KEEP_RANK_VALUES;
     return pc_compares_ranks(request->captures[1]) ? PC_KEEP_RANK_TREES : 0;
 }

@@ -1,7 +1,7 @@
 /* The list of runs, a run's history, and the routes that delete, save and stop. */
 #include "base/text.h"
 #include "daemon/api/api.h"
-#include "report/json.h"
+#include "report/render/json_values.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -113,8 +113,8 @@ void pc_api_confirm(pc_request *request, bool has_written) {
     bool is_text = pc_wants_text(request);
     pc_buffer body = {0};
     pc_buffer_add_text(&body, is_text ? "" : "{\"status\": \"ok\", \"written\": [");
-    for (size_t i = 0; has_written && i < server->control.delivery->count; i++) {
-        pc_bytes path = pc_bytes_of(server->control.delivery->outputs[i].target.text);
+    for (size_t i = 0; has_written && i < server->control.commit->count; i++) {
+        pc_bytes path = pc_bytes_of(server->control.commit->outputs[i].target.text);
         pc_buffer_add_text(&body, is_text ? "wrote " : i ? ", " : "");
         (is_text ? pc_text_add_printable : pc_text_add_json)(&body, path);
         pc_buffer_add_text(&body, is_text ? "\n" : "");
@@ -127,7 +127,7 @@ void pc_api_confirm(pc_request *request, bool has_written) {
 static void confirm_deletion(pc_request *request, const pc_task *task, pc_run *run) {
     (void)task;
     if (run->is_watched)
-        pc_control_wish(&((pc_server *)request->context)->control, PC_WISH_CLEAR, request);
+        pc_lifecycle_request(&((pc_server *)request->context)->control, PC_WISH_CLEAR, request);
     else
         pc_api_confirm(request, false);
 }
@@ -138,9 +138,9 @@ void pc_api_delete(pc_server *server, pc_request *request) {
 }
 
 void pc_api_dump(pc_server *server, pc_request *request) {
-    pc_control_wish(&server->control, PC_WISH_DUMP, request);
+    pc_lifecycle_request(&server->control, PC_WISH_DUMP, request);
 }
 
 void pc_api_stop(pc_server *server, pc_request *request) {
-    pc_control_wish(&server->control, PC_WISH_STOP, request);
+    pc_lifecycle_request(&server->control, PC_WISH_STOP, request);
 }

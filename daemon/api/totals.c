@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "daemon/api/api.h"
-#include "report/json.h"
-#include "report/units.h"
+#include "report/render/format_number.h"
+#include "report/render/json_values.h"
 
 #include <inttypes.h>
 
@@ -14,19 +14,19 @@ void pc_totals_add_members(const pc_totals *totals, pc_buffer *out) {
 }
 
 static void add_metrics(const pc_profile *profile, pc_buffer *out) {
-    const pc_shape *shape = &profile->shape;
+    const pc_dictionary *dictionary = &profile->dictionary;
     const char *separator = "";
     pc_buffer_add_text(out, ", \"metrics\": [");
-    for (uint32_t metric = 0; metric < shape->metrics.len; metric++) {
+    for (uint32_t metric = 0; metric < dictionary->metrics.len; metric++) {
         if (!pc_values_have_metric(&profile->values, metric))
             continue;
         pc_buffer_printf(out, "%s{\"name\": ", separator);
-        pc_text_add_json(out, pc_metric_name(shape, metric));
+        pc_text_add_json(out, pc_metric_name(dictionary, metric));
         pc_buffer_add_text(out, ", \"unit\": ");
-        pc_text_add_json(out, pc_metric_unit(shape, metric));
+        pc_text_add_json(out, pc_metric_unit(dictionary, metric));
         pc_buffer_add_text(out, ", \"total\": ");
         pc_json_value(out, pc_values_total(&profile->values, metric),
-                      pc_metric_scale(shape, metric));
+                      pc_metric_scale(dictionary, metric));
         pc_buffer_add_text(out, "}");
         separator = ", ";
     }
@@ -67,14 +67,15 @@ static void add_text(const pc_run_record *record, const pc_snapshot *snapshot, p
     const pc_profile *profile = &snapshot->profile;
     pc_buffer_printf(out, "%zu rank%s, %zu function%s", totals->ranks, pc_plural(totals->ranks),
                      totals->functions, pc_plural(totals->functions));
-    for (uint32_t metric = 0; metric < profile->shape.metrics.len; metric++) {
+    for (uint32_t metric = 0; metric < profile->dictionary.metrics.len; metric++) {
         if (!pc_values_have_metric(&profile->values, metric))
             continue;
         pc_buffer_add_text(out, ", ");
-        pc_text_add_printable(out, pc_metric_name(&profile->shape, metric));
+        pc_text_add_printable(out, pc_metric_name(&profile->dictionary, metric));
         pc_buffer_printf(
             out, " %s",
-            pc_figure_of(&profile->shape, metric, pc_values_total(&profile->values, metric)).text);
+            pc_figure_of(&profile->dictionary, metric, pc_values_total(&profile->values, metric))
+                .text);
     }
     pc_buffer_printf(out, " (epoch %" PRIu64 ")\n", record->epoch);
 }

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "proto/json/parser.h"
+#include "proto/io/json/parser.h"
 
 #include <unistd.h>
 

@@ -1,10 +1,10 @@
 /* Talks to a daemon. */
 #pragma once
 
-#include "daemon/client/transport.h"
-#include "daemon/protocol.h"
-#include "job/job.h"
-#include "mpi/team.h"
+#include "daemon/client/http.h"
+#include "daemon/http/protocol.h"
+#include "job/options.h"
+#include "mpi/topology.h"
 
 /* Which daemon, and which run or project of it. Each may be NULL. */
 typedef struct {
@@ -32,4 +32,5 @@ void pc_downloads_remove(void);
 
 /* Sends the job's inputs. With `adds` each is added to the run; otherwise those with a rank's
  * number replace that rank's last. Logs all that there is to say. */
-pc_exit pc_push(pc_team *team, const pc_job *job, const pc_target *target, bool adds);
+pc_exit pc_push(pc_topology *topology, const pc_merge_options *options, const pc_target *target,
+                bool adds);

@@ -1,6 +1,6 @@
-#include "base/forced_exit.h"
+#include "base/env/path_pattern.h"
+#include "base/fatal_exit.h"
 #include "base/log.h"
-#include "base/pattern.h"
 #include "base/text.h"
 #include "daemon/client/client.h"
 
@@ -30,7 +30,7 @@ static const char *note_path(pc_buffer *path, pc_error *err) {
     to_remove = NULL; /* the list may move */
     bool ok = (copy && PC_PUSH(downloads, copy)) || pc_fail_nomem(err);
     to_remove = &downloads;
-    pc_forced_exit_set_tidy(remove_files);
+    pc_fatal_exit_set_tidy(remove_files);
     for (size_t i = 0; i < PC_COUNT(fatal_signals); i++)
         if (signal(fatal_signals[i], remove_and_die) == SIG_IGN)
             signal(fatal_signals[i], SIG_IGN);

@@ -1,14 +1,14 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "daemon/client/client.h"
-#include "job/collect.h"
-#include "job/ingest.h"
-#include "job/origins.h"
-#include "job/outputs.h"
-#include "job/peek.h"
-#include "job/review.h"
-#include "job/survey.h"
-#include "proto/json/parser.h"
+#include "job/input/discover.h"
+#include "job/input/probe.h"
+#include "job/input/select_job.h"
+#include "job/output/formats.h"
+#include "job/pipeline.h"
+#include "job/read/diagnostics.h"
+#include "job/read/ingest.h"
+#include "proto/io/json/parser.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -16,41 +16,42 @@
 static const double patience = 60;
 
 typedef struct {
-    const pc_job *job;
+    const pc_merge_options *job;
     const pc_target *target;
     pc_connection connection;
-    pc_collection collection;
+    pc_merge_result result;
     size_t sent;
     size_t replaced, repeated; /* of the files sent */
     size_t also_watched;
-    const char *unnumbered;     /* an added file that looks like a rank's */
-    const pc_source *last_rank; /* the last that was sent with a rank's number */
+    const char *unnumbered;         /* an added file that looks like a rank's */
+    const pc_input_file *last_rank; /* the last that was sent with a rank's number */
     bool cannot_go_on;
 } pusher;
 
 /* A rank has one dump at the daemon, so several files of it are added up here. */
-static bool add_up(pusher *p, const pc_source *group, size_t count, pc_buffer *body,
+static bool add_up(pusher *p, const pc_input_file *group, size_t count, pc_buffer *body,
                    pc_error *err) {
-    pc_job job = {.format = "pcprof", .renames = {.keep_addresses = true}, .quiet = true};
-    const pc_format *format = pc_output_format(&job, "", err);
+    pc_merge_options options = {
+        .format = "pcprof", .renames = {.keep_addresses = true}, .quiet = true};
+    const pc_format *format = pc_output_format(&options, "", err);
     pc_ingest ingest;
-    bool ok = pc_ingest_init(&ingest, &job, err) && pc_ingest_group(&ingest, group, count, err) &&
-              (pc_review_files(p->job, &p->collection.listing, &ingest.receipts,
-                               &p->collection.incomplete) ||
-               pc_fail(err, PC_ERR_EMPTY, "none of the rank's files could be read")) &&
-              pc_profile_sort(&ingest.profile, err) &&
-              pc_output_write(&job, format, group->path, &ingest.profile, body, err) &&
-              pc_buffer_finish(body, err);
+    bool ok =
+        pc_ingest_init(&ingest, &options, err) && pc_ingest_group(&ingest, group, count, err) &&
+        (pc_diagnose_files(p->job, &p->result.listing, &ingest.statuses, &p->result.incomplete) ||
+         pc_fail(err, PC_ERR_EMPTY, "none of the rank's files could be read")) &&
+        pc_profile_canonicalize(&ingest.profile, err) &&
+        pc_output_write(&options, format, group->path, &ingest.profile, body, err) &&
+        pc_buffer_finish(body, err);
     pc_ingest_free(&ingest);
     return ok;
 }
 
 /* What is no profile, such as a core dump beside the dumps, must not leave the node. */
-static bool read_one(const pc_source *source, pc_buffer *body, pc_error *err) {
+static bool read_one(const pc_input_file *source, pc_buffer *body, pc_error *err) {
     if (source->is_stream)
         return pc_file_read(source->real, body, err);
-    pc_glimpse seen = {0};
-    bool ok = pc_source_is_readable(source, err) && pc_peek_file(source->real, &seen, err);
+    pc_probe_result seen = {0};
+    bool ok = pc_input_file_is_readable(source, err) && pc_probe_file(source->real, &seen, err);
     pc_rankset_free(&seen.ranks);
     if (ok && (seen.flaw.code == PC_ERR_FOREIGN || pc_file_is_stream(source->real)))
         return pc_fail(err, seen.flaw.code, "%s", seen.flaw.text);
@@ -58,7 +59,7 @@ static bool read_one(const pc_source *source, pc_buffer *body, pc_error *err) {
 }
 
 /* Without its origin, a child's dump would replace its rank's. */
-static bool add_origin(const pc_source *source, pc_buffer *line, pc_error *err) {
+static bool add_origin(const pc_input_file *source, pc_buffer *line, pc_error *err) {
     pc_origin origin = {0};
     if (!pc_origin_read_beside(source->real, &origin, &(pc_error){0}, err))
         return false;
@@ -76,8 +77,9 @@ static void take_flag(pusher *p, pc_bytes key, size_t files) {
         p->also_watched++;
 }
 
-static void take_receipt(pusher *p, const pc_source *group, size_t count, pc_bytes receipt) {
-    pc_stream in = pc_stream_of_plain(receipt);
+static void take_receipt(pusher *p, const pc_input_file *group, size_t count,
+                         pc_bytes file_status) {
+    pc_stream in = pc_stream_of_plain(file_status);
     pc_error ignored; /* the upload stands, whatever the answer looks like */
     pc_json json;
     pc_json_open(&json, &in, &ignored);
@@ -86,7 +88,7 @@ static void take_receipt(pusher *p, const pc_source *group, size_t count, pc_byt
         if (pc_bytes_is(key, "cut") && pc_json_string(&json, "a cause", &cause)) {
             pc_log_warning("%s: partial, only partly read: %.*s", group->path,
                            PC_BYTES_ARGS(cause));
-            p->collection.incomplete = true;
+            p->result.incomplete = true;
             continue;
         }
         if (pc_json_peek(&json) == 't')
@@ -96,8 +98,8 @@ static void take_receipt(pusher *p, const pc_source *group, size_t count, pc_byt
     pc_json_close(&json);
 }
 
-static bool send_body(pusher *p, const pc_source *source, size_t count, pc_bytes body, bool adds,
-                      pc_error *err) {
+static bool send_body(pusher *p, const pc_input_file *source, size_t count, pc_bytes body,
+                      bool adds, pc_error *err) {
     pc_buffer path = {0};
     pc_buffer answer = {0};
     pc_url_add_run(&path, p->target->run);
@@ -134,13 +136,14 @@ static bool ends_in_number(const char *path) {
 }
 
 /* The daemon has one place for a rank of a job, whatever its host. */
-static bool would_replace(const pc_source *source, const pc_source *sent) {
+static bool would_replace(const pc_input_file *source, const pc_input_file *sent) {
     return sent && source->rank == sent->rank && source->group != sent->group &&
            source->has_origin == sent->has_origin &&
            (!source->has_origin || strcmp(source->job, sent->job) == 0);
 }
 
-static bool send_group(pusher *p, const pc_source *group, size_t count, bool adds, pc_error *err) {
+static bool send_group(pusher *p, const pc_input_file *group, size_t count, bool adds,
+                       pc_error *err) {
     bool has_number = group->rank != PC_NONE &&
                       (group->numbered || (group->merged && strcmp(group->merged, "0") != 0));
     if (!adds && has_number && would_replace(group, p->last_rank))
@@ -159,7 +162,7 @@ static bool send_group(pusher *p, const pc_source *group, size_t count, bool add
 }
 
 /* The daemon keeps a rank's children apart, so they go one by one, each with its origin. */
-static bool goes_singly(const pc_source *group, size_t count) {
+static bool goes_singly(const pc_input_file *group, size_t count) {
     size_t children = 0;
     for (size_t i = 0; i < count; i++)
         children += group[i].is_child;
@@ -167,11 +170,11 @@ static bool goes_singly(const pc_source *group, size_t count) {
 }
 
 static bool send_all(pusher *p, bool adds, pc_error *err) {
-    const pc_sources *sources = &p->collection.listing.sources;
+    const pc_input_files *sources = &p->result.listing.sources;
     bool singly = false;
     for (size_t first = 0, group_end = 0, end; first < sources->len; first = end) {
         if (first == group_end) {
-            group_end = pc_sources_group_end(sources, first);
+            group_end = pc_input_files_group_end(sources, first);
             singly = !adds && goes_singly(sources->items + first, group_end - first);
         }
         end = singly ? first + 1 : group_end;
@@ -181,14 +184,14 @@ static bool send_all(pusher *p, bool adds, pc_error *err) {
             return pc_fail_in(err, "%s", sources->items[first].path);
         } else {
             pc_log_warning("%s: left out: %s", sources->items[first].path, err->text);
-            p->collection.incomplete = true;
+            p->result.incomplete = true;
         }
     }
     return p->sent || pc_fail(err, PC_ERR_EMPTY, "no input could be sent");
 }
 
 static void log_outcome(const pusher *p) {
-    size_t total = p->collection.listing.sources.len;
+    size_t total = p->result.listing.sources.len;
     char share[32] = "";
     if (p->sent < total)
         snprintf(share, sizeof share, " of %zu", total);
@@ -207,19 +210,20 @@ static void log_outcome(const pusher *p) {
         p->connection.url, p->sent - p->replaced - p->repeated, p->replaced, p->repeated);
 }
 
-pc_exit pc_push(pc_team *team, const pc_job *job, const pc_target *target, bool adds) {
-    pusher p = {job, target};
+pc_exit pc_push(pc_topology *topology, const pc_merge_options *options, const pc_target *target,
+                bool adds) {
+    pusher p = {options, target};
     pc_error err;
     /* Not pc_collect_find, which would warn of the other nodes: each pushes its own files. */
     bool ok =
         (!target->run || pc_check_path_name("run", pc_bytes_of(target->run), &err)) &&
         (!target->project || pc_check_path_name("project", pc_bytes_of(target->project), &err)) &&
         pc_connection_find(&p.connection, target->connection_file, target->url, &err) &&
-        pc_survey(team, &job->inputs, &p.collection.listing, &p.collection.incomplete, &err) &&
-        pc_collect_plan(team, job, &p.collection, &err) && send_all(&p, adds, &err);
-    pc_exit status = ok ? pc_collection_exit(&p.collection) : pc_job_fail(&err);
+        pc_discover(topology, &options->inputs, &p.result.listing, &p.result.incomplete, &err) &&
+        pc_collect_plan(topology, options, &p.result, &err) && send_all(&p, adds, &err);
+    pc_exit status = ok ? pc_merge_result_exit(&p.result) : pc_job_fail(&err);
     if (p.sent)
         log_outcome(&p);
-    pc_collection_free(&p.collection);
+    pc_merge_result_free(&p.result);
     return !ok && p.sent ? PC_EXIT_PARTIAL : status;
 }

@@ -2,7 +2,7 @@
  * vmprof-viewer, and the JSON tree of vmprof 0.3. */
 #pragma once
 
-#include "daemon/contents.h"
+#include "daemon/runs/uploads.h"
 #include "proto/vmprof/names.h"
 
 typedef enum { PC_BLOB_TREE, PC_BLOB_NAMES, PC_BLOB_MEMORY, PC_BLOBS } pc_vmprof_blob;
@@ -20,9 +20,10 @@ bool pc_vmprof_describe_runtime(pc_bytes body, pc_reading *reading, pc_error *er
 
 /* A blob as it was sent. */
 bool pc_vmprof_find_blob(pc_bytes body, pc_vmprof_blob which, pc_bytes *blob, pc_error *err);
-/* All rows of a submission's memory profile. A frame of `shape` is only the client's id: its `line`
- * has the bits, and its `file` is not 0 if the id is negative. */
-bool pc_vmprof_read_memory(pc_bytes body, pc_shape *shape, pc_series *series, pc_error *err);
+/* All rows of a submission's memory profile. A frame of `dictionary` is only the client's id: its
+ * `line` has the bits, and its `file` is not 0 if the id is negative. */
+bool pc_vmprof_read_memory(pc_bytes body, pc_dictionary *dictionary, pc_series *series,
+                           pc_error *err);
 
 /* Builds a dump from a tree whose nodes have inclusive counts. Set `dump` and `period`. */
 typedef struct {
@@ -32,7 +33,7 @@ typedef struct {
 } pc_vmprof_branch;
 
 typedef struct {
-    pc_dump *dump;
+    pc_builder *dump;
     int64_t period; /* nanoseconds, or 0 if it is not known */
     PC_VECTOR(pc_vmprof_branch) path;
 } pc_vmprof_builder;

@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "daemon/vmprof/bodies.h"
+#include "daemon/vmprof/memory_bins.h"
 #include "daemon/vmprof/routes.h"
-#include "daemon/vmprof/window.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -147,9 +147,9 @@ static bool render_flamegraph(pc_rendering *rendering, pc_error *err) {
 static bool add_names(const pc_profile *profile, pc_buffer *out, pc_error *err) {
     pc_value *native = pc_vmprof_noted_frames(profile, PC_NOTE_NATIVE_FRAME);
     pc_buffer name = {0};
-    for (uint32_t frame = 0; native && frame < profile->shape.frames.len; frame++) {
+    for (uint32_t frame = 0; native && frame < profile->dictionary.frames.len; frame++) {
         name.len = 0;
-        pc_vmprof_add_name(&name, &profile->shape, frame, native[frame] != 0);
+        pc_vmprof_add_name(&name, &profile->dictionary, frame, native[frame] != 0);
         pc_buffer_printf(out, "%s\"%" PRIu32 "\": ", frame ? ", " : "", frame + 1);
         pc_text_add_json(out, pc_buffer_bytes(&name));
     }
@@ -163,9 +163,9 @@ static bool add_memorygraph(pc_rendering *rendering, const pc_profile *profile, 
     static const pc_series none;
     const pc_series *series = NULL;
     for (size_t i = 0; !series && i < profile->rows.len; i++)
-        series = pc_rank_series(&profile->rows.items[i], &profile->shape, PC_SERIES_RESIDENT);
+        series = pc_rank_series(&profile->rows.items[i], &profile->dictionary, PC_SERIES_RESIDENT);
     pc_memory_window window;
-    if (!pc_memory_window_init(&window, rendering->request, &profile->shape,
+    if (!pc_memory_window_init(&window, rendering->request, &profile->dictionary,
                                series ? series : &none, err))
         return false;
     pc_buffer_add_text(&rendering->out, "{\"mem_profile\": ");

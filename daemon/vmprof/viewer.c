@@ -1,7 +1,7 @@
 #include "daemon/vmprof/bodies.h"
+#include "daemon/vmprof/memory_bins.h"
 #include "daemon/vmprof/routes.h"
-#include "daemon/vmprof/window.h"
-#include "proto/compress/codec.h"
+#include "proto/io/compress/codec.h"
 
 #include <inttypes.h>
 
@@ -45,17 +45,17 @@ static bool render_names(pc_rendering *rendering, pc_error *err) {
 
 static bool render_window(pc_rendering *rendering, pc_error *err) {
     pc_bytes body;
-    pc_shape shape = {0};
+    pc_dictionary dictionary = {0};
     pc_series series = {0};
     pc_memory_window window;
     bool ok = find_submission(rendering, &body, err) &&
-              (pc_shape_init(&shape) || pc_fail_nomem(err)) &&
-              pc_vmprof_read_memory(body, &shape, &series, err) &&
-              pc_memory_window_init(&window, rendering->request, &shape, &series, err);
+              (pc_dictionary_init(&dictionary) || pc_fail_nomem(err)) &&
+              pc_vmprof_read_memory(body, &dictionary, &series, err) &&
+              pc_memory_window_init(&window, rendering->request, &dictionary, &series, err);
     if (ok)
         pc_memory_window_pack(&window, &rendering->out);
     free(series.points.items);
-    pc_shape_free(&shape);
+    pc_dictionary_free(&dictionary);
     return ok;
 }
 

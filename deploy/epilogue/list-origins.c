@@ -1,8 +1,8 @@
 /* Tells the epilogue whose dumps these are. It reads paths, each ended by a NUL, and prints a line
  * for each: "final JOB", "unfinished JOB", "child JOB", "merged", or "unknown". */
-#include "base/file.h"
-#include "job/origins.h"
-#include "job/peek.h"
+#include "base/atomic_file.h"
+#include "job/input/probe.h"
+#include "job/input/select_job.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,9 +21,9 @@ static bool read_beside(const char *path, pc_origin *origin) {
 }
 
 static void describe(const char *path) {
-    pc_glimpse seen = {0};
+    pc_probe_result seen = {0};
     pc_origin *origin = &seen.origin;
-    bool is_seen = pc_peek_file(path, &seen, &(pc_error){0});
+    bool is_seen = pc_probe_file(path, &seen, &(pc_error){0});
     if (is_seen && !origin->is_known && seen.ranks.len)
         puts("merged");
     else if (!is_seen || (!origin->is_known && !read_beside(path, origin)) ||

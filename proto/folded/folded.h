@@ -40,6 +40,6 @@ pc_folded_frame pc_folded_parse_frame(pc_bytes text);
 pc_folded_frame pc_folded_parse_austin_frame(pc_bytes text);
 
 bool pc_folded_is_utf16(pc_bytes head);
-bool pc_folded_read(pc_stream *in, const pc_read_options *options, pc_dump *dump, pc_error *err);
+bool pc_folded_read(pc_stream *in, const pc_read_options *options, pc_builder *dump, pc_error *err);
 bool pc_folded_write(const pc_profile *profile, const pc_write_options *options, pc_buffer *out,
                      pc_error *err);

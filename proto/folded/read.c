@@ -3,7 +3,7 @@
  * Whether "a;b 6 2" has a frame "b" or "b 6" is known only at the end of the file, or at the first
  * line with a single number. Either way it counts 2 and its caller is "a", so until then such lines
  * are summed by caller and by the text of their last frame, which costs no more than the tree. */
-#include "merge/query.h"
+#include "merge/lookup.h"
 #include "proto/folded/folded.h"
 #include "proto/folded/stacks.h"
 
@@ -14,7 +14,7 @@ typedef struct {
 } undecided_leaf;
 
 typedef struct {
-    pc_dump *dump;
+    pc_builder *dump;
     uint32_t metric;
     int64_t scale;
     pc_folded_stacks stacks;
@@ -44,7 +44,8 @@ static bool count_bad_line(reader *r) {
 }
 
 static bool add_value(reader *r, uint32_t node, pc_value value, pc_error *err) {
-    return node == PC_NONE ? pc_fail_nomem(err) : pc_dump_add(r->dump, r->metric, node, value, err);
+    return node == PC_NONE ? pc_fail_nomem(err)
+                           : pc_builder_add(r->dump, r->metric, node, value, err);
 }
 
 static bool add_stack(reader *r, pc_bytes stack, pc_value value, pc_error *err) {
@@ -69,7 +70,7 @@ static bool add_undecided(reader *r, pc_bytes stack, pc_value value, pc_error *e
     if (id == PC_NONE || !PC_EXTEND(r->undecided_values, r->undecided.len))
         return pc_fail_nomem(err);
     pc_value *sum = &r->undecided_values.items[id];
-    *sum = PC_MIN(*sum + value, PC_VALUE_LIMIT); /* which pc_dump_add will refuse */
+    *sum = PC_MIN(*sum + value, PC_VALUE_LIMIT); /* which pc_builder_add will refuse */
     r->good_lines++;
     return true;
 }
@@ -167,7 +168,7 @@ static bool read_lines(reader *r, pc_stream *in, pc_error *err) {
 static bool declare_metric(reader *r, const char *name_and_unit, pc_error *err) {
     pc_metric_label label =
         pc_metric_label_of(pc_bytes_of(name_and_unit ? name_and_unit : "samples:count"));
-    r->metric = pc_dump_metric(r->dump, label.name, label.unit, &r->scale);
+    r->metric = pc_builder_metric(r->dump, label.name, label.unit, &r->scale);
     return r->metric != PC_NONE || pc_fail_nomem(err);
 }
 
@@ -193,7 +194,8 @@ static bool add_remark(reader *r, const pc_read_options *options, pc_error *err)
     return true;
 }
 
-bool pc_folded_read(pc_stream *in, const pc_read_options *options, pc_dump *dump, pc_error *err) {
+bool pc_folded_read(pc_stream *in, const pc_read_options *options, pc_builder *dump,
+                    pc_error *err) {
     if (pc_folded_is_utf16(pc_stream_window(in)))
         return pc_fail(err, PC_ERR_FOREIGN,
                        "UTF-16 text; if it is a profile, convert it first with "

@@ -4,8 +4,8 @@
 
 #include "proto/folded/folded.h"
 
-pc_folded_stacks pc_folded_stacks_of(pc_dump *dump) {
-    size_t nodes = dump->shape->nodes.len;
+pc_folded_stacks pc_folded_stacks_of(pc_builder *dump) {
+    size_t nodes = dump->dictionary->nodes.len;
     return (pc_folded_stacks){.dump = dump, .first_own = nodes > 1 ? (uint32_t)nodes : PC_ROOT};
 }
 
@@ -30,7 +30,7 @@ __attribute__((noinline)) static bool learn_text(pc_folded_stacks *s, pc_bytes t
         parts = pc_folded_parse_austin_frame(text);
     uint32_t frame = pc_folded_is_damaged(text)
                          ? PC_FOLDED_DAMAGED
-                         : pc_dump_frame(s->dump, parts.file, parts.line, parts.name);
+                         : pc_builder_frame(s->dump, parts.file, parts.line, parts.name);
     return frame != PC_NONE && PC_PUSH(s->known, (pc_folded_text){frame, PC_NONE});
 }
 
@@ -54,19 +54,20 @@ static inline uint32_t next_text(pc_folded_stacks *s, uint32_t caller, pc_bytes 
     return id;
 }
 
-/* Nodes. Those that this file adds are only appended, which leaves the shape's index unbuilt. */
+/* Nodes. Those that this file adds are only appended, which leaves the dictionary's index unbuilt.
+ */
 
 static inline uint32_t find_node(pc_folded_stacks *s, uint32_t parent, uint32_t text) {
-    pc_shape *shape = s->dump->shape;
+    pc_dictionary *dictionary = s->dump->dictionary;
     pc_node node = {parent, text == PC_NONE ? PC_NONE : s->known.items[text].frame};
     uint32_t next = parent + 1;
-    uint32_t fresh = (uint32_t)shape->nodes.len;
+    uint32_t fresh = (uint32_t)dictionary->nodes.len;
     if (node.frame >= PC_FOLDED_DAMAGED)
         return node.frame;
-    if (next < fresh && memcmp(&shape->nodes.items[next], &node, sizeof node) == 0)
+    if (next < fresh && memcmp(&dictionary->nodes.items[next], &node, sizeof node) == 0)
         return next;
     if (parent < s->first_own)
-        return pc_shape_node(shape, parent, node.frame);
+        return pc_dictionary_node(dictionary, parent, node.frame);
     if (next < fresh) {
         uint32_t branch = PC_INTERN(s->branches, &node);
         if (branch < s->branch_nodes.len)
@@ -74,7 +75,7 @@ static inline uint32_t find_node(pc_folded_stacks *s, uint32_t parent, uint32_t 
         if (branch == PC_NONE || !PC_PUSH(s->branch_nodes, fresh))
             return PC_NONE;
     }
-    return fresh < INT32_MAX && PC_PUSH(shape->nodes, node) ? fresh : PC_NONE;
+    return fresh < INT32_MAX && PC_PUSH(dictionary->nodes, node) ? fresh : PC_NONE;
 }
 
 uint32_t pc_folded_find_child(pc_folded_stacks *stacks, uint32_t parent, pc_bytes text) {

@@ -1,7 +1,7 @@
 /* Finds the node of a stack's text, which is nearly all the work of reading folded stacks. */
 #pragma once
 
-#include "merge/dump.h"
+#include "merge/builder.h"
 
 /* In place of a node: text that no profiler wrote, such as the zeros that a crash leaves. */
 #define PC_FOLDED_DAMAGED (PC_NONE - 1)
@@ -18,9 +18,9 @@ typedef struct {
     uint32_t node, text;
 } pc_folded_level;
 
-/* Serves one file, during which nothing else may add nodes to the shape. */
+/* Serves one file, during which nothing else may add nodes to the dictionary. */
 typedef struct {
-    pc_dump *dump;
+    pc_builder *dump;
     bool is_austin; /* frames are "file:name:line" */
 
     /* The rest is private. */
@@ -33,7 +33,7 @@ typedef struct {
     pc_ids branch_nodes;
 } pc_folded_stacks;
 
-pc_folded_stacks pc_folded_stacks_of(pc_dump *dump);
+pc_folded_stacks pc_folded_stacks_of(pc_builder *dump);
 void pc_folded_stacks_free(pc_folded_stacks *stacks);
 
 bool pc_folded_is_damaged(pc_bytes text);

@@ -3,8 +3,8 @@
 #include "base/log.h"
 #include "base/sort.h"
 #include "base/text.h"
+#include "proto/common/rounding.h"
 #include "proto/folded/folded.h"
-#include "proto/rounding.h"
 
 /* A node prints in two places: its own line, and the lines below it, which go on with ";". Between
  * "f" and "f;g" comes "f.h", so each is sorted by itself. Item 2n is the line of node (or label) n,
@@ -18,7 +18,7 @@ typedef struct {
 } visit;
 
 typedef struct {
-    const pc_shape *shape;
+    const pc_dictionary *dictionary;
     const pc_write_options *options;
     pc_buffer raw, text; /* scratch */
     pc_strings labels;
@@ -47,9 +47,9 @@ static void free_writer(writer *w) {
 /* Labels */
 
 static void describe_frame(const writer *w, uint32_t frame, pc_buffer *out) {
-    pc_bytes name = pc_frame_name(w->shape, frame);
-    pc_bytes file = pc_frame_file(w->shape, frame);
-    int64_t line = w->shape->frames.items[frame].line;
+    pc_bytes name = pc_frame_name(w->dictionary, frame);
+    pc_bytes file = pc_frame_file(w->dictionary, frame);
+    int64_t line = w->dictionary->frames.items[frame].line;
     pc_buffer_add_bytes(out, name.len ? name : pc_bytes_of("[unknown]"));
     /* pstats gives built-in functions the file "~". */
     if (w->options->bare_names || (!line && (!file.len || pc_bytes_is(file, "~"))))
@@ -102,13 +102,14 @@ static uint32_t label_of(writer *w, pc_node node) {
 
 /* The tree of labels */
 
-static bool build_tree(writer *w, const pc_column *self) {
-    const pc_shape *shape = w->shape;
-    uint32_t *joined = PC_NEW_ARRAY(uint32_t, shape->nodes.len);
-    bool ok = joined && PC_EXTEND(w->label_of, shape->frames.len) &&
-              PC_PUSH(w->nodes, shape->nodes.items[PC_ROOT]);
-    for (size_t id = 1; ok && id < shape->nodes.len; id++) {
-        pc_node node = {joined[shape->nodes.items[id].parent], label_of(w, shape->nodes.items[id])};
+static bool build_tree(writer *w, const pc_sparse_array *self) {
+    const pc_dictionary *dictionary = w->dictionary;
+    uint32_t *joined = PC_NEW_ARRAY(uint32_t, dictionary->nodes.len);
+    bool ok = joined && PC_EXTEND(w->label_of, dictionary->frames.len) &&
+              PC_PUSH(w->nodes, dictionary->nodes.items[PC_ROOT]);
+    for (size_t id = 1; ok && id < dictionary->nodes.len; id++) {
+        pc_node node = {joined[dictionary->nodes.items[id].parent],
+                        label_of(w, dictionary->nodes.items[id])};
         ok = node.frame != PC_NONE && (joined[id] = PC_INTERN(w->nodes, &node)) != PC_NONE;
     }
     ok = ok && PC_EXTEND(w->self, w->nodes.len);
@@ -181,10 +182,10 @@ static bool sort_items(writer *w) {
 /* Lines */
 
 static void write_line(writer *w, pc_bytes stack, pc_value value, pc_buffer *out) {
-    bool is_time = pc_metric_scale(w->shape, w->options->metric) == PC_SECOND;
+    bool is_time = pc_metric_scale(w->dictionary, w->options->metric) == PC_SECOND;
     w->negative_stacks += value < 0;
     if (is_time && value > 0)
-        value = pc_round_carrying(value, PC_NANOSECOND, &w->carry);
+        value = pc_poll_cycle_carrying(value, PC_NANOSECOND, &w->carry);
     if (value <= 0)
         return;
     pc_buffer_add_bytes(out, stack);
@@ -224,7 +225,7 @@ static bool write_lines(writer *w, pc_buffer *out) {
 
 bool pc_folded_write(const pc_profile *profile, const pc_write_options *options, pc_buffer *out,
                      pc_error *err) {
-    writer w = {.shape = &profile->shape, .options = options};
+    writer w = {.dictionary = &profile->dictionary, .options = options};
     bool ok = build_tree(&w, pc_values_tree(&profile->values, options->metric)) && sort_items(&w) &&
               write_lines(&w, out);
     if (ok && w.negative_stacks)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/format.h"
-#include "proto/memray/heap.h"
+#include "proto/memray/replay.h"
 
 /* Numbered as from format 12 on. */
 typedef enum {
@@ -71,7 +71,7 @@ typedef struct {
 
 /* Zero all but `dump` and `options`. It is too large for the stack. */
 typedef struct {
-    pc_dump *dump;
+    pc_builder *dump;
     const pc_read_options *options;
     pc_capture_header header;
 
@@ -106,7 +106,7 @@ bool pc_capture_switch_thread(pc_capture *capture, uint64_t id);
 bool pc_capture_add_sample(pc_capture *capture, int64_t ms, uint64_t resident, uint64_t held);
 bool pc_capture_count_large(pc_size_counts *sizes, uint64_t size);
 /* Adds all to the dump. */
-bool pc_capture_publish(pc_capture *capture, pc_error *err);
+bool pc_capture_convert(pc_capture *capture, pc_error *err);
 
 static inline uint32_t pc_capture_site(pc_capture *capture, uint32_t parent, uint64_t code,
                                        int64_t offset) {

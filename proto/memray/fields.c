@@ -43,7 +43,7 @@ pc_bytes pc_field_text(pc_fields *f) {
 }
 
 uint32_t pc_field_string(pc_fields *f) {
-    return pc_shape_string(f->capture->dump->shape, pc_field_text(f));
+    return pc_dictionary_string(f->capture->dump->dictionary, pc_field_text(f));
 }
 
 static bool only_zeros_follow(pc_stream *in) {

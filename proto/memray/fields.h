@@ -51,7 +51,7 @@ uint64_t pc_field_fixed(pc_fields *f, size_t len);
 /* These are valid until the next field is read. */
 pc_bytes pc_field_bytes(pc_fields *f, size_t len);
 pc_bytes pc_field_text(pc_fields *f);
-/* A text as a string of the dump's shape; PC_NONE if memory ran out. */
+/* A text as a string of the dump's dictionary; PC_NONE if memory ran out. */
 uint32_t pc_field_string(pc_fields *f);
 
 /* Starts a record, and gives its first byte. */

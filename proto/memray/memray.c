@@ -1,7 +1,7 @@
 /* memray's captures, in formats 11 to 13, as 64-bit little-endian machines write them. */
-#include "merge/notes.h"
+#include "merge/annotations.h"
+#include "proto/common/trailing_data.h"
 #include "proto/memray/records.h"
-#include "proto/rest.h"
 
 #include <inttypes.h>
 
@@ -19,15 +19,15 @@ static bool sniff(pc_bytes head) {
 
 /* Format 13 says where the standard library and the installed packages are, and gives sys.path. */
 static bool read_paths(pc_fields *f) {
-    pc_dump *dump = f->capture->dump;
+    pc_builder *dump = f->capture->dump;
     pc_bytes path = pc_field_text(f);
     bool ok = true;
     do {
-        ok = !path.len ||
-             pc_dump_note(dump, PC_ROOT, PC_NOTE_LIBRARY_PREFIX, path, 0, PC_SUM, PC_ONE, f->err);
+        ok = !path.len || pc_builder_note(dump, PC_ROOT, PC_NOTE_LIBRARY_PREFIX, path, 0, PC_SUM,
+                                          PC_ONE, f->err);
     } while (ok && (path = pc_field_text(f)).len);
     for (pc_value place = 0; ok && (path = pc_field_text(f)).len; place += PC_ONE)
-        ok = pc_dump_note(dump, PC_ROOT, PC_NOTE_SEARCH_PATH, path, 0, PC_LEAST, place, f->err);
+        ok = pc_builder_note(dump, PC_ROOT, PC_NOTE_SEARCH_PATH, path, 0, PC_LEAST, place, f->err);
     return ok;
 }
 
@@ -76,13 +76,13 @@ static bool read_records(pc_fields *f) {
         capture->dump->partial = true;
         pc_error_set_at(&capture->dump->remark, PC_ERR_TRUNCATED, f->record_at,
                         "the capture is cut off, as when its process is killed or still runs");
-    } else if (result == PC_RECORD_LAST && pc_rest_skip_padding(f->in)) {
-        pc_rest_leave_out(capture->dump, pc_stream_offset(f->in));
+    } else if (result == PC_RECORD_LAST && pc_trailing_data_skip_padding(f->in)) {
+        pc_trailing_data_leave_out(capture->dump, pc_stream_offset(f->in));
     }
     return result != PC_RECORD_FAILED;
 }
 
-static bool read_capture(pc_stream *in, const pc_read_options *options, pc_dump *dump,
+static bool read_capture(pc_stream *in, const pc_read_options *options, pc_builder *dump,
                          pc_error *err) {
     pc_capture *capture = calloc(1, sizeof *capture);
     if (!capture)
@@ -90,7 +90,7 @@ static bool read_capture(pc_stream *in, const pc_read_options *options, pc_dump 
     capture->dump = dump;
     capture->options = options;
     pc_fields fields = {.in = in, .capture = capture, .err = err};
-    bool ok = read_header(&fields) && read_records(&fields) && pc_capture_publish(capture, err);
+    bool ok = read_header(&fields) && read_records(&fields) && pc_capture_convert(capture, err);
     pc_capture_free(capture);
     free(capture);
     return ok;

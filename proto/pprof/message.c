@@ -284,8 +284,8 @@ static bool make_room(parser *p) {
     return PC_RESERVE(m->functions, ENTRIES) && PC_RESERVE(m->locations, ENTRIES) &&
            PC_RESERVE(m->lines, ENTRIES) && PC_RESERVE(m->text_ends, ENTRIES) &&
            PC_RESERVE(m->samples, ENTRIES) && PC_RESERVE(m->values, ENTRIES) &&
-           pc_index_reserve(&m->samples.index, ENTRIES / 4) && pc_buffer_room(&m->text, BYTES) &&
-           pc_buffer_room(&p->key, STACK_BYTES);
+           pc_hash_index_reserve(&m->samples.index, ENTRIES / 4) &&
+           pc_buffer_room(&m->text, BYTES) && pc_buffer_room(&p->key, STACK_BYTES);
 }
 
 bool pc_pprof_message_read(pc_pprof_message *message, pc_stream *in, bool keep_labels,

@@ -2,9 +2,9 @@
  * they are gathered first. Equal samples are summed on the way, which keeps memory flat. */
 #pragma once
 
-#include "base/strings.h"
-#include "merge/value.h"
-#include "proto/stream.h"
+#include "base/intern.h"
+#include "merge/fixed_point.h"
+#include "proto/io/stream.h"
 
 /* Texts are places in the string table, not yet checked. Entries that have an id start with it. */
 

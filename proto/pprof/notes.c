@@ -1,18 +1,18 @@
 #include "proto/pprof/notes.h"
 
-#include "merge/notes.h"
+#include "merge/annotations.h"
 #include "proto/pprof/pprof.h"
 
 /* Facts */
 
-static bool add_time_fact(pc_dump *dump, const char *name, pc_rule rule, pc_value nanoseconds,
+static bool add_time_fact(pc_builder *dump, const char *name, pc_rule rule, pc_value nanoseconds,
                           pc_error *err) {
     pc_value value;
     return nanoseconds <= 0 || !pc_value_from_integer(nanoseconds, PC_NANOSECOND, &value) ||
-           pc_dump_fact(dump, name, rule, value, err);
+           pc_builder_fact(dump, name, rule, value, err);
 }
 
-static bool add_period(const pc_pprof_message *m, pc_dump *dump, pc_error *err) {
+static bool add_period(const pc_pprof_message *m, pc_builder *dump, pc_error *err) {
     static const char *const time_units[] = {"nanoseconds", "microseconds", "milliseconds",
                                              "seconds"};
     pc_bytes name;
@@ -32,13 +32,13 @@ static bool add_period(const pc_pprof_message *m, pc_dump *dump, pc_error *err) 
     pc_buffer_add_byte(&text, ':');
     pc_buffer_add_bytes(&text, unit);
     bool ok = pc_buffer_finish(&text, err) &&
-              pc_dump_note(dump, PC_ROOT, PC_NOTE_EVENT_PERIOD, pc_buffer_bytes(&text), 0,
-                           PC_GREATEST, (pc_value)m->period * PC_ONE, err);
+              pc_builder_note(dump, PC_ROOT, PC_NOTE_EVENT_PERIOD, pc_buffer_bytes(&text), 0,
+                              PC_GREATEST, (pc_value)m->period * PC_ONE, err);
     pc_buffer_free(&text);
     return ok;
 }
 
-bool pc_pprof_add_facts(const pc_pprof_message *m, pc_dump *dump, pc_error *err) {
+bool pc_pprof_add_facts(const pc_pprof_message *m, pc_builder *dump, pc_error *err) {
     return add_time_fact(dump, PC_NOTE_START, PC_LEAST, m->time, err) &&
            add_time_fact(dump, PC_NOTE_DURATION, PC_SUM, m->duration, err) &&
            add_period(m, dump, err);
@@ -61,16 +61,16 @@ static inline void offer(batch *b, pc_note note, pc_value amount) {
     b->len += note.number && amount;
 }
 
-static bool look_up(const batch *b, pc_dump *dump, uint32_t *ids) {
-    __typeof__(dump->shape->notes) *notes = &dump->shape->notes;
+static bool look_up(const batch *b, pc_builder *dump, uint32_t *ids) {
+    __typeof__(dump->dictionary->notes) *notes = &dump->dictionary->notes;
     const pc_ids *slots = &dump->values.notes.slot_of;
-    pc_index *index = &notes->index;
+    pc_hash_index *index = &notes->index;
     size_t len = b->len;
     if (!PC_RESERVE(*notes, notes->len + len) ||
         !pc_keys_catch_up(notes->items, notes->len, index, sizeof(pc_note)))
         return false;
     for (size_t i = 0; i < len; i++)
-        pc_index_prefetch(index, ids[i] = pc_hash_key(&b->notes[i], sizeof(pc_note)));
+        pc_hash_index_prefetch(index, ids[i] = pc_hash_key(&b->notes[i], sizeof(pc_note)));
     for (size_t i = 0; i < len; i++) {
         uint32_t likely = index->buckets[ids[i] & index->mask].id_plus_one - 1;
         if (likely < slots->len) {
@@ -84,7 +84,7 @@ static bool look_up(const batch *b, pc_dump *dump, uint32_t *ids) {
     return true;
 }
 
-static bool flush(batch *b, pc_dump *dump) {
+static bool flush(batch *b, pc_builder *dump) {
     uint32_t ids[BATCH_SIZE];
     size_t len = b->len;
     if (!look_up(b, dump, ids))
@@ -100,10 +100,10 @@ static bool flush(batch *b, pc_dump *dump) {
 }
 
 bool pc_pprof_add_lines(const pc_pprof_visits *visits, const pc_value *passing, uint32_t metric,
-                        pc_dump *dump) {
-    uint32_t line = pc_shape_string(dump->shape, pc_bytes_of(PC_NOTE_LINE));
-    uint32_t call_line = pc_shape_string(dump->shape, pc_bytes_of(PC_NOTE_CALL_LINE));
-    uint32_t text = dump->shape->metrics.items[metric].name;
+                        pc_builder *dump) {
+    uint32_t line = pc_dictionary_string(dump->dictionary, pc_bytes_of(PC_NOTE_LINE));
+    uint32_t call_line = pc_dictionary_string(dump->dictionary, pc_bytes_of(PC_NOTE_CALL_LINE));
+    uint32_t text = dump->dictionary->metrics.items[metric].name;
     if (line == PC_NONE || call_line == PC_NONE)
         return false;
     batch b = {0};

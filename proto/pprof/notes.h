@@ -1,7 +1,7 @@
 /* What a pprof message tells beyond its stacks, as notes of a dump. */
 #pragma once
 
-#include "merge/dump.h"
+#include "merge/builder.h"
 #include "proto/pprof/message.h"
 
 /* One function on one path of locations. */
@@ -14,7 +14,7 @@ typedef struct {
 typedef PC_VECTOR(pc_pprof_visit) pc_pprof_visits;
 
 /* The start, the duration and the period. */
-bool pc_pprof_add_facts(const pc_pprof_message *m, pc_dump *dump, pc_error *err);
+bool pc_pprof_add_facts(const pc_pprof_message *m, pc_builder *dump, pc_error *err);
 /* `passing` is the inclusive value of `metric` by step. False if memory ran out. */
 bool pc_pprof_add_lines(const pc_pprof_visits *visits, const pc_value *passing, uint32_t metric,
-                        pc_dump *dump);
+                        pc_builder *dump);

@@ -1,8 +1,8 @@
 /* Recognises pprof profiles. Protobuf has no signature, so the first fields must fit the schema. */
 #include "proto/pprof/pprof.h"
 
+#include "proto/common/merged_marker.h"
 #include "proto/pprof/wire.h"
-#include "proto/signature.h"
 
 /* Whether `field` is a well-formed message that opens with its field 1 or 2, as pprof's do. Those
  * keys are control characters, so text cannot pass. */
@@ -52,7 +52,8 @@ bool pc_pprof_read_signature(pc_bytes head, pc_rankset *ranks, unsigned *traits,
         if (!pc_wire_take(&head, &field))
             return pc_fail(err, PC_ERR_TRUNCATED, "file ends in its first strings");
     }
-    return !pc_is_signature(field.content) || pc_signature_parse(field.content, ranks, traits, err);
+    return !pc_is_signature(field.content) ||
+           pc_merged_marker_parse(field.content, ranks, traits, err);
 }
 
 static bool peek(pc_bytes head, pc_rankset *ranks, pc_error *err) {

@@ -1,8 +1,8 @@
 /* Turns a pprof message into a dump.
  *
  * The samples first become a tree of steps, one for each distinct path of locations, so that the
- * shape is asked about a path once and not once for every sample that runs through it. */
-#include "merge/notes.h"
+ * dictionary is asked about a path once and not once for every sample that runs through it. */
+#include "merge/annotations.h"
 #include "proto/pprof/labels.h"
 #include "proto/pprof/notes.h"
 #include "proto/pprof/pprof.h"
@@ -20,12 +20,12 @@ typedef struct {
 } step;
 
 typedef struct {
-    pc_dump *dump;
+    pc_builder *dump;
     pc_pprof_message message;
     pc_pprof_selection selection;
     size_t selected;        /* how many samples */
     column *columns;        /* by type */
-    uint32_t *strings;      /* by string: the shape's plus one, or 0 until asked */
+    uint32_t *strings;      /* by string: the dictionary's plus one, or 0 until asked */
     uint32_t *frames;       /* by function: likewise */
     uint32_t *last_step;    /* by sample; PC_NONE if it is left out */
     PC_VECTOR(step) steps;  /* the first is the empty stack */
@@ -67,7 +67,7 @@ static bool declare_column(reader *r, size_t type, pc_error *err) {
         !pc_pprof_text(&r->message, r->message.types.items[type].unit, &unit, err))
         return false;
     column *own = &r->columns[type];
-    own->metric = pc_dump_metric(r->dump, name, unit, &own->scale);
+    own->metric = pc_builder_metric(r->dump, name, unit, &own->scale);
     if (own->metric == PC_NONE)
         return pc_fail_nomem(err);
     for (size_t earlier = 0; earlier < type; earlier++) {
@@ -97,7 +97,7 @@ static bool declare_columns(reader *r, pc_error *err) {
     return pc_pprof_text(m,
                          m->default_type ? m->default_type : m->types.items[m->types.len - 1].name,
                          &name, err) &&
-           pc_dump_note(r->dump, PC_ROOT, PC_NOTE_DEFAULT_METRIC, name, 0, PC_SUM, PC_ONE, err);
+           pc_builder_note(r->dump, PC_ROOT, PC_NOTE_DEFAULT_METRIC, name, 0, PC_SUM, PC_ONE, err);
 }
 
 /* Frames */
@@ -107,7 +107,7 @@ static bool string_of(reader *r, uint64_t string, uint32_t *id, pc_error *err) {
         pc_bytes text;
         if (!pc_pprof_text(&r->message, string, &text, err))
             return false;
-        r->strings[string] = pc_shape_string(r->dump->shape, text) + 1;
+        r->strings[string] = pc_dictionary_string(r->dump->dictionary, text) + 1;
     }
     *id = r->strings[string] - 1;
     return true;
@@ -128,7 +128,7 @@ static bool address_frame(reader *r, const pc_pprof_location *location, uint32_t
         &name, pc_bytes_slice(file, slash ? (size_t)(slash + 1 - file.data) : 0, file.len));
     pc_buffer_printf(&name, "%s0x%" PRIx64, name.len ? "+" : "",
                      location->address - mapping.start + mapping.offset);
-    *frame = name.failure ? PC_NONE : pc_dump_frame(r->dump, file, 0, pc_buffer_bytes(&name));
+    *frame = name.failure ? PC_NONE : pc_builder_frame(r->dump, file, 0, pc_buffer_bytes(&name));
     pc_buffer_free(&name);
     return true;
 }
@@ -148,7 +148,7 @@ static bool frame_of(reader *r, const pc_pprof_location *location, uint64_t func
             return false;
         if (name == PC_EMPTY && file == PC_EMPTY)
             return address_frame(r, location, frame, err);
-        r->frames[found] = pc_dump_frame_of_ids(r->dump, file, function->start_line, name) + 1;
+        r->frames[found] = pc_builder_frame_of_ids(r->dump, file, function->start_line, name) + 1;
     }
     *frame = r->frames[found] - 1;
     return true;
@@ -205,7 +205,7 @@ static bool find_steps(reader *r, pc_error *err) {
     if (!PC_PUSH(r->steps, (step){PC_NONE, PC_NONE}) || !PC_RESERVE(r->branches, m->samples.len) ||
         !PC_RESERVE(r->branch_steps, m->samples.len) ||
         !PC_RESERVE(r->steps, m->locations.len + 4 * m->samples.len) ||
-        !pc_index_reserve(&r->branches.index, m->samples.len))
+        !pc_hash_index_reserve(&r->branches.index, m->samples.len))
         return pc_fail_nomem(err);
     for (size_t sample = 0; sample < m->samples.len; sample++) {
         pc_bytes labels = m->samples.items[sample];
@@ -223,19 +223,19 @@ static bool find_steps(reader *r, pc_error *err) {
 /* Nodes */
 
 /* A node's first child is mostly made right after it, and lies beside it in memory. */
-static inline uint32_t child_of(pc_shape *shape, uint32_t parent, uint32_t frame) {
+static inline uint32_t child_of(pc_dictionary *dictionary, uint32_t parent, uint32_t frame) {
     uint32_t next = parent + 1;
-    if (next < shape->nodes.len && shape->nodes.items[next].parent == parent &&
-        shape->nodes.items[next].frame == frame)
+    if (next < dictionary->nodes.len && dictionary->nodes.items[next].parent == parent &&
+        dictionary->nodes.items[next].frame == frame)
         return next;
-    return pc_shape_node(shape, parent, frame);
+    return pc_dictionary_node(dictionary, parent, frame);
 }
 
 /* Goes from the visit `*at` into `frame`, which is running `line`. */
 static inline bool descend(reader *r, uint32_t *at, uint32_t step_id, uint32_t frame, int64_t line,
                            pc_error *err) {
     const pc_pprof_visit *caller = &r->visits.items[*at];
-    pc_pprof_visit next = {child_of(r->dump->shape, caller->node, frame), step_id, line,
+    pc_pprof_visit next = {child_of(r->dump->dictionary, caller->node, frame), step_id, line,
                            caller->line};
     *at = (uint32_t)r->visits.len;
     return (next.node != PC_NONE && PC_PUSH(r->visits, next)) || pc_fail_nomem(err);
@@ -291,7 +291,7 @@ static bool place_steps(reader *r, pc_error *err) {
 static bool repeats_next_type(const reader *r, size_t type) {
     const pc_pprof_message *m = &r->message;
     if (type + 2 != m->types.len || m->period <= 1 || r->columns[type + 1].metric == PC_NONE ||
-        !pc_bytes_is(pc_metric_name(r->dump->shape, r->columns[type].metric), "samples"))
+        !pc_bytes_is(pc_metric_name(r->dump->dictionary, r->columns[type].metric), "samples"))
         return false;
     for (size_t sample = 0; sample < m->samples.len; sample++) {
         const pc_value *values = &m->values.items[sample * m->types.len + type];
@@ -313,8 +313,8 @@ static bool add_column(reader *r, size_t type, pc_error *err) {
             continue;
         if (!pc_value_from_integer(value, own.scale, &value))
             return pc_fail_too_large(err);
-        if (!pc_dump_add(r->dump, own.metric, r->visits.items[r->last_visit[last]].node, value,
-                         err))
+        if (!pc_builder_add(r->dump, own.metric, r->visits.items[r->last_visit[last]].node, value,
+                            err))
             return false;
         r->passing[last] += value;
     }
@@ -365,7 +365,7 @@ static void add_remark(reader *r) {
                          PC_BYTES_ARGS(r->selection.items[i].key));
 }
 
-static bool read_signature(pc_stream *in, pc_dump *dump, pc_error *err) {
+static bool read_signature(pc_stream *in, pc_builder *dump, pc_error *err) {
     while (!pc_pprof_read_signature(pc_stream_window(in), &dump->merged_from, &dump->values.traits,
                                     err)) {
         if (err->code != PC_ERR_TRUNCATED)
@@ -376,7 +376,7 @@ static bool read_signature(pc_stream *in, pc_dump *dump, pc_error *err) {
     return true;
 }
 
-bool pc_pprof_read(pc_stream *in, const pc_read_options *options, pc_dump *dump, pc_error *err) {
+bool pc_pprof_read(pc_stream *in, const pc_read_options *options, pc_builder *dump, pc_error *err) {
     reader r = {.dump = dump};
     bool ok = read_signature(in, dump, err) &&
               pc_pprof_message_read(&r.message, in, options->labels.len > 0, err) &&

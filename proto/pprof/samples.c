@@ -7,11 +7,11 @@
  * A metric that has no lines follows one that has, in proportion. */
 #include "proto/pprof/samples.h"
 
-#include "merge/notes.h"
-#include "merge/query.h"
+#include "merge/annotations.h"
+#include "merge/lookup.h"
+#include "proto/common/rounding.h"
 #include "proto/pprof/pprof.h"
 #include "proto/pprof/wire.h"
-#include "proto/rounding.h"
 
 typedef struct {
     int64_t line;
@@ -51,25 +51,25 @@ void pc_pprof_samples_free(pc_pprof_samples *samples) {
 /* Shares */
 
 static bool is_about_lines(const pc_profile *profile, uint32_t id, uint32_t metric) {
-    pc_note note = profile->shape.notes.items[id];
-    return note.node != PC_ROOT && note.text == profile->shape.metrics.items[metric].name &&
+    pc_note note = profile->dictionary.notes.items[id];
+    return note.node != PC_ROOT && note.text == profile->dictionary.metrics.items[metric].name &&
            (pc_profile_note_is(profile, id, PC_NOTE_LINE) ||
             pc_profile_note_is(profile, id, PC_NOTE_CALL_LINE));
 }
 
 static bool has_lines(const pc_profile *profile, uint32_t metric) {
-    for (uint32_t id = 0; id < profile->shape.notes.len; id++)
+    for (uint32_t id = 0; id < profile->dictionary.notes.len; id++)
         if (is_about_lines(profile, id, metric))
             return true;
     return false;
 }
 
 static bool gather_shares(dealer *d, uint32_t metric) {
-    const pc_shape *shape = &d->profile->shape;
-    for (uint32_t id = 0; id < shape->notes.len; id++) {
+    const pc_dictionary *dictionary = &d->profile->dictionary;
+    for (uint32_t id = 0; id < dictionary->notes.len; id++) {
         if (!is_about_lines(d->profile, id, metric))
             continue;
-        pc_note note = shape->notes.items[id];
+        pc_note note = dictionary->notes.items[id];
         bool is_call = pc_profile_note_is(d->profile, id, PC_NOTE_CALL_LINE);
         pc_value amount = pc_value_divide(pc_profile_note_value(d->profile, id), d->unit);
         if (amount <= 0)
@@ -91,7 +91,7 @@ static int compare_lines(const void *a, const void *b) {
 /* What passed through a line and went to no callee is the line's own. A call from a line that the
  * parent never ran, as after a frame was hidden, is dropped. */
 static void subtract_calls(dealer *d, uint32_t node) {
-    share_list own = d->nodes[d->profile->shape.nodes.items[node].parent].own;
+    share_list own = d->nodes[d->profile->dictionary.nodes.items[node].parent].own;
     share_list calls = d->nodes[node].calls;
     for (uint32_t at = calls.next; at < calls.end; at++) {
         share *call = &d->shares.items[at];
@@ -105,12 +105,12 @@ static void subtract_calls(dealer *d, uint32_t node) {
 
 /* Some profilers tell a node's lines, but not which of them made the calls. With one line that is
  * plain. With several, nothing is made up: the node's lines stay unknown. */
-static bool settle_unknown_calls(dealer *d, const pc_column *inclusive) {
-    const pc_shape *shape = &d->profile->shape;
+static bool settle_unknown_calls(dealer *d, const pc_sparse_array *inclusive) {
+    const pc_dictionary *dictionary = &d->profile->dictionary;
     for (size_t slot = 1; slot < inclusive->len; slot++) {
         uint32_t node = inclusive->ids[slot];
         share_list *calls = &d->nodes[node].calls;
-        share_list *own = &d->nodes[shape->nodes.items[node].parent].own;
+        share_list *own = &d->nodes[dictionary->nodes.items[node].parent].own;
         pc_value amount = pc_value_divide(PC_CELLS(inclusive, pc_value)[slot], d->unit);
         if (calls->end || amount <= 0 || own->next == own->end)
             continue;
@@ -139,9 +139,9 @@ static share *current(const dealer *d, share_list *list) {
 static bool add_site(dealer *d, uint32_t node, share *drawn) {
     uint32_t site = drawn ? drawn->site : 0;
     if (!site) {
-        uint32_t frame = d->profile->shape.nodes.items[node].frame;
+        uint32_t frame = d->profile->dictionary.nodes.items[node].frame;
         pc_pprof_site key = {frame,
-                             drawn ? drawn->line : d->profile->shape.frames.items[frame].line};
+                             drawn ? drawn->line : d->profile->dictionary.frames.items[frame].line};
         site = PC_INTERN(d->samples->sites, &key) + 1;
     }
     if (drawn)
@@ -153,7 +153,8 @@ static bool add_site(dealer *d, uint32_t node, share *drawn) {
 /* As much of `wanted` as every share on the path to `leaf` still has. */
 static int64_t available(const dealer *d, uint32_t leaf, int64_t wanted) {
     share_list *list = &d->nodes[leaf].own;
-    for (uint32_t node = leaf; node != PC_ROOT; node = d->profile->shape.nodes.items[node].parent) {
+    for (uint32_t node = leaf; node != PC_ROOT;
+         node = d->profile->dictionary.nodes.items[node].parent) {
         const share *drawn = current(d, list);
         if (drawn)
             wanted = PC_MIN(wanted, drawn->left);
@@ -168,7 +169,8 @@ static int64_t *draw(dealer *d, uint32_t leaf, int64_t amount) {
     pc_pprof_samples *samples = d->samples;
     share_list *list = &d->nodes[leaf].own;
     d->stack.len = 0;
-    for (uint32_t node = leaf; node != PC_ROOT; node = d->profile->shape.nodes.items[node].parent) {
+    for (uint32_t node = leaf; node != PC_ROOT;
+         node = d->profile->dictionary.nodes.items[node].parent) {
         share *drawn = current(d, list);
         if (drawn && amount > 0)
             drawn->left -= amount;
@@ -184,18 +186,18 @@ static int64_t *draw(dealer *d, uint32_t leaf, int64_t amount) {
 }
 
 static bool round_column(pc_pprof_column *column, const pc_profile *profile) {
-    const pc_column *tree = pc_values_tree(&profile->values, column->metric);
+    const pc_sparse_array *tree = pc_values_tree(&profile->values, column->metric);
     pc_value carry = 0;
     column->self = PC_NEW_ARRAY(int64_t, tree->len);
     for (size_t slot = 0; column->self && slot < tree->len; slot++)
         column->self[slot] =
-            (int64_t)pc_round_carrying(PC_CELLS(tree, pc_value)[slot], column->unit, &carry);
+            (int64_t)pc_poll_cycle_carrying(PC_CELLS(tree, pc_value)[slot], column->unit, &carry);
     return column->self;
 }
 
 static int64_t self_value(const dealer *d, size_t column, uint32_t node) {
     pc_pprof_column own = d->samples->columns.items[column];
-    const pc_column *tree = pc_values_tree(&d->profile->values, own.metric);
+    const pc_sparse_array *tree = pc_values_tree(&d->profile->values, own.metric);
     const pc_value *self = PC_FIND(tree, pc_value, node);
     return self ? own.self[self - PC_CELLS(tree, pc_value)] : 0;
 }
@@ -223,22 +225,22 @@ static bool deal_node(dealer *d, uint32_t node) {
 }
 
 static bool deal_column(dealer *d, size_t column) {
-    const pc_shape *shape = &d->profile->shape;
+    const pc_dictionary *dictionary = &d->profile->dictionary;
     uint32_t metric = d->samples->columns.items[column].metric;
     d->column = column;
     d->unit = d->samples->columns.items[column].unit;
     d->shares.len = 0;
-    memset(d->nodes, 0, shape->nodes.len * sizeof *d->nodes);
-    pc_column inclusive = {0};
-    bool ok =
-        gather_shares(d, metric) &&
-        (!d->shares.len ||
-         (pc_values_inclusive(shape, pc_values_tree(&d->profile->values, metric), &inclusive) &&
-          settle_unknown_calls(d, &inclusive)));
-    pc_column_free(&inclusive);
-    for (uint32_t node = 1; ok && node < shape->nodes.len; node++)
+    memset(d->nodes, 0, dictionary->nodes.len * sizeof *d->nodes);
+    pc_sparse_array inclusive = {0};
+    bool ok = gather_shares(d, metric) &&
+              (!d->shares.len ||
+               (pc_values_inclusive(dictionary, pc_values_tree(&d->profile->values, metric),
+                                    &inclusive) &&
+                settle_unknown_calls(d, &inclusive)));
+    pc_sparse_array_free(&inclusive);
+    for (uint32_t node = 1; ok && node < dictionary->nodes.len; node++)
         subtract_calls(d, node);
-    for (uint32_t node = 0; ok && node < shape->nodes.len; node++)
+    for (uint32_t node = 0; ok && node < dictionary->nodes.len; node++)
         ok = deal_node(d, node);
     d->followers.len = 0;
     return ok;
@@ -247,7 +249,7 @@ static bool deal_column(dealer *d, size_t column) {
 bool pc_pprof_samples_fill(pc_pprof_samples *samples, const pc_profile *profile) {
     dealer d = {.samples = samples, .profile = profile};
     pc_ids leaders = {0};
-    d.nodes = PC_NEW_ARRAY(node_shares, profile->shape.nodes.len);
+    d.nodes = PC_NEW_ARRAY(node_shares, profile->dictionary.nodes.len);
     bool ok = d.nodes && PC_PUSH(d.shares, (share){0}); /* so that an empty run has a place */
     for (uint32_t column = (uint32_t)samples->columns.len; ok && column--;) {
         bool leads = has_lines(profile, samples->columns.items[column].metric) ||

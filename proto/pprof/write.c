@@ -1,14 +1,14 @@
 /* Writes a profile as a pprof message in gzip. */
 #include "base/log.h"
 #include "base/text.h"
-#include "merge/notes.h"
-#include "merge/query.h"
-#include "proto/compress/codec.h"
+#include "merge/annotations.h"
+#include "merge/lookup.h"
+#include "proto/common/merged_marker.h"
+#include "proto/common/rounding.h"
+#include "proto/io/compress/codec.h"
 #include "proto/pprof/pprof.h"
 #include "proto/pprof/samples.h"
 #include "proto/pprof/wire.h"
-#include "proto/rounding.h"
-#include "proto/signature.h"
 
 enum { MAPPING_ID = 1 };
 
@@ -48,7 +48,7 @@ static void add_type(writer *w, uint64_t field, pc_bytes name, pc_bytes unit) {
 
 static void add_signature(writer *w) {
     string_of(w, pc_bytes_of(""));
-    pc_signature_add(&w->part, w->profile, pc_profile_has_estimated_paths(w->profile));
+    pc_merged_marker_add(&w->part, w->profile, pc_profile_has_estimated_paths(w->profile));
     pc_wire_add_integer(&w->body, PC_PROFILE_COMMENT, string_of(w, pc_buffer_bytes(&w->part)));
     w->lacks_memory |= w->part.failure != 0;
     w->part.len = 0;
@@ -57,20 +57,21 @@ static void add_signature(writer *w) {
 /* Samples */
 
 /* pprof sums in 64 bits. */
-static bool fits(const pc_column *self, int64_t unit) {
+static bool fits(const pc_sparse_array *self, int64_t unit) {
     pc_value magnitude = 0;
     pc_value carry = 0;
     for (size_t slot = 0; slot < self->len; slot++)
-        magnitude += pc_value_abs(pc_round_carrying(PC_CELLS(self, pc_value)[slot], unit, &carry));
+        magnitude +=
+            pc_value_abs(pc_poll_cycle_carrying(PC_CELLS(self, pc_value)[slot], unit, &carry));
     return magnitude <= INT64_MAX;
 }
 
 /* Times are nanoseconds, unless they add up to more than the 292 years that those can count. */
 static bool add_column(writer *w, uint32_t metric, pc_error *err) {
     static const char *const time_units[] = {"nanoseconds", "microseconds", "milliseconds"};
-    const pc_shape *shape = &w->profile->shape;
-    const pc_column *self = pc_values_tree(&w->profile->values, metric);
-    bool is_time = pc_metric_scale(shape, metric) == PC_SECOND;
+    const pc_dictionary *dictionary = &w->profile->dictionary;
+    const pc_sparse_array *self = pc_values_tree(&w->profile->values, metric);
+    bool is_time = pc_metric_scale(dictionary, metric) == PC_SECOND;
     int64_t unit = is_time ? PC_NANOSECOND : PC_ONE;
     size_t coarseness = 0;
     for (; !fits(self, unit); unit *= 1000)
@@ -78,31 +79,31 @@ static bool add_column(writer *w, uint32_t metric, pc_error *err) {
             return pc_fail(err, PC_ERR_LIMIT,
                            "the total of '%.*s' is too large for pprof's 64 bits; a .pcprof file "
                            "holds it",
-                           PC_BYTES_ARGS(pc_metric_name(shape, metric)));
-    add_type(w, PC_PROFILE_SAMPLE_TYPE, pc_metric_name(shape, metric),
-             is_time ? pc_bytes_of(time_units[coarseness]) : pc_metric_unit(shape, metric));
+                           PC_BYTES_ARGS(pc_metric_name(dictionary, metric)));
+    add_type(w, PC_PROFILE_SAMPLE_TYPE, pc_metric_name(dictionary, metric),
+             is_time ? pc_bytes_of(time_units[coarseness]) : pc_metric_unit(dictionary, metric));
     return PC_PUSH(w->samples.columns, (pc_pprof_column){.metric = metric, .unit = unit}) ||
            pc_fail_nomem(err);
 }
 
 /* Rounding a time loses less than any clock resolves. A count may be far from whole. */
 static void warn_of_fractions(const pc_profile *profile, uint32_t metric) {
-    if (pc_metric_scale(&profile->shape, metric) == PC_SECOND)
+    if (pc_metric_scale(&profile->dictionary, metric) == PC_SECOND)
         return;
-    const pc_column *self = pc_values_tree(&profile->values, metric);
+    const pc_sparse_array *self = pc_values_tree(&profile->values, metric);
     size_t rounded = 0;
     for (size_t slot = 0; slot < self->len; slot++)
         rounded += PC_CELLS(self, pc_value)[slot] % PC_ONE != 0;
     if (rounded)
         pc_log_warning("pprof cannot hold fractions: rounded '%.*s' in %zu stack%s; a .pcprof file "
                        "keeps everything",
-                       PC_BYTES_ARGS(pc_metric_name(&profile->shape, metric)), rounded,
+                       PC_BYTES_ARGS(pc_metric_name(&profile->dictionary, metric)), rounded,
                        pc_plural(rounded));
 }
 
 /* The metric to show first goes last, where viewers that ignore the default look for it. */
 static bool add_columns(writer *w, pc_error *err) {
-    for (uint32_t metric = 0; metric < w->profile->shape.metrics.len; metric++)
+    for (uint32_t metric = 0; metric < w->profile->dictionary.metrics.len; metric++)
         if (metric != w->options->metric && pc_values_have_metric(&w->profile->values, metric) &&
             !add_column(w, metric, err))
             return false;
@@ -147,19 +148,21 @@ static void add_locations(writer *w) {
 
 /* With a system name, pprof would take "<module>" for a C++ template and strip it. */
 static void add_functions(writer *w) {
-    const pc_shape *shape = &w->profile->shape;
-    bool *is_used = PC_NEW_ARRAY(bool, shape->frames.len);
+    const pc_dictionary *dictionary = &w->profile->dictionary;
+    bool *is_used = PC_NEW_ARRAY(bool, dictionary->frames.len);
     w->lacks_memory |= !is_used;
     for (size_t id = 0; is_used && id < w->samples.sites.len; id++)
         is_used[w->samples.sites.items[id].frame] = true;
-    for (uint32_t frame = 0; is_used && frame < shape->frames.len; frame++) {
+    for (uint32_t frame = 0; is_used && frame < dictionary->frames.len; frame++) {
         if (!is_used[frame])
             continue;
         pc_wire_add_integer(&w->entry, PC_ENTRY_ID, (uint64_t)frame + 1);
-        pc_wire_add_integer(&w->entry, PC_FUNCTION_NAME, string_of(w, pc_frame_name(shape, frame)));
-        pc_wire_add_integer(&w->entry, PC_FUNCTION_FILE, string_of(w, pc_frame_file(shape, frame)));
+        pc_wire_add_integer(&w->entry, PC_FUNCTION_NAME,
+                            string_of(w, pc_frame_name(dictionary, frame)));
+        pc_wire_add_integer(&w->entry, PC_FUNCTION_FILE,
+                            string_of(w, pc_frame_file(dictionary, frame)));
         pc_wire_add_integer(&w->entry, PC_FUNCTION_START_LINE,
-                            (uint64_t)shape->frames.items[frame].line);
+                            (uint64_t)dictionary->frames.items[frame].line);
         pc_wire_move(&w->body, PC_PROFILE_FUNCTION, &w->entry);
     }
     free(is_used);
@@ -179,12 +182,12 @@ static uint32_t find_fact(const writer *w, const char *name) {
 
 /* pprof compares or merges only profiles whose period types are equal. */
 static void add_period(writer *w) {
-    const pc_shape *shape = &w->profile->shape;
+    const pc_dictionary *dictionary = &w->profile->dictionary;
     uint32_t events = find_fact(w, PC_NOTE_EVENT_PERIOD);
     uint32_t time = find_fact(w, PC_NOTE_PERIOD);
     if (events != PC_NONE) {
-        pc_metric_label type =
-            pc_metric_label_of(pc_shape_text(shape, shape->notes.items[events].text));
+        pc_metric_label type = pc_metric_label_of(
+            pc_dictionary_text(dictionary, dictionary->notes.items[events].text));
         add_type(w, PC_PROFILE_PERIOD_TYPE, type.name, type.unit);
         add_fact(w, PC_PROFILE_PERIOD, events, PC_ONE);
     } else if (time != PC_NONE) {
@@ -198,7 +201,7 @@ static void add_facts(writer *w) {
     add_fact(w, PC_PROFILE_DURATION, find_fact(w, PC_NOTE_DURATION), PC_NANOSECOND);
     add_period(w);
     pc_wire_add_integer(&w->body, PC_PROFILE_DEFAULT_TYPE,
-                        string_of(w, pc_metric_name(&w->profile->shape, w->options->metric)));
+                        string_of(w, pc_metric_name(&w->profile->dictionary, w->options->metric)));
 }
 
 /* The file */

@@ -1,8 +1,8 @@
 /* One pass over a marshalled stats dict, building no objects. It takes any encoding, and leaves the
  * bytes that cProfile writes to the faster usual.c. */
 #include "base/text.h"
+#include "proto/pstats/fast_path.h"
 #include "proto/pstats/pstats.h"
-#include "proto/pstats/usual.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
     pc_stream *in;
-    pc_raw_dict *raw;
+    pc_parsed_dict *raw;
     pc_error *err;
     slot_list slots;
     pc_ids interned; /* Python 2's table of strings */
@@ -215,7 +215,7 @@ static bool any_stat(parser *p, pc_value *first_count, pc_value *second_count, p
 /* Strings and keys */
 
 /* Python 2 names are raw bytes. Escaped as Python 3 would, they merge with its names. */
-static uint32_t add_string(pc_raw_dict *raw, pc_bytes text) {
+static uint32_t add_string(pc_parsed_dict *raw, pc_bytes text) {
     size_t start = raw->text.len;
     if (pc_text_is_ascii(text))
         pc_buffer_add_bytes(&raw->text, text);
@@ -415,7 +415,7 @@ static bool rows(parser *p) {
     return true;
 }
 
-bool pc_raw_dict_parse(pc_raw_dict *raw, pc_stream *in, pc_error *err) {
+bool pc_parsed_dict_parse(pc_parsed_dict *raw, pc_stream *in, pc_error *err) {
     parser p = {.in = in, .raw = raw, .err = err};
     object dict;
     bool ok = (PC_RESERVE(p.slots, 2 * raw->keys.cap) || pc_fail_nomem(err)) &&

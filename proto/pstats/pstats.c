@@ -3,11 +3,11 @@
  * A writer's dump has its origin there. */
 #include "proto/pstats/pstats.h"
 
-#include "merge/notes.h"
-#include "merge/units.h"
-#include "proto/pstats/raw.h"
+#include "merge/annotations.h"
+#include "merge/unit_check.h"
+#include "proto/common/trailing_data.h"
+#include "proto/pstats/parsed_dict.h"
 #include "proto/pstats/regions.h"
-#include "proto/rest.h"
 
 static const char trailer_start[] = "\n" PC_ORIGIN_START;
 
@@ -62,14 +62,14 @@ static bool ends_in_start_of(pc_stream *in, const char *start) {
     return rest.len > 1 && rest.len < strlen(start) && memcmp(rest.data, start, rest.len) == 0;
 }
 
-static void note_cut(pc_stream *in, pc_dump *dump, const char *where) {
+static void note_cut(pc_stream *in, pc_builder *dump, const char *where) {
     in->at = in->end;
     dump->partial = true;
     pc_error_set_at(&dump->remark, PC_ERR_TRUNCATED, pc_stream_offset(in), "file ends %s", where);
 }
 
 /* A dump with regions always has a trailer. */
-static bool read_trailer(pc_stream *in, bool has_regions, pc_dump *dump, pc_values *values,
+static bool read_trailer(pc_stream *in, bool has_regions, pc_builder *dump, pc_values *values,
                          pc_bytes *metric, pc_error *err) {
     if (ends_in_start_of(in, trailer_start) || ends_in_start_of(in, PC_REGION_START) ||
         (has_regions && !pc_stream_fill(in, 2))) {
@@ -91,7 +91,7 @@ static bool read_trailer(pc_stream *in, bool has_regions, pc_dump *dump, pc_valu
     return true;
 }
 
-static bool read_dict(pc_stream *in, pc_dump *dump, pc_values *values, pc_error *err) {
+static bool read_dict(pc_stream *in, pc_builder *dump, pc_values *values, pc_error *err) {
     if (!pc_pstats_read_dict(in, dump, values, err))
         return false;
     uint64_t dict_end = pc_stream_offset(in);
@@ -105,23 +105,23 @@ static bool read_dict(pc_stream *in, pc_dump *dump, pc_values *values, pc_error 
     if (has_rows && !metric.len)
         values->traits |= PC_REAL_SECONDS;
     return !metric.len ||
-           pc_dump_note(dump, PC_ROOT, PC_NOTE_STATS_METRIC, metric, 0, PC_GREATEST, 0, err);
+           pc_builder_note(dump, PC_ROOT, PC_NOTE_STATS_METRIC, metric, 0, PC_GREATEST, 0, err);
 }
 
 /* One line of text is someone's remark. Anything more may be data. */
-static void report_rest(pc_stream *in, pc_dump *dump) {
-    pc_rest_leave_out(dump, pc_stream_offset(in));
+static void report_rest(pc_stream *in, pc_builder *dump) {
+    pc_trailing_data_leave_out(dump, pc_stream_offset(in));
     while (pc_stream_fill(in, 1) && (*in->at >= ' ' || *in->at == '\t'))
         in->at++;
-    dump->partial = pc_rest_skip_padding(in);
+    dump->partial = pc_trailing_data_skip_padding(in);
 }
 
-static bool read_pstats(pc_stream *in, const pc_read_options *options, pc_dump *dump,
+static bool read_pstats(pc_stream *in, const pc_read_options *options, pc_builder *dump,
                         pc_error *err) {
     (void)options;
     bool ok = read_dict(in, dump, &dump->values, err);
     pc_values later = {0}; /* apart, so that a broken dict adds nothing to the whole ones */
-    for (bool goes_on = true; ok && goes_on && pc_rest_skip_padding(in);) {
+    for (bool goes_on = true; ok && goes_on && pc_trailing_data_skip_padding(in);) {
         pc_values_clear(&later);
         if (!sniff(pc_stream_window(in))) {
             goes_on = false;
@@ -129,7 +129,7 @@ static bool read_pstats(pc_stream *in, const pc_read_options *options, pc_dump *
                 report_rest(in, dump);
         } else if (read_dict(in, dump, &later, err)) {
             dump->origin = (pc_origin){0}; /* no one process wrote all this */
-            ok = pc_values_add(&dump->values, dump->shape, &later, NULL) || pc_fail_nomem(err);
+            ok = pc_values_add(&dump->values, dump->dictionary, &later, NULL) || pc_fail_nomem(err);
         } else {
             goes_on = false;
             ok = dump->partial = err->code != PC_ERR_NOMEM;
@@ -147,13 +147,13 @@ static void add_word(pc_buffer *out, pc_bytes text) {
 
 static void add_times_field(const pc_profile *profile, uint32_t metric, pc_buffer *out) {
     pc_bytes earlier = metric == PC_TIME ? pc_profile_stats_metric(profile) : (pc_bytes){0};
-    if (!earlier.len && pc_metric_scale(&profile->shape, metric) == PC_SECOND)
+    if (!earlier.len && pc_metric_scale(&profile->dictionary, metric) == PC_SECOND)
         return;
     pc_buffer_add_text(out, " times=");
-    add_word(out, earlier.len ? earlier : pc_metric_name(&profile->shape, metric));
+    add_word(out, earlier.len ? earlier : pc_metric_name(&profile->dictionary, metric));
     if (!earlier.len) {
         pc_buffer_add_byte(out, ':');
-        add_word(out, pc_metric_unit(&profile->shape, metric));
+        add_word(out, pc_metric_unit(&profile->dictionary, metric));
     }
 }
 

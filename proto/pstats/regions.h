@@ -7,6 +7,6 @@
 
 #define PC_REGION_START "\n#region\t"
 
-/* Adds the lines that come next, if any, to `values`, which use the shape of `dump`. A line that is
- * cut is left out. So is one whose value is too large, which makes the dump partial. */
-bool pc_regions_read(pc_stream *in, pc_dump *dump, pc_values *values, pc_error *err);
+/* Adds the lines that come next, if any, to `values`, which use the dictionary of `dump`. A line
+ * that is cut is left out. So is one whose value is too large, which makes the dump partial. */
+bool pc_regions_read(pc_stream *in, pc_builder *dump, pc_values *values, pc_error *err);

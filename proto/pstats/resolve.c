@@ -1,24 +1,24 @@
-/* Turns the names of a raw dict into the ids of a shape. */
-#include "merge/magnitude.h"
-#include "proto/pstats/raw.h"
+/* Turns the names of a raw dict into the ids of a dictionary. */
+#include "merge/overflow.h"
+#include "proto/pstats/parsed_dict.h"
 
 /* This file is probably much like the ones before, so the lists need not grow step by step. */
-static bool reserve(pc_raw_dict *raw, const pc_shape *shape) {
+static bool reserve(pc_parsed_dict *raw, const pc_dictionary *dictionary) {
     enum { BYTES_PER_STRING = 32, LARGEST_GUESS = 1 << 16 };
-    size_t strings = PC_MIN(shape->strings.len, LARGEST_GUESS);
-    size_t frames = PC_MIN(shape->frames.len, LARGEST_GUESS);
+    size_t strings = PC_MIN(dictionary->strings.len, LARGEST_GUESS);
+    size_t frames = PC_MIN(dictionary->frames.len, LARGEST_GUESS);
     return pc_buffer_room(&raw->text, strings * BYTES_PER_STRING) &&
            PC_RESERVE(raw->strings, strings) && PC_RESERVE(raw->keys, 2 * frames) &&
            PC_RESERVE(raw->rows, frames);
 }
 
 /* Sets `frames`, by key. */
-static bool resolve_keys(pc_raw_dict *raw, pc_dump *dump, uint32_t *frames) {
+static bool resolve_keys(pc_parsed_dict *raw, pc_builder *dump, uint32_t *frames) {
     const uint8_t *text = raw->text.data;
     for (size_t i = 0; i < raw->strings.len; text += raw->strings.items[i++].len)
         raw->strings.items[i].data = text;
     uint32_t *strings = PC_NEW_ARRAY(uint32_t, raw->strings.len);
-    bool ok = strings && pc_strings_intern_all(&dump->shape->strings, raw->strings.items,
+    bool ok = strings && pc_strings_intern_all(&dump->dictionary->strings, raw->strings.items,
                                                raw->strings.len, strings);
     for (size_t i = 0; ok && i < raw->keys.len; i++) {
         pc_frame *key = &raw->keys.items[i];
@@ -26,22 +26,22 @@ static bool resolve_keys(pc_raw_dict *raw, pc_dump *dump, uint32_t *frames) {
         key->name = strings[key->name];
     }
     free(strings);
-    return ok &&
-           pc_renamer_frames(dump->renamer, dump->shape, raw->keys.items, raw->keys.len, frames);
+    return ok && pc_path_rewriter_frames(dump->renamer, dump->dictionary, raw->keys.items,
+                                         raw->keys.len, frames);
 }
 
-static bool resolve_edges(pc_raw_dict *raw, pc_shape *shape, const uint32_t *frames) {
+static bool resolve_edges(pc_parsed_dict *raw, pc_dictionary *dictionary, const uint32_t *frames) {
     enum { BATCH = 512 }; /* whose stats stay in the cache until their ids are known */
     pc_edge keys[BATCH];
     uint32_t ids[BATCH];
-    if (!pc_index_reserve(&shape->edges.index, raw->edges.len))
+    if (!pc_hash_index_reserve(&dictionary->edges.index, raw->edges.len))
         return false;
     for (size_t first = 0; first < raw->edges.len; first += BATCH) {
         pc_small_stat *stats = raw->edges.items + first;
         size_t count = PC_MIN(raw->edges.len - first, BATCH);
         for (size_t i = 0; i < count; i++)
             keys[i] = (pc_edge){frames[stats[i].caller], frames[stats[i].id]};
-        if (!PC_INTERN_ALL(shape->edges, keys, count, ids))
+        if (!PC_INTERN_ALL(dictionary->edges, keys, count, ids))
             return false;
         for (size_t i = 0; i < count; i++)
             stats[i].id = ids[i];
@@ -49,29 +49,31 @@ static bool resolve_edges(pc_raw_dict *raw, pc_shape *shape, const uint32_t *fra
     return true;
 }
 
-static bool add_other(pc_values *values, pc_shape *shape, const pc_raw_stat *other,
+static bool add_other(pc_values *values, pc_dictionary *dictionary, const pc_raw_stat *other,
                       const uint32_t *frames) {
     uint32_t callee = frames[other->of.callee];
     if (other->of.caller == PC_NONE)
         return pc_stats_add(&values->functions, callee, &other->stat);
-    return pc_stats_add(&values->edges, pc_shape_edge(shape, frames[other->of.caller], callee),
+    return pc_stats_add(&values->edges,
+                        pc_dictionary_edge(dictionary, frames[other->of.caller], callee),
                         &other->stat);
 }
 
-static bool resolve(pc_raw_dict *raw, pc_dump *dump, pc_values *values) {
+static bool resolve(pc_parsed_dict *raw, pc_builder *dump, pc_values *values) {
     uint32_t *frames = PC_NEW_ARRAY(uint32_t, raw->keys.len);
-    bool ok = frames && resolve_keys(raw, dump, frames) && resolve_edges(raw, dump->shape, frames);
+    bool ok =
+        frames && resolve_keys(raw, dump, frames) && resolve_edges(raw, dump->dictionary, frames);
     for (size_t i = 0; ok && i < raw->rows.len; i++)
         raw->rows.items[i].id = frames[raw->rows.items[i].id];
     for (size_t i = 0; ok && i < raw->others.len; i++)
-        ok = add_other(values, dump->shape, &raw->others.items[i], frames);
+        ok = add_other(values, dump->dictionary, &raw->others.items[i], frames);
     values->traits |= raw->traits | (raw->edges.len ? PC_TIMED_EDGES : 0U);
     free(frames);
     return ok;
 }
 
 /* Small stats are too small to matter. */
-static bool weigh(const pc_raw_dict *raw, pc_dump *dump, pc_error *err) {
+static bool weigh(const pc_parsed_dict *raw, pc_builder *dump, pc_error *err) {
     pc_value magnitude = dump->magnitude;
     for (size_t i = 0; i < raw->others.len; i++) {
         const pc_raw_stat *other = &raw->others.items[i];
@@ -83,11 +85,11 @@ static bool weigh(const pc_raw_dict *raw, pc_dump *dump, pc_error *err) {
     return true;
 }
 
-bool pc_pstats_read_dict(pc_stream *in, pc_dump *dump, pc_values *values, pc_error *err) {
+bool pc_pstats_read_dict(pc_stream *in, pc_builder *dump, pc_values *values, pc_error *err) {
     /* These lists are filled where they belong in the end. */
-    pc_raw_dict raw = {.rows = values->unsettled_functions, .edges = values->unsettled_edges};
-    bool ok = (reserve(&raw, dump->shape) || pc_fail_nomem(err)) &&
-              pc_raw_dict_parse(&raw, in, err) && weigh(&raw, dump, err) &&
+    pc_parsed_dict raw = {.rows = values->unsettled_functions, .edges = values->unsettled_edges};
+    bool ok = (reserve(&raw, dump->dictionary) || pc_fail_nomem(err)) &&
+              pc_parsed_dict_parse(&raw, in, err) && weigh(&raw, dump, err) &&
               (resolve(&raw, dump, values) || pc_fail_nomem(err));
     values->unsettled_functions = raw.rows;
     values->unsettled_edges = raw.edges;

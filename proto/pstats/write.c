@@ -1,9 +1,9 @@
+#include "analysis/functions/call_graph.h"
 #include "base/text.h"
-#include "merge/graph.h"
 #include "proto/pstats/pstats.h"
 
 typedef struct {
-    const pc_shape *shape;
+    const pc_dictionary *dictionary;
     pc_buffer *out;
     bool references;
     bool timed_edges;
@@ -84,7 +84,7 @@ static void put_text(writer *w, pc_bytes text, uint8_t flag) {
 static void put_string(writer *w, uint32_t string) {
     uint8_t flag;
     if (!put_reference(w, &w->string_slots[string], &flag))
-        put_text(w, pc_shape_text(w->shape, string), flag);
+        put_text(w, pc_dictionary_text(w->dictionary, string), flag);
 }
 
 static void put_key(writer *w, uint32_t frame) {
@@ -92,9 +92,9 @@ static void put_key(writer *w, uint32_t frame) {
     if (put_reference(w, &w->frame_slots[frame], &flag))
         return;
     put_tuple(w, 3, flag);
-    put_string(w, w->shape->frames.items[frame].file);
-    put_integer(w->out, w->shape->frames.items[frame].line);
-    put_string(w, w->shape->frames.items[frame].name);
+    put_string(w, w->dictionary->frames.items[frame].file);
+    put_integer(w->out, w->dictionary->frames.items[frame].line);
+    put_string(w, w->dictionary->frames.items[frame].name);
 }
 
 /* A row has five items, and its counts the other way round from an edge's. */
@@ -106,7 +106,7 @@ static void put_stat(writer *w, const pc_stat *stat, bool is_row) {
     put_time(w, stat->cumulative);
 }
 
-static void put_callers(writer *w, const pc_graph *graph, uint32_t callee, size_t *slot) {
+static void put_callers(writer *w, const pc_call_graph *graph, uint32_t callee, size_t *slot) {
     pc_buffer_add_byte(w->out, PC_MARSHAL_DICT);
     for (; *slot < graph->edges->len; ++*slot) {
         pc_edge edge = graph->keys[graph->edges->ids[*slot]];
@@ -128,19 +128,19 @@ static void put_callers(writer *w, const pc_graph *graph, uint32_t callee, size_
 static const char no_stack_file[] = "~";
 static const char no_stack_name[] = "<no stack>";
 
-static bool is_no_stack(const pc_shape *shape, uint32_t frame) {
-    return pc_bytes_is(pc_frame_name(shape, frame), no_stack_name) &&
-           pc_bytes_is(pc_frame_file(shape, frame), no_stack_file) &&
-           !shape->frames.items[frame].line;
+static bool is_no_stack(const pc_dictionary *dictionary, uint32_t frame) {
+    return pc_bytes_is(pc_frame_name(dictionary, frame), no_stack_name) &&
+           pc_bytes_is(pc_frame_file(dictionary, frame), no_stack_file) &&
+           !dictionary->frames.items[frame].line;
 }
 
-static void put_rows(writer *w, const pc_graph *graph, pc_value stackless) {
+static void put_rows(writer *w, const pc_call_graph *graph, pc_value stackless) {
     pc_stat no_stack = {1, 1, stackless, stackless};
     size_t edge_slot = 0;
     for (size_t slot = 0; slot < graph->functions->len; slot++) {
         uint32_t frame = graph->functions->ids[slot];
         const pc_stat *stat = &PC_CELLS(graph->functions, pc_stat)[slot];
-        if (stackless && is_no_stack(w->shape, frame)) {
+        if (stackless && is_no_stack(w->dictionary, frame)) {
             pc_stat_add(&no_stack, stat);
             continue;
         }
@@ -160,17 +160,17 @@ static void put_rows(writer *w, const pc_graph *graph, pc_value stackless) {
 
 bool pc_pstats_write_dict(const pc_profile *profile, uint32_t metric, bool references,
                           pc_buffer *out, pc_error *err) {
-    const pc_column *tree = pc_values_tree(&profile->values, metric);
+    const pc_sparse_array *tree = pc_values_tree(&profile->values, metric);
     const pc_value *stackless = PC_FIND(tree, pc_value, PC_ROOT);
-    writer w = {.shape = &profile->shape,
+    writer w = {.dictionary = &profile->dictionary,
                 .out = out,
                 .references = references,
                 .timed_edges = profile->values.traits & PC_TIMED_EDGES || tree->len,
-                .scale = pc_metric_scale(&profile->shape, metric),
-                .string_slots = PC_NEW_ARRAY(uint32_t, profile->shape.strings.len),
-                .frame_slots = PC_NEW_ARRAY(uint32_t, profile->shape.frames.len)};
-    pc_graph graph;
-    bool ok = pc_graph_init_for_viewers(&graph, profile, metric, err) &&
+                .scale = pc_metric_scale(&profile->dictionary, metric),
+                .string_slots = PC_NEW_ARRAY(uint32_t, profile->dictionary.strings.len),
+                .frame_slots = PC_NEW_ARRAY(uint32_t, profile->dictionary.frames.len)};
+    pc_call_graph graph;
+    bool ok = pc_call_graph_init_for_viewers(&graph, profile, metric, err) &&
               ((w.string_slots && w.frame_slots) || pc_fail_nomem(err));
     if (ok) {
         pc_buffer_add_byte(out, PC_MARSHAL_DICT);
@@ -178,7 +178,7 @@ bool pc_pstats_write_dict(const pc_profile *profile, uint32_t metric, bool refer
         pc_buffer_add_byte(out, PC_MARSHAL_DICT_END);
     }
     ok = ok && pc_buffer_finish(&w.scratch, err);
-    pc_graph_free(&graph);
+    pc_call_graph_free(&graph);
     free(w.string_slots);
     free(w.frame_slots);
     pc_buffer_free(&w.scratch);

@@ -1,6 +1,6 @@
 #include "proto/pyinstrument/pyinstrument.h"
 
-#include "proto/json/document.h"
+#include "proto/io/json/document.h"
 
 const pc_pyinstrument_time pc_pyinstrument_times[] = {
     {"start_time", PC_NOTE_START, PC_LEAST},       {"duration", PC_NOTE_DURATION, PC_SUM},

@@ -6,7 +6,7 @@
  * The first is the thread, with the file "<thread>" and its id for a line. */
 #pragma once
 
-#include "merge/notes.h"
+#include "merge/annotations.h"
 #include "proto/format.h"
 
 #define PC_PYINSTRUMENT_THREAD_FILE "<thread>"
@@ -37,7 +37,7 @@ typedef struct {
 /* Ends with a zeroed row. */
 extern const pc_pyinstrument_time pc_pyinstrument_times[];
 
-bool pc_pyinstrument_read(pc_stream *in, const pc_read_options *options, pc_dump *dump,
+bool pc_pyinstrument_read(pc_stream *in, const pc_read_options *options, pc_builder *dump,
                           pc_error *err);
 bool pc_pyinstrument_write(const pc_profile *profile, const pc_write_options *options,
                            pc_buffer *out, pc_error *err);

@@ -1,10 +1,10 @@
 /* The keys of a session, which come in any order. */
-#include "proto/json/document.h"
+#include "proto/io/json/document.h"
 #include "proto/pyinstrument/records.h"
 
 typedef struct {
     pc_json *json;
-    pc_dump *dump;
+    pc_builder *dump;
     pc_records records;
     bool has_records;
     pc_value start;
@@ -14,10 +14,11 @@ typedef struct {
 } session;
 
 static bool add_fact(session *s, const char *name, uint32_t text, pc_rule rule, pc_value value) {
-    pc_shape *shape = s->dump->shape;
-    pc_note note = {PC_ROOT, pc_shape_string(shape, pc_bytes_of(name)), text, rule};
+    pc_dictionary *dictionary = s->dump->dictionary;
+    pc_note note = {PC_ROOT, pc_dictionary_string(dictionary, pc_bytes_of(name)), text, rule};
     return pc_json_allocated(
-        s->json, pc_values_add_note(&s->facts, shape, pc_shape_note(shape, note), value));
+        s->json,
+        pc_values_add_note(&s->facts, dictionary, pc_dictionary_note(dictionary, note), value));
 }
 
 static bool read_time(session *s, const pc_pyinstrument_time *time) {
@@ -30,7 +31,7 @@ static bool read_time(session *s, const pc_pyinstrument_time *time) {
 }
 
 static bool read_text(session *s, const char *what, uint32_t *string) {
-    return pc_json_intern(s->json, what, &s->dump->shape->strings, string);
+    return pc_json_intern(s->json, what, &s->dump->dictionary->strings, string);
 }
 
 static bool read_paths(session *s, const char *note, bool are_ordered) {
@@ -53,10 +54,10 @@ static bool read_records(session *s) {
     if (s->has_records)
         return pc_json_fail(s->json, PC_ERR_MALFORMED, "frame_records comes twice");
     s->has_records = true;
-    const pc_shape *shape = s->dump->shape;
+    const pc_dictionary *dictionary = s->dump->dictionary;
     int64_t scale;
-    s->records.metric = pc_dump_metric(s->dump, pc_shape_text(shape, s->metric_name),
-                                       pc_shape_text(shape, s->metric_unit), &scale);
+    s->records.metric = pc_builder_metric(s->dump, pc_dictionary_text(dictionary, s->metric_name),
+                                          pc_dictionary_text(dictionary, s->metric_unit), &scale);
     return pc_json_allocated(s->json, s->records.metric != PC_NONE) &&
            pc_records_read(&s->records, scale);
 }
@@ -88,19 +89,20 @@ static bool read_member(session *s, pc_bytes key) {
 }
 
 static bool finish(session *s, pc_error *err) {
-    pc_dump *dump = s->dump;
+    pc_builder *dump = s->dump;
     return pc_records_finish(&s->records, &s->start_node, err) &&
            (s->start_node == PC_ROOT ||
-            pc_dump_note(dump, s->start_node, PC_NOTE_START_FRAME, pc_bytes_of(""), 0, PC_LEAST,
-                         s->start, err)) &&
+            pc_builder_note(dump, s->start_node, PC_NOTE_START_FRAME, pc_bytes_of(""), 0, PC_LEAST,
+                            s->start, err)) &&
            (s->program == PC_EMPTY ||
-            pc_dump_note(dump, PC_ROOT, PC_NOTE_PROGRAM, pc_shape_text(dump->shape, s->program), 0,
-                         PC_LEAST, s->start, err)) &&
-           (pc_values_add(&dump->values, dump->shape, &s->facts, NULL) || pc_fail_nomem(err));
+            pc_builder_note(dump, PC_ROOT, PC_NOTE_PROGRAM,
+                            pc_dictionary_text(dump->dictionary, s->program), 0, PC_LEAST, s->start,
+                            err)) &&
+           (pc_values_add(&dump->values, dump->dictionary, &s->facts, NULL) || pc_fail_nomem(err));
 }
 
-static bool read_session(pc_json *json, const void *options, pc_dump *dump) {
-    pc_metric time = dump->shape->metrics.items[PC_TIME];
+static bool read_session(pc_json *json, const void *options, pc_builder *dump) {
+    pc_metric time = dump->dictionary->metrics.items[PC_TIME];
     session s = {.json = json,
                  .dump = dump,
                  .records = {json, dump, ((const pc_read_options *)options)->timeline},
@@ -118,7 +120,7 @@ static bool read_session(pc_json *json, const void *options, pc_dump *dump) {
     return ok;
 }
 
-bool pc_pyinstrument_read(pc_stream *in, const pc_read_options *options, pc_dump *dump,
+bool pc_pyinstrument_read(pc_stream *in, const pc_read_options *options, pc_builder *dump,
                           pc_error *err) {
     pc_stream_fill(in, PC_HEAD_SIZE);
     pc_bytes head = {in->at, PC_MIN(pc_stream_available(in), PC_HEAD_SIZE)};

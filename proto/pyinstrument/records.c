@@ -1,6 +1,6 @@
 #include "proto/pyinstrument/records.h"
 
-#include "proto/samples.h"
+#include "proto/common/sample_list.h"
 
 void pc_records_free(pc_records *records) {
     pc_strings_free(&records->spellings);
@@ -32,7 +32,7 @@ static bool parse_identity(pc_records *records, pc_bytes text, pc_frame_info *in
         file.len = 0;
     else if (text.len && !parse_integer(text, &line))
         return pc_json_fail(records->json, PC_ERR_MALFORMED, "a frame's line is not a number");
-    info->frame = pc_dump_frame(records->dump, file, line, name);
+    info->frame = pc_builder_frame(records->dump, file, line, name);
     return pc_json_allocated(records->json, info->frame != PC_NONE);
 }
 
@@ -49,7 +49,7 @@ static bool parse_attribute(pc_records *records, pc_bytes attribute, pc_frame_in
     pc_bytes text = pc_bytes_slice(attribute, 1, attribute.len);
     switch (*attribute.data) {
     case PC_PYINSTRUMENT_CLASS:
-        info->class_name = pc_shape_string(records->dump->shape, text);
+        info->class_name = pc_dictionary_string(records->dump->dictionary, text);
         return pc_json_allocated(records->json, info->class_name != PC_NONE);
     case PC_PYINSTRUMENT_LINE: /* "None" where an instruction has no line */
         info->has_line = parse_integer(text, &info->line);
@@ -94,8 +94,9 @@ static void pop_to(pc_records *records, size_t depth) {
 
 static bool add_visit(pc_records *records, pc_visit_key key) {
     uint32_t frame = records->infos.items[key.spelling].frame;
-    uint32_t node =
-        frame == PC_NONE ? key.parent : pc_shape_node(records->dump->shape, key.parent, frame);
+    uint32_t node = frame == PC_NONE
+                        ? key.parent
+                        : pc_dictionary_node(records->dump->dictionary, key.parent, frame);
     return node != PC_NONE && PC_PUSH(records->visits, (pc_visit){.node = node});
 }
 
@@ -149,13 +150,13 @@ static bool add_record(pc_records *records, uint32_t node, pc_value value) {
         stack->len ? info_of(records, stack->items[stack->len - 1])->samples : PC_ONE;
     if (records->metric == records->samples_metric) /* the values are the counts */
         samples = 0;
-    json->failed =
-        !pc_dump_add(records->dump, records->metric, node, value, json->err) ||
-        (samples && !pc_dump_add(records->dump, records->samples_metric, node, samples, json->err));
+    json->failed = !pc_builder_add(records->dump, records->metric, node, value, json->err) ||
+                   (samples && !pc_builder_add(records->dump, records->samples_metric, node,
+                                               samples, json->err));
     records->total += value;
     records->count++;
     return !json->failed && (!records->keeps_timeline || records->metric != PC_TIME ||
-                             pc_json_allocated(json, pc_samples_add_to_timeline(
+                             pc_json_allocated(json, pc_sample_list_add_to_timeline(
                                                          records->dump, (pc_sample){value, node})));
 }
 
@@ -173,8 +174,8 @@ static bool read_record(pc_records *records, int64_t scale) {
 
 bool pc_records_read(pc_records *records, int64_t scale) {
     pc_json *json = records->json;
-    records->samples_metric =
-        pc_shape_metric(records->dump->shape, pc_bytes_of("samples"), pc_bytes_of("count"));
+    records->samples_metric = pc_dictionary_metric(records->dump->dictionary,
+                                                   pc_bytes_of("samples"), pc_bytes_of("count"));
     pc_json_enter_array(json, "frame_records");
     while (pc_json_next_item(json))
         read_record(records, scale);
@@ -184,26 +185,27 @@ bool pc_records_read(pc_records *records, int64_t scale) {
 /* Notes */
 
 static bool add_notes(pc_records *records, uint32_t id, pc_error *err) {
-    pc_dump *dump = records->dump;
+    pc_builder *dump = records->dump;
     const pc_frame_info *info = info_of(records, id);
     uint32_t node = records->visits.items[id].node;
     pc_value value = records->visits.items[id].inclusive;
     pc_bytes none = pc_bytes_of("");
-    return (!info->has_line ||
-            pc_dump_note(dump, node, PC_NOTE_LINE, pc_metric_name(dump->shape, records->metric),
-                         info->line, PC_SUM, value, err)) &&
+    return (!info->has_line || pc_builder_note(dump, node, PC_NOTE_LINE,
+                                               pc_metric_name(dump->dictionary, records->metric),
+                                               info->line, PC_SUM, value, err)) &&
            (info->class_name == PC_EMPTY ||
-            pc_dump_note(dump, node, PC_NOTE_CLASS, pc_shape_text(dump->shape, info->class_name), 0,
-                         PC_SUM, value, err)) &&
+            pc_builder_note(dump, node, PC_NOTE_CLASS,
+                            pc_dictionary_text(dump->dictionary, info->class_name), 0, PC_SUM,
+                            value, err)) &&
            (!info->is_hidden ||
-            pc_dump_note(dump, node, PC_NOTE_HIDDEN, none, 0, PC_SUM, value, err)) &&
+            pc_builder_note(dump, node, PC_NOTE_HIDDEN, none, 0, PC_SUM, value, err)) &&
            (!info->is_thread ||
-            pc_dump_note(dump, node, PC_NOTE_THREAD, none, 0, PC_SUM, value, err));
+            pc_builder_note(dump, node, PC_NOTE_THREAD, none, 0, PC_SUM, value, err));
 }
 
 bool pc_records_finish(pc_records *records, uint32_t *node, pc_error *err) {
     pop_to(records, 0);
-    pc_column sampled = {0};
+    pc_sparse_array sampled = {0};
     bool ok = true;
     for (uint32_t id = 0; ok && id < records->visits.len; id++) {
         const pc_visit *visit = &records->visits.items[id];
@@ -212,7 +214,7 @@ bool pc_records_finish(pc_records *records, uint32_t *node, pc_error *err) {
                  add_notes(records, id, err);
     }
     while (*node != PC_ROOT && !PC_FIND(&sampled, bool, *node))
-        *node = records->dump->shape->nodes.items[*node].parent;
-    pc_column_free(&sampled);
+        *node = records->dump->dictionary->nodes.items[*node].parent;
+    pc_sparse_array_free(&sampled);
     return ok;
 }

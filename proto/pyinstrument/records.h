@@ -4,7 +4,7 @@
  * So a frame is first compared, undecoded, with the one that last stood in its place. */
 #pragma once
 
-#include "proto/json/parser.h"
+#include "proto/io/json/parser.h"
 #include "proto/pyinstrument/pyinstrument.h"
 
 /* What one string of a stack says. */
@@ -29,7 +29,7 @@ typedef struct {
 /* The caller zeroes it and sets the first four fields. */
 typedef struct {
     pc_json *json;
-    pc_dump *dump;
+    pc_builder *dump;
     bool keeps_timeline;
     uint32_t metric;
 

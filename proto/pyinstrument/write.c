@@ -5,11 +5,11 @@
  * split where one runs out. Reading the session back gives the same notes. */
 #include "base/log.h"
 #include "base/text.h"
-#include "merge/query.h"
-#include "proto/json/document.h"
-#include "proto/json/escape.h"
+#include "merge/lookup.h"
+#include "proto/common/sample_list.h"
+#include "proto/io/json/document.h"
+#include "proto/io/json/escape.h"
 #include "proto/pyinstrument/pyinstrument.h"
-#include "proto/samples.h"
 
 /* pyinstrument recurses over a stack, and Python allows 1,000 calls unless told otherwise. */
 enum { SAFE_DEPTH = 900 };
@@ -38,12 +38,12 @@ typedef struct {
 
 typedef struct {
     const pc_profile *profile;
-    const pc_shape *shape;
+    const pc_dictionary *dictionary;
     uint32_t metric;
     pc_buffer *out;
     node_state *nodes;
     pc_strings identities;
-    pc_samples samples;
+    pc_sample_list samples;
     pc_value sample_count;
     pc_ids path;
     size_t records, max_depth;
@@ -80,33 +80,33 @@ static void write_string(writer *w, pc_bytes text) {
 }
 
 static pc_bytes note_text(const writer *w, uint32_t note) {
-    return pc_shape_text(w->shape, w->shape->notes.items[note].text);
+    return pc_dictionary_text(w->dictionary, w->dictionary->notes.items[note].text);
 }
 
 /* Nodes */
 
 /* pyinstrument knows these by their bare names, and allows nothing below them. */
-static bool is_synthetic_leaf(const pc_shape *shape, uint32_t node) {
-    uint32_t frame = shape->nodes.items[node].frame;
-    pc_bytes name = pc_frame_name(shape, frame);
+static bool is_synthetic_leaf(const pc_dictionary *dictionary, uint32_t node) {
+    uint32_t frame = dictionary->nodes.items[node].frame;
+    pc_bytes name = pc_frame_name(dictionary, frame);
     return (pc_bytes_is(name, "[await]") || pc_bytes_is(name, "[out-of-context]")) &&
-           !pc_frame_file(shape, frame).len && !shape->frames.items[frame].line &&
-           (node + 1 == shape->nodes.len || shape->nodes.items[node + 1].parent != node);
+           !pc_frame_file(dictionary, frame).len && !dictionary->frames.items[frame].line &&
+           (node + 1 == dictionary->nodes.len || dictionary->nodes.items[node + 1].parent != node);
 }
 
 static uint32_t make_identity(writer *w, uint32_t node) {
-    uint32_t frame = w->shape->nodes.items[node].frame;
-    pc_bytes file = pc_frame_file(w->shape, frame);
+    uint32_t frame = w->dictionary->nodes.items[node].frame;
+    pc_bytes file = pc_frame_file(w->dictionary, frame);
     if (!file.len && pc_profile_find_note(w->profile, node, PC_NOTE_THREAD) != PC_NONE)
         file = pc_bytes_of(PC_PYINSTRUMENT_THREAD_FILE);
     pc_buffer *text = &w->spelled;
     text->len = 0;
     pc_buffer_add_byte(text, '"');
-    add_escaped(w, text, pc_frame_name(w->shape, frame));
-    if (!is_synthetic_leaf(w->shape, node)) {
+    add_escaped(w, text, pc_frame_name(w->dictionary, frame));
+    if (!is_synthetic_leaf(w->dictionary, node)) {
         pc_buffer_add_text(text, "\\u0000");
         add_escaped(w, text, file);
-        pc_buffer_printf(text, "\\u0000%lld", (long long)w->shape->frames.items[frame].line);
+        pc_buffer_printf(text, "\\u0000%lld", (long long)w->dictionary->frames.items[frame].line);
     }
     return text->failure ? PC_NONE : pc_strings_intern(&w->identities, pc_buffer_bytes(text));
 }
@@ -114,13 +114,13 @@ static uint32_t make_identity(writer *w, uint32_t node) {
 /* Lines are noted for each metric; classes and hidden marks only for time. */
 static bool is_in_metric(const writer *w, size_t attribute, uint32_t note) {
     return attributes[attribute].letter == PC_PYINSTRUMENT_LINE
-               ? pc_bytes_equal(note_text(w, note), pc_metric_name(w->shape, w->metric))
+               ? pc_bytes_equal(note_text(w, note), pc_metric_name(w->dictionary, w->metric))
                : w->metric == PC_TIME;
 }
 
 /* The node's first share of the attribute from `note` on. */
 static share find_share(const writer *w, uint32_t node, size_t attribute, uint32_t note) {
-    for (; note < w->shape->notes.len && w->shape->notes.items[note].node == node; note++)
+    for (; note < w->dictionary->notes.len && w->dictionary->notes.items[note].node == node; note++)
         if (pc_profile_note_is(w->profile, note, attributes[attribute].note) &&
             is_in_metric(w, attribute, note) && pc_profile_note_value(w->profile, note) > 0)
             return (share){pc_profile_note_value(w->profile, note), note};
@@ -128,10 +128,10 @@ static share find_share(const writer *w, uint32_t node, size_t attribute, uint32
 }
 
 static bool prepare_nodes(writer *w) {
-    w->nodes = PC_NEW_ARRAY(node_state, w->shape->nodes.len);
-    if (!w->nodes || !pc_samples_list(w->profile, w->metric, &w->samples))
+    w->nodes = PC_NEW_ARRAY(node_state, w->dictionary->nodes.len);
+    if (!w->nodes || !pc_sample_list_list(w->profile, w->metric, &w->samples))
         return false;
-    for (uint32_t node = 1; node < w->shape->nodes.len; node++) {
+    for (uint32_t node = 1; node < w->dictionary->nodes.len; node++) {
         uint32_t first;
         uint32_t end;
         pc_profile_notes_of(w->profile, node, &first, &end);
@@ -148,7 +148,7 @@ static bool prepare_nodes(writer *w) {
 /* Gives the nodes their counts. One that has a count but no value gets a record for it. */
 static bool count_samples(writer *w) {
     uint32_t metric = pc_profile_find_metric(w->profile, "samples:count");
-    const pc_column *counts = pc_values_tree(&w->profile->values, metric);
+    const pc_sparse_array *counts = pc_values_tree(&w->profile->values, metric);
     for (size_t slot = 0; slot < counts->len; slot++) {
         node_state *node = &w->nodes[counts->ids[slot]];
         node->samples = pc_value_divide(PC_CELLS(counts, pc_value)[slot], PC_ONE);
@@ -170,8 +170,9 @@ static void write_attribute(writer *w, char letter, uint32_t note) {
     if (letter == PC_PYINSTRUMENT_CLASS)
         add_escaped(w, w->out, note_text(w, note));
     else
-        pc_value_format(w->out,
-                        letter == PC_PYINSTRUMENT_LINE ? w->shape->notes.items[note].number : 1, 1);
+        pc_value_format(
+            w->out, letter == PC_PYINSTRUMENT_LINE ? w->dictionary->notes.items[note].number : 1,
+            1);
 }
 
 /* Writes the node's string but for the last quote, and takes `value` from its shares. */
@@ -215,7 +216,7 @@ static pc_value next_piece(const writer *w, pc_value value) {
 }
 
 static bool write_sample(writer *w, pc_sample sample) {
-    if (!pc_samples_path(w->shape, sample.node, &w->path))
+    if (!pc_sample_list_path(w->dictionary, sample.node, &w->path))
         return false;
     w->max_depth = PC_MAX(w->max_depth, w->path.len);
     node_state *leaf = &w->nodes[sample.node];
@@ -226,7 +227,7 @@ static bool write_sample(writer *w, pc_sample sample) {
         pc_buffer_add_text(w->out, w->records++ ? ",\n[" : "\n[");
         write_stack(w, piece, samples);
         pc_buffer_add_text(w->out, ", ");
-        pc_value_format(w->out, piece, pc_metric_scale(w->shape, w->metric));
+        pc_value_format(w->out, piece, pc_metric_scale(w->dictionary, w->metric));
         pc_buffer_add_byte(w->out, ']');
         sample.value -= piece;
         samples = 0;
@@ -282,7 +283,7 @@ static bool write_paths(writer *w, const char *key, const char *name) {
 }
 
 static bool write_start_stack(writer *w) {
-    if (!pc_samples_path(w->shape, pc_profile_start_node(w->profile), &w->path))
+    if (!pc_sample_list_path(w->dictionary, pc_profile_start_node(w->profile), &w->path))
         return false;
     pc_buffer_add_text(w->out, "\"start_call_stack\": ");
     write_stack(w, 0, 1); /* never empty, which pyinstrument could not load */
@@ -297,9 +298,10 @@ static void write_member(writer *w, const char *key, pc_bytes text) {
 }
 
 static void write_description(writer *w) {
-    pc_bytes name = pc_metric_name(w->shape, w->metric);
-    pc_bytes unit = pc_metric_unit(w->shape, w->metric);
-    pc_samples_describe(w->profile, pc_metric_has_estimated_paths(w->profile, w->metric), &w->raw);
+    pc_bytes name = pc_metric_name(w->dictionary, w->metric);
+    pc_bytes unit = pc_metric_unit(w->dictionary, w->metric);
+    pc_sample_list_describe(w->profile, pc_metric_has_estimated_paths(w->profile, w->metric),
+                            &w->raw);
     if (w->metric != PC_TIME) {
         write_member(w, PC_PYINSTRUMENT_METRIC, name);
         write_member(w, PC_PYINSTRUMENT_UNIT, unit);
@@ -330,8 +332,10 @@ static bool write_session(writer *w) {
 
 bool pc_pyinstrument_write(const pc_profile *profile, const pc_write_options *options,
                            pc_buffer *out, pc_error *err) {
-    writer w = {
-        .profile = profile, .shape = &profile->shape, .metric = options->metric, .out = out};
+    writer w = {.profile = profile,
+                .dictionary = &profile->dictionary,
+                .metric = options->metric,
+                .out = out};
     bool ok = prepare_nodes(&w) && count_samples(&w) && write_session(&w) && !w.raw.failure &&
               !w.valid.failure;
     if (ok && w.max_depth > SAFE_DEPTH)

@@ -1,15 +1,15 @@
 /* Reads a file's frames and tracks, and then gives the tracks' stacks their frames and units. */
 #include "base/text.h"
-#include "merge/notes.h"
-#include "merge/query.h"
-#include "proto/json/document.h"
+#include "merge/annotations.h"
+#include "merge/lookup.h"
+#include "proto/io/json/document.h"
 #include "proto/speedscope/speedscope.h"
 #include "proto/speedscope/tracks.h"
 
 typedef struct {
     pc_json *json;
     const pc_read_options *options;
-    pc_dump *dump;
+    pc_builder *dump;
     pc_tracks tracks;
     pc_ids frames; /* by index */
     bool has_frames, has_tracks, is_ours;
@@ -19,7 +19,7 @@ typedef struct {
 
 static void read_frame(reader *r) {
     pc_json *json = r->json;
-    pc_strings *strings = &r->dump->shape->strings;
+    pc_strings *strings = &r->dump->dictionary->strings;
     pc_frame frame = {0};
     pc_json_enter_object(json, "a frame");
     for (pc_bytes key; pc_json_next_key(json, &key);) {
@@ -34,7 +34,7 @@ static void read_frame(reader *r) {
         else
             pc_json_skip(json);
     }
-    uint32_t id = pc_dump_frame_of_ids(r->dump, frame.file, frame.line, frame.name);
+    uint32_t id = pc_builder_frame_of_ids(r->dump, frame.file, frame.line, frame.name);
     pc_json_allocated(json, id != PC_NONE && PC_PUSH(r->frames, id));
 }
 
@@ -89,21 +89,21 @@ static bool split_our_name(pc_bytes text, pc_metric_label *metric) {
 }
 
 /* The unit that `unit` is stored in, as a string; PC_NONE if memory ran out. */
-static uint32_t base_unit(pc_shape *shape, pc_bytes unit) {
-    pc_dump scratch = {.shape = shape};
+static uint32_t base_unit(pc_dictionary *dictionary, pc_bytes unit) {
+    pc_builder scratch = {.dictionary = dictionary};
     int64_t scale;
-    uint32_t metric = pc_dump_metric(&scratch, unit, unit, &scale);
-    pc_dump_free(&scratch);
-    return metric == PC_NONE ? PC_NONE : shape->metrics.items[metric].unit;
+    uint32_t metric = pc_builder_metric(&scratch, unit, unit, &scale);
+    pc_builder_free(&scratch);
+    return metric == PC_NONE ? PC_NONE : dictionary->metrics.items[metric].unit;
 }
 
 static pc_metric_label label_of(const reader *r, const pc_track *track) {
-    pc_shape *shape = r->dump->shape;
-    pc_metric_label metric = {.unit = pc_shape_text(shape, track->unit)};
-    if (r->is_ours && split_our_name(pc_shape_text(shape, track->name), &metric))
+    pc_dictionary *dictionary = r->dump->dictionary;
+    pc_metric_label metric = {.unit = pc_dictionary_text(dictionary, track->unit)};
+    if (r->is_ours && split_our_name(pc_dictionary_text(dictionary, track->name), &metric))
         return metric;
-    uint32_t base = base_unit(shape, metric.unit);
-    metric.name = base == PC_NONE ? metric.unit : pc_shape_text(shape, base);
+    uint32_t base = base_unit(dictionary, metric.unit);
+    metric.name = base == PC_NONE ? metric.unit : pc_dictionary_text(dictionary, base);
     bool is_count = pc_bytes_is(metric.name, "count");
     if (is_count || pc_bytes_is(metric.name, "seconds"))
         metric.name = pc_bytes_of(is_count ? "samples" : "time");
@@ -111,7 +111,7 @@ static pc_metric_label label_of(const reader *r, const pc_track *track) {
         return metric;
     /* The option may be meant for other inputs, so it never overrules a unit that is stated. */
     pc_metric_label asked = pc_metric_label_of(pc_bytes_of(r->options->input_metric));
-    if (!is_count && base == base_unit(shape, asked.unit))
+    if (!is_count && base == base_unit(dictionary, asked.unit))
         metric.name = asked.name;
     return is_count ? asked : metric;
 }
@@ -135,17 +135,18 @@ static pc_bytes thread_name(pc_bytes name) {
 }
 
 static bool find_nodes(reader *r, const pc_track *track) {
-    pc_shape *shape = r->dump->shape;
+    pc_dictionary *dictionary = r->dump->dictionary;
     r->nodes[track->root] = PC_ROOT;
     if (r->options->split_threads && !r->is_ours) {
-        pc_bytes name = thread_name(pc_shape_text(shape, track->name));
-        r->nodes[track->root] =
-            pc_shape_node(shape, PC_ROOT, pc_dump_frame(r->dump, pc_bytes_of(""), 0, name));
+        pc_bytes name = thread_name(pc_dictionary_text(dictionary, track->name));
+        r->nodes[track->root] = pc_dictionary_node(
+            dictionary, PC_ROOT, pc_builder_frame(r->dump, pc_bytes_of(""), 0, name));
     }
     bool ok = r->nodes[track->root] != PC_NONE;
     for (uint32_t path = track->root + 1; ok && path < track->end; path++) {
         pc_node step = r->tracks.paths.items[path];
-        r->nodes[path] = pc_shape_node(shape, r->nodes[step.parent], r->frames.items[step.frame]);
+        r->nodes[path] =
+            pc_dictionary_node(dictionary, r->nodes[step.parent], r->frames.items[step.frame]);
         ok = r->nodes[path] != PC_NONE;
     }
     return ok;
@@ -161,8 +162,8 @@ static bool add_timeline(reader *r, const pc_track *track, int64_t scale, pc_err
         if (!scale_weight(*rest, scale, &before, err) ||
             !scale_weight(*rest -= sample.value, scale, &after, err))
             return false;
-        if (!pc_samples_add_to_timeline(r->dump,
-                                        (pc_sample){before - after, r->nodes[sample.node]}))
+        if (!pc_sample_list_add_to_timeline(r->dump,
+                                            (pc_sample){before - after, r->nodes[sample.node]}))
             return pc_fail_nomem(err);
     }
     return true;
@@ -171,17 +172,18 @@ static bool add_timeline(reader *r, const pc_track *track, int64_t scale, pc_err
 static bool add_track(reader *r, const pc_track *track, pc_error *err) {
     pc_metric_label name = label_of(r, track);
     int64_t scale;
-    uint32_t metric = pc_dump_metric(r->dump, name.name, name.unit, &scale);
+    uint32_t metric = pc_builder_metric(r->dump, name.name, name.unit, &scale);
     if (metric == PC_NONE || !find_nodes(r, track))
         return pc_fail_nomem(err);
     if (track - r->tracks.tracks.items == r->active && metric != PC_TIME &&
-        !pc_dump_note(r->dump, PC_ROOT, PC_NOTE_DEFAULT_METRIC, name.name, 0, PC_SUM, PC_ONE, err))
+        !pc_builder_note(r->dump, PC_ROOT, PC_NOTE_DEFAULT_METRIC, name.name, 0, PC_SUM, PC_ONE,
+                         err))
         return false;
     pc_value value;
     for (uint32_t path = track->root; path < track->end; path++) {
         pc_value weight = r->tracks.weights.items[path];
         if (weight && !(scale_weight(weight, scale, &value, err) &&
-                        pc_dump_add(r->dump, metric, r->nodes[path], value, err)))
+                        pc_builder_add(r->dump, metric, r->nodes[path], value, err)))
             return false;
     }
     if (metric == PC_TIME && !add_timeline(r, track, scale, err))
@@ -210,9 +212,9 @@ static bool add_tracks(reader *r, pc_error *err) {
     return ok;
 }
 
-static bool read_file(pc_json *json, const void *options, pc_dump *dump) {
+static bool read_file(pc_json *json, const void *options, pc_builder *dump) {
     reader r = {.json = json, .options = options, .dump = dump, .active = -1};
-    r.tracks = (pc_tracks){json, dump->shape, r.options->timeline};
+    r.tracks = (pc_tracks){json, dump->dictionary, r.options->timeline};
     read_members(&r);
     pc_value before = dump->magnitude;
     bool is_cut = json->failed && json->err->code == PC_ERR_TRUNCATED && r.has_frames;
@@ -224,7 +226,7 @@ static bool read_file(pc_json *json, const void *options, pc_dump *dump) {
     return ok;
 }
 
-bool pc_speedscope_read(pc_stream *in, const pc_read_options *options, pc_dump *dump,
+bool pc_speedscope_read(pc_stream *in, const pc_read_options *options, pc_builder *dump,
                         pc_error *err) {
     return pc_json_read_documents(in, read_file, options, dump, err);
 }

@@ -1,6 +1,6 @@
 #include "proto/speedscope/speedscope.h"
 
-#include "proto/json/document.h"
+#include "proto/io/json/document.h"
 
 static bool peek(pc_bytes head, pc_rankset *ranks, pc_error *err) {
     return pc_json_peek_signature(head, PC_SPEEDSCOPE_SIGNATURE, ranks, err);

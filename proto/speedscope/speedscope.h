@@ -8,7 +8,7 @@
 
 #define PC_SPEEDSCOPE_SIGNATURE "exporter"
 
-bool pc_speedscope_read(pc_stream *in, const pc_read_options *options, pc_dump *dump,
+bool pc_speedscope_read(pc_stream *in, const pc_read_options *options, pc_builder *dump,
                         pc_error *err);
 bool pc_speedscope_write(const pc_profile *profile, const pc_write_options *options, pc_buffer *out,
                          pc_error *err);

@@ -189,17 +189,17 @@ static void read_member(reader *r, pc_bytes key) {
     else if (pc_bytes_is(key, "events"))
         read_list(r, &r->has_events, read_events);
     else if (pc_bytes_is(key, "type"))
-        pc_json_intern(json, "a profile's type", &r->all->shape->strings, &r->type);
+        pc_json_intern(json, "a profile's type", &r->all->dictionary->strings, &r->type);
     else if (pc_bytes_is(key, "name"))
-        pc_json_intern(json, "a profile's name", &r->all->shape->strings, &r->track.name);
+        pc_json_intern(json, "a profile's name", &r->all->dictionary->strings, &r->track.name);
     else if (pc_bytes_is(key, "unit"))
-        pc_json_intern(json, "a profile's unit", &r->all->shape->strings, &r->track.unit);
+        pc_json_intern(json, "a profile's unit", &r->all->dictionary->strings, &r->track.unit);
     else
         pc_json_skip(json);
 }
 
 static bool check_track(reader *r) {
-    pc_bytes type = pc_shape_text(r->all->shape, r->type);
+    pc_bytes type = pc_dictionary_text(r->all->dictionary, r->type);
     r->json->offset = r->track.offset;
     r->track.is_left_open = r->open != r->track.root;
     if (r->samples != r->weights)

@@ -4,8 +4,8 @@
  * the frames' indexes, in weights of no unit. */
 #pragma once
 
-#include "proto/json/parser.h"
-#include "proto/samples.h"
+#include "proto/common/sample_list.h"
+#include "proto/io/json/parser.h"
 
 /* A weight of 1, in the track's unit. */
 #define PC_TRACK_ONE PC_SECOND
@@ -22,13 +22,13 @@ typedef struct {
 /* The caller zeroes it and sets the first three fields. */
 typedef struct {
     pc_json *json;
-    pc_shape *shape;
+    pc_dictionary *dictionary;
     bool keeps_timeline;
 
     PC_VECTOR(pc_track) tracks;
     PC_KEYS(pc_node) paths;      /* with indexes for frames */
     PC_VECTOR(pc_value) weights; /* by path */
-    pc_samples timeline;         /* with paths for nodes */
+    pc_sample_list timeline;     /* with paths for nodes */
     uint32_t frames_needed;      /* the highest index, plus one */
     uint64_t highest_index_offset;
 } pc_tracks;

@@ -1,15 +1,15 @@
 /* Writes one sampled profile for each metric. */
 #include "base/log.h"
 #include "base/text.h"
-#include "merge/query.h"
-#include "proto/json/document.h"
-#include "proto/samples.h"
+#include "merge/lookup.h"
+#include "proto/common/sample_list.h"
+#include "proto/io/json/document.h"
 #include "proto/speedscope/speedscope.h"
 
 typedef struct {
     const pc_profile *profile;
     pc_buffer *out;
-    pc_samples samples;
+    pc_sample_list samples;
     pc_ids path;
     uint32_t *index_of; /* by frame: its place in the file, or PC_NONE if no sample has it */
     pc_buffer text;
@@ -19,7 +19,7 @@ typedef struct {
 /* Marks the nodes at which the samples of `metric` end. */
 static bool mark_sampled(writer *w, uint32_t metric, bool *is_used) {
     w->samples.len = 0;
-    if (!pc_samples_list(w->profile, metric, &w->samples))
+    if (!pc_sample_list_list(w->profile, metric, &w->samples))
         return false;
     for (size_t i = 0; i < w->samples.len; i++)
         is_used[w->samples.items[i].node] |= w->samples.items[i].value >= 0;
@@ -28,36 +28,38 @@ static bool mark_sampled(writer *w, uint32_t metric, bool *is_used) {
 
 /* A profile also has frames that only its notes and series need. */
 static bool number_frames(writer *w) {
-    const pc_shape *shape = &w->profile->shape;
-    bool *is_used = PC_NEW_ARRAY(bool, shape->nodes.len);
-    w->index_of = PC_NEW_ARRAY(uint32_t, shape->frames.len);
+    const pc_dictionary *dictionary = &w->profile->dictionary;
+    bool *is_used = PC_NEW_ARRAY(bool, dictionary->nodes.len);
+    w->index_of = PC_NEW_ARRAY(uint32_t, dictionary->frames.len);
     bool ok = is_used && w->index_of;
-    for (uint32_t metric = 0; ok && metric < shape->metrics.len; metric++)
+    for (uint32_t metric = 0; ok && metric < dictionary->metrics.len; metric++)
         ok =
             !pc_values_have_metric(&w->profile->values, metric) || mark_sampled(w, metric, is_used);
-    for (size_t node = shape->nodes.len; ok && --node > PC_ROOT;) {
-        is_used[shape->nodes.items[node].parent] |= is_used[node];
-        w->index_of[shape->nodes.items[node].frame] |= is_used[node];
+    for (size_t node = dictionary->nodes.len; ok && --node > PC_ROOT;) {
+        is_used[dictionary->nodes.items[node].parent] |= is_used[node];
+        w->index_of[dictionary->nodes.items[node].frame] |= is_used[node];
     }
-    for (uint32_t frame = 0, count = 0; ok && frame < shape->frames.len; frame++)
+    for (uint32_t frame = 0, count = 0; ok && frame < dictionary->frames.len; frame++)
         w->index_of[frame] = w->index_of[frame] ? count++ : PC_NONE;
     free(is_used);
     return ok;
 }
 
-static void write_frames(const pc_shape *shape, const uint32_t *index_of, pc_buffer *out) {
+static void write_frames(const pc_dictionary *dictionary, const uint32_t *index_of,
+                         pc_buffer *out) {
     pc_buffer_add_text(out, "\"shared\": {\"frames\": [");
-    for (uint32_t frame = 0; frame < shape->frames.len; frame++) {
+    for (uint32_t frame = 0; frame < dictionary->frames.len; frame++) {
         if (index_of[frame] == PC_NONE)
             continue;
         pc_buffer_add_text(out, index_of[frame] ? ",\n{\"name\": " : "\n{\"name\": ");
-        pc_text_add_json(out, pc_frame_name(shape, frame));
-        if (pc_frame_file(shape, frame).len) {
+        pc_text_add_json(out, pc_frame_name(dictionary, frame));
+        if (pc_frame_file(dictionary, frame).len) {
             pc_buffer_add_text(out, ", \"file\": ");
-            pc_text_add_json(out, pc_frame_file(shape, frame));
+            pc_text_add_json(out, pc_frame_file(dictionary, frame));
         }
-        if (shape->frames.items[frame].line)
-            pc_buffer_printf(out, ", \"line\": %lld", (long long)shape->frames.items[frame].line);
+        if (dictionary->frames.items[frame].line)
+            pc_buffer_printf(out, ", \"line\": %lld",
+                             (long long)dictionary->frames.items[frame].line);
         pc_buffer_add_byte(out, '}');
     }
     pc_buffer_add_text(out, "]},\n");
@@ -79,15 +81,16 @@ static pc_value drop_negative_samples(writer *w) {
 }
 
 static bool write_samples(writer *w, int64_t scale) {
-    const pc_shape *shape = &w->profile->shape;
+    const pc_dictionary *dictionary = &w->profile->dictionary;
     pc_buffer_add_text(w->out, ", \"samples\": [");
     for (size_t i = 0; i < w->samples.len && !w->out->failure; i++) {
-        if (!pc_samples_path(shape, w->samples.items[i].node, &w->path))
+        if (!pc_sample_list_path(dictionary, w->samples.items[i].node, &w->path))
             return false;
         pc_buffer_add_text(w->out, i ? ",\n[" : "\n[");
         for (size_t depth = 0; depth < w->path.len; depth++) {
             pc_buffer_add_text(w->out, depth ? "," : "");
-            pc_value_format(w->out, w->index_of[shape->nodes.items[w->path.items[depth]].frame], 1);
+            pc_value_format(w->out,
+                            w->index_of[dictionary->nodes.items[w->path.items[depth]].frame], 1);
         }
         pc_buffer_add_byte(w->out, ']');
     }
@@ -101,13 +104,13 @@ static bool write_samples(writer *w, int64_t scale) {
 }
 
 static bool write_profile(writer *w, uint32_t metric) {
-    const pc_shape *shape = &w->profile->shape;
-    pc_bytes unit = pc_metric_unit(shape, metric);
-    int64_t scale = pc_metric_scale(shape, metric);
+    const pc_dictionary *dictionary = &w->profile->dictionary;
+    pc_bytes unit = pc_metric_unit(dictionary, metric);
+    int64_t scale = pc_metric_scale(dictionary, metric);
     w->samples.len = w->text.len = 0;
-    if (!pc_samples_list(w->profile, metric, &w->samples))
+    if (!pc_sample_list_list(w->profile, metric, &w->samples))
         return false;
-    pc_buffer_add_bytes(&w->text, pc_metric_name(shape, metric));
+    pc_buffer_add_bytes(&w->text, pc_metric_name(dictionary, metric));
     pc_buffer_printf(&w->text, " (%.*s)", PC_BYTES_ARGS(unit));
     pc_buffer_add_text(w->out, "\n{\"type\": \"sampled\", \"name\": ");
     pc_text_add_json(w->out, pc_buffer_bytes(&w->text));
@@ -124,7 +127,7 @@ static bool write_profiles(writer *w, uint32_t active) {
     size_t written = 0;
     size_t active_index = 0;
     pc_buffer_add_text(w->out, "\"profiles\": [");
-    for (uint32_t metric = 0; metric < w->profile->shape.metrics.len; metric++) {
+    for (uint32_t metric = 0; metric < w->profile->dictionary.metrics.len; metric++) {
         if (metric == active)
             active_index = written;
         else if (!pc_values_have_metric(&w->profile->values, metric))
@@ -144,13 +147,13 @@ bool pc_speedscope_write(const pc_profile *profile, const pc_write_options *opti
     pc_buffer_add_text(out,
                        "{\"$schema\": \"https://www.speedscope.app/file-format-schema.json\",\n");
     pc_json_add_signature(out, PC_SPEEDSCOPE_SIGNATURE, profile, is_estimated);
-    pc_samples_describe(profile, is_estimated, &w.text);
+    pc_sample_list_describe(profile, is_estimated, &w.text);
     pc_buffer_add_text(out, "\"name\": ");
     pc_text_add_json(out, pc_buffer_bytes(&w.text));
     pc_buffer_add_text(out, ",\n");
     bool ok = number_frames(&w);
     if (ok)
-        write_frames(&profile->shape, w.index_of, out);
+        write_frames(&profile->dictionary, w.index_of, out);
     ok = ok && write_profiles(&w, options->metric) && !w.text.failure;
     pc_buffer_add_text(out, "}\n");
     if (ok && w.negative_stacks)

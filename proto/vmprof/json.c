@@ -1,9 +1,9 @@
 /* What vmprof's get_tree().as_json() gives: [name, "id", count, {state: count}, [children]]. */
 #include "base/text.h"
-#include "merge/query.h"
-#include "merge/trim.h"
+#include "merge/lookup.h"
+#include "merge/transform/collapse_recursion.h"
 #include "proto/format.h"
-#include "proto/json/escape.h"
+#include "proto/io/json/escape.h"
 #include "proto/vmprof/names.h"
 
 #include <inttypes.h>
@@ -23,16 +23,16 @@ typedef struct {
 /* vmprof has one root, the frame that its first sample starts with. Of several files it is the one
  * that most start with, and failing that the heaviest. PC_ROOT if there is no stack. */
 static bool choose_root(const pc_profile *profile, uint32_t metric, uint32_t *root, pc_error *err) {
-    const pc_shape *shape = &profile->shape;
+    const pc_dictionary *dictionary = &profile->dictionary;
     pc_value *votes = pc_vmprof_noted_frames(profile, PC_NOTE_FIRST_FRAME);
     pc_value *inclusive = pc_tree_inclusive(profile, metric);
     bool ok = (votes && inclusive) || pc_fail_nomem(err);
     pc_value most = -1;
     *root = PC_ROOT;
-    for (uint32_t node = PC_ROOT + 1; ok && node < shape->nodes.len; node++) {
-        if (shape->nodes.items[node].parent != PC_ROOT || !inclusive[node])
+    for (uint32_t node = PC_ROOT + 1; ok && node < dictionary->nodes.len; node++) {
+        if (dictionary->nodes.items[node].parent != PC_ROOT || !inclusive[node])
             continue;
-        pc_value own = votes[shape->nodes.items[node].frame];
+        pc_value own = votes[dictionary->nodes.items[node].frame];
         if (own > most || (own == most && inclusive[node] > inclusive[*root])) {
             most = own;
             *root = node;
@@ -63,13 +63,13 @@ static void add_string(writer *w, pc_buffer *out, pc_bytes text) {
 }
 
 static bool make_labels(writer *w, pc_error *err) {
-    const pc_shape *shape = &w->profile->shape;
+    const pc_dictionary *dictionary = &w->profile->dictionary;
     pc_value *native = pc_vmprof_noted_frames(w->profile, PC_NOTE_NATIVE_FRAME);
-    w->label_at = PC_NEW_ARRAY(size_t, shape->frames.len + 1);
+    w->label_at = PC_NEW_ARRAY(size_t, dictionary->frames.len + 1);
     bool ok = (native && w->label_at) || pc_fail_nomem(err);
-    for (uint32_t frame = 0; ok && frame < shape->frames.len; frame++) {
+    for (uint32_t frame = 0; ok && frame < dictionary->frames.len; frame++) {
         w->plain.len = 0;
-        pc_vmprof_add_name(&w->plain, shape, frame, native[frame] != 0);
+        pc_vmprof_add_name(&w->plain, dictionary, frame, native[frame] != 0);
         pc_buffer_add_text(&w->labels, "[");
         add_string(w, &w->labels, pc_buffer_bytes(&w->plain));
         pc_buffer_printf(&w->labels, ", \"%" PRIu32 "\", ", frame + 1);
@@ -82,14 +82,14 @@ static bool make_labels(writer *w, pc_error *err) {
 /* Nodes come in the order of their notes, so one pass over those serves all. */
 static void add_states(writer *w, uint32_t node) {
     const pc_profile *profile = w->profile;
-    const pc_note *notes = profile->shape.notes.items;
-    size_t len = profile->shape.notes.len;
+    const pc_note *notes = profile->dictionary.notes.items;
+    size_t len = profile->dictionary.notes.len;
     while (w->note < len && notes[w->note].node < node)
         w->note++;
     const char *separator = "";
     for (uint32_t note = w->note; note < len && notes[note].node == node; note++) {
         pc_buffer_add_text(w->out, separator);
-        add_string(w, w->out, pc_shape_text(&profile->shape, notes[note].text));
+        add_string(w, w->out, pc_dictionary_text(&profile->dictionary, notes[note].text));
         pc_buffer_add_text(w->out, ": ");
         pc_value_format(w->out, pc_profile_note_value(profile, note), PC_ONE);
         separator = ", ";
@@ -129,12 +129,12 @@ static void add_subtree(writer *w, uint32_t top) {
 static bool write_view(const pc_profile *view, uint32_t metric, pc_buffer *out, pc_error *err) {
     writer w = {.profile = view,
                 .inclusive = pc_tree_inclusive(view, metric),
-                .scale = pc_metric_scale(&view->shape, metric),
+                .scale = pc_metric_scale(&view->dictionary, metric),
                 .out = out};
     bool ok = pc_tree_init(&w.tree, view, err) && (w.inclusive || pc_fail_nomem(err)) &&
               make_labels(&w, err);
     if (ok)
-        add_subtree(&w, pc_trim_find_top(view, &w.tree, w.inclusive, PC_ROOT + 1));
+        add_subtree(&w, pc_find_top_node(view, &w.tree, w.inclusive, PC_ROOT + 1));
     ok = ok && pc_buffer_finish(&w.plain, err) && pc_buffer_finish(&w.quoted, err);
     pc_tree_free(&w.tree);
     free(w.inclusive);
@@ -146,7 +146,7 @@ static bool write_view(const pc_profile *view, uint32_t metric, pc_buffer *out, 
 }
 
 static bool is_written(const pc_profile *profile, uint32_t note) {
-    uint32_t node = profile->shape.notes.items[note].node;
+    uint32_t node = profile->dictionary.notes.items[note].node;
     /* vmprof counts no states in line mode. */
     return node == PC_ROOT || (pc_profile_note_is(profile, note, PC_NOTE_STATE) &&
                                pc_profile_find_note(profile, node, PC_NOTE_LINE) == PC_NONE);
@@ -154,18 +154,19 @@ static bool is_written(const pc_profile *profile, uint32_t note) {
 
 /* Collapses only what will be written: lines and ranks can be most of a profile. */
 static bool make_view(pc_profile *view, const pc_profile *profile, uint32_t root, pc_error *err) {
-    pc_profile bare = {.shape = profile->shape};
-    memset(&bare.shape.notes, 0, sizeof bare.shape.notes);
+    pc_profile bare = {.dictionary = profile->dictionary};
+    memset(&bare.dictionary.notes, 0, sizeof bare.dictionary.notes);
     bare.values.trees = profile->values.trees;
     bool ok = true;
-    for (uint32_t note = 0; ok && note < profile->shape.notes.len; note++)
+    for (uint32_t note = 0; ok && note < profile->dictionary.notes.len; note++)
         ok = !is_written(profile, note) ||
-             pc_values_add_note(&bare.values, &bare.shape,
-                                pc_shape_note(&bare.shape, profile->shape.notes.items[note]),
-                                pc_profile_note_value(profile, note));
-    ok = ok ? pc_trim_collapse(view, &bare, root, err) : pc_fail_nomem(err);
-    PC_KEYS_FREE(bare.shape.notes);
-    pc_column_free(&bare.values.notes);
+             pc_values_add_note(
+                 &bare.values, &bare.dictionary,
+                 pc_dictionary_note(&bare.dictionary, profile->dictionary.notes.items[note]),
+                 pc_profile_note_value(profile, note));
+    ok = ok ? pc_collapse_recursion(view, &bare, root, err) : pc_fail_nomem(err);
+    PC_KEYS_FREE(bare.dictionary.notes);
+    pc_sparse_array_free(&bare.values.notes);
     return ok;
 }
 

@@ -1,7 +1,7 @@
 #include "proto/vmprof/names.h"
 
-#include "merge/query.h"
-#include "merge/trim.h"
+#include "merge/lookup.h"
+#include "merge/transform/collapse_recursion.h"
 
 #include <inttypes.h>
 
@@ -59,7 +59,7 @@ static bool split_name(pc_bytes text, pc_bytes *function, int64_t *line, pc_byte
     return false;
 }
 
-uint32_t pc_vmprof_parse_frame(pc_bytes text, pc_dump *dump) {
+uint32_t pc_vmprof_parse_frame(pc_bytes text, pc_builder *dump) {
     pc_bytes rest = text;
     pc_bytes language = pc_bytes_split(&rest, ':');
     bool native = pc_bytes_is(language, "n");
@@ -67,10 +67,10 @@ uint32_t pc_vmprof_parse_frame(pc_bytes text, pc_dump *dump) {
     pc_bytes file;
     int64_t line;
     if (!(native || pc_bytes_is(language, "py")) || !split_name(rest, &function, &line, &file))
-        return pc_dump_frame(dump, pc_bytes_of(""), 0, text);
+        return pc_builder_frame(dump, pc_bytes_of(""), 0, text);
     if (native && line == 0 && pc_bytes_is(file, no_file))
         file.len = 0;
-    uint32_t frame = pc_dump_frame(dump, file, line, function);
+    uint32_t frame = pc_builder_frame(dump, file, line, function);
     pc_error no_memory;
     if (native && frame != PC_NONE &&
         !pc_vmprof_note_frame(dump, PC_NOTE_NATIVE_FRAME, frame, PC_GREATEST, &no_memory))
@@ -78,41 +78,42 @@ uint32_t pc_vmprof_parse_frame(pc_bytes text, pc_dump *dump) {
     return frame;
 }
 
-uint32_t pc_vmprof_frame(pc_vmprof_names *names, uint64_t id, bool recursive, pc_dump *dump) {
+uint32_t pc_vmprof_frame(pc_vmprof_names *names, uint64_t id, bool recursive, pc_builder *dump) {
     pc_vmprof_name *name = pc_vmprof_name_of(names, id);
     if (!name)
         return PC_NONE;
     if (!name->text.len)
-        return pc_dump_frame(dump, pc_bytes_of(""),
-                             recursive ? PC_UNKNOWN_RECURSIVE : PC_UNKNOWN_CALLED,
-                             pc_bytes_of(PC_UNKNOWN_CODE));
+        return pc_builder_frame(dump, pc_bytes_of(""),
+                                recursive ? PC_UNKNOWN_RECURSIVE : PC_UNKNOWN_CALLED,
+                                pc_bytes_of(PC_UNKNOWN_CODE));
     if (name->frame == PC_NONE)
         name->frame = pc_vmprof_parse_frame(name->text, dump);
     return name->frame;
 }
 
-bool pc_vmprof_note_frame(pc_dump *dump, const char *name, uint32_t frame, pc_rule rule,
+bool pc_vmprof_note_frame(pc_builder *dump, const char *name, uint32_t frame, pc_rule rule,
                           pc_error *err) {
-    return pc_dump_note(dump, PC_ROOT, name, pc_frame_name(dump->shape, frame),
-                        dump->shape->frames.items[frame].line, rule, PC_ONE, err);
+    return pc_builder_note(dump, PC_ROOT, name, pc_frame_name(dump->dictionary, frame),
+                           dump->dictionary->frames.items[frame].line, rule, PC_ONE, err);
 }
 
 pc_value *pc_vmprof_noted_frames(const pc_profile *profile, const char *name) {
-    const pc_shape *shape = &profile->shape;
+    const pc_dictionary *dictionary = &profile->dictionary;
     PC_KEYS(pc_frame) noted = {0};
     pc_ids notes = {0}; /* in the order of `noted` */
-    pc_value *values = PC_NEW_ARRAY(pc_value, shape->frames.len);
+    pc_value *values = PC_NEW_ARRAY(pc_value, dictionary->frames.len);
     bool ok = values;
     uint32_t note;
     uint32_t end;
     for (pc_profile_notes_of(profile, PC_ROOT, &note, &end); ok && note < end; note++) {
-        pc_frame key = {PC_EMPTY, shape->notes.items[note].text, shape->notes.items[note].number};
+        pc_frame key = {PC_EMPTY, dictionary->notes.items[note].text,
+                        dictionary->notes.items[note].number};
         if (pc_profile_note_is(profile, note, name))
             ok = PC_INTERN(noted, &key) != PC_NONE &&
                  (notes.len == noted.len || PC_PUSH(notes, note));
     }
-    for (size_t frame = 0; ok && notes.len && frame < shape->frames.len; frame++) {
-        pc_frame key = shape->frames.items[frame];
+    for (size_t frame = 0; ok && notes.len && frame < dictionary->frames.len; frame++) {
+        pc_frame key = dictionary->frames.items[frame];
         key.file = PC_EMPTY;
         uint32_t index = PC_INTERN(noted, &key);
         ok = index != PC_NONE;
@@ -127,10 +128,11 @@ pc_value *pc_vmprof_noted_frames(const pc_profile *profile, const char *name) {
     return NULL;
 }
 
-void pc_vmprof_add_name(pc_buffer *out, const pc_shape *shape, uint32_t frame, bool native) {
-    pc_bytes function = pc_frame_name(shape, frame);
-    pc_bytes file = pc_frame_file(shape, frame);
-    int64_t line = shape->frames.items[frame].line;
+void pc_vmprof_add_name(pc_buffer *out, const pc_dictionary *dictionary, uint32_t frame,
+                        bool native) {
+    pc_bytes function = pc_frame_name(dictionary, frame);
+    pc_bytes file = pc_frame_file(dictionary, frame);
+    int64_t line = dictionary->frames.items[frame].line;
     if (!native && !file.len && (line == 0 || pc_bytes_is(function, PC_UNKNOWN_CODE))) {
         pc_buffer_add_bytes(out, function);
         return;

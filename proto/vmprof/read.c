@@ -1,8 +1,8 @@
 /* A vmprof dump: five words, then records that are a marker byte and a body with no length.
  * docs/formats/vmprof.md lists them. */
+#include "proto/common/trailing_data.h"
 #include "proto/format.h"
-#include "proto/rest.h"
-#include "proto/vmprof/machine.h"
+#include "proto/vmprof/v0_stacks.h"
 
 #include <inttypes.h>
 
@@ -42,8 +42,8 @@ typedef struct {
     PC_VECTOR(moment) clocks; /* the last sample's time: by thread in real time, else just one */
     pc_buffer widened;
     pc_vmprof_names names;
-    pc_vmprof_machine machine;
-    pc_vmprof_tally *tally;
+    pc_vmprof_v0_stacks machine;
+    pc_vmprof_sample_tree *tally;
     pc_series resident, timeline;
 } reader;
 
@@ -52,8 +52,8 @@ static void free_reader(reader *r) {
     free(r->clocks.items);
     pc_buffer_free(&r->widened);
     pc_vmprof_names_free(&r->names);
-    pc_vmprof_machine_free(&r->machine);
-    pc_vmprof_tally_destroy(r->tally);
+    pc_vmprof_v0_stacks_free(&r->machine);
+    pc_vmprof_sample_tree_destroy(r->tally);
     free(r->resident.points.items);
     free(r->timeline.points.items);
 }
@@ -240,8 +240,8 @@ static bool plot(reader *r, pc_bytes fields, pc_value weight, uint32_t node) {
 
 static bool count_sample(reader *r, const pc_vmprof_sample *sample, uint32_t *node) {
     if (!r->has_header)
-        return pc_vmprof_machine_add(&r->machine, sample, r->is_pypy, node, r->err);
-    return pc_vmprof_tally_add(r->tally, sample, node, r->err) ||
+        return pc_vmprof_v0_stacks_add(&r->machine, sample, r->is_pypy, node, r->err);
+    return pc_vmprof_sample_tree_add(r->tally, sample, node, r->err) ||
            pc_fail_in(r->err, "byte %" PRIu64, r->record_at);
 }
 
@@ -312,42 +312,42 @@ static bool read_records(reader *r) {
 }
 
 /* Of several dumps in one file, the first that has a series gives it. */
-static bool publish_series(reader *r, pc_series *series, const char *name, pc_dump *dump) {
+static bool publish_series(reader *r, pc_series *series, const char *name, pc_builder *dump) {
     if (!series->points.len)
         return true;
-    series->name = pc_shape_string(dump->shape, pc_bytes_of(name));
+    series->name = pc_dictionary_string(dump->dictionary, pc_bytes_of(name));
     pc_series *target = pc_series_named(&dump->series, series->name);
     if (!target)
         return pc_fail_nomem(r->err);
     if (!target->points.len) {
-        pc_vmprof_tally_place(r->tally, series);
+        pc_vmprof_sample_tree_place(r->tally, series);
         *target = *series;
         *series = (pc_series){0};
     }
     return true;
 }
 
-static bool publish_facts(const reader *r, pc_dump *dump) {
+static bool publish_facts(const reader *r, pc_builder *dump) {
     bool has_duration = r->start.is_set && r->end.is_set && r->end.value >= r->start.value;
-    return (!r->period || pc_dump_fact(dump, PC_NOTE_PERIOD, PC_GREATEST,
-                                       (pc_value)r->period * PC_NANOSECOND, r->err)) &&
+    return (!r->period || pc_builder_fact(dump, PC_NOTE_PERIOD, PC_GREATEST,
+                                          (pc_value)r->period * PC_NANOSECOND, r->err)) &&
            (!r->start.is_set ||
-            pc_dump_fact(dump, PC_NOTE_START, PC_LEAST, r->start.value, r->err)) &&
+            pc_builder_fact(dump, PC_NOTE_START, PC_LEAST, r->start.value, r->err)) &&
            (!has_duration ||
-            pc_dump_fact(dump, PC_NOTE_DURATION, PC_SUM, r->end.value - r->start.value, r->err));
+            pc_builder_fact(dump, PC_NOTE_DURATION, PC_SUM, r->end.value - r->start.value, r->err));
 }
 
 /* Facts come first: a look-up after the tally's notes would hash them all. */
-static bool publish(reader *r, pc_dump *dump) {
+static bool publish(reader *r, pc_builder *dump) {
     return publish_facts(r, dump) &&
-           pc_vmprof_machine_count(&r->machine, &r->names, r->tally, &r->timeline, r->err) &&
-           pc_vmprof_tally_publish(r->tally, &r->names, r->period, dump, r->err) &&
+           pc_vmprof_v0_stacks_count(&r->machine, &r->names, r->tally, &r->timeline, r->err) &&
+           pc_vmprof_sample_tree_convert(r->tally, &r->names, r->period, dump, r->err) &&
            publish_series(r, &r->resident, PC_SERIES_RESIDENT, dump) &&
            publish_series(r, &r->timeline, PC_SERIES_TIMELINE, dump);
 }
 
 /* Decides what a failure means. What came before it is kept if the file was cut, or has samples. */
-static bool keep_partial(reader *r, bool has_samples, pc_dump *dump) {
+static bool keep_partial(reader *r, bool has_samples, pc_builder *dump) {
     pc_code code = r->err->code;
     if (code == PC_ERR_NOMEM || (!has_samples && (code != PC_ERR_TRUNCATED || !r->address))) {
         if (code == PC_ERR_MALFORMED && r->address && !r->has_header && !r->names.ids.len)
@@ -361,7 +361,7 @@ static bool keep_partial(reader *r, bool has_samples, pc_dump *dump) {
 }
 
 /* Whether another dump follows, as when `cat` joined them. */
-static bool find_next(const reader *r, pc_dump *dump) {
+static bool find_next(const reader *r, pc_builder *dump) {
     pc_stream *in = r->in;
     pc_stream_fill(in, PREAMBLE_WORDS * sizeof(uint64_t));
     if (r->version < END_TIME && !sniff(pc_stream_window(in)))
@@ -371,17 +371,18 @@ static bool find_next(const reader *r, pc_dump *dump) {
     if (sniff(pc_stream_window(in)))
         return true;
     uint64_t end = pc_stream_offset(in);
-    if (pc_rest_skip_padding(in))
-        pc_rest_leave_out(dump, end);
+    if (pc_trailing_data_skip_padding(in))
+        pc_trailing_data_leave_out(dump, end);
     return false;
 }
 
-static bool read_vmprof(pc_stream *in, const pc_read_options *options, pc_dump *dump,
+static bool read_vmprof(pc_stream *in, const pc_read_options *options, pc_builder *dump,
                         pc_error *err) {
     bool ok = true;
     bool has_samples = false;
     for (bool more = true; more;) {
-        reader r = {.in = in, .options = options, .err = err, .tally = pc_vmprof_tally_create()};
+        reader r = {
+            .in = in, .options = options, .err = err, .tally = pc_vmprof_sample_tree_create()};
         bool whole = r.tally ? read_preamble(&r) && read_records(&r) : pc_fail_nomem(err);
         has_samples |= r.samples > 0;
         ok = (whole || keep_partial(&r, has_samples, dump)) && publish(&r, dump);

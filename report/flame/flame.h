@@ -2,7 +2,7 @@
 #pragma once
 
 #include "merge/profile.h"
-#include "report/view.h"
+#include "report/render/options.h"
 
 typedef enum { PC_BY_MODULE, PC_BY_IMBALANCE } pc_flame_colours;
 
@@ -19,7 +19,7 @@ typedef struct {
 enum { PC_FLAME_NARROWEST = 200, PC_FLAME_WIDEST = 100000 };
 
 /* Of `view`, only the metric counts. PC_BY_IMBALANCE needs the spread of functions and nodes. */
-bool pc_report_flame(const pc_profile *profile, const pc_view *view,
+bool pc_report_flame(const pc_profile *profile, const pc_render_options *view,
                      const pc_flame_options *options, pc_buffer *out, pc_error *err);
 
 /* Draws `metric` of a sorted profile that has no stats. Unless `baseline` is PC_NONE, colours show

@@ -15,7 +15,7 @@
 
 const SVG = "http://www.w3.org/2000/svg";
 const XHTML = "http://www.w3.org/1999/xhtml";
-// As in report/flame/picture.c.
+// As in report/flame/svg.c.
 const MARGIN = 12;
 const CHARACTER_WIDTH = 6.7;
 const PADDING = 3;

@@ -1,8 +1,8 @@
 #include "report/flame/palette.h"
 
+#include "analysis/imbalance/wait_rules.h"
 #include "merge/module.h"
 #include "merge/totals.h"
-#include "merge/waits.h"
 
 #include <math.h>
 
@@ -67,8 +67,8 @@ static void assign_colours(pc_palette *palette, const module *modules, size_t co
         add_swatch(palette, NEUTRAL, "other");
     for (size_t slot = 0; slot < palette->functions.len; slot++) {
         function *f = &PC_CELLS(&palette->functions, function)[slot];
-        uint64_t hash =
-            pc_hash_bytes(pc_frame_name(&palette->profile->shape, palette->functions.ids[slot]), 0);
+        uint64_t hash = pc_hash_bytes(
+            pc_frame_name(&palette->profile->dictionary, palette->functions.ids[slot]), 0);
         f->colour = named ? NEUTRAL : mix(0xF58F6C, 0xF9DC6E, (double)(hash >> 8 & 0xFF) / 0xFF);
         for (size_t i = 0; i < named; i++)
             f->colour = modules[i].id == f->module ? module_colours[i] : f->colour;
@@ -86,7 +86,7 @@ static bool prepare_modules(pc_palette *palette, const pc_boxes *boxes) {
         const pc_box *box = &boxes->items[i];
         bool is_new = !PC_FIND(&palette->functions, function, box->frame);
         function *f = PC_TOUCH(&palette->functions, function, box->frame);
-        pc_bytes name = pc_frame_module(&palette->profile->shape, box->frame);
+        pc_bytes name = pc_frame_module(&palette->profile->dictionary, box->frame);
         if (f && is_new)
             f->module = pc_strings_intern(&names, name);
         if (!(ok = f && f->module != PC_NONE && PC_EXTEND(modules, (size_t)f->module + 1)))
@@ -107,25 +107,26 @@ static bool prepare_modules(pc_palette *palette, const pc_boxes *boxes) {
 
 /* Waiting is uneven because the work is, and would outshine its cause. False if there is none. */
 static bool mark_waits(pc_palette *palette) {
-    const pc_shape *shape = &palette->profile->shape;
+    const pc_dictionary *dictionary = &palette->profile->dictionary;
     bool any = false;
     for (size_t slot = 0;
-         pc_metric_is_clock(shape, palette->metric) && slot < palette->functions.len; slot++) {
+         pc_metric_is_clock(dictionary, palette->metric) && slot < palette->functions.len; slot++) {
         uint32_t frame = palette->functions.ids[slot];
         function *f = &PC_CELLS(&palette->functions, function)[slot];
-        f->waits = pc_known_wait(pc_frame_file(shape, frame), pc_frame_name(shape, frame));
+        f->waits =
+            pc_known_wait(pc_frame_file(dictionary, frame), pc_frame_name(dictionary, frame));
         any |= f->waits;
     }
     return any;
 }
 
 static bool prepare_spreads(pc_palette *palette) {
-    const pc_shape *shape = &palette->profile->shape;
+    const pc_dictionary *dictionary = &palette->profile->dictionary;
     pc_value *self = pc_tree_self(palette->profile, palette->metric);
     pc_value *inclusive = pc_tree_inclusive(palette->profile, palette->metric);
     bool ok = self && inclusive;
-    for (uint32_t node = PC_ROOT + 1; ok && node < shape->nodes.len; node++) {
-        function *f = PC_TOUCH(&palette->functions, function, shape->nodes.items[node].frame);
+    for (uint32_t node = PC_ROOT + 1; ok && node < dictionary->nodes.len; node++) {
+        function *f = PC_TOUCH(&palette->functions, function, dictionary->nodes.items[node].frame);
         if ((ok = f)) {
             f->self += self[node];
             f->inclusive += inclusive[node];
@@ -159,7 +160,7 @@ bool pc_palette_prepare(pc_palette *palette, const pc_boxes *boxes) {
 }
 
 void pc_palette_free(pc_palette *palette) {
-    pc_column_free(&palette->functions);
+    pc_sparse_array_free(&palette->functions);
 }
 
 bool pc_palette_spread(const pc_palette *palette, const pc_box *box, pc_spread_kind *kind,

@@ -1,9 +1,9 @@
 /* The colours of a flame graph's boxes, and the legend that explains them. */
 #pragma once
 
-#include "base/strings.h"
-#include "merge/boxes.h"
-#include "merge/query.h"
+#include "analysis/calltree/boxes.h"
+#include "base/intern.h"
+#include "merge/lookup.h"
 
 typedef enum { PC_PAINT_MODULE, PC_PAINT_IMBALANCE, PC_PAINT_CHANGE } pc_paint;
 
@@ -23,7 +23,7 @@ typedef struct {
     pc_swatch legend[PC_SWATCHES];
     size_t swatches;
     pc_population population;
-    pc_column functions; /* what is known of each frame */
+    pc_sparse_array functions; /* what is known of each frame */
 } pc_palette;
 
 /* False if memory ran out. Free the palette either way. */

@@ -2,20 +2,20 @@
 #pragma once
 
 #include "merge/profile.h"
-#include "report/view.h"
+#include "report/render/options.h"
 
 typedef struct {
     bool leaks; /* what was left at the end, not the high watermark */
 } pc_memory_options;
 
 /* Totals, the ranks that hold most, top lines, allocators and sizes; as text or JSON. */
-bool pc_report_memory_stats(const pc_profile *profile, const pc_view *view,
+bool pc_report_memory_stats(const pc_profile *profile, const pc_render_options *view,
                             const pc_memory_options *options, pc_buffer *out, pc_error *err);
 /* A row for each stack. */
-bool pc_report_memory_table(const pc_profile *profile, const pc_view *view,
+bool pc_report_memory_table(const pc_profile *profile, const pc_render_options *view,
                             const pc_memory_options *options, pc_buffer *out, pc_error *err);
 /* The call tree, with bytes and allocations side by side. */
-bool pc_report_memory_tree(const pc_profile *profile, const pc_view *view,
+bool pc_report_memory_tree(const pc_profile *profile, const pc_render_options *view,
                            const pc_memory_options *options, pc_buffer *out, pc_error *err);
 bool pc_report_memory_flame(const pc_profile *profile, const pc_memory_options *options,
                             pc_buffer *out, pc_error *err);
@@ -27,5 +27,5 @@ typedef struct {
 } pc_timeline_options;
 
 /* Memory over time: one rank with its stacks, or a band across many. */
-bool pc_report_memory_timeline(const pc_profile *profile, const pc_view *view,
+bool pc_report_memory_timeline(const pc_profile *profile, const pc_render_options *view,
                                const pc_timeline_options *options, pc_buffer *out, pc_error *err);

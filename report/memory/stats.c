@@ -1,18 +1,18 @@
 #include "base/text.h"
-#include "report/json.h"
-#include "report/memory/parts.h"
+#include "report/memory/common.h"
+#include "report/render/json_values.h"
 
 #include <inttypes.h>
 
 enum { SCREENFUL = 5, BAR_WIDTH = 30 };
 
 static size_t rows_of(const pc_draft *draft, size_t count) {
-    return pc_view_rows(draft->view, count, SCREENFUL);
+    return pc_render_row_limit(draft->view, count, SCREENFUL);
 }
 
 /* A sum of several files' peaks has none. */
 static const pc_value *peak_time(const pc_draft *draft, const pc_rank *row) {
-    return row->files > 1 ? NULL : pc_rank_fact(row, draft->shape, PC_NOTE_PEAK_TIME);
+    return row->files > 1 ? NULL : pc_rank_fact(row, draft->dictionary, PC_NOTE_PEAK_TIME);
 }
 
 static pc_figure show_time(const pc_value *time) {
@@ -21,7 +21,7 @@ static pc_figure show_time(const pc_value *time) {
 
 /* 0 if it was not sampled. */
 static pc_value most_resident(const pc_draft *draft, const pc_rank *row) {
-    const pc_series *series = pc_rank_series(row, draft->shape, PC_SERIES_RESIDENT);
+    const pc_series *series = pc_rank_series(row, draft->dictionary, PC_SERIES_RESIDENT);
     pc_value most = 0;
     for (size_t i = 0; series && i < series->points.len; i++)
         most = PC_MAX(most, series->points.items[i].value);
@@ -34,7 +34,7 @@ static void write_highest(pc_draft *draft, const pc_memory_stats *stats, bool le
     const pc_rank_memory *top = &stats->ranks.items[0];
     pc_buffer text = {0};
     pc_buffer_add_text(&text, leaks ? "Most leaked: " : "Highest peak: ");
-    pc_rank_label(&text, draft->shape, top->row);
+    pc_rank_label(&text, draft->dictionary, top->row);
     pc_buffer_printf(&text, ", %s", pc_show_bytes(top->bytes).text);
     if (top->row->files > 1)
         pc_buffer_printf(&text, " summed over %" PRIu32 " files", top->row->files);
@@ -50,7 +50,7 @@ static void write_highest(pc_draft *draft, const pc_memory_stats *stats, bool le
         pc_buffer_printf(&text, "; %s of it is from ", pc_show_bytes(top->largest->value).text);
         pc_label_frame(&text, &draft->labels, top->largest->id);
     }
-    pc_view_paragraph(draft->out, draft->view, PC_PLAIN, "%s", pc_buffer_text(&text));
+    pc_render_paragraph(draft->out, draft->view, PC_PLAIN, "%s", pc_buffer_text(&text));
     pc_scratch_free(&text, draft->out);
 }
 
@@ -65,7 +65,7 @@ static void write_ranks(pc_draft *draft, const pc_memory_stats *stats, bool leak
     for (size_t i = 0; i < rows_of(draft, stats->ranks.len); i++) {
         const pc_rank_memory *rank = &stats->ranks.items[i];
         pc_value resident = most_resident(draft, rank->row);
-        pc_rank_cells(&table, draft->shape, rank->row);
+        pc_rank_cells(&table, draft->dictionary, rank->row);
         pc_table_add_text(&table, PC_PLAIN, pc_show_bytes(rank->bytes).text);
         pc_table_add_text(&table, PC_PLAIN, pc_show_count(rank->count).text);
         pc_table_add_text(&table, PC_PLAIN,
@@ -88,14 +88,14 @@ static void write_lines(pc_draft *draft, const char *title, pc_holdings *lines, 
     };
     if (!lines->len)
         return;
-    (by_count ? pc_holdings_sort_by_count : pc_holdings_sort_by_bytes)(lines);
+    (by_count ? pc_alloc_stats_sort_by_count : pc_alloc_stats_sort_by_bytes)(lines);
     pc_value total = 0;
     for (size_t i = 0; i < lines->len; i++)
         total += by_count ? lines->items[i].count : lines->items[i].bytes;
     pc_table table = {.headings = headings, .columns = PC_COUNT(headings)};
     pc_draft_section(draft, title);
     for (size_t i = 0; i < rows_of(draft, lines->len); i++) {
-        pc_holding line = lines->items[i];
+        pc_alloc_stat line = lines->items[i];
         pc_figure figures[] = {pc_show_bytes(line.bytes), pc_show_count(line.count)};
         pc_table_add_text(&table, PC_PLAIN, figures[by_count].text);
         pc_table_add_text(&table, PC_DIM,
@@ -111,10 +111,10 @@ static void write_allocators(pc_draft *draft, const pc_memory_stats *stats) {
     pc_table table = {.headings = headings, .columns = PC_COUNT(headings)};
     pc_draft_section(draft, "Allocators");
     for (size_t i = 0; i < stats->allocators.len; i++) {
-        pc_holding allocator = stats->allocators.items[i];
+        pc_alloc_stat allocator = stats->allocators.items[i];
         pc_table_add_text(&table, PC_PLAIN, pc_show_count(allocator.count).text);
         pc_table_add_text(&table, PC_DIM, pc_show_share(allocator.count, stats->all.count).text);
-        pc_table_add(&table, PC_PLAIN, pc_shape_text(draft->shape, allocator.id));
+        pc_table_add(&table, PC_PLAIN, pc_dictionary_text(draft->dictionary, allocator.id));
     }
     pc_table_finish(&table, draft->view, draft->out);
 }
@@ -144,18 +144,18 @@ static void write_histogram(pc_draft *draft, const pc_memory_stats *stats) {
 static void write_all_allocations(pc_draft *draft, pc_memory_stats *stats) {
     pc_buffer_add_byte(draft->out, '\n');
     if (!stats->has_all) {
-        pc_view_paragraph(draft->out, draft->view, PC_DIM,
-                          "Allocators, sizes and freed allocations are not known: they need "
-                          "captures that were neither aggregated nor converted.");
+        pc_render_paragraph(draft->out, draft->view, PC_DIM,
+                            "Allocators, sizes and freed allocations are not known: they need "
+                            "captures that were neither aggregated nor converted.");
         return;
     }
-    pc_view_paragraph(draft->out, draft->view, PC_BOLD,
-                      "All allocations, freed or not: %s, of %s in all",
-                      pc_show_count(stats->all.count).text, pc_show_bytes(stats->all.bytes).text);
+    pc_render_paragraph(draft->out, draft->view, PC_BOLD,
+                        "All allocations, freed or not: %s, of %s in all",
+                        pc_show_count(stats->all.count).text, pc_show_bytes(stats->all.bytes).text);
     if (stats->ranks_without_all)
-        pc_view_paragraph(draft->out, draft->view, PC_YELLOW,
-                          "What follows leaves out %zu rank%s with only an aggregated capture.",
-                          stats->ranks_without_all, pc_plural(stats->ranks_without_all));
+        pc_render_paragraph(draft->out, draft->view, PC_YELLOW,
+                            "What follows leaves out %zu rank%s with only an aggregated capture.",
+                            stats->ranks_without_all, pc_plural(stats->ranks_without_all));
     if (!stats->all.count)
         return;
     write_lines(draft, "Lines that allocated most bytes", &stats->allocated, false);
@@ -201,13 +201,13 @@ static void json_ranks(pc_draft *draft, const pc_memory_stats *stats) {
     for (size_t i = 0; i < rows_of(draft, stats->ranks.len); i++) {
         const pc_rank_memory *rank = &stats->ranks.items[i];
         pc_value resident = most_resident(draft, rank->row);
-        pc_record_rank(&records, draft->shape, rank->row);
+        pc_record_rank(&records, draft->dictionary, rank->row);
         pc_record_value(&records, rank->bytes, PC_ONE);
         pc_record_value(&records, rank->count, PC_ONE);
         record_if(&records, peak_time(draft, rank->row), PC_SECOND);
         record_if(&records, resident ? &resident : NULL, PC_ONE);
         if (rank->largest) {
-            pc_record_frame(&records, draft->shape, rank->largest->id);
+            pc_record_frame(&records, draft->dictionary, rank->largest->id);
             pc_record_value(&records, rank->largest->value, PC_ONE);
         } else {
             pc_record_nulls(&records, 4);
@@ -218,11 +218,11 @@ static void json_ranks(pc_draft *draft, const pc_memory_stats *stats) {
 
 static void json_lines(pc_draft *draft, pc_holdings *lines) {
     for (int by_count = 0; by_count < 2; by_count++) {
-        (by_count ? pc_holdings_sort_by_count : pc_holdings_sort_by_bytes)(lines);
+        (by_count ? pc_alloc_stats_sort_by_count : pc_alloc_stats_sort_by_bytes)(lines);
         pc_records records = begin_list(draft, by_count ? "lines_by_count" : "lines_by_bytes",
                                         "file,line,name,bytes,allocations");
         for (size_t i = 0; i < rows_of(draft, lines->len); i++) {
-            pc_record_frame(&records, draft->shape, lines->items[i].id);
+            pc_record_frame(&records, draft->dictionary, lines->items[i].id);
             pc_record_value(&records, lines->items[i].bytes, PC_ONE);
             pc_record_value(&records, lines->items[i].count, PC_ONE);
         }
@@ -239,7 +239,8 @@ static void json_all_allocations(pc_draft *draft, pc_memory_stats *stats) {
                      stats->ranks_without_all, stats->sizes_rounded ? "true" : "false");
     pc_records records = begin_list(draft, "allocators", "name,allocations");
     for (size_t i = 0; i < stats->allocators.len; i++) {
-        pc_record_text(&records, pc_shape_text(draft->shape, stats->allocators.items[i].id));
+        pc_record_text(&records,
+                       pc_dictionary_text(draft->dictionary, stats->allocators.items[i].id));
         pc_record_value(&records, stats->allocators.items[i].count, PC_ONE);
     }
     pc_records_end(&records);
@@ -266,7 +267,7 @@ static void write_json(pc_draft *draft, pc_memory_stats *stats) {
     pc_buffer_add_text(draft->out, "}\n");
 }
 
-bool pc_report_memory_stats(const pc_profile *profile, const pc_view *view,
+bool pc_report_memory_stats(const pc_profile *profile, const pc_render_options *view,
                             const pc_memory_options *options, pc_buffer *out, pc_error *err) {
     pc_draft draft;
     pc_memory_stats stats = {0};

@@ -1,5 +1,5 @@
-#include "merge/tree.h"
-#include "report/memory/parts.h"
+#include "merge/tree_index.h"
+#include "report/memory/common.h"
 
 #include <inttypes.h>
 
@@ -14,7 +14,7 @@ typedef struct {
 } stack_table;
 
 /* A node's spread is that of its subtree, so it is the stack's own only if nothing lies below. */
-static bool spread_of(const pc_draft *draft, const stack_table *t, pc_holding stack,
+static bool spread_of(const pc_draft *draft, const stack_table *t, pc_alloc_stat stack,
                       pc_summary *spread) {
     return t->inclusive[stack.id] == stack.bytes &&
            pc_profile_spread(draft->profile, t->population, t->metrics.bytes, PC_BY_NODE, stack.id,
@@ -22,18 +22,18 @@ static bool spread_of(const pc_draft *draft, const stack_table *t, pc_holding st
 }
 
 /* Empty unless threads were kept apart. */
-static pc_bytes thread_of(const pc_shape *shape, uint32_t node) {
-    while (node != PC_ROOT && shape->nodes.items[node].parent != PC_ROOT)
-        node = shape->nodes.items[node].parent;
-    uint32_t frame = shape->nodes.items[node].frame;
-    if (node == PC_ROOT || pc_frame_file(shape, frame).len ||
-        !pc_bytes_starts(pc_frame_name(shape, frame), PC_THREAD_PREFIX))
+static pc_bytes thread_of(const pc_dictionary *dictionary, uint32_t node) {
+    while (node != PC_ROOT && dictionary->nodes.items[node].parent != PC_ROOT)
+        node = dictionary->nodes.items[node].parent;
+    uint32_t frame = dictionary->nodes.items[node].frame;
+    if (node == PC_ROOT || pc_frame_file(dictionary, frame).len ||
+        !pc_bytes_starts(pc_frame_name(dictionary, frame), PC_THREAD_PREFIX))
         return pc_bytes_of("");
-    pc_bytes name = pc_frame_name(shape, frame);
+    pc_bytes name = pc_frame_name(dictionary, frame);
     return pc_bytes_slice(name, strlen(PC_THREAD_PREFIX), name.len);
 }
 
-static void add_row(pc_draft *draft, const stack_table *t, pc_holding stack, pc_table *table) {
+static void add_row(pc_draft *draft, const stack_table *t, pc_alloc_stat stack, pc_table *table) {
     pc_summary spread;
     bool has_spread = t->population.count > 1 && spread_of(draft, t, stack, &spread);
     pc_table_add_text(table, PC_PLAIN, pc_show_bytes(stack.bytes).text);
@@ -43,8 +43,8 @@ static void add_row(pc_draft *draft, const stack_table *t, pc_holding stack, pc_
     if (has_spread)
         pc_buffer_printf(&table->scratch, "%" PRIu32, spread.max_rank);
     pc_table_add_scratch(table, PC_PLAIN);
-    pc_table_add(table, PC_PLAIN, thread_of(draft->shape, stack.id));
-    pc_node node = draft->shape->nodes.items[stack.id];
+    pc_table_add(table, PC_PLAIN, thread_of(draft->dictionary, stack.id));
+    pc_node node = draft->dictionary->nodes.items[stack.id];
     if (stack.id == PC_ROOT)
         pc_buffer_add_text(&table->scratch, PC_NO_STACK);
     else
@@ -76,9 +76,9 @@ static void write_text(pc_draft *draft, const stack_table *t, bool leaks) {
     }
     pc_table_finish(&table, draft->view, draft->out);
     if (t->shown < t->stacks.len)
-        pc_view_paragraph(draft->out, draft->view, PC_DIM,
-                          "%zu more with %s in all; -n all shows them", t->stacks.len - t->shown,
-                          pc_show_bytes(rest).text);
+        pc_render_paragraph(draft->out, draft->view, PC_DIM,
+                            "%zu more with %s in all; -n all shows them", t->stacks.len - t->shown,
+                            pc_show_bytes(rest).text);
 }
 
 static void record_stack(pc_draft *draft, pc_records *records, uint32_t node) {
@@ -92,7 +92,7 @@ static void record_stack(pc_draft *draft, pc_records *records, uint32_t node) {
     for (size_t i = 0; i < path->len; i++) {
         pc_buffer_add_text(&text, i ? ";" : "");
         size_t start = text.len;
-        pc_frame_in_full(&text, draft->shape, path->items[i]);
+        pc_frame_in_full(&text, draft->dictionary, path->items[i]);
         for (size_t at = start; at < text.len; at++)
             text.data[at] = text.data[at] == ';' ? ':' : text.data[at];
     }
@@ -105,8 +105,8 @@ static void write_records(pc_draft *draft, const stack_table *t) {
         pc_records_begin(draft->out, draft->view->form,
                          "bytes,allocations,min,max,max_rank,thread,file,line,name,stack");
     for (size_t i = 0; i < t->shown; i++) {
-        pc_holding stack = t->stacks.items[i];
-        pc_bytes thread = thread_of(draft->shape, stack.id);
+        pc_alloc_stat stack = t->stacks.items[i];
+        pc_bytes thread = thread_of(draft->dictionary, stack.id);
         pc_summary spread;
         pc_record_value(&records, stack.bytes, PC_ONE);
         pc_record_value(&records, stack.count, PC_ONE);
@@ -119,7 +119,8 @@ static void write_records(pc_draft *draft, const stack_table *t) {
         }
         pc_record_name(&records, thread);
         if (stack.id != PC_ROOT)
-            pc_record_frame(&records, draft->shape, draft->shape->nodes.items[stack.id].frame);
+            pc_record_frame(&records, draft->dictionary,
+                            draft->dictionary->nodes.items[stack.id].frame);
         else
             pc_record_nulls(&records, 3);
         record_stack(draft, &records, stack.id);
@@ -128,8 +129,8 @@ static void write_records(pc_draft *draft, const stack_table *t) {
 }
 
 static void write_table(pc_draft *draft, stack_table *t, bool leaks) {
-    pc_holdings_sort_by_bytes(&t->stacks);
-    t->shown = pc_view_rows(draft->view, t->stacks.len, SCREENFUL);
+    pc_alloc_stats_sort_by_bytes(&t->stacks);
+    t->shown = pc_render_row_limit(draft->view, t->stacks.len, SCREENFUL);
     if (draft->view->form == PC_AS_TEXT) {
         write_text(draft, t, leaks);
     } else if (draft->view->form == PC_AS_CSV) {
@@ -142,7 +143,7 @@ static void write_table(pc_draft *draft, stack_table *t, bool leaks) {
     }
 }
 
-bool pc_report_memory_table(const pc_profile *profile, const pc_view *view,
+bool pc_report_memory_table(const pc_profile *profile, const pc_render_options *view,
                             const pc_memory_options *options, pc_buffer *out, pc_error *err) {
     pc_draft draft;
     stack_table t = {.population = pc_profile_population(profile)};

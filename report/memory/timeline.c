@@ -1,6 +1,6 @@
 #include "base/text.h"
-#include "report/json.h"
-#include "report/memory/parts.h"
+#include "report/memory/common.h"
+#include "report/render/json_values.h"
 
 #include <inttypes.h>
 
@@ -9,21 +9,21 @@ enum { RANKS_SHOWN = 16, SPARK_WIDTH = 40, BAR_WIDTH = 20 };
 /* JSON and CSV count in KiB, as vmprof does. */
 #define KIB 1024.0
 
-static bool is_single(const pc_timeline *timeline) {
+static bool is_single(const pc_usage_over_time *timeline) {
     return timeline->ranks.len == 1;
 }
 
-void pc_timeline_title(pc_buffer *out, const pc_shape *shape, const pc_timeline *timeline,
-                       const char *series) {
+void pc_timeline_title(pc_buffer *out, const pc_dictionary *dictionary,
+                       const pc_usage_over_time *timeline, const char *series) {
     pc_buffer_printf(out, "%s memory of ",
                      strcmp(series, PC_SERIES_HEAP) == 0 ? "Heap" : "Resident");
     if (is_single(timeline))
-        pc_rank_label(out, shape, timeline->ranks.items[0].row);
+        pc_rank_label(out, dictionary, timeline->ranks.items[0].row);
     else
         pc_buffer_printf(out, "%zu ranks", timeline->ranks.len);
 }
 
-void pc_timeline_subtitle(pc_buffer *out, const pc_timeline *timeline) {
+void pc_timeline_subtitle(pc_buffer *out, const pc_usage_over_time *timeline) {
     const pc_window *window = &timeline->window;
     if (window->bins)
         pc_buffer_printf(out, "Samples %" PRIu64 " to %" PRIu64 " of %" PRIu64, window->edges[0],
@@ -41,35 +41,36 @@ void pc_timeline_subtitle(pc_buffer *out, const pc_timeline *timeline) {
 
 /* Text */
 
-static double share_of_peak(const pc_timeline *timeline, pc_value value) {
+static double share_of_peak(const pc_usage_over_time *timeline, pc_value value) {
     pc_value peak = timeline->ranks.items[0].peak;
     return peak > 0 && value > 0 ? (double)value / (double)peak : 0;
 }
 
-static void add_sparkline(pc_buffer *out, const pc_view *view, const pc_timeline *timeline,
-                          const pc_rank_timeline *rank, const pc_bin *bins) {
+static void add_sparkline(pc_buffer *out, const pc_render_options *view,
+                          const pc_usage_over_time *timeline, const pc_rank_timeline *rank,
+                          const pc_bin *bins) {
     size_t count = timeline->window.bins;
     size_t width = PC_MIN(count, SPARK_WIDTH);
     for (size_t at = 0; at < width && at * count / width < rank->bins; at++) {
         pc_value most = 0;
         for (size_t i = at * count / width; i < (at + 1) * count / width; i++)
             most = PC_MAX(most, bins[i].max);
-        pc_view_add_bar(out, view, (size_t)(share_of_peak(timeline, most) * PC_BAR_LEVELS));
+        pc_render_bar(out, view, (size_t)(share_of_peak(timeline, most) * PC_BAR_LEVELS));
     }
 }
 
-static void write_ranks(pc_draft *draft, const pc_timeline *timeline) {
+static void write_ranks(pc_draft *draft, const pc_usage_over_time *timeline) {
     static const pc_heading headings[] = {
         {"rank"},  {"host", PC_NAMES, 2},      {"peak"},
         {"after"}, {"samples", PC_NUMBERS, 3}, {"over time", PC_WORDS, 1},
     };
     pc_table table = {.headings = headings, .columns = PC_COUNT(headings)};
-    size_t shown = pc_view_rows(draft->view, timeline->ranks.len, RANKS_SHOWN);
+    size_t shown = pc_render_row_limit(draft->view, timeline->ranks.len, RANKS_SHOWN);
     for (size_t i = 0; i < shown; i++) {
         const pc_rank_timeline *rank = &timeline->ranks.items[i];
         pc_bin bins[PC_BINS_MAX];
         pc_timeline_rank_bins(timeline, rank, bins);
-        pc_rank_cells(&table, draft->shape, rank->row);
+        pc_rank_cells(&table, draft->dictionary, rank->row);
         pc_table_add_text(&table, PC_PLAIN, rank->bins ? pc_show_bytes(rank->peak).text : "-");
         pc_table_add_text(
             &table, PC_PLAIN,
@@ -81,12 +82,12 @@ static void write_ranks(pc_draft *draft, const pc_timeline *timeline) {
     pc_buffer_add_byte(draft->out, '\n');
     pc_table_finish(&table, draft->view, draft->out);
     if (shown < timeline->ranks.len)
-        pc_view_paragraph(draft->out, draft->view, PC_DIM, "%zu more; -n all shows them",
-                          timeline->ranks.len - shown);
+        pc_render_paragraph(draft->out, draft->view, PC_DIM, "%zu more; -n all shows them",
+                            timeline->ranks.len - shown);
 }
 
 /* Solid up to `low`, and shaded from there to `high`. */
-static void add_bar(pc_table *table, const pc_view *view, double low, double high) {
+static void add_bar(pc_table *table, const pc_render_options *view, double low, double high) {
     for (int at = 0; at + 0.5 < high * BAR_WIDTH; at++) {
         bool is_solid = at + 0.5 < low * BAR_WIDTH;
         pc_buffer_add_text(&table->scratch,
@@ -95,7 +96,8 @@ static void add_bar(pc_table *table, const pc_view *view, double low, double hig
     pc_table_add_scratch(table, PC_CYAN);
 }
 
-static void add_bin(pc_draft *draft, const pc_timeline *timeline, size_t i, pc_table *table) {
+static void add_bin(pc_draft *draft, const pc_usage_over_time *timeline, size_t i,
+                    pc_table *table) {
     const pc_band *band = &timeline->band[i];
     const pc_bin *bin = &timeline->bins[i];
     bool single = is_single(timeline);
@@ -119,7 +121,7 @@ static void add_bin(pc_draft *draft, const pc_timeline *timeline, size_t i, pc_t
     pc_draft_stack_cell(draft, table, PC_PLAIN, single ? bin->stack : PC_ROOT);
 }
 
-static void write_text(pc_draft *draft, const pc_timeline *timeline, const char *series) {
+static void write_text(pc_draft *draft, const pc_usage_over_time *timeline, const char *series) {
     static const pc_heading headings[] = {
         {"sample"},
         {"time"},
@@ -133,11 +135,11 @@ static void write_text(pc_draft *draft, const pc_timeline *timeline, const char 
         {"most frequent stack", PC_NAMES},
     };
     pc_buffer text = {0};
-    pc_timeline_title(&text, draft->shape, timeline, series);
-    pc_view_paragraph(draft->out, draft->view, PC_BOLD, "%s", pc_buffer_text(&text));
+    pc_timeline_title(&text, draft->dictionary, timeline, series);
+    pc_render_paragraph(draft->out, draft->view, PC_BOLD, "%s", pc_buffer_text(&text));
     text.len = 0;
     pc_timeline_subtitle(&text, timeline);
-    pc_view_paragraph(draft->out, draft->view, PC_PLAIN, "%s", pc_buffer_text(&text));
+    pc_render_paragraph(draft->out, draft->view, PC_PLAIN, "%s", pc_buffer_text(&text));
     pc_scratch_free(&text, draft->out);
     pc_draft_cut_ranks(draft);
     if (!timeline->window.bins)
@@ -166,7 +168,7 @@ enum {
 };
 static const char column_names[] = "x,seconds,mean,max,min,min_rank,max_rank,running";
 
-static double cell_of(const pc_timeline *timeline, int column, size_t bin) {
+static double cell_of(const pc_usage_over_time *timeline, int column, size_t bin) {
     const pc_band *band = &timeline->band[bin];
     const double cells[COLUMNS] = {
         [X] = (double)timeline->window.edges[bin],
@@ -181,11 +183,11 @@ static double cell_of(const pc_timeline *timeline, int column, size_t bin) {
     return cells[column];
 }
 
-static int columns_of(const pc_timeline *timeline) {
+static int columns_of(const pc_usage_over_time *timeline) {
     return is_single(timeline) ? SINGLE_COLUMNS : COLUMNS;
 }
 
-static void write_csv(pc_draft *draft, const pc_timeline *timeline) {
+static void write_csv(pc_draft *draft, const pc_usage_over_time *timeline) {
     pc_records records = pc_records_begin(
         draft->out, PC_AS_CSV, is_single(timeline) ? "x,seconds,mean,max" : column_names);
     for (size_t bin = 0; bin < timeline->window.bins; bin++)
@@ -194,7 +196,7 @@ static void write_csv(pc_draft *draft, const pc_timeline *timeline) {
     pc_records_end(&records);
 }
 
-static void json_trace(pc_draft *draft, const pc_timeline *timeline) {
+static void json_trace(pc_draft *draft, const pc_usage_over_time *timeline) {
     pc_buffer_add_text(draft->out, ",\n\"trace\": [");
     for (size_t i = 0; i < timeline->window.bins; i++) {
         const pc_bin *bin = &timeline->bins[i];
@@ -218,15 +220,16 @@ static void record_bins(pc_records *records, const pc_bin *bins, size_t count, b
     pc_buffer_add_byte(records->out, ']');
 }
 
-static void json_ranks(pc_draft *draft, const pc_timeline *timeline) {
+static void json_ranks(pc_draft *draft, const pc_usage_over_time *timeline) {
     pc_buffer_add_text(draft->out, ",\n\"per_rank\": ");
     pc_records records =
         pc_records_begin(draft->out, PC_AS_JSON, "rank,host,state,ntotal,mean,max");
-    for (size_t i = 0; i < pc_view_rows(draft->view, timeline->ranks.len, RANKS_SHOWN); i++) {
+    for (size_t i = 0; i < pc_render_row_limit(draft->view, timeline->ranks.len, RANKS_SHOWN);
+         i++) {
         const pc_rank_timeline *rank = &timeline->ranks.items[i];
         pc_bin bins[PC_BINS_MAX];
         pc_timeline_rank_bins(timeline, rank, bins);
-        pc_record_rank(&records, draft->shape, rank->row);
+        pc_record_rank(&records, draft->dictionary, rank->row);
         pc_record_integer(&records, rank->samples);
         record_bins(&records, bins, rank->bins, true);
         record_bins(&records, bins, rank->bins, false);
@@ -234,7 +237,7 @@ static void json_ranks(pc_draft *draft, const pc_timeline *timeline) {
     pc_records_end(&records);
 }
 
-static void write_json(pc_draft *draft, const pc_timeline *timeline, const char *series) {
+static void write_json(pc_draft *draft, const pc_usage_over_time *timeline, const char *series) {
     pc_buffer *out = draft->out;
     pc_buffer_printf(out, "{\"ranks\": %zu, \"series\": ", timeline->ranks.len);
     pc_text_add_json(out, pc_bytes_of(series));
@@ -257,13 +260,13 @@ static void write_json(pc_draft *draft, const pc_timeline *timeline, const char 
     pc_buffer_add_text(out, "}\n");
 }
 
-bool pc_report_memory_timeline(const pc_profile *profile, const pc_view *view,
+bool pc_report_memory_timeline(const pc_profile *profile, const pc_render_options *view,
                                const pc_timeline_options *options, pc_buffer *out, pc_error *err) {
     pc_draft draft;
     const char *series = options->series ? options->series : PC_SERIES_RESIDENT;
-    pc_timeline timeline = {0};
+    pc_usage_over_time timeline = {0};
     bool ok = pc_draft_open(&draft, profile, view, out, err) &&
-              pc_timeline_init(&timeline, profile, series, options->x0, options->x1, err);
+              pc_usage_over_time_init(&timeline, profile, series, options->x0, options->x1, err);
     if (ok && options->plot)
         pc_timeline_plot(&draft, &timeline, series);
     else if (ok && view->form == PC_AS_JSON)
@@ -272,6 +275,6 @@ bool pc_report_memory_timeline(const pc_profile *profile, const pc_view *view,
         write_csv(&draft, &timeline);
     else if (ok)
         write_text(&draft, &timeline, series);
-    pc_timeline_free(&timeline);
+    pc_usage_over_time_free(&timeline);
     return pc_draft_close(&draft, ok, err);
 }

@@ -14,7 +14,7 @@ SAMPLE_FIELD = 2
 
 def record(work):
     """The CPU profiles of RECORDED runs of a Go program."""
-    source = ROOT / "tests" / "e2e" / "programs" / "indexer.go"
+    source = ROOT / "tests" / "programs" / "indexer.go"
     subprocess.run([tool("go"), "build", "-o", "indexer", source], cwd=work, check=True)
 
     def run(rank):

@@ -1,5 +1,5 @@
 add_executable(large_message large_message.c)
-target_link_libraries(large_message PRIVATE pc_mpi pc_proto pc_merge pc_base)
+target_link_libraries(large_message PRIVATE pc_mpi pc_proto pc_analysis pc_merge pc_base)
 
 find_path(smpi_INCLUDE_DIR smpi/smpi_helpers.h)
 find_library(simgrid_LIBRARY simgrid)
@@ -15,9 +15,9 @@ target_compile_options(simulated_mpi PRIVATE -include ${smpi_INCLUDE_DIR}/smpi/s
 target_link_libraries(simulated_mpi PUBLIC pc_proto ${simgrid_LIBRARY})
 
 add_executable(simulated_merge simulated_merge.c $<TARGET_OBJECTS:pc_job>)
-target_link_libraries(simulated_merge PRIVATE simulated_mpi pc_report pc_proto pc_merge pc_base)
+target_link_libraries(simulated_merge PRIVATE simulated_mpi pc_report pc_web pc_proto pc_analysis pc_merge pc_base)
 set_target_properties(simulated_merge PROPERTIES ENABLE_EXPORTS ON)
-foreach(name pc_transfer_send pc_transfer_receive smpi_nanosleep gethostname
+foreach(name pc_message_send pc_message_receive smpi_nanosleep gethostname
              malloc calloc realloc reallocarray free)
   target_link_options(simulated_merge PRIVATE LINKER:--wrap=${name})
 endforeach()

@@ -1,9 +1,9 @@
 /* Rank 1 sends rank 0 more than 2 GiB, as a merge does and then as the daemon does. Rank 0 prints
  * how many bytes arrived each time, up to the first wrong one. */
 #include "base/clock.h"
-#include "mpi/link.h"
+#include "mpi/channel.h"
+#include "mpi/init.h"
 #include "mpi/reduce.h"
-#include "mpi/session.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -34,30 +34,30 @@ static bool absorb_words(void *value, pc_unpacker *in, pc_error *err) {
 }
 
 static void use_link(int rank) {
-    pc_link *link = pc_link_open(1 - rank);
+    pc_channel *link = pc_channel_open(1 - rank);
     pc_buffer message = {0};
     if (rank == 1) {
         pack_words(NULL, &message);
-        pc_link_send(link, &message);
+        pc_channel_send(link, &message);
     }
-    while (!pc_link_poll(link, &message) && (rank == 0 || !pc_link_can_send(link)))
-        pc_clock_sleep(pc_link_is_moving(link) ? 0 : 0.01);
+    while (!pc_channel_poll(link, &message) && (rank == 0 || !pc_channel_can_send(link)))
+        pc_clock_sleep(pc_channel_is_moving(link) ? 0 : 0.01);
     if (rank == 0)
         print_arrival("link", pc_buffer_bytes(&message));
     pc_buffer_free(&message);
-    pc_link_close(link);
+    pc_channel_close(link);
 }
 
 int main(void) {
-    pc_session session;
+    pc_mpi_session session;
     pc_error err = {0};
-    bool ok = pc_session_begin(&session, true, 0, &err) &&
-              pc_team_reduce(&session.team, &(pc_reducible){NULL, pack_words, absorb_words},
-                             INFINITY, &err);
+    bool ok = pc_mpi_session_begin(&session, true, 0, &err) &&
+              pc_topology_reduce(&session.topology, &(pc_reducible){NULL, pack_words, absorb_words},
+                                 INFINITY, &err);
     if (ok)
-        use_link(session.team.rank);
+        use_link(session.topology.rank);
     else
         fprintf(stderr, "%s\n", err.text);
-    pc_session_end(&session);
+    pc_mpi_session_end(&session);
     return !ok;
 }

@@ -2,13 +2,13 @@
  *
  *     simulated_merge --cfg=SETTING... PLATFORM keep|remove OUTPUT INPUT...
  *
- * Each rank works in the directory that has its host's name. From forming the team to writing the
- * output, all is the command's own code; the linker's --wrap puts meters around its messages and
- * its heap. Prints each rank's as JSON. */
-#include "job/merge.h"
-#include "job/serve.h"
-#include "mpi/seating.h"
-#include "mpi/transfer.h"
+ * Each rank works in the directory that has its host's name. From forming the topology to writing
+ * the output, all is the command's own code; the linker's --wrap puts meters around its messages
+ * and its heap. Prints each rank's as JSON. */
+#include "job/batch_merge.h"
+#include "job/rpc/worker_loop.h"
+#include "mpi/message.h"
+#include "mpi/topology_build.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -52,8 +52,8 @@ static void go_to_own_host(void) {
 }
 
 #define WRAP(name) __typeof__(name) __real_##name, __wrap_##name
-WRAP(pc_transfer_send);
-WRAP(pc_transfer_receive);
+WRAP(pc_message_send);
+WRAP(pc_message_receive);
 WRAP(smpi_nanosleep);
 WRAP(gethostname);
 WRAP(malloc);
@@ -62,7 +62,7 @@ WRAP(realloc);
 WRAP(reallocarray);
 WRAP(free);
 
-bool __wrap_pc_transfer_send(pc_parcel *parcels, size_t count, double deadline) {
+bool __wrap_pc_message_send(pc_message *parcels, size_t count, double deadline) {
     meter *own = &meters[own_rank()];
     for (size_t i = 0; i < count; i++) {
         meter *theirs = &meters[parcels[i].to];
@@ -72,14 +72,14 @@ bool __wrap_pc_transfer_send(pc_parcel *parcels, size_t count, double deadline) 
             sg_sem_release(theirs->bell);
     }
     own->is_sending = true;
-    bool ok = __real_pc_transfer_send(parcels, count, deadline);
+    bool ok = __real_pc_message_send(parcels, count, deadline);
     own->is_sending = false;
     go_to_own_host();
     return ok;
 }
 
-bool __wrap_pc_transfer_receive(int from, pc_buffer *message, double deadline) {
-    bool ok = __real_pc_transfer_receive(from, message, deadline);
+bool __wrap_pc_message_receive(int from, pc_buffer *message, double deadline) {
+    bool ok = __real_pc_message_receive(from, message, deadline);
     meter *own = &meters[own_rank()];
     size_t at = 0;
     while (own->unread[at].from != from)
@@ -138,15 +138,15 @@ void __wrap_free(void *block) {
     __real_free(count_block(block, -1));
 }
 
-static int merge(pc_team *team, int argc, char **argv) {
+static int merge(pc_topology *topology, int argc, char **argv) {
     /* Progress, a time limit or more readers would need threads, which SimGrid cannot schedule. */
-    pc_job job = {.threads = 1, .quiet = true, .remove = strcmp(argv[1], "remove") == 0};
+    pc_merge_options job = {.threads = 1, .quiet = true, .remove = strcmp(argv[1], "remove") == 0};
     xbt_assert(PC_PUSH(job.outputs, argv[2]));
     for (int i = 3; i < argc; i++)
         xbt_assert(PC_PUSH(job.inputs, argv[i]));
-    pc_exit outcome = pc_job_merge(team, &job, false);
-    pc_job_dismiss(team);
-    pc_job_free(&job);
+    pc_exit outcome = pc_batch_merge(topology, &job, false);
+    pc_stop_workers(topology);
+    pc_merge_options_free(&job);
     return (int)outcome;
 }
 
@@ -157,16 +157,16 @@ static int run_rank(int argc, char **argv) {
     if (!meters)
         meters = __real_calloc(meter_count = (size_t)size, sizeof *meters);
     go_to_own_host();
-    pc_team team;
+    pc_topology topology;
     pc_error err;
-    pc_whereabouts own = {.host = sg_host_self_get_name()};
-    xbt_assert(pc_team_form(&team, own_rank(), size, &own, 0, &err), "%s", err.text);
+    pc_node_id own = {.host = sg_host_self_get_name()};
+    xbt_assert(pc_topology_form(&topology, own_rank(), size, &own, 0, &err), "%s", err.text);
     int status = 0;
-    if (team.rank == 0)
-        status = merge(&team, argc, argv);
+    if (topology.rank == 0)
+        status = merge(&topology, argc, argv);
     else
-        pc_job_serve(&team, NULL);
-    pc_team_free(&team);
+        pc_worker_loop(&topology, NULL);
+    pc_topology_free(&topology);
     MPI_Finalize();
     return status;
 }

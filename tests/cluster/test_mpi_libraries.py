@@ -1,4 +1,4 @@
-"""The same source with each MPI library. The suites of tests/e2e have used the system's already."""
+"""The same source with each MPI library. The other suites have used the system's already."""
 
 import os
 import re
@@ -16,9 +16,9 @@ COMPILERS = {"OMPI_CC": "cc", "MPICH_CC": "cc"}
 
 # The suites, and the words that choose their tests of MPI.
 SUITES = {
-    "e2e/test_mpi.py": "not 64",
-    "e2e/test_daemon_live.py": "launcher or stopped or nodes or batch_merge or could_not",
-    "e2e/test_run_mpi.py": "counted or jumps or plugin or abort or usage",
+    "merge/test_mpi.py": "not 64",
+    "daemon/test_daemon_live.py": "launcher or stopped or nodes or batch_merge or could_not",
+    "writers/test_run_mpi.py": "counted or jumps or plugin or abort or usage",
     "cluster/test_hosts.py": "each_file_counts_once",
 }
 

@@ -26,10 +26,10 @@ profconcat_fuzzer(zstd_frame zstd_frame.c)
 profconcat_fuzzer(upload upload.c LINK pc_daemon)
 profconcat_fuzzer(side_file side_file.c WRAP pc_file_read pc_file_sync_parent pc_removal access)
 profconcat_fuzzer(wire wire.c LINK pc_daemon
-                  WRAP pc_step_follow pc_transfer_await pc_transfer_receive pc_unpack_finish
-                       pc_link_open pc_link_close pc_link_can_send pc_link_is_moving pc_link_send
-                       pc_link_poll)
+                  WRAP pc_collective_follow pc_message_await pc_message_receive pc_unpack_finish
+                       pc_channel_open pc_channel_close pc_channel_can_send pc_channel_is_moving pc_channel_send
+                       pc_channel_poll)
 profconcat_fuzzer(seating seating.c
-                  WRAP pc_transfer_await pc_transfer_await_anyone pc_transfer_receive pc_transfer_send)
+                  WRAP pc_message_await pc_message_await_anyone pc_message_receive pc_message_send)
 target_sources(fuzz_pcprof PRIVATE nudge.c)
 target_sources(fuzz_wire PRIVATE nudge.c)

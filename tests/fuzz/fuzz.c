@@ -1,9 +1,9 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "job/ingest.h"
-#include "job/outputs.h"
-#include "proto/compress/decoder.h"
-#include "proto/native/native.h"
+#include "job/output/formats.h"
+#include "job/read/ingest.h"
+#include "proto/io/compress/decoder.h"
+#include "proto/pcprof/pcprof.h"
 
 pc_error fuzz_error;
 
@@ -60,8 +60,8 @@ typedef struct {
     size_t head; /* if not 0, the reader starts with so much, and the rest trickles in */
 } reading;
 
-static bool read_bytes(void *context, const pc_source *source, pc_dump *dump, pc_profile *decoded,
-                       pc_error *err) {
+static bool read_bytes(void *context, const pc_input_file *source, pc_builder *dump,
+                       pc_profile *decoded, pc_error *err) {
     (void)source;
     const reading *r = context;
     pc_stream in;
@@ -76,24 +76,24 @@ static bool read_bytes(void *context, const pc_source *source, pc_dump *dump, pc
 
 /* Adds the file as rank `rank`. */
 static pc_outcome add_rank(pc_ingest *ingest, reading r, uint32_t rank) {
-    pc_source source = {.path = "input", .host = "", .job = "", .rank = rank};
+    pc_input_file source = {.path = "input", .host = "", .job = "", .rank = rank};
     ingest->recall = read_bytes;
     ingest->recall_context = &r;
     if (!pc_ingest_group(ingest, &source, 1, &fuzz_error))
         return PC_FAILED;
-    return ingest->receipts.list.items[ingest->receipts.list.len - 1].outcome;
+    return ingest->statuses.list.items[ingest->statuses.list.len - 1].outcome;
 }
 
 static pc_buffer sorted_body(pc_profile *profile) {
     pc_buffer body = {0};
-    REQUIRE(pc_profile_sort(profile, &fuzz_error));
-    pc_native_encode(profile, &body);
+    REQUIRE(pc_profile_canonicalize(profile, &fuzz_error));
+    pc_pcprof_encode(profile, &body);
     REQUIRE(pc_buffer_finish(&body, &fuzz_error));
     return body;
 }
 
 /* Most readers look again only at a signature. Two judge the whole head, so they are given one. */
-static void require_same_in_pieces(const pc_job *job, reading r) {
+static void require_same_in_pieces(const pc_merge_options *job, reading r) {
     enum { SIGNATURE_MAX = 32 };
     const char *opening = strcmp(r.format->name, "folded") == 0         ? "a;b 1\n"
                           : strcmp(r.format->name, "pyinstrument") == 0 ? "{\"frame_records\":[]}"
@@ -124,7 +124,7 @@ static void require_round_trip(pc_profile *profile) {
     pc_buffer body = sorted_body(profile);
     pc_profile decoded = {0}, again;
     REQUIRE(
-        pc_native_decode(&(pc_unpacker){.rest = pc_buffer_bytes(&body)}, &decoded, &fuzz_error));
+        pc_pcprof_decode(&(pc_unpacker){.rest = pc_buffer_bytes(&body)}, &decoded, &fuzz_error));
     REQUIRE(pc_profile_init(&again, &fuzz_error) &&
             pc_profile_merge(&again, &decoded, NULL, &fuzz_error));
     pc_buffer second = sorted_body(&again);
@@ -138,8 +138,8 @@ static void require_round_trip(pc_profile *profile) {
 static void require_readable(const pc_format *format, pc_bytes file, pc_value magnitude) {
     pc_stream in;
     pc_profile profile;
-    pc_renamer renamer = {.rules = &(pc_rename_rules){0}};
-    pc_dump dump = {.shape = &profile.shape, .renamer = &renamer};
+    pc_path_rewriter renamer = {.rules = &(pc_rewrite_rules){0}};
+    pc_builder dump = {.dictionary = &profile.dictionary, .renamer = &renamer};
     REQUIRE(pc_profile_init(&profile, &fuzz_error) && pc_stream_open_bytes(&in, file, &fuzz_error));
     bool is_folded = strcmp(format->name, "folded") == 0;
     /* Folded stacks have no signature, and odd enough names do not look like any. */
@@ -149,8 +149,8 @@ static void require_readable(const pc_format *format, pc_bytes file, pc_value ma
             fuzz_error.code == PC_ERR_LIMIT);
     REQUIRE(!dump.partial || (is_folded && magnitude >= PC_VALUE_LIMIT));
     pc_stream_close(&in);
-    pc_dump_free(&dump);
-    pc_renamer_free(&renamer);
+    pc_builder_free(&dump);
+    pc_path_rewriter_free(&renamer);
     pc_profile_free(&profile);
 }
 
@@ -158,7 +158,7 @@ void fuzz_write(pc_profile *profile, size_t choice) {
     static const char *const writers[] = {"pstats", "pstats-py2",  "folded", "speedscope",  "pprof",
                                           "svg",    "vmprof-json", "html",   "pyinstrument"};
     require_round_trip(profile);
-    const pc_job job = {.format = writers[choice % PC_COUNT(writers)], .quiet = true};
+    const pc_merge_options job = {.format = writers[choice % PC_COUNT(writers)], .quiet = true};
     const pc_format *format = pc_output_format(&job, "output", &fuzz_error);
     pc_buffer out = {0};
     REQUIRE(format);
@@ -173,7 +173,7 @@ void fuzz_write(pc_profile *profile, size_t choice) {
 static void check_file(const pc_format *format, pc_bytes file) {
     enum { IN_PIECES, ALONE, TWICE, CHOICES = 7 };
     const uint64_t lot = pc_hash_bytes(file, 0);
-    const pc_job job = {
+    const pc_merge_options job = {
         .keep = PC_KEEP_SPREAD | (lot & 1 ? PC_KEEP_RANK_VALUES : 0),
         .read = {.split_threads = lot & 2, .timeline = lot & 4, .whole_series = lot & 8},
         .renames = {.strip_dirs = lot & 16, .strip_lines = lot & 32}};

@@ -1,6 +1,6 @@
 /* A pattern, a line end, and a file's name. */
-#include "base/pattern.h"
 #include "base/arena.h"
+#include "base/env/path_pattern.h"
 #include "base/text.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,6 +1,6 @@
 /* The body of a .pcprof file, without its gzip. Its checksum is put right, so that whatever the
  * decoder accepts goes on to the merge and the writers. */
-#include "proto/native/native.h"
+#include "proto/pcprof/pcprof.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         rest = old.rest;
         pc_buffer_add_bytes(&file, covered);
         pc_buffer_add_text(&file, key);
-        pc_pack_uint(&file, pc_native_checksum(covered));
+        pc_pack_uint(&file, pc_pcprof_checksum(covered));
     }
     pc_buffer_add_bytes(&file, rest);
     pc_bytes exact = fuzz_copy(pc_buffer_bytes(&file));

@@ -1,23 +1,24 @@
 /* A byte for a rank and one for the size of the job, then the messages that reach that rank while
- * the team is formed, each as a msgpack bin. The linker puts the functions below in MPI's place. */
-#include "mpi/seating.h"
+ * the topology is formed, each as a msgpack bin. The linker puts the functions below in MPI's
+ * place. */
+#include "mpi/topology_build.h"
 
-#include "proto/pack.h"
+#include "proto/io/msgpack.h"
 #include "tests/fuzz/fuzz.h"
 
 static pc_unpacker arriving;
 
-bool __wrap_pc_transfer_await(const int *peers, size_t count, double deadline, size_t *ready) {
+bool __wrap_pc_message_await(const int *peers, size_t count, double deadline, size_t *ready) {
     (void)peers, (void)count, (void)deadline;
     *ready = 0;
     return true;
 }
 
-int __wrap_pc_transfer_await_anyone(void) {
+int __wrap_pc_message_await_anyone(void) {
     return 0;
 }
 
-bool __wrap_pc_transfer_receive(int peer, pc_buffer *message, double deadline) {
+bool __wrap_pc_message_receive(int peer, pc_buffer *message, double deadline) {
     (void)peer, (void)deadline;
     pc_bytes copy = fuzz_copy(pc_unpack_bytes(&arriving));
     pc_buffer_free(message);
@@ -25,7 +26,7 @@ bool __wrap_pc_transfer_receive(int peer, pc_buffer *message, double deadline) {
     return true;
 }
 
-bool __wrap_pc_transfer_send(pc_parcel *parcels, size_t count, double deadline) {
+bool __wrap_pc_message_send(pc_message *parcels, size_t count, double deadline) {
     (void)parcels, (void)count, (void)deadline;
     return true;
 }
@@ -35,14 +36,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size < 2 || data[0] >= data[1] || (data[0] && data[0] % 2 == 0))
         return 0;
     arriving = (pc_unpacker){.rest = {data + 2, size - 2}};
-    pc_team team;
+    pc_topology topology;
     bool is_formed =
-        pc_team_form(&team, data[0], data[1], &(pc_whereabouts){"host"}, 0, &fuzz_error);
-    for (size_t i = 0; is_formed && i < team.child_count; i++) {
-        pc_child child = team.children[i];
-        REQUIRE(child.rank >= 0 && child.rank < team.size);
-        REQUIRE(team.position < child.first && child.first < child.end && child.end <= data[1]);
+        pc_topology_form(&topology, data[0], data[1], &(pc_node_id){"host"}, 0, &fuzz_error);
+    for (size_t i = 0; is_formed && i < topology.child_count; i++) {
+        pc_child child = topology.children[i];
+        REQUIRE(child.rank >= 0 && child.rank < topology.size);
+        REQUIRE(topology.position < child.first && child.first < child.end && child.end <= data[1]);
     }
-    pc_team_free(&team);
+    pc_topology_free(&topology);
     return 0;
 }

@@ -1,9 +1,9 @@
 /* A byte for the kind, and then one of the small texts and files around a profile. The linker puts
  * the functions below in the place of those that read and remove files. */
-#include "job/journal.h"
-#include "job/list_file.h"
-#include "proto/connection.h"
-#include "proto/signature.h"
+#include "job/input/response_file.h"
+#include "job/output/journal.h"
+#include "proto/common/merged_marker.h"
+#include "proto/connection_file.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <errno.h>
@@ -30,8 +30,8 @@ bool __wrap_pc_file_sync_parent(const char *path, pc_error *err) {
     return true;
 }
 
-bool __wrap_pc_removal(pc_team *team, pc_claims *claims, bool quiet, pc_error *err) {
-    (void)team, (void)quiet, (void)err;
+bool __wrap_pc_removal(pc_topology *topology, pc_removal_items *claims, bool quiet, pc_error *err) {
+    (void)topology, (void)quiet, (void)err;
     for (size_t i = 0; i < claims->len; i++)
         REQUIRE(claims->items[i].path && claims->items[i].host &&
                 claims->items[i].disposal < PC_DISPOSALS);
@@ -53,7 +53,7 @@ static void read_origin(void) {
 static void read_signature(void) {
     pc_rankset ranks = {0};
     if (pc_is_signature(content))
-        pc_signature_parse(content, &ranks, &(unsigned){0}, &fuzz_error);
+        pc_merged_marker_parse(content, &ranks, &(unsigned){0}, &fuzz_error);
     pc_rankset_free(&ranks);
 }
 
@@ -73,7 +73,8 @@ static void read_connection(void) {
 static void read_list(void) {
     pc_texts inputs = {0};
     pc_arena arena = {0};
-    pc_list_files_expand(&(pc_texts){(const char *[]){"@list"}, 1}, &inputs, &arena, &fuzz_error);
+    pc_response_files_expand(&(pc_texts){(const char *[]){"@list"}, 1}, &inputs, &arena,
+                             &fuzz_error);
     for (size_t i = 0; i < inputs.len; i++)
         REQUIRE(*inputs.items[i]);
     free(inputs.items);

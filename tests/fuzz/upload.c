@@ -1,7 +1,7 @@
 /* A byte for the pc_upload_kind, the header with the origin or nothing, a line end, and the body.
  * The blobs of a submission need no gzip, so the seeds have none. */
 #include "daemon/vmprof/bodies.h"
-#include "daemon/vmprof/window.h"
+#include "daemon/vmprof/memory_bins.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { INFLATED_MAX = 1 << 16, RANK = 3 };
@@ -12,8 +12,9 @@ static void plot_memory(pc_bytes body) {
     pc_series series = {0};
     pc_buffer out = {0};
     pc_error err;
-    if (pc_profile_init(&ids, &err) && pc_vmprof_read_memory(body, &ids.shape, &series, &err) &&
-        pc_memory_window_init(&window, &(pc_request){0}, &ids.shape, &series, &err))
+    if (pc_profile_init(&ids, &err) &&
+        pc_vmprof_read_memory(body, &ids.dictionary, &series, &err) &&
+        pc_memory_window_init(&window, &(pc_request){0}, &ids.dictionary, &series, &err))
         pc_memory_window_pack(&window, &out);
     pc_buffer_free(&out);
     free(series.points.items);
@@ -21,9 +22,9 @@ static void plot_memory(pc_bytes body) {
 }
 
 /* What the daemon has accepted and stored must not keep it from showing the run. */
-static void show(pc_contents *contents, const pc_upload *upload, pc_reading *reading) {
-    REQUIRE(pc_contents_add(contents, upload, reading, &fuzz_error));
-    pc_snapshot *snapshot = pc_contents_sum(contents, NULL, &fuzz_error);
+static void show(pc_upload_set *contents, const pc_upload *upload, pc_reading *reading) {
+    REQUIRE(pc_upload_set_add(contents, upload, reading, &fuzz_error));
+    pc_snapshot *snapshot = pc_upload_set_sum(contents, NULL, &fuzz_error);
     REQUIRE(snapshot);
     if (upload->kind == PC_UPLOAD_VMPROF_SUBMISSION)
         plot_memory(upload->body);
@@ -34,23 +35,23 @@ static void show(pc_contents *contents, const pc_upload *upload, pc_reading *rea
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static const pc_job job = {.keep = PC_KEEP_SPREAD};
+    static const pc_merge_options job = {.keep = PC_KEEP_SPREAD};
     if (!size || data[0] >= PC_UPLOAD_VMPROF_JITLOG)
         return 0;
     pc_upload upload = {data[0], RANK, .body = {data + 1, size - 1}};
     pc_bytes header = pc_bytes_split(&upload.body, '\n');
     char *origin = header.len ? strndup((const char *)header.data, header.len) : NULL;
     upload.origin = origin;
-    pc_contents contents = {&job};
+    pc_upload_set contents = {&job};
     pc_reading reading;
     if (upload.kind == PC_UPLOAD_VMPROF_TREE)
         pc_vmprof_describe_runtime(upload.body, &reading, &fuzz_error);
-    if (pc_contents_read(&contents, &upload, INFLATED_MAX, &reading, &fuzz_error)) {
+    if (pc_upload_set_read(&contents, &upload, INFLATED_MAX, &reading, &fuzz_error)) {
         upload.key = *reading.key ? reading.key : NULL;
         show(&contents, &upload, &reading);
     }
-    pc_frozen_free(&reading.frozen);
-    pc_contents_clear(&contents);
+    pc_cached_dump_free(&reading.frozen);
+    pc_upload_set_clear(&contents);
     free(origin);
     return 0;
 }

@@ -1,15 +1,15 @@
 /* A byte for the kind, then a message from the parent as a msgpack bin, then one from a child. They
- * arrive at a process in the middle of a team. The linker puts the functions below in the place of
- * those that talk to MPI, and no order is carried out on the files that it names. */
-#include "daemon/relay.h"
-#include "job/anchors.h"
-#include "job/harvest.h"
-#include "job/per_rank.h"
-#include "job/removal.h"
-#include "job/serve.h"
-#include "job/step.h"
-#include "job/survey.h"
-#include "job/visit.h"
+ * arrive at a process in the middle of a topology. The linker puts the functions below in the place
+ * of those that talk to MPI, and no order is carried out on the files that it names. */
+#include "daemon/live/tree_protocol.h"
+#include "job/input/discover.h"
+#include "job/input/remote_stat.h"
+#include "job/input/shared_dirs.h"
+#include "job/output/remove_inputs.h"
+#include "job/output/split_by_rank.h"
+#include "job/read/parallel_read.h"
+#include "job/rpc/collective.h"
+#include "job/rpc/worker_loop.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <math.h>
@@ -38,29 +38,31 @@ static void deliver(int peer, pc_buffer *message) {
 
 /* A step */
 
-bool __wrap_pc_transfer_await(const int *peers, size_t count, double deadline, size_t *ready) {
+bool __wrap_pc_message_await(const int *peers, size_t count, double deadline, size_t *ready) {
     (void)peers, (void)count, (void)deadline;
     *ready = 0;
     return true;
 }
 
-bool __wrap_pc_transfer_receive(int peer, pc_buffer *message, double deadline) {
+bool __wrap_pc_message_receive(int peer, pc_buffer *message, double deadline) {
     (void)deadline;
     deliver(peer, message);
     return true;
 }
 
-void __wrap_pc_step_follow(pc_team *team, const pc_step *step, const pc_unpacker *order) {
+void __wrap_pc_collective_follow(pc_topology *topology, const pc_collective *step,
+                                 const pc_unpacker *order) {
     pc_error err = {0};
     if (order->failure)
         return;
     pc_buffer out = {0};
-    step->pack_order(step->state, &team->children[0], &out);
-    team->parent = -1; /* so that nothing is sent */
+    step->pack_order(step->state, &topology->children[0], &out);
+    topology->parent = -1; /* so that nothing is sent */
     /* A child's profile is added to one's own, which is empty here: see `position`. */
     if ((step->order != PC_ORDER_READ || step->work(step->state, &err)) &&
-        pc_team_reduce(team, &(pc_reducible){step->state, step->pack_result, step->absorb_result},
-                       INFINITY, &err)) {
+        pc_topology_reduce(topology,
+                           &(pc_reducible){step->state, step->pack_result, step->absorb_result},
+                           INFINITY, &err)) {
         step->pack_result(step->state, &out);
         was_understood[kind] = true;
     }
@@ -69,28 +71,28 @@ void __wrap_pc_step_follow(pc_team *team, const pc_step *step, const pc_unpacker
 
 /* The daemon's relay */
 
-pc_link *__wrap_pc_link_open(int peer) {
-    return (pc_link *)&from[peer];
+pc_channel *__wrap_pc_channel_open(int peer) {
+    return (pc_channel *)&from[peer];
 }
 
-void __wrap_pc_link_close(pc_link *link) {
+void __wrap_pc_channel_close(pc_channel *link) {
     (void)link;
 }
 
-bool __wrap_pc_link_can_send(const pc_link *link) {
+bool __wrap_pc_channel_can_send(const pc_channel *link) {
     return link && !has_given_up;
 }
 
-bool __wrap_pc_link_is_moving(const pc_link *link) {
+bool __wrap_pc_channel_is_moving(const pc_channel *link) {
     return !link;
 }
 
-void __wrap_pc_link_send(pc_link *link, pc_buffer *message) {
+void __wrap_pc_channel_send(pc_channel *link, pc_buffer *message) {
     (void)link;
     pc_buffer_free(message);
 }
 
-bool __wrap_pc_link_poll(pc_link *link, pc_buffer *message) {
+bool __wrap_pc_channel_poll(pc_channel *link, pc_buffer *message) {
     int peer = (int)((pc_bytes *)link - from);
     if (!from[peer].len || has_given_up)
         return false;
@@ -105,20 +107,21 @@ bool __wrap_pc_unpack_finish(const pc_unpacker *in, pc_error *err) {
     return __real_pc_unpack_finish(in, err) || kind == RELAY;
 }
 
-static void relay_once(const pc_team *team) {
-    pc_relay relay;
-    REQUIRE(pc_relay_open(&relay, team, 1, &(pc_error){0}));
+static void relay_once(const pc_topology *topology) {
+    pc_tree_protocol relay;
+    REQUIRE(pc_tree_protocol_open(&relay, topology, 1, &(pc_error){0}));
     relay.limit = INFINITY;
     relay.has_news = true;
-    pc_relay_poll(&relay);
+    pc_tree_protocol_poll(&relay);
     was_understood[RELAY] |= !has_given_up;
-    pc_relay_close(&relay);
+    pc_tree_protocol_close(&relay);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static pc_follower *const followers[RELAY] = {
-        pc_anchors_follow, pc_survey_follow,   pc_visit_follow_peek, pc_visit_follow_stamp,
-        pc_harvest_follow, pc_per_rank_follow, pc_removal_follow};
+    static pc_follower *const followers[RELAY] = {pc_shared_dirs_follow,   pc_discover_follow,
+                                                  pc_remote_probe_follow,  pc_remote_stat_follow,
+                                                  pc_parallel_read_follow, pc_split_by_rank_follow,
+                                                  pc_removal_follow};
     if (!size || data[0] >= KINDS)
         return 0;
     kind = data[0];
@@ -126,18 +129,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     pc_bytes order = from[PARENT] = fuzz_copy(pc_unpack_bytes(&in));
     from[CHILD] = in.rest;
     has_given_up = false;
-    pc_team team = {.rank = OWN,
-                    .size = CHILD + 1,
-                    .position = PC_NONE, /* which owns no file */
-                    .node_starts = {(uint32_t[]){OWN, CHILD}, 2},
-                    .parent = PARENT,
-                    .children = {{CHILD, CHILD, CHILD + 1, true}},
-                    .child_count = 1};
+    pc_topology topology = {.rank = OWN,
+                            .size = CHILD + 1,
+                            .position = PC_NONE, /* which owns no file */
+                            .node_starts = {(uint32_t[]){OWN, CHILD}, 2},
+                            .parent = PARENT,
+                            .children = {{CHILD, CHILD, CHILD + 1, true}},
+                            .child_count = 1};
     if (kind == RELAY)
-        relay_once(&team);
+        relay_once(&topology);
     else
-        followers[kind](&team, &(pc_unpacker){.rest = order});
-    pc_rankset_free(&team.silent);
+        followers[kind](&topology, &(pc_unpacker){.rest = order});
+    pc_rankset_free(&topology.silent);
     free((void *)order.data);
     return 0;
 }

@@ -1,6 +1,6 @@
 /* The start of a zstd frame. However it arrives, what is held for libzstd is the same, and differs
  * from the input only in the window. */
-#include "proto/compress/zstd_frame.h"
+#include "proto/io/compress/zstd_frame.h"
 
 #include "tests/fuzz/fuzz.h"
 

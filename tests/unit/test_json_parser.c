@@ -1,4 +1,4 @@
-#include "proto/json/parser.h"
+#include "proto/io/json/parser.h"
 #include "tests/unit/unit.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "base/identity.h"
+#include "base/env/job_identity.h"
 #include "tests/unit/unit.h"
 #include "writer/common/schedule.h"
 

@@ -1,15 +1,15 @@
-#include "merge/query.h"
-#include "merge/trim.h"
+#include "merge/lookup.h"
+#include "merge/transform/collapse_recursion.h"
 #include "tests/unit/unit.h"
 
 /* A stack has a letter for each frame; 'm' is a module's body. */
-static uint32_t node_of(pc_shape *shape, const char *stack) {
+static uint32_t node_of(pc_dictionary *dictionary, const char *stack) {
     uint32_t node = PC_ROOT;
     for (; *stack; stack++) {
         pc_bytes name =
             *stack == 'm' ? pc_bytes_of("<module>") : (pc_bytes){(const uint8_t *)stack, 1};
-        pc_frame frame = {.name = pc_shape_string(shape, name)};
-        node = pc_shape_node(shape, node, pc_shape_frame(shape, frame));
+        pc_frame frame = {.name = pc_dictionary_string(dictionary, name)};
+        node = pc_dictionary_node(dictionary, node, pc_dictionary_frame(dictionary, frame));
     }
     return node;
 }
@@ -23,7 +23,7 @@ static void add_rank(pc_profile *profile, uint32_t number, const char *stacks) {
         pc_bytes word = pc_bytes_split(&rest, ' ');
         char stack[16] = "";
         memcpy(stack, word.data, word.len);
-        uint32_t node = node_of(&profile->shape, stack);
+        uint32_t node = node_of(&profile->dictionary, stack);
         assert_true(pc_values_add_self(&values, PC_TIME, node, 1));
         assert_true(pc_series_append(series, 0, 1, node, 0));
     }
@@ -40,14 +40,14 @@ static void make_profile(pc_profile *profile, const char *rank_0, const char *ra
     assert_true(pc_profile_init(profile, &err));
     add_rank(profile, 0, rank_0);
     add_rank(profile, 1, rank_1);
-    assert_true(pc_profile_sort(profile, &err));
+    assert_true(pc_profile_canonicalize(profile, &err));
 }
 
 /* The rank with the most of `stack`, or PC_NONE if it has no spread. */
 static uint32_t heaviest_rank(pc_profile *profile, const char *stack) {
     pc_summary summary;
     bool known = pc_profile_spread(profile, pc_profile_population(profile), PC_TIME, PC_BY_NODE,
-                                   node_of(&profile->shape, stack), 1, &summary);
+                                   node_of(&profile->dictionary, stack), 1, &summary);
     return known ? summary.max_rank : PC_NONE;
 }
 
@@ -57,18 +57,18 @@ static void collapsing_moves_all_that_belongs_to_a_node(void **state) {
     pc_profile collapsed;
     pc_error err;
     make_profile(&profile, "afg affg", "afffh affg afgf");
-    assert_true(pc_trim_collapse(&collapsed, &profile, PC_ROOT, &err));
+    assert_true(pc_collapse_recursion(&collapsed, &profile, PC_ROOT, &err));
     pc_profile_free(&profile);
 
-    assert_int_equal(collapsed.shape.nodes.len, 6); /* the root, a, af, afg, afgf and afh */
+    assert_int_equal(collapsed.dictionary.nodes.len, 6); /* the root, a, af, afg, afgf and afh */
     pc_value *self = pc_tree_self(&collapsed, PC_TIME);
-    assert_true(self[node_of(&collapsed.shape, "afg")] == 3);
-    assert_true(self[node_of(&collapsed.shape, "afgf")] == 1);
+    assert_true(self[node_of(&collapsed.dictionary, "afg")] == 3);
+    assert_true(self[node_of(&collapsed.dictionary, "afgf")] == 1);
     assert_int_equal(heaviest_rank(&collapsed, "af"), 1);
     assert_int_equal(heaviest_rank(&collapsed, "afh"), 1);
     assert_int_equal(heaviest_rank(&collapsed, "afg"), PC_NONE);
     assert_int_equal(collapsed.rows.items[1].series.items[0].points.items[0].node,
-                     node_of(&collapsed.shape, "afh"));
+                     node_of(&collapsed.dictionary, "afh"));
     assert_int_equal(pc_values_tree(collapsed.rows.items[0].kept, PC_TIME)->len, 1);
     free(self);
     pc_profile_free(&collapsed);
@@ -81,8 +81,8 @@ static void assert_top(const char *rank_0, const char *rank_1, const char *top) 
     make_profile(&profile, rank_0, rank_1);
     assert_true(pc_tree_init(&tree, &profile, &err));
     pc_value *inclusive = pc_tree_inclusive(&profile, PC_TIME);
-    assert_int_equal(pc_trim_find_top(&profile, &tree, inclusive, PC_ROOT),
-                     node_of(&profile.shape, top));
+    assert_int_equal(pc_find_top_node(&profile, &tree, inclusive, PC_ROOT),
+                     node_of(&profile.dictionary, top));
     free(inclusive);
     pc_tree_free(&tree);
     pc_profile_free(&profile);

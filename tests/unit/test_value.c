@@ -1,4 +1,4 @@
-#include "merge/value.h"
+#include "merge/fixed_point.h"
 #include "tests/unit/unit.h"
 
 #include <math.h>
@@ -75,9 +75,9 @@ static void decimals_are_exact(void **state) {
 static void a_small_deviation_survives_a_large_mean(void **state) {
     (void)state;
     pc_value mean = (pc_value)1 << 99;
-    pc_wide squares = pc_wide_square(mean - 3);
-    pc_wide_add(&squares, pc_wide_square(mean + 3));
-    assert_true(pc_wide_deviation(squares, 2 * mean, 2) == 3);
+    pc_u256 squares = pc_u256_square(mean - 3);
+    pc_u256_add(&squares, pc_u256_square(mean + 3));
+    assert_true(pc_u256_deviation(squares, 2 * mean, 2) == 3);
 }
 
 int main(void) {

@@ -1,9 +1,9 @@
 # It goes into other people's processes, so it exports nothing and links only the C library.
-set(sources base/arena base/buffer base/error base/file base/identity base/index base/launcher
-            base/origin base/pattern base/strings base/text base/vector merge/value
-            proto/connection proto/json/parser proto/stream)
+set(sources base/arena base/buffer base/error base/atomic_file base/env/job_identity base/hash_index base/env/launcher
+            base/env/origin base/env/path_pattern base/intern base/text base/vector merge/fixed_point
+            proto/connection_file proto/io/json/parser proto/io/stream)
 list(TRANSFORM sources REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1.c")
-list(APPEND sources claim.c manifest.c output.c push.c sigterm.c stopwatch.c threads.c warn.c writer.c)
+list(APPEND sources output_lock.c manifest.c output.c push.c sigterm.c tsc_clock.c threads.c warn.c dump_thread.c)
 
 function(profconcat_writer_library name)
   add_library(${name} STATIC ${sources})
@@ -13,7 +13,7 @@ function(profconcat_writer_library name)
     target_sources(${name} PRIVATE curl.c)
     target_include_directories(${name} SYSTEM PRIVATE ${curl_INCLUDE_DIR})
   else()
-    target_sources(${name} PRIVATE curl_missing.c)
+    target_sources(${name} PRIVATE curl_stub.c)
   endif()
 endfunction()
 
@@ -26,6 +26,6 @@ if(PROFCONCAT_SANITIZE) # those processes have no sanitizer's runtime, so the te
 endif()
 
 if(PROFCONCAT_TESTS)
-  add_executable(writer_probe ${PROJECT_SOURCE_DIR}/tests/e2e/programs/writer_probe.c)
+  add_executable(writer_probe ${PROJECT_SOURCE_DIR}/tests/programs/writer_probe.c)
   target_link_libraries(writer_probe PRIVATE ${tested})
 endif()

@@ -1,4 +1,4 @@
-#include "base/origin.h"
+#include "base/env/origin.h"
 #include "writer/common/http.h"
 
 #include <curl/curl.h>

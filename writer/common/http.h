@@ -1,7 +1,7 @@
 /* One upload to a daemon. libcurl is loaded only by a writer that pushes. */
 #pragma once
 
-#include "proto/connection.h"
+#include "proto/connection_file.h"
 
 #include <stdatomic.h>
 

@@ -1,8 +1,8 @@
 #include "writer/common/manifest.h"
 
-#include "base/file.h"
-#include "base/launcher.h"
-#include "base/pattern.h"
+#include "base/atomic_file.h"
+#include "base/env/launcher.h"
+#include "base/env/path_pattern.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "writer/common/output.h"
 
-#include "base/pattern.h"
+#include "base/env/path_pattern.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* A dump's name, and its way to the disk. */
 #pragma once
 
-#include "base/file.h"
-#include "writer/common/writer.h"
+#include "base/atomic_file.h"
+#include "writer/common/dump_thread.h"
 
 /* `path` from the present working directory, which the program may leave. */
 bool pc_dump_absolute(const char *path, pc_path *absolute, pc_error *err);

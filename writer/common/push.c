@@ -1,7 +1,7 @@
 #include "writer/common/push.h"
 
 #include "base/clock.h"
-#include "base/origin.h"
+#include "base/env/origin.h"
 #include "base/text.h"
 #include "writer/common/http.h"
 #include "writer/common/threads.h"

@@ -2,7 +2,7 @@
  * at multiples of the period on the wall clock. Only the writing is spread out. */
 #pragma once
 
-#include "base/origin.h"
+#include "base/env/origin.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 #include "writer/common/threads.h"
 
+#include "base/atomic_file.h"
 #include "base/bytes.h"
 #include "base/clock.h"
-#include "base/file.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -11,15 +11,15 @@ set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # The project's own encoder, compiled again for a shared library. The linker drops what is unused.
-set(encoder base/column base/rankset base/sort merge/canonical merge/dump merge/profile merge/query
-            merge/rank merge/rankpool merge/remap merge/rename merge/series merge/shape merge/spread
-            merge/values proto/compress/gzip proto/compress/libdeflate_missing proto/native/decode
-            proto/native/encode proto/native/native proto/pack)
+set(encoder base/sparse_array base/rankset base/sort merge/canonicalize merge/builder merge/profile merge/lookup
+            merge/rank_record merge/rankset_pool merge/remap merge/transform/rewrite_paths merge/time_series merge/dictionary merge/rank_stats
+            merge/measurements proto/io/compress/gzip proto/io/compress/libdeflate_stub proto/pcprof/decode
+            proto/pcprof/encode proto/pcprof/pcprof proto/io/msgpack)
 list(TRANSFORM encoder REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1.c")
-add_library(pc_recorder OBJECT process.c regions.c snapshot.c steps.c tally.c ${encoder})
+add_library(pc_recorder OBJECT process.c regions.c snapshot.c cct.c counters.c ${encoder})
 target_link_libraries(pc_recorder PUBLIC pc_writer pc_msgpack ZLIB::ZLIB)
 
-add_library(libprofconcat SHARED alone.c)
+add_library(libprofconcat SHARED no_sampler.c)
 target_link_libraries(libprofconcat PRIVATE pc_recorder)
 target_include_directories(libprofconcat INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(libprofconcat PROPERTIES OUTPUT_NAME profconcat EXPORT_NAME profconcat
@@ -39,7 +39,7 @@ if(libdw IN_LIST PROFCONCAT_FOUND)
   target_include_directories(profconcat-sampler SYSTEM PRIVATE ${libdw_INCLUDE_DIR})
   target_compile_definitions(profconcat-sampler PRIVATE PC_LIBDW_FOLDER="${libdw_folder}")
 else()
-  target_sources(profconcat-sampler PRIVATE preload/libdw_missing.c)
+  target_sources(profconcat-sampler PRIVATE preload/libdw_stub.c)
 endif()
 
 find_library(supcxx_LIBRARY NAMES libsupc++.a libstdc++.a HINTS ${CMAKE_C_IMPLICIT_LINK_DIRECTORIES})
@@ -48,7 +48,7 @@ if(supcxx_LIBRARY)
   target_link_libraries(profconcat-sampler PRIVATE ${supcxx_LIBRARY})
 else()
   message(WARNING "Building without the static C++ library: run leaves C++ names mangled.")
-  target_sources(profconcat-sampler PRIVATE preload/supcxx_missing.c)
+  target_sources(profconcat-sampler PRIVATE preload/supcxx_stub.c)
 endif()
 
 include(CMakePackageConfigHelpers)
@@ -69,7 +69,7 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/profconcat.pc
 
 # The tests compile these as a user would. The target tells the linter how.
 file(GLOB programs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.c
-     ${PROJECT_SOURCE_DIR}/tests/e2e/programs/native/*.c)
+     ${PROJECT_SOURCE_DIR}/tests/programs/native/*.c)
 add_library(pc_native_programs OBJECT EXCLUDE_FROM_ALL ${programs})
 target_include_directories(pc_native_programs PRIVATE .)
 target_link_libraries(pc_native_programs PRIVATE MPI::MPI_C)

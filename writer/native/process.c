@@ -3,13 +3,13 @@
 #include "writer/native/process.h"
 
 #include "base/clock.h"
-#include "base/identity.h"
-#include "base/launcher.h"
-#include "base/sampler_settings.h"
+#include "base/env/job_identity.h"
+#include "base/env/launcher.h"
+#include "base/env/sampler_env.h"
+#include "writer/common/dump_thread.h"
 #include "writer/common/threads.h"
 #include "writer/common/warn.h"
-#include "writer/common/writer.h"
-#include "writer/native/tally.h"
+#include "writer/native/counters.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -144,7 +144,7 @@ static void start_in_child(void) {
     is_writing = false;
     is_failing = false;
     options.is_child = true;
-    pc_steps_forget_samples();
+    pc_cct_forget_samples();
     pc_threads_forget();
     pc_snapshot_reset(sampling, true);
     if (sampling)

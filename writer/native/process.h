@@ -7,7 +7,7 @@
 #include "writer/native/snapshot.h"
 
 /* Calls pc_process_start once. alone.c and preload/start.c each have their own. */
-void pc_native_start(void);
+void pc_pcprof_start(void);
 
 /* `sampler` may be NULL. */
 void pc_process_start(const pc_sampling *sampler);

@@ -1,7 +1,7 @@
 /* The public functions. */
 #include "writer/common/warn.h"
+#include "writer/native/counters.h"
 #include "writer/native/process.h"
-#include "writer/native/tally.h"
 
 #include <errno.h>
 #include <math.h>
@@ -10,21 +10,21 @@
 #include "writer/native/profconcat.h"
 #pragma GCC visibility pop
 
-__attribute__((noinline)) static pc_thread *enlist(void) {
+__attribute__((noinline)) static pc_sampled_thread *enlist(void) {
     int saved = errno;
-    pc_native_start();
-    pc_thread *thread = pc_thread_enlist();
+    pc_pcprof_start();
+    pc_sampled_thread *thread = pc_thread_enlist();
     errno = saved;
     return thread;
 }
 
-__attribute__((noinline)) static pc_tally *add(pc_thread *thread, pc_tally_kind kind, uint32_t hash,
-                                               const char *name) {
+__attribute__((noinline)) static pc_tally *add(pc_sampled_thread *thread, pc_tally_kind kind,
+                                               uint32_t hash, const char *name) {
     int saved = errno;
     pc_tally *tally = pc_tally_add(thread, kind, hash, pc_bytes_of(name));
     if (tally && kind == PC_TALLY_REGION) {
         uint32_t step =
-            pc_steps_find(PC_STEP_LABEL, (pc_step_key){.name = tally->key, .parent = tally->step});
+            pc_cct_find(PC_STEP_LABEL, (pc_cct_key){.name = tally->key, .parent = tally->step});
         if (step != PC_NONE)
             tally->step = step;
     }
@@ -33,7 +33,7 @@ __attribute__((noinline)) static pc_tally *add(pc_thread *thread, pc_tally_kind 
 }
 
 /* By the text, not its address: the caller may use one buffer for many names. */
-static inline pc_tally *find(pc_thread *thread, pc_tally_kind kind, const char *name) {
+static inline pc_tally *find(pc_sampled_thread *thread, pc_tally_kind kind, const char *name) {
     const pc_tally *region = PC_PEEK(thread->region);
     name = name && *name ? name : "[unnamed]";
     uint32_t hash = region->hash * 0x9E3779B1U + kind;
@@ -47,7 +47,7 @@ static inline pc_tally *find(pc_thread *thread, pc_tally_kind kind, const char *
 }
 
 void profconcat_begin(const char *name) {
-    pc_thread *thread = pc_this_thread ? pc_this_thread : enlist();
+    pc_sampled_thread *thread = pc_this_thread ? pc_this_thread : enlist();
     if (!thread)
         return;
     pc_tally *region = thread->refused_regions ? NULL : find(thread, PC_TALLY_REGION, name);
@@ -61,7 +61,7 @@ void profconcat_begin(const char *name) {
 
 void profconcat_end(void) {
     static atomic_bool is_told;
-    pc_thread *thread = pc_this_thread;
+    pc_sampled_thread *thread = pc_this_thread;
     if (thread && thread->refused_regions)
         thread->refused_regions--;
     else if (!thread || !pc_thread_end_region(thread))
@@ -70,7 +70,7 @@ void profconcat_end(void) {
 
 void profconcat_count(const char *name, double amount) {
     static atomic_bool is_told;
-    pc_thread *thread = pc_this_thread ? pc_this_thread : enlist();
+    pc_sampled_thread *thread = pc_this_thread ? pc_this_thread : enlist();
     pc_tally *counter = thread ? find(thread, PC_TALLY_COUNTER, name) : NULL;
     if (counter && isfinite(amount))
         pc_tally_count(counter, amount);
@@ -80,6 +80,6 @@ void profconcat_count(const char *name, double amount) {
 }
 
 int profconcat_dump(void) {
-    pc_native_start();
+    pc_pcprof_start();
     return pc_process_dump(false) ? 0 : -1;
 }

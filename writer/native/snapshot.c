@@ -1,10 +1,10 @@
 #include "writer/native/snapshot.h"
 
-#include "merge/notes.h"
-#include "merge/query.h"
+#include "merge/annotations.h"
+#include "merge/lookup.h"
 #include "proto/format.h"
 #include "writer/common/warn.h"
-#include "writer/native/tally.h"
+#include "writer/native/counters.h"
 
 extern const pc_format pc_format_native;
 
@@ -28,7 +28,7 @@ static struct state {
     PC_VECTOR(reading) readings;
 
     /* Kept from dump to dump, so that each step is named once. */
-    pc_shape shape;
+    pc_dictionary dictionary;
     pc_ids nodes; /* by step; PC_ROOT until named */
 } state;
 
@@ -44,7 +44,7 @@ void pc_snapshot_reset(const pc_sampling *sampling, bool is_child) {
 bool pc_snapshot_take(pc_error *err) {
     state.readings.len = 0;
     /* Newest first, so that an open region is read after what lies in it, and is no shorter. */
-    for (const pc_thread *thread = pc_threads_newest(); thread; thread = thread->older) {
+    for (const pc_sampled_thread *thread = pc_threads_newest(); thread; thread = thread->older) {
         for (const pc_tally *tally = thread->newest; tally; tally = tally->older) {
             reading now = {.tally = tally, .calls = tally->calls, .amount = tally->amount};
             now.nanoseconds = pc_tally_nanoseconds(tally);
@@ -53,11 +53,11 @@ bool pc_snapshot_take(pc_error *err) {
                 return pc_fail_nomem(err);
         }
     }
-    size_t count = pc_steps_count();
+    size_t count = pc_cct_count();
     if (!PC_EXTEND(state.samples, count) || !PC_EXTEND(state.nodes, count))
         return pc_fail_nomem(err);
     for (size_t step = 0; step < count; step++)
-        state.samples.items[step] = PC_PEEK(pc_steps[step].samples);
+        state.samples.items[step] = PC_PEEK(pc_cct[step].samples);
     state.elapsed_ns = pc_nanoseconds(CLOCK_MONOTONIC) - state.start_ns;
     state.cpu_ns = pc_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) - state.cpu_start_ns;
     return true;
@@ -65,17 +65,18 @@ bool pc_snapshot_take(pc_error *err) {
 
 /* Names */
 
-static uint32_t name_step(pc_dump *dump, uint32_t id) {
-    const pc_step *step = &pc_steps[id];
+static uint32_t name_step(pc_builder *dump, uint32_t id) {
+    const pc_cct_node *step = &pc_cct[id];
     uint32_t parent = state.nodes.items[step->key.parent];
     if (state.sampling && (step->kind == PC_STEP_CODE || step->kind == PC_STEP_UNLOADED))
-        return state.sampling->name(dump->shape, parent, id, state.samples.items[id]);
-    pc_frame frame = {.name = pc_shape_string(dump->shape, pc_bytes_of(step->key.name))};
-    return pc_shape_node(dump->shape, parent, pc_shape_frame(dump->shape, frame));
+        return state.sampling->name(dump->dictionary, parent, id, state.samples.items[id]);
+    pc_frame frame = {.name = pc_dictionary_string(dump->dictionary, pc_bytes_of(step->key.name))};
+    return pc_dictionary_node(dump->dictionary, parent,
+                              pc_dictionary_frame(dump->dictionary, frame));
 }
 
 /* Those that have values, and their ancestors. */
-static bool name_steps(pc_dump *dump, pc_error *err) {
+static bool name_steps(pc_builder *dump, pc_error *err) {
     size_t count = state.samples.len;
     bool *is_used = PC_NEW_ARRAY(bool, count);
     if (!is_used)
@@ -84,7 +85,7 @@ static bool name_steps(pc_dump *dump, pc_error *err) {
         is_used[state.readings.items[i].step] = true;
     for (size_t step = count; step-- > 1;)
         if ((is_used[step] |= state.samples.items[step] > 0))
-            is_used[pc_steps[step].key.parent] = true;
+            is_used[pc_cct[step].key.parent] = true;
     if (state.sampling)
         state.sampling->locate();
     uint32_t node = PC_ROOT;
@@ -98,15 +99,15 @@ static bool name_steps(pc_dump *dump, pc_error *err) {
 
 /* Values */
 
-static uint32_t metric_of(pc_dump *dump, const char *name, const char *unit) {
-    return pc_dump_metric(dump, pc_bytes_of(name), pc_bytes_of(unit), &(int64_t){0});
+static uint32_t metric_of(pc_builder *dump, const char *name, const char *unit) {
+    return pc_builder_metric(dump, pc_bytes_of(name), pc_bytes_of(unit), &(int64_t){0});
 }
 
-static bool add(pc_dump *dump, uint32_t metric, uint32_t step, pc_value value) {
+static bool add(pc_builder *dump, uint32_t metric, uint32_t step, pc_value value) {
     return !value || pc_values_add_self(&dump->values, metric, state.nodes.items[step], value);
 }
 
-static bool add_samples(pc_dump *dump) {
+static bool add_samples(pc_builder *dump) {
     uint32_t cpu = metric_of(dump, "cpu", "seconds");
     uint32_t samples = metric_of(dump, "samples", "count");
     bool ok = true;
@@ -114,22 +115,22 @@ static bool add_samples(pc_dump *dump) {
         pc_value count = state.samples.items[step];
         pc_value time = count * state.sampling->period_ns * NANOSECOND;
         ok = add(dump, samples, step, count * PC_ONE) && add(dump, cpu, step, time) &&
-             (pc_steps[step].kind == PC_STEP_MPI || add(dump, PC_TIME, step, time));
+             (pc_cct[step].kind == PC_STEP_MPI || add(dump, PC_TIME, step, time));
     }
     return ok;
 }
 
-static bool add_counter(pc_dump *dump, const reading *counter) {
+static bool add_counter(pc_builder *dump, const reading *counter) {
     static atomic_bool is_told;
     enum { METRICS_MAX = 256 };
     pc_metric_label label = pc_metric_label_of(pc_bytes_of(counter->tally->key));
     if (!label.unit.len && pc_bytes_find(label.name, "bytes"))
         label.unit = pc_bytes_of("bytes");
     int64_t scale;
-    uint32_t metric = pc_dump_metric(dump, label.name, label.unit, &scale);
+    uint32_t metric = pc_builder_metric(dump, label.name, label.unit, &scale);
     pc_value value;
     if (metric >= METRICS_MAX && metric != PC_NONE)
-        pc_column_clear(&dump->values.trees.items[metric]);
+        pc_sparse_array_clear(&dump->values.trees.items[metric]);
     if (metric < METRICS_MAX && pc_value_from_double(counter->amount, scale, &value) &&
         dump->magnitude + pc_value_abs(value) < PC_VALUE_LIMIT) {
         dump->magnitude += pc_value_abs(value);
@@ -140,7 +141,7 @@ static bool add_counter(pc_dump *dump, const reading *counter) {
     return true;
 }
 
-static bool add_readings(pc_dump *dump) {
+static bool add_readings(pc_builder *dump) {
     int64_t *self = PC_NEW_ARRAY(int64_t, state.samples.len);
     uint32_t wall = metric_of(dump, "wall", "seconds");
     bool ok = self;
@@ -158,14 +159,14 @@ static bool add_readings(pc_dump *dump) {
     }
     for (uint32_t step = 1; ok && step < state.samples.len; step++) {
         pc_value time = (pc_value)PC_MAX(self[step], 0) * NANOSECOND;
-        bool is_sampled = state.sampling && pc_steps[step].kind != PC_STEP_MPI;
+        bool is_sampled = state.sampling && pc_cct[step].kind != PC_STEP_MPI;
         ok = add(dump, wall, step, time) && (is_sampled || add(dump, PC_TIME, step, time));
     }
     free(self);
     return ok;
 }
 
-static bool add_facts(pc_dump *dump, pc_error *err) {
+static bool add_facts(pc_builder *dump, pc_error *err) {
     const struct {
         const char *name;
         pc_rule rule;
@@ -177,15 +178,16 @@ static bool add_facts(pc_dump *dump, pc_error *err) {
         {PC_NOTE_PERIOD, PC_GREATEST, state.sampling ? state.sampling->period_ns : 0},
     };
     for (size_t i = 0; i < PC_COUNT(facts); i++)
-        if (facts[i].nanoseconds && !pc_dump_fact(dump, facts[i].name, facts[i].rule,
-                                                  (pc_value)facts[i].nanoseconds * NANOSECOND, err))
+        if (facts[i].nanoseconds &&
+            !pc_builder_fact(dump, facts[i].name, facts[i].rule,
+                             (pc_value)facts[i].nanoseconds * NANOSECOND, err))
             return false;
     return true;
 }
 
-static bool fill(pc_dump *dump, pc_error *err) {
+static bool fill(pc_builder *dump, pc_error *err) {
     static atomic_bool is_told;
-    if (pc_steps_overflowed())
+    if (pc_cct_overflowed())
         pc_warn_once(&is_told, "the call tree is full; new call paths now count as their callers");
     return name_steps(dump, err) && add_facts(dump, err) &&
            ((metric_of(dump, "time", "seconds") == PC_TIME &&
@@ -194,22 +196,22 @@ static bool fill(pc_dump *dump, pc_error *err) {
 }
 
 bool pc_snapshot_write(pc_buffer *out, pc_error *err) {
-    if (!state.shape.strings.len && !pc_shape_init(&state.shape))
+    if (!state.dictionary.strings.len && !pc_dictionary_init(&state.dictionary))
         return pc_fail_nomem(err);
-    pc_dump dump = {.shape = &state.shape};
+    pc_builder dump = {.dictionary = &state.dictionary};
     pc_rank row = {.files = 1}; /* its number, host and job are in the dump's origin */
     bool ok = fill(&dump, err);
-    pc_profile profile = {.shape = state.shape};
+    pc_profile profile = {.dictionary = state.dictionary};
     pc_profile sorted = {0};
     pc_rank_scratch scratch = {0};
     ok = ok && pc_profile_add_rank(&profile, &row, &dump.values, 0, &scratch, err) &&
-         pc_profile_sorted_copy(&sorted, &profile, err) &&
+         pc_profile_canonical_copy(&sorted, &profile, err) &&
          pc_format_native.write(&sorted, &(pc_write_options){0}, out, err);
-    state.shape = profile.shape;
-    profile.shape = (pc_shape){0};
+    state.dictionary = profile.dictionary;
+    profile.dictionary = (pc_dictionary){0};
     pc_profile_free(&profile);
     pc_profile_free(&sorted);
     pc_rank_scratch_free(&scratch);
-    pc_dump_free(&dump);
+    pc_builder_free(&dump);
     return ok;
 }

@@ -1,7 +1,7 @@
 /* From the steps and tallies to the bytes of a .pcprof file. One thread at a time. */
 #pragma once
 
-#include "merge/shape.h"
+#include "merge/dictionary.h"
 
 /* What the sampler adds to the regions. */
 typedef struct {
@@ -9,7 +9,7 @@ typedef struct {
     /* Before the code steps of a dump are named. */
     void (*locate)(void);
     /* The node of a code step beneath `parent`, which it may return unless it `has_samples`. */
-    uint32_t (*name)(pc_shape *shape, uint32_t parent, uint32_t step, bool has_samples);
+    uint32_t (*name)(pc_dictionary *dictionary, uint32_t parent, uint32_t step, bool has_samples);
     /* In a forked child. */
     void (*restart)(void);
 } pc_sampling;

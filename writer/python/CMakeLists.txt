@@ -37,11 +37,12 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 
 # The model, which sorts and sums a dump for the writer of pstats.
-set(model base/column base/rankset base/sort base/heap merge/canonical merge/graph merge/profile
-          merge/query merge/rank merge/rankpool merge/remap merge/rename merge/series merge/shape
-          merge/spread merge/tree merge/values proto/pstats/write)
+set(model base/sparse_array base/rankset base/sort base/malloc_tuning merge/canonicalize analysis/functions/call_graph merge/profile
+          merge/lookup merge/rank_record merge/rankset_pool merge/remap merge/transform/rewrite_paths merge/time_series merge/dictionary
+          merge/rank_stats merge/tree_index merge/measurements proto/pstats/write)
 list(TRANSFORM model REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1.c")
-add_library(pc_trace_common STATIC ${model} trace/guard.c trace/lane.c trace/tallies.c)
+add_library(pc_trace_common STATIC ${model} trace/snapshot_lock.c trace/thread_stats.c
+            trace/counters.c)
 target_compile_options(pc_trace_common PRIVATE -ffunction-sections)
 target_link_libraries(pc_trace_common PUBLIC pc_writer)
 
@@ -54,7 +55,7 @@ s.get_config_var('EXT_SUFFIX'), s.get_path('include'), sep=';', end='')" OUTPUT_
   if(TARGET ${target} OR NOT EXISTS ${headers}/Python.h)
     return()
   endif()
-  set(sources dump dumper endings intercept labels module mpi4py regions threads tracer)
+  set(sources dump exit_hooks function_keys intercept module periodic_dump mpi4py regions threads tracer)
   if(version VERSION_LESS 3.12)
     list(APPEND sources hook_profile)
   else()

@@ -2,7 +2,7 @@
  * from the same frame has the same callers if those words are still the same. */
 #include "writer/native/preload/call_site.h"
 
-#include "base/index.h"
+#include "base/hash_index.h"
 #include "writer/native/preload/interpose.h"
 #include "writer/native/preload/sampler.h"
 
@@ -48,7 +48,7 @@ static bool has_same_callers(const call_path *path) {
 }
 
 /* It looks at `*patience` tallies at most. */
-static pc_tally *find(const pc_thread *thread, const site *wanted, uint32_t hash,
+static pc_tally *find(const pc_sampled_thread *thread, const site *wanted, uint32_t hash,
                       uint32_t *patience) {
     for (pc_tally *tally = pc_tally_bucket(thread, hash); tally && *patience;
          tally = tally->next_in_bucket, --*patience)
@@ -58,7 +58,7 @@ static pc_tally *find(const pc_thread *thread, const site *wanted, uint32_t hash
     return NULL;
 }
 
-static pc_tally *add(pc_thread *thread, const call_path *path, uint32_t step) {
+static pc_tally *add(pc_sampled_thread *thread, const call_path *path, uint32_t step) {
     size_t size = offsetof(call_path, returns) + path->len * sizeof *path->returns;
     pc_tally *tally = pc_tally_add(thread, PC_TALLY_MPI, hash_of(&path->site),
                                    (pc_bytes){(const uint8_t *)path, size});
@@ -68,7 +68,7 @@ static pc_tally *add(pc_thread *thread, const call_path *path, uint32_t step) {
 }
 
 static uint32_t call_step(const site *call, uint32_t parent) {
-    return pc_steps_find(PC_STEP_MPI, (pc_step_key){.name = call->name, .parent = parent});
+    return pc_cct_find(PC_STEP_MPI, (pc_cct_key){.name = call->name, .parent = parent});
 }
 
 /* Notes the return addresses, and gives the call's step. */
@@ -84,7 +84,7 @@ static uint32_t trace(pc_stack *stack, call_path *path) {
 }
 
 /* The one tally for all calls of a step, whatever their frames. */
-static pc_tally *by_step(pc_thread *thread, call_path *path, uint32_t step, bool may_add) {
+static pc_tally *by_step(pc_sampled_thread *thread, call_path *path, uint32_t step, bool may_add) {
     path->site.frame = NULL;
     path->site.caller = step;
     path->len = 0;
@@ -94,20 +94,21 @@ static pc_tally *by_step(pc_thread *thread, call_path *path, uint32_t step, bool
 
 /* Recursion and arrays on the stack give one site any number of paths. Those beyond the limits are
  * walked at every call, and those beyond the room for that lose their callers. */
-static pc_tally *place(pc_thread *thread, pc_stack *stack, call_path *path, bool is_crowded) {
+static pc_tally *place(pc_sampled_thread *thread, pc_stack *stack, call_path *path,
+                       bool is_crowded) {
     uint32_t step = call_step(&path->site, trace(stack, path));
     if (!is_crowded && thread->tally_count < REMEMBERED_MAX)
         return add(thread, path, step);
     pc_tally *tally = by_step(thread, path, step, thread->tally_count < PLACED_MAX);
     if (tally)
         return tally;
-    pc_step_key others = {.name = "[many call paths]", .parent = path->site.region->step};
-    step = pc_steps_find(PC_STEP_LABEL, others);
+    pc_cct_key others = {.name = "[many call paths]", .parent = path->site.region->step};
+    step = pc_cct_find(PC_STEP_LABEL, others);
     return step == PC_NONE ? NULL : by_step(thread, path, call_step(&path->site, step), true);
 }
 
-__attribute__((noinline)) static pc_tally *place_unsampled(pc_thread *thread, const site *wanted,
-                                                           bool is_crowded) {
+__attribute__((noinline)) static pc_tally *place_unsampled(pc_sampled_thread *thread,
+                                                           const site *wanted, bool is_crowded) {
     int saved = errno;
     pc_stack *stack = pc_sampler_stack();
     call_path *path = malloc(sizeof *path);
@@ -123,7 +124,7 @@ __attribute__((noinline)) static pc_tally *place_unsampled(pc_thread *thread, co
     return tally;
 }
 
-pc_tally *pc_call_site(pc_thread *thread, const char *name, const uintptr_t *frame,
+pc_tally *pc_call_site(pc_sampled_thread *thread, const char *name, const uintptr_t *frame,
                        uintptr_t caller) {
     site wanted = {name, frame, caller, PC_PEEK(thread->region)};
     uint32_t patience = PATHS_OF_A_SITE_MAX;

@@ -1,11 +1,11 @@
 /* Finds an MPI call's place in the call tree in nanoseconds, where a walk takes microseconds. */
 #pragma once
 
-#include "writer/native/tally.h"
+#include "writer/native/counters.h"
 
 /* The tally of the call `name` from the present stack, or NULL if there is no room for one.
  * `frame` and `caller` are the wrapper's frame and return address. */
-pc_tally *pc_call_site(pc_thread *thread, const char *name, const uintptr_t *frame,
+pc_tally *pc_call_site(pc_sampled_thread *thread, const char *name, const uintptr_t *frame,
                        uintptr_t caller);
 /* Whether the call, which is the last that was found, is still on the stack, with `frame` beneath
  * it. */

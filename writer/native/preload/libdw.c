@@ -2,7 +2,7 @@
  * node that lacks it still runs the job. */
 #include "writer/native/preload/symbols.h"
 
-#include "base/index.h"
+#include "base/hash_index.h"
 #include "writer/common/warn.h"
 
 #include <dlfcn.h>

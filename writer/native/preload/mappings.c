@@ -1,10 +1,10 @@
 /* From /proc, not from the loader, whose locks a forked child may find held for ever. */
 #include "writer/native/preload/mappings.h"
 
-#include "base/file.h"
+#include "base/atomic_file.h"
 #include "base/vector.h"
+#include "writer/native/counters.h"
 #include "writer/native/preload/interpose.h"
-#include "writer/native/tally.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -71,7 +71,7 @@ static pc_mapping *find_among(mapping_list *seen, pc_bytes maps, uintptr_t addre
 }
 
 static void locate(void) {
-    uint32_t count = pc_steps_count();
+    uint32_t count = pc_cct_count();
     pc_buffer maps = {0};
     mapping_list seen = {0};
     bool has_room = PC_EXTEND(state.by_step, count); // NOLINT(bugprone-sizeof-expression)
@@ -80,9 +80,9 @@ static void locate(void) {
         pc_file_read("/proc/thread-self/maps", &maps, &(pc_error){0})) {
         pc_bytes text = pc_bytes_of(pc_buffer_text(&maps));
         for (uint32_t step = state.located; step < count; step++) {
-            pc_step_kind kind = pc_steps[step].kind;
+            pc_cct_kind kind = pc_cct[step].kind;
             if (kind == PC_STEP_CODE && !state.by_step.items[step])
-                state.by_step.items[step] = find_among(&seen, text, pc_steps[step].key.address);
+                state.by_step.items[step] = find_among(&seen, text, pc_cct[step].key.address);
             if (state.located == step && (kind != PC_STEP_UNFINISHED || step == PC_STEP_ROOT))
                 state.located++;
         }
@@ -100,7 +100,7 @@ static void retire_unloaded(void) {
         mapping->is_unloaded = true;
         for (size_t step = 0; step < state.by_step.len; step++)
             if (state.by_step.items[step] == mapping)
-                pc_steps[step].kind = PC_STEP_UNLOADED;
+                pc_cct[step].kind = PC_STEP_UNLOADED;
     }
 }
 

@@ -1,7 +1,7 @@
 /* Which file the address of each code step was in. It wraps dlclose, to find out in time. */
 #pragma once
 
-#include "base/index.h"
+#include "base/hash_index.h"
 #include "writer/native/preload/symbols.h"
 
 #include <stdbool.h>

@@ -1,11 +1,11 @@
 #include "writer/native/preload/sampler.h"
 
 #include "base/clock.h"
-#include "base/sampler_settings.h"
+#include "base/env/sampler_env.h"
 #include "writer/common/warn.h"
+#include "writer/native/counters.h"
 #include "writer/native/preload/signals.h"
 #include "writer/native/process.h"
-#include "writer/native/tally.h"
 
 #include <errno.h>
 #include <sys/syscall.h>
@@ -25,7 +25,7 @@ static pthread_key_t departure;
 static PC_THREAD_LOCAL _Atomic(sampled_thread *) self;
 
 static uint32_t present_step(pc_stack *stack) {
-    const pc_thread *thread = pc_this_thread;
+    const pc_sampled_thread *thread = pc_this_thread;
     const pc_tally *call = thread ? thread->call : NULL;
     if (call)
         return call->step;
@@ -44,7 +44,7 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
             return;
         int saved = errno;
         self->last_step = present_step(&self->stack);
-        pc_steps[self->last_step].samples += (uint64_t)count;
+        pc_cct[self->last_step].samples += (uint64_t)count;
         errno = saved;
     }
 }
@@ -56,9 +56,9 @@ static void add_owed_samples(const sampled_thread *thread) {
         return;
     uint32_t step = thread->last_step;
     if (step == PC_NONE && thread->routine)
-        step = pc_steps_find(PC_STEP_CODE, (pc_step_key){.address = thread->routine});
+        step = pc_cct_find(PC_STEP_CODE, (pc_cct_key){.address = thread->routine});
     if (step != PC_NONE)
-        pc_steps[step].samples += (uint64_t)(1 + late_ns / period_ns);
+        pc_cct[step].samples += (uint64_t)(1 + late_ns / period_ns);
 }
 
 static void remove_thread(void *context) {

@@ -2,7 +2,7 @@
  * short the program's sleeps and polls. */
 #pragma once
 
-#include "writer/native/preload/stack.h"
+#include "writer/native/preload/unwind.h"
 
 #include <signal.h>
 

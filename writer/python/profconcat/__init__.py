@@ -9,8 +9,6 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from profconcat._collect import clear_profiles, get_profiles, profile, profile_ctx
-    from profconcat._core import load, merge
     from profconcat._errors import (
         CommandError,
         CommandNotFoundError,
@@ -20,6 +18,8 @@ if TYPE_CHECKING:
         PartialResultWarning,
         ProfconcatWarning,
     )
+    from profconcat._merge import load, merge
+    from profconcat._named_profiles import clear_profiles, get_profiles, profile, profile_ctx
     from profconcat._profile import Profile
     from profconcat._profiler import Profiler
     from profconcat._regions import Region, region
@@ -56,8 +56,8 @@ enabled = os.environ.get("PROFCONCAT_ENABLED", "").lower() not in ("0", "false",
 _importer = os.getpid()
 
 _HOMES = {
-    "_collect": ("clear_profiles", "get_profiles", "profile", "profile_ctx"),
-    "_core": ("load", "merge"),
+    "_named_profiles": ("clear_profiles", "get_profiles", "profile", "profile_ctx"),
+    "_merge": ("load", "merge"),
     "_errors": tuple(name for name in __all__ if name.endswith(("Error", "Warning"))),
     "_profile": ("Profile",),
     "_profiler": ("Profiler",),

@@ -10,8 +10,8 @@ import time
 from collections.abc import Callable
 
 from profconcat._errors import Error, warn
+from profconcat._exclude_self import unseen
 from profconcat._trace import hide_thread
-from profconcat._unseen import unseen
 
 
 class Background:

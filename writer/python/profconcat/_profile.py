@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, TypeVar
 import profconcat
 from profconcat import engines
 from profconcat._errors import EngineBusyError, Error, warn
+from profconcat._exclude_self import unseen
 from profconcat._trace import call_unseen
-from profconcat._unseen import unseen
 from profconcat.engines._engine import NO_CALLS
 
 if TYPE_CHECKING:
     import pstats
     from collections.abc import Iterable
 
-    from profconcat._core import Location
+    from profconcat._merge import Location
     from profconcat._tree import Tree
 
 _Self = TypeVar("_Self", bound="Profile")
@@ -127,11 +127,11 @@ class Profile:
 
     @unseen
     def _sum(self, parts: list[bytes]) -> bytes:
-        from profconcat import _core
+        from profconcat import _merge
 
         format = self._kind.format if self._kind.format in _SUMMABLE else "pcprof"
-        dump = _core.converted(_core.OneRank(parts), format, keep_addresses=True)
-        return _core.without_trailer(dump) if format == "pstats" else dump
+        dump = _merge.converted(_merge.OneRank(parts), format, keep_addresses=True)
+        return _merge.without_trailer(dump) if format == "pstats" else dump
 
     def _take(self) -> list[bytes]:
         """Hands over the dumps so far, and forgets them."""
@@ -166,12 +166,12 @@ class Profile:
     @unseen
     def stats(self, **options: object) -> pstats.Stats:
         """Everything so far, as `profconcat.load` gives it."""
-        from profconcat import _core
+        from profconcat import _merge
 
         dump = self.dumps() or NO_CALLS
         if self._kind.format == "pstats" and not options:
-            return _core.as_stats(dump)
-        return _core.load(dump, **options)
+            return _merge.as_stats(dump)
+        return _merge.load(dump, **options)
 
     @unseen
     def tree(self, **options: object) -> Tree:

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING
 
 import profconcat
 from profconcat._background import Background
+from profconcat._exclude_self import unseen
 from profconcat._profile import Profile
 from profconcat._trace import call_unseen, expand, origin
-from profconcat._unseen import unseen
 from profconcat.engines._engine import NO_CALLS
 
 if TYPE_CHECKING:
-    from profconcat._core import Inputs, Location
+    from profconcat._merge import Inputs, Location
 
 _OF_A_CHILD = b" child=1\n"
 
@@ -98,12 +98,12 @@ class Profiler(Profile):
     @unseen
     def aggregate(self, source: Inputs) -> None:
         """Adds another profile, a cProfile.Profile, a pstats.Stats or a file."""
-        from profconcat import _core
+        from profconcat import _merge
 
         if self._kind.format != "pstats":
             raise ValueError(f"only trace and cprofile can aggregate, not {self.engine}")
         if profconcat.enabled:
-            dump = _core.without_trailer(_core.converted(source, "pstats", keep_addresses=True))
+            dump = _merge.without_trailer(_merge.converted(source, "pstats", keep_addresses=True))
             with self._lock:
                 self._add(dump)
                 self._changes += 1

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from profconcat import _core
+from profconcat import _merge
 
 
 class Node:
@@ -87,7 +87,7 @@ class Tree:
         return f"<Tree of {len(self)} nodes, {self.metric}: {self.total} {self.unit}>"
 
 
-def tree(inputs: _core.Inputs | _core.OneRank, **options: object) -> Tree:
+def tree(inputs: _merge.Inputs | _merge.OneRank, **options: object) -> Tree:
     """The whole call tree of the inputs. `options` are those of `profconcat tree`."""
-    output, _ = _core.run("tree", inputs, {"show_all": True, **options, "json": True})
+    output, _ = _merge.run("tree", inputs, {"show_all": True, **options, "json": True})
     return Tree(json.loads(output))

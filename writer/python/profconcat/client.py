@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, quote, urlsplit
 
-from profconcat import _command, _core
+from profconcat import _merge, _subprocess
 from profconcat._tree import Tree
 
 _GZIP = b"\x1f\x8b"
 
 
-def _require_rank(source: _core.OneRank) -> None:
+def _require_rank(source: _merge.OneRank) -> None:
     """A .pcprof file names its ranks inside, and that would win."""
     if source.parts[0].startswith(_GZIP):
-        info, _ = _core.run("info", source, {"json": True, "expect_ranks": 0})
+        info, _ = _merge.run("info", source, {"json": True, "expect_ranks": 0})
         held = json.loads(info)["rank_set"]
         if held != str(source.rank):
             raise ValueError(f"the dump is of rank {held}, so it cannot stand for {source.rank}")
@@ -33,7 +33,7 @@ class Client:
 
     def __init__(
         self,
-        connection_file: _core.Location | None = None,
+        connection_file: _merge.Location | None = None,
         *,
         url: str | None = None,
         token: str | None = None,
@@ -50,8 +50,8 @@ class Client:
     def _query(self, what: str, *words: str, **options: object) -> bytes:
         is_of_run = what not in ("dump", "stop", "runs", "url") and "project" not in options
         scope = {"run": self.run} if is_of_run else {}
-        flags = _command.flags({"url": self._url, **scope, **options})
-        return _command.run(["query", what, *flags, *words], self._settings)[0]
+        flags = _subprocess.flags({"url": self._url, **scope, **options})
+        return _subprocess.run(["query", what, *flags, *words], self._settings)[0]
 
     def report(self, name: str, *words: str, **options: object) -> Any:
         """The JSON of a report: report("top", limit=5), report("callers", "^solve$")."""
@@ -79,31 +79,31 @@ class Client:
         url = f"{base}/api/v1/runs/{quote(self.run, safe='')}"
         if options.get("per_rank") == "all" or options.get("ranks") is not None:
             url += "?per-rank=all"
-        return _core.run("merge", url, options, settings)
+        return _merge.run("merge", url, options, settings)
 
     def load(self, **options: object) -> pstats.Stats:
         """The run, as `profconcat.load` gives files."""
-        return _core.as_stats(self._merge({**options, "format": "pstats", "output": "-"})[0])
+        return _merge.as_stats(self._merge({**options, "format": "pstats", "output": "-"})[0])
 
     def download(
-        self, output: _core.Location | Iterable[_core.Location], **options: object
+        self, output: _merge.Location | Iterable[_merge.Location], **options: object
     ) -> bool:
         """Writes the run, as `profconcat.merge` writes files."""
-        return self._merge({**options, "output": _core.output_words(output)})[1]
+        return self._merge({**options, "output": _merge.output_words(output)})[1]
 
-    def push(self, inputs: _core.Inputs, *, rank: int | None = None, **options: object) -> bool:
+    def push(self, inputs: _merge.Inputs, *, rank: int | None = None, **options: object) -> bool:
         """Uploads dumps. With `rank`, the one dump that is given replaces that rank's last."""
-        flags = _command.flags({"url": self._url, "run": self.run, **options})
-        if rank is None and _core.is_in_memory(inputs):
+        flags = _subprocess.flags({"url": self._url, "run": self.run, **options})
+        if rank is None and _merge.is_in_memory(inputs):
             flags.append("--add")  # it has no file name that could have given it a rank
-        source: _core.Inputs | _core.OneRank = inputs
+        source: _merge.Inputs | _merge.OneRank = inputs
         if rank is not None:
             if isinstance(inputs, (str, os.PathLike)):
                 inputs = Path(inputs).read_bytes()
-            source = _core.OneRank([_core.without_trailer(_core.content(inputs))], rank)
+            source = _merge.OneRank([_merge.without_trailer(_merge.content(inputs))], rank)
             _require_rank(source)
-        with _core.input_words(source) as words:
-            return _command.run(["push", "--quiet", *flags, *words], self._settings)[1]
+        with _merge.input_words(source) as words:
+            return _subprocess.run(["push", "--quiet", *flags, *words], self._settings)[1]
 
     def dump(self) -> None:
         """Has the daemon look at its files and write its outputs, and waits for that."""

@@ -9,12 +9,12 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Any
 
 import profconcat
-from profconcat import _command, _core
+from profconcat import _merge, _subprocess
 from profconcat._background import Background
+from profconcat._coroutines import Steps, profiled
+from profconcat._exclude_self import unseen
 from profconcat._profile import Profile
-from profconcat._stepping import Steps, profiled
 from profconcat._trace import call_unseen
-from profconcat._unseen import unseen
 
 __all__ = ["ASGIMiddleware", "DjangoMiddleware", "WSGIMiddleware"]
 
@@ -22,7 +22,7 @@ __all__ = ["ASGIMiddleware", "DjangoMiddleware", "WSGIMiddleware"]
 class _Appender(Profile):
     """A process's requests that are not in the file yet. The command appends them under a lock."""
 
-    def __init__(self, output: _core.Location, engine: str | None, strip_dirs: bool) -> None:
+    def __init__(self, output: _merge.Location, engine: str | None, strip_dirs: bool) -> None:
         super().__init__("a request", engine)
         self._output = os.path.abspath(output)
         self._strip_dirs = strip_dirs
@@ -31,10 +31,10 @@ class _Appender(Profile):
         parts = self._take()
         if not parts:
             return False
-        options = {"output": _core.literal_output(self._output), "strip_dirs": self._strip_dirs}
+        options = {"output": _merge.literal_output(self._output), "strip_dirs": self._strip_dirs}
         try:
             os.makedirs(os.path.dirname(self._output), exist_ok=True)
-            _core.run("merge", _core.OneRank(parts), {**options, "append": True})
+            _merge.run("merge", _merge.OneRank(parts), {**options, "append": True})
         except (profconcat.Error, OSError):
             for part in parts:
                 self._add(part)
@@ -46,7 +46,7 @@ class _Middleware:
     def __init__(
         self,
         app: Callable[..., Any],
-        output: _core.Location = "requests.prof",
+        output: _merge.Location = "requests.prof",
         match: str | re.Pattern[str] = "",
         *,
         engine: str | None = "trace",
@@ -60,7 +60,7 @@ class _Middleware:
         self._profile = _Appender(output, engine, strip_dirs)
         self._background = Background(self._profile.append, f"appending to {output}", every)
         if profconcat.enabled and self._profile.engine:
-            _command.path()  # fail at start, not after the first request
+            _subprocess.path()  # fail at start, not after the first request
 
     def _wants(self, name: str) -> bool:
         return bool(self._profile.engine and self._pattern.search(name))

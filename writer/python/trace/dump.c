@@ -1,39 +1,41 @@
-#include "writer/python/trace/labels.h"
+#include "writer/python/trace/function_keys.h"
 
 #include "proto/pstats/pstats.h"
 #include "writer/python/trace/dump.h"
 
 static const int64_t nanosecond = PC_SECOND / 1000000000;
 
-static uint32_t frame_of(pc_shape *shape, pc_label label) {
+static uint32_t frame_of(pc_dictionary *dictionary, pc_label label) {
     pc_bytes file;
     pc_bytes name;
     int64_t line;
     pc_label_split(label, &file, &line, &name);
-    return pc_shape_frame(
-        shape, (pc_frame){pc_shape_string(shape, file), pc_shape_string(shape, name), line});
+    return pc_dictionary_frame(dictionary,
+                               (pc_frame){pc_dictionary_string(dictionary, file),
+                                          pc_dictionary_string(dictionary, name), line});
 }
 
-static bool add_cell(pc_profile *profile, const pc_lane_cell *cell) {
+static bool add_cell(pc_profile *profile, const pc_thread_stats_cell *cell) {
     if (!cell->calls && !cell->cumulative) /* not used since the tracer was cleared */
         return true;
     pc_stat stat = {cell->calls, cell->primitive_calls, (pc_value)cell->self * nanosecond,
                     (pc_value)cell->cumulative * nanosecond};
-    uint32_t id = frame_of(&profile->shape, cell->callee);
+    uint32_t id = frame_of(&profile->dictionary, cell->callee);
     if (cell->caller)
-        id = pc_shape_edge(&profile->shape, frame_of(&profile->shape, cell->caller), id);
+        id = pc_dictionary_edge(&profile->dictionary, frame_of(&profile->dictionary, cell->caller),
+                                id);
     return id != PC_NONE &&
            pc_stats_add(cell->caller ? &profile->values.edges : &profile->values.functions, id,
                         &stat);
 }
 
-bool pc_lane_cells_write(const pc_lane_cells *cells, pc_buffer *out, pc_error *err) {
+bool pc_thread_stats_cells_write(const pc_lane_cells *cells, pc_buffer *out, pc_error *err) {
     pc_profile profile;
     bool ok = pc_profile_init(&profile, err);
     profile.values.traits = PC_TRACED_STATS | PC_TIMED_EDGES | PC_REAL_SECONDS;
     for (size_t i = 0; ok && i < cells->len; i++)
         ok = add_cell(&profile, &cells->items[i]) || pc_fail_nomem(err);
-    ok = ok && pc_profile_sort(&profile, err) &&
+    ok = ok && pc_profile_canonicalize(&profile, err) &&
          pc_pstats_write_dict(&profile, PC_TIME, true, out, err) && pc_buffer_finish(out, err);
     pc_profile_free(&profile);
     return ok;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "writer/python/trace/lane.h"
+#include "writer/python/trace/thread_stats.h"
 
 /* Adds the dict, with no trailer. Cells of equal keys are summed. */
-bool pc_lane_cells_write(const pc_lane_cells *cells, pc_buffer *out, pc_error *err);
+bool pc_thread_stats_cells_write(const pc_lane_cells *cells, pc_buffer *out, pc_error *err);

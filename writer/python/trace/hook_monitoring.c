@@ -37,24 +37,24 @@ static void release_tool(void) {
 }
 
 /* NULL unless some tracer follows this thread now. */
-static inline pc_thread *traced_thread(void) {
+static inline pc_traced_thread *traced_thread(void) {
     if (!pc_open_starts) {
         if (++idle_events > IDLE_EVENTS)
             release_tool();
         return NULL;
     }
-    pc_thread *thread = pc_thread_current();
+    pc_traced_thread *thread = pc_thread_current();
     return pc_thread_is_traced(thread) ? thread : NULL;
 }
 
 /* The arguments are the code and an offset, and for calls the callable and its first argument. */
 enum { CODE, OFFSET, CALLABLE, FIRST_ARGUMENT };
 
-static inline void on_start(pc_thread *thread, PyObject *const *args) {
+static inline void on_start(pc_traced_thread *thread, PyObject *const *args) {
     pc_thread_enter(thread, pc_label_of_code((PyCodeObject *)args[CODE]), args[CODE]);
 }
 
-static inline void on_return(pc_thread *thread, PyObject *const *args) {
+static inline void on_return(pc_traced_thread *thread, PyObject *const *args) {
     pc_thread_leave(thread, args[CODE]);
 }
 
@@ -70,7 +70,7 @@ static inline const PyMethodDef *method_of(PyObject *const *args) {
     return PyCFunction_Check(callable) ? ((PyCFunctionObject *)callable)->m_ml : NULL;
 }
 
-static inline void on_call(pc_thread *thread, PyObject *const *args) {
+static inline void on_call(pc_traced_thread *thread, PyObject *const *args) {
     const PyMethodDef *method = method_of(args);
     if (!method ||
         (pc_thread_top(thread) != args[CODE] && !pc_label_of_code((PyCodeObject *)args[CODE])))
@@ -83,7 +83,7 @@ static inline void on_call(pc_thread *thread, PyObject *const *args) {
                     method);
 }
 
-static inline void on_builtin_return(pc_thread *thread, PyObject *const *args) {
+static inline void on_builtin_return(pc_traced_thread *thread, PyObject *const *args) {
     const PyMethodDef *method = method_of(args);
     if (method)
         pc_thread_leave_top(thread, method);
@@ -109,7 +109,7 @@ static PyTypeObject callback_type = {
                                     PyObject *keywords) {                                          \
         (void)self;                                                                                \
         (void)keywords;                                                                            \
-        pc_thread *thread = traced_thread();                                                       \
+        pc_traced_thread *thread = traced_thread();                                                \
         if (thread && PyVectorcall_NARGS(count) > (last_argument) && PyCode_Check(args[CODE]))     \
             handler(thread, args);                                                                 \
         Py_RETURN_NONE;                                                                            \

@@ -39,7 +39,7 @@ static void warn_if_memray(Py_tracefunc guest) {
 }
 
 static void update_thread(PyThreadState *state) {
-    pc_thread *thread = pc_thread_find(state);
+    pc_traced_thread *thread = pc_thread_find(state);
     bool is_hooked = state->c_profilefunc == on_profile_event;
     if (!thread || is_hooked == pc_thread_is_traced(thread))
         return;
@@ -65,7 +65,7 @@ static bool is_own_frame(PyFrameObject *frame) {
     return is_own;
 }
 
-static inline void record_builtin(pc_thread *thread, PyFrameObject *frame, int what,
+static inline void record_builtin(pc_traced_thread *thread, PyFrameObject *frame, int what,
                                   PyCFunctionObject *builtin) {
     if (what != PyTrace_C_CALL)
         pc_thread_leave_top(thread, builtin->m_ml);
@@ -75,7 +75,7 @@ static inline void record_builtin(pc_thread *thread, PyFrameObject *frame, int w
                         builtin->m_ml);
 }
 
-static inline void record(pc_thread *thread, PyFrameObject *frame, int what, PyObject *arg) {
+static inline void record(pc_traced_thread *thread, PyFrameObject *frame, int what, PyObject *arg) {
     if (what == PyTrace_RETURN) {
         pc_thread_leave(thread, frame);
     } else if (what == PyTrace_CALL) {
@@ -96,7 +96,7 @@ static inline bool has_started_thread(int what, PyObject *arg) {
 }
 
 static int on_profile_event(PyObject *guest_object, PyFrameObject *frame, int what, PyObject *arg) {
-    pc_thread *thread = pc_thread_current();
+    pc_traced_thread *thread = pc_thread_current();
     if (!thread)
         return 0;
     if (pc_thread_is_traced(thread))
@@ -119,7 +119,7 @@ static bool trace_instructions(PyFrameObject *frame, bool is_wanted) {
 
 static int take_place_back(PyObject *guest_object, PyFrameObject *frame, int what, PyObject *arg) {
     PyThreadState *state = PyThreadState_Get();
-    pc_thread *thread = pc_thread_current();
+    pc_traced_thread *thread = pc_thread_current();
     bool is_only_ours = what == PyTrace_OPCODE && frame == thread->stepped_frame;
     if (state->c_tracefunc == take_place_back) {
         set_function(_PyEval_SetTrace, state, thread->guest_trace, guest_object);
@@ -144,7 +144,7 @@ static int on_audit_event(const char *event, PyObject *args, void *context) {
         PyInterpreterState_Get() != PyInterpreterState_Main())
         return 0;
     PyThreadState *state = PyThreadState_Get();
-    pc_thread *thread = pc_thread_current();
+    pc_traced_thread *thread = pc_thread_current();
     if (!thread || state->c_tracefunc == take_place_back)
         return 0;
     PyFrameObject *frame = PyEval_GetFrame();

@@ -2,13 +2,13 @@
 #include "writer/python/trace/tracer.h"
 
 #include "base/clock.h"
-#include "base/identity.h"
-#include "base/pattern.h"
-#include "writer/python/trace/dumper.h"
-#include "writer/python/trace/guard.h"
+#include "base/env/job_identity.h"
+#include "base/env/path_pattern.h"
 #include "writer/python/trace/intercept.h"
 #include "writer/python/trace/mpi4py.h"
+#include "writer/python/trace/periodic_dump.h"
 #include "writer/python/trace/regions.h"
+#include "writer/python/trace/snapshot_lock.h"
 
 static pc_origin identity; /* forked children keep it, but for the pid */
 
@@ -27,7 +27,7 @@ static PyObject *call_as_outermost(PyObject *module, PyObject *const *args, Py_s
 static PyObject *hide_thread(PyObject *module, PyObject *unused) {
     (void)module;
     (void)unused;
-    pc_thread *thread = pc_thread_current();
+    pc_traced_thread *thread = pc_thread_current();
     if (!thread)
         return PyErr_NoMemory();
     pc_thread_hide(thread);
@@ -112,7 +112,7 @@ static PyMethodDef functions[] = {
 /* A forked child has only the thread that forked. The others' open calls must not run on. */
 static bool prepare_for_forks(void) {
     static PyMethodDef after_fork = {"retire_threads", retire_threads, METH_NOARGS};
-    pthread_atfork(NULL, NULL, pc_guard_reset);
+    pthread_atfork(NULL, NULL, pc_snapshot_lock_reset);
     PyObject *os = PyImport_ImportModule("os");
     PyObject *enlist = os ? PyObject_GetAttrString(os, "register_at_fork") : NULL;
     PyObject *keywords =

@@ -26,14 +26,14 @@ static watched *find(PyObject *function) {
 }
 
 static void enter(PyObject *function, pc_label label) {
-    pc_thread *thread =
+    pc_traced_thread *thread =
         pc_open_starts && !PyThreadState_Get()->tracing ? pc_thread_current() : NULL;
     if (thread)
         pc_thread_enter(thread, label, function);
 }
 
 static PyObject *leave(PyObject *function, PyObject *result) {
-    pc_thread *thread = pc_open_starts ? pc_thread_current() : NULL;
+    pc_traced_thread *thread = pc_open_starts ? pc_thread_current() : NULL;
     if (thread)
         pc_thread_leave_top(thread, function);
     return result;

@@ -1,11 +1,11 @@
 #include "writer/python/trace/regions.h"
 
-#include "writer/python/trace/tallies.h"
+#include "writer/python/trace/counters.h"
 
 #include <sys/queue.h>
 
 static PyObject *add(const char *key, pc_value amount, int clocks) {
-    if (!pc_tallies_add(pc_bytes_of(key), amount, clocks))
+    if (!pc_counters_add(pc_bytes_of(key), amount, clocks))
         return PyErr_NoMemory();
     Py_RETURN_NONE;
 }
@@ -101,8 +101,8 @@ static PyTypeObject clock_type = {
 void pc_regions_restart_in_child(void) {
     for (clock_object *clock = LIST_FIRST(&clocks); clock; clock = LIST_NEXT(clock, link))
         if (clock->thread != PyThread_get_thread_ident() && !clock->pauses++)
-            pc_tallies_add(pc_bytes_of(clock->key), 0, -1);
-    pc_tallies_clear();
+            pc_counters_add(pc_bytes_of(clock->key), 0, -1);
+    pc_counters_clear();
 }
 
 bool pc_regions_add(PyObject *module) {

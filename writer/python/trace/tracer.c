@@ -34,7 +34,7 @@ static PyObject *start(PyObject *self, PyObject *args, PyObject *keywords) {
         !claim_interpreter())
         return NULL;
     pc_mpi4py_watch(NULL);
-    pc_thread *thread = for_all ? NULL : pc_thread_current();
+    pc_traced_thread *thread = for_all ? NULL : pc_thread_current();
     if ((!for_all && !thread) || !pc_tracer_start(tracer_of(self), thread))
         return PyErr_NoMemory();
     if (!pc_hook_update(for_all)) {
@@ -69,7 +69,7 @@ static PyObject *dumps(PyObject *self, PyObject *unused) {
     pc_buffer out = {0};
     pc_error err;
     bool ok = (pc_tracer_copy(tracer_of(self), &cells) || pc_fail_nomem(&err)) &&
-              pc_lane_cells_write(&cells, &out, &err);
+              pc_thread_stats_cells_write(&cells, &out, &err);
     PyObject *dump =
         ok ? PyBytes_FromStringAndSize((char *)out.data, (Py_ssize_t)out.len) : pc_raise(&err);
     free(cells.items);

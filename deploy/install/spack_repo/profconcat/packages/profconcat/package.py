@@ -8,7 +8,6 @@ OPTIONAL = {
     "zstd": ("zstd", "Read zstd files"),
     "lz4": ("lz4", "Read compressed memray captures"),
     "libdeflate": ("libdeflate", "Read small gzip files faster"),
-    "pcre2": ("pcre2", "Take Perl's regular expressions"),
     "microhttpd": ("libmicrohttpd+https", "Serve profiles over HTTP"),
     "sqlite": ("sqlite", "Keep the daemon's runs on disk"),
     "curl": ("curl", "Query a daemon and push to it"),
@@ -34,6 +33,7 @@ class Profconcat(CMakePackage):  # type: ignore[misc]
     depends_on("xxhash@0.8:", type="build")
     depends_on("mpi@3:")
     depends_on("libuv")
+    depends_on("pcre2")
     depends_on("zlib-api")
 
     for _name, (_package, _description) in OPTIONAL.items():

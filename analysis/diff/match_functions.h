@@ -1,0 +1,17 @@
+/* Which functions of two profiles are the same, although lines moved or the tree was installed
+ * elsewhere. */
+#pragma once
+
+#include "merge/dictionary.h"
+
+enum { PC_BEFORE, PC_AFTER, PC_SIDES };
+
+typedef struct {
+    uint32_t *pair_of[PC_SIDES]; /* by frame. Frames that cannot be told apart share a pair. */
+    size_t pairs;
+} pc_function_match;
+
+/* The shapes are those of sorted profiles. False if memory ran out. Free it either way. */
+bool pc_function_match_init(pc_function_match *pairing, const pc_dictionary *before,
+                            const pc_dictionary *after);
+void pc_function_match_free(pc_function_match *pairing);

@@ -1,0 +1,28 @@
+/* How a function's value falls on its source lines, and on the machine code that a JIT made of it.
+ */
+#pragma once
+
+#include "analysis/functions/function_table.h"
+
+typedef struct {
+    uint32_t frame; /* the function */
+    bool is_jitcode;
+    int64_t number; /* a line or an address */
+    pc_value value; /* of the metric, with callees; for machine code, of samples */
+} pc_line;
+
+typedef struct {
+    pc_function_table functions; /* those that match and have lines or machine code */
+    PC_VECTOR(pc_line) list;     /* by frame, lines first, and then by number */
+    pc_profile joined;           /* where functions have a frame for each line: the same with one */
+    pc_call_graph joined_graph;
+} pc_line_table;
+
+/* With no `metric`, takes one that has lines. Fails if the profile has neither lines nor machine
+ * code. Free the result even if this fails. */
+bool pc_line_table_find(pc_line_table *lines, const pc_profile *profile, const char *metric,
+                        const char *pattern, pc_error *err);
+void pc_line_table_free(pc_line_table *lines);
+
+/* The first of a function's entries in the list, and their number. */
+const pc_line *pc_line_table_of(const pc_line_table *lines, uint32_t frame, size_t *count);

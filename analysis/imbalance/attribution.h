@@ -1,0 +1,33 @@
+/* Books every self value of a profile as either work or waiting.
+ *
+ * Work stays with the function that did it. All that runs beneath a waiting function is booked to
+ * the outermost such function, so one function can have a part of its time in several accounts. */
+#pragma once
+
+#include "analysis/functions/call_graph.h"
+#include "analysis/imbalance/wait_rules.h"
+#include "merge/lookup.h"
+
+typedef struct {
+    uint32_t frame;
+    bool waits;
+    pc_wait_kind kind; /* by its name; in stats, work that is only called from waits waits too */
+    bool in_use;       /* the function has stats, or a call path that is booked here */
+    pc_stat stat;      /* the function's, but `self` is what was booked here */
+    bool regrouped;    /* the profile lacks its spread, which is found from the ranks' values */
+    bool has_spread;   /* this and `spread` are set by pc_rank_matrix_init */
+    pc_summary spread;
+} pc_bucket;
+
+typedef struct {
+    PC_VECTOR(pc_bucket) list;
+    uint32_t *home;    /* by frame: the account of its self value, but for what `of_node` moves */
+    uint32_t *of_node; /* by node: the account of its self value */
+    pc_value *node_self;
+    pc_ids split_nodes; /* all nodes with a self value of each function that has one moved */
+} pc_attribution;
+
+/* Nothing waits in a metric such as bytes. Free the accounts even if this fails. */
+bool pc_attribution_init(pc_attribution *accounts, const pc_profile *profile, uint32_t metric,
+                         const pc_call_graph *graph, const pc_wait_rules *rules, pc_error *err);
+void pc_attribution_free(pc_attribution *accounts);

@@ -1,0 +1,79 @@
+#include "analysis/imbalance/outliers.h"
+
+#include <math.h>
+
+/* The least excess, as a share of the mean, that is more than jitter. A spread needs more, since
+ * the largest of many noisy values always lies some way above their mean. */
+static const double least_apart = 0.05;
+static const double least_wide = 0.10;
+/* Among so few values, a gap opens by chance. */
+enum { FEW_RANKS = 4 };
+
+const char *pc_pattern_name(pc_pattern_kind pattern) {
+    static const char *const names[] = {"even", "outlier", "group", "wide"};
+    return names[pattern];
+}
+
+double pc_sampling_noise(double mean, size_t count, double quantum) {
+    /* Counts of samples are about Poisson. A normal variable lies z deviations above its mean with
+     * a chance of 1% shared among the ranks; the last term is for the skew of small counts. */
+    double exponent = 2 * log((double)count / 0.01);
+    double z_squared = exponent - log(2 * M_PI * exponent);
+    double variance = fabs(mean) * quantum * (double)(count - 1) / (double)count;
+    return sqrt(z_squared * variance) + quantum * (z_squared + 2) / 6;
+}
+
+static int compare_doubles(const void *a, const void *b) {
+    return PC_ORDER(*(const double *)a, *(const double *)b);
+}
+
+void pc_sort_doubles(double *values, size_t count) {
+    qsort(values, count, sizeof *values, compare_doubles);
+}
+
+/* How many of the largest values, at most half, lie beyond a clear gap; else 0. A gap is clear if
+ * it is twice the reach of the values below it, from their median up. */
+static size_t count_apart(const double *sorted, size_t count) {
+    size_t best = 0;
+    double widest = 0;
+    for (size_t high = 1; high <= count / 2; high++) {
+        size_t rest = count - high;
+        double gap = sorted[rest] - sorted[rest - 1];
+        if (gap > widest && gap >= 2 * (sorted[rest - 1] - sorted[(rest - 1) / 2])) {
+            widest = gap;
+            best = high;
+        }
+    }
+    /* A small step under a long slope is no gap. */
+    return 4 * widest >= sorted[count - 1] - sorted[(count - best - 1) / 2] ? best : 0;
+}
+
+bool pc_distribution_describe(pc_distribution *distribution, size_t count, double quantum) {
+    pc_distribution *d = distribution;
+    double *sorted = PC_NEW_ARRAY(double, count);
+    if (!sorted)
+        return false;
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        sum += sorted[i] = d->values[i];
+        if (d->values[i] > d->values[d->max_at])
+            d->max_at = i;
+    }
+    pc_sort_doubles(sorted, count);
+    d->min = sorted[0];
+    d->max = sorted[count - 1];
+    d->mean = d->min == d->max ? d->max : sum / (double)count;
+    size_t apart = count_apart(sorted, count);
+    double excess = d->max - d->mean;
+    d->noise = pc_sampling_noise(d->mean, count, quantum);
+    if (excess <= (apart && count > FEW_RANKS ? least_apart : least_wide) * fabs(d->mean) ||
+        fmax(excess, d->mean - d->min) <= d->noise)
+        d->pattern = PC_EVEN;
+    else
+        d->pattern = apart == 0 ? PC_WIDE : apart == 1 ? PC_OUTLIER : PC_GROUP;
+    d->high_count = d->pattern == PC_GROUP ? apart : 1;
+    d->high_from = sorted[count - d->high_count];
+    d->typical = sorted[(PC_MAX(count - d->high_count, 1) - 1) / 2];
+    free(sorted);
+    return true;
+}

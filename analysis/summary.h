@@ -1,0 +1,21 @@
+/* Counts of what a sorted profile holds. */
+#pragma once
+
+#include "merge/profile.h"
+
+typedef struct {
+    pc_ids formats, programs; /* notes of the root */
+    pc_ids hosts, jobs;       /* strings, in the order of the first rank that has each */
+    pc_ids metrics;
+    pc_rankset in_state[PC_RANK_UNREADABLE + 1];
+    pc_rankset by_finality[2];  /* the ranks whose dumps are not final, and are */
+    const pc_value *world_size; /* or NULL */
+    size_t stacks;              /* nodes in which some value ends */
+    uint32_t depth;
+    const pc_value *start, *period, *longest; /* times, or NULL; the last of any rank's dump */
+    bool has_lines, has_series;
+} pc_profile_summary;
+
+/* Free the inventory even if this fails. */
+bool pc_profile_summarize(pc_profile_summary *inventory, const pc_profile *profile, pc_error *err);
+void pc_profile_summary_free(pc_profile_summary *inventory);

@@ -1,7 +1,0 @@
-/* What a process does before it ends by force, as at a timeout, when no exit handler runs. */
-#pragma once
-
-/* Sets the one function that removes temporary files. It may run on any thread. */
-void pc_forced_exit_set_tidy(void (*tidy)(void));
-/* Tidies, and gives the reader of standard error a few seconds to take what was logged. */
-void pc_forced_exit_prepare(void);

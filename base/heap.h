@@ -1,5 +1,0 @@
-/* Tunes the C library's allocator for a process that works hard and briefly. */
-#pragma once
-
-/* Call it first in main(). */
-void pc_heap_tune(void);

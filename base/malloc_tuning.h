@@ -1,0 +1,5 @@
+/* Tunes the C library's allocator for a process that works hard and briefly. */
+#pragma once
+
+/* Call it first in main(). */
+void pc_malloc_tune(void);

@@ -1,0 +1,163 @@
+#include "analysis/imbalance/rank_matrix.h"
+#include "daemon/api/api.h"
+
+typedef struct {
+    pc_detail_request wish;
+    pc_task task;
+    pc_rendering *rendering;
+    pc_run *run;
+    size_t index;
+    pc_snapshot *plain; /* the run's snapshot at the time of asking, or NULL */
+} loading;
+
+static pc_snapshot *add_up(const pc_rendering *rendering, size_t count, pc_error *err) {
+    pc_profile sum;
+    bool ok = pc_profile_init(&sum, err);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = pc_profile_merge(&sum, &rendering->snapshots[i]->profile, NULL, err);
+    pc_snapshot *snapshot =
+        ok && pc_profile_canonicalize(&sum, err) ? pc_snapshot_create(&sum, err) : NULL;
+    pc_profile_free(&sum);
+    return snapshot;
+}
+
+static void run_rendering(pc_work *work) {
+    pc_rendering *rendering = (pc_rendering *)work;
+    pc_error *err = &rendering->outcome;
+    size_t count = rendering->count - rendering->has_base;
+    pc_snapshot *sum = count > 1 ? add_up(rendering, count, err) : NULL;
+    rendering->snapshot = count > 1 ? sum : rendering->snapshots[0];
+    rendering->base = rendering->has_base ? rendering->snapshots[count] : NULL;
+    if (rendering->snapshot && rendering->snapshot->mismatch.code)
+        *err = rendering->snapshot->mismatch;
+    else if (rendering->snapshot && rendering->render(rendering, err) &&
+             pc_buffer_finish(&rendering->out, err))
+        err->code = PC_OK;
+    pc_snapshot_release(sum); /* it was never shared */
+}
+
+static void end_rendering(pc_work *work) {
+    /* A picture's own script may run, but with none of the daemon's rights. */
+    static const char policy[] = "default-src 'none'; style-src 'unsafe-inline'; "
+                                 "script-src 'unsafe-inline'; sandbox allow-scripts";
+    pc_rendering *rendering = (pc_rendering *)work;
+    pc_request *request = rendering->request;
+    if (rendering->is_watched)
+        pc_add_staleness(rendering->server, request);
+    if (rendering->is_deleted) {
+        pc_refuse(request, PC_HTTP_NOT_FOUND, "the run has just been deleted");
+    } else if (rendering->outcome.code && rendering->is_watched &&
+               rendering->server->control.end_deadline) {
+        /* Its ranks' own values are no longer gathered, so the request may not be at fault. */
+        pc_refuse(request, PC_HTTP_UNAVAILABLE, PC_STOPPING);
+    } else if (rendering->outcome.code) {
+        pc_refuse_for(request, &rendering->outcome);
+    } else {
+        if (rendering->is_gzipped)
+            pc_request_add_header(request, "Content-Encoding", "gzip");
+        pc_request_add_header(request, "Content-Security-Policy", policy);
+        pc_answer(request, rendering->type, &rendering->out);
+    }
+    for (size_t i = 0; i < rendering->count; i++)
+        pc_snapshot_release(rendering->snapshots[i]);
+    pc_buffer_free(&rendering->out);
+    free(rendering);
+}
+
+static void count_down(pc_rendering *rendering) {
+    pc_server *server = rendering->request->context;
+    if (--rendering->waiting)
+        return;
+    if (rendering->outcome.code || rendering->is_deleted)
+        end_rendering(&rendering->work);
+    else
+        pc_work_queue_submit(&server->renderings, &rendering->work);
+}
+
+static void take_loaded(pc_task *task, pc_run *run) {
+    loading *load = task->context;
+    pc_rendering *rendering = load->rendering;
+    rendering->snapshots[load->index] =
+        task->detail ? task->detail : pc_snapshot_hold(run->snapshot);
+    if (!rendering->snapshots[load->index])
+        pc_error_set(&rendering->outcome,
+                     task->cause.code == PC_ERR_NOMEM ? PC_ERR_NOMEM : PC_ERR_IO,
+                     "the run cannot be read: %s", task->cause.text);
+    rendering->is_deleted |= !pc_run_is_shown(run);
+    pc_snapshot *plain = load->plain;
+    if (plain && !plain->matrix && load->wish.keep == PC_KEEP_RANK_TREES &&
+        pc_rank_matrix_is_small(&plain->profile))
+        plain->matrix = pc_snapshot_hold(task->detail);
+    pc_snapshot_release(plain);
+    pc_snapshot_release(task->watched);
+    free(load);
+    count_down(rendering);
+}
+
+/* The run is the watched one, which is never freed. */
+static void take_watched(pc_detail_request *wish, pc_snapshot *detail) {
+    loading *load = (loading *)wish;
+    if (!load->run->exists && (detail || load->run->snapshot)) {
+        load->task.detail = pc_snapshot_hold(detail);
+        take_loaded(&load->task, load->run);
+        return;
+    }
+    load->task.keep = detail ? wish->keep : 0;
+    load->task.watched = pc_snapshot_hold(detail);
+    pc_run_submit(load->run, &load->task);
+}
+
+static void fetch_snapshot(pc_rendering *rendering, size_t index, pc_run *run, unsigned keep) {
+    pc_server *server = rendering->request->context;
+    pc_run_touch(run);
+    pc_snapshot *known = run->snapshot;
+    if (known && known->matrix && keep == PC_KEEP_RANK_TREES)
+        known = known->matrix;
+    else if (keep && !(run->is_watched && server->options->finished))
+        known = NULL;
+    if ((rendering->snapshots[index] = pc_snapshot_hold(known)))
+        return;
+    loading *load = malloc(sizeof *load);
+    if (!load) {
+        pc_error_set_nomem(&rendering->outcome);
+        return;
+    }
+    *load = (loading){{keep, take_watched},
+                      {.kind = PC_TASK_LOAD, .keep = keep, .context = load, .done = take_loaded},
+                      rendering,
+                      run,
+                      index,
+                      pc_snapshot_hold(run->snapshot)};
+    rendering->waiting++;
+    if (keep && run->is_watched)
+        pc_details_ask(&server->details, &server->watch, &load->wish);
+    else
+        pc_run_submit(run, &load->task);
+}
+
+void pc_render(pc_server *server, pc_request *request, pc_run *const *runs, size_t count,
+               bool has_base, unsigned keep, pc_render_function *render) {
+    pc_rendering *rendering = calloc(1, sizeof *rendering + count * sizeof(pc_snapshot *));
+    if (!rendering) {
+        pc_refuse(request, PC_HTTP_UNAVAILABLE, "out of memory");
+        return;
+    }
+    *rendering = (pc_rendering){.work = {run_rendering, end_rendering},
+                                .server = server,
+                                .request = request,
+                                .record = runs[0]->record,
+                                .type = PC_JSON,
+                                .render = render,
+                                .count = count,
+                                .waiting = 1,
+                                .has_base = has_base};
+    for (size_t i = 1; i < count - has_base; i++) { /* a project changes with any of its runs */
+        rendering->record.epoch += runs[i]->record.epoch;
+        rendering->record.updated = PC_MAX(rendering->record.updated, runs[i]->record.updated);
+    }
+    for (size_t i = 0; i < count; i++) {
+        rendering->is_watched |= runs[i]->is_watched;
+        fetch_snapshot(rendering, i, runs[i], server->job->keep & PC_KEEP_RANK_VALUES ? 0 : keep);
+    }
+    count_down(rendering);
+}

@@ -1,0 +1,32 @@
+/* What a reader made of one file, packed small so that it can be added up again without the file.
+ * It holds ids, and so belongs to the dictionary that it was read against. */
+#pragma once
+
+#include "proto/format.h"
+
+typedef enum {
+    PC_FROZEN_ABSENT,
+    PC_FROZEN_FAILED,
+    PC_FROZEN_CUT,
+    PC_FROZEN_WHOLE
+} pc_cached_dump_state;
+
+/* A zeroed one is absent. */
+typedef struct {
+    pc_cached_dump_state state;
+    pc_code failure;
+    bool is_profile; /* the bytes are a native body, and not a dump */
+    pc_buffer bytes;
+    pc_origin origin;
+} pc_cached_dump;
+
+void pc_cached_dump_free(pc_cached_dump *frozen);
+bool pc_cached_dump_equal(const pc_cached_dump *a, const pc_cached_dump *b);
+
+/* These fill the zeroed `frozen`, which the caller frees either way, all but its origin. */
+bool pc_cached_dump_of_builder(pc_cached_dump *frozen, const pc_builder *dump, pc_error *err);
+bool pc_cached_dump_of_profile(pc_cached_dump *frozen, const pc_profile *profile, pc_error *err);
+
+/* Does what reading the file did: fills the cleared `dump` or the zeroed `profile`, or fails. */
+bool pc_cached_dump_restore(const pc_cached_dump *frozen, pc_builder *dump, pc_profile *profile,
+                            pc_error *err);

@@ -1,0 +1,59 @@
+/* Live totals of a job's files. Every process runs a loop that starts its rounds
+ * (daemon/live/poll_cycle.h) and carries their results along the tree
+ * (daemon/live/tree_protocol.h). */
+#pragma once
+
+#include "daemon/live/poll_cycle.h"
+#include "daemon/live/tree_protocol.h"
+#include "daemon/runs/snapshot.h"
+#include "daemon/work_queue.h"
+
+typedef struct {
+    pc_work work;
+    pc_tree_protocol relay;
+    pc_snapshot *snapshot; /* on rank 0: the newest sum, or NULL */
+
+    /* The rest is private. */
+    pc_watcher watcher;
+    pc_work_queue lane;
+    uv_timer_t look_timer, poll_timer;
+    double interval;
+    void (*notify)(void *context);
+    void *context;
+    bool should_list, should_scan;
+    bool looks_again;      /* once the look at hand is over */
+    uint64_t first_ticket; /* of the generation */
+    uint64_t listed;       /* the sequence when this process last listed */
+    uint64_t confirmed;    /* by the children, when the last round began */
+    pc_poll_cycle round;
+    pc_buffer encoded;
+    uint64_t detail_order; /* that the last round for a detailed sum answered */
+    bool was_detail, has_detail;
+    pc_snapshot *made, *detail;
+    pc_error outcome, logged;
+} pc_watch;
+
+/* Rank 0 sets the whole topology watching the inputs of `delivery`'s job. `notify` is called
+ * whenever something may have changed. The watch starts zeroed, and must not be moved. It begins
+ * with the first pc_watch_look. */
+bool pc_watch_start(pc_watch *watch, uv_loop_t *loop, const pc_commit *commit, double interval,
+                    void (*notify)(void *context), void *context, pc_error *err);
+/* The others take part with this, until rank 0 ends it. */
+void pc_watch_follow(pc_topology *topology, pc_unpacker *order);
+
+/* Asks all to list and read now. Returns a sequence for pc_watch_has_looked. */
+uint64_t pc_watch_look(pc_watch *watch);
+/* Whether the sum has all that there was when the sequence was given, but for silent processes. */
+bool pc_watch_has_looked(const pc_watch *watch, uint64_t sequence);
+/* Makes all forget what they have read. Files that are still there are read again. */
+uint64_t pc_watch_forget(pc_watch *watch);
+
+/* Asks for one sum with more PC_KEEP_ flags, in place of any that was asked for before. */
+void pc_watch_order_detail(pc_watch *watch, unsigned keep);
+/* True, once, when that is done. The caller then holds `*detail`, which is NULL after a failure. */
+bool pc_watch_take_detail(pc_watch *watch, pc_snapshot **detail);
+
+void pc_watch_end(pc_watch *watch);
+bool pc_watch_has_ended(const pc_watch *watch);
+/* Once it has ended, and its loop is finished. */
+void pc_watch_free(pc_watch *watch);

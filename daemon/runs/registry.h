@@ -1,0 +1,121 @@
+/* The daemon's runs, as the loop sees them.
+ *
+ * All that is asked of a run waits in its queue. A worker takes the whole queue as one batch, with
+ * one write to the store and one new snapshot, and only then are the tasks done: so an upload that
+ * has been acknowledged is on the disk and shows in the next answer, and one that has been refused
+ * has changed nothing. */
+#pragma once
+
+#include "base/regex.h"
+#include "daemon/http/protocol.h"
+#include "daemon/runs/history.h"
+#include "daemon/runs/uploads.h"
+#include "daemon/work_queue.h"
+
+enum { PC_BATCH_MAX = 256 }; /* tasks */
+
+typedef struct pc_run pc_run;
+typedef struct pc_runs pc_runs;
+
+typedef enum {
+    PC_TASK_LOAD,
+    PC_TASK_UPLOAD,
+    PC_TASK_OPEN,
+    PC_TASK_FREEZE,
+    PC_TASK_DELETE
+} pc_task_kind;
+
+typedef struct pc_task {
+    pc_task_kind kind;
+    pc_upload upload;   /* one that is added is given its rank */
+    pc_reading reading; /* its labels, where not empty, become the run's */
+    /* Loading: with these PC_KEEP_ flags it also makes `detail`, with `watched` (or NULL) in it. */
+    unsigned keep;
+    pc_snapshot *watched, *detail;
+    void *context;
+    /* On the loop. It may free the task. */
+    void (*done)(struct pc_task *task, pc_run *run);
+
+    unsigned status; /* an HTTP status if it failed, or 0 */
+    pc_error cause;  /* of the failure; or where an upload is cut */
+    bool is_repeat, is_cut, has_replaced;
+    bool is_also_watched; /* a watched file has the same rank */
+    struct pc_task *next;
+} pc_task;
+
+/* What a worker has to itself while it works on a run. */
+typedef struct {
+    pc_task *tasks;
+    pc_run_record record;
+    bool exists, is_loaded, needs_sum, has_changed;
+    pc_upload_set contents;
+    pc_snapshot *watched, *made;
+    pc_error failure; /* to load the run, or to sum it */
+} pc_batch;
+
+struct pc_run {
+    pc_work work;
+    pc_runs *runs;
+    pc_run_record record;
+    bool exists;           /* it has had an upload, and has not been deleted since */
+    bool is_watched;       /* it stands for the watched files, whether or not it exists */
+    pc_snapshot *snapshot; /* NULL while it is only in the store */
+    pc_snapshot *watched;
+    pc_error failure; /* why `snapshot` is missing or out of date */
+    pc_history history;
+    pc_buffer totals; /* its JSON, or empty if that is out of date */
+    double used;      /* on pc_clock_now */
+
+    bool is_busy, needs_sum;
+    pc_task *first, *last;
+    pc_batch batch;
+};
+
+typedef struct {
+    const char *store; /* a directory, or NULL */
+    const char *allow, *deny;
+    double keep_days;    /* or 0 */
+    uint64_t keep_bytes; /* or 0 */
+    uint64_t body_limit;
+} pc_runs_options;
+
+/* Set the first five and zero the rest. */
+struct pc_runs {
+    const pc_runs_options *options;
+    pc_merge_options job; /* how to read uploads; a borrowed copy */
+    pc_work_queue lane;
+    void (*changed)(void *context, pc_run *run);
+    void *context;
+
+    pc_store *store;
+    pc_regex *allow, *deny;
+    PC_VECTOR(pc_run *) by_name;
+    int64_t last_id;
+    size_t queued; /* uploads */
+    uint64_t queued_bytes;
+};
+
+/* Close them even if this fails, once no run is busy. */
+bool pc_runs_open(pc_runs *runs, pc_error *err);
+void pc_runs_close(pc_runs *runs);
+/* Starts the chores that a newly opened store needs. */
+void pc_runs_begin(pc_runs *runs);
+
+/* Fails if a name is no good, or is not allowed; the second is PC_ERR_UNSUPPORTED. */
+bool pc_runs_check_name(const pc_runs *runs, pc_bytes name, pc_error *err);
+bool pc_run_is_shown(const pc_run *run);
+/* A run that is shown, or NULL. */
+pc_run *pc_runs_find(const pc_runs *runs, pc_bytes name);
+pc_run *pc_runs_find_id(const pc_runs *runs, int64_t id);
+/* The run called `name`, made if need be; NULL if memory ran out. Give it a task at once. */
+pc_run *pc_runs_get(pc_runs *runs, pc_bytes name);
+
+/* Keeps it in memory for a while longer. */
+void pc_run_touch(pc_run *run);
+void pc_run_submit(pc_run *run, pc_task *task);
+/* Gives the run a new sum of the watched files, or NULL for none. */
+void pc_run_set_watched(pc_run *run, pc_snapshot *watched);
+/* Loads and sums it again, if that has failed. `run` may be NULL. */
+void pc_run_retry(pc_run *run);
+/* Deletes what is beyond the retention limits, and leaves idle runs to the store. */
+void pc_runs_tidy(pc_runs *runs);

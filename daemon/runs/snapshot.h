@@ -1,0 +1,60 @@
+/* A run at one moment. It never changes, so requests read it while the next one is being made.
+ * Only the loop's thread holds and releases it. */
+#pragma once
+
+#include "analysis/cache.h"
+#include "base/text.h"
+
+enum { PC_LABEL_SIZE = 256 };
+
+/* What the list of runs shows. A number that is not known is NaN. */
+typedef struct {
+    double start;            /* Unix time */
+    double duration, period; /* seconds */
+    double peak_memory;      /* bytes */
+    char top_function[PC_LABEL_SIZE];
+} pc_run_summary;
+
+typedef struct {
+    size_t ranks, functions;
+    pc_value calls, seconds;
+} pc_totals;
+
+/* What an upload is. The store holds their names. */
+typedef enum {
+    PC_UPLOAD_RANK,
+    PC_UPLOAD_PROFILE,
+    PC_UPLOAD_VMPROF_SUBMISSION,
+    PC_UPLOAD_VMPROF_DUMP,
+    PC_UPLOAD_VMPROF_TREE,
+    PC_UPLOAD_VMPROF_JITLOG,
+    PC_UPLOAD_KINDS
+} pc_upload_kind;
+
+typedef struct pc_snapshot {
+    size_t holders;
+    pc_profile profile; /* sorted */
+    pc_totals totals;
+    pc_run_summary digest;
+    pc_upload_kind original_kind;
+    pc_buffer original;       /* what a vmprof client sent, or empty */
+    pc_error mismatch;        /* if it adds up different units, which a merge refuses */
+    pc_analysis_cache *cache; /* for the page */
+    /* The same with PC_KEEP_LEDGER, once that has been made and if it is small; for the loop. */
+    struct pc_snapshot *matrix;
+} pc_snapshot;
+
+#define PC_NO_DIGEST ((pc_run_summary){NAN, NAN, NAN, NAN, ""})
+
+/* Takes the sorted `profile` over, also on failure. The caller is the one holder. */
+pc_snapshot *pc_snapshot_create(pc_profile *profile, pc_error *err);
+/* Both take NULL. */
+pc_snapshot *pc_snapshot_hold(pc_snapshot *snapshot);
+void pc_snapshot_release(pc_snapshot *snapshot);
+
+#define PC_REPEATED_RANKS                                                                          \
+    "some ranks were found more than once, in files or uploads, and all are added"
+bool pc_snapshot_repeats_ranks(const pc_snapshot *snapshot);
+
+/* Seconds since 1970. */
+double pc_unix_time(void);

@@ -1,0 +1,69 @@
+/* Runs on disk. The store keeps the very bytes that were uploaded, so its format does not depend on
+ * the model. docs/daemon.md has the schema. Any thread may call these; they take turns.
+ *
+ * A full disk is PC_ERR_LIMIT. */
+#pragma once
+
+#include "daemon/http/protocol.h"
+#include "daemon/runs/snapshot.h"
+
+#include <math.h>
+
+enum { PC_VM_SIZE = 33 };
+enum { PC_STORED_BODY_MAX = 950000000 }; /* a row of SQLite holds 10^9 bytes */
+
+/* What is known of a run without reading its uploads. */
+typedef struct {
+    int64_t id;
+    char name[PC_NAME_SIZE];
+    char project[PC_LABEL_SIZE];
+    char vm[PC_VM_SIZE], argv[PC_LABEL_SIZE]; /* from a vmprof client */
+    bool is_frozen;
+    double created, updated; /* Unix time */
+    uint64_t epoch;          /* how often it has changed */
+    uint64_t bytes;          /* of its uploads */
+    bool has_digest;
+    pc_run_summary digest;
+} pc_run_record;
+
+typedef struct {
+    pc_upload_kind kind;
+    uint32_t rank;
+    /* The Idempotency-Key, or NULL. A rank's upload that has an origin has "SLOT ORIGIN" here. */
+    const char *key;
+    pc_bytes body;
+    const char *origin; /* the line from a header, or NULL; not stored */
+} pc_upload;
+
+typedef struct pc_store pc_store;
+
+/* Makes the directory if need be, and locks it. NULL with `err` set on failure. */
+pc_store *pc_store_open(const char *directory, pc_error *err);
+/* `store` may be NULL. */
+void pc_store_close(pc_store *store);
+
+typedef bool pc_run_visitor(void *context, const pc_run_record *record, pc_error *err);
+typedef bool pc_upload_visitor(void *context, const pc_upload *upload, pc_error *err);
+
+/* Also gives the highest id that a run ever had. */
+bool pc_store_each_run(pc_store *store, pc_run_visitor *visit, void *context, int64_t *last_id,
+                       pc_error *err);
+/* In the order of their arrival. Others may use the store during a visit, but not for this run. */
+bool pc_store_each_upload(pc_store *store, int64_t run, pc_upload_visitor *visit, void *context,
+                          pc_error *err);
+
+/* Writes the record, with its digest, and the uploads to the disk, all or none. A rank's upload
+ * replaces its last of the same slot. */
+bool pc_store_put(pc_store *store, const pc_run_record *record, const pc_upload *uploads,
+                  size_t count, pc_error *err);
+bool pc_store_delete(pc_store *store, int64_t run, pc_error *err);
+
+/* A run has at most one such upload, which is kept as it came. */
+static inline bool pc_upload_is_original(pc_upload_kind kind) {
+    return kind > PC_UPLOAD_PROFILE && kind != PC_UPLOAD_VMPROF_JITLOG;
+}
+
+/* When profiling began, or else when the run was made. */
+static inline double pc_run_start(const pc_run_record *record) {
+    return isnan(record->digest.start) ? record->created : record->digest.start;
+}

@@ -1,0 +1,260 @@
+#include "daemon/runs/uploads.h"
+
+#include "base/text.h"
+#include "daemon/vmprof/bodies.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+void pc_upload_set_clear(pc_upload_set *contents) {
+    pc_segment_tree_destroy(contents->sums);
+    pc_strings_free(&contents->places);
+    pc_strings_free(&contents->keys);
+    pc_upload_precedence_free(&contents->pushed);
+    pc_buffer_free(&contents->original);
+    free(contents->sizes.items);
+    free(contents->key_uses.items);
+    *contents = (pc_upload_set){contents->job};
+}
+
+static bool open_sums(pc_upload_set *contents, pc_error *err) {
+    return contents->sums || (contents->sums = pc_segment_tree_create(contents->job, err));
+}
+
+/* A rank has a slot in each job, and so has each of its children. */
+static void add_slot(pc_buffer *out, const pc_origin *origin, bool is_child) {
+    pc_text_add_percent_encoded(out, origin->job);
+    pc_buffer_printf(out, ":%" PRIu32, is_child ? origin->pid : 0);
+}
+
+static pc_bytes slot_of(const pc_upload *upload) {
+    pc_bytes key = pc_bytes_of(upload->kind == PC_UPLOAD_RANK && upload->key ? upload->key : "");
+    return pc_bytes_split(&key, ' ');
+}
+
+bool pc_upload_replaces(const pc_upload *a, const pc_upload *b) {
+    return a->kind == PC_UPLOAD_RANK && b->kind == PC_UPLOAD_RANK && a->rank == b->rank &&
+           pc_bytes_equal(slot_of(a), slot_of(b));
+}
+
+static bool read_origin(const pc_upload *upload, pc_reading *reading, pc_error *err) {
+    pc_origin *origin = &reading->frozen.origin;
+    bool is_rank = upload->kind == PC_UPLOAD_RANK;
+    const char *stored = is_rank && upload->key ? strstr(upload->key, PC_ORIGIN_START) : NULL;
+    const char *line = stored ? stored : upload->origin;
+    if (line && !origin->is_known && !pc_origin_parse(origin, pc_bytes_of(line), err))
+        return false;
+    if (!is_rank || !origin->is_known)
+        return true;
+    origin->rank = upload->rank;
+    pc_buffer key = {0};
+    add_slot(&key, origin, origin->is_child);
+    pc_buffer_add_byte(&key, ' ');
+    pc_origin_format(origin, &key);
+    pc_label_set(reading->key, sizeof reading->key, pc_buffer_bytes(&key));
+    bool ok = pc_buffer_finish(&key, err);
+    pc_buffer_free(&key);
+    return ok;
+}
+
+bool pc_upload_set_read(pc_upload_set *contents, const pc_upload *upload, uint64_t limit,
+                        pc_reading *reading, pc_error *err) {
+    *reading = (pc_reading){.claimed = PC_NO_DIGEST};
+    if (upload->kind == PC_UPLOAD_VMPROF_JITLOG) /* kept, but not a profile */
+        return true;
+    if (!open_sums(contents, err))
+        return false;
+    const pc_format *format = NULL;
+    if (upload->kind == PC_UPLOAD_VMPROF_SUBMISSION)
+        format = pc_vmprof_describe_submission(upload->body, limit, reading, err);
+    else if (upload->kind == PC_UPLOAD_VMPROF_TREE)
+        format = pc_vmprof_describe_tree(upload->body, limit, reading, err);
+    else
+        err->code = PC_OK;
+    if (!format && err->code)
+        return false;
+    pc_stream in;
+    bool fits = pc_inflate_within(&in, upload->body, limit, err);
+    bool ok = fits && pc_segment_tree_read(contents->sums, &in, format, &reading->frozen, err);
+    if (fits && err->code == PC_ERR_LIMIT) /* a limit of the format, and not of the size */
+        err->code = PC_ERR_MALFORMED;
+    pc_stream_close(&in);
+    return ok && read_origin(upload, reading, err);
+}
+
+static uint32_t place_in(pc_upload_set *contents, const pc_upload *upload, pc_bytes slot) {
+    pc_buffer key = {0};
+    pc_buffer_printf(&key, "%d %" PRIu32 " %.*s", (int)upload->kind, upload->rank,
+                     PC_BYTES_ARGS(slot));
+    uint32_t place =
+        key.failure ? PC_NONE : pc_strings_intern(&contents->places, pc_buffer_bytes(&key));
+    pc_buffer_free(&key);
+    return place != PC_NONE && PC_EXTEND(contents->sizes, (size_t)place + 1) ? place : PC_NONE;
+}
+
+static uint32_t place_of(pc_upload_set *contents, const pc_upload *upload) {
+    return place_in(contents, upload, slot_of(upload));
+}
+
+/* Children are in the group of their rank's own place. */
+static bool add_pushed(pc_upload_set *contents, const pc_upload *upload, uint32_t place,
+                       const pc_origin *origin, pc_error *err) {
+    pc_buffer slot = {0};
+    add_slot(&slot, origin, false);
+    uint32_t group = slot.failure ? PC_NONE : place_in(contents, upload, pc_buffer_bytes(&slot));
+    pc_buffer_free(&slot);
+    return (group != PC_NONE &&
+            pc_upload_precedence_add(&contents->pushed, place, group, origin)) ||
+           pc_fail_nomem(err);
+}
+
+bool pc_upload_set_find(pc_upload_set *contents, const pc_upload *upload, uint64_t *size,
+                        pc_cached_dump_state *state, pc_error *err) {
+    uint32_t place = place_of(contents, upload);
+    if (place == PC_NONE)
+        return pc_fail_nomem(err);
+    *size = contents->sizes.items[place];
+    *state = contents->sums ? pc_segment_tree_file_state(contents->sums, place) : PC_FROZEN_ABSENT;
+    return true;
+}
+
+pc_key_use *pc_upload_set_key(pc_upload_set *contents, const char *key) {
+    if (!PC_RESERVE(contents->key_uses, contents->key_uses.len + 1))
+        return NULL;
+    uint32_t id = pc_strings_intern(&contents->keys, pc_bytes_of(key));
+    if (id == contents->key_uses.len)
+        contents->key_uses.items[contents->key_uses.len++] = (pc_key_use){PC_NONE};
+    return id == PC_NONE ? NULL : &contents->key_uses.items[id];
+}
+
+/* A group whose file is absent counts for nothing, so groups need not be taken back. */
+static bool set_group(pc_upload_set *contents, const pc_upload *upload, uint32_t place,
+                      const pc_reading *reading, pc_error *err) {
+    if (*reading->key)
+        return add_pushed(contents, upload, place, &reading->frozen.origin, err);
+    char number[16];
+    snprintf(number, sizeof number, "%" PRIu32, upload->rank);
+    /* `merged` makes the number in the URL prevail over one inside the body. */
+    pc_input_file source = {.path = "an upload",
+                            .real = "",
+                            .host = "",
+                            .job = "",
+                            .merged = upload->kind == PC_UPLOAD_RANK ? number : NULL,
+                            .rank = upload->rank,
+                            .index = place};
+    return pc_segment_tree_set_group(contents->sums, place, &source, 1, err);
+}
+
+static bool keep_original(pc_upload_set *contents, const pc_upload *upload,
+                          const pc_reading *reading, pc_error *err) {
+    if (!pc_upload_is_original(upload->kind))
+        return true;
+    contents->original_kind = upload->kind;
+    contents->claimed = reading->claimed;
+    pc_buffer_add_bytes(&contents->original, upload->body);
+    return pc_buffer_finish(&contents->original, err);
+}
+
+/* All but the file itself. */
+static void restore(pc_upload_set *contents, const pc_upload *upload, const pc_undo *undo) {
+    contents->next_rank = undo->next_rank;
+    contents->sizes.items[undo->place] = undo->size;
+    pc_upload_precedence_restore(&contents->pushed, undo->place, &undo->pushed);
+    if (undo->key != PC_NONE)
+        contents->key_uses.items[undo->key].rank = PC_NONE;
+    if (pc_upload_is_original(upload->kind)) {
+        pc_buffer_free(&contents->original);
+        contents->original_kind = 0;
+    }
+}
+
+bool pc_upload_set_add(pc_upload_set *contents, const pc_upload *upload, pc_reading *reading,
+                       pc_error *err) {
+    if (upload->kind == PC_UPLOAD_VMPROF_JITLOG)
+        return true;
+    uint32_t place = place_of(contents, upload);
+    bool has_key = upload->key && upload->kind != PC_UPLOAD_RANK;
+    pc_key_use *use = has_key ? pc_upload_set_key(contents, upload->key) : NULL;
+    if (place == PC_NONE || (has_key && !use))
+        return pc_fail_nomem(err);
+    reading->undo = (pc_undo){place, use ? (uint32_t)(use - contents->key_uses.items) : PC_NONE,
+                              contents->next_rank, contents->sizes.items[place],
+                              pc_upload_precedence_get(&contents->pushed, place)};
+    if (!keep_original(contents, upload, reading, err) ||
+        !set_group(contents, upload, place, reading, err) ||
+        !pc_segment_tree_swap_file(contents->sums, place, &reading->frozen, err)) {
+        restore(contents, upload, &reading->undo);
+        return false;
+    }
+    if (use)
+        *use = (pc_key_use){upload->rank, pc_hash_bytes(upload->body, 0)};
+    contents->sizes.items[place] = upload->body.len;
+    contents->next_rank = PC_MAX(contents->next_rank, upload->rank + 1);
+    return reading->undo.is_added = true;
+}
+
+void pc_upload_set_take_back(pc_upload_set *contents, const pc_upload *upload,
+                             pc_reading *reading) {
+    if (!reading->undo.is_added)
+        return;
+    pc_segment_tree_swap_file(contents->sums, reading->undo.place, &reading->frozen,
+                              &(pc_error){0});
+    restore(contents, upload, &reading->undo);
+    reading->undo.is_added = false;
+}
+
+pc_snapshot *pc_upload_set_sum(pc_upload_set *contents, const pc_profile *more, pc_error *err) {
+    pc_profile sum = {0};
+    pc_profile nothing;
+    bool ok = pc_profile_init(&nothing, err) && open_sums(contents, err) &&
+              pc_upload_precedence_arrange(&contents->pushed, contents->sums, contents->job, &more,
+                                           err) &&
+              pc_segment_tree_set_subtotal(contents->sums, 0, more ? more : &nothing, err) &&
+              pc_segment_tree_sum(contents->sums, &sum, err);
+    pc_snapshot *snapshot = ok ? pc_snapshot_create(&sum, err) : NULL;
+    pc_profile_free(&nothing);
+    pc_profile_free(&sum);
+    if (!snapshot || !contents->original.len)
+        return snapshot;
+    pc_run_summary *digest = &snapshot->digest;
+    digest->peak_memory = fmax(digest->peak_memory, contents->claimed.peak_memory);
+    if (*contents->claimed.top_function)
+        memcpy(digest->top_function, contents->claimed.top_function, PC_LABEL_SIZE);
+    snapshot->original_kind = contents->original_kind;
+    pc_buffer_add_bytes(&snapshot->original, pc_buffer_bytes(&contents->original));
+    if (pc_buffer_finish(&snapshot->original, err))
+        return snapshot;
+    pc_snapshot_release(snapshot);
+    return NULL;
+}
+
+pc_snapshot *pc_upload_set_detail(pc_upload_set *contents, unsigned keep, const pc_profile *more,
+                                  pc_error *err) {
+    pc_profile sum = {0};
+    bool ok = open_sums(contents, err) &&
+              pc_upload_precedence_arrange(&contents->pushed, contents->sums, contents->job, &more,
+                                           err) &&
+              pc_segment_tree_detail(contents->sums, keep, more, &sum, err);
+    pc_snapshot *snapshot = ok ? pc_snapshot_create(&sum, err) : NULL;
+    pc_profile_free(&sum);
+    return snapshot;
+}
+
+bool pc_snapshot_reread(const pc_snapshot *snapshot, const pc_merge_options *options,
+                        pc_snapshot **whole, pc_error *err) {
+    if (!snapshot->original.len || snapshot->profile.rows.len != 1)
+        return true;
+    pc_merge_options thorough = *options;
+    thorough.read.whole_series = true;
+    thorough.only_ranks = (pc_rankset){0};
+    pc_upload_set contents = {&thorough};
+    pc_upload upload = {snapshot->original_kind, .body = pc_buffer_bytes(&snapshot->original)};
+    pc_reading reading;
+    bool ok = pc_upload_set_read(&contents, &upload, UINT64_MAX, &reading, err) &&
+              pc_upload_set_add(&contents, &upload, &reading, err) &&
+              (*whole = pc_upload_set_sum(&contents, NULL, err));
+    pc_cached_dump_free(&reading.frozen);
+    pc_upload_set_clear(&contents);
+    return ok;
+}

@@ -1,0 +1,20 @@
+/* The memory plot that both of vmprof's servers send: x, mean, max and trace for each bin. */
+#pragma once
+
+#include "analysis/memory/resample.h"
+#include "daemon/http/server.h"
+
+typedef struct {
+    const pc_dictionary *dictionary;
+    uint64_t rows;
+    pc_window window;
+    pc_bin bins[PC_BINS_MAX];
+} pc_memory_window;
+
+/* Resamples the rows that the request's x0 and x1 ask for. */
+bool pc_memory_window_init(pc_memory_window *window, const pc_request *request,
+                           const pc_dictionary *dictionary, const pc_series *series, pc_error *err);
+/* With the ids of pc_vmprof_read_memory. */
+void pc_memory_window_pack(const pc_memory_window *window, pc_buffer *out);
+/* With a frame's id plus one, as in vmprof-json. */
+void pc_memory_window_json(const pc_memory_window *window, pc_buffer *out);

@@ -1,8 +1,0 @@
-/* Inputs of the form @FILE, which has one input a line. */
-#pragma once
-
-#include "job/job.h"
-
-/* Adds `inputs` to `expanded`, with each list's lines, kept in `arena`, in its place. */
-bool pc_list_files_expand(const pc_texts *inputs, pc_texts *expanded, pc_arena *arena,
-                          pc_error *err);

@@ -1,0 +1,56 @@
+/* What the user asked for. Rank 0 fills it in and sends it to the others with each order. */
+#pragma once
+
+#include "merge/transform/filter.h"
+#include "proto/format.h"
+#include "proto/io/msgpack.h"
+
+typedef enum {
+    PC_EXIT_OK = 0,
+    PC_EXIT_FAILED = 1, /* nothing was written */
+    PC_EXIT_USAGE = 2,
+    PC_EXIT_PARTIAL = 3, /* written, but some input was left out or only partly read */
+} pc_exit;
+
+typedef PC_VECTOR(const char *) pc_texts;
+
+typedef enum { PC_NO_CLOSEUP, PC_CLOSEUP, PC_CLOSEUP_WITH_THREADS } pc_detail_level;
+
+/* A zeroed job has the defaults. It owns its vectors, and borrows its texts or has them in `arena`.
+ */
+typedef struct {
+    /* What to read, and how. */
+    pc_texts inputs;
+    pc_rankset only_ranks; /* empty for all */
+    const char *only_job;  /* an id or "all"; NULL for the newest of each pattern */
+    pc_read_options read;
+    pc_rewrite_rules renames;
+    pc_filter_rules filters;
+    unsigned keep;           /* PC_KEEP_ flags */
+    uint32_t expect_ranks;   /* or 0 for the world size, or PC_NONE for none */
+    uint32_t threads;        /* of each process, or 0 to choose */
+    bool exact_if_alone;     /* keep whole series if only one rank turns out to be read */
+    pc_detail_level closeup; /* see job/read/detail_pass.h; of no concern to other processes */
+    bool strict, quiet;
+
+    /* What to write. */
+    pc_texts outputs;
+    const char *format, *metric; /* or NULL to choose */
+    bool bare_names;
+    bool append, remove, force;
+
+    pc_arena arena;
+} pc_merge_options;
+
+void pc_merge_options_free(pc_merge_options *options);
+/* All but the inputs, which by then have become a plan. */
+void pc_merge_options_pack(const pc_merge_options *options, pc_buffer *out);
+void pc_merge_options_unpack(pc_merge_options *options, pc_unpacker *in);
+
+void pc_texts_pack(const char *const *texts, size_t count, pc_buffer *out);
+void pc_texts_unpack(pc_texts *texts, pc_arena *arena, pc_unpacker *in);
+
+/* Logs `err`, and gives the exit status for it. */
+pc_exit pc_job_fail(const pc_error *err);
+/* The same, but partial where a script that tried again would add to an output twice. */
+pc_exit pc_job_fail_late(const pc_merge_options *options, bool has_written, const pc_error *err);

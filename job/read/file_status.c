@@ -1,0 +1,82 @@
+#include "job/read/file_status.h"
+
+pc_file_id pc_file_id_of(const struct stat *status) {
+    if (!S_ISREG(status->st_mode))
+        return (pc_file_id){0};
+    /* Plus one, since archives date files to the very start of 1970. */
+    uint64_t modified =
+        (uint64_t)status->st_mtim.tv_sec * 1000000000U + (uint64_t)status->st_mtim.tv_nsec + 1;
+    return (pc_file_id){status->st_ino, (uint64_t)status->st_size, modified};
+}
+
+pc_file_id pc_file_id_at(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 ? pc_file_id_of(&status) : (pc_file_id){0};
+}
+
+bool pc_file_id_same(pc_file_id a, pc_file_id b) {
+    return a.inode == b.inode && a.size == b.size && a.modified == b.modified;
+}
+
+bool pc_file_id_fits(pc_file_id stamp, const char *path) {
+    return stamp.modified && pc_file_id_same(stamp, pc_file_id_at(path));
+}
+
+void pc_file_id_pack(pc_file_id stamp, pc_buffer *out) {
+    pc_pack_uint(out, stamp.inode);
+    pc_pack_uint(out, stamp.size);
+    pc_pack_uint(out, stamp.modified);
+}
+
+pc_file_id pc_file_id_unpack(pc_unpacker *in) {
+    pc_file_id stamp;
+    stamp.inode = pc_unpack_uint(in);
+    stamp.size = pc_unpack_uint(in);
+    stamp.modified = pc_unpack_uint(in);
+    return stamp;
+}
+
+void pc_file_statuses_free(pc_file_statuses *statuses) {
+    free(statuses->list.items);
+    pc_arena_free(&statuses->arena);
+    *statuses = (pc_file_statuses){0};
+}
+
+bool pc_file_statuses_add(pc_file_statuses *statuses, pc_file_status file_status, pc_error *err) {
+    bool has_remark = file_status.remark && *file_status.remark;
+    file_status.remark =
+        has_remark ? pc_arena_copy(&statuses->arena, pc_bytes_of(file_status.remark)) : NULL;
+    return ((file_status.remark || !has_remark) && PC_PUSH(statuses->list, file_status)) ||
+           pc_fail_nomem(err);
+}
+
+bool pc_file_statuses_add_all(pc_file_statuses *statuses, const pc_file_statuses *more,
+                              pc_error *err) {
+    for (size_t i = 0; i < more->list.len; i++)
+        if (!pc_file_statuses_add(statuses, more->list.items[i], err))
+            return false;
+    return true;
+}
+
+void pc_file_statuses_pack(const pc_file_statuses *statuses, pc_buffer *out) {
+    pc_pack_array(out, statuses->list.len);
+    for (size_t i = 0; i < statuses->list.len; i++) {
+        const pc_file_status *file_status = &statuses->list.items[i];
+        pc_pack_uint(out, file_status->index);
+        pc_pack_uint(out, file_status->outcome);
+        pc_file_id_pack(file_status->stamp, out);
+        pc_pack_string(out, file_status->remark);
+    }
+}
+
+bool pc_file_statuses_absorb(pc_file_statuses *statuses, pc_unpacker *in, pc_error *err) {
+    for (size_t left = pc_unpack_array(in); left && !in->failure; left--) {
+        pc_file_status file_status;
+        file_status.index = pc_unpack_below(in, PC_NONE);
+        file_status.outcome = pc_unpack_below(in, PC_OUTCOMES);
+        file_status.stamp = pc_file_id_unpack(in);
+        file_status.remark = pc_unpack_optional_string(in, &statuses->arena);
+        pc_unpack_allocated(in, PC_PUSH(statuses->list, file_status));
+    }
+    return pc_unpack_finish(in, err);
+}

@@ -1,0 +1,362 @@
+#include "job/read/ingest.h"
+
+#include "job/input/select_job.h"
+#include "job/io_error.h"
+#include "merge/overflow.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+bool pc_ingest_init(pc_ingest *ingest, const pc_merge_options *options, pc_error *err) {
+    *ingest = (pc_ingest){
+        .job = options,
+        .renamer = {.rules = &options->renames},
+        .dump = {.dictionary = &ingest->profile.dictionary, .renamer = &ingest->renamer}};
+    if (pc_filter_is_active(&options->filters) &&
+        !(ingest->filter = pc_filter_create(&options->filters, err)))
+        return false;
+    return pc_profile_init(&ingest->profile, err);
+}
+
+static void free_pending(pc_pending_rank *pending) {
+    pc_rank_free(&pending->row);
+    pc_values_free(&pending->values);
+}
+
+void pc_ingest_free(pc_ingest *ingest) {
+    pc_profile_free(&ingest->profile);
+    pc_file_statuses_free(&ingest->statuses);
+    pc_path_rewriter_free(&ingest->renamer);
+    pc_filter_destroy(ingest->filter);
+    pc_builder_free(&ingest->dump);
+    pc_values_free(&ingest->filtered);
+    pc_rank_scratch_free(&ingest->scratch);
+    free_pending(&ingest->planned);
+    free_pending(&ingest->other);
+    *ingest = (pc_ingest){0};
+}
+
+static void swap(pc_values *a, pc_values *b) {
+    pc_values old = *a;
+    *a = *b;
+    *b = old;
+}
+
+static bool apply_filter(pc_ingest *ingest, pc_values *values, pc_error *err) {
+    if (!ingest->filter)
+        return true;
+    if (!pc_values_settle(values))
+        return pc_fail_nomem(err);
+    pc_values_clear(&ingest->filtered);
+    bool ok = pc_filter_apply(ingest->filter, &ingest->profile.dictionary, values,
+                              &ingest->filtered, err);
+    swap(values, &ingest->filtered);
+    return ok;
+}
+
+static bool is_wanted(const pc_ingest *ingest, uint32_t rank) {
+    return !ingest->job->only_ranks.len || pc_rankset_has(&ingest->job->only_ranks, rank);
+}
+
+/* Ranks */
+
+static void open_rank(pc_pending_rank *pending, uint32_t number, uint32_t host, uint32_t job) {
+    pending->row = (pc_rank){.number = number, .state = PC_RANK_EMPTY, .host = host, .job = job};
+    pending->is_flawed = false;
+    pc_values_clear(&pending->values);
+}
+
+static void count_files(pc_pending_rank *pending, uint32_t files, pc_rank_state state) {
+    pc_rank *row = &pending->row;
+    row->files += files;
+    pending->is_flawed |= state != PC_RANK_READ;
+    if (pc_rank_has_data(row) || state == PC_RANK_READ || state == PC_RANK_CUT)
+        row->state = pending->is_flawed ? PC_RANK_CUT : PC_RANK_READ;
+    else
+        row->state = PC_MAX(row->state, state);
+}
+
+/* Moves the dump into the rank. Series cannot be summed, so of each name the first is kept. */
+static bool add_dump(pc_pending_rank *pending, pc_builder *dump, uint32_t files,
+                     pc_rank_state state, pc_error *err) {
+    if (!pc_rank_has_data(&pending->row))
+        swap(&pending->values, &dump->values);
+    else if (!pc_values_add(&pending->values, dump->dictionary, &dump->values, NULL))
+        return pc_fail_nomem(err);
+    count_files(pending, files, state);
+    for (size_t i = 0; i < dump->series.len; i++) {
+        pc_series *series = pc_series_named(&pending->row.series, dump->series.items[i].name);
+        if (!series)
+            return pc_fail_nomem(err);
+        if (!series->points.items) {
+            *series = dump->series.items[i];
+            dump->series.items[i] = (pc_series){0};
+        } else if (!dump->remark.text[0]) {
+            pc_error_set(
+                &dump->remark, PC_OK,
+                "added without its course over time, since the rank has one from another file");
+        }
+    }
+    return true;
+}
+
+static bool close_rank(pc_ingest *ingest, pc_pending_rank *pending, unsigned keep, pc_error *err) {
+    if (!pending->row.files || pending->row.number == PC_NONE ||
+        !is_wanted(ingest, pending->row.number)) {
+        pc_rank_free(&pending->row);
+        return true;
+    }
+    return apply_filter(ingest, &pending->values, err) &&
+           (!ingest->filter || pc_filter_series(ingest->filter, &ingest->profile.dictionary,
+                                                &pending->row.series, err)) &&
+           pc_profile_add_rank(&ingest->profile, &pending->row, &pending->values,
+                               ingest->job->keep | keep, &ingest->scratch, err);
+}
+
+/* The number of a file that says it holds the one rank `inside`. See also job/input/assign.c. */
+static uint32_t number_of(const pc_input_file *source, uint32_t inside) {
+    bool is_planned = source->merged || source->has_origin || inside == 0;
+    return source->rank != PC_NONE && is_planned ? source->rank : inside;
+}
+
+/* The number of a file that does not say so. A stream could not be peeked at for its origin. */
+static uint32_t planned_number(const pc_input_file *source, const pc_origin *origin) {
+    return source->is_stream && origin->is_known ? origin->rank : source->rank;
+}
+
+static bool apply_origin(pc_pending_rank *pending, pc_builder *dump, pc_error *err) {
+    if (dump->origin.is_known) {
+        pending->row.host = pc_dictionary_string(dump->dictionary, pc_bytes_of(dump->origin.host));
+        pending->row.job = pc_dictionary_string(dump->dictionary, pc_bytes_of(dump->origin.job));
+    }
+    return pc_builder_note_origin(dump, err);
+}
+
+/* Files that hold many ranks */
+
+static bool select_whole(const pc_ingest *ingest, const pc_input_file *source,
+                         const pc_rankset *ranks, pc_file_status *file_status, pc_error *err) {
+    const pc_rankset *wanted = &ingest->job->only_ranks;
+    size_t overlap = pc_rankset_overlap(ranks, wanted);
+    if (wanted->len && !overlap)
+        file_status->outcome = PC_SKIPPED;
+    return !overlap || overlap == pc_rankset_size(ranks) ||
+           pc_fail(
+               err, PC_ERR_UNSUPPORTED,
+               "%s: its ranks are added up, so --ranks cannot take them apart; use the dumps, or "
+               "merge them to a .pcprof file with --per-rank all (add ?per-rank=all to a run's "
+               "URL)",
+               source->path);
+}
+
+static bool add_unattributed(pc_ingest *ingest, pc_error *err) {
+    pc_builder *dump = &ingest->dump;
+    if (!apply_filter(ingest, &dump->values, err))
+        return false;
+    dump->values.traits |= PC_UNATTRIBUTED;
+    return (pc_values_add(&ingest->profile.values, dump->dictionary, &dump->values, NULL) &&
+            pc_rankset_unite(&ingest->profile.ranks, &dump->merged_from)) ||
+           pc_fail_nomem(err);
+}
+
+static bool filter_merged(const pc_merge_options *options, pc_profile *merged, pc_error *err) {
+    pc_values passed = {0};
+    pc_filter *filter = pc_filter_create(&options->filters, err);
+    bool ok = filter &&
+              pc_filter_apply(filter, &merged->dictionary, &merged->values, &passed, err) &&
+              pc_profile_replace_values(merged, &passed, err);
+    pc_filter_destroy(filter);
+    pc_values_free(&passed);
+    return ok;
+}
+
+static bool add_merged(pc_ingest *ingest, const pc_profile *decoded, pc_error *err) {
+    if (!ingest->filter)
+        return pc_profile_merge(&ingest->profile, decoded, &ingest->renamer, err);
+    pc_profile merged;
+    pc_path_rewriter renamer = {.rules = &ingest->job->renames};
+    bool ok = pc_profile_init(&merged, err) && pc_profile_merge(&merged, decoded, &renamer, err) &&
+              filter_merged(ingest->job, &merged, err) &&
+              pc_profile_merge(&ingest->profile, &merged, NULL, err);
+    pc_path_rewriter_free(&renamer);
+    pc_profile_free(&merged);
+    return ok;
+}
+
+static bool has_each_ranks_values(const pc_ingest *ingest, const pc_profile *decoded) {
+    for (size_t i = 0; decoded->rows.len > 1 && i < decoded->rows.len; i++)
+        if (pc_rank_has_data(&decoded->rows.items[i]) && !decoded->rows.items[i].kept &&
+            is_wanted(ingest, decoded->rows.items[i].number))
+            return false;
+    return !(decoded->values.traits & PC_UNATTRIBUTED);
+}
+
+/* Reads a row again as if it were its dump, so that selecting and rewriting are exact. */
+static bool replay_row(pc_ingest *ingest, const pc_input_file *source, const pc_profile *decoded,
+                       const pc_rank *row, const pc_remap *remap, pc_error *err) {
+    pc_builder *dump = &ingest->dump;
+    pc_rank bare = {.series = row->series};
+    pc_rank copy;
+    const pc_origin origin = decoded->rows.len == 1 ? dump->origin : (pc_origin){0};
+    pc_builder_clear(dump);
+    dump->origin = origin;
+    bool ok = pc_rank_copy(&copy, &bare, remap);
+    dump->series = copy.series;
+    if (!ok ||
+        (pc_rank_has_data(row) && !pc_values_add(&dump->values, dump->dictionary,
+                                                 row->kept ? row->kept : &decoded->values, remap)))
+        return pc_fail_nomem(err);
+    uint32_t number = origin.is_known          ? planned_number(source, &origin)
+                      : decoded->rows.len == 1 ? number_of(source, row->number)
+                                               : row->number;
+    bool as_planned = decoded->rows.len == 1 && number == source->rank && !row->kept;
+    pc_pending_rank *pending = as_planned ? &ingest->planned : &ingest->other;
+    if (!as_planned)
+        open_rank(pending, number, PC_EMPTY, PC_EMPTY);
+    if (row->host != PC_EMPTY || row->job != PC_EMPTY) {
+        pending->row.host = remap->strings[row->host];
+        pending->row.job = remap->strings[row->job];
+    }
+    return apply_origin(pending, dump, err) &&
+           add_dump(pending, dump, PC_MAX(row->files, 1), row->state, err) &&
+           (as_planned || close_rank(ingest, pending, row->kept ? PC_KEEP_RANK_VALUES : 0, err));
+}
+
+static bool add_profile(pc_ingest *ingest, const pc_input_file *source, const pc_profile *decoded,
+                        pc_file_status *file_status, pc_error *err) {
+    if (!has_each_ranks_values(ingest, decoded))
+        return select_whole(ingest, source, &decoded->ranks, file_status, err) &&
+               (file_status->outcome == PC_SKIPPED || add_merged(ingest, decoded, err));
+    if (!pc_profile_admit(&ingest->profile, decoded->magnitude, err))
+        return false;
+    if (decoded->rows.len == 1 &&
+        !is_wanted(ingest, number_of(source, decoded->rows.items[0].number)))
+        file_status->outcome = PC_SKIPPED;
+    pc_remap remap;
+    bool ok = pc_remap_import(&remap, &ingest->profile.dictionary, &decoded->dictionary,
+                              &ingest->renamer) ||
+              pc_fail_nomem(err);
+    for (size_t i = 0; ok && i < decoded->rows.len; i++) {
+        if (decoded->rows.len == 1 || is_wanted(ingest, decoded->rows.items[i].number))
+            ok = replay_row(ingest, source, decoded, &decoded->rows.items[i], &remap, err);
+        else
+            file_status->outcome = PC_SELECTED;
+    }
+    pc_remap_free(&remap);
+    return ok;
+}
+
+/* Files */
+
+static bool add_read_dump(pc_ingest *ingest, const pc_input_file *source,
+                          pc_file_status *file_status, pc_error *err) {
+    pc_builder *dump = &ingest->dump;
+    if (!pc_profile_admit(&ingest->profile, dump->magnitude, err))
+        return false;
+    /* In a format with no room for them, only the file's mark tells of its ranks. */
+    if (!dump->merged_from.len && !pc_input_file_merged_ranks(source, &dump->merged_from))
+        return pc_fail_nomem(err);
+    size_t ranks = pc_rankset_size(&dump->merged_from);
+    if (ranks > 1)
+        return select_whole(ingest, source, &dump->merged_from, file_status, err) &&
+               (file_status->outcome == PC_SKIPPED || add_unattributed(ingest, err));
+    pc_rank_state state = dump->partial ? PC_RANK_CUT : PC_RANK_READ;
+    uint32_t number = ranks ? number_of(source, dump->merged_from.items[0].first)
+                            : planned_number(source, &dump->origin);
+    if (!is_wanted(ingest, number))
+        file_status->outcome = PC_SKIPPED;
+    if (number == source->rank)
+        return apply_origin(&ingest->planned, dump, err) &&
+               add_dump(&ingest->planned, dump, 1, state, err);
+    open_rank(&ingest->other, number, ingest->planned.row.host, ingest->planned.row.job);
+    return apply_origin(&ingest->other, dump, err) &&
+           add_dump(&ingest->other, dump, 1, state, err) &&
+           close_rank(ingest, &ingest->other, 0, err);
+}
+
+static bool read_open_file(pc_ingest *ingest, const pc_input_file *source, int fd,
+                           pc_profile *decoded, pc_file_id *stamp, pc_error *err) {
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return pc_fail_errno(err, "cannot read");
+    if (!source->is_stream && !S_ISREG(status.st_mode))
+        return pc_fail(err, PC_ERR_UNSUPPORTED, "not a regular file");
+    *stamp = source->is_stream ? (pc_file_id){0} : pc_file_id_of(&status);
+    pc_stream in;
+    const pc_format *format = pc_stream_open(&in, fd, err) ? pc_format_detect(&in, err) : NULL;
+    bool ok =
+        format && pc_format_read(format, &in, &ingest->job->read, &ingest->dump, decoded, err);
+    pc_stream_close(&in);
+    ingest->last_format = format;
+    return ok;
+}
+
+static bool read_file(pc_ingest *ingest, const pc_input_file *source, pc_profile *decoded,
+                      pc_file_id *stamp, pc_error *err) {
+    if (ingest->recall)
+        return ingest->recall(ingest->recall_context, source, &ingest->dump, decoded, err);
+    if (!pc_input_file_is_readable(source, err))
+        return false;
+    /* A pipe that a pattern happened to catch must not be waited for. */
+    int flags = O_RDONLY | O_CLOEXEC | (source->is_stream ? 0 : O_NONBLOCK);
+    int fd = strcmp(source->real, "-") == 0 ? dup(STDIN_FILENO) : open(source->real, flags);
+    if (fd < 0)
+        return pc_fail_to_read(err, "cannot open");
+    bool ok = read_open_file(ingest, source, fd, decoded, stamp, err);
+    close(fd);
+    if (!ok || !source->has_origin_file)
+        return ok;
+    pc_error flaw = {0};
+    ok = pc_origin_read_beside(source->real, &ingest->dump.origin, &flaw, err);
+    if (flaw.code && !ingest->dump.partial)
+        ingest->dump.remark = flaw;
+    return ok;
+}
+
+static bool ends_the_job(const pc_ingest *ingest, const pc_error *cause) {
+    if (cause->code == PC_ERR_IO)
+        return !ingest->recall && pc_job_stops_at_faults(ingest->job);
+    return cause->code == PC_ERR_NOMEM || cause->code == PC_ERR_USAGE;
+}
+
+static bool ingest_file(pc_ingest *ingest, const pc_input_file *source, pc_error *err) {
+    pc_builder *dump = &ingest->dump;
+    pc_file_status file_status = {.index = source->index, .remark = dump->remark.text};
+    pc_profile decoded = {0};
+    pc_error cause;
+    pc_builder_clear(dump);
+    bool ok = true;
+    if (!read_file(ingest, source, &decoded, &file_status.stamp, &cause)) {
+        file_status.outcome = PC_FAILED;
+        file_status.remark = cause.text;
+        count_files(&ingest->planned, 1,
+                    cause.code == PC_ERR_EMPTY ? PC_RANK_EMPTY : PC_RANK_UNREADABLE);
+        if (ends_the_job(ingest, &cause))
+            ok = pc_fail(err, cause.code, "%s: %s", source->path, cause.text);
+    } else if (source->caught && source->among_dumps &&
+               pc_rankset_size(&dump->merged_from) + pc_rankset_size(&decoded.ranks) > 1) {
+        file_status.outcome = PC_FAILED;
+        file_status.remark =
+            "an earlier merge, named like the dumps around it; name it on its own to add it";
+    } else {
+        file_status.outcome = dump->partial ? PC_PARTIAL : PC_WHOLE;
+        ok = decoded.dictionary.strings.len
+                 ? add_profile(ingest, source, &decoded, &file_status, err)
+                 : add_read_dump(ingest, source, &file_status, err);
+    }
+    pc_profile_free(&decoded);
+    return ok && pc_file_statuses_add(&ingest->statuses, file_status, err);
+}
+
+bool pc_ingest_group(pc_ingest *ingest, const pc_input_file *sources, size_t count, pc_error *err) {
+    uint32_t host = pc_dictionary_string(&ingest->profile.dictionary, pc_bytes_of(sources[0].host));
+    uint32_t job = pc_dictionary_string(&ingest->profile.dictionary, pc_bytes_of(sources[0].job));
+    open_rank(&ingest->planned, sources[0].rank, host, job);
+    for (size_t i = 0; i < count; i++)
+        if (!ingest_file(ingest, &sources[i], err))
+            return false;
+    bool ok = close_rank(ingest, &ingest->planned, 0, err);
+    swap(&ingest->planned.values,
+         &ingest->dump.values); /* the next file gets the memory that is warm */
+    return ok;
+}

@@ -1,0 +1,91 @@
+#include "job/read/parallel_read.h"
+
+#include "job/read/ingest.h"
+#include "job/rpc/collective.h"
+#include "job/rpc/work_item.h"
+#include "proto/pcprof/pcprof.h"
+
+typedef struct {
+    pc_work_item assignment;
+    pc_profile profile;
+    pc_file_statuses statuses;
+} harvest;
+
+static bool take(void *ingest, const pc_input_file *group, size_t count, pc_error *err) {
+    return pc_ingest_group(ingest, group, count, err);
+}
+
+static bool combine(void *member, void *other, pc_error *err) {
+    pc_ingest *ours = member;
+    pc_ingest *theirs = other;
+    bool ok = pc_profile_merge(&ours->profile, &theirs->profile, NULL, err) &&
+              pc_file_statuses_add_all(&ours->statuses, &theirs->statuses, err);
+    pc_ingest_free(theirs);
+    return ok;
+}
+
+static bool work(void *state, pc_error *err) {
+    harvest *h = state;
+    pc_reader_threads readers = pc_work_item_crew(&h->assignment);
+    pc_ingest *members = PC_NEW_ARRAY(pc_ingest, readers.member_count);
+    if (!members)
+        return pc_fail_nomem(err);
+    readers.members = members;
+    readers.member_size = sizeof *members;
+    readers.take = take;
+    readers.combine = combine;
+    bool ok = true;
+    for (size_t i = 0; ok && i < readers.member_count; i++)
+        ok = pc_ingest_init(&members[i], &h->assignment.job, err);
+    ok = ok && pc_reader_threads_run(&readers, err);
+    h->profile = members[0].profile;
+    h->statuses = members[0].statuses;
+    members[0].profile = (pc_profile){0};
+    members[0].statuses = (pc_file_statuses){0};
+    for (size_t i = 0; i < readers.member_count; i++)
+        pc_ingest_free(&members[i]);
+    free(members);
+    return ok;
+}
+
+static void pack_result(const void *state, pc_buffer *out) {
+    const harvest *h = state;
+    pc_file_statuses_pack(&h->statuses, out);
+    pc_pcprof_encode(&h->profile, out);
+}
+
+static bool absorb_result(void *state, pc_unpacker *in, pc_error *err) {
+    harvest *h = state;
+    pc_profile theirs = {0};
+    bool ok = pc_file_statuses_absorb(&h->statuses, in, err) &&
+              pc_pcprof_decode(in, &theirs, err) &&
+              pc_profile_merge(&h->profile, &theirs, NULL, err);
+    pc_profile_free(&theirs);
+    return ok;
+}
+
+static pc_collective step_of(harvest *h, pc_progress *progress) {
+    return (pc_collective){PC_ORDER_READ, h,       pc_work_item_pack, work, pack_result,
+                           absorb_result, progress};
+}
+
+bool pc_parallel_read(pc_topology *topology, const pc_merge_options *options,
+                      const pc_input_files *sources, pc_profile *profile,
+                      pc_file_statuses *statuses, pc_error *err) {
+    harvest h = {.assignment = {.topology = topology, .job = *options, .sources = *sources}};
+    pc_collective step = step_of(&h, pc_work_item_progress(&h.assignment));
+    bool ok = pc_collective_run(topology, &step, err);
+    *profile = h.profile;
+    *statuses = h.statuses;
+    return ok;
+}
+
+void pc_parallel_read_follow(pc_topology *topology, pc_unpacker *order) {
+    harvest h = {0};
+    pc_work_item_unpack(&h.assignment, topology, order);
+    pc_collective step = step_of(&h, NULL);
+    pc_collective_follow(topology, &step, order);
+    pc_work_item_free_unpacked(&h.assignment);
+    pc_profile_free(&h.profile);
+    pc_file_statuses_free(&h.statuses);
+}

@@ -1,0 +1,44 @@
+/* One step of a job. Rank 0 sends an order down the topology's tree, every process does its share,
+ * and the results are reduced on the way back. Only rank 0 knows what comes next, so it can stop at
+ * any error; the others wait for orders in pc_worker_loop. */
+#pragma once
+
+#include "job/read/progress.h"
+#include "mpi/reduce.h"
+#include "mpi/scatter.h"
+
+typedef enum {
+    PC_ORDER_END,
+    PC_ORDER_ANCHORS,
+    PC_ORDER_DISCOVER,
+    PC_ORDER_PEEK,
+    PC_ORDER_STAMPS,
+    PC_ORDER_READ,
+    PC_ORDER_WRITE_RANKS,
+    PC_ORDER_REMOVE,
+    PC_ORDER_WATCH,
+    PC_ORDER_KINDS
+} pc_order;
+
+typedef struct {
+    pc_order order;
+    void *state;
+    /* Packs what the processes of one subtree need to know. */
+    pc_child_packer *pack_order;
+    /* This process's share. It may run on another thread, and calls no MPI. */
+    bool (*work)(void *state, pc_error *err);
+    void (*pack_result)(const void *state, pc_buffer *out);
+    bool (*absorb_result)(void *state, pc_unpacker *in, pc_error *err);
+    pc_progress *progress; /* or NULL */
+} pc_collective;
+
+/* Rank 0 starts the step with this. If a process misses the deadline it ends the whole job. */
+bool pc_collective_run(pc_topology *topology, const pc_collective *step, pc_error *err);
+/* The others take part with this, once they have unpacked `order` into the step's state. */
+void pc_collective_follow(pc_topology *topology, const pc_collective *step,
+                          const pc_unpacker *order);
+
+/* Waits for the parent's next order, and leaves `in` after its kind. */
+pc_order pc_collective_await(pc_topology *topology, pc_buffer *message, pc_unpacker *in);
+/* Passes on the order to end. */
+void pc_collective_stop(pc_topology *topology);

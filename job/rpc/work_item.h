@@ -1,0 +1,22 @@
+/* An order to work through planned files: the job, and the sources of one subtree. */
+#pragma once
+
+#include "job/read/reader_threads.h"
+
+/* On rank 0 the job and the sources are borrowed copies; elsewhere they are unpacked, and freed. */
+typedef struct {
+    const pc_topology *topology;
+    pc_merge_options job;
+    pc_input_files sources;
+    pc_progress progress;
+} pc_work_item;
+
+/* For pc_collective: `state` starts with a pc_work_item. */
+void pc_work_item_pack(const void *state, const pc_child *child, pc_buffer *out);
+void pc_work_item_unpack(pc_work_item *assignment, const pc_topology *topology, pc_unpacker *order);
+void pc_work_item_free_unpacked(pc_work_item *assignment);
+
+/* The display for rank 0 to show meanwhile, or NULL. */
+pc_progress *pc_work_item_progress(pc_work_item *assignment);
+/* A crew for this process's share, which lacks its members and their functions. */
+pc_reader_threads pc_work_item_crew(pc_work_item *assignment);

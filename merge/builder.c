@@ -1,0 +1,71 @@
+#include "merge/builder.h"
+
+static const struct {
+    const char *spellings; /* separated by spaces */
+    const char *unit;
+    int64_t scale;
+} units[] = {
+    {"ns nanosecond nanoseconds", "seconds", PC_SECOND / 1000000000},
+    {"us \xC2\xB5s microsecond microseconds", "seconds", PC_SECOND / 1000000},
+    {"ms millisecond milliseconds", "seconds", PC_SECOND / 1000},
+    {"s sec second seconds", "seconds", PC_SECOND},
+    {"B byte bytes", "bytes", PC_ONE},
+    {"kB KB KiB kilobyte kilobytes", "bytes", PC_ONE << 10},
+    {"MB MiB megabyte megabytes", "bytes", PC_ONE << 20},
+    {"GB GiB gigabyte gigabytes", "bytes", PC_ONE << 30},
+    {"count none samples", "count", PC_ONE},
+};
+
+void pc_builder_free(pc_builder *dump) {
+    pc_values_free(&dump->values);
+    pc_series_list_free(&dump->series);
+    pc_rankset_free(&dump->merged_from);
+}
+
+void pc_builder_clear(pc_builder *dump) {
+    pc_values_clear(&dump->values);
+    pc_series_list_free(&dump->series);
+    dump->merged_from.len = 0;
+    dump->magnitude = 0;
+    dump->origin = (pc_origin){0};
+    dump->partial = false;
+    dump->remark.text[0] = 0;
+}
+
+uint32_t pc_builder_frame(pc_builder *dump, pc_bytes file, int64_t line, pc_bytes name) {
+    uint32_t file_id = pc_dictionary_string(dump->dictionary, file);
+    return pc_builder_frame_of_ids(dump, file_id, line,
+                                   pc_dictionary_string(dump->dictionary, name));
+}
+
+static pc_bytes base_unit(pc_bytes unit, int64_t *scale) {
+    for (size_t i = 0; i < PC_COUNT(units); i++) {
+        *scale = units[i].scale;
+        for (pc_bytes rest = pc_bytes_of(units[i].spellings); rest.len;)
+            if (pc_bytes_equal(pc_bytes_split(&rest, ' '), unit))
+                return pc_bytes_of(units[i].unit);
+    }
+    *scale = PC_ONE;
+    return unit.len ? unit : pc_bytes_of("count");
+}
+
+uint32_t pc_builder_metric(pc_builder *dump, pc_bytes name, pc_bytes unit, int64_t *scale) {
+    uint32_t metric = pc_dictionary_metric(dump->dictionary, name, base_unit(unit, scale));
+    /* A cell at the root keeps the metric present even if no sample follows. */
+    return pc_values_add_self(&dump->values, metric, PC_ROOT, 0) ? metric : PC_NONE;
+}
+
+bool pc_builder_note(pc_builder *dump, uint32_t node, const char *name, pc_bytes text,
+                     int64_t number, pc_rule rule, pc_value value, pc_error *err) {
+    pc_note note = {.node = node, .rule = rule, .number = number};
+    note.name = pc_dictionary_string(dump->dictionary, pc_bytes_of(name));
+    note.text = pc_dictionary_string(dump->dictionary, text);
+    return pc_values_add_note(&dump->values, dump->dictionary,
+                              pc_dictionary_note(dump->dictionary, note), value) ||
+           pc_fail_nomem(err);
+}
+
+bool pc_builder_fact(pc_builder *dump, const char *name, pc_rule rule, pc_value value,
+                     pc_error *err) {
+    return pc_builder_note(dump, PC_ROOT, name, pc_bytes_of(""), 0, rule, value, err);
+}

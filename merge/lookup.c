@@ -1,0 +1,190 @@
+#include "merge/lookup.h"
+
+#include "base/lower_bound.h"
+#include "base/text.h"
+#include "merge/annotations.h"
+
+pc_metric_label pc_metric_label_of(pc_bytes text) {
+    const uint8_t *colon = text.len ? memrchr(text.data, ':', text.len) : NULL;
+    size_t len = colon ? (size_t)(colon - text.data) : text.len;
+    return (pc_metric_label){pc_bytes_slice(text, 0, len),
+                             pc_bytes_slice(text, len + (colon != NULL), text.len)};
+}
+
+static bool is_called(const pc_dictionary *dictionary, uint32_t metric, pc_bytes wanted) {
+    pc_metric_label label = pc_metric_label_of(wanted);
+    return pc_bytes_equal(pc_metric_name(dictionary, metric), wanted) ||
+           (pc_bytes_equal(pc_metric_name(dictionary, metric), label.name) &&
+            pc_bytes_equal(pc_metric_unit(dictionary, metric), label.unit));
+}
+
+uint32_t pc_profile_find_metric(const pc_profile *profile, const char *name) {
+    for (uint32_t metric = 0; metric < profile->dictionary.metrics.len; metric++)
+        if (pc_values_have_metric(&profile->values, metric) &&
+            is_called(&profile->dictionary, metric, pc_bytes_of(name)))
+            return metric;
+    return PC_NONE;
+}
+
+uint32_t pc_profile_default_metric(const pc_profile *profile) {
+    if (pc_values_have_metric(&profile->values, PC_TIME))
+        return PC_TIME;
+    const pc_dictionary *dictionary = &profile->dictionary;
+    for (uint32_t note = 0;
+         note < dictionary->notes.len && dictionary->notes.items[note].node == PC_ROOT; note++) {
+        if (!pc_profile_note_is(profile, note, PC_NOTE_DEFAULT_METRIC))
+            continue;
+        pc_bytes name = pc_dictionary_text(dictionary, dictionary->notes.items[note].text);
+        uint32_t metric = pc_profile_find_metric(profile, (const char *)name.data);
+        if (metric != PC_NONE)
+            return metric;
+    }
+    for (uint32_t metric = 0; metric < dictionary->metrics.len; metric++)
+        if (pc_values_have_metric(&profile->values, metric))
+            return metric;
+    return PC_TIME;
+}
+
+bool pc_profile_choose_metric(const pc_profile *profile, const char *name, uint32_t *metric,
+                              pc_error *err) {
+    *metric = name ? pc_profile_find_metric(profile, name) : pc_profile_default_metric(profile);
+    if (*metric != PC_NONE)
+        return true;
+    pc_buffer choices = {0};
+    for (uint32_t id = 0; id < profile->dictionary.metrics.len; id++) {
+        if (!pc_values_have_metric(&profile->values, id))
+            continue;
+        pc_buffer_add_text(&choices, choices.len ? ", " : "");
+        pc_text_add_printable(&choices, pc_metric_name(&profile->dictionary, id));
+        pc_buffer_add_text(&choices, " (");
+        pc_text_add_printable(&choices, pc_metric_unit(&profile->dictionary, id));
+        pc_buffer_add_text(&choices, ")");
+    }
+    pc_error_set(err, PC_ERR_USAGE, "the inputs have no metric '%s'; they have %s", name,
+                 choices.len ? pc_buffer_text(&choices) : "none");
+    pc_buffer_free(&choices);
+    return false;
+}
+
+/* The first note of `node` or of a later one. */
+static uint32_t notes_from(const pc_dictionary *dictionary, uint32_t node) {
+    return (uint32_t)PC_LOWER_BOUND(dictionary->notes.len, i,
+                                    dictionary->notes.items[i].node < node);
+}
+
+void pc_profile_notes_of(const pc_profile *profile, uint32_t node, uint32_t *first, uint32_t *end) {
+    *first = notes_from(&profile->dictionary, node);
+    *end = notes_from(&profile->dictionary, node + 1);
+}
+
+bool pc_profile_note_is(const pc_profile *profile, uint32_t note, const char *name) {
+    return pc_bytes_is(
+        pc_dictionary_text(&profile->dictionary, profile->dictionary.notes.items[note].name), name);
+}
+
+pc_value pc_profile_note_value(const pc_profile *profile, uint32_t note) {
+    const pc_value *value = PC_FIND(&profile->values.notes, pc_value, note);
+    return value ? *value : 0;
+}
+
+uint32_t pc_profile_find_note(const pc_profile *profile, uint32_t node, const char *name) {
+    uint32_t note;
+    uint32_t end;
+    for (pc_profile_notes_of(profile, node, &note, &end); note < end; note++)
+        if (pc_profile_note_is(profile, note, name))
+            return note;
+    return PC_NONE;
+}
+
+uint32_t pc_profile_least_note(const pc_profile *profile, const char *name) {
+    uint32_t least = PC_NONE;
+    for (uint32_t note = 0; note < profile->dictionary.notes.len; note++)
+        if (pc_profile_note_is(profile, note, name) &&
+            (least == PC_NONE ||
+             pc_profile_note_value(profile, note) < pc_profile_note_value(profile, least)))
+            least = note;
+    return least;
+}
+
+bool pc_profile_had_format(const pc_profile *profile, const char *name) {
+    uint32_t note;
+    uint32_t end;
+    for (pc_profile_notes_of(profile, PC_ROOT, &note, &end); note < end; note++)
+        if (pc_profile_note_is(profile, note, PC_NOTE_FORMAT) &&
+            pc_bytes_is(pc_dictionary_text(&profile->dictionary,
+                                           profile->dictionary.notes.items[note].text),
+                        name))
+            return true;
+    return false;
+}
+
+uint32_t pc_profile_start_node(const pc_profile *profile) {
+    uint32_t note = pc_profile_least_note(profile, PC_NOTE_START_FRAME);
+    return note == PC_NONE ? PC_ROOT : profile->dictionary.notes.items[note].node;
+}
+
+bool pc_profile_has_estimated_paths(const pc_profile *profile) {
+    return profile->values.traits & PC_ESTIMATED ||
+           pc_profile_least_note(profile, PC_NOTE_ESTIMATED) != PC_NONE;
+}
+
+/* Beside stats, a metric such as a counter's has exact paths of its own. */
+bool pc_metric_has_estimated_paths(const pc_profile *profile, uint32_t metric) {
+    if (!pc_profile_has_estimated_paths(profile))
+        return false;
+    const pc_sparse_array *tree = pc_values_tree(&profile->values, metric);
+    bool is_estimated =
+        metric < PC_FIXED_METRICS || pc_profile_least_note(profile, PC_NOTE_ESTIMATED) == PC_NONE;
+    for (size_t slot = 0; !is_estimated && slot < tree->len; slot++)
+        is_estimated = pc_profile_find_note(profile, tree->ids[slot], PC_NOTE_ESTIMATED) != PC_NONE;
+    return is_estimated;
+}
+
+pc_population pc_profile_population(const pc_profile *profile) {
+    pc_population population = {0, PC_NONE};
+    if (profile->values.traits & PC_UNATTRIBUTED)
+        return population;
+    uint32_t previous = PC_NONE;
+    for (size_t i = 0; i < profile->rows.len; i++) {
+        const pc_rank *row = &profile->rows.items[i];
+        if (!pc_rank_has_data(row))
+            continue;
+        if (row->number == previous)
+            population.repeated = PC_MIN(population.repeated, previous);
+        previous = row->number;
+        population.count++;
+    }
+    return population;
+}
+
+/* Counts the ranks that never ran it, of which `absent` is the lowest, as zeros. */
+static void count_zeros(pc_summary *summary, uint32_t absent) {
+    if (summary->min > 0 || (summary->min == 0 && absent < summary->min_rank)) {
+        summary->min = 0;
+        summary->min_rank = absent;
+    }
+    if (summary->max < 0 || (summary->max == 0 && absent < summary->max_rank)) {
+        summary->max = 0;
+        summary->max_rank = absent;
+    }
+}
+
+bool pc_profile_spread(const pc_profile *profile, pc_population population, uint32_t metric,
+                       pc_spread_kind kind, uint32_t id, pc_value sum, pc_summary *summary) {
+    const pc_spread *entry =
+        PC_FIND(pc_spreads_column(&profile->spreads, metric, kind), pc_spread, id);
+    if (!entry || entry->count == PC_SPREAD_LOST || !population.count)
+        return false;
+    *summary = (pc_summary){.min = entry->min,
+                            .max = entry->max,
+                            .mean = (double)sum / (double)population.count,
+                            .deviation = pc_u256_deviation(entry->squares, sum, population.count),
+                            .min_rank = entry->min_rank,
+                            .max_rank = entry->max_rank,
+                            .ranks = &profile->spreads.pool.items[entry->set].ranks};
+    if (entry->count < population.count) {
+        uint32_t absent = pc_rankset_first_outside(&profile->ranks, summary->ranks);
+        count_zeros(summary, absent != PC_NONE ? absent : population.repeated);
+    }
+    return true;
+}

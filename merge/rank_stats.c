@@ -1,0 +1,176 @@
+#include "merge/rank_stats.h"
+
+static const pc_spread lost = {.count = PC_SPREAD_LOST};
+
+void pc_spreads_free(pc_spreads *spreads) {
+    for (size_t metric = 0; metric < spreads->metrics.len; metric++)
+        for (int kind = 0; kind < PC_SPREAD_KINDS; kind++)
+            pc_sparse_array_free(&spreads->metrics.items[metric].of[kind]);
+    free(spreads->metrics.items);
+    pc_rankset_pool_free(&spreads->pool);
+    *spreads = (pc_spreads){0};
+}
+
+const pc_sparse_array *pc_spreads_column(const pc_spreads *spreads, uint32_t metric,
+                                         pc_spread_kind kind) {
+    static const pc_sparse_array none;
+    return metric < spreads->metrics.len ? &spreads->metrics.items[metric].of[kind] : &none;
+}
+
+/* The column, with room for `more` entries, so that pointers into it stay valid meanwhile. */
+static pc_sparse_array *open_column(pc_spreads *spreads, uint32_t metric, pc_spread_kind kind,
+                                    size_t more) {
+    if (!PC_EXTEND(spreads->metrics, (size_t)metric + 1))
+        return NULL;
+    pc_sparse_array *column = &spreads->metrics.items[metric].of[kind];
+    return pc_sparse_array_reserve(column, column->len + more, 0, sizeof(pc_spread)) ? column
+                                                                                     : NULL;
+}
+
+/* Adds all of `more` but its set. */
+static inline void combine(pc_spread *entry, const pc_spread *more) {
+    if (entry->count == PC_SPREAD_LOST || more->count == PC_SPREAD_LOST) {
+        entry->count = PC_SPREAD_LOST;
+        return;
+    }
+    if (!entry->count || more->min < entry->min ||
+        (more->min == entry->min && more->min_rank < entry->min_rank)) {
+        entry->min = more->min;
+        entry->min_rank = more->min_rank;
+    }
+    if (!entry->count || more->max > entry->max ||
+        (more->max == entry->max && more->max_rank < entry->max_rank)) {
+        entry->max = more->max;
+        entry->max_rank = more->max_rank;
+    }
+    pc_u256_add(&entry->squares, more->squares);
+    entry->count += more->count;
+}
+
+bool pc_spreads_add_rank(pc_spreads *spreads, uint32_t metric, pc_spread_kind kind, uint32_t rank,
+                         const pc_sparse_array *values) {
+    pc_sparse_array *column = open_column(spreads, metric, kind, values->len);
+    pc_unions unions = {0};
+    bool ok = column && PC_RESERVE(unions, values->len);
+    for (size_t slot = 0; ok && slot < values->len; slot++) {
+        pc_value value = PC_CELLS(values, pc_value)[slot];
+        pc_spread *entry = PC_TOUCH(column, pc_spread, values->ids[slot]);
+        ok = entry;
+        if (ok) {
+            combine(entry, &(pc_spread){value, value, pc_u256_square(value), rank, rank, 1, 0});
+            unions.items[unions.len++] = (pc_union){&entry->set, 0};
+        }
+    }
+    pc_shared_ranks alone = {.ranks = {&(pc_range){rank, rank}, 1, 1}};
+    ok = ok && pc_rankset_pool_unite(&spreads->pool, &unions, &(pc_rankset_pool){&alone, 1, 1});
+    free(unions.items);
+    return ok;
+}
+
+static bool add_column(pc_spreads *spreads, pc_sparse_array *column, const pc_spreads *more,
+                       const pc_sparse_array *entries, const uint32_t *map) {
+    pc_unions unions = {0};
+    bool *reached = PC_NEW_ARRAY(bool, column->len + entries->len); /* by slot */
+    bool ok = reached && PC_RESERVE(unions, entries->len);
+    for (size_t slot = 0; ok && slot < entries->len; slot++) {
+        const pc_spread *source = &PC_CELLS(entries, pc_spread)[slot];
+        pc_spread *entry = PC_TOUCH(column, pc_spread, map[entries->ids[slot]]);
+        ok = entry;
+        if (!ok)
+            break;
+        bool *is_reached = &reached[entry - PC_CELLS(column, pc_spread)];
+        combine(entry, *is_reached ? &lost : source);
+        *is_reached = true;
+        if (entry->count != PC_SPREAD_LOST)
+            unions.items[unions.len++] = (pc_union){&entry->set, source->set};
+    }
+    ok = ok && pc_rankset_pool_unite(&spreads->pool, &unions, &more->pool);
+    free(unions.items);
+    free(reached);
+    return ok;
+}
+
+bool pc_spreads_add(pc_spreads *spreads, const pc_spreads *more, const pc_remap *remap) {
+    for (uint32_t metric = 0; metric < more->metrics.len; metric++) {
+        for (int kind = 0; kind < PC_SPREAD_KINDS; kind++) {
+            const pc_sparse_array *entries = pc_spreads_column(more, metric, kind);
+            if (!entries->len)
+                continue;
+            pc_sparse_array *column =
+                open_column(spreads, remap->metrics[metric], kind, entries->len);
+            if (!column || !add_column(spreads, column, more, entries,
+                                       kind == PC_BY_NODE ? remap->nodes : remap->frames))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool pc_spreads_lose_changed(pc_spreads *spreads, uint32_t metric, pc_spread_kind kind,
+                             const pc_sparse_array *before, const pc_sparse_array *after) {
+    pc_sparse_array kept = {0};
+    bool ok = PC_EXTEND(spreads->metrics, (size_t)metric + 1);
+    const pc_sparse_array *old = pc_spreads_column(spreads, metric, kind);
+    for (size_t slot = 0; ok && slot < after->len; slot++) {
+        uint32_t id = after->ids[slot];
+        const pc_value *was = PC_FIND(before, pc_value, id);
+        const pc_spread *entry = PC_FIND(old, pc_spread, id);
+        pc_spread *copy = PC_TOUCH(&kept, pc_spread, id);
+        ok = copy;
+        if (ok)
+            *copy = entry && was && *was == PC_CELLS(after, pc_value)[slot] ? *entry : lost;
+    }
+    if (ok) {
+        pc_sparse_array replaced = *old;
+        spreads->metrics.items[metric].of[kind] = kept;
+        kept = replaced;
+    }
+    pc_sparse_array_free(&kept);
+    return ok;
+}
+
+typedef struct {
+    pc_rankset_pool *old;
+    pc_rankset_pool pool;
+    pc_strings distinct;  /* the ranges of each set of `pool`, as bytes */
+    uint32_t *renumbered; /* by old id; 0 until it is met */
+} set_numbering;
+
+static bool renumber(set_numbering *numbering, pc_spread *entry) {
+    if (entry->count == PC_SPREAD_LOST) {
+        *entry = lost;
+        return true;
+    }
+    uint32_t *id = &numbering->renumbered[entry->set];
+    if (!*id) {
+        const pc_rankset *ranks = &numbering->old->items[entry->set].ranks;
+        pc_bytes ranges = {(const uint8_t *)ranks->items, ranks->len * sizeof(pc_range)};
+        *id = pc_strings_intern(&numbering->distinct, ranges);
+        if (*id == PC_NONE || !PC_EXTEND(numbering->pool, (size_t)*id + 1) ||
+            !pc_rankset_unite(&numbering->pool.items[*id].ranks, ranks))
+            return false;
+    }
+    entry->set = *id;
+    numbering->pool.items[*id].users++;
+    return true;
+}
+
+bool pc_spreads_sort(pc_spreads *spreads) {
+    set_numbering numbering = {.old = &spreads->pool,
+                               .renumbered = PC_NEW_ARRAY(uint32_t, spreads->pool.len)};
+    bool ok = numbering.renumbered && PC_EXTEND(numbering.pool, 1) &&
+              pc_strings_intern(&numbering.distinct, pc_bytes_of("")) == 0;
+    for (size_t metric = 0; ok && metric < spreads->metrics.len; metric++) {
+        for (int kind = 0; ok && kind < PC_SPREAD_KINDS; kind++) {
+            pc_sparse_array *column = &spreads->metrics.items[metric].of[kind];
+            ok = pc_sparse_array_sort(column, sizeof(pc_spread));
+            for (size_t slot = 0; ok && slot < column->len; slot++)
+                ok = renumber(&numbering, &PC_CELLS(column, pc_spread)[slot]);
+        }
+    }
+    pc_rankset_pool_free(&spreads->pool);
+    spreads->pool = numbering.pool;
+    pc_strings_free(&numbering.distinct);
+    free(numbering.renumbered);
+    return ok;
+}

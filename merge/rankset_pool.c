@@ -1,0 +1,68 @@
+#include "merge/rankset_pool.h"
+
+#include "base/hash_index.h"
+
+typedef struct {
+    uint32_t old, gains;
+} pairing;
+
+typedef struct {
+    PC_KEYS(pairing) pairings;
+    pc_ids sizes; /* by pairing: how many unions ask for it, and later the set that they get */
+} census;
+
+void pc_rankset_pool_free(pc_rankset_pool *pool) {
+    for (size_t i = 0; i < pool->len; i++)
+        pc_rankset_free(&pool->items[i].ranks);
+    free(pool->items);
+    *pool = (pc_rankset_pool){0};
+}
+
+/* Counts the unions by pairing, and leaves the pairing's id where each set's id was. */
+static bool take_census(census *counts, const pc_unions *unions) {
+    pairing last = {PC_NONE, PC_NONE};
+    uint32_t id = 0;
+    for (size_t i = 0; i < unions->len; i++) {
+        pairing wanted = {*unions->items[i].set, unions->items[i].gains};
+        if (i == 0 || wanted.old != last.old || wanted.gains != last.gains) {
+            last = wanted;
+            id = PC_INTERN(counts->pairings, &wanted);
+            if (id == PC_NONE || !PC_EXTEND(counts->sizes, (size_t)id + 1))
+                return false;
+        }
+        counts->sizes.items[id]++;
+        *unions->items[i].set = id;
+    }
+    return true;
+}
+
+/* The set for `users` of the users of set `old` once they gain `gained`; PC_NONE without memory. */
+static uint32_t grow(pc_rankset_pool *pool, uint32_t old, uint32_t users,
+                     const pc_rankset *gained) {
+    uint32_t set = old;
+    if (old == 0 || pool->items[old].users > users) {
+        set = (uint32_t)pool->len;
+        if (!PC_PUSH(*pool, (pc_shared_ranks){.users = users}) ||
+            !pc_rankset_unite(&pool->items[set].ranks, &pool->items[old].ranks))
+            return PC_NONE;
+        pool->items[old].users -= old ? users : 0;
+    }
+    return pc_rankset_unite(&pool->items[set].ranks, gained) ? set : PC_NONE;
+}
+
+bool pc_rankset_pool_unite(pc_rankset_pool *pool, const pc_unions *unions,
+                           const pc_rankset_pool *from) {
+    census counts = {0};
+    bool ok = PC_EXTEND(*pool, 1) && take_census(&counts, unions);
+    for (size_t id = 0; ok && id < counts.sizes.len; id++) {
+        pairing wanted = counts.pairings.items[id];
+        counts.sizes.items[id] =
+            grow(pool, wanted.old, counts.sizes.items[id], &from->items[wanted.gains].ranks);
+        ok = counts.sizes.items[id] != PC_NONE;
+    }
+    for (size_t i = 0; ok && counts.sizes.len && i < unions->len; i++)
+        *unions->items[i].set = counts.sizes.items[*unions->items[i].set];
+    PC_KEYS_FREE(counts.pairings);
+    free(counts.sizes.items);
+    return ok;
+}

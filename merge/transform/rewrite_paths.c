@@ -1,0 +1,96 @@
+#include "merge/transform/rewrite_paths.h"
+
+#include <ctype.h>
+
+void pc_path_rewriter_free(pc_path_rewriter *renamer) {
+    free(renamer->files.items);
+    free(renamer->names.items);
+    pc_buffer_free(&renamer->scratch);
+}
+
+static void rewrite_name(const pc_rewrite_rules *rules, pc_bytes name, pc_buffer *out) {
+    static const char mark[] = " at 0x";
+    const uint8_t *found;
+    while (!rules->keep_addresses && (found = pc_bytes_find(name, mark))) {
+        size_t start = (size_t)(found - name.data);
+        size_t digits = start + strlen(mark);
+        size_t end = digits;
+        while (end < name.len && isxdigit(name.data[end]))
+            end++;
+        pc_buffer_add(out, name.data, end > digits ? start : end);
+        name = pc_bytes_slice(name, end, name.len);
+    }
+    pc_buffer_add_bytes(out, name);
+}
+
+/* "/scratch/node1" does not hold "/scratch/node10/app.py". */
+static bool lies_under(pc_bytes file, pc_bytes prefix) {
+    return file.len >= prefix.len && pc_bytes_equal(pc_bytes_slice(file, 0, prefix.len), prefix) &&
+           (file.len == prefix.len || pc_bytes_ends(prefix, "/") || file.data[prefix.len] == '/' ||
+            file.data[prefix.len] == '\\');
+}
+
+static void rewrite_file(const pc_rewrite_rules *rules, pc_bytes file, pc_buffer *out) {
+    for (size_t i = 0; i < rules->path_maps.len; i++) {
+        pc_path_map map = rules->path_maps.items[i];
+        if (lies_under(file, map.from)) {
+            pc_buffer_add_bytes(out, map.to);
+            file = pc_bytes_slice(file, map.from.len, file.len);
+            break;
+        }
+    }
+    pc_buffer_add_bytes(out, file);
+    const uint8_t *slash = rules->strip_dirs && out->len ? memrchr(out->data, '/', out->len) : NULL;
+    if (slash) {
+        out->len -= (size_t)(slash + 1 - out->data);
+        memmove(out->data, slash + 1, out->len);
+    }
+}
+
+typedef void rewriter(const pc_rewrite_rules *rules, pc_bytes text, pc_buffer *out);
+
+__attribute__((noinline)) static uint32_t rewrite_once(pc_path_rewriter *renamer,
+                                                       pc_dictionary *dictionary, pc_ids *known,
+                                                       uint32_t string, rewriter *rewrite) {
+    if (string == PC_NONE || !PC_EXTEND(*known, dictionary->strings.len))
+        return PC_NONE;
+    pc_bytes old = pc_dictionary_text(dictionary, string);
+    renamer->scratch.len = 0;
+    rewrite(renamer->rules, old, &renamer->scratch);
+    if (renamer->scratch.failure)
+        return PC_NONE;
+    pc_bytes text = pc_buffer_bytes(&renamer->scratch);
+    uint32_t renamed = pc_bytes_equal(text, old) ? string : pc_dictionary_string(dictionary, text);
+    known->items[string] = renamed + 1;
+    return renamed;
+}
+
+static inline uint32_t rewritten(pc_path_rewriter *renamer, pc_dictionary *dictionary,
+                                 pc_ids *known, uint32_t string, rewriter *rewrite) {
+    if (string < known->len && known->items[string])
+        return known->items[string] - 1;
+    return rewrite_once(renamer, dictionary, known, string, rewrite);
+}
+
+static inline pc_frame rename_frame(pc_path_rewriter *renamer, pc_dictionary *dictionary,
+                                    pc_frame frame) {
+    frame.file = rewritten(renamer, dictionary, &renamer->files, frame.file, rewrite_file);
+    frame.name = rewritten(renamer, dictionary, &renamer->names, frame.name, rewrite_name);
+    frame.line = renamer->rules->strip_lines ? 0 : frame.line;
+    return frame;
+}
+
+uint32_t pc_path_rewriter_frame(pc_path_rewriter *renamer, pc_dictionary *dictionary,
+                                pc_frame frame) {
+    return pc_dictionary_frame(dictionary, rename_frame(renamer, dictionary, frame));
+}
+
+bool pc_path_rewriter_frames(pc_path_rewriter *renamer, pc_dictionary *dictionary, pc_frame *frames,
+                             size_t count, uint32_t *ids) {
+    for (size_t i = 0; i < count; i++) {
+        frames[i] = rename_frame(renamer, dictionary, frames[i]);
+        if (frames[i].file == PC_NONE || frames[i].name == PC_NONE)
+            return false;
+    }
+    return PC_INTERN_ALL(dictionary->frames, frames, count, ids);
+}

@@ -1,0 +1,48 @@
+#include "merge/tree_index.h"
+
+bool pc_tree_init(pc_tree *tree, const pc_profile *profile, pc_error *err) {
+    size_t len = profile->dictionary.nodes.len;
+    *tree = (pc_tree){.len = len,
+                      .nodes = profile->dictionary.nodes.items,
+                      .end = PC_NEW_ARRAY(uint32_t, len),
+                      .depth = PC_NEW_ARRAY(uint32_t, len)};
+    if (!tree->end || !tree->depth)
+        return pc_fail_nomem(err);
+    for (size_t node = PC_ROOT + 1; node < len; node++) {
+        tree->depth[node] = tree->depth[tree->nodes[node].parent] + 1;
+        tree->max_depth = PC_MAX(tree->max_depth, tree->depth[node]);
+    }
+    for (uint32_t node = (uint32_t)len; node-- > 0;) {
+        tree->end[node] = PC_MAX(tree->end[node], node + 1);
+        uint32_t parent = tree->nodes[node].parent;
+        if (node != PC_ROOT && !tree->end[parent])
+            tree->end[parent] = tree->end[node];
+    }
+    return true;
+}
+
+void pc_tree_free(pc_tree *tree) {
+    free(tree->end);
+    free(tree->depth);
+    *tree = (pc_tree){0};
+}
+
+pc_value *pc_tree_self(const pc_profile *profile, uint32_t metric) {
+    pc_value *values = PC_NEW_ARRAY(pc_value, profile->dictionary.nodes.len);
+    const pc_sparse_array *tree = pc_values_tree(&profile->values, metric);
+    for (size_t slot = 0; values && slot < tree->len; slot++)
+        values[tree->ids[slot]] = PC_CELLS(tree, pc_value)[slot];
+    return values;
+}
+
+void pc_tree_accumulate(const pc_dictionary *dictionary, pc_value *values) {
+    for (size_t node = dictionary->nodes.len; node-- > PC_ROOT + 1;)
+        values[dictionary->nodes.items[node].parent] += values[node];
+}
+
+pc_value *pc_tree_inclusive(const pc_profile *profile, uint32_t metric) {
+    pc_value *values = pc_tree_self(profile, metric);
+    if (values)
+        pc_tree_accumulate(&profile->dictionary, values);
+    return values;
+}

@@ -1,0 +1,20 @@
+/* Starts and ends MPI, around the traps that launchers set. */
+#pragma once
+
+#include "mpi/topology.h"
+
+typedef struct {
+    pc_topology topology;
+    bool uses_mpi;
+    bool speaks; /* whether this process is the one to print a failure to start */
+} pc_mpi_session;
+
+/* Joins the launcher's other processes, if there are any and `may_use_mpi`. `timeout` is in
+ * seconds: 0 for none, negative for the default. End the session even if this fails. */
+bool pc_mpi_session_begin(pc_mpi_session *session, bool may_use_mpi, double timeout, pc_error *err);
+void pc_mpi_session_end(pc_mpi_session *session);
+/* Ends every process with status 1. For when some cannot be reached. */
+_Noreturn void pc_mpi_session_abort(const pc_topology *topology);
+
+/* The name and version of the MPI library in use. Needs no session. */
+void pc_mpi_session_library(pc_buffer *out);

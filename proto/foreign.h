@@ -1,7 +1,0 @@
-/* Files that people mistake for profiles. */
-#pragma once
-
-#include "base/bytes.h"
-
-/* What a file that starts with `head` is and what to do about it, or NULL if it is none of them. */
-const char *pc_foreign_describe(pc_bytes head);

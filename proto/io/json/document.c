@@ -1,0 +1,126 @@
+#include "proto/io/json/document.h"
+
+#include "proto/common/merged_marker.h"
+#include "proto/common/trailing_data.h"
+
+/* A parser over the start of a file, where most errors only mean "no". It must not be moved. */
+typedef struct {
+    pc_stream in;
+    pc_error error;
+    pc_json json;
+} glance;
+
+/* Returns the first byte of the first value. */
+static int open_glance(glance *g, pc_bytes head) {
+    g->in = pc_stream_of_plain(head);
+    g->error.code = PC_OK;
+    pc_json_open(&g->json, &g->in, &g->error);
+    pc_json_next_document(&g->json);
+    return pc_json_peek(&g->json);
+}
+
+/* False if memory ran out, so that what was seen cannot be trusted. */
+static bool close_glance(glance *g, pc_error *fault) {
+    pc_json_close(&g->json);
+    return g->error.code != PC_ERR_NOMEM || pc_fail_nomem(fault);
+}
+
+static bool is_among(pc_bytes key, const char *keys) {
+    for (pc_bytes rest = pc_bytes_of(keys); rest.len;)
+        if (pc_bytes_equal(pc_bytes_split(&rest, ' '), key))
+            return true;
+    return false;
+}
+
+/* Enters an object and stops at the value of the first of its keys that is among `keys`. */
+static bool find_key(pc_json *json, const char *keys) {
+    pc_json_enter_object(json, NULL);
+    for (pc_bytes key; pc_json_next_key(json, &key); pc_json_skip(json))
+        if (is_among(key, keys))
+            return true;
+    return false;
+}
+
+/* Folded stacks may start with a bracket too, as in "[unknown];main 5" or "{closure} 2". */
+static bool is_json(glance *g, int first) {
+    pc_bytes key;
+    if (first == '{' && pc_json_enter_object(&g->json, NULL) && pc_json_next_key(&g->json, &key))
+        return true;
+    if (first != '{' && first != '[')
+        return false;
+    bool is_whole = first == '{' ? !g->json.failed : pc_json_skip(&g->json);
+    return is_whole ? !pc_json_next_document(&g->json) : g->error.code == PC_ERR_TRUNCATED;
+}
+
+bool pc_json_sniff(pc_bytes head, const char *keys, pc_error *fault) {
+    glance g;
+    int first = open_glance(&g, head);
+    bool found = *keys ? first == '{' && find_key(&g.json, keys) : is_json(&g, first);
+    return close_glance(&g, fault) && found;
+}
+
+const char *pc_json_describe_foreign(pc_bytes head, pc_error *fault) {
+    glance g;
+    bool is_list = open_glance(&g, head) == '[';
+    pc_json_close(&g.json);
+    if (is_list ? pc_bytes_find(head, "\"ph\":") != NULL
+                : pc_json_sniff(head, "traceEvents", fault))
+        return "a Chrome trace, which profconcat does not read; speedscope can open it and export "
+               "a file that profconcat reads";
+    if (pc_json_sniff(head, "root_frame frame_tree", fault))
+        return "a tree that pyinstrument rendered, not a session; save one with "
+               "`pyinstrument -r pyisession` or Session.save()";
+    return is_list ? PC_JSON_NO_PROFILE : NULL;
+}
+
+void pc_json_add_signature(pc_buffer *out, const char *key, const pc_profile *profile,
+                           bool is_estimated) {
+    pc_buffer_printf(out, "\"%s\": \"", key);
+    pc_merged_marker_add(out, profile, is_estimated);
+    pc_buffer_add_text(out, "\",\n");
+}
+
+bool pc_json_take_signature(pc_json *json, pc_rankset *ranks, unsigned *traits) {
+    pc_bytes text;
+    if (pc_json_take_null(json) || !pc_json_string(json, "the producer's name", &text) ||
+        !pc_is_signature(text))
+        return false;
+    pc_error cause;
+    return pc_merged_marker_parse(text, ranks, traits, &cause) ||
+           pc_json_fail(json, cause.code, "%s", cause.text);
+}
+
+bool pc_json_peek_signature(pc_bytes head, const char *key, pc_rankset *ranks, pc_error *err) {
+    glance g;
+    unsigned traits = 0;
+    bool has_key = open_glance(&g, head) == '{' && find_key(&g.json, key);
+    if (has_key)
+        pc_json_take_signature(&g.json, ranks, &traits);
+    if (!close_glance(&g, err))
+        return false;
+    return !has_key || g.error.code != PC_ERR_TRUNCATED ||
+           pc_fail(err, PC_ERR_TRUNCATED, "%s", g.error.text);
+}
+
+bool pc_json_read_documents(pc_stream *in, pc_json_document_reader *read, const void *options,
+                            pc_builder *dump, pc_error *err) {
+    pc_json json;
+    pc_json_open(&json, in, err);
+    size_t whole = 0;
+    bool ok = true;
+    for (; ok && pc_json_next_document(&json); whole += ok) {
+        if (whole && pc_json_peek(&json) != '{') {
+            pc_trailing_data_leave_out(dump, json.offset);
+            break;
+        }
+        ok = read(&json, options, dump);
+    }
+    if (json.failed && (ok || whole) && err->code == PC_ERR_TRUNCATED) {
+        ok = dump->partial = true;
+        dump->remark = *err;
+    }
+    if (ok && !dump->magnitude && !dump->partial)
+        pc_error_set(&dump->remark, PC_OK, "the profile has no samples");
+    pc_json_close(&json);
+    return ok;
+}

@@ -1,0 +1,80 @@
+/* An input, decompressed if need be, seen through a window that moves over it.
+ *
+ * A reader takes bytes by advancing `at`. Filling the window may move it, so earlier pointers into
+ * it die. The window grows only as bytes really arrive, so a false length costs no memory. */
+#pragma once
+
+#include "base/env/origin.h"
+
+typedef struct pc_stream {
+    const uint8_t *at, *end;
+    /* Why the input ended early: it could not be read, its compression is cut or broken, or it is
+     * past a limit. Readers just see an end; pc_format_read reports this. */
+    pc_error failure;
+
+    /* The rest is private. */
+    uint64_t end_offset;
+    bool ended;
+    pc_buffer window;
+    int fd;
+    struct pc_decoder *decoder;
+} pc_stream;
+
+/* The stream borrows `fd` or `bytes`. Close it even if opening fails. */
+bool pc_stream_open(pc_stream *in, int fd, pc_error *err);
+bool pc_stream_open_bytes(pc_stream *in, pc_bytes bytes, pc_error *err);
+void pc_stream_close(pc_stream *in);
+/* The origin that a writer has put in the gzip header, or NULL. */
+const pc_origin *pc_stream_origin(const pc_stream *in);
+
+/* A stream of bytes that are taken as they are. It needs no closing. */
+static inline pc_stream pc_stream_of_plain(pc_bytes bytes) {
+    return (pc_stream){
+        .at = bytes.data, .end = bytes.data + bytes.len, .end_offset = bytes.len, .ended = true};
+}
+
+bool pc_stream_refill(pc_stream *in, size_t len);
+/* Brings all the rest into the window. False if that is more than `limit` bytes. */
+bool pc_stream_load(pc_stream *in, size_t limit);
+
+static inline size_t pc_stream_available(const pc_stream *in) {
+    return (size_t)(in->end - in->at);
+}
+
+/* Makes `len` bytes available. False if the input ends first; what it has left is then available.
+ */
+/* NOLINTNEXTLINE(misc-no-recursion): one level for each layer of compression */
+static inline bool pc_stream_fill(pc_stream *in, size_t len) {
+    return pc_stream_available(in) >= len || pc_stream_refill(in, len);
+}
+
+static inline pc_bytes pc_stream_window(const pc_stream *in) {
+    return (pc_bytes){in->at, pc_stream_available(in)};
+}
+
+/* The offset of `at` in the decompressed input. */
+static inline uint64_t pc_stream_offset(const pc_stream *in) {
+    return in->end_offset - pc_stream_available(in);
+}
+
+/* Sets an error such as "byte 40: file ends in a name (needs 12 bytes, has 3)". */
+void pc_stream_set_cut(const pc_stream *in, size_t len, const char *what, pc_error *err);
+
+/* Takes the next `len` bytes, which are valid until the window is next filled. */
+static inline bool pc_stream_take(pc_stream *in, size_t len, const char *what, pc_bytes *bytes,
+                                  pc_error *err) {
+    if (!pc_stream_fill(in, len)) {
+        pc_stream_set_cut(in, len, what, err);
+        return false;
+    }
+    *bytes = (pc_bytes){in->at, len};
+    in->at += len;
+    return true;
+}
+
+/* Takes all up to the next `separator`, which is dropped, or up to the end. False at the end. */
+bool pc_stream_take_until(pc_stream *in, uint8_t separator, pc_bytes *bytes);
+/* Moves on until the window has at least the last `len` bytes of the input, or all of it. */
+void pc_stream_skip_to_tail(pc_stream *in, size_t len);
+/* Reads a compressed input to its end, so that its checksum is verified. */
+void pc_stream_verify(pc_stream *in);

@@ -1,0 +1,328 @@
+/* Checks every id against its table, so that nothing later need distrust a profile. */
+#include "merge/builder.h"
+#include "merge/overflow.h"
+#include "proto/pcprof/pcprof.h"
+
+#include <inttypes.h>
+
+/* Far above any real sum, and low enough that adding a few cannot overflow. */
+#define SUM_LIMIT ((pc_value)1 << 124)
+#define RANK_LIMIT ((size_t)PC_RANK_MAX + 1)
+
+typedef struct {
+    pc_unpacker *in;
+    pc_bytes table; /* what is left of the table at hand */
+    const pc_dictionary *dictionary;
+    pc_value magnitude; /* of the values so far; it stays at PC_SUM_LIMIT */
+} decoder;
+
+static void open_table(decoder *d, const char *key) {
+    if (key)
+        pc_unpack_key(d->in, key);
+    d->table = pc_unpack_bytes(d->in);
+}
+
+static bool has_row(const decoder *d) {
+    return d->table.len && !d->in->failure;
+}
+
+static inline pc_uvalue get(decoder *d) {
+    pc_uvalue value = 0;
+    for (unsigned i = 0; i < d->table.len && i * 7 < 128; i++) {
+        value |= (pc_uvalue)(d->table.data[i] & 0x7F) << (i * 7);
+        if (d->table.data[i] < 0x80) {
+            d->table = pc_bytes_slice(d->table, i + 1, d->table.len);
+            return value;
+        }
+    }
+    pc_unpack_fail(d->in, PC_ERR_MALFORMED);
+    return 0;
+}
+
+static pc_value get_signed(decoder *d) {
+    pc_uvalue bits = get(d);
+    pc_value value = (pc_value)((bits >> 1) ^ -(bits & 1));
+    pc_unpack_require(d->in, value < SUM_LIMIT && value > -SUM_LIMIT);
+    return d->in->failure ? 0 : value;
+}
+
+static int64_t get_int64(decoder *d) {
+    pc_value value = get_signed(d);
+    pc_unpack_require(d->in, value == (int64_t)value);
+    return (int64_t)value;
+}
+
+static uint32_t checked(decoder *d, pc_uvalue id, size_t limit) {
+    pc_unpack_require(d->in, id < limit);
+    return d->in->failure ? 0 : (uint32_t)id;
+}
+
+static uint32_t get_below(decoder *d, size_t limit) {
+    return checked(d, get(d), limit);
+}
+
+static uint32_t get_step(decoder *d, uint32_t *previous, size_t limit) {
+    return *previous = checked(d, (pc_uvalue)(*previous + get_signed(d)), limit);
+}
+
+static uint32_t get_field(decoder *d, const char *key, size_t limit) {
+    pc_unpack_key(d->in, key);
+    return pc_unpack_below(d->in, limit);
+}
+
+static size_t open_list(decoder *d, const char *key) {
+    pc_unpack_key(d->in, key);
+    return pc_unpack_array(d->in);
+}
+
+static bool has_fixed_ids(const pc_dictionary *dictionary) {
+    return dictionary->metrics.len >= PC_FIXED_METRICS &&
+           dictionary->metrics.len <= PC_NATIVE_METRICS_MAX &&
+           pc_dictionary_text(dictionary, PC_EMPTY).len == 0 &&
+           pc_bytes_is(pc_metric_name(dictionary, PC_TIME), "time") &&
+           pc_bytes_is(pc_metric_unit(dictionary, PC_TIME), "seconds") &&
+           pc_bytes_is(pc_metric_name(dictionary, PC_CALLS), "calls") &&
+           pc_bytes_is(pc_metric_unit(dictionary, PC_CALLS), "count");
+}
+
+static void get_names(decoder *d, pc_dictionary *dictionary) {
+    for (size_t left = open_list(d, "strings"); left && !d->in->failure; left--)
+        pc_unpack_allocated(
+            d->in, pc_strings_append(&dictionary->strings, pc_unpack_bytes(d->in)) != PC_NONE);
+    for (open_table(d, "metrics"); has_row(d);) {
+        pc_metric metric;
+        metric.name = get_below(d, dictionary->strings.len);
+        metric.unit = get_below(d, dictionary->strings.len);
+        pc_unpack_allocated(d->in, PC_PUSH(dictionary->metrics, metric));
+    }
+    pc_unpack_require(d->in, !d->in->failure && has_fixed_ids(dictionary));
+    pc_frame frame = {0};
+    for (open_table(d, "frames"); has_row(d);) {
+        get_step(d, &frame.file, dictionary->strings.len);
+        frame.line = get_int64(d);
+        frame.name = get_below(d, dictionary->strings.len);
+        pc_unpack_allocated(d->in, PC_PUSH(dictionary->frames, frame));
+    }
+}
+
+static void get_structure(decoder *d, pc_dictionary *dictionary) {
+    pc_edge edge = {0};
+    for (open_table(d, "edges"); has_row(d);) {
+        get_step(d, &edge.callee, dictionary->frames.len);
+        edge.caller = get_below(d, dictionary->frames.len);
+        pc_unpack_allocated(d->in, PC_PUSH(dictionary->edges, edge));
+    }
+    pc_node node = {PC_NONE, PC_NONE};
+    pc_unpack_allocated(d->in, PC_PUSH(dictionary->nodes, node));
+    for (open_table(d, "nodes"); has_row(d);) {
+        node.parent = (uint32_t)dictionary->nodes.len - 1 - get_below(d, dictionary->nodes.len);
+        node.frame = get_below(d, dictionary->frames.len);
+        pc_unpack_allocated(d->in, PC_PUSH(dictionary->nodes, node));
+    }
+    pc_note note = {0};
+    for (open_table(d, "notes"); has_row(d);) {
+        get_step(d, &note.node, dictionary->nodes.len);
+        note.name = get_below(d, dictionary->strings.len);
+        note.text = get_below(d, dictionary->strings.len);
+        note.number = get_int64(d);
+        note.rule = get_below(d, PC_GREATEST + 1);
+        pc_unpack_allocated(d->in, PC_PUSH(dictionary->notes, note));
+    }
+}
+
+static void store(decoder *d, pc_sparse_array *column, uint32_t id, const void *cell,
+                  size_t width) {
+    pc_unpack_require(d->in, !pc_sparse_array_find(column, id, width));
+    void *place = d->in->failure ? NULL : pc_sparse_array_touch(column, id, width);
+    pc_unpack_allocated(d->in, place);
+    if (place)
+        memcpy(place, cell, width);
+}
+
+static void weigh(decoder *d, pc_value magnitude) {
+    d->magnitude = PC_MIN(d->magnitude + magnitude, PC_SUM_LIMIT);
+}
+
+static void get_stats(decoder *d, const char *key, pc_sparse_array *column, size_t limit,
+                      bool of_edges) {
+    uint32_t id = 0;
+    for (open_table(d, key); has_row(d);) {
+        get_step(d, &id, limit);
+        pc_stat stat;
+        stat.calls = get_signed(d);
+        stat.primitive_calls = stat.calls - get_signed(d);
+        stat.self = get_signed(d);
+        stat.cumulative = stat.self + get_signed(d);
+        pc_unpack_require(d->in, pc_value_abs(stat.calls) < SUM_LIMIT / PC_ONE &&
+                                     pc_value_abs(stat.primitive_calls) < SUM_LIMIT / PC_ONE);
+        weigh(d, d->in->failure ? 0 : pc_stat_magnitude(&stat, of_edges));
+        store(d, column, id, &stat, sizeof stat);
+    }
+}
+
+static void get_column(decoder *d, const char *key, pc_sparse_array *column, size_t limit,
+                       bool of_notes) {
+    uint32_t id = 0;
+    for (open_table(d, key); has_row(d);) {
+        get_step(d, &id, limit);
+        pc_value value = get_signed(d);
+        weigh(d, of_notes ? pc_minor_magnitude(value) : pc_value_abs(value));
+        store(d, column, id, &value, sizeof value);
+    }
+}
+
+static void get_values(decoder *d, pc_values *values) {
+    size_t metrics = d->dictionary->metrics.len;
+    pc_unpack_require(d->in, pc_unpack_map(d->in) == PC_NATIVE_VALUES_KEYS);
+    values->traits = get_field(d, "traits", PC_ALL_TRAITS + 1);
+    get_stats(d, "functions", &values->functions, d->dictionary->frames.len, false);
+    get_stats(d, "edges", &values->edges, d->dictionary->edges.len, true);
+    pc_unpack_require(d->in, open_list(d, "trees") == metrics);
+    pc_unpack_allocated(d->in, d->in->failure || PC_EXTEND(values->trees, metrics));
+    for (size_t metric = 0; metric < values->trees.len; metric++)
+        get_column(d, NULL, &values->trees.items[metric], d->dictionary->nodes.len, false);
+    get_column(d, "notes", &values->notes, d->dictionary->notes.len, true);
+}
+
+static pc_spread get_spread(decoder *d, size_t sets) {
+    pc_spread entry = {.count = get_below(d, RANK_LIMIT)};
+    if (entry.count == 0)
+        return (pc_spread){.count = PC_SPREAD_LOST};
+    entry.set = get_below(d, sets);
+    entry.min = entry.max = get_signed(d);
+    entry.min_rank = entry.max_rank = get_below(d, RANK_LIMIT);
+    if (entry.count == 1) {
+        entry.squares = pc_u256_square(entry.min);
+        return entry;
+    }
+    entry.max = get_signed(d);
+    entry.max_rank = get_below(d, RANK_LIMIT);
+    entry.squares.low = get(d);
+    entry.squares.high = get(d);
+    return entry;
+}
+
+static void get_spreads(decoder *d, pc_spreads *spreads) {
+    for (size_t left = open_list(d, "rank_sets"); left && !d->in->failure; left--) {
+        pc_unpack_allocated(d->in, PC_PUSH(spreads->pool, (pc_shared_ranks){0}));
+        if (!d->in->failure)
+            pc_unpack_ranks(d->in, &spreads->pool.items[spreads->pool.len - 1].ranks);
+    }
+    size_t metrics = d->dictionary->metrics.len;
+    pc_unpack_require(d->in, open_list(d, "spreads") == metrics);
+    pc_unpack_allocated(d->in, d->in->failure || PC_EXTEND(spreads->metrics, metrics));
+    for (size_t metric = 0; metric < spreads->metrics.len; metric++) {
+        pc_unpack_require(d->in, pc_unpack_array(d->in) == PC_SPREAD_KINDS);
+        for (int kind = 0; kind < PC_SPREAD_KINDS; kind++) {
+            uint32_t id = 0;
+            for (open_table(d, NULL); has_row(d);) {
+                get_step(d, &id,
+                         kind == PC_BY_NODE ? d->dictionary->nodes.len : d->dictionary->frames.len);
+                pc_spread entry = get_spread(d, spreads->pool.len);
+                store(d, &spreads->metrics.items[metric].of[kind], id, &entry, sizeof entry);
+            }
+        }
+    }
+}
+
+static void get_cells(decoder *d, const char *key, pc_cells *cells, size_t id_limit) {
+    for (open_table(d, key); has_row(d);) {
+        pc_cell cell;
+        cell.metric = get_below(d, d->dictionary->metrics.len);
+        cell.id = get_below(d, id_limit);
+        cell.value = get_signed(d);
+        pc_unpack_allocated(d->in, PC_PUSH(*cells, cell));
+    }
+}
+
+static void get_series(decoder *d, pc_series_list *list) {
+    pc_unpack_require(d->in, pc_unpack_array(d->in) == 2);
+    pc_series *series = pc_series_named(list, pc_unpack_below(d->in, d->dictionary->strings.len));
+    pc_unpack_allocated(d->in, series);
+    for (open_table(d, NULL); series && has_row(d);) {
+        pc_point point;
+        point.at = get_int64(d);
+        point.value = get_signed(d);
+        point.node = get_below(d, d->dictionary->nodes.len);
+        point.count = get_below(d, UINT32_MAX);
+        pc_unpack_allocated(d->in, PC_PUSH(series->points, point));
+    }
+}
+
+static void get_row(decoder *d, pc_rank *row) {
+    pc_unpack_require(d->in, pc_unpack_map(d->in) == PC_NATIVE_ROW_KEYS);
+    row->number = get_field(d, "rank", RANK_LIMIT);
+    row->state = get_field(d, "state", PC_RANK_UNREADABLE + 1);
+    row->host = get_field(d, "host", d->dictionary->strings.len);
+    row->job = get_field(d, "job", d->dictionary->strings.len);
+    row->files = get_field(d, "files", UINT32_MAX);
+    row->complete = get_field(d, "complete", 2);
+    get_cells(d, "totals", &row->totals, 1);
+    get_cells(d, "facts", &row->facts, d->dictionary->notes.len);
+    get_cells(d, "largest", &row->largest, d->dictionary->frames.len);
+    for (size_t left = open_list(d, "series"); left && !d->in->failure; left--)
+        get_series(d, &row->series);
+    pc_unpack_key(d->in, "values");
+    if (d->in->failure || pc_unpack_nil(d->in))
+        return;
+    row->kept = calloc(1, sizeof *row->kept);
+    pc_unpack_allocated(d->in, row->kept);
+    if (row->kept) {
+        get_values(d, row->kept);
+        pc_values_drop_indexes(row->kept);
+    }
+}
+
+static bool explain(const pc_unpacker *in, size_t offset, pc_error *err) {
+    if (in->failure == PC_ERR_NOMEM)
+        return pc_fail_nomem(err);
+    return !in->failure ||
+           pc_fail_at(err, in->failure, offset, "the .pcprof data %s",
+                      in->failure == PC_ERR_TRUNCATED ? "ends early" : "is damaged");
+}
+
+bool pc_pcprof_decode_head(pc_unpacker *in, pc_rankset *ranks, pc_error *err) {
+    size_t len = in->rest.len;
+    size_t keys = pc_unpack_map(in);
+    pc_unpack_key(in, "format");
+    pc_unpack_key(in, PC_NATIVE_NAME);
+    pc_unpack_key(in, "version");
+    uint64_t version = pc_unpack_uint(in);
+    if (version > PC_NATIVE_VERSION)
+        return pc_fail(err, PC_ERR_UNSUPPORTED,
+                       ".pcprof version %" PRIu64
+                       " is newer than this profconcat, which reads up to "
+                       "version %d; upgrade profconcat",
+                       version, PC_NATIVE_VERSION);
+    pc_unpack_require(in, version > 0 && keys == PC_NATIVE_KEYS);
+    pc_unpack_key(in, "ranks");
+    pc_unpack_ranks(in, ranks);
+    return explain(in, len - in->rest.len, err);
+}
+
+bool pc_pcprof_decode(pc_unpacker *in, pc_profile *profile, pc_error *err) {
+    const pc_bytes body = in->rest;
+    if (!pc_pcprof_decode_head(in, &profile->ranks, err))
+        return false;
+    decoder d = {.in = in, .dictionary = &profile->dictionary};
+    get_names(&d, &profile->dictionary);
+    get_structure(&d, &profile->dictionary);
+    pc_unpack_key(in, "values");
+    get_values(&d, &profile->values);
+    pc_value of_sums = d.magnitude;
+    d.magnitude = 0; /* the rows' own values are added in place of the sums, or not at all */
+    get_spreads(&d, &profile->spreads);
+    for (size_t left = open_list(&d, "rows"); left && !in->failure; left--) {
+        pc_unpack_allocated(in, PC_PUSH(profile->rows, (pc_rank){0}));
+        if (!in->failure)
+            get_row(&d, &profile->rows.items[profile->rows.len - 1]);
+    }
+    pc_bytes covered = pc_bytes_slice(body, 0, body.len - in->rest.len);
+    pc_unpack_key(in, "checksum");
+    uint64_t checksum = pc_unpack_uint(in);
+    profile->magnitude = PC_MAX(of_sums, d.magnitude);
+    return explain(in, covered.len, err) &&
+           (checksum == pc_pcprof_checksum(covered) ||
+            pc_fail(err, PC_ERR_MALFORMED, "the .pcprof data is damaged: its checksum is wrong")) &&
+           (profile->magnitude < PC_SUM_LIMIT || pc_fail_too_large(err));
+}

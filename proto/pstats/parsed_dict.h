@@ -1,0 +1,28 @@
+/* One stats dict as its file has it, before any name is looked up.
+ *
+ * A dictionary's tables are too large for the cache. Looked up one at a time while parsing, each
+ * name would wait for memory; looked up afterwards in batches, they wait together. */
+#pragma once
+
+#include "proto/format.h"
+
+typedef struct {
+    pc_edge of; /* keys; no caller (PC_NONE) for a function's own stat */
+    pc_stat stat;
+} pc_raw_stat;
+
+/* Its ids are indexes into `strings` and `keys`, either of which may have repeats. */
+typedef struct {
+    pc_buffer text;              /* all strings, end to end */
+    PC_VECTOR(pc_bytes) strings; /* only their lengths, while `text` may move */
+    PC_VECTOR(pc_frame) keys;
+    pc_small_stats rows;
+    pc_small_stats edges;
+    PC_VECTOR(pc_raw_stat) others; /* rows and edges of any size */
+    unsigned traits;
+} pc_parsed_dict;
+
+bool pc_parsed_dict_parse(pc_parsed_dict *raw, pc_stream *in, pc_error *err);
+
+/* Reads one dict into the empty `values`, which use the dictionary of `dump`. */
+bool pc_pstats_read_dict(pc_stream *in, pc_builder *dump, pc_values *values, pc_error *err);

@@ -1,0 +1,7 @@
+/* Files that people mistake for profiles. */
+#pragma once
+
+#include "base/bytes.h"
+
+/* What a file that starts with `head` is and what to do about it, or NULL if it is none of them. */
+const char *pc_unsupported_describe(pc_bytes head);

@@ -1,0 +1,102 @@
+// Answers that job/output/html.c has put in this very file.
+import { decoded, queryOf } from "./router.js";
+import { finderOf } from "./format.js";
+
+/** @import {Answers, Details, Parameters, Sketch, Source} from "./types.js" */
+
+/** The parameters that tell the answers to one topic apart, beside the metric. */
+const FILED_BY = ["rank", "series", "inverted", "split", "show-all", "leaks"];
+
+export const filedAnswers = () => [...document.querySelectorAll("script[data-topic]")];
+
+/** The file's name stands for the run, so that two reports can be told apart. */
+export const ownName = () =>
+  decoded(location.pathname.replace(/^.*\/|\.html?$/gi, "")) || "report";
+
+/** @param {Element} element */
+function contentOf(element) {
+  const text = atob(element.textContent ?? "");
+  const content = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) content[i] = text.charCodeAt(i);
+  return new Blob([content]);
+}
+
+/** @param {Element} element */
+async function unpack(element) {
+  const answer = await new Response(
+    contentOf(element).stream().pipeThrough(new DecompressionStream("gzip")),
+  ).json();
+  if (answer.error) throw new Error(answer.error);
+  return answer;
+}
+
+/** @param {Sketch} sketch @param {Parameters} parameters */
+function searchSketch(sketch, { search, id }) {
+  const finds = finderOf(String(search));
+  const found = sketch.frames.map((frame) => (id ? frame.id === id : finds(frame)));
+  /** @type {boolean[]} */
+  const covered = [];
+  /** @type {Answers["search"]} */
+  const result = { matched: 0, partial: false };
+  for (const node of sketch.nodes) {
+    const isInside = covered[node.parent ?? -1];
+    const isCovered = isInside || found[node.frame ?? -1];
+    covered.push(isCovered);
+    if (isCovered && !isInside) result.matched += node.weight ?? node.value;
+    if (isCovered) result.heaviest ??= node.id; // the nodes come heaviest first
+    if (!isCovered && node.more) result.partial = true;
+  }
+  return result;
+}
+
+/** @returns {Source} */
+export function fileSource() {
+  const elements = filedAnswers();
+  /** @type {Map<Element, Promise<any>>} */
+  const unpacked = new Map();
+  /** @type {string | undefined} made once, since the browser keeps each copy */
+  let profileUrl;
+
+  /** @param {string} topic @param {Parameters} parameters */
+  function find(topic, parameters) {
+    const query = queryOf(parameters);
+    return elements.find(
+      (element) =>
+        element.getAttribute("data-topic") === topic &&
+        [null, query.get("metric")].includes(element.getAttribute("data-metric")) &&
+        FILED_BY.every((name) => element.getAttribute(`data-${name}`) === query.get(name)),
+    );
+  }
+
+  /** @param {string} topic @param {Parameters} parameters */
+  async function read(topic, parameters) {
+    const element = find(topic, parameters);
+    if (!element)
+      throw new Error(
+        "This file left that out to stay small. Running profconcat view on the dumps shows it.",
+      );
+    if (!unpacked.has(element)) unpacked.set(element, unpack(element));
+    return unpacked.get(element);
+  }
+
+  return {
+    isLive: false,
+    firstMetric:
+      document.querySelector("script[data-metric]")?.getAttribute("data-metric") ?? undefined,
+    forget() {},
+
+    async ask(_run, topic, parameters) {
+      if (topic === "history") return { points: [] };
+      if (topic === "search") return searchSketch(await read("tree", parameters), parameters);
+      if (topic !== "functions") return read(topic, parameters);
+      /** @type {Details} */
+      const all = await read("function", parameters);
+      return { ...all, functions: all.functions.slice(0, all.details.length) };
+    },
+
+    async fileUrl(_run, format) {
+      const element = format === "pcprof" && find(format, {});
+      return element ? (profileUrl ??= URL.createObjectURL(contentOf(element))) : null;
+    },
+  };
+}

@@ -1,0 +1,200 @@
+// The table of functions, and the panel that a row opens.
+import { amend, navigate, viewAddress } from "./router.js";
+import { rankBars } from "./charts.js";
+import { functionColumn, shareColumn, spreadColumns } from "./columns.js";
+import { closeButton, figures, fill, h, link, searchBox } from "./dom.js";
+import { LARGEST_MATCH } from "./flame_view.js";
+import { count, finderOf, formatOf, percent, plural } from "./format.js";
+import { spreadFigures } from "./node_details.js";
+import { Table, numberColumn } from "./table.js";
+
+/** @import {Details, Func, Relative, Scene} from "./types.js" */
+/** @typedef {Func & {edge: Relative}} Kin */
+/** @typedef {Details["details"][number]} Detail */
+
+/** @param {string} title */
+function kinSection(title) {
+  const heading = h("h3");
+  /** @type {Table<Kin>} */
+  const table = new Table(title, {
+    key: (row) => row.id,
+    open: (row) => amend({ function: row.id }),
+  });
+  return {
+    element: h("section", "", heading, table.element),
+    /** @param {Details} answer @param {Func} subject @param {Relative[]} edges @param {number} all */
+    set(answer, subject, edges, all) {
+      fill(
+        heading,
+        title,
+        all > edges.length && ` (the heaviest ${count(edges.length)} of ${count(all)})`,
+      );
+      table.set({
+        rows: edges.map((edge) => ({ ...answer.functions[edge.frame], edge })),
+        columns: [
+          functionColumn(),
+          subject.calls !== undefined && numberColumn("Calls", (row) => row.edge.calls, count, 90),
+          shareColumn("Total", (row) => row.edge.cumulative, answer.unit, subject.cumulative),
+        ],
+      });
+    },
+  };
+}
+
+class FunctionPanel {
+  #title = h("div");
+  #bars = rankBars("Self value by rank", (rank) => navigate(viewAddress("ranks", { rank })));
+  #barsNote = h("p", "note");
+  #ranks = h("section", "", h("h3", "", "Self value by rank"), this.#bars.element, this.#barsNote);
+  #callers = kinSection("Callers");
+  #callees = kinSection("Callees");
+  /** @type {Table<Detail["lines"][number]>} */
+  #lineTable = new Table("Lines", { key: (row) => `${row.line} ${row.address}` });
+  #lines = h("section", "", h("h3", "", "Lines"), this.#lineTable.element);
+  #body = h("div", "", this.#ranks, this.#callers.element, this.#callees.element, this.#lines);
+  element = h(
+    "aside",
+    { class: "panel", "aria-label": "Function" },
+    closeButton(() => amend({ function: null })),
+    this.#title,
+    this.#body,
+  );
+
+  constructor() {
+    this.element.hidden = true;
+  }
+
+  /** @param {Scene} scene @param {string} id */
+  async show(scene, id) {
+    const answer = await scene.ask("function", { id });
+    const index = answer.functions.findIndex((frame) => frame.id === id);
+    const [subject, detail] = [answer.functions[index], answer.details[index]];
+    this.#body.hidden = !detail;
+    const absence = scene.source.isLive
+      ? "The run has no such function in this metric."
+      : "This file has no details of that function.";
+    if (!detail) return fill(this.#title, h("p", "note", absence));
+    const format = formatOf(answer.unit);
+    fill(
+      this.#title,
+      h("h2", "", subject.name),
+      h("p", "note", subject.file && subject.file + (subject.place.match(/:\d+$/)?.[0] ?? "")),
+      figures([
+        ["Self", `${format(subject.self)} (${percent(subject.self, answer.total)})`],
+        ["Total", `${format(subject.cumulative)} (${percent(subject.cumulative, answer.total)})`],
+        subject.calls !== undefined && ["Calls", count(subject.calls)],
+        ...(subject.spread ? spreadFigures(subject.spread, subject.self, answer, " self") : []),
+      ]),
+      link(
+        viewAddress("flame", { search: subject.name, function: id, zoom: LARGEST_MATCH }),
+        "Find it in the flame graph",
+      ),
+    );
+    this.#showRanks(answer, subject, detail);
+    this.#callers.set(answer, subject, detail.callers, detail.all_callers);
+    this.#callees.set(answer, subject, detail.callees, detail.all_callees);
+    const value = shareColumn(
+      "Total",
+      (/** @type {{value: number}} */ row) => row.value,
+      answer.line_unit ?? "count",
+      detail.line_total ?? 0,
+    );
+    this.#lineTable.set({
+      rows: detail.lines,
+      none: "The profile has no lines of this function.",
+      columns: [
+        {
+          title: "Line",
+          cell: (row) => (row.address ? `JIT code at ${row.address}` : String(row.line)),
+        },
+        { ...value, cell: (row) => (row.address ? plural(row.value, "sample") : value.cell(row)) },
+      ],
+    });
+  }
+
+  /** @param {Details} answer @param {Func} subject @param {Detail} detail */
+  #showRanks(answer, { spread, self }, detail) {
+    const numbers = answer.rank_numbers;
+    const known = new Map(detail.by_rank);
+    const learn = (/** @type {number} */ rank, /** @type {number} */ value) => {
+      const row = numbers.indexOf(rank);
+      if (row === numbers.lastIndexOf(rank)) known.set(row, value); // else the number repeats
+    };
+    if (spread) {
+      learn(spread.min_rank, spread.min);
+      learn(spread.max_rank, spread.max);
+    }
+    const format = formatOf(answer.unit);
+    const lacks = !answer.complete && known.size < numbers.length;
+    this.#ranks.hidden = numbers.length < 2 || !self;
+    this.#bars.set({
+      numbers,
+      format,
+      stacks: [{ values: numbers.map((_, i) => known.get(i) ?? 0), colour: "accent" }],
+      describe: (i) => [
+        `Rank ${numbers[i]}`,
+        known.has(i) || !lacks ? format(known.get(i) ?? 0) : "below the rank's cut-off",
+      ],
+    });
+    fill(
+      this.#barsNote,
+      lacks &&
+        `Known for ${count(known.size)} of ${plural(numbers.length, "rank")}: each keeps only its largest values, unless merged with --per-rank all.`,
+    );
+  }
+}
+
+export class FunctionsView {
+  #search = searchBox("Filter", (search) => amend({ search }, true));
+  #status = h("span", { class: "status", role: "status" });
+  #panel = new FunctionPanel();
+  /** @type {Table<Func>} */
+  #table = new Table("Functions", {
+    key: (row) => row.id,
+    open: (row) => amend({ function: row.id }),
+    sort: (sort) => amend({ sort }, true),
+  });
+  element = h(
+    "div",
+    "split",
+    h("div", "pane", h("div", "toolbar", this.#search.element, this.#status), this.#table.element),
+    this.#panel.element,
+  );
+
+  /** @param {Scene} scene */
+  async show(scene) {
+    const { query, source } = scene;
+    const search = query.get("search") ?? "";
+    const id = query.get("function");
+    this.#search.set(search);
+    const all = await scene.ask("functions");
+    const isCut = all.found > all.functions.length;
+    const answer =
+      isCut && search && source.isLive ? await scene.ask("functions", { search }) : all;
+    const rows = search ? answer.functions.filter(finderOf(search)) : answer.functions;
+    const spread = spreadColumns(all);
+    this.#panel.element.hidden = !id;
+    this.#table.set({
+      rows,
+      sort: query.get("sort") ?? "Self",
+      selected: id,
+      none: search ? "No function matches the filter." : "No function has a value in this metric.",
+      columns: [
+        functionColumn(),
+        !id &&
+          all.functions[0]?.calls !== undefined &&
+          numberColumn("Calls", (row) => row.calls, count, 110),
+        shareColumn("Self", (row) => row.self, all.unit, all.total),
+        shareColumn("Total", (row) => row.cumulative, all.unit, all.total),
+        ...(id ? spread.slice(2, 3) : spread),
+      ],
+    });
+    const cut = source.isLive ? "; the filter reaches them all" : ", as many as this file has";
+    const shown = rows.length < all.found ? `${count(rows.length)} of ` : "";
+    fill(
+      this.#status,
+      `${shown}${plural(all.found, "function")}${isCut && !search ? ` (the heaviest${cut})` : ""}`,
+    );
+    if (id) await this.#panel.show(scene, id);
+  }
+}

@@ -1,0 +1,117 @@
+// The heat map, and one rank beside the mean.
+import { amend, openFunction } from "./router.js";
+import { ink } from "./canvas.js";
+import { changeColumn, functionColumn } from "./columns.js";
+import { closeButton, emptyState, figures, fill, h, swatch } from "./dom.js";
+import { formatOf, growth, rankName } from "./format.js";
+import { HeatMap } from "./heat_map.js";
+import { Table, numberColumn } from "./table.js";
+
+/** @import {Balance, Func, Heat, Scene} from "./types.js" */
+/** @typedef {Func & {own: number | null, mean: number}} Beside */
+
+/** Ranks that wait for each other have equal totals, so work comes first. @param {Balance} balance @param {number} rank */
+function figuresOfRank({ rows, unit, clock }, rank) {
+  const format = formatOf(unit);
+  const own = rows.find((row) => row.rank === rank);
+  /** @type {(title: string, part: (row: Balance["rows"][number]) => number) => [string, string] | undefined} */
+  const beside = (title, part) => {
+    const mean = rows.reduce((sum, row) => sum + part(row), 0) / rows.length;
+    return own && [title, `${format(part(own))} (mean ${format(mean)}, ${growth(mean, part(own))})`];
+  };
+  return figures([
+    clock && beside("Work", (row) => row.total - row.waiting),
+    clock && beside("Waiting", (row) => row.waiting),
+    beside("Total", (row) => row.total),
+  ]);
+}
+
+export class RanksView {
+  #map = new HeatMap((rank, replaces) => amend({ rank }, replaces), openFunction);
+  #legend = h("div", "legend");
+  #number = h("input", { type: "number", min: "0", placeholder: "number", "aria-label": "Rank" });
+  #title = h("div");
+  /** @type {Table<Beside>} */
+  #table = new Table("The rank beside the mean", {
+    key: (row) => row.id,
+    open: openFunction,
+    sort: (sort) => amend({ sort }, true),
+  });
+  #panel = h(
+    "aside",
+    { class: "panel tall", "aria-label": "Rank" },
+    closeButton(() => amend({ rank: null })),
+    this.#title,
+    this.#table.element,
+  );
+  #toolbar = h(
+    "div",
+    "toolbar",
+    this.#legend,
+    h("span", "gap"),
+    h("label", "field", "Rank", this.#number),
+  );
+  #pane = h("div", "pane", this.#toolbar, h("div", "scroll", this.#map.element));
+  #alone = emptyState(
+    "No ranks to compare",
+    "This run is one rank, or its ranks were already added up. Give the ranks' own dumps, or a .pcprof file.",
+  );
+  element = h("div", "split", this.#alone, this.#pane, this.#panel);
+
+  constructor() {
+    this.#alone.hidden = this.#panel.hidden = true;
+    this.#number.addEventListener("change", () => amend({ rank: this.#number.value }));
+  }
+
+  /** @param {Scene} scene */
+  async show({ ask, query }) {
+    const [heat, balance] = await Promise.all([ask("heat"), ask("balance")]);
+    const rank = query.get("rank");
+    const selected = heat.rows.findIndex((row) => String(row.rank) === rank);
+    this.#pane.hidden = heat.population < 2;
+    this.#alone.hidden = !this.#pane.hidden;
+    this.#panel.hidden = this.#pane.hidden || rank === null;
+    if (this.#pane.hidden) return;
+    if (document.activeElement !== this.#number) this.#number.value = rank ?? "";
+    this.#map.set(heat, selected);
+    fill(
+      this.#legend,
+      swatch(ink("accent"), "less"),
+      swatch(ink("even"), "the median rank"),
+      swatch(ink("hot"), `${formatOf(heat.unit)(this.#map.scale)} more`),
+      heat.functions.some((frame) => frame.waits) && swatch(ink("muted"), "waits more"),
+      heat.rows.some((row) => row.values.includes(null)) &&
+        h("span", "", "blank: below the rank's cut-off"),
+    );
+    this.#table.element.hidden = selected < 0;
+    if (selected >= 0) this.#showRank(heat, balance, heat.rows[selected], query.get("sort"));
+    else fill(this.#title, h("p", "note", `There is no data of rank ${rank}.`));
+  }
+
+  /** @param {Heat} heat @param {Balance} balance @param {Heat["rows"][number]} row @param {string | null} sort */
+  #showRank(heat, balance, row, sort) {
+    const format = formatOf(heat.unit);
+    fill(this.#title, h("h2", "", rankName(row)), figuresOfRank(balance, row.rank));
+    this.#table.set({
+      rows: heat.functions.map((frame, i) => ({
+        ...frame,
+        own: row.values[i],
+        mean: frame.self / heat.population,
+      })),
+      sort: sort ?? "Difference",
+      columns: [
+        functionColumn(),
+        {
+          ...numberColumn("Self", (/** @type {Beside} */ { own }) => own, format, 84),
+          cell: ({ own }) => (own === null ? "small" : format(own)),
+        },
+        numberColumn("Mean", (each) => each.mean, format, 84),
+        changeColumn(
+          "Difference",
+          (each) => (each.own === null ? null : each.own - each.mean),
+          heat.unit,
+        ),
+      ],
+    });
+  }
+}

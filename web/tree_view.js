@@ -1,0 +1,284 @@
+// The call tree as rows that open and close. Branches that were left out load when they open.
+import { amend, openFunction } from "./router.js";
+import { highestRank, shareColumn } from "./columns.js";
+import { checkbox, fill, frameLabel, h, menu } from "./dom.js";
+import { count, formatOf, plural, seconds } from "./format.js";
+import { WHY_ESTIMATED, pruningNote } from "./node_details.js";
+import { nodesOfOutline, nodesOfSketch } from "./nodes.js";
+import { Table, numberColumn } from "./table.js";
+
+/** @import {Head, Scene} from "./types.js" */
+/** @import {TreeNode} from "./nodes.js" */
+
+/**
+ * A node, or with `rest` those of its children that are not shown.
+ * @typedef {{node: TreeNode, level: number, hidden: number,
+ *   rest?: {count: number, value: number, hasFolded: boolean}}} Branch
+ */
+
+const OPEN_SHARE = 0.05; // of the whole: heavier nodes start open
+const OPEN_LEVELS = 60;
+const SHOWN_SHARE = 0.01; // of the parent: lighter nodes wait for "show all"
+const MOST_INDENT = 40;
+const BRANCH_NODES = 1000;
+
+export class TreeView {
+  /** @type {Map<string, boolean>} whether the nodes that the reader has toggled are open */
+  #toggled = new Map();
+  /** @type {Set<string>} the nodes whose small children were asked for */
+  #unabridged = new Set();
+  /** @type {WeakSet<TreeNode>} */
+  #loaded = new WeakSet();
+  /** @type {{scene: Scene, head: Head, root: TreeNode, canLoad: boolean, isTimeline: boolean} | null} */
+  #shown = null;
+  /** A listing that had to wait for a branch gives way to a later one. */
+  #turn = 0;
+  #all = checkbox(
+    "Show all",
+    (all) => amend({ all }),
+    "Small calls too, and the frames that pyinstrument hides",
+  );
+  #order = menu("Order", (timeline) => amend({ timeline }));
+  #note = h("span", "status");
+  /** @type {Table<Branch>} */
+  #table = new Table("Call tree", {
+    key: ({ node, rest }) => (rest ? `${node.id} rest` : node.id),
+    open: (branch) =>
+      branch.rest || this.#canOpen(branch)
+        ? this.#toggle(branch, !this.#isOpen(branch))
+        : branch.node.frame.id && openFunction(branch.node.frame),
+    attributes: (branch) => ({
+      "aria-level": String(branch.level + 1),
+      ...(this.#canOpen(branch) && { "aria-expanded": String(this.#isOpen(branch)) }),
+    }),
+    keys: {
+      ArrowRight: (branch) => this.#toggle(branch, true),
+      ArrowLeft: (branch) => this.#leave(branch),
+    },
+  });
+  element = h(
+    "div",
+    "pane",
+    h("div", "toolbar", this.#all.element, this.#order.element, h("span", "gap"), this.#note),
+    this.#table.element,
+  );
+
+  /** @param {Scene} scene */
+  async show(scene) {
+    const { query, summary } = scene;
+    const showsAll = query.has("all");
+    const rank = summary.timeline.find((number) => String(number) === query.get("timeline"));
+    const isTimeline = rank !== undefined;
+    /** @type {[string, string][]} */
+    const timelines = summary.timeline.map((number) => [
+      String(number),
+      `timeline of rank ${number}`,
+    ]);
+    this.#order.set([["", "heaviest first"], ...timelines], String(rank ?? ""));
+    this.#all.input.checked = showsAll;
+    const hint =
+      summary.session && !timelines.length
+        ? "For a rank's timeline, read the dumps with --timeline. "
+        : "";
+    if (isTimeline || (summary.session && !showsAll)) {
+      const outline = await scene.ask(
+        "outline",
+        isTimeline ? { rank, "show-all": showsAll, metric: null } : {},
+      );
+      const nodes = nodesOfOutline(outline);
+      this.#shown = {
+        scene,
+        head: { ...outline, population: outline.ranks },
+        root: nodes[0],
+        canLoad: false,
+        isTimeline,
+      };
+      fill(
+        this.#note,
+        hint,
+        nodes.some((node) => node.more) && `These are the ${count(nodes.length)} heaviest calls.`,
+      );
+    } else {
+      const sketch = await scene.ask("tree", { split: scene.split });
+      this.#shown = {
+        scene,
+        head: sketch,
+        root: nodesOfSketch(sketch)[0],
+        canLoad: scene.source.isLive,
+        isTimeline,
+      };
+      const estimate = h(
+        "span",
+        { title: WHY_ESTIMATED },
+        "~ is estimated: pstats has no call paths. ",
+      );
+      const pruned = !scene.source.isLive && pruningNote(sketch, false);
+      fill(this.#note, hint, sketch.estimated && estimate, pruned);
+    }
+    await this.#list();
+  }
+
+  /** @param {Branch} branch */
+  #canOpen({ node, rest }) {
+    return !rest && Boolean(node.children.length || node.more);
+  }
+
+  /** @param {Branch} branch */
+  #isOpen(branch) {
+    const { node, level } = branch;
+    const startsOpen =
+      level < OPEN_LEVELS && node.weight >= OPEN_SHARE * (this.#shown?.root.weight ?? 0);
+    return this.#canOpen(branch) && (this.#toggled.get(node.id) ?? startsOpen);
+  }
+
+  /** @param {Branch} branch @param {boolean} opens */
+  #toggle({ node, rest }, opens) {
+    if (rest) this.#unabridged.add(node.id);
+    else this.#toggled.set(node.id, opens);
+    this.#list().catch(() => dispatchEvent(new PopStateEvent("popstate"))); // the shell says why
+  }
+
+  /** @param {Branch} branch */
+  #leave(branch) {
+    const { rows } = this.#table;
+    let index = rows.indexOf(branch);
+    if (this.#isOpen(branch)) return this.#toggle(branch, false);
+    while (index > 0 && rows[index].level >= branch.level) index--;
+    this.#table.moveTo(index);
+  }
+
+  /** Library frames that are folded give their place to their children. @param {Branch} branch */
+  #beneath({ node, level }) {
+    const showsAll = this.#all.input.checked || this.#unabridged.has(node.id);
+    const loaded = node.children.reduce((sum, child) => sum + child.value, 0);
+    const rest = {
+      hasFolded: false,
+      count: node.more ?? 0,
+      value: node.more ? Math.max(node.value - node.self - loaded, 0) : 0,
+    };
+    /** @type {Branch[]} */
+    const branches = [];
+    const waiting = node.children
+      .map((child) => ({ node: child, level: level + 1, hidden: 0 }))
+      .reverse();
+    for (let next; (next = waiting.pop());) {
+      const { node: child, hidden } = next;
+      if (!showsAll && child.weight < SHOWN_SHARE * node.weight) {
+        rest.count++;
+        rest.value += child.value;
+      } else if (child.folded && !showsAll) {
+        rest.hasFolded = true;
+        rest.count += Number(child.self > 0);
+        rest.value += child.self;
+        for (const inner of [...child.children].reverse())
+          waiting.push({ node: inner, level: level + 1, hidden: hidden + 1 });
+      } else {
+        branches.push(next);
+      }
+    }
+    return rest.count ? [...branches, { node, level: level + 1, hidden: 0, rest }] : branches;
+  }
+
+  async #list() {
+    const shown = this.#shown;
+    if (!shown) return;
+    const turn = ++this.#turn;
+    /** @type {Branch[]} */
+    const rows = [];
+    const waiting = [{ node: shown.root, level: 0, hidden: 0 }];
+    for (let branch; (branch = waiting.pop());) {
+      rows.push(branch);
+      if (!this.#isOpen(branch)) continue;
+      if (shown.canLoad) await this.#load(shown.scene, branch.node);
+      for (const child of this.#beneath(branch).reverse()) waiting.push(child);
+    }
+    if (turn === this.#turn)
+      this.#table.set({ columns: this.#columns(shown.head, shown.root, shown.isTimeline), rows });
+  }
+
+  /** @param {Scene} scene @param {TreeNode} node */
+  async #load(scene, node) {
+    const isWanted = this.#toggled.has(node.id) || this.#unabridged.has(node.id);
+    if (!node.more || !isWanted || this.#loaded.has(node)) return;
+    const limit = BRANCH_NODES + 20 * Math.min(node.children.length + node.more, BRANCH_NODES);
+    const sketch = await scene.ask("tree", { id: node.id, limit, split: scene.split });
+    const fuller = nodesOfSketch(sketch)[sketch.focus];
+    if (fuller.id === node.id)
+      Object.assign(node, { children: fuller.children, more: fuller.more });
+    this.#loaded.add(node);
+  }
+
+  /** @param {Branch} branch */
+  #label(branch) {
+    const { node, level, hidden, rest } = branch;
+    const arrow = h(
+      "span",
+      { class: "arrow", "aria-hidden": "true" },
+      this.#canOpen(branch) && (this.#isOpen(branch) ? "▾" : "▸"),
+    );
+    const label = rest
+      ? h(
+          "span",
+          "place",
+          plural(rest.count, rest.hasFolded ? "library or smaller call" : "smaller call"),
+        )
+      : frameLabel(node.frame);
+    const badges = [
+      hidden > 0 && `${plural(hidden, "library frame")} above`,
+      level > MOST_INDENT && `level ${count(level)}`,
+    ];
+    const line = h(
+      "span",
+      "line",
+      arrow,
+      label,
+      ...badges.map((text) => text && h("span", "badge", text)),
+    );
+    line.style.paddingLeft = `${Math.min(level, MOST_INDENT) * 12}px`;
+    return line;
+  }
+
+  /** @param {Head} head @param {TreeNode} root @param {boolean} isTimeline @returns {import("./table.js").Listing<Branch>["columns"]} */
+  #columns(head, root, isTimeline) {
+    const format = formatOf(head.unit);
+    const hasSpread =
+      head.population > 1 && !isTimeline && Boolean(root.children[0]?.spread ?? root.spread);
+    const own = (/** @type {Branch} */ { node, rest }) => (rest ? undefined : node);
+    const total = shareColumn(
+      "Total",
+      (/** @type {Branch} */ { node, rest }) => (rest ?? node).value,
+      head.unit,
+      root.value,
+    );
+    /** @param {Branch} branch */
+    function span({ node, rest }) {
+      const bar = h("i");
+      bar.style.left = `${(100 * (node.start - root.start)) / root.value}%`;
+      bar.style.width = `${(100 * node.value) / root.value}%`;
+      return !rest && h("span", "span", bar);
+    }
+    return [
+      { title: "Function", cell: (branch) => this.#label(branch) },
+      isTimeline && { title: "When", width: 280, cell: span },
+      isTimeline && numberColumn("Start", (branch) => own(branch)?.start, seconds),
+      {
+        ...total,
+        width: 184,
+        cell: (branch) =>
+          branch.rest?.value !== 0 && // too small for the digits of an answer
+          h("span", "line end", branch.node.estimated && "~", total.cell(branch)),
+      },
+      {
+        title: "Self",
+        width: 96,
+        cell: ({ node, rest }) =>
+          !rest && `${node.estimated && node.self ? "~" : ""}${format(node.self)}`,
+      },
+      hasSpread && numberColumn("Min total", (branch) => own(branch)?.spread?.min, format),
+      hasSpread && numberColumn("Max total", (branch) => own(branch)?.spread?.max, format),
+      hasSpread &&
+        numberColumn("On rank", (branch) => highestRank(own(branch)?.spread), String, 76),
+      hasSpread && { title: "Ranks", width: 110, cell: (branch) => own(branch)?.spread?.ranks },
+    ];
+  }
+}

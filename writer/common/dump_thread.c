@@ -1,0 +1,330 @@
+#include "writer/common/dump_thread.h"
+
+#include "base/clock.h"
+#include "base/env/job_identity.h"
+#include "writer/common/manifest.h"
+#include "writer/common/output.h"
+#include "writer/common/output_lock.h"
+#include "writer/common/push.h"
+#include "writer/common/schedule.h"
+#include "writer/common/sigterm.h"
+#include "writer/common/threads.h"
+#include "writer/common/warn.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <semaphore.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const double shortest_period = 0.01, look_period = 0.5, push_patience = 2, wait_step = 0.002;
+enum { PID_SUFFIX_MAX = 16 };
+
+/* What a forked child starts afresh. */
+typedef struct {
+    pid_t pid;
+    pthread_mutex_t dumping;
+    uint64_t snapshots; /* how many were taken */
+    bool is_listed;
+    pc_pusher *pusher; /* or NULL */
+    pthread_t thread;
+    bool has_thread;
+    sem_t wake;
+    atomic_uint sigterms_asked, sigterms_done;
+} process;
+
+struct pc_writer {
+    pc_writer_options options;
+    pc_origin origin;
+    double started;
+    int64_t rank_start_ms; /* a child that is a new program began later */
+    pc_path path, connection_file;
+    size_t rank_path_len; /* of the path without .pidN */
+    char *manifest;       /* or NULL */
+    atomic_bool is_finished;
+    atomic_bool told_dump, told_manifest, told_thread;
+    process own;
+    pc_writer *earlier; /* so that leak checkers still reach it */
+};
+
+/* For the signal handler. */
+static pc_writer *_Atomic latest;
+
+bool pc_writer_is_ours(const pc_writer *writer) {
+    return writer && writer->own.pid == getpid();
+}
+
+static bool is_running(const pc_writer *writer) {
+    return pc_writer_is_ours(writer) && !writer->is_finished;
+}
+
+/* One dump. These run with `dumping` held and signals blocked. */
+
+static bool complain(pc_writer *writer, const pc_error *err) {
+    if (err->code)
+        pc_warn_once(&writer->told_dump, "rank %u cannot write its dump, and goes on: %s",
+                     (unsigned)writer->origin.rank, err->text);
+    return false;
+}
+
+static bool take_snapshot(pc_writer *writer, pc_dump_reason reason) {
+    const pc_writer_options *options = &writer->options;
+    pc_error err = {0};
+    writer->own.snapshots++;
+    writer->origin.elapsed_ms = (int64_t)((pc_clock_now() - writer->started) * 1000);
+    writer->origin.is_final = reason == PC_DUMP_FINAL;
+    return !options->snapshot || options->snapshot(options->context, reason, &err) ||
+           complain(writer, &err);
+}
+
+static void list_once(pc_writer *writer) {
+    pc_error err;
+    if (!writer->manifest || writer->own.is_listed)
+        return;
+    writer->own.is_listed = pc_manifest_add(writer->manifest, writer->path.text, &err);
+    if (!writer->own.is_listed)
+        pc_warn_once(&writer->told_manifest, "an epilogue will not find %s: %s", writer->path.text,
+                     err.text);
+}
+
+static bool store(pc_writer *writer, pc_bytes content, const char *line) {
+    const char *path = writer->path.text;
+    const char *beside = writer->options.place == PC_ORIGIN_BESIDE ? line : NULL;
+    pc_error err;
+    list_once(writer);
+    if (pc_dump_store(path, content, beside, &err))
+        return true;
+    /* Someone may have removed the directory. */
+    return (pc_dump_make_directory(path, &(pc_error){0}) &&
+            pc_dump_store(path, content, beside, &err)) ||
+           complain(writer, &err);
+}
+
+static bool write_snapshot(pc_writer *writer) {
+    const pc_writer_options *options = &writer->options;
+    pc_buffer content = {0};
+    pc_buffer line = {0};
+    pc_error err = {0};
+    pc_origin_format(&writer->origin, &line);
+    const char *text = pc_buffer_text(&line);
+    bool is_made = options->write(options->context, &content, &err) &&
+                   pc_buffer_finish(&line, &err) &&
+                   pc_dump_sign(&content, options->place, text, &err);
+    bool ok = is_made ? store(writer, pc_buffer_bytes(&content), text) : complain(writer, &err);
+    if (is_made && writer->own.pusher)
+        pc_pusher_offer(writer->own.pusher, &content, text);
+    pc_buffer_free(&content);
+    pc_buffer_free(&line);
+    return ok;
+}
+
+/* Says whether it wrote. A final dump sets `*has_finished` if no other came before it. */
+static bool dump(pc_writer *writer, pc_dump_reason reason, bool *has_finished) {
+    pc_signal_pause pause = pc_signals_pause();
+    pthread_mutex_lock(&writer->own.dumping);
+    bool ok = !writer->is_finished && take_snapshot(writer, reason) && write_snapshot(writer);
+    if (reason == PC_DUMP_FINAL)
+        *has_finished = !atomic_exchange(&writer->is_finished, true);
+    pthread_mutex_unlock(&writer->own.dumping);
+    pc_signals_resume(&pause);
+    return ok;
+}
+
+/* The thread */
+
+static void dump_for_sigterm(double patience) {
+    pc_writer *writer = latest;
+    if (!is_running(writer) || !writer->own.has_thread)
+        return;
+    double deadline = pc_clock_now() + patience;
+    unsigned ticket = ++writer->own.sigterms_asked;
+    sem_post(&writer->own.wake);
+    while (writer->own.sigterms_done < ticket && !writer->is_finished && pc_clock_now() < deadline)
+        pc_clock_sleep(wait_step);
+    if (writer->own.pusher)
+        pc_pusher_flush(writer->own.pusher, deadline);
+}
+
+/* Sleeps until `instant` on the wall clock, and meanwhile sees to SIGTERM. False at the finish. */
+static bool wait_until(pc_writer *writer, double instant) {
+    double longest = instant - pc_clock_wall() + look_period;
+    while (!writer->is_finished) {
+        unsigned asked = writer->own.sigterms_asked;
+        if (asked != writer->own.sigterms_done)
+            dump(writer, PC_DUMP_SIGTERM, NULL);
+        writer->own.sigterms_done = asked;
+        double now = pc_clock_wall();
+        if (now >= instant || instant - now > longest) /* or the clock was set back */
+            return true;
+        pc_sigterm_wrap();
+        if (pc_threads_are_last(writer->own.pusher ? 2 : 1)) /* they would keep the process alive */
+            pc_writer_finish(writer);
+        struct timespec until = pc_clock_timespec(fmin(instant, now + look_period));
+        sem_timedwait(&writer->own.wake, &until);
+    }
+    return false;
+}
+
+static void dump_staggered(pc_writer *writer, double write_at) {
+    process *own = &writer->own;
+    pthread_mutex_lock(&own->dumping);
+    bool is_taken = !writer->is_finished && take_snapshot(writer, PC_DUMP_PERIODIC);
+    uint64_t taken = own->snapshots;
+    pthread_mutex_unlock(&own->dumping);
+    if (!is_taken || !wait_until(writer, write_at))
+        return;
+    pthread_mutex_lock(&own->dumping);
+    if (own->snapshots == taken) /* or else a later one has been written */
+        write_snapshot(writer);
+    pthread_mutex_unlock(&own->dumping);
+}
+
+static void *keep_dumping(void *opaque) {
+    pc_writer *writer = opaque;
+    double every = writer->options.every;
+    double instant = every > 0 ? pc_schedule_first(pc_clock_wall(), every) : INFINITY;
+    while (wait_until(writer, instant)) {
+        dump_staggered(writer, pc_clock_wall() + pc_schedule_delay(&writer->origin, every));
+        instant = pc_schedule_next(pc_clock_wall(), every);
+    }
+    return NULL;
+}
+
+/* Starting and ending */
+
+/* By an earlier child with this process id, which a job that forks a lot meets again. */
+static bool is_written_already(const pc_writer *writer) {
+    struct stat status;
+    return stat(writer->path.text, &status) == 0 &&
+           status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000 > writer->rank_start_ms;
+}
+
+static void name_as_child(pc_writer *writer) {
+    enum { BEYOND_ANY_PID = 10000000 };
+    uint64_t number = writer->origin.pid;
+    do {
+        snprintf(writer->path.text + writer->rank_path_len, PID_SUFFIX_MAX,
+                 PC_CHILD_SUFFIX "%" PRIu64, number);
+        writer->origin.pid = (uint32_t)(number % INT32_MAX); /* the daemon tells children by it */
+        number += BEYOND_ANY_PID;
+    } while (is_written_already(writer) || !pc_lock_output(writer->path.text));
+}
+
+static bool claim_rank_file(const pc_writer *writer) {
+    if (pc_lock_output(writer->path.text))
+        return true;
+    atomic_bool is_told = false;
+    pc_warn_once(&is_told,
+                 "another writer in this process has %s, so this one's dump is named as a "
+                 "child's; to keep their times apart, give one of them another output",
+                 writer->path.text);
+    return false;
+}
+
+static void start_process(pc_writer *writer, bool is_child) {
+    const pc_writer_options *options = &writer->options;
+    process *own = &writer->own;
+    *own = (process){.pid = getpid(), .dumping = PTHREAD_MUTEX_INITIALIZER};
+    sem_init(&own->wake, 0, 0);
+    writer->origin.pid = (uint32_t)own->pid;
+    writer->origin.is_child = is_child;
+    if (is_child)
+        name_as_child(writer);
+    if (options->push)
+        own->pusher = pc_pusher_start(options->push, writer->origin.rank);
+    pc_error err;
+    if (options->every <= 0 && !options->dumps_on_sigterm && !own->pusher)
+        return;
+    pc_thread_watch_own_end();
+    own->has_thread = pc_thread_start(&own->thread, keep_dumping, writer, &err);
+    if (!own->has_thread)
+        pc_warn_once(&writer->told_thread, "rank %u will dump only at its end: %s",
+                     (unsigned)writer->origin.rank, err.text);
+}
+
+static bool name_files(pc_writer *writer, pc_error *err) {
+    pc_writer_options *options = &writer->options;
+    const char *pattern = options->output ? options->output : PC_WRITER_OUTPUT;
+    if (!pc_dump_name(pattern, &writer->origin, &writer->path, err) ||
+        (options->push && !pc_dump_absolute(options->push, &writer->connection_file, err)))
+        return false;
+    options->output = NULL;
+    options->push = options->push ? writer->connection_file.text : NULL;
+    writer->rank_path_len = strlen(writer->path.text);
+    return writer->rank_path_len + PID_SUFFIX_MAX < PATH_MAX ||
+           pc_fail(err, PC_ERR_USAGE, "the name of the output is too long");
+}
+
+static pc_writer *create(const pc_writer_options *options, pc_error *err) {
+    pc_writer *writer = calloc(1, sizeof *writer);
+    bool ok =
+        (writer || pc_fail_nomem(err)) &&
+        (!is_running(latest) || pc_fail(err, PC_ERR_USAGE, "this process has a writer already")) &&
+        (options->every == 0 || (options->every >= shortest_period && isfinite(options->every)) ||
+         pc_fail(err, PC_ERR_USAGE, "the time between dumps is 0, or at least %g seconds",
+                 shortest_period));
+    if (ok) {
+        writer->options = *options;
+        writer->origin = pc_identity_detect();
+        writer->started = pc_clock_now();
+        writer->rank_start_ms =
+            options->is_child ? pc_identity_rank_start_ms() : writer->origin.start_ms;
+    }
+    if (ok && name_files(writer, err))
+        return writer;
+    free(writer);
+    return NULL;
+}
+
+pc_writer *pc_writer_start(const pc_writer_options *options, pc_error *err) {
+    pc_writer *writer = create(options, err);
+    if (!writer)
+        return NULL;
+    pc_error trouble;
+    if (!pc_dump_make_directory(writer->path.text, &trouble))
+        complain(writer, &trouble);
+    writer->manifest = pc_manifest_path();
+    start_process(writer, options->is_child || !claim_rank_file(writer));
+    writer->earlier = latest;
+    latest = writer;
+    pc_sigterm_catch(options->dumps_on_sigterm ? dump_for_sigterm : NULL);
+    return writer;
+}
+
+const pc_origin *pc_writer_origin(const pc_writer *writer) {
+    return &writer->origin;
+}
+
+bool pc_writer_dump(pc_writer *writer, bool is_last) {
+    if (!is_running(writer))
+        return false;
+    int saved_errno = errno;
+    bool ok = dump(writer, PC_DUMP_ASKED, NULL);
+    if (is_last && writer->own.pusher)
+        pc_pusher_flush(writer->own.pusher, pc_clock_now() + push_patience);
+    errno = saved_errno;
+    return ok;
+}
+
+bool pc_writer_finish(pc_writer *writer) {
+    bool has_finished = false;
+    bool ok = is_running(writer) && dump(writer, PC_DUMP_FINAL, &has_finished);
+    if (!has_finished)
+        return false;
+    double deadline = pc_clock_now() + push_patience;
+    sem_post(&writer->own.wake);
+    if (writer->own.has_thread)
+        pc_thread_join(writer->own.thread, deadline);
+    if (writer->own.pusher)
+        pc_pusher_stop(writer->own.pusher, deadline);
+    return ok;
+}
+
+void pc_writer_resume_in_child(pc_writer *writer) {
+    int saved_errno = errno;
+    if (writer && !writer->is_finished && !is_running(writer))
+        start_process(writer, true);
+    errno = saved_errno;
+}

@@ -1,0 +1,35 @@
+/* The sampler starts when it is loaded. */
+#include "writer/native/preload/mappings.h"
+#include "writer/native/preload/sampler.h"
+#include "writer/native/preload/symbolize.h"
+#include "writer/native/preload/symbols.h"
+#include "writer/native/process.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+static void restart(void) {
+    pc_mappings_forget();
+    pc_sampler_restart();
+}
+
+static void start(void) {
+    static pc_sampling sampling = {
+        .locate = pc_mappings_locate, .name = pc_name_code, .restart = restart};
+    int saved = errno;
+    sampling.period_ns = pc_sampler_start();
+    pc_symbols_prepare();
+    pc_process_start(&sampling);
+    pc_sampler_add_thread(0);
+    errno = saved;
+}
+
+void pc_pcprof_start(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start);
+}
+
+__attribute__((constructor)) static void on_load(void) {
+    pc_pcprof_start();
+    pc_sampler_add_thread(0); /* another library's thread may have been first */
+}

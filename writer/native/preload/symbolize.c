@@ -1,0 +1,134 @@
+#include "writer/native/preload/symbolize.h"
+
+#include "base/atomic_file.h"
+#include "writer/native/cct.h"
+#include "writer/native/preload/demangle.h"
+#include "writer/native/preload/mappings.h"
+
+#include <inttypes.h>
+#include <sys/auxv.h>
+
+static pc_bytes before(pc_bytes text, const char *mark) {
+    const uint8_t *at = memmem(text.data, text.len, mark, strlen(mark));
+    return at && at > text.data ? pc_bytes_slice(text, 0, (size_t)(at - text.data)) : text;
+}
+
+/* Those of "ns::f<int>(int, char) const" make a table unreadable. */
+static pc_bytes without_parameters(pc_bytes name) {
+    const uint8_t *last = memrchr(name.data, ')', name.len);
+    size_t depth = 0;
+    for (size_t at = last ? (size_t)(last - name.data) : 0; at > 0; at--)
+        if ((depth += (name.data[at] == ')') - (name.data[at] == '(')) == 0)
+            return pc_bytes_slice(name, 0, at);
+    return name;
+}
+
+/* Only a template's name has one, as in "std::pair<int, int> ns::f<int>". */
+static pc_bytes without_return_type(pc_bytes name) {
+    pc_bytes head = before(name, "operator"); /* whose own name may have spaces and brackets */
+    int depth = 0;
+    size_t start = 0;
+    if (!pc_bytes_ends(name, ">") || pc_bytes_starts(name, "operator"))
+        return name;
+    for (size_t at = 0; at < head.len; at++) {
+        uint8_t letter = name.data[at];
+        depth += (strchr("<({", letter) != NULL) - (strchr(">)}", letter) != NULL);
+        if (letter == ' ' && depth == 0 &&
+            !pc_bytes_starts(pc_bytes_slice(name, at, name.len), " const::"))
+            start = at + 1;
+    }
+    return pc_bytes_slice(name, start, name.len);
+}
+
+static void add_readable(pc_buffer *out, const char *symbol) {
+    /* A symbol's version, and the pieces and copies that the optimiser makes of one function. */
+    static const char *const endings[] = {"@",           ".cold",      ".part.", ".isra.",
+                                          ".constprop.", ".lto_priv.", ".llvm."};
+    pc_bytes name = pc_bytes_of(symbol);
+    for (size_t i = 0; i < PC_COUNT(endings); i++)
+        name = before(name, endings[i]);
+    if (pc_bytes_starts(name, "PMPI_")) /* the program called it by its other name */
+        name = pc_bytes_slice(name, 1, name.len);
+    pc_bytes stem = before(name, "._omp_fn.");
+    pc_buffer_add_bytes(out, stem);
+    char *demangled = pc_bytes_starts(stem, "_Z") ? pc_demangle(pc_buffer_text(out)) : NULL;
+    if (demangled) {
+        out->len = 0;
+        pc_buffer_add_bytes(out, without_return_type(without_parameters(
+                                     before(pc_bytes_of(demangled), " [clone "))));
+    }
+    pc_buffer_add_bytes(out, pc_bytes_slice(name, stem.len, name.len));
+    free(demangled);
+}
+
+/* Frees `name`. */
+static uint32_t frame_of(pc_dictionary *dictionary, pc_buffer *name, const char *file, int line) {
+    pc_frame frame = {
+        .file = pc_dictionary_string(dictionary, pc_bytes_of(file)),
+        .name = name->failure ? PC_NONE : pc_dictionary_string(dictionary, pc_buffer_bytes(name)),
+        .line = line};
+    pc_buffer_free(name);
+    return pc_dictionary_frame(dictionary, frame);
+}
+
+/* Appends to the mapping's frames, which have room. */
+static void add_frames(pc_dictionary *dictionary, pc_mapping *mapping, uint64_t function,
+                       uint64_t offset) {
+    if (!mapping->was_opened && !mapping->is_deleted)
+        mapping->symbols = pc_symbols_open(mapping->path);
+    mapping->was_opened = true;
+    pc_ids *frames = &mapping->frames;
+    pc_buffer name = {0};
+    pc_symbol found[PC_SYMBOLS_MAX];
+    size_t count =
+        mapping->symbols ? pc_symbols_find(mapping->symbols, function, offset, found) : 0;
+    if (!count) {
+        pc_buffer_printf(&name, "%s+0x%" PRIx64, pc_path_base(mapping->path), function);
+        frames->items[frames->len++] = frame_of(dictionary, &name, mapping->path, 0);
+    }
+    for (size_t i = 0; i < count; i++) {
+        add_readable(&name, found[i].name);
+        frames->items[frames->len++] = frame_of(
+            dictionary, &name, found[i].file ? found[i].file : mapping->path, found[i].line);
+    }
+}
+
+/* What the C library runs on the way to `main` or to a thread's function. */
+static bool is_start_up(uint32_t step) {
+    for (; pc_cct[step].kind == PC_STEP_CODE; step = pc_cct[step].key.parent) {
+        const pc_cct_key *key = &pc_cct[step].key;
+        const pc_mapping *mapping = pc_mapping_of(step);
+        pc_bytes file = pc_bytes_of(mapping ? pc_path_base(mapping->path) : "");
+        if (key->address - key->into_function != getauxval(AT_ENTRY) &&
+            !pc_bytes_starts(file, "libc.so") && !pc_bytes_starts(file, "libc-2") &&
+            !pc_bytes_starts(file, "libpthread"))
+            return false;
+    }
+    return pc_cct[step].kind != PC_STEP_UNLOADED;
+}
+
+uint32_t pc_name_code(pc_dictionary *dictionary, uint32_t parent, uint32_t step, bool has_samples) {
+    if (!has_samples && is_start_up(step))
+        return parent;
+    pc_mapping *mapping = pc_mapping_of(step);
+    if (!mapping || mapping->path[0] != '/') {
+        pc_buffer name = {0};
+        pc_buffer_add_text(&name, mapping ? mapping->path : "[unknown]");
+        return pc_dictionary_node(dictionary, parent, frame_of(dictionary, &name, "", 0));
+    }
+    const pc_cct_key *key = &pc_cct[step].key;
+    uint64_t offset = key->address - mapping->start + mapping->offset;
+    pc_ids *ends = &mapping->ends;
+    bool has_room = PC_RESERVE(*ends, ends->len + 1) &&
+                    PC_RESERVE(mapping->frames, mapping->frames.len + PC_SYMBOLS_MAX);
+    uint32_t id = has_room ? PC_INTERN(mapping->offsets, &offset) : PC_NONE;
+    if (id == PC_NONE)
+        return PC_NONE;
+    if (id == ends->len) {
+        add_frames(dictionary, mapping, offset - key->into_function, offset);
+        ends->items[ends->len++] = (uint32_t)mapping->frames.len;
+    }
+    for (uint32_t i = id ? ends->items[id - 1] : 0; i < ends->items[id]; i++)
+        parent = pc_dictionary_node(dictionary, parent, mapping->frames.items[i]);
+    return parent;
+}

@@ -1,0 +1,115 @@
+#include "writer/python/trace/exit_hooks.h"
+
+#include "writer/common/threads.h"
+#include "writer/python/trace/intercept.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <semaphore.h>
+#include <signal.h>
+
+/* Seconds. A launcher's SIGKILL soon follows its SIGTERM; nothing hurries the other endings. */
+static const double sigterm_patience = 3, own_patience = 10;
+
+/* os._exit */
+
+typedef PyObject *fast_function(PyObject *, PyObject *const *, Py_ssize_t, PyObject *);
+
+static void (*exit_words)(void);
+static pc_diversion exit_diversion;
+
+static PyObject *on_exit_call(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                              PyObject *names) {
+    if (count + (names ? PyTuple_GET_SIZE(names) : 0) == 1 && PyIndex_Check(args[0]))
+        exit_words();
+    return ((fast_function *)(void (*)(void))exit_diversion.original)(self, args, count, names);
+}
+
+void pc_before_os_exit(void (*last_words)(void)) {
+    exit_words = last_words;
+    pc_divert(&exit_diversion, "posix", "_exit", METH_FASTCALL | METH_KEYWORDS,
+              (PyCFunction)(void (*)(void))on_exit_call);
+}
+
+/* exit and MPI_Abort. A communicator is an int or a pointer, and either travels in one register. */
+
+typedef int abort_function(uintptr_t communicator, int status);
+static abort_function on_abort;
+
+static pc_last_words *abort_words;
+
+static void before_abort(void) {
+    if (abort_words)
+        abort_words(own_patience);
+}
+
+/* Python loads extensions, and so their MPI library, outside the scope that dlsym can search. */
+static abort_function *find_real_abort(void) {
+    struct link_map *library = NULL;
+    dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, &library);
+    for (; library; library = library->l_next) {
+        void *handle = dlopen(library->l_name, RTLD_LAZY | RTLD_NOLOAD);
+        abort_function *found = handle ? (abort_function *)dlsym(handle, "PMPI_Abort") : NULL;
+        if (found && found != on_abort)
+            return found;
+    }
+    return NULL;
+}
+
+static int on_abort(uintptr_t communicator, int status) {
+    before_abort();
+    abort_function *real = find_real_abort();
+    if (!real)
+        _exit(status);
+    return real(communicator, status);
+}
+
+/* Fortran's bindings call the second. */
+__attribute__((visibility("default"), alias("on_abort"))) abort_function MPI_Abort, PMPI_Abort;
+
+void pc_before_abort(pc_last_words *last_words) {
+    abort_words = last_words;
+    atexit(before_abort);
+    Dl_info self;
+    if (dladdr(&abort_words, &self)) /* puts our MPI_Abort ahead of any that is loaded later */
+        dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
+}
+
+/* SIGTERM */
+
+static pc_last_words *sigterm_words;
+static sem_t sigterm_came;
+static pid_t awaiting_process;
+
+static void on_sigterm(int number) {
+    if (awaiting_process == getpid()) {
+        sem_post(&sigterm_came);
+        return;
+    }
+    signal(number, SIG_DFL); /* a forked child that has no such thread */
+    raise(number);
+}
+
+static void *await_sigterm(void *unused) {
+    while (sem_wait(&sigterm_came) != 0)
+        continue;
+    signal(SIGTERM, SIG_DFL);
+    sigterm_words(sigterm_patience);
+    kill(getpid(), SIGTERM);
+    return unused;
+}
+
+void pc_before_sigterm(pc_last_words *last_words) {
+    struct sigaction present;
+    sigaction(SIGTERM, NULL, &present);
+    if (present.sa_handler != SIG_DFL && present.sa_handler != on_sigterm)
+        return;
+    sigterm_words = last_words;
+    sem_init(&sigterm_came, 0, 0);
+    pthread_t thread;
+    pc_error ignored; /* SIGTERM then just has its usual effect */
+    if (!pc_thread_start(&thread, await_sigterm, NULL, &ignored))
+        return;
+    awaiting_process = getpid();
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_sigterm, .sa_flags = SA_RESTART}, NULL);
+}

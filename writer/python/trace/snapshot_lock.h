@@ -1,0 +1,32 @@
+/* Keeps the threads that have the GIL apart from one that takes a snapshot without it.
+ *
+ * The layout (what is allocated where) changes seldom, and has a mutex, whose holder is safe from
+ * SIGTERM. The counts change at every call, and have a spin lock, which costs half as much. Who
+ * takes both takes the layout first. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+extern atomic_flag pc_snapshot_lock_counts;
+
+void pc_snapshot_lock_lock_layout(void);
+void pc_snapshot_lock_unlock_layout(void);
+void pc_snapshot_lock_await_counts(void);
+
+static inline void pc_snapshot_lock_lock_counts(void) {
+    if (atomic_flag_test_and_set_explicit(&pc_snapshot_lock_counts, memory_order_acquire))
+        pc_snapshot_lock_await_counts();
+}
+
+static inline void pc_snapshot_lock_unlock_counts(void) {
+    atomic_flag_clear_explicit(&pc_snapshot_lock_counts, memory_order_release);
+}
+
+/* Calls `look` while nothing changes, and gives its result. With `is_urgent`, the holder of the
+ * counts may be standing still in SIGTERM's handler; they are then read as they are, at worst one
+ * call off. */
+bool pc_snapshot_lock_look(bool is_urgent, bool (*look)(void *context), void *context);
+
+/* For a forked child, which lacks the thread that may have held the locks. */
+void pc_snapshot_lock_reset(void);
