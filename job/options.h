@@ -32,6 +32,7 @@ typedef struct {
     bool exact_if_alone;     /* keep whole series if only one rank turns out to be read */
     pc_detail_level closeup; /* see job/read/detail_pass.h; of no concern to other processes */
     bool strict, quiet;
+    bool explain; /* print what is decided about each file */
 
     /* What to write. */
     pc_texts outputs;
