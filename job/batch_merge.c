@@ -9,7 +9,7 @@
 #include "job/output/commit.h"
 #include "job/output/formats.h"
 #include "job/output/split_by_rank.h"
-#include "merge/totals.h"
+#include "merge/lookup.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 #include "report/imbalance_summary.h"
 
 #include "base/text.h"
-#include "merge/totals.h"
+#include "merge/lookup.h"
 
 #include <errno.h>
 

@@ -4,7 +4,6 @@
 #include "analysis/summary.h"
 #include "base/text.h"
 #include "merge/lookup.h"
-#include "merge/totals.h"
 #include "report/render/format_number.h"
 #include "report/render/json_values.h"
 #include "report/render/records.h"

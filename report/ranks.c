@@ -1,7 +1,7 @@
 #include "report/ranks.h"
 
 #include "merge/annotations.h"
-#include "merge/totals.h"
+#include "merge/lookup.h"
 #include "report/imbalance_summary.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "analysis/memory/allocations.h"
 #include "base/text.h"
-#include "merge/module.h"
+#include "merge/frame_name.h"
 #include "report/tree_internal.h"
 
 /* Indentation starts again after so many levels, or a deep stack's text would be quadratic. */

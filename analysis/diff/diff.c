@@ -3,7 +3,6 @@
 #include "analysis/functions/call_graph.h"
 #include "merge/annotations.h"
 #include "merge/lookup.h"
-#include "merge/totals.h"
 #include "merge/transform/estimate_tree.h"
 #include "merge/transform/merge_lines.h"
 

@@ -1,7 +1,7 @@
 #include "analysis/imbalance/attribution.h"
 
 #include "analysis/functions/callers_callees.h"
-#include "merge/totals.h"
+#include "merge/lookup.h"
 
 typedef struct {
     pc_attribution *accounts;

@@ -1,7 +1,7 @@
 #include "analysis/imbalance/imbalance.h"
 
 #include "merge/annotations.h"
-#include "merge/totals.h"
+#include "merge/lookup.h"
 #include "merge/transform/merge_lines.h"
 
 #include <math.h>

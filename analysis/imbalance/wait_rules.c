@@ -2,7 +2,6 @@
 
 #include "base/regex.h"
 #include "merge/frame_name.h"
-#include "merge/match.h"
 
 #include <strings.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/regex.h"
 #include "merge/annotations.h"
-#include "merge/match.h"
+#include "merge/frame_name.h"
 #include "merge/transform/call_dag.h"
 #include "merge/transform/filter_graph.h"
 

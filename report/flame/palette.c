@@ -1,8 +1,8 @@
 #include "report/flame/palette.h"
 
 #include "analysis/imbalance/wait_rules.h"
-#include "merge/module.h"
-#include "merge/totals.h"
+#include "merge/frame_name.h"
+#include "merge/lookup.h"
 
 #include <math.h>
 

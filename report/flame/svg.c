@@ -3,7 +3,7 @@
 #include "analysis/memory/allocations.h"
 #include "base/text.h"
 #include "merge/annotations.h"
-#include "merge/totals.h"
+#include "merge/lookup.h"
 #include "merge/transform/estimate_tree.h"
 #include "report/flame/palette.h"
 #include "report/render/display_width.h"

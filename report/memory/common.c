@@ -1,7 +1,7 @@
 #include "report/memory/common.h"
 
 #include "base/text.h"
-#include "merge/totals.h"
+#include "merge/lookup.h"
 #include "report/render/json_values.h"
 
 #include <inttypes.h>

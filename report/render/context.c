@@ -3,7 +3,7 @@
 #include "analysis/memory/allocations.h"
 #include "base/text.h"
 #include "merge/annotations.h"
-#include "merge/totals.h"
+#include "merge/lookup.h"
 #include "report/render/json_values.h"
 
 bool pc_render_context_init(pc_render_context *context, const pc_profile *profile, uint32_t metric,

@@ -2,7 +2,7 @@
 
 #include "analysis/memory/allocations.h"
 #include "base/text.h"
-#include "merge/totals.h"
+#include "merge/lookup.h"
 
 #include <float.h>
 #include <math.h>

@@ -2,8 +2,8 @@
 
 #include "analysis/imbalance/wait_rules.h"
 #include "base/text.h"
-#include "merge/module.h"
-#include "merge/totals.h"
+#include "merge/frame_name.h"
+#include "merge/lookup.h"
 #include "report/render/json_values.h"
 
 #include <errno.h>

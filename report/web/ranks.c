@@ -1,7 +1,7 @@
 /* The answers that set ranks side by side: the verdict with work and waiting, and the heat map. */
 #include "analysis/functions/hotspots.h"
 #include "base/text.h"
-#include "merge/totals.h"
+#include "merge/lookup.h"
 #include "merge/transform/merge_lines.h"
 #include "report/imbalance_summary.h"
 #include "report/web/json_helpers.h"
