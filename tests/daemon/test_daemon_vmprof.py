@@ -13,6 +13,7 @@ from daemons import (
     RUNS,
     serve_fixture,  # noqa: F401
 )
+from vmprof_uploads import blob, submission
 
 RECORDED_ID = b"3f2b8c1e-5d47-4a90-9b6e-7c1d2e3f4a5b"
 
@@ -23,27 +24,6 @@ def replay(daemon, request):
         response = http.client.HTTPResponse(connection)
         response.begin()
         return response.status, response.read()
-
-
-def blob(value):
-    return gzip.compress(msgpack.packb(value))
-
-
-def submission(**changes):
-    fields = {
-        "version": 2,
-        "project": "p",
-        "max_mem": 300,
-        "period": 1000,
-        "duration": 5000.0,
-        "start_date": "2001-09-09T03:46:40.5+02:00",
-        "unknown": [{"a": [1.5, -300, None]}, True],
-        "cpu_profile": blob(["1", 5, {}, [["2", 3, {"jit": 2}, []]]]),
-        "addr_name_map": blob({"1": "py:main:1:a.py", "2": "py:work:5:a.py"}),
-        "mem_profile": blob([[[1, -7, 2], 100], [[1], 200], [[], 150]]),
-        **changes,
-    }
-    return msgpack.packb({key: value for key, value in fields.items() if value is not None})
 
 
 @pytest.mark.parametrize("version", [1, 2])

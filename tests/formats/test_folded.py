@@ -12,6 +12,7 @@ from decimal import Decimal
 
 import pytest
 import support
+from folded_text import fold, parse
 
 PLAIN = "main;solve 3\nmain;read file 2\nmain 1\n"
 SORTED = "main 1\nmain;read file 2\nmain;solve 3\n"
@@ -23,18 +24,6 @@ def spin():
         pass
 spin()
 """
-
-
-def parse(text):
-    stacks = Counter()
-    for line in text.splitlines():
-        stack, _, count = line.rpartition(" ")
-        stacks[stack] += Decimal(count)
-    return stacks
-
-
-def fold(*args, **options):
-    return support.run("--format", "folded", "-o", "-", *args, **options)
 
 
 def refold(content, *args, status=0):

@@ -14,9 +14,9 @@ import support
 from pyinstrument import Profiler
 from pyinstrument.renderers import SpeedscopeRenderer
 from sessions import close_to, frame, merged, parse_folded, random_records, save, session
+from speedscope_files import document, evented, sampled
 
 SECONDS = {"seconds": 1, "milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}
-NAMES = ["main", "solve", "halo", "é𝄞"]
 
 PROGRAM = """
 import threading, time
@@ -29,22 +29,6 @@ def spin():
 threading.Thread(target=spin, name="halo").start()
 spin()
 """
-
-
-def sampled(samples, weights, unit="seconds", name="profile"):
-    head = {"type": "sampled", "name": name, "unit": unit, "startValue": 0, "endValue": 0}
-    return {**head, "samples": samples, "weights": weights}
-
-
-def evented(events, unit="seconds"):
-    events = [{"type": kind, "at": at, "frame": frame} for kind, at, frame in events]
-    head = {"type": "evented", "name": "profile", "unit": unit, "startValue": 0, "endValue": 0}
-    return {**head, "events": events}
-
-
-def document(*profiles):
-    frames = [{"name": name, "file": "a.py", "line": 1, "col": None} for name in NAMES]
-    return {"shared": {"frames": frames}, "profiles": list(profiles), "name": None}
 
 
 def random_document(seed):

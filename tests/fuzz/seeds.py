@@ -12,12 +12,12 @@ import call_trees
 import dumps
 import memray_captures
 import msgpack
+import pprof_messages
 import sessions
+import speedscope_files
 import support
-import test_daemon_vmprof
-import test_pprof
-import test_speedscope
 import vmprof_dumps
+import vmprof_uploads
 from memray_captures import number, signed, text
 from vmprof_dumps import LINES, MEMORY, NATIVE, REAL_TIME, TAGGED
 
@@ -102,18 +102,18 @@ def folded():
 
 
 def pprof():
-    heap = test_pprof.Message("alloc_objects/count", "alloc_space/bytes")
+    heap = pprof_messages.Message("alloc_objects/count", "alloc_space/bytes")
     heap.sample("main:3 f:9", 2, 4096, bytes=2048).sample("main:4", 1, -8, thread="a")
-    files = [bytes(test_pprof.simple()), bytes(heap)]
+    files = [bytes(pprof_messages.simple()), bytes(heap)]
     # Several, since a file's hash picks its check.
-    signed_files = [test_pprof.signed(range(0, end, 2)) for end in range(20, 60, 2)]
+    signed_files = [pprof_messages.signed(range(0, end, 2)) for end in range(20, 60, 2)]
     return [*files, written("pprof", [files[1]] * 2), written("pprof", vmprof()[:1]), *signed_files]
 
 
 def speedscope():
-    sampled = test_speedscope.sampled([[0, 1], [0, 3, 3], []], [1, 2.5, 1e-3], "milliseconds")
-    evented = test_speedscope.evented([("O", 0, 0), ("O", 1, 2), ("C", 2.5, 2), ("C", 3, 0)])
-    made = [test_speedscope.document(*tracks) for tracks in ([sampled], [evented, sampled])]
+    sampled = speedscope_files.sampled([[0, 1], [0, 3, 3], []], [1, 2.5, 1e-3], "milliseconds")
+    evented = speedscope_files.evented([("O", 0, 0), ("O", 1, 2), ("C", 2.5, 2), ("C", 3, 0)])
+    made = [speedscope_files.document(*tracks) for tracks in ([sampled], [evented, sampled])]
     return [*(json.dumps(file).encode() for file in made), written("speedscope", pprof()[1:2])]
 
 
@@ -251,7 +251,7 @@ def upload():
     def plain(value):
         return msgpack.packb(msgpack.unpackb(gzip.decompress(value)))
 
-    fields = msgpack.unpackb(test_daemon_vmprof.submission())
+    fields = msgpack.unpackb(vmprof_uploads.submission())
     blobs = {key: plain(value) for key, value in fields.items() if isinstance(value, bytes)}
     node = [NAMES[16], "16", 5, {}, [[NAMES[32], "32", 3, {"jit": 2}, []]]]
     tree = json.dumps({"VM": "cpython", "argv": "app.py", "version": 2, "profiles": node})

@@ -19,8 +19,8 @@ import sessions
 import support
 from compressions import lz4, zstd, zstd_run
 from memray_captures import Capture
-from test_pprof import Message, field, varint
-from test_speedscope import document, evented, sampled
+from pprof_messages import Message, field, varint
+from speedscope_files import document, evented, sampled
 from vmprof_dumps import Dump
 
 MIB = 1 << 20

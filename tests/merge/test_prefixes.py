@@ -16,8 +16,8 @@ import sessions
 import support
 import vmprof_dumps
 from compressions import FORMS
-from test_pprof import Message
-from test_speedscope import document, evented, sampled
+from pprof_messages import Message
+from speedscope_files import document, evented, sampled
 
 READ, CUT = 0, 1
 SIGNATURE_SIZE = 100  # from here on, every format is known and can say that it is cut

@@ -3,8 +3,8 @@
 import json
 
 import pytest
+from pprof_messages import Message
 from sessions import random_records, session
-from test_pprof import Message
 
 FOLDED = b"a;b 1\n"
 PPROF = bytes(Message("cpu/nanoseconds").sample("main", 5, phase="io"))

@@ -8,7 +8,7 @@ import pytest
 import sessions
 from daemons import RUNS, body, processes_under, replace, serve_fixture  # noqa: F401
 from pages import expect, new_tab_fixture, view_fixture  # noqa: F401
-from test_daemon_vmprof import submission
+from vmprof_uploads import submission
 
 
 def folded(stacks):
