@@ -24,7 +24,7 @@ void pc_network_enter(char **argv, pc_launch_options *launch);
 /* Replaces each of the inputs that is a URL by a file, which lasts until pc_network_leave. */
 bool pc_network_fetch(pc_texts *inputs, pc_error *err);
 void pc_network_leave(void);
-/* What the other processes do for PC_ORDER_WATCH. */
+/* What the other processes do for PC_RPC_WATCH. */
 void pc_network_follow(pc_topology *topology, pc_unpacker *order);
 
 /* From the table in cli/commands.c, or NULL. */

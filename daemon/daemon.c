@@ -79,13 +79,13 @@ static void announce(life *d) {
     d->could_not_announce = !pc_connection_write(&d->connection, &err);
     if (d->could_not_announce) {
         pc_log_error("%s", err.text);
-        pc_lifecycle_request(&d->server.control, PC_WISH_STOP, NULL);
+        pc_lifecycle_request(&d->server.lifecycle, PC_CONTROL_STOP, NULL);
     }
 }
 
 static void on_run_changed(void *context, pc_run *run) {
     pc_server *server = context;
-    pc_lifecycle *control = &server->control;
+    pc_lifecycle *control = &server->lifecycle;
     if (strcmp(run->record.name, PC_DEFAULT_RUN) == 0) {
         bool repeats = run->snapshot && pc_snapshot_repeats_ranks(run->snapshot);
         if (repeats && !control->has_warned)
@@ -123,19 +123,19 @@ static void on_watch(void *context) {
     if (run && run->watched != sum)
         pc_run_set_watched(run, sum);
     pc_details_advance(&server->details, &server->watch,
-                       server->stale.len || server->control.end_deadline);
+                       server->stale.len || server->lifecycle.end_deadline);
     if (d->announce_by &&
         (pc_watch_has_looked(&server->watch, d->first_ticket) || pc_clock_now() > d->announce_by))
         announce(d);
-    if (server->watch.relay.wants_stop && !server->control.is_stopping)
-        pc_lifecycle_request(&server->control, PC_WISH_STOP, NULL);
-    pc_lifecycle_advance(&server->control);
+    if (server->watch.relay.wants_stop && !server->lifecycle.is_stopping)
+        pc_lifecycle_request(&server->lifecycle, PC_CONTROL_STOP, NULL);
+    pc_lifecycle_advance(&server->lifecycle);
 }
 
 static void on_signal(uv_signal_t *handle, int number) {
     pc_lifecycle *control = handle->data;
     if (number == SIGUSR1 || !control->is_stopping)
-        pc_lifecycle_request(control, number == SIGUSR1 ? PC_WISH_DUMP : PC_WISH_STOP, NULL);
+        pc_lifecycle_request(control, number == SIGUSR1 ? PC_CONTROL_DUMP : PC_CONTROL_STOP, NULL);
 }
 
 static void on_heartbeat(uv_timer_t *timer) {
@@ -145,7 +145,7 @@ static void on_heartbeat(uv_timer_t *timer) {
     if (!d->announce_by && !d->could_not_announce && !server->options->finished)
         utimensat(AT_FDCWD, d->connection.file.text, NULL, 0);
     pc_events_beat(server);
-    if (server->control.is_stopping)
+    if (server->lifecycle.is_stopping)
         return;
     pc_run_retry(pc_server_default_run(server));
     pc_runs_tidy(&server->runs);
@@ -213,10 +213,10 @@ static bool open_runs(pc_server *server, pc_error *err) {
 static void begin(life *d) {
     pc_server *server = &d->server;
     server->renderings = (pc_work_queue){&server->loop, PC_LANE_WIDTH};
-    pc_lifecycle_init(&server->control, server, &d->commit);
+    pc_lifecycle_init(&server->lifecycle, server, &d->commit);
     for (size_t i = 0; i < PC_COUNT(signals); i++) {
         uv_signal_init(&server->loop, &d->signals[i]);
-        d->signals[i].data = &server->control;
+        d->signals[i].data = &server->lifecycle;
         if (signals[i] != SIGHUP || signal(SIGHUP, SIG_IGN) != SIG_IGN) /* as under nohup */
             uv_signal_start(&d->signals[i], on_signal, signals[i]);
     }
@@ -234,7 +234,7 @@ static _Noreturn void abort_team(life *d) {
     pc_topology_describe_ranks(d->commit.topology, &server->stale_ranks, &ranks);
     pc_log_error("%s did not finish in time, so all are ended by force%s",
                  server->stale_ranks.len ? pc_buffer_text(&ranks) : "some process",
-                 server->control.has_saved && !server->control.has_failed
+                 server->lifecycle.has_saved && !server->lifecycle.has_failed
                      ? "; the outputs are saved, with the last that was heard"
                      : "");
     pc_http_flush(server->http);
@@ -248,9 +248,9 @@ static pc_exit serve(life *d) {
     if (!server->options->finished)
         pc_connection_remove(&d->connection);
     pc_events_end(server);
-    if (server->control.must_abort)
+    if (server->lifecycle.must_abort)
         abort_team(d);
-    return server->control.has_failed || d->could_not_announce ? PC_EXIT_FAILED : PC_EXIT_OK;
+    return server->lifecycle.has_failed || d->could_not_announce ? PC_EXIT_FAILED : PC_EXIT_OK;
 }
 
 static bool prepare_job(pc_merge_options *job, pc_error *err) {
@@ -269,7 +269,7 @@ static bool prepare_job(pc_merge_options *job, pc_error *err) {
 
 static void end(life *d) {
     pc_server *server = &d->server;
-    server->control.end_deadline = pc_clock_now(); /* late requests are refused */
+    server->lifecycle.end_deadline = pc_clock_now(); /* late requests are refused */
     if (server->http)
         pc_http_finish(server->http);
     else
@@ -279,7 +279,7 @@ static void end(life *d) {
     pc_stale_list_free(&server->stale);
     pc_rankset_free(&server->stale_ranks);
     free(server->streams.items);
-    free(server->control.wishes.items);
+    free(server->lifecycle.wishes.items);
     pc_commit_free(&d->commit);
     pc_buffer_free(&d->certificate);
     pc_buffer_free(&d->key);

@@ -26,9 +26,9 @@ static void save(pc_work *work) {
 
 static void answer(const pc_control_request *wish, const pc_error *outcome) {
     bool wrote_nothing = outcome->code == PC_ERR_EMPTY;
-    if (wish->kind == PC_WISH_CLEAR || !outcome->code ||
-        (wish->kind == PC_WISH_STOP && wrote_nothing))
-        pc_api_confirm(wish->request, wish->kind != PC_WISH_CLEAR && !outcome->code);
+    if (wish->kind == PC_CONTROL_CLEAR || !outcome->code ||
+        (wish->kind == PC_CONTROL_STOP && wrote_nothing))
+        pc_api_confirm(wish->request, wish->kind != PC_CONTROL_CLEAR && !outcome->code);
     else
         pc_refuse(wish->request, wrote_nothing ? PC_HTTP_CONFLICT : PC_HTTP_SERVER_ERROR,
                   outcome->text);
@@ -51,7 +51,7 @@ static void grant(pc_lifecycle *control, size_t index) {
     }
     if (wish.request)
         answer(&wish, &outcome);
-    if (wish.kind != PC_WISH_STOP || control->end_deadline)
+    if (wish.kind != PC_CONTROL_STOP || control->end_deadline)
         return;
     pc_server *server = control->server;
     control->has_failed = outcome.code && outcome.code != PC_ERR_EMPTY;
@@ -106,7 +106,7 @@ static double patience(const pc_lifecycle *control) {
     return timeout ? PC_MIN(timeout, look_patience) : look_patience;
 }
 
-void pc_lifecycle_request(pc_lifecycle *control, pc_wish_kind kind, pc_request *request) {
+void pc_lifecycle_request(pc_lifecycle *control, pc_control_kind kind, pc_request *request) {
     pc_watch *watch = &control->server->watch;
     pc_control_request wish = {kind, request};
     wish.deadline = pc_clock_now() + patience(control);
@@ -117,9 +117,9 @@ void pc_lifecycle_request(pc_lifecycle *control, pc_wish_kind kind, pc_request *
         return;
     }
     pc_run_retry(pc_server_default_run(control->server));
-    wish.sequence = kind == PC_WISH_CLEAR ? pc_watch_forget(watch) : pc_watch_look(watch);
+    wish.sequence = kind == PC_CONTROL_CLEAR ? pc_watch_forget(watch) : pc_watch_look(watch);
     control->wishes.items[control->wishes.len++] = wish;
-    control->is_stopping |= kind == PC_WISH_STOP;
+    control->is_stopping |= kind == PC_CONTROL_STOP;
 }
 
 static void finish_if_idle(pc_lifecycle *control, double now) {
@@ -134,10 +134,10 @@ static void finish_if_idle(pc_lifecycle *control, double now) {
 }
 
 static bool has_summed(const pc_server *server, const pc_run *run, const pc_control_request *wish) {
-    if (wish->kind != PC_WISH_STOP)
+    if (wish->kind != PC_CONTROL_STOP)
         return !run || !run->is_busy || run->record.epoch >= wish->epoch;
     /* A run does not show until its first uploads are in. */
-    return run ? !run->is_busy : !server->runs.queued || !server->control.commit->count;
+    return run ? !run->is_busy : !server->runs.queued || !server->lifecycle.commit->count;
 }
 
 void pc_lifecycle_advance(pc_lifecycle *control) {
@@ -159,10 +159,10 @@ void pc_lifecycle_advance(pc_lifecycle *control) {
             continue;
         if (!is_summed)
             pc_error_set(&wish->failure, PC_ERR_IO, "uploads were still being added");
-        else if (run && run->failure.code && wish->kind != PC_WISH_CLEAR)
+        else if (run && run->failure.code && wish->kind != PC_CONTROL_CLEAR)
             wish->failure = run->failure;
-        is_wished |= wish->is_being_saved = wish->kind != PC_WISH_CLEAR;
-        if (wish->kind == PC_WISH_CLEAR)
+        is_wished |= wish->is_being_saved = wish->kind != PC_CONTROL_CLEAR;
+        if (wish->kind == PC_CONTROL_CLEAR)
             grant(control, i);
     }
     if (!control->is_saving &&

@@ -7,10 +7,10 @@
 #include "daemon/work_queue.h"
 #include "job/output/commit.h"
 
-typedef enum { PC_WISH_DUMP, PC_WISH_CLEAR, PC_WISH_STOP } pc_wish_kind;
+typedef enum { PC_CONTROL_DUMP, PC_CONTROL_CLEAR, PC_CONTROL_STOP } pc_control_kind;
 
 typedef struct {
-    pc_wish_kind kind;
+    pc_control_kind kind;
     pc_request *request;      /* to answer, or NULL */
     uint64_t sequence, epoch; /* that it waits for */
     double deadline;
@@ -38,7 +38,7 @@ typedef struct {
 } pc_lifecycle;
 
 void pc_lifecycle_init(pc_lifecycle *control, struct pc_server *server, const pc_commit *commit);
-void pc_lifecycle_request(pc_lifecycle *control, pc_wish_kind kind, pc_request *request);
+void pc_lifecycle_request(pc_lifecycle *control, pc_control_kind kind, pc_request *request);
 /* Adds a printable line on what is wrong with the default run's sum, if anything is. */
 void pc_lifecycle_add_warning(const pc_lifecycle *control, pc_buffer *out);
 /* Call it whenever something may have changed. It stops the loop in the end. */

@@ -13,7 +13,7 @@ typedef struct pc_server {
     pc_http *http;
     pc_access access;
     pc_runs runs;
-    pc_lifecycle control;
+    pc_lifecycle lifecycle;
     pc_work_queue renderings;
     PC_VECTOR(pc_request *) streams; /* of events */
 

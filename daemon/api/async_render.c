@@ -47,7 +47,7 @@ static void end_rendering(pc_work *work) {
     if (rendering->is_deleted) {
         pc_refuse(request, PC_HTTP_NOT_FOUND, "the run has just been deleted");
     } else if (rendering->outcome.code && rendering->is_watched &&
-               rendering->server->control.end_deadline) {
+               rendering->server->lifecycle.end_deadline) {
         /* Its ranks' own values are no longer gathered, so the request may not be at fault. */
         pc_refuse(request, PC_HTTP_UNAVAILABLE, PC_STOPPING);
     } else if (rendering->outcome.code) {

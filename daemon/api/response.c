@@ -89,7 +89,7 @@ bool pc_wants_text(const pc_request *request) {
 
 void pc_add_staleness(const pc_server *server, pc_request *request) {
     pc_buffer text = {0};
-    pc_lifecycle_add_warning(&server->control, &text);
+    pc_lifecycle_add_warning(&server->lifecycle, &text);
     if (text.len)
         pc_request_add_header(request, PC_WARNING_HEADER, pc_buffer_text(&text));
     pc_buffer_free(&text);

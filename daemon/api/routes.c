@@ -140,8 +140,8 @@ void pc_routes_admit(pc_request *request) {
 void pc_routes_handle(pc_request *request) {
     pc_server *server = request->context;
     bool changes = !pc_request_only_reads(request);
-    if (server->control.end_deadline ||
-        (server->control.is_stopping && changes && request->route->handle != pc_api_stop))
+    if (server->lifecycle.end_deadline ||
+        (server->lifecycle.is_stopping && changes && request->route->handle != pc_api_stop))
         pc_refuse(request, PC_HTTP_UNAVAILABLE, PC_STOPPING);
     else if (!(request->route->flags & PC_ROUTE_UPLOAD) || pc_has_room_for_upload(server, request))
         request->route->handle(server, request);

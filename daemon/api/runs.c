@@ -113,8 +113,8 @@ void pc_api_confirm(pc_request *request, bool has_written) {
     bool is_text = pc_wants_text(request);
     pc_buffer body = {0};
     pc_buffer_add_text(&body, is_text ? "" : "{\"status\": \"ok\", \"written\": [");
-    for (size_t i = 0; has_written && i < server->control.commit->count; i++) {
-        pc_bytes path = pc_bytes_of(server->control.commit->outputs[i].target.text);
+    for (size_t i = 0; has_written && i < server->lifecycle.commit->count; i++) {
+        pc_bytes path = pc_bytes_of(server->lifecycle.commit->outputs[i].target.text);
         pc_buffer_add_text(&body, is_text ? "wrote " : i ? ", " : "");
         (is_text ? pc_text_add_printable : pc_text_add_json)(&body, path);
         pc_buffer_add_text(&body, is_text ? "\n" : "");
@@ -127,7 +127,8 @@ void pc_api_confirm(pc_request *request, bool has_written) {
 static void confirm_deletion(pc_request *request, const pc_task *task, pc_run *run) {
     (void)task;
     if (run->is_watched)
-        pc_lifecycle_request(&((pc_server *)request->context)->control, PC_WISH_CLEAR, request);
+        pc_lifecycle_request(&((pc_server *)request->context)->lifecycle, PC_CONTROL_CLEAR,
+                             request);
     else
         pc_api_confirm(request, false);
 }
@@ -138,9 +139,9 @@ void pc_api_delete(pc_server *server, pc_request *request) {
 }
 
 void pc_api_dump(pc_server *server, pc_request *request) {
-    pc_lifecycle_request(&server->control, PC_WISH_DUMP, request);
+    pc_lifecycle_request(&server->lifecycle, PC_CONTROL_DUMP, request);
 }
 
 void pc_api_stop(pc_server *server, pc_request *request) {
-    pc_lifecycle_request(&server->control, PC_WISH_STOP, request);
+    pc_lifecycle_request(&server->lifecycle, PC_CONTROL_STOP, request);
 }

@@ -148,7 +148,7 @@ static bool finish(pc_cached_dump *frozen, pc_error *err) {
 
 bool pc_cached_dump_of_builder(pc_cached_dump *frozen, const pc_builder *dump, pc_error *err) {
     pc_buffer *out = &frozen->bytes;
-    frozen->state = dump->partial ? PC_FROZEN_CUT : PC_FROZEN_WHOLE;
+    frozen->state = dump->partial ? PC_CACHED_CUT : PC_CACHED_WHOLE;
     put(out, dump->magnitude);
     put_values(out, &dump->values);
     put(out, dump->series.len);
@@ -164,7 +164,7 @@ bool pc_cached_dump_of_builder(pc_cached_dump *frozen, const pc_builder *dump, p
 }
 
 bool pc_cached_dump_of_profile(pc_cached_dump *frozen, const pc_profile *profile, pc_error *err) {
-    frozen->state = PC_FROZEN_WHOLE;
+    frozen->state = PC_CACHED_WHOLE;
     frozen->is_profile = true;
     pc_pcprof_encode(profile, &frozen->bytes);
     return finish(frozen, err);
@@ -172,14 +172,14 @@ bool pc_cached_dump_of_profile(pc_cached_dump *frozen, const pc_profile *profile
 
 bool pc_cached_dump_restore(const pc_cached_dump *frozen, pc_builder *dump, pc_profile *profile,
                             pc_error *err) {
-    if (frozen->state < PC_FROZEN_CUT)
+    if (frozen->state < PC_CACHED_CUT)
         return pc_fail(err, frozen->failure, "it could not be read");
     dump->origin = frozen->origin;
     if (frozen->is_profile)
         return pc_pcprof_decode(&(pc_unpacker){.rest = pc_buffer_bytes(&frozen->bytes)}, profile,
                                 err);
     const uint8_t *at = frozen->bytes.data;
-    dump->partial = frozen->state == PC_FROZEN_CUT;
+    dump->partial = frozen->state == PC_CACHED_CUT;
     dump->magnitude = get(&at);
     bool ok = get_values(&at, &dump->values);
     for (size_t left = ok ? (size_t)get(&at) : 0; ok && left; left--)

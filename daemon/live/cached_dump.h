@@ -5,10 +5,10 @@
 #include "proto/format.h"
 
 typedef enum {
-    PC_FROZEN_ABSENT,
-    PC_FROZEN_FAILED,
-    PC_FROZEN_CUT,
-    PC_FROZEN_WHOLE
+    PC_CACHED_ABSENT,
+    PC_CACHED_FAILED,
+    PC_CACHED_CUT,
+    PC_CACHED_WHOLE
 } pc_cached_dump_state;
 
 /* A zeroed one is absent. */

@@ -105,7 +105,7 @@ static bool refresh(pc_file_poller *poller, pc_segment_tree *sums, uint32_t id, 
     if (file->group == PC_NONE)
         return true;
     if (stat(path, &status) != 0)
-        return pc_segment_tree_file_state(sums, id) == PC_FROZEN_ABSENT ||
+        return pc_segment_tree_file_state(sums, id) == PC_CACHED_ABSENT ||
                PC_PUSH(poller->gone, id) || pc_fail_nomem(err);
     pc_file_id stamp = pc_file_id_of(&status);
     if (memcmp(&stamp, &file->stamp, sizeof stamp) != 0) {
@@ -129,11 +129,11 @@ static bool refresh(pc_file_poller *poller, pc_segment_tree *sums, uint32_t id, 
         pc_cached_dump_free(&frozen);
         if (cause.code == PC_ERR_NOMEM || cause.code == PC_ERR_USAGE) /* not the file's fault */
             return pc_fail(err, cause.code, "%s: %s", path, cause.text);
-        frozen = (pc_cached_dump){PC_FROZEN_FAILED, cause.code};
+        frozen = (pc_cached_dump){PC_CACHED_FAILED, cause.code};
     }
     pc_cached_dump_state had = pc_segment_tree_file_state(sums, id);
     bool is_worse = frozen.state < had;
-    bool is_flawed = is_worse || frozen.state == PC_FROZEN_FAILED;
+    bool is_flawed = is_worse || frozen.state == PC_CACHED_FAILED;
     bool gives_up = is_flawed && ++file->tries >= TRIES;
     if (gives_up && !file->was_named)
         pc_log_warning("%s: %s: %s", path,
@@ -170,7 +170,7 @@ bool pc_file_poller_scan(pc_file_poller *poller, pc_segment_tree *sums, bool is_
     }
     for (size_t i = 0; i < poller->gone.len; i++) {
         uint32_t id = poller->gone.items[i];
-        if (pc_segment_tree_file_state(sums, id) != PC_FROZEN_FAILED && !was_renamed(poller, id))
+        if (pc_segment_tree_file_state(sums, id) != PC_CACHED_FAILED && !was_renamed(poller, id))
             continue;
         pc_watched_file *file = &poller->files.items[id];
         *file = (pc_watched_file){.group = file->group, .has_origin_file = file->has_origin_file};

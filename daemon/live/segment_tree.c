@@ -103,7 +103,7 @@ static void outdate(pc_segment_tree *sums, uint32_t group) {
 }
 
 pc_cached_dump_state pc_segment_tree_file_state(const pc_segment_tree *sums, uint32_t file) {
-    return file < sums->files.len ? sums->files.items[file].frozen.state : PC_FROZEN_ABSENT;
+    return file < sums->files.len ? sums->files.items[file].frozen.state : PC_CACHED_ABSENT;
 }
 
 bool pc_segment_tree_swap_file(pc_segment_tree *sums, uint32_t file, pc_cached_dump *frozen,
@@ -193,7 +193,7 @@ static bool add_group(pc_segment_tree *sums, const pc_buffer *packed, pc_error *
     if (packed->len)
         pc_input_files_unpack(&sources, &arena, &in);
     for (size_t i = 0; i < sources.len; i++)
-        if (pc_segment_tree_file_state(sums, sources.items[i].index) == PC_FROZEN_ABSENT)
+        if (pc_segment_tree_file_state(sums, sources.items[i].index) == PC_CACHED_ABSENT)
             sources.items[i].path = NULL;
     pc_input_files_sweep(&sources);
     bool ok = pc_unpack_finish(&in, err) &&

@@ -237,8 +237,8 @@ static bool absorb_nothing(void *state, pc_unpacker *in, pc_error *err) {
 }
 
 static pc_collective step_of(pc_watch *watch) {
-    return (pc_collective){PC_ORDER_WATCH, watch,        pack_order,
-                           do_nothing,     pack_nothing, absorb_nothing};
+    return (pc_collective){PC_RPC_WATCH, watch,        pack_order,
+                           do_nothing,   pack_nothing, absorb_nothing};
 }
 
 bool pc_watch_start(pc_watch *watch, uv_loop_t *loop, const pc_commit *commit, double interval,

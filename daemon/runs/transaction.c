@@ -139,7 +139,7 @@ static void set_labels(pc_run_record *record, const pc_reading *reading) {
 
 static bool read_upload(pc_batch *batch, pc_task *task, uint64_t limit, pc_run_record *record) {
     uint64_t replaced = 0;
-    pc_cached_dump_state state = PC_FROZEN_ABSENT;
+    pc_cached_dump_state state = PC_CACHED_ABSENT;
     pc_reading asked = task->reading;
     if (*asked.project && *record->project && strcmp(asked.project, record->project) != 0)
         return conflict(task, "the run is in another project");
@@ -153,14 +153,14 @@ static bool read_upload(pc_batch *batch, pc_task *task, uint64_t limit, pc_run_r
     if (!pc_upload_set_read(&batch->contents, &task->upload, limit, &task->reading, &task->cause) ||
         !find_replaced(batch, task, &replaced, &state))
         return false;
-    task->is_cut = task->reading.frozen.state == PC_FROZEN_CUT;
-    if (task->is_cut && state == PC_FROZEN_WHOLE) {
+    task->is_cut = task->reading.frozen.state == PC_CACHED_CUT;
+    if (task->is_cut && state == PC_CACHED_WHOLE) {
         task->cause.code = PC_ERR_TRUNCATED;
         return pc_fail_in(&task->cause, "a cut dump does not replace a whole one");
     }
     set_labels(record, &task->reading);
     set_labels(record, &asked);
-    task->has_replaced = state != PC_FROZEN_ABSENT;
+    task->has_replaced = state != PC_CACHED_ABSENT;
     task->is_also_watched = doubles_rank(batch->watched, &task->upload);
     record->bytes += task->upload.body.len - replaced;
     return true;

@@ -115,7 +115,7 @@ bool pc_upload_set_find(pc_upload_set *contents, const pc_upload *upload, uint64
     if (place == PC_NONE)
         return pc_fail_nomem(err);
     *size = contents->sizes.items[place];
-    *state = contents->sums ? pc_segment_tree_file_state(contents->sums, place) : PC_FROZEN_ABSENT;
+    *state = contents->sums ? pc_segment_tree_file_state(contents->sums, place) : PC_CACHED_ABSENT;
     return true;
 }
 

@@ -50,8 +50,7 @@ static bool absorb_result(void *state, pc_unpacker *in, pc_error *err) {
 }
 
 static pc_collective step_of(survey *s) {
-    return (pc_collective){PC_ORDER_DISCOVER, s,   pack_order, work, pack_result,
-                           absorb_result,     NULL};
+    return (pc_collective){PC_RPC_DISCOVER, s, pack_order, work, pack_result, absorb_result, NULL};
 }
 
 void pc_discover_follow(pc_topology *topology, pc_unpacker *order) {

@@ -6,7 +6,7 @@
 
 typedef struct {
     pc_topology *topology;
-    pc_order order;
+    pc_rpc_kind order;
     pc_input_files sources; /* of the subtree, in the order of their owners */
     pc_arena *arena;
     pc_file_statuses stamped;
@@ -57,7 +57,7 @@ static bool absorb_stamped(void *state, pc_unpacker *in, pc_error *err) {
 }
 
 static pc_collective step_of(visit *v) {
-    if (v->order == PC_ORDER_STAMPS)
+    if (v->order == PC_RPC_STAT)
         return (pc_collective){v->order,       v,   pack_order, stamp_own, pack_stamped,
                                absorb_stamped, NULL};
     return (pc_collective){v->order, v, pack_order, peek_own, pack_peeked, absorb_peeked, NULL};
@@ -68,7 +68,7 @@ static void free_visit(visit *v) {
     pc_file_statuses_free(&v->stamped);
 }
 
-static void follow(pc_topology *topology, pc_order kind, pc_unpacker *order) {
+static void follow(pc_topology *topology, pc_rpc_kind kind, pc_unpacker *order) {
     pc_arena arena = {0};
     visit v = {.topology = topology, .order = kind, .arena = &arena};
     pc_input_files_unpack(&v.sources, &arena, order);
@@ -79,11 +79,11 @@ static void follow(pc_topology *topology, pc_order kind, pc_unpacker *order) {
 }
 
 void pc_remote_probe_follow(pc_topology *topology, pc_unpacker *order) {
-    follow(topology, PC_ORDER_PEEK, order);
+    follow(topology, PC_RPC_PROBE, order);
 }
 
 void pc_remote_stat_follow(pc_topology *topology, pc_unpacker *order) {
-    follow(topology, PC_ORDER_STAMPS, order);
+    follow(topology, PC_RPC_STAT, order);
 }
 
 static bool send_along(visit *v, pc_input_file source, uint32_t index, uint32_t owner,
@@ -102,7 +102,7 @@ static bool lead(visit *v, pc_error *err) {
 
 bool pc_remote_probe(pc_topology *topology, pc_file_list *listing, const pc_ids *deferred,
                      pc_error *err) {
-    visit v = {.topology = topology, .order = PC_ORDER_PEEK, .arena = &listing->arena};
+    visit v = {.topology = topology, .order = PC_RPC_PROBE, .arena = &listing->arena};
     pc_input_file *sources = listing->sources.items;
     bool ok = true;
     for (size_t i = 0; ok && i < deferred->len; i++) {
@@ -121,7 +121,7 @@ bool pc_remote_probe(pc_topology *topology, pc_file_list *listing, const pc_ids 
 
 pc_file_id *pc_remote_stat(pc_topology *topology, const pc_directories *directories,
                            const pc_input_files *files, pc_error *err) {
-    visit v = {.topology = topology, .order = PC_ORDER_STAMPS};
+    visit v = {.topology = topology, .order = PC_RPC_STAT};
     pc_file_id *stamps = PC_NEW_ARRAY(pc_file_id, files->len);
     bool ok = stamps || pc_fail_nomem(err);
     for (uint32_t i = 0; ok && i < files->len; i++) {

@@ -80,7 +80,8 @@ static bool absorb_result(void *state, pc_unpacker *in, pc_error *err) {
 }
 
 static pc_collective step_of(inquiry *q) {
-    return (pc_collective){PC_ORDER_ANCHORS, q, pack_order, work, pack_result, absorb_result, NULL};
+    return (pc_collective){PC_RPC_SHARED_DIRS, q,   pack_order, work, pack_result,
+                           absorb_result,      NULL};
 }
 
 static void free_inquiry(inquiry *q) {

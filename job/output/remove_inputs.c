@@ -206,7 +206,7 @@ static bool absorb_result(void *state, pc_unpacker *in, pc_error *err) {
 }
 
 static pc_collective step_of(removal *r) {
-    return (pc_collective){PC_ORDER_REMOVE, r, pack_order, work, pack_result, absorb_result, NULL};
+    return (pc_collective){PC_RPC_REMOVE, r, pack_order, work, pack_result, absorb_result, NULL};
 }
 
 void pc_removal_follow(pc_topology *topology, pc_unpacker *order) {

@@ -123,7 +123,7 @@ static bool write_rank(void *member, const pc_input_file *group, size_t count, p
 }
 
 static void write_share(writing *all) {
-    pc_reader_threads readers = pc_work_item_crew(&all->assignment);
+    pc_reader_threads readers = pc_work_item_readers(&all->assignment);
     writer *members = PC_NEW_ARRAY(writer, readers.member_count);
     if (!members) {
         pc_error_set_nomem(&all->written.failure);
@@ -158,8 +158,8 @@ static bool absorb_result(void *state, pc_unpacker *in, pc_error *err) {
 }
 
 static pc_collective step_of(writing *all, pc_progress *progress) {
-    return (pc_collective){PC_ORDER_WRITE_RANKS, all,           pc_work_item_pack, work,
-                           pack_result,          absorb_result, progress};
+    return (pc_collective){PC_RPC_WRITE_RANKS, all,           pc_work_item_pack, work,
+                           pack_result,        absorb_result, progress};
 }
 
 void pc_split_by_rank_follow(pc_topology *topology, pc_unpacker *order) {

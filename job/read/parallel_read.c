@@ -26,7 +26,7 @@ static bool combine(void *member, void *other, pc_error *err) {
 
 static bool work(void *state, pc_error *err) {
     harvest *h = state;
-    pc_reader_threads readers = pc_work_item_crew(&h->assignment);
+    pc_reader_threads readers = pc_work_item_readers(&h->assignment);
     pc_ingest *members = PC_NEW_ARRAY(pc_ingest, readers.member_count);
     if (!members)
         return pc_fail_nomem(err);
@@ -65,7 +65,7 @@ static bool absorb_result(void *state, pc_unpacker *in, pc_error *err) {
 }
 
 static pc_collective step_of(harvest *h, pc_progress *progress) {
-    return (pc_collective){PC_ORDER_READ, h,       pc_work_item_pack, work, pack_result,
+    return (pc_collective){PC_RPC_READ,   h,       pc_work_item_pack, work, pack_result,
                            absorb_result, progress};
 }
 

@@ -101,11 +101,11 @@ void pc_collective_follow(pc_topology *topology, const pc_collective *step,
     pc_collective_run(topology, step, &err); /* rank 0 reports the outcome */
 }
 
-pc_order pc_collective_await(pc_topology *topology, pc_buffer *message, pc_unpacker *in) {
+pc_rpc_kind pc_collective_await(pc_topology *topology, pc_buffer *message, pc_unpacker *in) {
     pc_message_receive(topology->parent, message, INFINITY);
     pc_error err;
     *in = (pc_unpacker){.rest = pc_buffer_bytes(message)};
-    pc_order order = pc_unpack_below(in, PC_ORDER_KINDS);
+    pc_rpc_kind order = pc_unpack_below(in, PC_RPC_KINDS);
     if (!pc_buffer_finish(message, &err) || !pc_unpack_finish(in, &err))
         give_up(topology, &err);
     return order;
@@ -113,7 +113,7 @@ pc_order pc_collective_await(pc_topology *topology, pc_buffer *message, pc_unpac
 
 void pc_collective_stop(pc_topology *topology) {
     pc_error err = {0};
-    if (!pc_topology_scatter(topology, pack_order, &(pc_collective){.order = PC_ORDER_END},
+    if (!pc_topology_scatter(topology, pack_order, &(pc_collective){.order = PC_RPC_END},
                              pc_topology_deadline(topology), &err))
         give_up(topology, &err);
 }

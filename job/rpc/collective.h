@@ -8,20 +8,20 @@
 #include "mpi/scatter.h"
 
 typedef enum {
-    PC_ORDER_END,
-    PC_ORDER_ANCHORS,
-    PC_ORDER_DISCOVER,
-    PC_ORDER_PEEK,
-    PC_ORDER_STAMPS,
-    PC_ORDER_READ,
-    PC_ORDER_WRITE_RANKS,
-    PC_ORDER_REMOVE,
-    PC_ORDER_WATCH,
-    PC_ORDER_KINDS
-} pc_order;
+    PC_RPC_END,
+    PC_RPC_SHARED_DIRS,
+    PC_RPC_DISCOVER,
+    PC_RPC_PROBE,
+    PC_RPC_STAT,
+    PC_RPC_READ,
+    PC_RPC_WRITE_RANKS,
+    PC_RPC_REMOVE,
+    PC_RPC_WATCH,
+    PC_RPC_KINDS
+} pc_rpc_kind;
 
 typedef struct {
-    pc_order order;
+    pc_rpc_kind order;
     void *state;
     /* Packs what the processes of one subtree need to know. */
     pc_child_packer *pack_order;
@@ -39,6 +39,6 @@ void pc_collective_follow(pc_topology *topology, const pc_collective *step,
                           const pc_unpacker *order);
 
 /* Waits for the parent's next order, and leaves `in` after its kind. */
-pc_order pc_collective_await(pc_topology *topology, pc_buffer *message, pc_unpacker *in);
+pc_rpc_kind pc_collective_await(pc_topology *topology, pc_buffer *message, pc_unpacker *in);
 /* Passes on the order to end. */
 void pc_collective_stop(pc_topology *topology);

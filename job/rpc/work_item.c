@@ -24,7 +24,7 @@ pc_progress *pc_work_item_progress(pc_work_item *assignment) {
     return assignment->job.quiet ? NULL : &assignment->progress;
 }
 
-pc_reader_threads pc_work_item_crew(pc_work_item *assignment) {
+pc_reader_threads pc_work_item_readers(pc_work_item *assignment) {
     pc_input_files own = pc_input_files_owned(&assignment->sources, assignment->topology->position);
     return (pc_reader_threads){
         .sources = own,

@@ -19,4 +19,4 @@ void pc_work_item_free_unpacked(pc_work_item *assignment);
 /* The display for rank 0 to show meanwhile, or NULL. */
 pc_progress *pc_work_item_progress(pc_work_item *assignment);
 /* A crew for this process's share, which lacks its members and their functions. */
-pc_reader_threads pc_work_item_crew(pc_work_item *assignment);
+pc_reader_threads pc_work_item_readers(pc_work_item *assignment);

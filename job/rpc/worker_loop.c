@@ -12,19 +12,19 @@
 /* One wait for an order and the step after it each get a timeout, and the tree some slack. */
 static const double root_allowance = 5;
 
-static pc_follower *const followers[PC_ORDER_KINDS] = {
-    [PC_ORDER_ANCHORS] = pc_shared_dirs_follow, [PC_ORDER_DISCOVER] = pc_discover_follow,
-    [PC_ORDER_PEEK] = pc_remote_probe_follow,   [PC_ORDER_STAMPS] = pc_remote_stat_follow,
-    [PC_ORDER_READ] = pc_parallel_read_follow,  [PC_ORDER_WRITE_RANKS] = pc_split_by_rank_follow,
-    [PC_ORDER_REMOVE] = pc_removal_follow,
+static pc_rpc_handler *const followers[PC_RPC_KINDS] = {
+    [PC_RPC_SHARED_DIRS] = pc_shared_dirs_follow, [PC_RPC_DISCOVER] = pc_discover_follow,
+    [PC_RPC_PROBE] = pc_remote_probe_follow,      [PC_RPC_STAT] = pc_remote_stat_follow,
+    [PC_RPC_READ] = pc_parallel_read_follow,      [PC_RPC_WRITE_RANKS] = pc_split_by_rank_follow,
+    [PC_RPC_REMOVE] = pc_removal_follow,
 };
 
-void pc_worker_loop(pc_topology *topology, pc_follower *watch) {
+void pc_worker_loop(pc_topology *topology, pc_rpc_handler *watch) {
     pc_buffer message = {0};
     /* Rank 0 names any other that stays silent; one of its children does so for it. */
     double patience =
         topology->position == 1 && topology->timeout ? 2 * topology->timeout + root_allowance : 0;
-    for (pc_order order = PC_ORDER_KINDS; order != PC_ORDER_END;) {
+    for (pc_rpc_kind order = PC_RPC_KINDS; order != PC_RPC_END;) {
         pc_watchdog dog;
         pc_watchdog_start(&dog, patience, "timed out after %g s: MPI rank 0 stayed silent",
                           topology->timeout);
@@ -33,7 +33,7 @@ void pc_worker_loop(pc_topology *topology, pc_follower *watch) {
         if (followers[order])
             followers[order](topology, &in);
         pc_watchdog_stop(&dog);
-        if (order == PC_ORDER_WATCH) /* it has no time limit */
+        if (order == PC_RPC_WATCH) /* it has no time limit */
             watch(topology, &in);
     }
     pc_buffer_free(&message);

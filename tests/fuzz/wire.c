@@ -59,7 +59,7 @@ void __wrap_pc_collective_follow(pc_topology *topology, const pc_collective *ste
     step->pack_order(step->state, &topology->children[0], &out);
     topology->parent = -1; /* so that nothing is sent */
     /* A child's profile is added to one's own, which is empty here: see `position`. */
-    if ((step->order != PC_ORDER_READ || step->work(step->state, &err)) &&
+    if ((step->order != PC_RPC_READ || step->work(step->state, &err)) &&
         pc_topology_reduce(topology,
                            &(pc_reducible){step->state, step->pack_result, step->absorb_result},
                            INFINITY, &err)) {
@@ -118,10 +118,10 @@ static void relay_once(const pc_topology *topology) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static pc_follower *const followers[RELAY] = {pc_shared_dirs_follow,   pc_discover_follow,
-                                                  pc_remote_probe_follow,  pc_remote_stat_follow,
-                                                  pc_parallel_read_follow, pc_split_by_rank_follow,
-                                                  pc_removal_follow};
+    static pc_rpc_handler *const followers[RELAY] = {
+        pc_shared_dirs_follow, pc_discover_follow,      pc_remote_probe_follow,
+        pc_remote_stat_follow, pc_parallel_read_follow, pc_split_by_rank_follow,
+        pc_removal_follow};
     if (!size || data[0] >= KINDS)
         return 0;
     kind = data[0];
