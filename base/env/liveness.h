@@ -1,4 +1,6 @@
-/* Tells whether the process that wrote a dump still runs. */
+/* Tells whether the process that wrote a dump still runs. A writer holds a lock on its current
+ * dump, which other hosts of a shared file system see. On its own host, the process table serves
+ * where locks are refused. */
 #pragma once
 
 #include "base/env/origin.h"
@@ -6,3 +8,16 @@
 /* True only on evidence: a killed job's dumps must not pass for those of a running one. `path` is
  * the dump that has this origin. */
 bool pc_writer_is_running(const char *path, const pc_origin *origin);
+
+/* A lock that takes no file descriptor. Forks do not inherit it, and it ends at an exec. */
+typedef struct {
+    void *mapping; /* NULL if nothing is held */
+} pc_live_lock;
+
+/* Holds nothing if the file system refuses. */
+pc_live_lock pc_live_lock_take(const char *path);
+/* Only for the process that took it. */
+void pc_live_lock_release(pc_live_lock *lock);
+
+/* What a child adds to its process id if an earlier child of its rank had the same. */
+enum { PC_PID_REUSE_STEP = 10000000 };

@@ -28,6 +28,7 @@ typedef struct {
     pthread_mutex_t dumping;
     uint64_t snapshots; /* how many were taken */
     bool is_listed;
+    pc_live_lock lock; /* on the latest dump */
     pc_pusher *pusher; /* or NULL */
     pthread_t thread;
     bool has_thread;
@@ -94,11 +95,11 @@ static bool store(pc_writer *writer, pc_bytes content, const char *line) {
     const char *beside = writer->options.place == PC_ORIGIN_BESIDE ? line : NULL;
     pc_error err;
     list_once(writer);
-    if (pc_dump_store(path, content, beside, &err))
+    if (pc_dump_store(path, content, beside, &writer->own.lock, &err))
         return true;
     /* Someone may have removed the directory. */
     return (pc_dump_make_directory(path, &(pc_error){0}) &&
-            pc_dump_store(path, content, beside, &err)) ||
+            pc_dump_store(path, content, beside, &writer->own.lock, &err)) ||
            complain(writer, &err);
 }
 
@@ -125,8 +126,10 @@ static bool dump(pc_writer *writer, pc_dump_reason reason, bool *has_finished) {
     pc_signal_pause pause = pc_signals_pause();
     pthread_mutex_lock(&writer->own.dumping);
     bool ok = !writer->is_finished && take_snapshot(writer, reason) && write_snapshot(writer);
-    if (reason == PC_DUMP_FINAL)
+    if (reason == PC_DUMP_FINAL) {
         *has_finished = !atomic_exchange(&writer->is_finished, true);
+        pc_live_lock_release(&writer->own.lock);
+    }
     pthread_mutex_unlock(&writer->own.dumping);
     pc_signals_resume(&pause);
     return ok;
@@ -202,13 +205,12 @@ static bool is_written_already(const pc_writer *writer) {
 }
 
 static void name_as_child(pc_writer *writer) {
-    enum { BEYOND_ANY_PID = 10000000 };
     uint64_t number = writer->origin.pid;
     do {
         snprintf(writer->path.text + writer->rank_path_len, PID_SUFFIX_MAX,
                  PC_CHILD_SUFFIX "%" PRIu64, number);
         writer->origin.pid = (uint32_t)(number % INT32_MAX); /* the daemon tells children by it */
-        number += BEYOND_ANY_PID;
+        number += PC_PID_REUSE_STEP;
     } while (is_written_already(writer) || !pc_lock_output(writer->path.text));
 }
 

@@ -82,18 +82,31 @@ static bool write_aside(pc_new_file *file, const char *path, pc_bytes content, c
     return pc_new_file_close(file, err);
 }
 
-bool pc_dump_store(const char *path, pc_bytes content, const char *line_beside, pc_error *err) {
+static bool store_origin(const char *dump, const char *line, pc_error *err) {
+    pc_path path;
+    if (!pc_path_hidden_beside(dump, PC_ORIGIN_SUFFIX, &path, err))
+        return false;
+    pc_new_file file = {.fd = -1};
+    bool ok = write_aside(&file, path.text, pc_bytes_of(line), "\n", err) &&
+              pc_new_file_publish(&file, err);
+    pc_new_file_discard(&file);
+    return ok;
+}
+
+bool pc_dump_store(const char *path, pc_bytes content, const char *line_beside, pc_live_lock *lock,
+                   pc_error *err) {
     pc_new_file dump = {.fd = -1};
-    pc_new_file beside = {.fd = -1};
-    pc_path hidden;
+    bool ok = write_aside(&dump, path, content, "", err);
     /* The origin goes first, so that whoever sees a dump change finds its origin there. */
-    bool ok =
-        write_aside(&dump, path, content, "", err) &&
-        (!line_beside || (pc_path_hidden_beside(path, PC_ORIGIN_SUFFIX, &hidden, err) &&
-                          write_aside(&beside, hidden.text, pc_bytes_of(line_beside), "\n", err) &&
-                          pc_new_file_publish(&beside, err))) &&
-        pc_new_file_publish(&dump, err);
+    if (ok && line_beside)
+        ok = store_origin(path, line_beside, err);
+    if (ok) {
+        pc_live_lock next = pc_live_lock_take(dump.temporary.text);
+        ok = pc_new_file_publish(&dump, err);
+        pc_live_lock_release(ok ? lock : &next);
+        if (ok)
+            *lock = next;
+    }
     pc_new_file_discard(&dump);
-    pc_new_file_discard(&beside);
     return ok;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/atomic_file.h"
+#include "base/env/liveness.h"
 #include "writer/common/dump_thread.h"
 
 /* `path` from the present working directory, which the program may leave. */
@@ -12,5 +13,7 @@ bool pc_dump_make_directory(const char *path, pc_error *err);
 
 /* Puts the origin's `line` into `content`, if that is its place. */
 bool pc_dump_sign(pc_buffer *content, pc_origin_place place, const char *line, pc_error *err);
-/* Replaces the dump in one step, and its origin file if there is a `line_beside`. */
-bool pc_dump_store(const char *path, pc_bytes content, const char *line_beside, pc_error *err);
+/* Replaces the dump in one step, and its origin file if there is a `line_beside`. `lock` moves from
+ * the old dump to the new one. */
+bool pc_dump_store(const char *path, pc_bytes content, const char *line_beside, pc_live_lock *lock,
+                   pc_error *err);
