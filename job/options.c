@@ -9,6 +9,7 @@ static const size_t flag_fields[] = {
     offsetof(pc_merge_options, renames.strip_dirs),
     offsetof(pc_merge_options, renames.strip_lines),
     offsetof(pc_merge_options, renames.keep_addresses),
+    offsetof(pc_merge_options, renames.keep_arguments),
     offsetof(pc_merge_options, strict),
     offsetof(pc_merge_options, quiet),
     offsetof(pc_merge_options, bare_names),

@@ -12,6 +12,7 @@ typedef struct {
     bool strip_dirs;                  /* after the maps */
     bool strip_lines;                 /* for profilers whose frames have the running line */
     bool keep_addresses;              /* keep " at 0x7f12" in names */
+    bool keep_arguments;              /* keep command lines, not just programs' names */
 } pc_rewrite_rules;
 
 /* Serves one dictionary, and remembers its answers. Zero all but `rules`. */
