@@ -44,8 +44,7 @@ bool pc_text_is_ascii(pc_bytes text) {
     return !(bits & 0x8080808080808080U);
 }
 
-/* Takes one character off `text`; an undecodable byte comes as its surrogate. */
-static uint32_t take(pc_bytes *text) {
+uint32_t pc_text_take_character(pc_bytes *text) {
     uint32_t code_point;
     size_t len = pc_utf8_decode(*text, &code_point);
     *text = pc_bytes_slice(*text, len ? len : 1, text->len);
@@ -54,10 +53,10 @@ static uint32_t take(pc_bytes *text) {
 
 void pc_text_add_surrogate_escaped(pc_buffer *out, pc_bytes text) {
     while (text.len)
-        pc_utf8_encode(out, take(&text));
+        pc_utf8_encode(out, pc_text_take_character(&text));
 }
 
-static void add_escape(pc_buffer *out, uint32_t code_point) {
+void pc_text_add_escape(pc_buffer *out, uint32_t code_point) {
     if (code_point >= ESCAPE_BASE + 0x80 && code_point <= ESCAPE_BASE + 0xFF)
         code_point -= ESCAPE_BASE;
     pc_buffer_printf(out, code_point <= 0xFF ? "\\x%02x" : "\\u%04x", code_point);
@@ -65,9 +64,9 @@ static void add_escape(pc_buffer *out, uint32_t code_point) {
 
 static void add_escaping(pc_buffer *out, pc_bytes text, bool (*needs_escape)(uint32_t)) {
     while (text.len) {
-        uint32_t code_point = take(&text);
+        uint32_t code_point = pc_text_take_character(&text);
         if (needs_escape(code_point))
-            add_escape(out, code_point);
+            pc_text_add_escape(out, code_point);
         else
             pc_utf8_encode(out, code_point);
     }
@@ -77,25 +76,25 @@ void pc_text_add_valid(pc_buffer *out, pc_bytes text) {
     add_escaping(out, text, pc_is_surrogate);
 }
 
-static bool is_unprintable(uint32_t c) {
+bool pc_is_unprintable(uint32_t c) {
     bool reorders_text = (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
     return c < 0x20 || (c >= 0x7F && c < 0xA0) || reorders_text || pc_is_surrogate(c) ||
            c == 0xFFFE || c == 0xFFFF;
 }
 
 void pc_text_add_printable(pc_buffer *out, pc_bytes text) {
-    add_escaping(out, text, is_unprintable);
+    add_escaping(out, text, pc_is_unprintable);
 }
 
 void pc_text_add_json(pc_buffer *out, pc_bytes text) {
     pc_buffer_add_byte(out, '"');
     while (text.len) {
-        uint32_t code_point = take(&text);
+        uint32_t code_point = pc_text_take_character(&text);
         if (code_point == '"' || code_point == '\\' || pc_is_surrogate(code_point))
             pc_buffer_add_byte(out, '\\');
         if (pc_is_surrogate(code_point))
-            add_escape(out, code_point);
-        else if (is_unprintable(code_point))
+            pc_text_add_escape(out, code_point);
+        else if (pc_is_unprintable(code_point))
             pc_buffer_printf(out, "\\u%04x", code_point);
         else
             pc_utf8_encode(out, code_point);

@@ -12,6 +12,13 @@ static inline bool pc_is_surrogate(uint32_t code_point) {
     return code_point >= 0xD800 && code_point <= 0xDFFF;
 }
 
+/* Control characters, surrogates, and characters that break or reorder a line. */
+bool pc_is_unprintable(uint32_t c);
+/* Takes one character off non-empty `text`; an undecodable byte comes as its surrogate. */
+uint32_t pc_text_take_character(pc_bytes *text);
+/* "\xNN" for a byte or the surrogate that stands for it, and else "\uNNNN". */
+void pc_text_add_escape(pc_buffer *out, uint32_t code_point);
+
 bool pc_text_is_ascii(pc_bytes text);
 /* As Python's "surrogateescape": an undecodable byte b becomes U+DC00+b. */
 void pc_text_add_surrogate_escaped(pc_buffer *out, pc_bytes text);
