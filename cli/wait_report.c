@@ -24,7 +24,7 @@ int pc_wait_report_run(pc_renderer *render, const pc_command *command, pc_topolo
     pc_report report = {.takes = PC_TAKES_ALL,
                         .own = options,
                         .options = &waits,
-                        .keep = PC_KEEP_LEDGER,
+                        .keep = PC_KEEP_RANK_MATRIX,
                         .render = render};
     return pc_report_run(&report, command, topology, args);
 }

@@ -26,23 +26,35 @@ uint32_t pc_profile_find_metric(const pc_profile *profile, const char *name) {
     return PC_NONE;
 }
 
+typedef struct {
+    uint32_t metric;
+    size_t unknown; /* how many ranks lack it */
+} metric_choice;
+
+/* Takes `metric` if the profile has it, and more ranks have it than the choice so far. */
+static void consider_metric(const pc_profile *profile, uint32_t metric, metric_choice *best) {
+    if (!best->unknown || metric == PC_NONE || !pc_values_have_metric(&profile->values, metric))
+        return;
+    size_t unknown = pc_profile_population(profile, metric).unknown;
+    if (unknown < best->unknown)
+        *best = (metric_choice){metric, unknown};
+}
+
 uint32_t pc_profile_default_metric(const pc_profile *profile) {
-    if (pc_values_have_metric(&profile->values, PC_TIME))
-        return PC_TIME;
     const pc_dictionary *dictionary = &profile->dictionary;
-    for (uint32_t note = 0;
-         note < dictionary->notes.len && dictionary->notes.items[note].node == PC_ROOT; note++) {
+    metric_choice best = {PC_TIME, SIZE_MAX};
+    consider_metric(profile, PC_TIME, &best);
+    for (uint32_t note = 0; best.unknown && note < dictionary->notes.len &&
+                            dictionary->notes.items[note].node == PC_ROOT;
+         note++) {
         if (!pc_profile_note_is(profile, note, PC_NOTE_DEFAULT_METRIC))
             continue;
         pc_bytes name = pc_dictionary_text(dictionary, dictionary->notes.items[note].text);
-        uint32_t metric = pc_profile_find_metric(profile, (const char *)name.data);
-        if (metric != PC_NONE)
-            return metric;
+        consider_metric(profile, pc_profile_find_metric(profile, (const char *)name.data), &best);
     }
     for (uint32_t metric = 0; metric < dictionary->metrics.len; metric++)
-        if (pc_values_have_metric(&profile->values, metric))
-            return metric;
-    return PC_TIME;
+        consider_metric(profile, metric, &best);
+    return best.metric;
 }
 
 bool pc_profile_choose_metric(const pc_profile *profile, const char *name, uint32_t *metric,
@@ -138,61 +150,6 @@ bool pc_metric_has_estimated_paths(const pc_profile *profile, uint32_t metric) {
     for (size_t slot = 0; !is_estimated && slot < tree->len; slot++)
         is_estimated = pc_profile_find_note(profile, tree->ids[slot], PC_NOTE_ESTIMATED) != PC_NONE;
     return is_estimated;
-}
-
-pc_population pc_profile_population(const pc_profile *profile) {
-    pc_population population = {0, PC_NONE};
-    if (profile->values.traits & PC_UNATTRIBUTED)
-        return population;
-    uint32_t previous = PC_NONE;
-    for (size_t i = 0; i < profile->rows.len; i++) {
-        const pc_rank *row = &profile->rows.items[i];
-        if (!pc_rank_has_data(row))
-            continue;
-        if (row->number == previous)
-            population.repeated = PC_MIN(population.repeated, previous);
-        previous = row->number;
-        population.count++;
-    }
-    return population;
-}
-
-/* Counts the ranks that never ran it, of which `absent` is the lowest, as zeros. */
-static void count_zeros(pc_summary *summary, uint32_t absent) {
-    if (summary->min > 0 || (summary->min == 0 && absent < summary->min_rank)) {
-        summary->min = 0;
-        summary->min_rank = absent;
-    }
-    if (summary->max < 0 || (summary->max == 0 && absent < summary->max_rank)) {
-        summary->max = 0;
-        summary->max_rank = absent;
-    }
-}
-
-bool pc_profile_spread(const pc_profile *profile, pc_population population, uint32_t metric,
-                       pc_spread_kind kind, uint32_t id, pc_value sum, pc_summary *summary) {
-    const pc_spread *entry =
-        PC_FIND(pc_spreads_column(&profile->spreads, metric, kind), pc_spread, id);
-    if (!entry || entry->count == PC_SPREAD_LOST || !population.count)
-        return false;
-    *summary = (pc_summary){.min = entry->min,
-                            .max = entry->max,
-                            .mean = (double)sum / (double)population.count,
-                            .deviation = pc_u256_deviation(entry->squares, sum, population.count),
-                            .min_rank = entry->min_rank,
-                            .max_rank = entry->max_rank,
-                            .ranks = &profile->spreads.pool.items[entry->set].ranks};
-    if (entry->count < population.count) {
-        uint32_t absent = pc_rankset_first_outside(&profile->ranks, summary->ranks);
-        count_zeros(summary, absent != PC_NONE ? absent : population.repeated);
-    }
-    return true;
-}
-
-size_t pc_profile_rank_count(const pc_profile *profile) {
-    size_t rows = pc_profile_population(profile).count;
-    size_t numbers = pc_rankset_size(&profile->ranks);
-    return PC_MAX(rows, numbers);
 }
 
 static void mark_stacks(const pc_profile *profile, bool *nodes, bool *frames) {

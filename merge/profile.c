@@ -59,24 +59,35 @@ static bool measure(pc_measures *measured, const pc_dictionary *dictionary, cons
     return ok;
 }
 
+/* Stats that a filter has emptied still measured their two metrics. */
+static bool was_measured(const pc_values *values, uint32_t metric) {
+    bool has_no_stats_left = values->traits & (PC_TRACED_STATS | PC_SAMPLED_STATS) &&
+                             !pc_values_have_stats(values, PC_TIME);
+    return pc_values_have_metric(values, metric) ||
+           (metric < PC_FIXED_METRICS && has_no_stats_left);
+}
+
 static bool add_metric(pc_profile *profile, pc_rank *row, const pc_values *values, uint32_t metric,
                        unsigned keep, pc_measures *measured) {
-    if (!PC_PUSH(row->totals, (pc_cell){pc_values_total(values, metric), metric, 0}))
+    bool keeps_spread = keep & (PC_KEEP_FUNCTION_SPREAD | PC_KEEP_NODE_SPREAD);
+    pc_value total = keeps_spread ? pc_values_total(values, metric) : 0;
+    if (!PC_PUSH(row->totals, (pc_cell){total, metric, 0}))
         return false;
-    if (metric == PC_CALLS && !(keep & PC_KEEP_CALLS_SPREAD))
+    if (!keeps_spread || (metric == PC_CALLS && !(keep & PC_KEEP_CALLS_SPREAD)))
         return true;
     for (int kind = 0; kind < PC_SPREAD_KINDS; kind++)
         pc_sparse_array_clear(&measured->of[kind]);
-    bool ok = measure(measured, &profile->dictionary, values, metric);
-    if (ok && keep & PC_KEEP_FUNCTION_SPREAD)
-        ok =
-            pc_rank_add_largest(row, &profile->dictionary, metric, &measured->of[PC_BY_FUNCTION]) &&
-            pc_spreads_add_rank(&profile->spreads, metric, PC_BY_FUNCTION, row->number,
-                                &measured->of[PC_BY_FUNCTION]);
-    if (ok && keep & PC_KEEP_NODE_SPREAD)
-        ok = pc_spreads_add_rank(&profile->spreads, metric, PC_BY_NODE, row->number,
-                                 &measured->of[PC_BY_NODE]);
-    return ok;
+    if (!measure(measured, &profile->dictionary, values, metric))
+        return false;
+    if (keep & PC_KEEP_FUNCTION_SPREAD) {
+        const pc_sparse_array *self = &measured->of[PC_BY_FUNCTION];
+        if (!pc_rank_add_largest(row, &profile->dictionary, metric, self) ||
+            !pc_spreads_add_rank(&profile->spreads, metric, PC_BY_FUNCTION, row->number, self))
+            return false;
+    }
+    return !(keep & PC_KEEP_NODE_SPREAD) ||
+           pc_spreads_add_rank(&profile->spreads, metric, PC_BY_NODE, row->number,
+                               &measured->of[PC_BY_NODE]);
 }
 
 static bool add_facts(pc_rank *row, const pc_dictionary *dictionary, const pc_sparse_array *notes) {
@@ -97,9 +108,8 @@ static bool add_data(pc_profile *profile, pc_rank *row, const pc_values *values,
     const pc_values *kept = keep & PC_KEEP_RANK_VALUES  ? values
                             : keep & PC_KEEP_RANK_TREES ? &trees
                                                         : NULL;
-    bool spreads = keep & (PC_KEEP_FUNCTION_SPREAD | PC_KEEP_NODE_SPREAD);
-    for (uint32_t metric = 0; spreads && metric < profile->dictionary.metrics.len; metric++)
-        if (pc_values_have_metric(values, metric) &&
+    for (uint32_t metric = 0; metric < profile->dictionary.metrics.len; metric++)
+        if (was_measured(values, metric) &&
             !add_metric(profile, row, values, metric, keep, &scratch->measured))
             return false;
     return add_facts(row, &profile->dictionary, &values->notes) &&

@@ -18,11 +18,20 @@ const char *pc_rank_state_name(pc_rank_state state) {
     return names[state];
 }
 
-pc_value pc_rank_total(const pc_rank *rank, uint32_t metric) {
+static const pc_cell *find_total(const pc_rank *rank, uint32_t metric) {
     for (size_t i = 0; i < rank->totals.len; i++)
         if (rank->totals.items[i].metric == metric)
-            return rank->totals.items[i].value;
-    return 0;
+            return &rank->totals.items[i];
+    return NULL;
+}
+
+bool pc_rank_has_metric(const pc_rank *rank, uint32_t metric) {
+    return find_total(rank, metric);
+}
+
+pc_value pc_rank_total(const pc_rank *rank, uint32_t metric) {
+    const pc_cell *total = find_total(rank, metric);
+    return total ? total->value : 0;
 }
 
 const pc_value *pc_rank_fact(const pc_rank *rank, const pc_dictionary *dictionary,

@@ -23,7 +23,7 @@ typedef struct {
     pc_rank_state state;
     uint32_t host, job; /* strings; PC_EMPTY if unknown */
     uint32_t files;
-    pc_cells totals;  /* one for each metric that the rank has; no id */
+    pc_cells totals;  /* one for each metric that the rank has; no id; 0 unless a spread is kept */
     pc_cells facts;   /* by note: the root's notes that have no text and no number */
     pc_cells largest; /* by frame: non-zero self values; when sorted, by metric and then falling */
     bool complete;    /* `largest` has all of them; if not, an absent one is below the cut-off */
@@ -39,6 +39,7 @@ static inline bool pc_rank_has_data(const pc_rank *rank) {
 
 /* "read", "cut", "empty" or "unreadable". */
 const char *pc_rank_state_name(pc_rank_state state);
+bool pc_rank_has_metric(const pc_rank *rank, uint32_t metric);
 /* 0 if the rank lacks the metric. */
 pc_value pc_rank_total(const pc_rank *rank, uint32_t metric);
 /* The fact called `name`, or NULL. */

@@ -67,12 +67,12 @@ static void write_table(const pc_imbalance *im, const pc_render_context *context
         pc_render_row_limit(context->view, list->len, waits ? WAITING_SHOWN : WORK_SHOWN);
     for (size_t i = 0; i < count; i++) {
         const pc_excess *row = &list->items[i];
-        if (!row->account->has_spread || (!row->account->stat.self && !context->view->limit))
+        if (!row->bucket->has_spread || (!row->bucket->stat.self && !context->view->limit))
             continue;
         add_cells(im, context, &table, &row->distribution,
-                  row->excess ? row->account->spread.mean : row->distribution.max,
+                  row->excess ? row->bucket->spread.mean : row->distribution.max,
                   row->is_finding ? PC_RED : PC_PLAIN);
-        pc_label_cells(&table, &context->labels, row->account->frame, PC_CYAN);
+        pc_label_cells(&table, &context->labels, row->bucket->frame, PC_CYAN);
     }
     add_cells(im, context, &table, all, all->mean, !waits && im->is_diffuse ? PC_RED : PC_PLAIN);
     pc_table_add_text(&table, PC_DIM, "(all together)");
@@ -108,17 +108,17 @@ static void write_text(const pc_imbalance *im, const pc_render_context *context,
 static void write_rows(const pc_render_context *context, pc_records *records,
                        const pc_excess_list *list) {
     for (size_t i = 0; i < pc_render_row_limit(context->view, list->len, 0); i++) {
-        const pc_bucket *account = list->items[i].account;
+        const pc_bucket *bucket = list->items[i].bucket;
         pc_render_context_function_fields(context, records,
-                                          (pc_function){account->frame, &account->stat});
+                                          (pc_function){bucket->frame, &bucket->stat});
         pc_render_context_spread_fields(context, records,
-                                        account->has_spread ? &account->spread : NULL);
-        if (account->has_spread)
+                                        bucket->has_spread ? &bucket->spread : NULL);
+        if (bucket->has_spread)
             pc_record_double(records, list->items[i].excess / (double)context->scale);
         else
             pc_record_nulls(records, 1);
         if (records->csv)
-            pc_record_text(records, pc_bytes_of(account->waits ? "waiting" : "work"));
+            pc_record_text(records, pc_bytes_of(bucket->waits ? "waiting" : "work"));
     }
 }
 
@@ -136,7 +136,7 @@ static void write_finding(const pc_imbalance *im, const pc_render_context *conte
                           pc_records *records, const pc_excess *row) {
     const pc_distribution *d = row ? &row->distribution : &im->all_work;
     if (row)
-        pc_record_frame(records, &context->profile->dictionary, row->account->frame);
+        pc_record_frame(records, &context->profile->dictionary, row->bucket->frame);
     else
         pc_record_nulls(records, 3);
     pc_record_double(records, (row ? row->excess : d->max - d->mean) / (double)context->scale);

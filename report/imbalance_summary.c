@@ -1,11 +1,11 @@
 #include "report/imbalance_summary.h"
 
+#include "analysis/unknown_ranks.h"
 #include "base/text.h"
 #include "merge/lookup.h"
 
-#include <errno.h>
-
 #include <ctype.h>
+#include <errno.h>
 
 #define HIDDEN_CALLS                                                                               \
     "A profiler may count MPI calls as their caller's own time, as cProfile does with mpi4py 4."
@@ -16,10 +16,10 @@ typedef struct {
     const pc_dictionary *dictionary;
     bool is_clock;
     pc_buffer *out;
-} speaker;
+} sentence_writer;
 
 /* "9.15 s", or "1,200 samples". */
-static void say_amount(const speaker *s, double value) {
+static void say_amount(const sentence_writer *s, double value) {
     pc_buffer_add_text(s->out, pc_render_context_figure(s->context, value).text);
     pc_bytes unit = pc_unit_word(s->dictionary, s->context->metric);
     pc_buffer_add_text(s->out, unit.len ? " " : "");
@@ -27,7 +27,7 @@ static void say_amount(const speaker *s, double value) {
 }
 
 /* "rank 37" or "ranks 8-15 (on node2)", with a capital if it opens a sentence. */
-static void say_ranks(const speaker *s, const pc_distribution *d, bool opens) {
+static void say_ranks(const sentence_writer *s, const pc_distribution *d, bool opens) {
     pc_rankset ranks = {0};
     uint32_t host = PC_EMPTY;
     size_t start = s->out->len;
@@ -42,14 +42,14 @@ static void say_ranks(const speaker *s, const pc_distribution *d, bool opens) {
     pc_rankset_free(&ranks);
 }
 
-static void say_place(const speaker *s, const pc_excess *row) {
+static void say_place(const sentence_writer *s, const pc_excess *row) {
     pc_buffer_add_text(s->out, row ? " in " : s->is_clock ? " on work" : " in all");
     if (row)
-        pc_label_frame(s->out, &s->context->labels, row->account->frame);
+        pc_label_frame(s->out, &s->context->labels, row->bucket->frame);
 }
 
 /* Who is high in `d`, which is the distribution of `row`, or of all work if that is NULL. */
-static void say_finding(const speaker *s, const pc_distribution *d, const pc_excess *row) {
+static void say_finding(const sentence_writer *s, const pc_distribution *d, const pc_excess *row) {
     bool several = d->high_count > 1;
     if (d->pattern == PC_WIDE) {
         pc_buffer_printf(s->out, "The load is spread unevenly: ranks %s from ",
@@ -79,7 +79,7 @@ static void say_finding(const speaker *s, const pc_distribution *d, const pc_exc
     pc_buffer_add_text(s->out, row ? ". " : ", and no one function accounts for that. ");
 }
 
-static void say_gain(const speaker *s, double excess) {
+static void say_gain(const sentence_writer *s, double excess) {
     const pc_imbalance *im = s->imbalance;
     pc_buffer_printf(s->out, "Balancing it would %s ",
                      s->is_clock ? "win up to" : "lower the maximum by");
@@ -102,7 +102,7 @@ static void say_gain(const speaker *s, double excess) {
         pc_buffer_add_byte(s->out, '.');
 }
 
-static void say_delay(const speaker *s) {
+static void say_delay(const sentence_writer *s) {
     const pc_excess *delay = s->imbalance->delay;
     bool several = delay->distribution.high_count > 1;
     say_ranks(s, &delay->distribution, true);
@@ -116,7 +116,7 @@ static void say_delay(const speaker *s) {
                                "they may be waiting for it.");
 }
 
-static void say_idle(const speaker *s) {
+static void say_idle(const sentence_writer *s) {
     const pc_rankset *idle = &s->imbalance->idle;
     if (!idle->len || !s->is_clock)
         return;
@@ -125,7 +125,7 @@ static void say_idle(const speaker *s) {
     pc_buffer_add_byte(s->out, '.');
 }
 
-static void say_balanced(const speaker *s) {
+static void say_balanced(const sentence_writer *s) {
     const pc_imbalance *im = s->imbalance;
     const pc_distribution *work = &im->all_work;
     if (im->all_waiting.mean > 0 && work->max < im->mean_run / 100) {
@@ -150,16 +150,47 @@ static void say_balanced(const speaker *s) {
     pc_buffer_add_text(s->out, work->mean > 0 ? "." : "");
 }
 
-static speaker speaker_of(const pc_imbalance *imbalance, const pc_render_context *context,
-                          pc_buffer *out) {
+/* Adds "rank 5 is WHAT" to a list of clauses. */
+static void add_clause(pc_buffer *clauses, const pc_rankset *ranks, const char *what) {
+    if (!ranks->len)
+        return;
+    pc_buffer_add_text(clauses, clauses->len ? "; " : "");
+    pc_rankset_describe(ranks, clauses);
+    pc_buffer_printf(clauses, " %s %s", pc_rankset_size(ranks) > 1 ? "are" : "is", what);
+}
+
+/* The slowest rank may be one that the verdict knows nothing of. */
+static void say_left_out(const sentence_writer *s) {
+    const pc_profile *profile = s->imbalance->matrix.profile;
+    pc_rankset absent = {0};
+    pc_rankset unread = {0};
+    bool ok = pc_profile_absent_ranks(profile, &absent);
+    for (size_t i = 0; ok && i < profile->rows.len; i++)
+        if (!pc_rank_has_data(&profile->rows.items[i]))
+            ok = pc_rankset_add(&unread, profile->rows.items[i].number);
+    pc_buffer clauses = {0};
+    pc_unknown_ranks_describe(profile, s->imbalance->matrix.metric, &clauses);
+    add_clause(&clauses, &absent, "absent");
+    add_clause(&clauses, &unread, "empty or unreadable");
+    if (clauses.len)
+        pc_buffer_printf(s->out, " Not compared: %s.", pc_buffer_text(&clauses));
+    if (!ok || clauses.failure)
+        s->out->failure = ENOMEM;
+    pc_buffer_free(&clauses);
+    pc_rankset_free(&absent);
+    pc_rankset_free(&unread);
+}
+
+static sentence_writer writer_of(const pc_imbalance *imbalance, const pc_render_context *context,
+                                 pc_buffer *out) {
     const pc_dictionary *dictionary = &context->profile->dictionary;
-    return (speaker){imbalance, context, dictionary,
-                     pc_metric_is_clock(dictionary, context->metric), out};
+    return (sentence_writer){imbalance, context, dictionary,
+                             pc_metric_is_clock(dictionary, context->metric), out};
 }
 
 void pc_imbalance_summary_write(const pc_imbalance *imbalance, const pc_render_context *context,
                                 pc_buffer *out) {
-    speaker s = speaker_of(imbalance, context, out);
+    sentence_writer s = writer_of(imbalance, context, out);
     const pc_excess *first = imbalance->first_finding;
     if (first && first == imbalance->delay) {
         say_delay(&s);
@@ -173,9 +204,10 @@ void pc_imbalance_summary_write(const pc_imbalance *imbalance, const pc_render_c
         say_balanced(&s);
     }
     say_idle(&s);
+    say_left_out(&s);
 }
 
-static void say_span(const speaker *s, const char *before, double span) {
+static void say_span(const sentence_writer *s, const char *before, double span) {
     pc_buffer_add_text(s->out, before);
     if (s->imbalance->spans_are_durations)
         pc_buffer_add_text(s->out, pc_figure_seconds(span / (double)PC_SECOND).text);
@@ -184,8 +216,8 @@ static void say_span(const speaker *s, const char *before, double span) {
 }
 
 /* A pattern that is safe in a shell's quotes. */
-static void say_wait_option(const speaker *s, const pc_excess *row) {
-    pc_bytes name = pc_frame_name(s->dictionary, row->account->frame);
+static void say_wait_option(const sentence_writer *s, const pc_excess *row) {
+    pc_bytes name = pc_frame_name(s->dictionary, row->bucket->frame);
     pc_buffer_add_text(s->out, "--wait-self='^");
     for (size_t i = 0; i < name.len; i++) {
         uint8_t c = name.data[i];
@@ -195,7 +227,7 @@ static void say_wait_option(const speaker *s, const pc_excess *row) {
     pc_buffer_add_text(s->out, "$'");
 }
 
-static void say_unseen_waiting(const speaker *s) {
+static void say_unseen_waiting(const sentence_writer *s) {
     const pc_imbalance *im = s->imbalance;
     pc_buffer_add_text(s->out, "Little waiting shows");
     if (im->mirror) {
@@ -209,7 +241,7 @@ static void say_unseen_waiting(const speaker *s) {
     }
     pc_buffer_add_text(s->out, " If that is where they wait, add ");
     say_wait_option(s, im->mirror);
-    if (!im->first_finding->account->waits) {
+    if (!im->first_finding->bucket->waits) {
         pc_buffer_add_text(s->out, ". If it is the other way round, add ");
         say_wait_option(s, im->first_finding);
     }
@@ -217,7 +249,7 @@ static void say_unseen_waiting(const speaker *s) {
 }
 
 /* The ways in which an imbalance can leave no finding. */
-static void say_evened_out(const speaker *s) {
+static void say_evened_out(const sentence_writer *s) {
     const pc_imbalance *im = s->imbalance;
     if (im->mean_stall > im->mean_run / 4)
         pc_buffer_add_text(s->out,
@@ -230,7 +262,7 @@ static void say_evened_out(const speaker *s) {
 
 void pc_caveat_write(const pc_imbalance *imbalance, const pc_render_context *context,
                      pc_caveat caveat, pc_buffer *out) {
-    speaker s = speaker_of(imbalance, context, out);
+    sentence_writer s = writer_of(imbalance, context, out);
     if (caveat == PC_UNSEEN_WAITING && imbalance->is_unexplained) {
         say_unseen_waiting(&s);
     } else if (caveat == PC_LONE_WAIT && imbalance->delay && !imbalance->delay->is_finding) {

@@ -65,9 +65,9 @@ static void add_origin(facts *f) {
                          pc_plural(files_of(f, note)));
         end_row(f);
     }
-    pc_buffer_printf(begin_row(f, "ranks"), "%zu (", pc_profile_rank_count(f->profile));
+    pc_buffer_printf(begin_row(f, "ranks"), "%zu (", pc_profile_rank_count(f->profile, PC_NONE));
     pc_rankset_format(&f->profile->ranks, &f->table.scratch);
-    pc_buffer_add_text(&f->table.scratch, pc_profile_population(f->profile).count
+    pc_buffer_add_text(&f->table.scratch, pc_profile_population(f->profile, PC_NONE).count
                                               ? ")"
                                               : "), already added up: no per-rank data");
     end_row(f);
@@ -188,8 +188,9 @@ static void write_lists(const facts *f, pc_buffer *out) {
 }
 
 static void write_json(const facts *f, pc_buffer *out) {
-    pc_buffer_printf(out, "{\"ranks\": %zu, \"per_rank\": %s", pc_profile_rank_count(f->profile),
-                     pc_profile_population(f->profile).count ? "true" : "false");
+    pc_buffer_printf(out, "{\"ranks\": %zu, \"per_rank\": %s",
+                     pc_profile_rank_count(f->profile, PC_NONE),
+                     pc_profile_population(f->profile, PC_NONE).count ? "true" : "false");
     write_ranks("rank_set", &f->profile->ranks, out);
     for (pc_rank_state state = PC_RANK_CUT; state <= PC_RANK_UNREADABLE; state++)
         write_ranks(pc_rank_state_name(state), &f->has.in_state[state], out);

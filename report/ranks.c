@@ -83,7 +83,8 @@ static void write_rows(const pc_render_context *context, const pc_rank_matrix *m
     const pc_rank_times *next = matrix->ranks;
     for (size_t i = 0; i < count; i++) {
         const pc_rank *row = &context->profile->rows.items[i];
-        const pc_rank_times *balance = pc_rank_has_data(row) ? next++ : NULL;
+        const pc_rank_times *balance =
+            pc_population_has(context->profile, matrix->population, row) ? next++ : NULL;
         if (view->form == PC_AS_TEXT)
             add_cells(context, &table, row, balance);
         else

@@ -38,7 +38,7 @@ static void add_spread_cells(const pc_render_context *context, pc_table *table,
 }
 
 static void write_text(const pc_render_context *context, const pc_function *rows, size_t count) {
-    pc_population population = pc_profile_population(context->profile);
+    pc_population population = pc_profile_population(context->profile, context->metric);
     pc_table table = {.headings = headings, .columns = PC_COUNT(headings)};
     for (size_t i = 0; i < count; i++) {
         pc_summary summary;
@@ -56,7 +56,7 @@ static void write_text(const pc_render_context *context, const pc_function *rows
 }
 
 static void write_records(const pc_render_context *context, const pc_function *rows, size_t count) {
-    pc_population population = pc_profile_population(context->profile);
+    pc_population population = pc_profile_population(context->profile, context->metric);
     pc_records records =
         pc_records_begin(context->out, context->view->form, PC_FUNCTION_KEYS "," PC_SPREAD_KEYS);
     for (size_t i = 0; i < count; i++) {

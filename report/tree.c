@@ -140,7 +140,7 @@ static bool choose_metrics(const pc_profile *profile, const pc_render_options *v
 
 static bool write_tree(const pc_profile *profile, const pc_render_options *view,
                        const pc_tree_options *options, pc_buffer *out, pc_error *err) {
-    pc_tree_page page = {.options = options, .population = pc_profile_population(profile)};
+    pc_tree_page page = {.options = options};
     pc_outline_options wanted = {.depth = options->depth,
                                  .budget = view->limit,
                                  .tidy = view->form == PC_AS_TEXT,
@@ -152,6 +152,7 @@ static bool write_tree(const pc_profile *profile, const pc_render_options *view,
               (!options->least || parse_least(options->least, page.context.scale, &wanted, err)) &&
               pc_outline_init(&page.outline, profile, page.metrics,
                               PC_MAX(options->metric_count, 1), &wanted, err);
+    page.population = pc_profile_population(profile, page.metrics[0]);
     if (ok && options->is_of_first_rank)
         page.context.total = pc_rank_total(profile->rows.items, page.metrics[0]);
     ok = ok &&

@@ -150,7 +150,7 @@ static void add_ranks(printer *p, uint32_t row) {
     }
     size_t count = pc_rankset_size(&p->rows[row].ranks);
     pc_buffer *cell = &p->table.scratch;
-    if (count < pc_rankset_size(&page->context.profile->ranks))
+    if (count + page->population.unknown < pc_rankset_size(&page->context.profile->ranks))
         pc_rankset_format(&p->rows[row].ranks, cell);
     if (cell->len > LONGEST_RANK_SET) {
         cell->len = 0;

@@ -290,7 +290,7 @@ static void sum_states(builder *b) {
 /* An estimated path has no ranks of its own, so it shows those that ran its function. */
 static bool find_ranks(builder *b) {
     const pc_profile *profile = b->profile;
-    pc_population population = pc_profile_population(profile);
+    pc_population population = pc_profile_population(profile, b->metrics[0]);
     for (uint32_t node = 0; node < b->tree.len; node++) {
         pc_outline_row *row = row_over(b, node);
         if (!row || !b->places[b->draft.item_of[node]].size)

@@ -118,11 +118,14 @@ static bool join_lines(pc_diff *diff, pc_error *err) {
 bool pc_diff_init(pc_diff *diff, const pc_profile *before, const pc_profile *after,
                   const char *metric, pc_error *err) {
     *diff = (pc_diff){.profiles = {before, after}};
-    for (int side = 0; side < PC_SIDES; side++)
-        diff->ranks[side] = PC_MAX(pc_profile_rank_count(diff->profiles[side]), 1);
-    diff->per_rank = diff->ranks[PC_BEFORE] != diff->ranks[PC_AFTER];
     if (!join_lines(diff, err) || !choose_metrics(diff, metric, err))
         return false;
+    for (int side = 0; side < PC_SIDES; side++) {
+        const pc_profile *profile = diff->profiles[side];
+        uint32_t counted = has_any_metric(profile) ? diff->metrics[side] : PC_NONE;
+        diff->ranks[side] = PC_MAX(pc_profile_rank_count(profile, counted), 1);
+    }
+    diff->per_rank = diff->ranks[PC_BEFORE] != diff->ranks[PC_AFTER];
     if (!unite_frames(diff) || !PC_EXTEND(diff->rows, diff->dictionary.frames.len + 1))
         return pc_fail_nomem(err);
     if (!add_side(diff, PC_BEFORE, err) || !add_side(diff, PC_AFTER, err))

@@ -23,7 +23,7 @@ static int largest_first(const void *left, const void *right) {
 
 bool pc_hotspots_find(pc_function_list *hot, const pc_profile *profile, uint32_t metric,
                       const pc_call_graph *graph, size_t count, pc_error *err) {
-    pc_population population = pc_profile_population(profile);
+    pc_population population = pc_profile_population(profile, metric);
     PC_VECTOR(candidate) all = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < graph->functions->len; i++) {

@@ -4,16 +4,16 @@
 #include "merge/lookup.h"
 
 typedef struct {
-    pc_attribution *accounts;
+    pc_attribution *attribution;
     const pc_profile *profile;
     const pc_call_graph *graph;
     pc_wait_kind *waits; /* by frame: by its name */
     bool *only_waits; /* by frame: by its name, or as stats show it to be called only from those */
-    uint32_t *opened; /* by frame, work and then waiting: the account plus one */
-} clerk;
+    uint32_t *opened; /* by frame, work and then waiting: the bucket plus one */
+} classifier;
 
 /* Stats have no paths, but a function whose calls all come from waiting ones is beneath them. */
-static bool pass_on_to_callees(clerk *c, uint32_t metric, pc_error *err) {
+static bool pass_on_to_callees(classifier *c, uint32_t metric, pc_error *err) {
     size_t frames = c->profile->dictionary.frames.len;
     const pc_values *values = &c->profile->values;
     pc_function_table stats = {
@@ -48,33 +48,33 @@ static bool pass_on_to_callees(clerk *c, uint32_t metric, pc_error *err) {
     return ok || pc_fail_nomem(err);
 }
 
-/* The account, opened if new. There is room for it. */
-static uint32_t account_of(clerk *c, uint32_t frame, bool waits) {
+/* The bucket, opened if new. There is room for it. */
+static uint32_t bucket_of(classifier *c, uint32_t frame, bool waits) {
     uint32_t *opened = &c->opened[2 * (size_t)frame + waits];
     if (!*opened) {
         const pc_stat *stat = PC_FIND(c->graph->functions, pc_stat, frame);
-        pc_bucket account = {.frame = frame,
-                             .waits = waits,
-                             .kind = c->waits[frame],
-                             .stat = stat ? *stat : (pc_stat){0}};
-        account.in_use = PC_FIND(&c->profile->values.functions, pc_stat, frame);
+        pc_bucket bucket = {.frame = frame,
+                            .waits = waits,
+                            .kind = c->waits[frame],
+                            .stat = stat ? *stat : (pc_stat){0}};
+        bucket.in_use = PC_FIND(&c->profile->values.functions, pc_stat, frame);
         if (waits != c->only_waits[frame])
-            account.stat.self = 0;
-        c->accounts->list.items[c->accounts->list.len++] = account;
-        *opened = (uint32_t)c->accounts->list.len;
+            bucket.stat.self = 0;
+        c->attribution->list.items[c->attribution->list.len++] = bucket;
+        *opened = (uint32_t)c->attribution->list.len;
     }
     return *opened - 1;
 }
 
-static void book_nodes(clerk *c) {
-    pc_attribution *a = c->accounts;
+static void classify_nodes(classifier *c) {
+    pc_attribution *a = c->attribution;
     const pc_dictionary *dictionary = &c->profile->dictionary;
     for (uint32_t node = PC_ROOT + 1; node < dictionary->nodes.len; node++) {
         pc_node here = dictionary->nodes.items[node];
         uint32_t above = a->of_node[here.parent];
         a->of_node[node] = here.parent != PC_ROOT && a->list.items[above].kind > PC_WAITS_ITSELF
                                ? above
-                               : account_of(c, here.frame, c->waits[here.frame]);
+                               : bucket_of(c, here.frame, c->waits[here.frame]);
         a->list.items[a->of_node[node]].in_use = true;
         if (!a->node_self[node] || a->of_node[node] == a->home[here.frame])
             continue;
@@ -86,8 +86,8 @@ static void book_nodes(clerk *c) {
     }
 }
 
-static bool book(clerk *c) {
-    pc_attribution *a = c->accounts;
+static bool classify(classifier *c) {
+    pc_attribution *a = c->attribution;
     const pc_dictionary *dictionary = &c->profile->dictionary;
     size_t most = dictionary->frames.len + 1;
     for (uint32_t frame = 0; frame < dictionary->frames.len; frame++)
@@ -95,8 +95,8 @@ static bool book(clerk *c) {
     if (!PC_RESERVE(a->list, most))
         return false;
     for (uint32_t frame = 0; frame < dictionary->frames.len; frame++)
-        a->home[frame] = account_of(c, frame, c->only_waits[frame]);
-    book_nodes(c);
+        a->home[frame] = bucket_of(c, frame, c->only_waits[frame]);
+    classify_nodes(c);
     for (uint32_t node = PC_ROOT + 1; node < dictionary->nodes.len; node++)
         if (a->node_self[node] &&
             a->list.items[a->home[dictionary->nodes.items[node].frame]].regrouped &&
@@ -105,36 +105,37 @@ static bool book(clerk *c) {
     return true;
 }
 
-bool pc_attribution_init(pc_attribution *accounts, const pc_profile *profile, uint32_t metric,
+bool pc_attribution_init(pc_attribution *attribution, const pc_profile *profile, uint32_t metric,
                          const pc_call_graph *graph, const pc_wait_rules *rules, pc_error *err) {
     size_t frames = profile->dictionary.frames.len;
-    *accounts = (pc_attribution){.home = PC_NEW_ARRAY(uint32_t, frames),
-                                 .of_node = PC_NEW_ARRAY(uint32_t, profile->dictionary.nodes.len),
-                                 .node_self = pc_tree_self(profile, metric)};
-    clerk c = {.accounts = accounts,
-               .profile = profile,
-               .graph = graph,
-               .waits = PC_NEW_ARRAY(pc_wait_kind, frames),
-               .only_waits = PC_NEW_ARRAY(bool, frames),
-               .opened = PC_NEW_ARRAY(uint32_t, 2 * frames)};
-    bool ok = (accounts->home && accounts->of_node && accounts->node_self && c.waits &&
+    *attribution =
+        (pc_attribution){.home = PC_NEW_ARRAY(uint32_t, frames),
+                         .of_node = PC_NEW_ARRAY(uint32_t, profile->dictionary.nodes.len),
+                         .node_self = pc_tree_self(profile, metric)};
+    classifier c = {.attribution = attribution,
+                    .profile = profile,
+                    .graph = graph,
+                    .waits = PC_NEW_ARRAY(pc_wait_kind, frames),
+                    .only_waits = PC_NEW_ARRAY(bool, frames),
+                    .opened = PC_NEW_ARRAY(uint32_t, 2 * frames)};
+    bool ok = (attribution->home && attribution->of_node && attribution->node_self && c.waits &&
                c.only_waits && c.opened) ||
               pc_fail_nomem(err);
     if (ok && pc_metric_is_clock(&profile->dictionary, metric))
         ok = pc_waits_mark(&profile->dictionary, rules, c.waits, err) &&
              pass_on_to_callees(&c, metric, err);
-    ok = ok && (book(&c) || pc_fail_nomem(err));
+    ok = ok && (classify(&c) || pc_fail_nomem(err));
     free(c.waits);
     free(c.only_waits);
     free(c.opened);
     return ok;
 }
 
-void pc_attribution_free(pc_attribution *accounts) {
-    free(accounts->list.items);
-    free(accounts->home);
-    free(accounts->of_node);
-    free(accounts->node_self);
-    free(accounts->split_nodes.items);
-    *accounts = (pc_attribution){0};
+void pc_attribution_free(pc_attribution *attribution) {
+    free(attribution->list.items);
+    free(attribution->home);
+    free(attribution->of_node);
+    free(attribution->node_self);
+    free(attribution->split_nodes.items);
+    *attribution = (pc_attribution){0};
 }

@@ -1,7 +1,8 @@
-/* Books every self value of a profile as either work or waiting.
+/* Classifies every self value of a profile as either work or waiting.
  *
- * Work stays with the function that did it. All that runs beneath a waiting function is booked to
- * the outermost such function, so one function can have a part of its time in several accounts. */
+ * Work stays with the function that did it. All that runs beneath a waiting function is attributed
+ * to the outermost such function, so one function can have a part of its time in several buckets.
+ */
 #pragma once
 
 #include "analysis/functions/call_graph.h"
@@ -12,8 +13,8 @@ typedef struct {
     uint32_t frame;
     bool waits;
     pc_wait_kind kind; /* by its name; in stats, work that is only called from waits waits too */
-    bool in_use;       /* the function has stats, or a call path that is booked here */
-    pc_stat stat;      /* the function's, but `self` is what was booked here */
+    bool in_use;       /* the function has stats, or a call path that is attributed here */
+    pc_stat stat;      /* the function's, but `self` is what was attributed here */
     bool regrouped;    /* the profile lacks its spread, which is found from the ranks' values */
     bool has_spread;   /* this and `spread` are set by pc_rank_matrix_init */
     pc_summary spread;
@@ -21,13 +22,13 @@ typedef struct {
 
 typedef struct {
     PC_VECTOR(pc_bucket) list;
-    uint32_t *home;    /* by frame: the account of its self value, but for what `of_node` moves */
-    uint32_t *of_node; /* by node: the account of its self value */
+    uint32_t *home;    /* by frame: the bucket of its self value, but for what `of_node` moves */
+    uint32_t *of_node; /* by node: the bucket of its self value */
     pc_value *node_self;
     pc_ids split_nodes; /* all nodes with a self value of each function that has one moved */
 } pc_attribution;
 
-/* Nothing waits in a metric such as bytes. Free the accounts even if this fails. */
-bool pc_attribution_init(pc_attribution *accounts, const pc_profile *profile, uint32_t metric,
+/* Nothing waits in a metric such as bytes. Free the result even if this fails. */
+bool pc_attribution_init(pc_attribution *attribution, const pc_profile *profile, uint32_t metric,
                          const pc_call_graph *graph, const pc_wait_rules *rules, pc_error *err);
-void pc_attribution_free(pc_attribution *accounts);
+void pc_attribution_free(pc_attribution *attribution);

@@ -25,24 +25,24 @@ static int largest_first(const void *left, const void *right) {
     const pc_excess *b = right;
     if (a->excess != b->excess)
         return PC_ORDER(b->excess, a->excess);
-    int order = PC_ORDER(b->account->stat.self, a->account->stat.self);
-    return order ? order : PC_ORDER(a->account->frame, b->account->frame);
+    int order = PC_ORDER(b->bucket->stat.self, a->bucket->stat.self);
+    return order ? order : PC_ORDER(a->bucket->frame, b->bucket->frame);
 }
 
-static bool list_accounts(pc_imbalance *im) {
+static bool list_buckets(pc_imbalance *im) {
     const pc_rank_matrix *matrix = &im->matrix;
-    for (size_t i = 0; i < matrix->accounts.list.len; i++) {
-        const pc_bucket *account = &matrix->accounts.list.items[i];
-        if (!account->in_use || !PC_FIND(matrix->graph.functions, pc_stat, account->frame))
+    for (size_t i = 0; i < matrix->attribution.list.len; i++) {
+        const pc_bucket *bucket = &matrix->attribution.list.items[i];
+        if (!bucket->in_use || !PC_FIND(matrix->graph.functions, pc_stat, bucket->frame))
             continue;
         pc_value count = (pc_value)matrix->population.count;
-        pc_excess row = {.account = account};
-        if (account->has_spread) /* in integers, so that equal values give exactly 0 */
+        pc_excess row = {.bucket = bucket};
+        if (bucket->has_spread) /* in integers, so that equal values give exactly 0 */
             row.excess =
-                fmax((double)(account->spread.max * count - account->stat.self), 0) / (double)count;
-        im->sees_mpi |= account->kind == PC_WAITS_IN_MPI && account->stat.self;
-        im->lost += !account->has_spread && account->stat.self;
-        pc_excess_list *list = account->waits ? &im->waiting : &im->work;
+                fmax((double)(bucket->spread.max * count - bucket->stat.self), 0) / (double)count;
+        im->sees_mpi |= bucket->kind == PC_WAITS_IN_MPI && bucket->stat.self;
+        im->lost += !bucket->has_spread && bucket->stat.self;
+        pc_excess_list *list = bucket->waits ? &im->waiting : &im->work;
         if (!PC_PUSH(*list, row))
             return false;
     }
@@ -80,12 +80,12 @@ static bool describe_rows(pc_imbalance *im, pc_excess_list *list, size_t rows, d
     for (size_t i = 0; rows && i < count; i++) {
         pc_rank_matrix_look_up(matrix, i);
         for (size_t at = 0; at < rows; at++) {
-            const pc_bucket *account = list->items[at].account;
-            bool is_max = account->has_spread &&
-                          account->spread.max_rank == matrix->ranks[i].row->number &&
+            const pc_bucket *bucket = list->items[at].bucket;
+            bool is_max = bucket->has_spread &&
+                          bucket->spread.max_rank == matrix->ranks[i].row->number &&
                           matrix->population.repeated == PC_NONE; /* known even below the cut-off */
             list->items[at].distribution.values[i] =
-                (double)(is_max ? account->spread.max : pc_rank_matrix_value(matrix, account));
+                (double)(is_max ? bucket->spread.max : pc_rank_matrix_value(matrix, bucket));
         }
     }
     for (size_t at = 0; at < rows; at++)
@@ -125,7 +125,7 @@ static pc_excess *find_delay(const pc_imbalance *im) {
         const pc_distribution *d = &row->distribution;
         bool are_few = d->pattern == PC_OUTLIER ||
                        (d->pattern == PC_GROUP && 4 * d->high_count <= im->matrix.population.count);
-        if (row->account->kind == PC_WAITS_ON_ITS_OWN && are_few && 2 * d->typical < d->max &&
+        if (row->bucket->kind == PC_WAITS_ON_ITS_OWN && are_few && 2 * d->typical < d->max &&
             matters(im, d->pattern, row->excess))
             return row;
     }
@@ -151,7 +151,7 @@ static void mark_findings(pc_imbalance *im) {
 }
 
 /* As in a coupled model: MPI calls show, and still nobody waits for the group. */
-static void acknowledge_roles(pc_imbalance *im) {
+static void detect_roles(pc_imbalance *im) {
     im->has_roles = im->is_unexplained && im->sees_mpi && !im->work_is_uneven && !im->delay &&
                     im->first_finding->distribution.pattern == PC_GROUP;
     if (!im->has_roles)
@@ -173,7 +173,7 @@ static void judge(pc_imbalance *im) {
     im->is_diffuse = im->work_is_uneven && found < excess / 2;
     im->is_unexplained = found && excess + waiting < found / 2 &&
                          pc_metric_is_clock(&im->matrix.profile->dictionary, im->matrix.metric);
-    acknowledge_roles(im);
+    detect_roles(im);
 }
 
 /* Some waiting has no name, as when a profiler cannot see MPI calls and charges their callers. It
@@ -182,7 +182,7 @@ static void judge(pc_imbalance *im) {
 static bool find_mirror(pc_imbalance *im) {
     pc_rank_matrix *matrix = &im->matrix;
     const pc_distribution *found = &im->first_finding->distribution;
-    double *covariances = PC_NEW_ARRAY(double, matrix->accounts.list.len); /* by account */
+    double *covariances = PC_NEW_ARRAY(double, matrix->attribution.list.len); /* by bucket */
     if (!covariances)
         return false;
     double variance = 0;
@@ -191,14 +191,14 @@ static bool find_mirror(pc_imbalance *im) {
         variance += deviation * deviation;
         pc_rank_matrix_look_up(matrix, i);
         for (size_t n = 0; n < matrix->touched.len; n++) {
-            uint32_t account = matrix->touched.items[n];
-            covariances[account] += deviation * (double)matrix->values[account];
+            uint32_t bucket = matrix->touched.items[n];
+            covariances[bucket] += deviation * (double)matrix->values[bucket];
         }
     }
     pc_excess *mirror = NULL;
     double least = INFINITY;
     for (size_t at = 0; at < im->work.len; at++) {
-        double covariance = covariances[im->work.items[at].account - matrix->accounts.list.items];
+        double covariance = covariances[im->work.items[at].bucket - matrix->attribution.list.items];
         if (covariance < least) {
             least = covariance;
             mirror = &im->work.items[at];
@@ -284,8 +284,8 @@ static void measure_runs(pc_imbalance *im) {
 static bool check_lost(const pc_imbalance *im, pc_error *err) {
     double lost = 0;
     for (size_t i = 0; i < im->work.len; i++)
-        if (!im->work.items[i].account->has_spread)
-            lost += (double)im->work.items[i].account->stat.self;
+        if (!im->work.items[i].bucket->has_spread)
+            lost += (double)im->work.items[i].bucket->stat.self;
     return !im->lost || lost <= im->mean_total * (double)im->matrix.population.count / 2 ||
            pc_fail(err, PC_ERR_UNSUPPORTED,
                    "most values have no per-rank data, as they were filtered or renamed after the "
@@ -307,8 +307,13 @@ bool pc_imbalance_find(pc_imbalance *imbalance, const pc_profile *profile, const
     if (!pc_rank_matrix_require(profile, 2, "imbalance", err) ||
         !pc_rank_matrix_init(&im->matrix, profile, metric, rules, err))
         return false;
+    if (im->matrix.population.count < 2)
+        return pc_fail(
+            err, PC_ERR_UNSUPPORTED,
+            "only one rank has the metric '%.*s', so there is nothing to compare it with",
+            PC_BYTES_ARGS(pc_metric_name(&profile->dictionary, im->matrix.metric)));
     double quantum = find_quantum(&im->matrix);
-    if (!list_accounts(im) || !describe_sums(im, quantum) ||
+    if (!list_buckets(im) || !describe_sums(im, quantum) ||
         !describe_rows(im, &im->work, PC_MAX(detailed, FINDINGS_MAX), quantum) ||
         !describe_rows(im, &im->waiting, PC_MAX(detailed, FINDINGS_MAX), quantum) ||
         !compare_spans(im, quantum))

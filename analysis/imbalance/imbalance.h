@@ -5,7 +5,7 @@
 #include "analysis/imbalance/rank_matrix.h"
 
 typedef struct {
-    const pc_bucket *account;
+    const pc_bucket *bucket;
     double excess;                /* max - mean, scaled like the values; 0 without a spread */
     pc_distribution distribution; /* has `values` only in the first rows of a list */
     bool is_finding;              /* uneven, and large enough to matter to the job */
@@ -26,7 +26,7 @@ typedef struct {
     bool is_diffuse;          /* the ranks' work differs by much more than any function's */
     bool is_unexplained;      /* a finding that no rank is seen to wait for */
     const pc_excess *mirror;  /* then the function that fills that time, or NULL */
-    size_t lost;              /* accounts that have a value and no spread */
+    size_t lost;              /* buckets that have a value and no spread */
 
     pc_excess *delay;     /* a sleep or the like in which only a few ranks are held up, or NULL */
     bool sees_mpi;        /* some time is in MPI calls */

@@ -12,28 +12,17 @@ static const pc_cell *first_cell(const pc_cells *cells, uint32_t metric) {
     return NULL;
 }
 
-/* A row has no totals at all where the spread was not kept. */
-static bool lacks(const pc_rank *row, uint32_t metric) {
-    return row->totals.len && !first_cell(&row->totals, metric);
-}
-
-size_t pc_ranks_lacking(const pc_profile *profile, uint32_t metric) {
-    size_t ranks = 0;
-    for (size_t i = 0; i < profile->rows.len; i++)
-        ranks += lacks(&profile->rows.items[i], metric);
-    return ranks;
-}
-
 bool pc_is_upper_bound(const pc_profile *profile, uint32_t metric) {
     pc_bytes name = pc_metric_name(&profile->dictionary, metric);
     if (!pc_bytes_is(name, PC_METRIC_PEAK_BYTES) && !pc_bytes_is(name, PC_METRIC_PEAK_ALLOCATIONS))
         return false;
+    pc_population population = pc_profile_population(profile, metric);
     size_t files = 0;
     for (size_t i = 0; i < profile->rows.len; i++) {
         const pc_rank *row = &profile->rows.items[i];
-        files += pc_rank_has_data(row) && !lacks(row, metric) ? row->files : 0;
+        files += pc_population_has(profile, population, row) ? row->files : 0;
     }
-    return files > 1 || pc_rankset_size(&profile->ranks) > 1 + pc_ranks_lacking(profile, metric);
+    return files > 1 || pc_profile_rank_count(profile, metric) > 1;
 }
 
 static double seconds_run(const pc_rank *row, const pc_dictionary *dictionary) {

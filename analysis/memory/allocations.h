@@ -4,9 +4,6 @@
 #include "merge/annotations_memory.h"
 #include "merge/lookup.h"
 
-/* How many ranks were recorded without the metric, such as by another profiler. */
-size_t pc_ranks_lacking(const pc_profile *profile, uint32_t metric);
-
 /* Whether the metric's values are sums of several ranks' peaks. Ranks peak at different moments, so
  * the job never need have held that much at once, and every view says so. */
 bool pc_is_upper_bound(const pc_profile *profile, uint32_t metric);

@@ -67,7 +67,7 @@ pc_snapshot *pc_snapshot_create(pc_profile *profile, pc_error *err) {
     for (size_t i = 0; i < profile->rows.len; i++)
         digest_row(&profile->dictionary, &profile->rows.items[i], &digest);
     size_t ranks = pc_rankset_size(&profile->ranks);
-    size_t rows = pc_profile_population(profile).count;
+    size_t rows = pc_profile_population(profile, PC_NONE).count;
     pc_totals totals = {PC_MAX(ranks, rows), profile->dictionary.frames.len,
                         pc_values_total(&profile->values, PC_CALLS),
                         pc_values_total(&profile->values, PC_TIME)};

@@ -40,7 +40,8 @@ typedef struct pc_snapshot {
     pc_buffer original;       /* what a vmprof client sent, or empty */
     pc_error mismatch;        /* if it adds up different units, which a merge refuses */
     pc_analysis_cache *cache; /* for the page */
-    /* The same with PC_KEEP_LEDGER, once that has been made and if it is small; for the loop. */
+    /* The same with PC_KEEP_RANK_MATRIX, once that has been made and if it is small; for the loop.
+     */
     struct pc_snapshot *matrix;
 } pc_snapshot;
 

@@ -24,7 +24,7 @@ bool pc_detail_pass_read(pc_topology *topology, const pc_merge_options *options,
         return true;
     pc_merge_options thorough = *options; /* a view; it owns nothing */
     thorough.quiet = true;
-    thorough.keep |= is_small ? PC_KEEP_LEDGER : 0;
+    thorough.keep |= is_small ? PC_KEEP_RANK_MATRIX : 0;
     thorough.read.timeline |= is_small;
     thorough.read.whole_series = is_small;
     thorough.read.split_threads |= splits;

@@ -1,6 +1,7 @@
 #include "job/read/diagnostics.h"
 
 #include "analysis/path_mismatch.h"
+#include "analysis/unknown_ranks.h"
 #include "base/env/launcher.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -247,13 +248,6 @@ void pc_diagnose_nodes(const pc_topology *topology, const pc_merge_options *opti
     pc_buffer_free(&words);
 }
 
-/* Whether the root has notes called `name` with different texts. */
-static bool has_several(const pc_profile *profile, const char *name) {
-    uint32_t first = pc_profile_find_note(profile, PC_ROOT, name);
-    return first != PC_NONE && first + 1 < profile->dictionary.notes.len &&
-           pc_profile_note_is(profile, first + 1, name);
-}
-
 void pc_diagnose_profile(const pc_merge_options *options, const pc_profile *profile) {
     unsigned both = PC_TRACED_STATS | PC_SAMPLED_STATS;
     if ((profile->values.traits & both) == both)
@@ -264,14 +258,11 @@ void pc_diagnose_profile(const pc_merge_options *options, const pc_profile *prof
     if (times.len)
         pc_log_note(options->quiet, "pstats has no units: the times of this input are really %.*s",
                     PC_BYTES_ARGS(times));
-    uint32_t metric = pc_profile_default_metric(profile);
-    bool unlike =
-        has_several(profile, PC_NOTE_FORMAT) || has_several(profile, PC_NOTE_DEFAULT_METRIC);
-    if (unlike && !pc_values_cover_all(&profile->values, metric))
-        pc_log_note(options->quiet,
-                    "some inputs have no metric '%.*s', and count as zero in it; `profconcat info` "
-                    "lists the metrics, and --input-metric says what folded stacks measure",
-                    PC_BYTES_ARGS(pc_metric_name(&profile->dictionary, metric)));
+    pc_buffer unknown = {0};
+    pc_unknown_ranks_warning(profile, &unknown);
+    if (unknown.len)
+        pc_log_warning("%s", pc_message_part(&unknown));
+    pc_buffer_free(&unknown);
 
     pc_path_mismatch twins;
     if (!options->quiet && !options->renames.strip_dirs && pc_find_path_mismatch(profile, &twins))

@@ -135,7 +135,7 @@ static bool prepare_spreads(pc_palette *palette) {
     free(self);
     free(inclusive);
     bool has_waits = mark_waits(palette);
-    palette->population = pc_profile_population(palette->profile);
+    palette->population = pc_profile_population(palette->profile, palette->metric);
     add_swatch(palette, heat(0), "balanced");
     add_swatch(palette, heat(0.25), "highest rank 25% above the mean");
     add_swatch(palette, heat(0.5), "50%");

@@ -131,7 +131,7 @@ static void add_caption(picture *p, const char *caption) {
     if (caption) {
         pc_xml_add_text(p->out, pc_bytes_of(caption));
     } else {
-        size_t ranks = pc_profile_rank_count(p->profile);
+        size_t ranks = pc_profile_rank_count(p->profile, p->metric);
         pc_xml_add_text(p->out, pc_metric_name(&p->profile->dictionary, p->metric));
         pc_buffer_add_text(p->out, ": ");
         add_amount(p, (double)p->boxes.items[0].size.value);
@@ -239,7 +239,7 @@ bool pc_report_flame(const pc_profile *profile, const pc_render_options *view,
     uint32_t metric;
     if (!pc_profile_choose_metric(profile, view->metric, &metric, err))
         return false;
-    if (options->colours == PC_BY_IMBALANCE && !pc_profile_population(profile).count)
+    if (options->colours == PC_BY_IMBALANCE && !pc_profile_population(profile, PC_NONE).count)
         return pc_fail(err, PC_ERR_UNSUPPORTED,
                        "the input is already added up, so it has no imbalance to show; give the "
                        "ranks' own dumps, or a .pcprof file merged from them");

@@ -66,8 +66,8 @@ void pc_draft_section(pc_draft *draft, const char *title) {
 
 void pc_draft_total(pc_draft *draft, pc_memory_metrics metrics, bool leaks) {
     const pc_profile *profile = draft->profile;
-    size_t lacking = pc_ranks_lacking(profile, metrics.bytes);
-    size_t ranks = pc_profile_rank_count(profile) - lacking;
+    size_t lacking = pc_profile_population(profile, metrics.bytes).unknown;
+    size_t ranks = pc_profile_rank_count(profile, metrics.bytes);
     pc_value count = pc_values_total(&profile->values, metrics.count);
     pc_render_paragraph(
         draft->out, draft->view, PC_BOLD, "%s memory of %zu rank%s: %s in %s allocation%s%s",

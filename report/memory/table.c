@@ -146,9 +146,10 @@ static void write_table(pc_draft *draft, stack_table *t, bool leaks) {
 bool pc_report_memory_table(const pc_profile *profile, const pc_render_options *view,
                             const pc_memory_options *options, pc_buffer *out, pc_error *err) {
     pc_draft draft;
-    stack_table t = {.population = pc_profile_population(profile)};
+    stack_table t = {0};
     bool ok = pc_draft_open(&draft, profile, view, out, err) &&
               pc_memory_metrics_of(profile, options->leaks, &t.metrics, err);
+    t.population = pc_profile_population(profile, t.metrics.bytes);
     t.inclusive = ok ? pc_tree_inclusive(profile, t.metrics.bytes) : NULL;
     if (t.inclusive && pc_memory_stacks(profile, t.metrics, &t.stacks))
         write_table(&draft, &t, options->leaks);

@@ -1,6 +1,7 @@
 #include "report/render/context.h"
 
 #include "analysis/memory/allocations.h"
+#include "analysis/unknown_ranks.h"
 #include "base/text.h"
 #include "merge/annotations.h"
 #include "merge/lookup.h"
@@ -23,7 +24,7 @@ void pc_render_context_free(pc_render_context *context) {
 
 static void write_heading(const pc_render_context *context, bool estimated) {
     const pc_dictionary *dictionary = &context->profile->dictionary;
-    size_t ranks = pc_profile_rank_count(context->profile);
+    size_t ranks = pc_profile_rank_count(context->profile, context->metric);
     pc_bytes unit = pc_metric_unit(dictionary, context->metric);
     if (pc_bytes_is(unit, "seconds") || pc_bytes_is(unit, "bytes") || pc_bytes_is(unit, "count"))
         unit.len = 0;
@@ -34,6 +35,12 @@ static void write_heading(const pc_render_context *context, bool estimated) {
         pc_render_context_figure(context, (double)context->total).text, unit.len ? " " : "",
         PC_BYTES_ARGS(unit), pc_figure_count((double)ranks).text, pc_plural(ranks),
         is_bound ? " (" PC_UPPER_BOUND_LABEL ")" : "");
+    pc_buffer unknown = {0};
+    pc_unknown_ranks_describe(context->profile, context->metric, &unknown);
+    if (unknown.len)
+        pc_render_paragraph(context->out, context->view, PC_YELLOW, "Left out as unknown: %s.",
+                            pc_buffer_text(&unknown));
+    pc_scratch_free(&unknown, context->out);
     if (estimated)
         pc_render_paragraph(context->out, context->view, PC_YELLOW,
                             "Call paths are estimated: pstats records only direct callers.");

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "merge/lookup.h"
 
+#include <errno.h>
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
@@ -32,7 +33,7 @@ void pc_json_head(pc_buffer *out, const pc_profile *profile, uint32_t metric) {
 
 void pc_json_head_with_total(pc_buffer *out, const pc_profile *profile, uint32_t metric,
                              pc_value total) {
-    pc_buffer_printf(out, "\"ranks\": %zu, \"metric\": ", pc_profile_rank_count(profile));
+    pc_buffer_printf(out, "\"ranks\": %zu, \"metric\": ", pc_profile_rank_count(profile, metric));
     pc_text_add_json(out, pc_metric_name(&profile->dictionary, metric));
     pc_buffer_add_text(out, ", \"unit\": ");
     pc_text_add_json(out, pc_metric_unit(&profile->dictionary, metric));
@@ -40,4 +41,13 @@ void pc_json_head_with_total(pc_buffer *out, const pc_profile *profile, uint32_t
     pc_json_value(out, total, pc_metric_scale(&profile->dictionary, metric));
     if (pc_is_upper_bound(profile, metric))
         pc_buffer_add_text(out, ", \"upper_bound\": true");
+    pc_rankset unknown = {0};
+    if (!pc_profile_unknown_ranks(profile, metric, &unknown))
+        out->failure = ENOMEM;
+    if (unknown.len) {
+        pc_buffer_add_text(out, ", \"unknown_ranks\": \"");
+        pc_rankset_format(&unknown, out);
+        pc_buffer_add_byte(out, '"');
+    }
+    pc_rankset_free(&unknown);
 }

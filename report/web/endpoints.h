@@ -19,7 +19,7 @@ typedef struct {
 } pc_page_question;
 
 bool pc_page_has_topic(pc_bytes name);
-/* Whether the answer is better with PC_KEEP_LEDGER. */
+/* Whether the answer is better with PC_KEEP_RANK_MATRIX. */
 bool pc_page_compares_ranks(pc_bytes topic);
 /* Whether it is better with timelines and whole series. */
 bool pc_page_shows_series(pc_bytes topic);

@@ -48,7 +48,7 @@ static bool gather_cells(pc_reply *reply, cell_list *cells) {
     pc_buffer_add_text(reply->out, ",\"rank_numbers\":[");
     for (size_t i = 0; reply->population.count > 1 && i < profile->rows.len; i++) {
         const pc_rank *row = &profile->rows.items[i];
-        if (!pc_rank_has_data(row))
+        if (!pc_population_has(profile, reply->population, row))
             continue;
         size_t taken = 0;
         for (size_t at = 0; at < row->largest.len; at++) {

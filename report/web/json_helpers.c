@@ -12,7 +12,7 @@
 
 bool pc_reply_begin(pc_reply *reply, const pc_profile *profile, uint32_t metric, pc_error *err) {
     reply->profile = profile;
-    reply->population = pc_profile_population(profile);
+    reply->population = pc_profile_population(profile, metric);
     pc_buffer_add_byte(reply->out, '{');
     pc_json_head(reply->out, profile, metric);
     pc_reply_member(reply, "population", (double)reply->population.count);

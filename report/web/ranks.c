@@ -78,12 +78,12 @@ static bool add_finding(pc_reply *reply, const pc_imbalance *imbalance, const pc
     const pc_distribution *distribution = &finding->distribution;
     pc_rankset ranks = {0};
     bool ok = pc_imbalance_high_ranks(imbalance, distribution, &ranks, &(uint32_t){0});
-    pc_reply_frame(reply, finding->account->frame);
+    pc_reply_frame(reply, finding->bucket->frame);
     pc_reply_member(reply, "excess", finding->excess / (double)reply->context.scale);
     pc_reply_member(reply, "rank", imbalance->matrix.ranks[distribution->max_at].row->number);
     pc_reply_ranks(reply, "ranks", &ranks);
     if (before->profile)
-        add_worst_line(reply, before, finding->account->frame);
+        add_worst_line(reply, before, finding->bucket->frame);
     pc_buffer_add_byte(reply->out, '}');
     pc_rankset_free(&ranks);
     return ok;
@@ -110,7 +110,10 @@ static bool add_balance(pc_reply *reply, const pc_profile *profile, pc_error *er
     static const pc_wait_rules rules;
     const char *metric = reply->view.metric;
     const pc_profile *lines = profile == reply->profile ? NULL : reply->profile;
-    bool has_peers = pc_profile_population(profile).count > 1;
+    uint32_t chosen;
+    if (!pc_profile_choose_metric(profile, metric, &chosen, err))
+        return false;
+    bool has_peers = pc_profile_population(profile, chosen).count > 1;
     pc_imbalance imbalance = {0};
     bool ok = (has_peers ? pc_imbalance_find(&imbalance, profile, metric, &rules, 0, err)
                          : pc_rank_matrix_init(&imbalance.matrix, profile, metric, &rules, err)) &&
@@ -173,7 +176,7 @@ static void add_heat(pc_reply *reply, const pc_function_list *hot) {
     pc_buffer_add_text(reply->out, "],\"rows\":[");
     size_t most = PC_MIN(reply->population.count, pc_reply_limit(reply, UINT32_MAX));
     for (size_t i = 0, count = 0; count < most; i++) {
-        if (!pc_rank_has_data(&profile->rows.items[i]))
+        if (!pc_population_has(profile, reply->population, &profile->rows.items[i]))
             continue;
         pc_reply_item(reply, count++);
         add_heat_row(reply, &profile->rows.items[i], spreads);

@@ -145,7 +145,7 @@ static void check_spread(const pc_value *values, const bool *ran) {
         variance += pow((double)values[rank] - (double)sum / RANKS, 2) / RANKS;
     pc_summary spread;
     assert_true(pc_profile_canonicalize(&profile, &err));
-    assert_true(pc_profile_spread(&profile, pc_profile_population(&profile), PC_TIME,
+    assert_true(pc_profile_spread(&profile, pc_profile_population(&profile, PC_TIME), PC_TIME,
                                   PC_BY_FUNCTION, 0, sum, &spread));
     assert_true(spread.min == values[lowest] && spread.max == values[highest]);
     assert_int_equal(spread.min_rank, lowest);
