@@ -17,7 +17,7 @@
 
 enum { HEARTBEAT_MS = 5000, SPARE_FILES = 256 };
 /* How long the announcement waits for the first totals, which a script will ask for at once. */
-static const double first_look_patience = 2;
+static const double longest_first_look = 2;
 static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1};
 
 typedef struct {
@@ -27,10 +27,11 @@ typedef struct {
     uv_signal_t signals[PC_COUNT(signals)];
     uv_timer_t heartbeat;
     pc_connection connection;
-    uint64_t first_ticket;
+    uint64_t first_look;
     double announce_by; /* 0 once it is announced */
     bool could_not_announce;
-} life;
+    bool has_warned; /* of repeated ranks */
+} daemon_state;
 
 pc_daemon_options pc_daemon_defaults(void) {
     return (pc_daemon_options){.interval = 2,
@@ -41,65 +42,91 @@ pc_daemon_options pc_daemon_defaults(void) {
                                .idle_limit = 60};
 }
 
-/* It leaves no connection file, so that `push` and `query` never take it for a daemon. */
-static void announce_page(const life *d) {
-    const pc_access *access = &d->server.access;
-    const char *url = d->connection.url;
-    pc_log_info(d->server.job->quiet, "serving the page until Ctrl-C; the URL lets one browser in");
-    printf("%s/?token=%s\n", url, access->code);
-    fflush(stdout);
-    pc_buffer own = {0};
-    pc_buffer_printf(&own, "%s/?token=%s", url, access->browser_code);
-    if (d->server.options->open_page)
-        d->server.options->open_page(pc_buffer_text(&own));
-    pc_buffer_free(&own);
+/* `view` needs one only for `query url`, when it prints no login code. */
+static bool has_connection_file(const daemon_state *d) {
+    return !d->server.options->finished || !*d->server.access.code;
 }
 
-static void announce(life *d) {
+static void print_url(const daemon_state *d) {
+    const pc_access *access = &d->server.access;
+    printf("%s/%s%s\n", d->connection.url, *access->code ? "?token=" : "", access->code);
+    if (*access->token && !*access->code) {
+        printf("For a URL that logs you in, run: profconcat query url --connection-file '");
+        for (const char *c = d->connection.file.text; *c; c++) {
+            if (*c == '\'') /* quoted for a shell */
+                printf("'\\'");
+            putchar(*c);
+        }
+        printf("'\n");
+    }
+    fflush(stdout);
+}
+
+static void log_start(const daemon_state *d) {
     const pc_server *server = &d->server;
-    const pc_access *access = &server->access;
-    const char *store = server->options->runs.store;
-    pc_error err;
     const pc_merge_options *job = server->job;
-    d->announce_by = 0;
+    const char *store = server->options->runs.store;
     if (server->options->finished) {
-        announce_page(d);
+        pc_log_info(job->quiet, "serving the page until Ctrl-C%s",
+                    *server->access.code ? "; the URL lets one browser in" : "");
         return;
     }
     if (job->inputs.len)
         pc_log_info(job->quiet, "watching %s%s%s", job->inputs.items[0],
                     job->inputs.len > 1 ? " and more" : "",
                     job->outputs.len ? "" : "; no output is written (-o FILE names one)");
-    pc_log_info(server->job->quiet, "serving %s; uploads are kept in %s%s; connection file %s",
+    pc_log_info(job->quiet, "serving %s; uploads are kept in %s%s; connection file %s",
                 d->connection.url, store ? store : "memory only (--store DIR keeps them)",
-                *access->token ? "" : "; anyone who can reach it may use it",
+                *server->access.token ? "" : "; anyone who can reach it may use it",
                 d->connection.file.text);
-    printf("%s/%s%s\n", d->connection.url, *access->code ? "?token=" : "", access->code);
-    fflush(stdout);
-    d->could_not_announce = !pc_connection_write(&d->connection, &err);
-    if (d->could_not_announce) {
+}
+
+static void announce(daemon_state *d) {
+    pc_server *server = &d->server;
+    pc_error err;
+    d->announce_by = 0;
+    log_start(d);
+    print_url(d);
+    if (has_connection_file(d) && !pc_connection_write(&d->connection, &err)) {
+        d->could_not_announce = true;
         pc_log_error("%s", err.text);
-        pc_lifecycle_request(&d->server.lifecycle, PC_CONTROL_STOP, NULL);
+        pc_lifecycle_request(&server->lifecycle, PC_CONTROL_STOP, NULL);
+    } else if (server->options->open_page) {
+        char url[sizeof d->connection.url + sizeof "/?token=" + PC_CODE_SIZE];
+        snprintf(url, sizeof url, "%s/?token=%s", d->connection.url, server->access.browser_code);
+        server->options->open_page(url);
     }
 }
 
+static void answer_control(pc_request *request, pc_control_kind kind, const pc_error *outcome) {
+    if (!outcome->code)
+        pc_api_confirm(request, kind != PC_CONTROL_CLEAR);
+    else if (outcome->code == PC_ERR_LIMIT)
+        pc_refuse(request, PC_HTTP_UNAVAILABLE, outcome->text);
+    else if (outcome->code != PC_ERR_EMPTY)
+        pc_refuse(request, PC_HTTP_SERVER_ERROR, outcome->text);
+    else if (kind == PC_CONTROL_STOP)
+        pc_api_confirm(request, false);
+    else
+        pc_refuse(request, PC_HTTP_CONFLICT, outcome->text);
+}
+
 static void on_run_changed(void *context, pc_run *run) {
-    pc_server *server = context;
-    pc_lifecycle *control = &server->lifecycle;
+    daemon_state *d = context;
     if (strcmp(run->record.name, PC_DEFAULT_RUN) == 0) {
         bool repeats = run->snapshot && pc_snapshot_repeats_ranks(run->snapshot);
-        if (repeats && !control->has_warned)
+        if (repeats && !d->has_warned)
             pc_log_warning("%s", PC_REPEATED_RANKS);
-        control->has_warned = repeats;
-        control->is_dirty = true;
+        d->has_warned = repeats;
+        d->server.lifecycle.is_dirty = true;
     }
-    pc_events_publish(server, run);
+    pc_events_publish(&d->server, run);
 }
 
 static void update_staleness(pc_server *server, pc_run *run) {
     pc_rankset ranks = {0};
     pc_stale_list_free(&server->stale);
-    pc_tree_protocol_list_stale(&server->watch.relay, &server->stale);
+    pc_tree_protocol_list_stale(&server->watch.protocol, &server->stale);
     for (size_t i = 0; i < server->stale.len; i++)
         pc_rankset_unite(&ranks, &server->stale.items[i].processes);
     size_t size = pc_rankset_size(&ranks);
@@ -114,7 +141,7 @@ static void update_staleness(pc_server *server, pc_run *run) {
 }
 
 static void on_watch(void *context) {
-    life *d = context;
+    daemon_state *d = context;
     pc_server *server = &d->server;
     pc_run *run = pc_server_default_run(server);
     update_staleness(server, run);
@@ -125,24 +152,28 @@ static void on_watch(void *context) {
     pc_details_advance(&server->details, &server->watch,
                        server->stale.len || server->lifecycle.end_deadline);
     if (d->announce_by &&
-        (pc_watch_has_looked(&server->watch, d->first_ticket) || pc_clock_now() > d->announce_by))
+        (pc_watch_has_looked(&server->watch, d->first_look) || pc_clock_now() > d->announce_by))
         announce(d);
-    if (server->watch.relay.wants_stop && !server->lifecycle.is_stopping)
+    if (server->watch.protocol.wants_stop && !server->lifecycle.is_stopping)
         pc_lifecycle_request(&server->lifecycle, PC_CONTROL_STOP, NULL);
-    pc_lifecycle_advance(&server->lifecycle);
+    bool has_stopped = pc_lifecycle_advance(&server->lifecycle);
+    bool is_busy = server->details.first || server->runs.lane.active || server->renderings.active;
+    if (has_stopped && !is_busy)
+        uv_stop(&server->loop);
 }
 
 static void on_signal(uv_signal_t *handle, int number) {
-    pc_lifecycle *control = handle->data;
-    if (number == SIGUSR1 || !control->is_stopping)
-        pc_lifecycle_request(control, number == SIGUSR1 ? PC_CONTROL_DUMP : PC_CONTROL_STOP, NULL);
+    pc_lifecycle *lifecycle = handle->data;
+    if (number == SIGUSR1 || !lifecycle->is_stopping)
+        pc_lifecycle_request(lifecycle, number == SIGUSR1 ? PC_CONTROL_DUMP : PC_CONTROL_STOP,
+                             NULL);
 }
 
 static void on_heartbeat(uv_timer_t *timer) {
-    life *d = timer->data;
+    daemon_state *d = timer->data;
     pc_server *server = &d->server;
     /* Clients on other hosts tell by its age whether the daemon lives. */
-    if (!d->announce_by && !d->could_not_announce && !server->options->finished)
+    if (!d->announce_by && !d->could_not_announce && has_connection_file(d))
         utimensat(AT_FDCWD, d->connection.file.text, NULL, 0);
     pc_events_beat(server);
     if (server->lifecycle.is_stopping)
@@ -162,14 +193,22 @@ static uint32_t allow_connections(uint32_t wanted) {
     return (uint32_t)PC_MIN(wanted, files.rlim_cur - spare);
 }
 
-static bool start_http(life *d, pc_error *err) {
+static bool read_certificate(daemon_state *d, pc_error *err) {
+    const pc_daemon_options *options = d->server.options;
+    return pc_file_read(options->certificate, &d->certificate, err) &&
+           pc_file_read(options->key, &d->key, err) &&
+           pc_path_resolve(options->certificate, &d->connection.certificate, err);
+}
+
+static bool start_http(daemon_state *d, pc_error *err) {
     pc_server *server = &d->server;
     const pc_daemon_options *options = server->options;
     const pc_address *address = &server->access.address;
-    if ((options->certificate && (!pc_file_read(options->certificate, &d->certificate, err) ||
-                                  !pc_file_read(options->key, &d->key, err))) ||
-        !pc_address_listen(&server->access.address, options->listen, err) ||
-        !pc_access_init(&server->access, options, err))
+    if (options->certificate && !read_certificate(d, err))
+        return false;
+    if (!pc_address_listen(&server->access.address, options->listen, err))
+        return false;
+    if (!pc_access_init(&server->access, options, STDOUT_FILENO, err))
         return false;
     pc_http_setup setup = {.socket = address->socket,
                            .certificate =
@@ -187,33 +226,36 @@ static bool start_http(life *d, pc_error *err) {
     snprintf(connection->url, sizeof connection->url, "http%s://%s:%u",
              options->certificate ? "s" : "", address->host, address->port);
     snprintf(connection->token, sizeof connection->token, "%s", server->access.token);
-    return (server->http = pc_http_start(&server->loop, &setup, err)) &&
-           (!options->certificate ||
-            pc_path_resolve(options->certificate, &connection->certificate, err)) &&
-           (options->finished || pc_connection_prepare(connection, options->connection_file, err));
+    server->http = pc_http_start(&server->loop, &setup, err);
+    if (!server->http)
+        return false;
+    if (!has_connection_file(d))
+        return true;
+    return pc_connection_prepare(connection, options->connection_file, options->finished, err);
 }
 
-static bool open_runs(pc_server *server, pc_error *err) {
+static bool open_runs(daemon_state *d, pc_error *err) {
+    pc_server *server = &d->server;
     pc_runs *runs = &server->runs;
-    *runs = (pc_runs){&server->options->runs,
-                      *server->job,
-                      {&server->loop, PC_LANE_WIDTH},
-                      on_run_changed,
-                      server};
+    *runs = (pc_runs){
+        &server->options->runs, *server->job, {&server->loop, PC_WIDE_QUEUE}, on_run_changed, d};
     runs->job.only_ranks = (pc_rankset){0}; /* it selects files */
     if (!pc_runs_open(runs, err))
         return false;
-    bool has_files = server->job->inputs.len || server->options->finished;
-    pc_run *run = has_files ? pc_runs_get(runs, pc_bytes_of(PC_DEFAULT_RUN)) : NULL;
-    if (run)
-        run->is_watched = true;
-    return run || !has_files || pc_fail_nomem(err);
+    if (!server->job->inputs.len && !server->options->finished)
+        return true;
+    pc_run *run = pc_runs_get(runs, pc_bytes_of(PC_DEFAULT_RUN));
+    if (!run)
+        return pc_fail_nomem(err);
+    run->is_watched = true;
+    return true;
 }
 
-static void begin(life *d) {
+static void begin(daemon_state *d) {
     pc_server *server = &d->server;
-    server->renderings = (pc_work_queue){&server->loop, PC_LANE_WIDTH};
-    pc_lifecycle_init(&server->lifecycle, server, &d->commit);
+    server->renderings = (pc_work_queue){&server->loop, PC_WIDE_QUEUE};
+    pc_lifecycle_init(&server->lifecycle, &d->commit, &server->watch, &server->runs,
+                      server->options->save_every, answer_control);
     for (size_t i = 0; i < PC_COUNT(signals); i++) {
         uv_signal_init(&server->loop, &d->signals[i]);
         d->signals[i].data = &server->lifecycle;
@@ -223,12 +265,12 @@ static void begin(life *d) {
     uv_timer_init(&server->loop, &d->heartbeat);
     d->heartbeat.data = d;
     uv_timer_start(&d->heartbeat, on_heartbeat, HEARTBEAT_MS, HEARTBEAT_MS);
-    d->first_ticket = pc_watch_look(&server->watch);
-    d->announce_by = pc_clock_now() + first_look_patience;
+    d->first_look = pc_watch_look(&server->watch);
+    d->announce_by = pc_clock_now() + longest_first_look;
     pc_runs_begin(&server->runs);
 }
 
-static _Noreturn void abort_team(life *d) {
+static _Noreturn void abort_all(daemon_state *d) {
     pc_server *server = &d->server;
     pc_buffer ranks = {0};
     pc_topology_describe_ranks(d->commit.topology, &server->stale_ranks, &ranks);
@@ -241,15 +283,15 @@ static _Noreturn void abort_team(life *d) {
     pc_mpi_session_abort(d->commit.topology);
 }
 
-static pc_exit serve(life *d) {
+static pc_exit serve(daemon_state *d) {
     pc_server *server = &d->server;
     begin(d);
     uv_run(&server->loop, UV_RUN_DEFAULT);
-    if (!server->options->finished)
+    if (has_connection_file(d))
         pc_connection_remove(&d->connection);
     pc_events_end(server);
     if (server->lifecycle.must_abort)
-        abort_team(d);
+        abort_all(d);
     return server->lifecycle.has_failed || d->could_not_announce ? PC_EXIT_FAILED : PC_EXIT_OK;
 }
 
@@ -259,15 +301,28 @@ static bool prepare_job(pc_merge_options *job, pc_error *err) {
     free(job->inputs.items);
     job->inputs = inputs;
     job->keep |= PC_KEEP_SPREAD;
-    for (size_t i = 0; ok && i < job->outputs.len; i++)
-        if (pc_pattern_has_rank(pc_bytes_of(job->outputs.items[i])) ||
-            pc_file_is_stream(job->outputs.items[i]))
-            ok = pc_fail(err, PC_ERR_USAGE, "%s: the daemon's output is one regular file",
-                         job->outputs.items[i]);
-    return ok && pc_output_prepare_job(job, err);
+    if (!ok)
+        return false;
+    for (size_t i = 0; i < job->outputs.len; i++) {
+        const char *output = job->outputs.items[i];
+        if (pc_pattern_has_rank(pc_bytes_of(output)) || pc_file_is_stream(output))
+            return pc_fail(err, PC_ERR_USAGE, "%s: the daemon's output is one regular file",
+                           output);
+    }
+    return pc_output_prepare_job(job, err);
 }
 
-static void end(life *d) {
+static bool start(daemon_state *d, pc_topology *topology, pc_merge_options *job, pc_error *err) {
+    pc_server *server = &d->server;
+    if (!prepare_job(job, err) || !pc_commit_open(&d->commit, topology, job, 0, err))
+        return false;
+    if (!open_runs(d, err) || !start_http(d, err))
+        return false;
+    return pc_watch_start(&server->watch, &server->loop, &d->commit, server->options->interval,
+                          pc_clock_now, on_watch, d, err);
+}
+
+static void end(daemon_state *d) {
     pc_server *server = &d->server;
     server->lifecycle.end_deadline = pc_clock_now(); /* late requests are refused */
     if (server->http)
@@ -279,7 +334,7 @@ static void end(life *d) {
     pc_stale_list_free(&server->stale);
     pc_rankset_free(&server->stale_ranks);
     free(server->streams.items);
-    free(server->lifecycle.wishes.items);
+    free(server->lifecycle.requests.items);
     pc_commit_free(&d->commit);
     pc_buffer_free(&d->certificate);
     pc_buffer_free(&d->key);
@@ -287,7 +342,7 @@ static void end(life *d) {
 
 pc_exit pc_daemon_run(pc_topology *topology, pc_merge_options *job,
                       const pc_daemon_options *options) {
-    life d = {.server = {options, job}};
+    daemon_state d = {.server = {options, job}};
     pc_error err;
     signal(SIGPIPE, SIG_IGN);
     int failure = uv_loop_init(&d.server.loop); /* libuv returns its errors, and sets no errno */
@@ -295,11 +350,7 @@ pc_exit pc_daemon_run(pc_topology *topology, pc_merge_options *job,
         pc_error_set(&err, PC_ERR_IO, "cannot start the event loop: %s", uv_strerror(failure));
         return pc_job_fail(&err);
     }
-    bool ok = prepare_job(job, &err) && pc_commit_open(&d.commit, topology, job, 0, &err) &&
-              open_runs(&d.server, &err) && start_http(&d, &err) &&
-              pc_watch_start(&d.server.watch, &d.server.loop, &d.commit, options->interval,
-                             on_watch, &d, &err);
-    pc_exit status = ok ? serve(&d) : pc_job_fail(&err);
+    pc_exit status = start(&d, topology, job, &err) ? serve(&d) : pc_job_fail(&err);
     end(&d);
     return status;
 }

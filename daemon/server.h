@@ -1,10 +1,10 @@
-/* The state of a running daemon, which its parts share on the loop's thread. */
+/* Holds the state of a running daemon, which its parts share on the loop's thread. */
 #pragma once
 
-#include "daemon/daemon.h"
 #include "daemon/http/auth.h"
 #include "daemon/lifecycle.h"
 #include "daemon/live/detail_requests.h"
+#include "daemon/options.h"
 
 typedef struct pc_server {
     const pc_daemon_options *options;

@@ -14,29 +14,29 @@ static void run(uv_work_t *request) {
 
 static void finish(uv_work_t *request, int status);
 
-static void start_waiting(pc_work_queue *lane) {
-    for (; lane->first && lane->active < lane->width; lane->active++) {
-        pc_work *work = lane->first;
-        lane->first = work->next;
+static void start_waiting(pc_work_queue *queue) {
+    for (; queue->first && queue->active < queue->width; queue->active++) {
+        pc_work *work = queue->first;
+        queue->first = work->next;
         work->request.data = work;
-        uv_queue_work(lane->loop, &work->request, run, finish); /* fails only without `run` */
+        uv_queue_work(queue->loop, &work->request, run, finish); /* fails only without `run` */
     }
 }
 
 static void finish(uv_work_t *request, int status) {
     (void)status;
     pc_work *work = request->data;
-    work->lane->active--;
-    start_waiting(work->lane);
+    work->queue->active--;
+    start_waiting(work->queue);
     work->done(work);
 }
 
-void pc_work_queue_submit(pc_work_queue *lane, pc_work *work) {
-    work->lane = lane;
+void pc_work_queue_submit(pc_work_queue *queue, pc_work *work) {
+    work->queue = queue;
     work->next = NULL;
-    *(lane->first ? &lane->last->next : &lane->first) = work;
-    lane->last = work;
-    start_waiting(lane);
+    *(queue->first ? &queue->last->next : &queue->first) = work;
+    queue->last = work;
+    start_waiting(queue);
 }
 
 static void close_handle(uv_handle_t *handle, void *unused) {

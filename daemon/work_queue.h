@@ -1,5 +1,5 @@
-/* Work off the loop. Each kind has a lane with its own share of libuv's threads, so that many
- * requests of one kind never hold up another. */
+/* Runs work on libuv's thread pool. Each kind of work has a queue with its own share of the
+ * threads, so that many requests of one kind never hold up another. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,22 +14,22 @@ typedef struct pc_work {
 
     /* The rest is private. */
     uv_work_t request;
-    pc_work_queue *lane;
+    pc_work_queue *queue;
     struct pc_work *next;
 } pc_work;
 
-/* Set the first two and zero the rest. */
+/* A queue starts as {loop, width}, and runs at most `width` works at a time. */
 struct pc_work_queue {
     uv_loop_t *loop;
     unsigned width, active;
     pc_work *first, *last;
 };
 
-enum { PC_LANE_WIDTH = 3 };
+enum { PC_WIDE_QUEUE = 3 };
 
-/* Makes libuv's pool large enough for two wide lanes and two narrow ones. Call it before MPI. */
+/* Makes libuv's pool large enough for two wide queues and two narrow ones. Call it before MPI. */
 void pc_work_size_pool(void);
-void pc_work_queue_submit(pc_work_queue *lane, pc_work *work);
+void pc_work_queue_submit(pc_work_queue *queue, pc_work *work);
 /* Closes every handle of the loop, waits for that, and frees the loop. */
 void pc_loop_finish(uv_loop_t *loop);
 

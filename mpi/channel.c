@@ -1,115 +1,142 @@
-/* A message is its length and then chunks, since MPI counts are ints. */
+/* A message is its length and then chunks, since MPI counts are ints. A short message goes at once.
+ * The sender of a long one first waits for an ack, which says whether the receiver has room. */
 #include "mpi/channel.h"
 
 #include "base/clock.h"
 
 #include <mpi.h>
-#include <stdlib.h>
 
-/* The tags differ from those of mpi/message.c. */
-enum { TAG = 16, CHUNK_SIZE = 4 << 20 };
-static const double patience = 0.25;
+enum { SHORT_SIZE = 2048, CHUNK_SIZE = 4 << 20 };
+static const double stalled_after = 0.25;
 
-typedef struct {
-    MPI_Request request;
-    uint64_t len; /* of the message */
-    size_t done;  /* how much of it has been handed to MPI */
-    pc_buffer message;
-    bool is_active; /* past the wait for a length, or for something to send */
-} direction;
+/* NOLINTNEXTLINE(misc-redundant-expression, bugprone-sizeof-expression) */
+_Static_assert(sizeof(MPI_Request) <= sizeof(void *), "pc_transfer has no room for a request");
 
-struct pc_channel {
-    int peer;
-    direction in, out;
-    double moved;
-};
+static int data_tag(pc_channel_kind kind) {
+    return 2 * (int)kind + 1;
+}
+
+static int ack_tag(pc_channel_kind kind) {
+    return data_tag(kind) + 1;
+}
+
+static MPI_Request *request_of(pc_transfer *transfer) {
+    return (MPI_Request *)&transfer->request;
+}
+
+static bool needs_ack(const pc_transfer *transfer) {
+    return transfer->len > SHORT_SIZE;
+}
+
+/* 0 if nothing is left to move. */
+static size_t next_chunk_size(const pc_transfer *transfer) {
+    return transfer->is_accepted ? PC_MIN(transfer->len - transfer->posted, CHUNK_SIZE) : 0;
+}
 
 /* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it does not know that MPI_Test completes */
-static bool is_complete(direction *d) {
-    int complete = 0;
-    MPI_Test(&d->request, &complete, MPI_STATUS_IGNORE);
-    return complete;
+static bool has_completed(pc_channel *channel, pc_transfer *transfer) {
+    int is_complete = 0;
+    MPI_Test(request_of(transfer), &is_complete, MPI_STATUS_IGNORE);
+    if (is_complete)
+        channel->moved = pc_clock_now();
+    return is_complete;
 }
 
-static void await_length(pc_channel *link) {
-    link->in = (direction){0};
-    MPI_Irecv(&link->in.len, 1, MPI_UINT64_T, link->peer, TAG, MPI_COMM_WORLD, &link->in.request);
-}
-
-pc_channel *pc_channel_open(int peer) {
-    pc_channel *link = calloc(1, sizeof *link);
-    if (link) {
-        link->peer = peer;
-        await_length(link);
-    }
-    return link;
-}
-
-void pc_channel_close(pc_channel *link) {
-    if (!link)
-        return;
-    if (link->in.request != MPI_REQUEST_NULL)
-        MPI_Cancel(&link->in.request);
-    MPI_Wait(&link->in.request, MPI_STATUS_IGNORE);
-    if (link->out.is_active) /* it has arrived, but MPI owns the buffer until it says so */
-        MPI_Wait(&link->out.request, MPI_STATUS_IGNORE);
-    pc_buffer_free(&link->in.message);
-    pc_buffer_free(&link->out.message);
-    free(link);
-}
-
-bool pc_channel_can_send(const pc_channel *link) {
-    return !link->out.is_active;
-}
-
-static void move_out(pc_channel *link) {
-    direction *out = &link->out;
-    while (out->is_active && is_complete(out)) {
-        size_t len = PC_MIN(out->len - out->done, CHUNK_SIZE);
-        link->moved = pc_clock_now();
-        out->is_active = len > 0;
-        if (len)
-            MPI_Isend(out->message.data + out->done, (int)len, MPI_BYTE, link->peer, TAG,
-                      MPI_COMM_WORLD, &out->request);
-        else
-            pc_buffer_free(&out->message);
-        out->done += len;
-    }
-}
-
-void pc_channel_send(pc_channel *link, pc_buffer *message) {
-    link->out = (direction){.len = message->len, .message = *message, .is_active = true};
+void pc_channel_send(pc_channel *channel, pc_buffer *message) {
+    pc_transfer *out = &channel->out;
+    *out = (pc_transfer){*message, PC_TRANSFER_LENGTH, message->len, .is_accepted = true};
     *message = (pc_buffer){0};
-    link->moved = pc_clock_now();
-    MPI_Isend(&link->out.len, 1, MPI_UINT64_T, link->peer, TAG, MPI_COMM_WORLD, &link->out.request);
-    move_out(link);
+    channel->moved = pc_clock_now();
+    MPI_Isend(&out->len, 1, MPI_UINT64_T, channel->peer, data_tag(channel->kind), MPI_COMM_WORLD,
+              request_of(out));
+    pc_channel_flush(channel);
 }
 
-bool pc_channel_poll(pc_channel *link, pc_buffer *message) {
-    direction *in = &link->in;
-    move_out(link);
-    while (is_complete(in)) {
-        if (!in->is_active && !pc_buffer_room(&in->message, in->len)) {
-            pc_buffer_free(&in->message);
-            return false;
+bool pc_channel_flush(pc_channel *channel) {
+    pc_transfer *out = &channel->out;
+    while (out->stage != PC_TRANSFER_IDLE && has_completed(channel, out)) {
+        size_t size = next_chunk_size(out);
+        if (out->stage == PC_TRANSFER_LENGTH && needs_ack(out)) {
+            out->stage = PC_TRANSFER_ACK;
+            MPI_Irecv(&out->is_accepted, 1, MPI_BYTE, channel->peer, ack_tag(channel->kind),
+                      MPI_COMM_WORLD, request_of(out));
+        } else if (size) {
+            out->stage = PC_TRANSFER_CHUNKS;
+            MPI_Isend(out->message.data + out->posted, (int)size, MPI_BYTE, channel->peer,
+                      data_tag(channel->kind), MPI_COMM_WORLD, request_of(out));
+            out->posted += size;
+        } else {
+            out->stage = PC_TRANSFER_IDLE;
+            pc_buffer_free(&out->message);
         }
-        in->is_active = true;
-        link->moved = pc_clock_now();
-        size_t len = PC_MIN(in->len - in->done, CHUNK_SIZE);
-        if (!len) {
-            *message = in->message;
-            message->len = in->len;
-            await_length(link);
+    }
+    return pc_channel_can_send(channel);
+}
+
+/* Makes room for the message whose length has arrived, and answers if the sender waits for that. */
+static void accept_or_decline(pc_channel *channel) {
+    static const uint8_t acks[] = {false, true}; /* they outlast a channel that is given up */
+    pc_transfer *in = &channel->in;
+    bool has_room = pc_buffer_room(&in->message, in->len);
+    in->is_accepted = has_room || !needs_ack(in);
+    in->stage = needs_ack(in) ? PC_TRANSFER_ACK : PC_TRANSFER_CHUNKS;
+    if (needs_ack(in))
+        MPI_Isend(&acks[has_room], 1, MPI_BYTE, channel->peer, ack_tag(channel->kind),
+                  MPI_COMM_WORLD, request_of(in));
+}
+
+bool pc_channel_receive(pc_channel *channel) {
+    static uint8_t discarded[SHORT_SIZE]; /* a short message comes even if there is no room */
+    pc_transfer *in = &channel->in;
+    if (in->stage == PC_TRANSFER_IDLE) {
+        in->stage = PC_TRANSFER_LENGTH;
+        in->posted = in->message.len = 0;
+        in->message.failure = 0;
+        MPI_Irecv(&in->len, 1, MPI_UINT64_T, channel->peer, data_tag(channel->kind), MPI_COMM_WORLD,
+                  request_of(in));
+    }
+    while (has_completed(channel, in)) {
+        if (in->stage == PC_TRANSFER_LENGTH) {
+            accept_or_decline(channel);
+            if (in->stage == PC_TRANSFER_ACK)
+                continue;
+        }
+        size_t size = next_chunk_size(in);
+        if (!size) {
+            in->stage = PC_TRANSFER_IDLE;
+            in->message.len = in->message.failure ? 0 : in->len;
             return true;
         }
-        MPI_Irecv(in->message.data + in->done, (int)len, MPI_BYTE, link->peer, TAG, MPI_COMM_WORLD,
-                  &in->request);
-        in->done += len;
+        in->stage = PC_TRANSFER_CHUNKS;
+        MPI_Irecv(in->message.failure ? discarded : in->message.data + in->posted, (int)size,
+                  MPI_BYTE, channel->peer, data_tag(channel->kind), MPI_COMM_WORLD, request_of(in));
+        in->posted += size;
     }
     return false;
 }
+
+void pc_channel_close(pc_channel *channel) {
+    pc_transfer *in = &channel->in;
+    if (in->stage == PC_TRANSFER_LENGTH) {
+        MPI_Cancel(request_of(in)); /* this only marks it: MPI may write until it has completed */
+        MPI_Wait(request_of(in), MPI_STATUS_IGNORE);
+    }
+    if (in->stage != PC_TRANSFER_CHUNKS) /* a chunk that has begun to arrive cannot be cancelled */
+        pc_buffer_free(&in->message);
+}
 /* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
-bool pc_channel_is_moving(const pc_channel *link) {
-    return (link->in.is_active || link->out.is_active) && pc_clock_now() < link->moved + patience;
+bool pc_channel_is_moving(const pc_channel *channel) {
+    bool is_under_way = channel->in.stage > PC_TRANSFER_LENGTH || !pc_channel_can_send(channel);
+    return is_under_way && pc_clock_now() < channel->moved + stalled_after;
+}
+
+/* It probes twice, because the first probe may only fetch what the second then finds. */
+int pc_channel_probe(int peer, pc_channel_kind kind) {
+    MPI_Status status;
+    int found = 0;
+    for (int i = 0; i < 2 && !found; i++)
+        MPI_Iprobe(peer < 0 ? MPI_ANY_SOURCE : peer, data_tag(kind), MPI_COMM_WORLD, &found,
+                   &status);
+    return found ? status.MPI_SOURCE : -1;
 }

@@ -29,7 +29,6 @@ static void absorb_children(pc_topology *topology, const pc_reducible *what, dou
     pc_buffer message = {0};
     size_t ready;
     while (count && pc_message_await(waiting, count, deadline, &ready)) {
-        message.failure = 0;
         if (!pc_message_receive(waiting[ready], &message, deadline)) {
             if (!topology->silent.len) /* else the wait for those has used up this one's time */
                 pc_topology_set_silent(topology, waiting[ready], err);
@@ -50,17 +49,15 @@ static void pack_outcome(const pc_topology *topology, const pc_error *err, pc_bu
 }
 
 static void send_up(const pc_topology *topology, const pc_reducible *what, pc_error *err) {
-    pc_buffer message = {0};
-    pack_outcome(topology, err, &message);
+    pc_message message = {topology->parent};
+    pack_outcome(topology, err, &message.body);
     if (!err->code)
-        what->pack(what->value, &message);
-    if (!pc_buffer_finish(&message, err)) {
-        pc_buffer_free(&message);
-        pack_outcome(topology, err, &message);
+        what->pack(what->value, &message.body);
+    if (!pc_buffer_finish(&message.body, err)) {
+        pc_buffer_free(&message.body);
+        pack_outcome(topology, err, &message.body);
     }
-    /* If the parent is stuck, its own parent will say so. */
-    pc_message_send(&(pc_message){pc_buffer_bytes(&message), topology->parent}, 1, INFINITY);
-    pc_buffer_free(&message);
+    pc_message_send(&message, 1, INFINITY); /* if the parent is stuck, its own parent says so */
 }
 
 bool pc_topology_reduce(pc_topology *topology, const pc_reducible *what, double deadline,

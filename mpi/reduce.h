@@ -1,5 +1,5 @@
-/* The pairwise reduction up a topology's tree. An error travels like any other value, so that only
- * the root reports it and nobody hangs. */
+/* Reduces a value pairwise up a topology's tree. An error travels like any other value, so that
+ * only the root reports it and nobody hangs. */
 #pragma once
 
 #include "mpi/topology.h"

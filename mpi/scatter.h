@@ -1,4 +1,4 @@
-/* One level of the way down a topology's tree. */
+/* Sends each of a process's children its own message, as one level of the way down the tree. */
 #pragma once
 
 #include "mpi/topology.h"

@@ -1,5 +1,5 @@
-/* The processes of one run, arranged in a tree: binomial inside each node, then among the nodes'
- * leaders. No process has more than about log2(size) children.
+/* Arranges the processes of one run in a tree, which is binomial inside each node and then among
+ * the nodes' leaders. No process has more than about log2(size) children.
  *
  * A process has a position: its place when all are ordered by node. Every subtree is a range of
  * positions, and the root, at position 0, is MPI rank 0. Each process knows only the nodes of its
@@ -8,9 +8,8 @@
 
 #include "base/arena.h"
 #include "base/rankset.h"
-#include "mpi/message.h"
 
-enum { PC_CHILDREN_MAX = PC_PARCELS_MAX };
+enum { PC_CHILDREN_MAX = 64 };
 
 typedef struct {
     int rank;

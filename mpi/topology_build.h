@@ -1,5 +1,5 @@
 /* Forms a topology. The processes tell rank 0 where they are, up a flat topology's tree; it groups
- * them into nodes, and each learns its seat from its new parent.
+ * them into nodes, and each learns its position from its new parent.
  *
  * MPI's collective calls would give every process a table of all others, and would wait for an
  * absent one without naming it. */

@@ -131,13 +131,12 @@ const pc_command pc_command_serve = {
     .name = "serve",
     .summary = PC_SERVE_SUMMARY,
     .usage = "serve [OPTIONS] [INPUT...]",
-    .description =
-        "Keeps the sum of a running job's dumps up to date, takes uploads, and answers\n"
-        "`profconcat query` and HTTP requests. It prints a URL to open. SIGUSR1 makes it\n"
-        "write its outputs now.\n"
-        "\n"
-        "Examples:\n"
-        "  mpirun -n 8 profconcat serve 'prof.%d' -o merged.prof --listen cluster\n"
-        "  profconcat serve --store ~/profiles --keep-days 30\n",
+    .description = "Keeps the sum of a running job's dumps up to date, takes uploads, and answers\n"
+                   "`profconcat query` and HTTP requests. It prints a URL to open, which on a\n"
+                   "terminal also logs you in. SIGUSR1 makes it write its outputs now.\n"
+                   "\n"
+                   "Examples:\n"
+                   "  mpirun -n 8 profconcat serve 'prof.%d' -o merged.prof --listen cluster\n"
+                   "  profconcat serve --store ~/profiles --keep-days 30\n",
     .run = run,
 };

@@ -12,33 +12,30 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void set_path(pc_path *path, pc_buffer *text) {
-    pc_label_set(path->text, sizeof path->text, pc_buffer_bytes(text));
-    pc_buffer_free(text);
-}
+#define DAEMON_SUFFIX ".json"
 
-/* The user's folder of connection files, or the file in it for `name`. */
-static void default_path(const char *name, pc_path *path) {
+/* The user's folder of connection files, or with a `name` the file in it. */
+static void default_path(const char *name, const char *suffix, pc_path *path) {
     const char *home = pc_setting("HOME");
-    const struct passwd *user = home ? NULL : getpwuid(getuid());
-    pc_buffer text = {0};
-    pc_buffer_printf(&text, "%s/.profconcat%s",
-                     user   ? user->pw_dir
-                     : home ? home
-                            : "",
-                     name ? "/" : "");
-    for (const char *c = name; c && *c; c++)
-        pc_buffer_add_byte(&text, *c == '/' ? '_' : (uint8_t)*c);
-    pc_buffer_add_text(&text, name ? ".json" : "");
-    set_path(path, &text);
+    if (!home) {
+        const struct passwd *user = getpwuid(getuid());
+        home = user ? user->pw_dir : "";
+    }
+    snprintf(path->text, sizeof path->text, "%s/.profconcat", home);
+    if (!name)
+        return;
+    size_t len = strlen(path->text);
+    snprintf(path->text + len, sizeof path->text - len, "/%s%s", name, suffix);
+    for (char *slash; (slash = strrchr(path->text, '/')) > path->text + len;)
+        *slash = '_';
 }
 
 /* Of a daemon on another host, all that can be seen is that it keeps touching its file. */
 static bool is_abandoned(const pc_connection *connection) {
-    enum { LONGEST_REST = 300 }; /* seconds */
+    enum { LONGEST_UNTOUCHED = 300 }; /* seconds */
     struct stat status;
     return !pc_connection_is_here(connection) && stat(connection->file.text, &status) == 0 &&
-           (double)status.st_mtime + LONGEST_REST < pc_clock_wall();
+           (double)status.st_mtime + LONGEST_UNTOUCHED < pc_clock_wall();
 }
 
 static bool has_gone(const pc_connection *connection) {
@@ -51,35 +48,40 @@ static bool has_gone(const pc_connection *connection) {
 static bool check_vacant(const char *file, pc_error *err) {
     pc_connection other;
     pc_error none;
-    return !pc_connection_read(&other, file, &none) || has_gone(&other) ||
-           (pc_connection_is_here(&other) && other.pid == getpid()) ||
-           pc_fail(err, PC_ERR_IO,
+    if (!pc_connection_read(&other, file, &none) || has_gone(&other))
+        return true;
+    if (pc_connection_is_here(&other) && other.pid == getpid())
+        return true;
+    return pc_fail(err, PC_ERR_IO,
                    "%s belongs to another daemon (process %" PRId64 " on %s); give another "
                    "--connection-file, or remove this one if that daemon has gone",
                    file, other.pid, other.host);
 }
 
-static void name_default_file(pc_connection *connection) {
+static void name_default_file(pc_connection *connection, const char *suffix) {
     char name[2 * PC_HOST_NAME_SIZE];
     pc_error taken;
-    default_path(NULL, &connection->file);
+    default_path(NULL, NULL, &connection->file);
     mkdir(connection->file.text, S_IRWXU); /* a failure shows when the file is opened */
-    default_path(connection->job, &connection->file);
+    default_path(connection->job, suffix, &connection->file);
     if (*connection->job && check_vacant(connection->file.text, &taken))
         return;
     snprintf(name, sizeof name, "%s-%" PRId64, connection->host, connection->pid);
-    default_path(name, &connection->file);
+    default_path(name, suffix, &connection->file);
 }
 
-bool pc_connection_prepare(pc_connection *connection, const char *file, pc_error *err) {
+bool pc_connection_prepare(pc_connection *connection, const char *file, bool is_view,
+                           pc_error *err) {
     const char *job = pc_scheduler_job();
     connection->pid = getpid();
     pc_host_name(connection->host);
     pc_label_set(connection->job, sizeof connection->job, pc_bytes_of(job ? job : ""));
-    if (file || (file = pc_setting("PROFCONCAT_CONNECTION_FILE")))
+    if (!file && !is_view)
+        file = pc_setting("PROFCONCAT_CONNECTION_FILE");
+    if (file)
         pc_label_set(connection->file.text, sizeof connection->file.text, pc_bytes_of(file));
     else
-        name_default_file(connection);
+        name_default_file(connection, is_view ? ".view" : DAEMON_SUFFIX);
     if (pc_file_is_stream(connection->file.text))
         return pc_fail(err, PC_ERR_USAGE, "--connection-file must be a regular file");
     if (!check_vacant(connection->file.text, err))
@@ -91,19 +93,28 @@ bool pc_connection_prepare(pc_connection *connection, const char *file, pc_error
 }
 
 /* Not a pc_new_file, which others could open before its mode is set. */
-bool pc_connection_write(const pc_connection *connection, pc_error *err) {
-    const char *file = connection->file.text;
+static bool replace_privately(const char *file, pc_bytes text, pc_error *err) {
     pc_path temporary;
+    if (!pc_path_hidden_beside(file, "XXXXXX", &temporary, err))
+        return false;
+    int fd = mkstemp(temporary.text);
+    if (fd < 0)
+        return pc_fail_errno(err, "%s: cannot write", file);
+    bool is_written = write(fd, text.data, text.len) == (ssize_t)text.len;
+    if (close(fd) == 0 && is_written && rename(temporary.text, file) == 0)
+        return true;
+    pc_error_set_errno(err, "%s: cannot write", file);
+    unlink(temporary.text);
+    return false;
+}
+
+bool pc_connection_write(const pc_connection *connection, pc_error *err) {
+    if (!check_vacant(connection->file.text, err))
+        return false;
     pc_buffer text = {0};
     pc_connection_format(connection, &text);
-    bool ok = check_vacant(file, err) && pc_buffer_finish(&text, err) &&
-              pc_path_hidden_beside(file, "XXXXXX", &temporary, err);
-    int fd = ok ? mkstemp(temporary.text) : -1;
-    bool is_written = fd >= 0 && write(fd, text.data, text.len) == (ssize_t)text.len;
-    is_written = fd >= 0 && close(fd) == 0 && is_written && rename(temporary.text, file) == 0;
-    ok = ok && (is_written || pc_fail_errno(err, "%s: cannot write", file));
-    if (!ok && fd >= 0)
-        unlink(temporary.text);
+    bool ok = pc_buffer_finish(&text, err) &&
+              replace_privately(connection->file.text, pc_buffer_bytes(&text), err);
     pc_buffer_free(&text);
     return ok;
 }
@@ -122,7 +133,7 @@ void pc_connection_remove(const pc_connection *connection) {
  * this host's if it can, since several hosts' daemons may have the same loopback URL. */
 static size_t search(pc_connection *connection, const char *url, pc_buffer *names) {
     pc_path folder;
-    default_path(NULL, &folder);
+    default_path(NULL, NULL, &folder);
     DIR *stream = opendir(folder.text);
     size_t count = 0;
     for (const struct dirent *entry; stream && (entry = readdir(stream));) {
@@ -130,7 +141,7 @@ static size_t search(pc_connection *connection, const char *url, pc_buffer *name
         pc_connection found;
         pc_error none;
         pc_buffer_printf(&path, "%s/%s", folder.text, entry->d_name);
-        if (pc_bytes_ends(pc_buffer_bytes(&path), ".json") &&
+        if (pc_bytes_ends(pc_buffer_bytes(&path), DAEMON_SUFFIX) &&
             pc_connection_read(&found, pc_buffer_text(&path), &none) && !has_gone(&found) &&
             (!url || strcmp(url, found.url) == 0)) {
             pc_buffer_printf(names, "%s%s (on %s)", count++ ? ", " : "", found.file.text,
@@ -147,13 +158,13 @@ static size_t search(pc_connection *connection, const char *url, pc_buffer *name
 
 static bool find_default(pc_connection *connection, pc_error *err) {
     pc_path path;
-    default_path(pc_scheduler_job(), &path);
+    default_path(pc_scheduler_job(), DAEMON_SUFFIX, &path);
     if (pc_scheduler_job() && pc_connection_read(connection, path.text, err) &&
         !has_gone(connection))
         return true;
     pc_buffer names = {0};
     size_t count = search(connection, NULL, &names);
-    default_path(NULL, &path);
+    default_path(NULL, NULL, &path);
     if (count > 1)
         pc_error_set(err, PC_ERR_USAGE, "choose a daemon with --connection-file: %s",
                      pc_buffer_text(&names));
@@ -166,7 +177,7 @@ static bool find_default(pc_connection *connection, pc_error *err) {
     return count == 1;
 }
 
-static bool finish(pc_connection *connection, pc_bytes url, pc_error *err) {
+static bool set_url_and_token(pc_connection *connection, pc_bytes url, pc_error *err) {
     while (pc_bytes_ends(url, "/"))
         url.len--;
     char copy[sizeof connection->url];
@@ -181,7 +192,7 @@ static bool finish(pc_connection *connection, pc_bytes url, pc_error *err) {
 bool pc_connection_for_url(pc_connection *connection, pc_bytes url, pc_error *err) {
     const char *file = pc_setting("PROFCONCAT_CONNECTION_FILE");
     *connection = (pc_connection){0};
-    if (!finish(connection, url, err))
+    if (!set_url_and_token(connection, url, err))
         return false;
     pc_connection given = *connection;
     pc_buffer names = {0};
@@ -191,7 +202,7 @@ bool pc_connection_for_url(pc_connection *connection, pc_bytes url, pc_error *er
     pc_buffer_free(&names);
     if (!is_known)
         *connection = given;
-    return finish(connection, url, err);
+    return set_url_and_token(connection, url, err);
 }
 
 bool pc_connection_find(pc_connection *connection, const char *file, const char *url,
@@ -202,11 +213,13 @@ bool pc_connection_find(pc_connection *connection, const char *file, const char 
     if (file && access(file, F_OK) != 0 && errno == ENOENT)
         return pc_fail(err, PC_ERR_IO, "no daemon is running: there is no connection file %s",
                        file);
-    if (url)
-        return file ? pc_connection_read(connection, file, err) &&
-                          finish(connection, pc_bytes_of(url), err)
-                    : pc_connection_for_url(connection, pc_bytes_of(url), err);
-    return (file ? pc_connection_read(connection, file, err) : find_default(connection, err)) &&
-           pc_connection_check_reach(connection, err) &&
-           finish(connection, pc_bytes_of(connection->url), err);
+    if (url && !file)
+        return pc_connection_for_url(connection, pc_bytes_of(url), err);
+    bool is_found =
+        file ? pc_connection_read(connection, file, err) : find_default(connection, err);
+    if (!is_found)
+        return false;
+    if (!url && !pc_connection_check_reach(connection, err))
+        return false;
+    return set_url_and_token(connection, pc_bytes_of(url ? url : connection->url), err);
 }

@@ -1,11 +1,13 @@
-/* The connection file, through which clients find a daemon and learn its token. */
+/* Writes and finds the connection file, through which clients find a daemon and learn its token. */
 #pragma once
 
 #include "proto/connection_file.h"
 
 /* For the daemon. Fills in all but the URL, the token and the certificate, and checks that the file
- * can be written and is no living daemon's. `file` is NULL for the default. */
-bool pc_connection_prepare(pc_connection *connection, const char *file, pc_error *err);
+ * can be written and is no living daemon's. `file` is NULL for the default. The file of
+ * `view` gets a name that no client searches for, so that none takes it for a daemon's. */
+bool pc_connection_prepare(pc_connection *connection, const char *file, bool is_view,
+                           pc_error *err);
 bool pc_connection_write(const pc_connection *connection, pc_error *err);
 /* Unless another daemon has put its own there. */
 void pc_connection_remove(const pc_connection *connection);

@@ -2,11 +2,13 @@
 
 #include "base/atomic_file.h"
 #include "base/clock.h"
-#include "daemon/client/discovery.h"
+#include "proto/connection_file.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>
 #include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { SHORTEST_TOKEN = 8, CODE_SECONDS = 3600 };
 
@@ -27,27 +29,52 @@ static bool set_token(pc_access *access, pc_bytes text, const char *source, pc_e
     while (text.len && text.data[0] <= ' ')
         text = pc_bytes_slice(text, 1, text.len);
     pc_label_set(access->token, sizeof access->token, text);
-    return (text.len >= SHORTEST_TOKEN && strspn(access->token, PC_TOKEN_CHARACTERS) == text.len) ||
-           pc_fail(err, PC_ERR_USAGE, "%s: a token is %d to %d letters, digits and -._~+/=", source,
-                   SHORTEST_TOKEN, PC_TOKEN_SIZE - 1);
+    if (text.len < SHORTEST_TOKEN || strspn(access->token, PC_TOKEN_CHARACTERS) != text.len)
+        return pc_fail(err, PC_ERR_USAGE,
+                       "%s: a token is %d to %d letters, digits and -._~+/=", source,
+                       SHORTEST_TOKEN, PC_TOKEN_SIZE - 1);
+    return true;
 }
 
-bool pc_access_init(pc_access *access, const pc_daemon_options *options, pc_error *err) {
+static bool choose_token(pc_access *access, const char *file, pc_error *err) {
+    if (!file)
+        return pc_random_hex(access->token, PC_CODE_SIZE - 1, err);
+    pc_buffer text = {0};
+    bool ok =
+        pc_file_read(file, &text, err) && set_token(access, pc_buffer_bytes(&text), file, err);
+    pc_buffer_free(&text);
+    return ok;
+}
+
+static bool leads_to_user(int output, bool is_view) {
+    /* A launcher may give each rank a terminal of its own, wherever the output really goes. */
+    if (pc_launcher_detect().name)
+        return false;
+    if (isatty(output))
+        return true;
+    /* `ssh host profconcat view` writes to a pipe or a socket. In a job, those lead to its log. */
+    struct stat status;
+    if (!is_view || pc_scheduler_job() || fstat(output, &status) != 0)
+        return false;
+    return S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode);
+}
+
+bool pc_access_init(pc_access *access, const pc_daemon_options *options, int output,
+                    pc_error *err) {
     access->options = options;
     access->code_expires = pc_clock_now() + CODE_SECONDS;
     pc_host_name(access->own_name);
-    snprintf(access->cookie, sizeof access->cookie, "profconcat-%u", access->address.port);
+    snprintf(access->cookie_name, sizeof access->cookie_name, "profconcat-%u",
+             access->address.port);
     if (options->no_auth)
         return true;
-    pc_buffer text = {0};
-    bool ok = options->token_file
-                  ? pc_file_read(options->token_file, &text, err) &&
-                        set_token(access, pc_buffer_bytes(&text), options->token_file, err)
-                  : pc_random_hex(access->token, PC_CODE_SIZE - 1, err);
-    pc_buffer_free(&text);
-    return ok && pc_random_hex(access->code, PC_CODE_SIZE - 1, err) &&
-           pc_random_hex(access->browser_code, PC_CODE_SIZE - 1, err) &&
-           pc_random_hex(access->pass, PC_CODE_SIZE - 1, err);
+    if (!choose_token(access, options->token_file, err))
+        return false;
+    if (leads_to_user(output, options->finished) &&
+        !pc_random_hex(access->code, PC_CODE_SIZE - 1, err))
+        return false;
+    return pc_random_hex(access->browser_code, PC_CODE_SIZE - 1, err) &&
+           pc_random_hex(access->read_only_token, PC_CODE_SIZE - 1, err);
 }
 
 static bool is_own_name(const pc_access *access, const char *name) {
@@ -76,11 +103,12 @@ bool pc_access_check_site(const pc_access *access, const pc_request *request, pc
                        "this daemon does not go by the name '%s'; start it with --allow-host",
                        name);
     const char *site = origin ? strstr(origin, "://") : NULL;
-    return !origin || (host && site && strcasecmp(site + 3, host) == 0) ||
-           pc_fail(err, PC_ERR_USAGE, "requests from another site are refused");
+    if (origin && !(host && site && strcasecmp(site + strlen("://"), host) == 0))
+        return pc_fail(err, PC_ERR_USAGE, "requests from another site are refused");
+    return true;
 }
 
-/* In a time that does not tell how much of it was right. */
+/* The time that this takes does not tell how much of `given` was right. */
 static bool is_secret(const char *given, const char *secret) {
     size_t len = strlen(secret);
     if (!given || !len || strlen(given) != len)
@@ -110,16 +138,17 @@ pc_credential pc_access_check_token(pc_access *access, pc_request *request) {
     bool is_code = reads && is_secret(in_url, code) && pc_clock_now() < access->code_expires;
     if (is_code || is_secret(in_url, access->token)) {
         char cookie[2 * PC_TOKEN_SIZE];
-        snprintf(cookie, sizeof cookie, "%s=%s; Path=/; HttpOnly; SameSite=Lax%s", access->cookie,
-                 is_code ? access->pass : access->token,
+        snprintf(cookie, sizeof cookie, "%s=%s; Path=/; HttpOnly; SameSite=Lax%s",
+                 access->cookie_name, is_code ? access->read_only_token : access->token,
                  access->options->certificate ? "; Secure" : "");
         pc_request_add_header(request, "Set-Cookie", cookie);
         if (is_code)
             *code = 0;
         return PC_TOKEN_IN_URL;
     }
-    const char *in_cookie = pc_request_cookie(request, access->cookie);
-    if (is_secret(in_cookie, access->token) || (reads && is_secret(in_cookie, access->pass)))
+    const char *in_cookie = pc_request_cookie(request, access->cookie_name);
+    if (is_secret(in_cookie, access->token) ||
+        (reads && is_secret(in_cookie, access->read_only_token)))
         return PC_TOKEN_GIVEN;
     return header ? PC_WRONG_TOKEN : PC_NO_TOKEN;
 }

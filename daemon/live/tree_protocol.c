@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "daemon/runs/snapshot.h"
+#include "base/text.h"
 #include "mpi/init.h"
 
 #include <math.h>
@@ -10,10 +10,14 @@
 /* Waiting ranks share cores with the job that they watch. */
 static const double idle_pause = 0.03;
 static const double busy_pause = 0.001;
-static const double lonely_pause = 0.25;
-static const double longest_beat = 1;
-static const double shortest_beat = 0.25;
+static const double single_process_pause = 0.25;
+static const double longest_heartbeat = 1;
+static const double shortest_heartbeat = 0.25;
 static const double slack = 1.5;
+
+static bool has_parent(const pc_tree_protocol *protocol) {
+    return protocol->topology->parent >= 0;
+}
 
 static void move_buffer(pc_buffer *to, pc_buffer *from) {
     pc_buffer_free(to);
@@ -21,18 +25,22 @@ static void move_buffer(pc_buffer *to, pc_buffer *from) {
     *from = (pc_buffer){0};
 }
 
-bool pc_tree_protocol_open(pc_tree_protocol *relay, const pc_topology *topology, double interval,
-                           pc_error *err) {
-    double beat = fmin(fmax(interval, shortest_beat), longest_beat);
-    *relay = (pc_tree_protocol){.topology = topology, .beat = beat, .limit = 2 * beat + slack};
-    bool ok = topology->parent < 0 || (relay->parent = pc_channel_open(topology->parent));
-    for (size_t i = 0; ok && i < topology->child_count; i++) {
-        pc_tree_protocol_child *child = &relay->children[i];
-        child->heard = pc_clock_now();
-        ok = (child->link = pc_channel_open(topology->children[i].rank)) &&
-             pc_rankset_add(&child->processes, (uint32_t)topology->children[i].rank);
+bool pc_tree_protocol_open(pc_tree_protocol *protocol, const pc_topology *topology, double interval,
+                           pc_clock *clock, pc_error *err) {
+    double heartbeat = fmin(fmax(interval, shortest_heartbeat), longest_heartbeat);
+    *protocol = (pc_tree_protocol){.topology = topology,
+                                   .clock = clock,
+                                   .heartbeat = heartbeat,
+                                   .stale_after = 2 * heartbeat + slack,
+                                   .parent = {topology->parent, PC_CHANNEL_WATCH}};
+    for (size_t i = 0; i < topology->child_count; i++) {
+        pc_tree_protocol_child *child = &protocol->children[i];
+        child->channel = (pc_channel){topology->children[i].rank, PC_CHANNEL_WATCH};
+        child->last_heard = clock();
+        if (!pc_rankset_add(&child->processes, (uint32_t)child->channel.peer))
+            return pc_fail_nomem(err);
     }
-    return ok || pc_fail_nomem(err);
+    return true;
 }
 
 void pc_stale_list_free(pc_stale_list *list) {
@@ -44,47 +52,47 @@ void pc_stale_list_free(pc_stale_list *list) {
     *list = (pc_stale_list){0};
 }
 
-void pc_tree_protocol_close(pc_tree_protocol *relay) {
+void pc_tree_protocol_close(pc_tree_protocol *protocol) {
     for (size_t i = 0; i < PC_CHILDREN_MAX; i++) {
-        pc_tree_protocol_child *child = &relay->children[i];
-        pc_channel_close(child->link);
+        pc_tree_protocol_child *child = &protocol->children[i];
+        pc_channel_close(&child->channel);
         pc_rankset_free(&child->processes);
         pc_rankset_free(&child->dumps);
         pc_stale_list_free(&child->stale);
         pc_buffer_free(&child->subtotal);
         pc_buffer_free(&child->detail.body);
     }
-    pc_channel_close(relay->parent);
-    pc_buffer_free(&relay->detail.body);
-    pc_rankset_free(&relay->dumps);
-    pc_buffer_free(&relay->known);
-    pc_buffer_free(&relay->plan);
-    pc_buffer_free(&relay->listings);
-    pc_buffer_free(&relay->subtotal);
+    pc_channel_close(&protocol->parent);
+    pc_buffer_free(&protocol->detail.body);
+    pc_rankset_free(&protocol->dumps);
+    pc_buffer_free(&protocol->root_directories);
+    pc_buffer_free(&protocol->plan);
+    pc_buffer_free(&protocol->listings);
+    pc_buffer_free(&protocol->subtotal);
 }
 
-void pc_tree_protocol_set_known(pc_tree_protocol *relay, pc_buffer *known) {
-    move_buffer(&relay->known, known);
-    relay->has_new_known = true;
-    for (size_t i = 0; i < relay->topology->child_count; i++)
-        relay->children[i].needs_known = relay->topology->children[i].leads_node;
+void pc_tree_protocol_set_directories(pc_tree_protocol *protocol, pc_buffer *root_directories) {
+    move_buffer(&protocol->root_directories, root_directories);
+    protocol->has_new_directories = true;
+    for (size_t i = 0; i < protocol->topology->child_count; i++)
+        protocol->children[i].needs_directories = protocol->topology->children[i].leads_node;
 }
 
-void pc_tree_protocol_set_plan(pc_tree_protocol *relay, pc_buffer *plan) {
-    move_buffer(&relay->plan, plan);
-    relay->has_new_plan = relay->plan.len;
-    for (size_t i = 0; i < relay->topology->child_count; i++)
-        relay->children[i].needs_plan = relay->plan.len;
+void pc_tree_protocol_set_plan(pc_tree_protocol *protocol, pc_buffer *plan) {
+    move_buffer(&protocol->plan, plan);
+    protocol->has_new_plan = protocol->plan.len;
+    for (size_t i = 0; i < protocol->topology->child_count; i++)
+        protocol->children[i].needs_plan = protocol->plan.len;
 }
 
-void pc_tree_protocol_begin_generation(pc_tree_protocol *relay, uint64_t generation) {
-    relay->orders.generation = generation;
-    relay->dumps.len = 0;
-    pc_tree_protocol_set_plan(relay, &(pc_buffer){0});
-    pc_buffer_free(&relay->listings);
-    pc_buffer_free(&relay->subtotal);
-    for (size_t i = 0; i < relay->topology->child_count; i++)
-        pc_buffer_free(&relay->children[i].subtotal);
+void pc_tree_protocol_begin_generation(pc_tree_protocol *protocol, uint64_t generation) {
+    protocol->command.generation = generation;
+    protocol->dumps.len = 0;
+    pc_tree_protocol_set_plan(protocol, &(pc_buffer){0});
+    pc_buffer_free(&protocol->listings);
+    pc_buffer_free(&protocol->subtotal);
+    for (size_t i = 0; i < protocol->topology->child_count; i++)
+        pc_buffer_free(&protocol->children[i].subtotal);
 }
 
 /* Staleness. A set that cannot be copied for want of memory only shortens the list. */
@@ -96,37 +104,50 @@ static void add_stale(pc_stale_list *list, const pc_stale *stale) {
     pc_rankset_unite(&list->items[list->len - 1].dumps, &stale->dumps);
 }
 
-static double unix_time_of(double instant) {
-    return pc_unix_time() - (pc_clock_now() - instant);
+static double unix_time_of(const pc_tree_protocol *protocol, double instant) {
+    return pc_clock_wall() - (protocol->clock() - instant);
 }
 
-static void add_processes(const pc_tree_protocol *relay, pc_rankset *processes) {
-    pc_rankset_add(processes, (uint32_t)relay->topology->rank);
-    for (size_t i = 0; i < relay->topology->child_count; i++)
-        pc_rankset_unite(processes, &relay->children[i].processes);
+static void add_processes(const pc_tree_protocol *protocol, pc_rankset *processes) {
+    pc_rankset_add(processes, (uint32_t)protocol->topology->rank);
+    for (size_t i = 0; i < protocol->topology->child_count; i++)
+        pc_rankset_unite(processes, &protocol->children[i].processes);
 }
 
-void pc_tree_protocol_list_stale(const pc_tree_protocol *relay, pc_stale_list *list) {
-    if (relay->busy_since && pc_clock_now() > relay->busy_since + relay->limit + relay->allowance) {
-        pc_stale own = {.dumps = relay->dumps, .since = unix_time_of(relay->busy_since)};
-        add_processes(relay, &own.processes);
+void pc_tree_protocol_list_stale(const pc_tree_protocol *protocol, pc_stale_list *list) {
+    if (protocol->busy_since &&
+        protocol->clock() > protocol->busy_since + protocol->stale_after + protocol->extra_time) {
+        pc_stale own = {.dumps = protocol->dumps,
+                        .since = unix_time_of(protocol, protocol->busy_since)};
+        add_processes(protocol, &own.processes);
         add_stale(list, &own);
         pc_rankset_free(&own.processes);
     }
-    for (size_t i = 0; i < relay->topology->child_count; i++) {
-        const pc_tree_protocol_child *child = &relay->children[i];
+    for (size_t i = 0; i < protocol->topology->child_count; i++) {
+        const pc_tree_protocol_child *child = &protocol->children[i];
         if (child->is_silent)
-            add_stale(list, &(pc_stale){child->processes, child->dumps, unix_time_of(child->heard),
-                                        true});
+            add_stale(list, &(pc_stale){child->processes, child->dumps,
+                                        unix_time_of(protocol, child->last_heard), true});
         for (size_t at = 0; !child->is_silent && at < child->stale.len; at++)
             add_stale(list, &child->stale.items[at]);
     }
 }
 
-pc_poll_errors pc_tree_protocol_errors(const pc_tree_protocol *relay) {
-    pc_poll_errors all = relay->trouble;
-    for (size_t i = 0; i < relay->topology->child_count; i++) {
-        const pc_poll_errors *theirs = &relay->children[i].trouble;
+bool pc_tree_protocol_has_silent(const pc_tree_protocol *protocol) {
+    bool has_silent = false;
+    for (size_t i = 0; i < protocol->topology->child_count; i++) {
+        const pc_tree_protocol_child *child = &protocol->children[i];
+        has_silent |= child->is_silent;
+        for (size_t at = 0; at < child->stale.len; at++)
+            has_silent |= child->stale.items[at].is_silent;
+    }
+    return has_silent;
+}
+
+pc_poll_errors pc_tree_protocol_errors(const pc_tree_protocol *protocol) {
+    pc_poll_errors all = protocol->errors;
+    for (size_t i = 0; i < protocol->topology->child_count; i++) {
+        const pc_poll_errors *theirs = &protocol->children[i].errors;
         if (!all.flawed_files)
             all.example = theirs->example;
         if (!all.failure.code)
@@ -138,23 +159,23 @@ pc_poll_errors pc_tree_protocol_errors(const pc_tree_protocol *relay) {
 
 /* Messages */
 
-static void pack_remark(const pc_error *remark, pc_buffer *out) {
-    pc_pack_bytes(out, pc_bytes_of(remark->code ? remark->text : ""));
+static void pack_error_text(const pc_error *error, pc_buffer *out) {
+    pc_pack_bytes(out, pc_bytes_of(error->code ? error->text : ""));
 }
 
-static void unpack_remark(pc_error *remark, pc_unpacker *in) {
+static void unpack_error_text(pc_error *error, pc_unpacker *in) {
     pc_bytes text = pc_unpack_bytes(in);
-    remark->code = text.len ? PC_ERR_IO : PC_OK;
-    pc_label_set(remark->text, sizeof remark->text, text);
+    error->code = text.len ? PC_ERR_IO : PC_OK;
+    pc_label_set(error->text, sizeof error->text, text);
 }
 
 /* A message that is lost would leave the sums wrong for good. */
-static void require(const pc_tree_protocol *relay, const pc_unpacker *in) {
+static void abort_unless_unpacked(const pc_tree_protocol *protocol, const pc_unpacker *in) {
     pc_error err;
     if (pc_unpack_finish(in, &err))
         return;
     pc_log_error("%s", err.text);
-    pc_mpi_session_abort(relay->topology);
+    pc_mpi_session_abort(protocol->topology);
 }
 
 static void unpack_onto(pc_buffer *buffer, pc_unpacker *in) {
@@ -162,78 +183,80 @@ static void unpack_onto(pc_buffer *buffer, pc_unpacker *in) {
     pc_unpack_allocated(in, !buffer->failure);
 }
 
-static void pack_plan(const pc_tree_protocol *relay, const pc_child *child, pc_buffer *out) {
-    pc_unpacker in = {.rest = pc_buffer_bytes(&relay->plan)};
-    pc_input_files sources = {0};
+static void pack_plan(const pc_tree_protocol *protocol, const pc_child *child, pc_buffer *out) {
+    pc_unpacker in = {.rest = pc_buffer_bytes(&protocol->plan)};
+    pc_input_files files = {0};
     pc_arena arena = {0};
-    pc_input_files_unpack(&sources, &arena, &in);
-    require(relay, &in);
-    pc_input_files_pack_owned(&sources, child->first, child->end, out);
+    pc_input_files_unpack(&files, &arena, &in);
+    abort_unless_unpacked(protocol, &in);
+    pc_input_files_pack_owned(&files, child->first, child->end, out);
     pc_arena_free(&arena);
-    free(sources.items);
+    free(files.items);
 }
 
-static void send_orders(pc_tree_protocol *relay, size_t index) {
-    pc_tree_protocol_child *child = &relay->children[index];
-    pc_orders orders = relay->orders;
-    bool is_due = child->needs_known || child->needs_plan || orders.ends ||
-                  orders.generation != child->sent.generation ||
-                  orders.sequence != child->sent.sequence || orders.detail != child->sent.detail;
-    if (!is_due || child->sent.ends || !pc_channel_can_send(child->link))
+static void send_command(pc_tree_protocol *protocol, size_t index) {
+    pc_tree_protocol_child *child = &protocol->children[index];
+    pc_watch_command command = protocol->command;
+    bool is_due = child->needs_directories || child->needs_plan || command.ends ||
+                  command.generation != child->sent.generation ||
+                  command.sequence != child->sent.sequence || command.detail != child->sent.detail;
+    if (!is_due || child->sent.ends || !pc_channel_can_send(&child->channel))
         return;
     pc_buffer message = {0};
-    pc_pack_uint(&message, orders.generation);
-    pc_pack_uint(&message, orders.sequence);
-    pc_pack_uint(&message, orders.detail);
-    pc_pack_uint(&message, orders.keep);
-    pc_pack_uint(&message, orders.ends);
-    pc_pack_bytes(&message, child->needs_known ? pc_buffer_bytes(&relay->known) : pc_bytes_of(""));
+    pc_pack_uint(&message, command.generation);
+    pc_pack_uint(&message, command.sequence);
+    pc_pack_uint(&message, command.detail);
+    pc_pack_uint(&message, command.keep);
+    pc_pack_uint(&message, command.ends);
+    pc_pack_bytes(&message, child->needs_directories ? pc_buffer_bytes(&protocol->root_directories)
+                                                     : pc_bytes_of(""));
     if (child->needs_plan)
-        pack_plan(relay, &relay->topology->children[index], &message);
+        pack_plan(protocol, &protocol->topology->children[index], &message);
     if (!message.failure) {
-        pc_channel_send(child->link, &message);
-        child->sent = orders;
-        child->needs_known = child->needs_plan = false;
+        pc_channel_send(&child->channel, &message);
+        child->sent = command;
+        child->needs_directories = child->needs_plan = false;
     }
     pc_buffer_free(&message);
 }
 
-static void take_orders(pc_tree_protocol *relay, pc_unpacker *in) {
+static void receive_command(pc_tree_protocol *protocol, pc_unpacker *in) {
     uint64_t generation = pc_unpack_uint(in);
-    if (generation != relay->orders.generation)
-        pc_tree_protocol_begin_generation(relay, generation);
-    relay->orders.sequence = pc_unpack_uint(in);
-    relay->orders.detail = pc_unpack_uint(in);
-    relay->orders.keep = pc_unpack_below(in, UINT32_MAX);
-    relay->orders.ends = pc_unpack_uint(in);
+    if (generation != protocol->command.generation)
+        pc_tree_protocol_begin_generation(protocol, generation);
+    protocol->command.sequence = pc_unpack_uint(in);
+    protocol->command.detail = pc_unpack_uint(in);
+    protocol->command.keep = pc_unpack_below(in, UINT32_MAX);
+    protocol->command.ends = pc_unpack_uint(in);
     pc_buffer part = {0};
     unpack_onto(&part, in);
     if (part.len)
-        pc_tree_protocol_set_known(relay, &part);
+        pc_tree_protocol_set_directories(protocol, &part);
     pc_buffer_add_bytes(&part, in->rest);
     pc_unpack_allocated(in, !part.failure);
     if (part.len)
-        pc_tree_protocol_set_plan(relay, &part);
+        pc_tree_protocol_set_plan(protocol, &part);
 }
 
-static bool children_have_ended(const pc_tree_protocol *relay) {
-    for (size_t i = 0; i < relay->topology->child_count; i++)
-        if (!relay->children[i].has_ended || !pc_channel_can_send(relay->children[i].link))
+static bool children_have_ended(const pc_tree_protocol *protocol) {
+    for (size_t i = 0; i < protocol->topology->child_count; i++)
+        if (!protocol->children[i].has_ended ||
+            !pc_channel_can_send(&protocol->children[i].channel))
             return false;
-    return relay->orders.ends;
+    return protocol->command.ends;
 }
 
-static void pack_status(const pc_tree_protocol *relay, pc_buffer *out) {
+static void pack_status(const pc_tree_protocol *protocol, pc_buffer *out) {
     pc_rankset processes = {0};
     pc_stale_list stale = {0};
-    add_processes(relay, &processes);
-    pc_tree_protocol_list_stale(relay, &stale);
-    pc_poll_errors trouble = pc_tree_protocol_errors(relay);
-    pc_pack_uint(out, trouble.flawed_files);
-    pack_remark(&trouble.example, out);
-    pack_remark(&trouble.failure, out);
+    add_processes(protocol, &processes);
+    pc_tree_protocol_list_stale(protocol, &stale);
+    pc_poll_errors errors = pc_tree_protocol_errors(protocol);
+    pc_pack_uint(out, errors.flawed_files);
+    pack_error_text(&errors.example, out);
+    pack_error_text(&errors.failure, out);
     pc_pack_ranks(out, &processes);
-    pc_pack_ranks(out, &relay->dumps);
+    pc_pack_ranks(out, &protocol->dumps);
     pc_pack_array(out, stale.len);
     for (size_t i = 0; i < stale.len; i++) {
         pc_pack_ranks(out, &stale.items[i].processes);
@@ -246,9 +269,9 @@ static void pack_status(const pc_tree_protocol *relay, pc_buffer *out) {
 }
 
 static void unpack_status(pc_tree_protocol_child *child, pc_unpacker *in) {
-    child->trouble.flawed_files = pc_unpack_uint(in);
-    unpack_remark(&child->trouble.example, in);
-    unpack_remark(&child->trouble.failure, in);
+    child->errors.flawed_files = pc_unpack_uint(in);
+    unpack_error_text(&child->errors.example, in);
+    unpack_error_text(&child->errors.failure, in);
     child->dumps.len = 0;
     pc_unpack_ranks(in, &child->processes);
     pc_unpack_ranks(in, &child->dumps);
@@ -264,47 +287,48 @@ static void unpack_status(pc_tree_protocol_child *child, pc_unpacker *in) {
     }
 }
 
-static void send_report(pc_tree_protocol *relay, double now) {
-    bool ends = children_have_ended(relay);
-    bool is_due =
-        ends || relay->has_news || relay->listings.len || now >= relay->reported + relay->beat;
-    if (!is_due || relay->has_ended || !pc_channel_can_send(relay->parent))
+static void send_report(pc_tree_protocol *protocol, double now) {
+    bool ends = children_have_ended(protocol);
+    bool is_due = ends || protocol->has_news || protocol->listings.len ||
+                  now >= protocol->last_reported + protocol->heartbeat;
+    if (!is_due || protocol->has_ended || !pc_channel_can_send(&protocol->parent))
         return;
     pc_buffer message = {0};
-    pc_pack_uint(&message, relay->sequence);
-    pc_pack_uint(&message, relay->wants_stop);
+    pc_pack_uint(&message, protocol->sequence);
+    pc_pack_uint(&message, protocol->wants_stop);
     pc_pack_uint(&message, ends);
-    pack_status(relay, &message);
-    pc_pack_uint(&message, relay->detail.order);
-    pc_pack_bytes(&message, pc_buffer_bytes(&relay->detail.body));
-    pc_pack_uint(&message, relay->orders.generation);
-    pc_pack_bytes(&message, pc_buffer_bytes(&relay->listings));
-    pc_buffer_add_bytes(&message, pc_buffer_bytes(&relay->subtotal));
+    pack_status(protocol, &message);
+    pc_pack_uint(&message, protocol->detail.request);
+    pc_pack_bytes(&message, pc_buffer_bytes(&protocol->detail.body));
+    pc_pack_uint(&message, protocol->command.generation);
+    pc_pack_bytes(&message, pc_buffer_bytes(&protocol->listings));
+    pc_buffer_add_bytes(&message, pc_buffer_bytes(&protocol->subtotal));
     if (!message.failure) {
-        pc_channel_send(relay->parent, &message);
-        pc_buffer_free(&relay->listings);
-        pc_buffer_free(&relay->subtotal);
-        pc_buffer_free(&relay->detail.body);
-        relay->has_news = false;
-        relay->has_ended = ends;
-        relay->reported = now;
+        pc_channel_send(&protocol->parent, &message);
+        pc_buffer_free(&protocol->listings);
+        pc_buffer_free(&protocol->subtotal);
+        pc_buffer_free(&protocol->detail.body);
+        protocol->has_news = false;
+        protocol->has_ended = ends;
+        protocol->last_reported = now;
     }
     pc_buffer_free(&message);
 }
 
-static void take_report(pc_tree_protocol *relay, pc_tree_protocol_child *child, pc_unpacker *in) {
+static void receive_report(pc_tree_protocol *protocol, pc_tree_protocol_child *child,
+                           pc_unpacker *in) {
     child->sequence = pc_unpack_uint(in);
-    relay->wants_stop |= pc_unpack_uint(in) != 0;
+    protocol->wants_stop |= pc_unpack_uint(in) != 0;
     child->has_ended = pc_unpack_uint(in);
     unpack_status(child, in);
-    uint64_t order = pc_unpack_uint(in);
-    if (order != child->detail.order)
+    uint64_t request = pc_unpack_uint(in);
+    if (request != child->detail.request)
         pc_buffer_free(&child->detail.body);
-    child->detail.order = order;
+    child->detail.request = request;
     unpack_onto(&child->detail.body, in);
-    if (pc_unpack_uint(in) != relay->orders.generation)
+    if (pc_unpack_uint(in) != protocol->command.generation)
         return;
-    unpack_onto(&relay->listings, in);
+    unpack_onto(&protocol->listings, in);
     if (in->rest.len) {
         child->subtotal.len = 0;
         pc_buffer_add_bytes(&child->subtotal, in->rest);
@@ -313,53 +337,58 @@ static void take_report(pc_tree_protocol *relay, pc_tree_protocol_child *child, 
 }
 
 /* From `child`, or from the parent if that is NULL. */
-static void receive(pc_tree_protocol *relay, pc_tree_protocol_child *child, double now) {
-    for (pc_buffer message = {0}; pc_channel_poll(child ? child->link : relay->parent, &message);) {
-        pc_unpacker in = {.rest = pc_buffer_bytes(&message)};
+static void receive(pc_tree_protocol *protocol, pc_tree_protocol_child *child, double now) {
+    pc_channel *channel = child ? &child->channel : &protocol->parent;
+    pc_channel_flush(channel);
+    while (pc_channel_receive(channel)) {
+        pc_unpacker in = {.rest = pc_buffer_bytes(&channel->in.message)};
+        pc_unpack_allocated(&in, !channel->in.message.failure);
         if (child) {
-            take_report(relay, child, &in);
-            child->heard = now;
+            receive_report(protocol, child, &in);
+            child->last_heard = now;
         } else {
-            take_orders(relay, &in);
+            receive_command(protocol, &in);
         }
-        require(relay, &in);
-        pc_buffer_free(&message);
+        abort_unless_unpacked(protocol, &in);
+        pc_buffer_free(&channel->in.message);
     }
 }
 
-double pc_tree_protocol_poll(pc_tree_protocol *relay) {
-    double now = pc_clock_now();
+double pc_tree_protocol_poll(pc_tree_protocol *protocol) {
+    double now = protocol->clock();
     bool is_moving = false;
-    if (relay->parent)
-        receive(relay, NULL, now);
-    for (size_t i = 0; i < relay->topology->child_count; i++) {
-        pc_tree_protocol_child *child = &relay->children[i];
-        receive(relay, child, now);
-        send_orders(relay, i);
-        /* A long message holds up the signs of life, but one to a silent child is no such sign. */
-        if (!child->is_silent && pc_channel_is_moving(child->link))
-            child->heard = now;
-        child->is_silent = !child->has_ended && now > child->heard + relay->limit;
-        is_moving |= pc_channel_is_moving(child->link);
+    if (has_parent(protocol))
+        receive(protocol, NULL, now);
+    for (size_t i = 0; i < protocol->topology->child_count; i++) {
+        pc_tree_protocol_child *child = &protocol->children[i];
+        receive(protocol, child, now);
+        send_command(protocol, i);
+        /* A long message holds up heartbeats, but one to a silent child proves nothing. */
+        if (!child->is_silent && pc_channel_is_moving(&child->channel))
+            child->last_heard = now;
+        child->is_silent = !child->has_ended && now > child->last_heard + protocol->stale_after;
+        is_moving |= pc_channel_is_moving(&child->channel);
     }
-    if (relay->parent) {
-        send_report(relay, now);
-        is_moving |= pc_channel_is_moving(relay->parent);
+    if (has_parent(protocol)) {
+        send_report(protocol, now);
+        is_moving |= pc_channel_is_moving(&protocol->parent);
     }
-    return is_moving ? busy_pause : relay->topology->size > 1 ? idle_pause : lonely_pause;
+    if (is_moving)
+        return busy_pause;
+    return protocol->topology->size > 1 ? idle_pause : single_process_pause;
 }
 
-uint64_t pc_tree_protocol_confirmed(const pc_tree_protocol *relay) {
-    uint64_t sequence = relay->orders.sequence;
-    for (size_t i = 0; i < relay->topology->child_count; i++)
-        if (!relay->children[i].is_silent)
-            sequence = PC_MIN(sequence, relay->children[i].sequence);
+uint64_t pc_tree_protocol_confirmed(const pc_tree_protocol *protocol) {
+    uint64_t sequence = protocol->command.sequence;
+    for (size_t i = 0; i < protocol->topology->child_count; i++)
+        if (!protocol->children[i].is_silent)
+            sequence = PC_MIN(sequence, protocol->children[i].sequence);
     return sequence;
 }
 
-bool pc_tree_protocol_has_ended(const pc_tree_protocol *relay) {
-    return relay->parent ? relay->has_ended && pc_channel_can_send(relay->parent)
-                         : children_have_ended(relay);
+bool pc_tree_protocol_has_ended(const pc_tree_protocol *protocol) {
+    return has_parent(protocol) ? protocol->has_ended && pc_channel_can_send(&protocol->parent)
+                                : children_have_ended(protocol);
 }
 
 double pc_stale_since(const pc_stale_list *list) {

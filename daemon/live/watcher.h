@@ -1,5 +1,5 @@
-/* Live totals of a job's files. Every process runs a loop that starts its rounds
- * (daemon/live/poll_cycle.h) and carries their results along the tree
+/* Keeps the sum of a running job's files up to date. Every process has a loop that starts its poll
+ * cycles (daemon/live/poll_cycle.h) and carries their results along the tree
  * (daemon/live/tree_protocol.h). */
 #pragma once
 
@@ -10,36 +10,36 @@
 
 typedef struct {
     pc_work work;
-    pc_tree_protocol relay;
+    pc_tree_protocol protocol;
     pc_snapshot *snapshot; /* on rank 0: the newest sum, or NULL */
 
     /* The rest is private. */
     pc_watcher watcher;
-    pc_work_queue lane;
+    pc_work_queue queue;
     uv_timer_t look_timer, poll_timer;
     double interval;
     void (*notify)(void *context);
     void *context;
     bool should_list, should_scan;
-    bool looks_again;      /* once the look at hand is over */
-    uint64_t first_ticket; /* of the generation */
-    uint64_t listed;       /* the sequence when this process last listed */
-    uint64_t confirmed;    /* by the children, when the last round began */
-    pc_poll_cycle round;
+    bool looks_again;        /* once the look at hand is over */
+    uint64_t first_sequence; /* of the generation */
+    uint64_t listed;         /* the sequence when this process last listed */
+    uint64_t confirmed;      /* by the children, when the last cycle began */
+    pc_poll_cycle cycle;
     pc_buffer encoded;
-    uint64_t detail_order; /* that the last round for a detailed sum answered */
+    uint64_t detail_request; /* that the last cycle for a detailed sum answered */
     bool was_detail, has_detail;
     pc_snapshot *made, *detail;
     pc_error outcome, logged;
 } pc_watch;
 
-/* Rank 0 sets the whole topology watching the inputs of `delivery`'s job. `notify` is called
+/* Rank 0 sets the whole topology watching the inputs of `commit`'s options. `notify` is called
  * whenever something may have changed. The watch starts zeroed, and must not be moved. It begins
  * with the first pc_watch_look. */
 bool pc_watch_start(pc_watch *watch, uv_loop_t *loop, const pc_commit *commit, double interval,
-                    void (*notify)(void *context), void *context, pc_error *err);
+                    pc_clock *clock, void (*notify)(void *context), void *context, pc_error *err);
 /* The others take part with this, until rank 0 ends it. */
-void pc_watch_follow(pc_topology *topology, pc_unpacker *order);
+void pc_watch_follow(pc_topology *topology, pc_unpacker *request);
 
 /* Asks all to list and read now. Returns a sequence for pc_watch_has_looked. */
 uint64_t pc_watch_look(pc_watch *watch);
@@ -49,7 +49,7 @@ bool pc_watch_has_looked(const pc_watch *watch, uint64_t sequence);
 uint64_t pc_watch_forget(pc_watch *watch);
 
 /* Asks for one sum with more PC_KEEP_ flags, in place of any that was asked for before. */
-void pc_watch_order_detail(pc_watch *watch, unsigned keep);
+void pc_watch_request_detail(pc_watch *watch, unsigned keep);
 /* True, once, when that is done. The caller then holds `*detail`, which is NULL after a failure. */
 bool pc_watch_take_detail(pc_watch *watch, pc_snapshot **detail);
 

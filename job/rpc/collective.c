@@ -11,16 +11,16 @@
 static const double tick = 0.25;
 
 /* For failures that leave some processes out of reach. */
-static _Noreturn void give_up(const pc_topology *topology, const pc_error *err) {
+static _Noreturn void abort_job(const pc_topology *topology, const pc_error *err) {
     pc_log_error("%s", err->text);
     pc_mpi_session_abort(topology);
 }
 
-static void pack_order(const void *state, const pc_child *child, pc_buffer *out) {
+static void pack_request(const void *state, const pc_child *child, pc_buffer *out) {
     const pc_collective *step = state;
-    pc_pack_uint(out, step->order);
-    if (step->pack_order)
-        step->pack_order(step->state, child, out);
+    pc_pack_uint(out, step->kind);
+    if (step->pack_request)
+        step->pack_request(step->state, child, out);
 }
 
 typedef struct {
@@ -29,10 +29,10 @@ typedef struct {
     bool done;
     pthread_mutex_t mutex;
     pthread_cond_t changed;
-} share;
+} local_work;
 
-static void *do_share(void *opaque) {
-    share *own = opaque;
+static void *run_work(void *opaque) {
+    local_work *own = opaque;
     if (own->step->work(own->step->state, &own->outcome))
         own->outcome.code = PC_OK;
     pthread_mutex_lock(&own->mutex);
@@ -43,11 +43,11 @@ static void *do_share(void *opaque) {
 }
 
 /* A read can hang for good on a lost file server, so the deadline is kept by another thread. */
-static bool share_ends_in_time(share *own, double deadline) {
+static bool work_until(local_work *own, double deadline) {
     pc_progress *progress = own->step->progress;
     pthread_t thread;
-    if ((!progress && isinf(deadline)) || pthread_create(&thread, NULL, do_share, own) != 0) {
-        do_share(own);
+    if ((!progress && isinf(deadline)) || pthread_create(&thread, NULL, run_work, own) != 0) {
+        run_work(own);
         return true;
     }
     if (progress)
@@ -71,14 +71,14 @@ static bool share_ends_in_time(share *own, double deadline) {
 bool pc_collective_run(pc_topology *topology, const pc_collective *step, pc_error *err) {
     double own_deadline = topology->timeout ? pc_clock_now() + topology->timeout : INFINITY;
     double deadline = pc_topology_deadline(topology);
-    share own = {
+    local_work own = {
         .step = step, .mutex = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
     err->code = PC_OK;
     /* What is left until `deadline` is for the other children to say who is silent beneath them. */
-    if (!pc_topology_scatter(topology, pack_order, step, own_deadline, err) &&
+    if (!pc_topology_scatter(topology, pack_request, step, own_deadline, err) &&
         !topology->silent.len)
-        give_up(topology, err);
-    if (!err->code && share_ends_in_time(&own, own_deadline))
+        abort_job(topology, err);
+    if (!err->code && work_until(&own, own_deadline))
         *err = own.outcome;
     else if (!err->code)
         pc_topology_set_silent(topology, topology->rank, err);
@@ -87,17 +87,17 @@ bool pc_collective_run(pc_topology *topology, const pc_collective *step, pc_erro
                        deadline, err);
     /* After a missed deadline a thread or MPI may still be using the state: never return. */
     if (topology->silent.len && topology->parent < 0)
-        give_up(topology, err);
+        abort_job(topology, err);
     while (topology->silent.len)
         pause();
     return !err->code;
 }
 
 void pc_collective_follow(pc_topology *topology, const pc_collective *step,
-                          const pc_unpacker *order) {
+                          const pc_unpacker *request) {
     pc_error err;
-    if (!pc_unpack_finish(order, &err))
-        give_up(topology, &err);
+    if (!pc_unpack_finish(request, &err))
+        abort_job(topology, &err);
     pc_collective_run(topology, step, &err); /* rank 0 reports the outcome */
 }
 
@@ -105,15 +105,15 @@ pc_rpc_kind pc_collective_await(pc_topology *topology, pc_buffer *message, pc_un
     pc_message_receive(topology->parent, message, INFINITY);
     pc_error err;
     *in = (pc_unpacker){.rest = pc_buffer_bytes(message)};
-    pc_rpc_kind order = pc_unpack_below(in, PC_RPC_KINDS);
+    pc_rpc_kind kind = pc_unpack_below(in, PC_RPC_KINDS);
     if (!pc_buffer_finish(message, &err) || !pc_unpack_finish(in, &err))
-        give_up(topology, &err);
-    return order;
+        abort_job(topology, &err);
+    return kind;
 }
 
-void pc_collective_stop(pc_topology *topology) {
+void pc_stop_workers(pc_topology *topology) {
     pc_error err = {0};
-    if (!pc_topology_scatter(topology, pack_order, &(pc_collective){.order = PC_RPC_END},
+    if (!pc_topology_scatter(topology, pack_request, &(pc_collective){.kind = PC_RPC_END},
                              pc_topology_deadline(topology), &err))
-        give_up(topology, &err);
+        abort_job(topology, &err);
 }

@@ -1,6 +1,6 @@
-/* One step of a job. Rank 0 sends an order down the topology's tree, every process does its share,
- * and the results are reduced on the way back. Only rank 0 knows what comes next, so it can stop at
- * any error; the others wait for orders in pc_worker_loop. */
+/* Runs one step of a merge on all processes. Rank 0 sends a request down the topology's tree, every
+ * process does its share, and the results are reduced on the way back. Only rank 0 knows what comes
+ * next, so it can stop at any error; the others wait for requests in pc_worker_loop. */
 #pragma once
 
 #include "job/read/progress.h"
@@ -21,10 +21,10 @@ typedef enum {
 } pc_rpc_kind;
 
 typedef struct {
-    pc_rpc_kind order;
+    pc_rpc_kind kind;
     void *state;
     /* Packs what the processes of one subtree need to know. */
-    pc_child_packer *pack_order;
+    pc_child_packer *pack_request;
     /* This process's share. It may run on another thread, and calls no MPI. */
     bool (*work)(void *state, pc_error *err);
     void (*pack_result)(const void *state, pc_buffer *out);
@@ -34,11 +34,11 @@ typedef struct {
 
 /* Rank 0 starts the step with this. If a process misses the deadline it ends the whole job. */
 bool pc_collective_run(pc_topology *topology, const pc_collective *step, pc_error *err);
-/* The others take part with this, once they have unpacked `order` into the step's state. */
+/* The others take part with this, once they have unpacked `request` into the step's state. */
 void pc_collective_follow(pc_topology *topology, const pc_collective *step,
-                          const pc_unpacker *order);
+                          const pc_unpacker *request);
 
-/* Waits for the parent's next order, and leaves `in` after its kind. */
+/* Waits for the parent's next request, and leaves `in` after its kind. */
 pc_rpc_kind pc_collective_await(pc_topology *topology, pc_buffer *message, pc_unpacker *in);
-/* Passes on the order to end. */
-void pc_collective_stop(pc_topology *topology);
+/* Sends the children the request to leave pc_worker_loop, which they pass on. */
+void pc_stop_workers(pc_topology *topology);

@@ -1,4 +1,4 @@
-/* An order to work through planned files: the job, and the sources of one subtree. */
+/* Packs and unpacks a request to read files: the options, and the input files of one subtree. */
 #pragma once
 
 #include "job/read/reader_threads.h"
@@ -13,10 +13,10 @@ typedef struct {
 
 /* For pc_collective: `state` starts with a pc_work_item. */
 void pc_work_item_pack(const void *state, const pc_child *child, pc_buffer *out);
-void pc_work_item_unpack(pc_work_item *assignment, const pc_topology *topology, pc_unpacker *order);
-void pc_work_item_free_unpacked(pc_work_item *assignment);
+void pc_work_item_unpack(pc_work_item *item, const pc_topology *topology, pc_unpacker *request);
+void pc_work_item_free_unpacked(pc_work_item *item);
 
 /* The display for rank 0 to show meanwhile, or NULL. */
-pc_progress *pc_work_item_progress(pc_work_item *assignment);
-/* A crew for this process's share, which lacks its members and their functions. */
-pc_reader_threads pc_work_item_readers(pc_work_item *assignment);
+pc_progress *pc_work_item_progress(pc_work_item *item);
+/* Reader threads for this process's files. The caller adds their states and functions. */
+pc_reader_threads pc_work_item_readers(pc_work_item *item);

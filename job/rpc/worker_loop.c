@@ -9,10 +9,10 @@
 #include "job/read/parallel_read.h"
 #include "job/rpc/collective.h"
 
-/* One wait for an order and the step after it each get a timeout, and the tree some slack. */
+/* One wait for a request and the step after it each get a timeout, and the tree some slack. */
 static const double root_allowance = 5;
 
-static pc_rpc_handler *const followers[PC_RPC_KINDS] = {
+static pc_rpc_handler *const handlers[PC_RPC_KINDS] = {
     [PC_RPC_SHARED_DIRS] = pc_shared_dirs_follow, [PC_RPC_DISCOVER] = pc_discover_follow,
     [PC_RPC_PROBE] = pc_remote_probe_follow,      [PC_RPC_STAT] = pc_remote_stat_follow,
     [PC_RPC_READ] = pc_parallel_read_follow,      [PC_RPC_WRITE_RANKS] = pc_split_by_rank_follow,
@@ -22,24 +22,20 @@ static pc_rpc_handler *const followers[PC_RPC_KINDS] = {
 void pc_worker_loop(pc_topology *topology, pc_rpc_handler *watch) {
     pc_buffer message = {0};
     /* Rank 0 names any other that stays silent; one of its children does so for it. */
-    double patience =
+    double time_limit =
         topology->position == 1 && topology->timeout ? 2 * topology->timeout + root_allowance : 0;
-    for (pc_rpc_kind order = PC_RPC_KINDS; order != PC_RPC_END;) {
-        pc_watchdog dog;
-        pc_watchdog_start(&dog, patience, "timed out after %g s: MPI rank 0 stayed silent",
+    for (pc_rpc_kind kind = PC_RPC_KINDS; kind != PC_RPC_END;) {
+        pc_watchdog watchdog;
+        pc_watchdog_start(&watchdog, time_limit, "timed out after %g s: MPI rank 0 stayed silent",
                           topology->timeout);
         pc_unpacker in;
-        order = pc_collective_await(topology, &message, &in);
-        if (followers[order])
-            followers[order](topology, &in);
-        pc_watchdog_stop(&dog);
-        if (order == PC_RPC_WATCH) /* it has no time limit */
+        kind = pc_collective_await(topology, &message, &in);
+        if (handlers[kind])
+            handlers[kind](topology, &in);
+        pc_watchdog_stop(&watchdog);
+        if (kind == PC_RPC_WATCH) /* it has no time limit */
             watch(topology, &in);
     }
     pc_buffer_free(&message);
-    pc_collective_stop(topology);
-}
-
-void pc_stop_workers(pc_topology *topology) {
-    pc_collective_stop(topology);
+    pc_stop_workers(topology);
 }

@@ -1,11 +1,9 @@
-/* The life of every process but rank 0. */
+/* Carries out rank 0's requests on every other process. */
 #pragma once
 
-#include "mpi/topology.h"
-#include "proto/io/msgpack.h"
+#include "job/rpc/collective.h"
 
-typedef void pc_rpc_handler(pc_topology *topology, pc_unpacker *order);
+typedef void pc_rpc_handler(pc_topology *topology, pc_unpacker *request);
 
-/* Carries out orders until rank 0 calls pc_stop_workers. `watch` takes PC_RPC_WATCH. */
+/* Carries out requests until rank 0 calls pc_stop_workers. `watch` takes PC_RPC_WATCH. */
 void pc_worker_loop(pc_topology *topology, pc_rpc_handler *watch);
-void pc_stop_workers(pc_topology *topology);

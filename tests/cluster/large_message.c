@@ -33,19 +33,18 @@ static bool absorb_words(void *value, pc_unpacker *in, pc_error *err) {
     return pc_unpack_finish(in, err);
 }
 
-static void use_link(int rank) {
-    pc_channel *link = pc_channel_open(1 - rank);
-    pc_buffer message = {0};
+static void use_channel(int rank) {
+    pc_channel channel = {1 - rank, PC_CHANNEL_WATCH};
     if (rank == 1) {
+        pc_buffer message = {0};
         pack_words(NULL, &message);
-        pc_channel_send(link, &message);
+        pc_channel_send(&channel, &message);
     }
-    while (!pc_channel_poll(link, &message) && (rank == 0 || !pc_channel_can_send(link)))
-        pc_clock_sleep(pc_channel_is_moving(link) ? 0 : 0.01);
+    while (rank == 0 ? !pc_channel_receive(&channel) : !pc_channel_flush(&channel))
+        pc_clock_sleep(pc_channel_is_moving(&channel) ? 0 : 0.01);
     if (rank == 0)
-        print_arrival("link", pc_buffer_bytes(&message));
-    pc_buffer_free(&message);
-    pc_channel_close(link);
+        print_arrival("channel", pc_buffer_bytes(&channel.in.message));
+    pc_channel_close(&channel);
 }
 
 int main(void) {
@@ -55,7 +54,7 @@ int main(void) {
               pc_topology_reduce(&session.topology, &(pc_reducible){NULL, pack_words, absorb_words},
                                  INFINITY, &err);
     if (ok)
-        use_link(session.topology.rank);
+        use_channel(session.topology.rank);
     else
         fprintf(stderr, "%s\n", err.text);
     pc_mpi_session_end(&session);

@@ -62,17 +62,17 @@ WRAP(realloc);
 WRAP(reallocarray);
 WRAP(free);
 
-bool __wrap_pc_message_send(pc_message *parcels, size_t count, double deadline) {
+bool __wrap_pc_message_send(pc_message *messages, size_t count, double deadline) {
     meter *own = &meters[own_rank()];
     for (size_t i = 0; i < count; i++) {
-        meter *theirs = &meters[parcels[i].to];
+        meter *theirs = &meters[messages[i].to];
         xbt_assert(theirs->unread_count < UNREAD_MAX);
         theirs->unread[theirs->unread_count++] = (postmark){own_rank(), own->round + 1};
         if (theirs->bell && theirs->unread_count == 1)
             sg_sem_release(theirs->bell);
     }
     own->is_sending = true;
-    bool ok = __real_pc_message_send(parcels, count, deadline);
+    bool ok = __real_pc_message_send(messages, count, deadline);
     own->is_sending = false;
     go_to_own_host();
     return ok;

@@ -75,4 +75,4 @@ def test_a_message_of_more_than_2_gib_arrives(build):
     program = build.command.with_name("tests") / "cluster" / "large_message"
     done = execute(["timeout", "-k", "5", "240", build.launcher, "-n", "2", program], env=MPI_ENV)
     size = 2**31 + 8 * 12345
-    assert done.stdout.split() == ["reduction", str(size), "link", str(size)]
+    assert done.stdout.split() == ["reduction", str(size), "channel", str(size)]

@@ -9,7 +9,7 @@ import socket
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 import dumps
 import jsonschema
@@ -207,19 +207,7 @@ def test_only_the_token_lets_in(serve):
     daemon.put("job", 0, body(a=1.0), auth=False, status=401)
     daemon.get(RUNS, headers={"Authorization": f"token {daemon.token}"})
     daemon.get(f"{RUNS}?token={daemon.token}", auth=False)
-
-    printed = daemon.streams[0].read_text().strip()
-    assert printed.startswith(daemon.url)
-    assert daemon.token not in printed + daemon.log()
     assert daemon.token.encode() not in Path(f"/proc/{daemon.pid}/cmdline").read_bytes()
-    opening = "/?" + urlsplit(printed).query
-    first = daemon.get(opening, auth=False, headers={"Accept": "text/html"}, status=303)
-    assert first.headers["Location"] == "/" and "HttpOnly" in first.headers["Set-Cookie"]
-    cookie = {"Cookie": first.headers["Set-Cookie"].split(";")[0]}
-    assert daemon.token not in cookie["Cookie"]
-    daemon.get(RUNS, auth=False, headers=cookie)
-    daemon.put("job", 0, body(a=1.0), auth=False, headers=cookie, status=401)
-    daemon.get(opening, auth=False, status=401)
     assert daemon.client("query", "url").stdout == f"{daemon.url}/?token={daemon.token}\n"
 
 

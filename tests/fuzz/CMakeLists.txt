@@ -27,9 +27,8 @@ profconcat_fuzzer(upload upload.c LINK pc_daemon)
 profconcat_fuzzer(side_file side_file.c WRAP pc_file_read pc_file_sync_parent pc_removal access)
 profconcat_fuzzer(wire wire.c LINK pc_daemon
                   WRAP pc_collective_follow pc_message_await pc_message_receive pc_unpack_finish
-                       pc_channel_open pc_channel_close pc_channel_can_send pc_channel_is_moving pc_channel_send
-                       pc_channel_poll)
-profconcat_fuzzer(seating seating.c
+                       pc_channel_send pc_channel_receive)
+profconcat_fuzzer(topology topology.c
                   WRAP pc_message_await pc_message_await_anyone pc_message_receive pc_message_send)
 target_sources(fuzz_pcprof PRIVATE nudge.c)
 target_sources(fuzz_wire PRIVATE nudge.c)

@@ -213,12 +213,12 @@ def wire():
     return [bytes([kind]) + packed(down) + up + spare for kind, down, up in messages]
 
 
-def seating():
-    def census(**ranks):
+def topology():
+    def nodes(**ranks):
         places = {bytes(16) + host.encode(): text for host, text in ranks.items()}
         return packed(packed([0, "", ""], places))
 
-    root = b"\0\6" + census(a="4", b="5") + census(host="2", a="3") + census(host="1")
+    root = b"\0\6" + nodes(a="4", b="5") + nodes(host="2", a="3") + nodes(host="1")
     leader = b"\3\x0c" + packed(packed(5, 2, 4, 4, 5, ["3,6-8", "9-11"]))
     neighbour = b"\7\x0c" + packed(packed(7, 2, 4, 4, 5, ["3,6-8"]))
     return [root, leader, neighbour]
@@ -284,7 +284,7 @@ def side_file():
 
 
 FORMATS = [pstats, vmprof, pyinstrument, folded, pprof, speedscope, memray]
-OTHERS = [pcprof, wire, seating, pattern, rankset, zstd_frame, upload, side_file]
+OTHERS = [pcprof, wire, topology, pattern, rankset, zstd_frame, upload, side_file]
 MAKERS = {maker.__name__: maker for maker in FORMATS + OTHERS}
 
 

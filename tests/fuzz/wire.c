@@ -1,6 +1,7 @@
 /* A byte for the kind, then a message from the parent as a msgpack bin, then one from a child. They
  * arrive at a process in the middle of a topology. The linker puts the functions below in the place
- * of those that talk to MPI, and no order is carried out on the files that it names. */
+ * of those that talk to MPI, and no request is carried out on the files that it names. */
+#include "base/clock.h"
 #include "daemon/live/tree_protocol.h"
 #include "job/input/discover.h"
 #include "job/input/remote_stat.h"
@@ -10,12 +11,13 @@
 #include "job/read/parallel_read.h"
 #include "job/rpc/collective.h"
 #include "job/rpc/worker_loop.h"
+#include "mpi/message.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <math.h>
 
 enum { PARENT, OWN, CHILD };
-enum { RELAY = 7, KINDS }; /* the steps come first */
+enum { TREE_PROTOCOL = 7, KINDS }; /* the steps come first */
 
 static pc_bytes from[CHILD + 1]; /* by rank; emptied on arrival */
 static bool has_given_up;
@@ -51,15 +53,15 @@ bool __wrap_pc_message_receive(int peer, pc_buffer *message, double deadline) {
 }
 
 void __wrap_pc_collective_follow(pc_topology *topology, const pc_collective *step,
-                                 const pc_unpacker *order) {
+                                 const pc_unpacker *request) {
     pc_error err = {0};
-    if (order->failure)
+    if (request->failure)
         return;
     pc_buffer out = {0};
-    step->pack_order(step->state, &topology->children[0], &out);
+    step->pack_request(step->state, &topology->children[0], &out);
     topology->parent = -1; /* so that nothing is sent */
     /* A child's profile is added to one's own, which is empty here: see `position`. */
-    if ((step->order != PC_RPC_READ || step->work(step->state, &err)) &&
+    if ((step->kind != PC_RPC_READ || step->work(step->state, &err)) &&
         pc_topology_reduce(topology,
                            &(pc_reducible){step->state, step->pack_result, step->absorb_result},
                            INFINITY, &err)) {
@@ -69,56 +71,39 @@ void __wrap_pc_collective_follow(pc_topology *topology, const pc_collective *ste
     pc_buffer_free(&out);
 }
 
-/* The daemon's relay */
+/* The daemon's tree protocol */
 
-pc_channel *__wrap_pc_channel_open(int peer) {
-    return (pc_channel *)&from[peer];
-}
-
-void __wrap_pc_channel_close(pc_channel *link) {
-    (void)link;
-}
-
-bool __wrap_pc_channel_can_send(const pc_channel *link) {
-    return link && !has_given_up;
-}
-
-bool __wrap_pc_channel_is_moving(const pc_channel *link) {
-    return !link;
-}
-
-void __wrap_pc_channel_send(pc_channel *link, pc_buffer *message) {
-    (void)link;
+void __wrap_pc_channel_send(pc_channel *channel, pc_buffer *message) {
+    (void)channel;
     pc_buffer_free(message);
 }
 
-bool __wrap_pc_channel_poll(pc_channel *link, pc_buffer *message) {
-    int peer = (int)((pc_bytes *)link - from);
-    if (!from[peer].len || has_given_up)
+bool __wrap_pc_channel_receive(pc_channel *channel) {
+    if (!from[channel->peer].len || has_given_up)
         return false;
-    deliver(peer, message);
+    deliver(channel->peer, &channel->in.message);
     return true;
 }
 
-/* Where the relay would end the job, it only falls silent. */
+/* Where the protocol would end the job, it only falls silent. */
 bool __real_pc_unpack_finish(const pc_unpacker *in, pc_error *err);
 bool __wrap_pc_unpack_finish(const pc_unpacker *in, pc_error *err) {
     has_given_up |= in->failure != PC_OK;
-    return __real_pc_unpack_finish(in, err) || kind == RELAY;
+    return __real_pc_unpack_finish(in, err) || kind == TREE_PROTOCOL;
 }
 
-static void relay_once(const pc_topology *topology) {
-    pc_tree_protocol relay;
-    REQUIRE(pc_tree_protocol_open(&relay, topology, 1, &(pc_error){0}));
-    relay.limit = INFINITY;
-    relay.has_news = true;
-    pc_tree_protocol_poll(&relay);
-    was_understood[RELAY] |= !has_given_up;
-    pc_tree_protocol_close(&relay);
+static void poll_once(const pc_topology *topology) {
+    pc_tree_protocol protocol;
+    REQUIRE(pc_tree_protocol_open(&protocol, topology, 1, pc_clock_now, &(pc_error){0}));
+    protocol.stale_after = INFINITY;
+    protocol.has_news = true;
+    pc_tree_protocol_poll(&protocol);
+    was_understood[TREE_PROTOCOL] |= !has_given_up;
+    pc_tree_protocol_close(&protocol);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static pc_rpc_handler *const followers[RELAY] = {
+    static pc_rpc_handler *const handlers[TREE_PROTOCOL] = {
         pc_shared_dirs_follow, pc_discover_follow,      pc_remote_probe_follow,
         pc_remote_stat_follow, pc_parallel_read_follow, pc_split_by_rank_follow,
         pc_removal_follow};
@@ -126,7 +111,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         return 0;
     kind = data[0];
     pc_unpacker in = {.rest = {data + 1, size - 1}};
-    pc_bytes order = from[PARENT] = fuzz_copy(pc_unpack_bytes(&in));
+    pc_bytes request = from[PARENT] = fuzz_copy(pc_unpack_bytes(&in));
     from[CHILD] = in.rest;
     has_given_up = false;
     pc_topology topology = {.rank = OWN,
@@ -136,11 +121,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                             .parent = PARENT,
                             .children = {{CHILD, CHILD, CHILD + 1, true}},
                             .child_count = 1};
-    if (kind == RELAY)
-        relay_once(&topology);
+    if (kind == TREE_PROTOCOL)
+        poll_once(&topology);
     else
-        followers[kind](&topology, &(pc_unpacker){.rest = order});
+        handlers[kind](&topology, &(pc_unpacker){.rest = request});
     pc_rankset_free(&topology.silent);
-    free((void *)order.data);
+    free((void *)request.data);
     return 0;
 }

@@ -26,7 +26,7 @@ def forgive_network_errors(tab):
 
 def test_the_printed_url_opens_the_runs_which_filter_and_compare(serve, new_tab):
     daemon = serve()
-    tab = new_tab().open(daemon.streams[0].read_text().strip())
+    tab = new_tab().open(daemon.login_url())
     assert tab.page.url == f"{daemon.url}/#/"
     expect(tab.page.get_by_text("No runs yet")).to_be_visible()
     daemon.call("PUT", f"{RUNS}/old/ranks/0?project=solver", body(same=2.0, grows=1.0))

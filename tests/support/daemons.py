@@ -5,6 +5,7 @@ import http.client
 import json
 import marshal
 import os
+import shlex
 import subprocess
 import time
 from dataclasses import dataclass
@@ -51,7 +52,9 @@ class Answer:
 class Daemon:
     command = "serve"
 
-    def __init__(self, folder, *args, np=None, prefix=(), wrapper=(), env=None, name="daemon"):
+    def __init__(
+        self, folder, *args, np=None, prefix=(), wrapper=(), env=None, name="daemon", stdout=None
+    ):
         self.folder = Path(folder)
         self.file = self.folder / f".{name}.json"
         self.file.unlink(missing_ok=True)
@@ -68,7 +71,7 @@ class Daemon:
                 cwd=folder,
                 env={**os.environ, **(support.MPI_ENV if np else {}), **self.env},
                 stdin=subprocess.DEVNULL,
-                stdout=out,
+                stdout=stdout or out,
                 stderr=err,
             )
 
@@ -82,6 +85,13 @@ class Daemon:
 
     def log(self):
         return self.streams[1].read_text()
+
+    def login_url(self):
+        """Runs the command that the daemon printed into its log."""
+        command = self.streams[0].read_text().partition("run: profconcat ")[2]
+        words = shlex.split(command)
+        until((self.folder / words[-1]).exists)
+        return self.client(*words).stdout.strip()
 
     def connect(self):
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)

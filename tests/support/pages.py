@@ -13,15 +13,17 @@ expect.set_options(timeout=60_000)
 
 
 class Viewer(daemons.Daemon):
-    """`profconcat view`, which prints its URL and leaves no connection file."""
+    """`profconcat view`, with its output in a log."""
 
     command = "view"
 
     def await_start(self):
         printed = self.streams[0].read_text
-        daemons.until(lambda: "\n" in printed() or self.process.poll() is not None, seconds=300)
+        daemons.until(
+            lambda: printed().count("\n") == 2 or self.process.poll() is not None, seconds=300
+        )
         assert self.process.poll() is None, self.log()
-        self.printed = printed().strip()
+        self.printed = self.login_url()
         self.url = self.printed.split("/?")[0]
         return self
 

@@ -3,6 +3,7 @@
  * place. */
 #include "mpi/topology_build.h"
 
+#include "mpi/message.h"
 #include "proto/io/msgpack.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -26,13 +27,15 @@ bool __wrap_pc_message_receive(int peer, pc_buffer *message, double deadline) {
     return true;
 }
 
-bool __wrap_pc_message_send(pc_message *parcels, size_t count, double deadline) {
-    (void)parcels, (void)count, (void)deadline;
+bool __wrap_pc_message_send(pc_message *messages, size_t count, double deadline) {
+    (void)deadline;
+    for (size_t i = 0; i < count; i++)
+        pc_buffer_free(&messages[i].body);
     return true;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    /* An even rank but 0 takes a census too, and if that fails it waits for the end of the job. */
+    /* An even rank but 0 gathers nodes too, and if that fails it waits for the end of the job. */
     if (size < 2 || data[0] >= data[1] || (data[0] && data[0] % 2 == 0))
         return 0;
     arriving = (pc_unpacker){.rest = {data + 2, size - 2}};
