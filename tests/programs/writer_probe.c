@@ -37,7 +37,7 @@ static void start(void) {
     pc_writer_options options = {.output = getenv("PROBE_OUTPUT"),
                                  .push = getenv("PROBE_PUSH"),
                                  .every = every ? strtod(every, NULL) : 0,
-                                 .dumps_on_sigterm = true,
+                                 .dumps_on_signal = true,
                                  .place = !place || *place == 't' ? PC_ORIGIN_IN_TRAILER
                                           : *place == 'g'         ? PC_ORIGIN_IN_GZIP
                                                                   : PC_ORIGIN_BESIDE,
@@ -99,15 +99,6 @@ static void restore(void) {
     install(replaced);
 }
 
-static void await_wrapping(void) {
-    struct sigaction now;
-    do {
-        pc_clock_sleep(0.01);
-        sigaction(SIGTERM, NULL, &now);
-    } while (now.sa_handler == exit_at_once || now.sa_sigaction == note ||
-             now.sa_sigaction == note_and_chain);
-}
-
 static void terminate(void) {
     kill(getpid(), SIGTERM);
 }
@@ -163,7 +154,7 @@ static void get_stuck(void) {
     is_stuck = true;
 }
 static void dump(void) {
-    pc_writer_dump(writer, true);
+    pc_writer_dump(writer, PC_DUMP_LAST);
 }
 static void finish(void) {
     pc_writer_finish(writer);
@@ -178,16 +169,25 @@ static void end_thread(void) {
 static const struct {
     const char *name;
     void (*run)(void);
-} words[] = {WORD(start),         WORD(dump),
-             WORD(finish),        WORD(handle),
-             WORD(handle_once),   WORD(handle_by_exit),
-             WORD(chain),         WORD(ignore),
-             WORD(restore),       WORD(await_wrapping),
-             WORD(terminate),     WORD(take_blocked_signal),
-             WORD(fork_and_wait), WORD(fork_and_terminate),
-             WORD(await_line),    WORD(leave_directory),
-             WORD(limit_files),   WORD(get_stuck),
-             WORD(end_thread),    WORD(chain_once)};
+} words[] = {WORD(start),
+             WORD(dump),
+             WORD(finish),
+             WORD(handle),
+             WORD(handle_once),
+             WORD(handle_by_exit),
+             WORD(chain),
+             WORD(ignore),
+             WORD(restore),
+             WORD(terminate),
+             WORD(take_blocked_signal),
+             WORD(fork_and_wait),
+             WORD(fork_and_terminate),
+             WORD(await_line),
+             WORD(leave_directory),
+             WORD(limit_files),
+             WORD(get_stuck),
+             WORD(end_thread),
+             WORD(chain_once)};
 
 int main(int argc, char **argv) {
     for (int at = 1; at < argc; at++) {

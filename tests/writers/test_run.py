@@ -248,15 +248,12 @@ def test_only_wrappers_and_the_public_functions_are_exported():
         return {line.split()[-1] for line in listing.splitlines()}
 
     public = {f"profconcat_{name}" for name in ("begin", "end", "count", "dump")}
-    wrapped = "_Exit _exit dlclose pthread_create pthread_sigmask sigaction signal sigprocmask"
+    wrapped = """
+        _Exit _exit abort __assert_fail dlclose pthread_create thrd_create
+        pthread_sigmask sigprocmask sigaction sigaltstack signal __sysv_signal sysv_signal
+        bsd_signal sigset execl execle execlp execv execve execveat execvp execvpe fexecve
+    """
     assert exported("libprofconcat.so") == public
     others = {name for name in exported(SAMPLER) if not name.lower().startswith("mpi_")}
-    assert others == {
-        *public,
-        *wrapped.split(),
-        "thrd_create",
-        "abort",
-        "__assert_fail",
-        "__sysv_signal",
-    }
+    assert others == {*public, *wrapped.split()}
     assert "libmpi" not in execute(["ldd", BUILD / SAMPLER]).stdout

@@ -144,11 +144,11 @@ def test_a_senseless_period_is_refused(probe, every):
         ("start terminate", KILLED, 0),
         ("handle start terminate", 0, 1),
         ("handle_by_exit start terminate", 42, 0),
-        ("start handle_by_exit await_wrapping terminate", 42, 0),
+        ("start handle_by_exit terminate", 42, 0),
         ("handle_once start terminate terminate", KILLED, 1),
-        ("start chain await_wrapping terminate", 0, 1),
-        ("handle start chain await_wrapping terminate", 0, 2),
-        ("start handle await_wrapping restore terminate", KILLED, 0),
+        ("start chain terminate", 0, 1),
+        ("handle start chain terminate", 0, 2),
+        ("start handle restore terminate", KILLED, 0),
     ],
 )
 def test_sigterm_dumps_and_then_does_what_it_would_have_done(probe, words, status, handled):
@@ -158,7 +158,7 @@ def test_sigterm_dumps_and_then_does_what_it_would_have_done(probe, words, statu
 
     until(is_dumped)  # on a busy machine the dump may miss its quarter of a second
     assert probe.origin()["final"] == "0"
-    bare = words.replace("start ", "").replace("await_wrapping ", "")
+    bare = words.replace("start ", "")
     assert probe.run(bare, status=status).stdout == "handled\n" * handled
 
 

@@ -3,7 +3,7 @@ set(sources base/arena base/buffer base/error base/atomic_file base/env/job_iden
             base/env/liveness base/env/process base/env/origin base/env/path_pattern base/intern base/text base/vector merge/fixed_point
             proto/connection_file proto/io/json/parser proto/io/stream)
 list(TRANSFORM sources REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1.c")
-list(APPEND sources output_lock.c manifest.c output.c push.c sigterm.c tsc_clock.c threads.c warn.c dump_thread.c)
+list(APPEND sources output_lock.c manifest.c output.c push.c divert.c fatal_signals.c tsc_clock.c threads.c warn.c dump_thread.c)
 
 function(profconcat_writer_library name)
   add_library(${name} STATIC ${sources})

@@ -2,12 +2,12 @@
 
 #include "base/clock.h"
 #include "base/env/job_identity.h"
+#include "writer/common/fatal_signals.h"
 #include "writer/common/manifest.h"
 #include "writer/common/output.h"
 #include "writer/common/output_lock.h"
 #include "writer/common/push.h"
 #include "writer/common/schedule.h"
-#include "writer/common/sigterm.h"
 #include "writer/common/threads.h"
 #include "writer/common/warn.h"
 
@@ -33,7 +33,7 @@ typedef struct {
     pthread_t thread;
     bool has_thread;
     sem_t wake;
-    atomic_uint sigterms_asked, sigterms_done;
+    atomic_uint signal_dumps_asked, signal_dumps_done;
 } process;
 
 struct pc_writer {
@@ -75,7 +75,7 @@ static bool take_snapshot(pc_writer *writer, pc_dump_reason reason) {
     pc_error err = {0};
     writer->own.snapshots++;
     writer->origin.elapsed_ms = (int64_t)((pc_clock_now() - writer->started) * 1000);
-    writer->origin.is_final = reason == PC_DUMP_FINAL;
+    writer->origin.is_final = reason == PC_DUMP_FINAL || reason == PC_DUMP_EXEC;
     return !options->snapshot || options->snapshot(options->context, reason, &err) ||
            complain(writer, &err);
 }
@@ -137,31 +137,32 @@ static bool dump(pc_writer *writer, pc_dump_reason reason, bool *has_finished) {
 
 /* The thread */
 
-static void dump_for_sigterm(double patience) {
+static void dump_for_signal(double patience) {
     pc_writer *writer = latest;
     if (!is_running(writer) || !writer->own.has_thread)
         return;
     double deadline = pc_clock_now() + patience;
-    unsigned ticket = ++writer->own.sigterms_asked;
+    unsigned ticket = ++writer->own.signal_dumps_asked;
     sem_post(&writer->own.wake);
-    while (writer->own.sigterms_done < ticket && !writer->is_finished && pc_clock_now() < deadline)
+    while (writer->own.signal_dumps_done < ticket && !writer->is_finished &&
+           pc_clock_now() < deadline)
         pc_clock_sleep(wait_step);
     if (writer->own.pusher)
         pc_pusher_flush(writer->own.pusher, deadline);
 }
 
-/* Sleeps until `instant` on the wall clock, and meanwhile sees to SIGTERM. False at the finish. */
+/* Sleeps until `instant` on the wall clock, and meanwhile dumps for signals. False at the finish.
+ */
 static bool wait_until(pc_writer *writer, double instant) {
     double longest = instant - pc_clock_wall() + look_period;
     while (!writer->is_finished) {
-        unsigned asked = writer->own.sigterms_asked;
-        if (asked != writer->own.sigterms_done)
-            dump(writer, PC_DUMP_SIGTERM, NULL);
-        writer->own.sigterms_done = asked;
+        unsigned asked = writer->own.signal_dumps_asked;
+        if (asked != writer->own.signal_dumps_done)
+            dump(writer, PC_DUMP_SIGNAL, NULL);
+        writer->own.signal_dumps_done = asked;
         double now = pc_clock_wall();
         if (now >= instant || instant - now > longest) /* or the clock was set back */
             return true;
-        pc_sigterm_wrap();
         if (pc_threads_are_last(writer->own.pusher ? 2 : 1)) /* they would keep the process alive */
             pc_writer_finish(writer);
         struct timespec until = pc_clock_timespec(fmin(instant, now + look_period));
@@ -237,7 +238,7 @@ static void start_process(pc_writer *writer, bool is_child) {
     if (options->push)
         own->pusher = pc_pusher_start(options->push, writer->origin.rank);
     pc_error err;
-    if (options->every <= 0 && !options->dumps_on_sigterm && !own->pusher)
+    if (options->every <= 0 && !options->dumps_on_signal && !own->pusher)
         return;
     pc_thread_watch_own_end();
     own->has_thread = pc_thread_start(&own->thread, keep_dumping, writer, &err);
@@ -291,7 +292,7 @@ pc_writer *pc_writer_start(const pc_writer_options *options, pc_error *err) {
     start_process(writer, options->is_child || !claim_rank_file(writer));
     writer->earlier = latest;
     latest = writer;
-    pc_sigterm_catch(options->dumps_on_sigterm ? dump_for_sigterm : NULL);
+    pc_fatal_signals_catch(options->dumps_on_signal ? dump_for_signal : NULL);
     return writer;
 }
 
@@ -299,12 +300,12 @@ const pc_origin *pc_writer_origin(const pc_writer *writer) {
     return &writer->origin;
 }
 
-bool pc_writer_dump(pc_writer *writer, bool is_last) {
+bool pc_writer_dump(pc_writer *writer, pc_dump_reason reason) {
     if (!is_running(writer))
         return false;
     int saved_errno = errno;
-    bool ok = dump(writer, PC_DUMP_ASKED, NULL);
-    if (is_last && writer->own.pusher)
+    bool ok = dump(writer, reason, NULL);
+    if (reason != PC_DUMP_ASKED && writer->own.pusher)
         pc_pusher_flush(writer->own.pusher, pc_clock_now() + push_patience);
     errno = saved_errno;
     return ok;
@@ -313,6 +314,7 @@ bool pc_writer_dump(pc_writer *writer, bool is_last) {
 bool pc_writer_finish(pc_writer *writer) {
     bool has_finished = false;
     bool ok = is_running(writer) && dump(writer, PC_DUMP_FINAL, &has_finished);
+    pc_fatal_signals_yield();
     if (!has_finished)
         return false;
     double deadline = pc_clock_now() + push_patience;

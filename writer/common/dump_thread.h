@@ -16,8 +16,10 @@ typedef enum {
 
 typedef enum {
     PC_DUMP_PERIODIC, /* on the writer's thread */
-    PC_DUMP_SIGTERM,  /* the same, while some thread stands still in a handler, locks and all */
+    PC_DUMP_SIGNAL,   /* the same, while some thread stands still in a handler, locks and all */
     PC_DUMP_ASKED,    /* on the thread that calls pc_writer_dump */
+    PC_DUMP_LAST,     /* the same, when the process may be about to end, as before MPI_Abort */
+    PC_DUMP_EXEC,     /* the same before an exec. It is marked as final, so dump again on failure */
     PC_DUMP_FINAL,    /* on the thread that calls pc_writer_finish */
 } pc_dump_reason;
 
@@ -28,7 +30,7 @@ typedef struct {
     const char *output; /* with %d, %04d, %h, %j and %%; NULL for PC_WRITER_OUTPUT */
     const char *push;   /* a daemon's connection file, or NULL */
     double every;       /* seconds; with 0 there are no periodic dumps */
-    bool dumps_on_sigterm;
+    bool dumps_on_signal;
     bool is_child; /* a process that a rank started with exec: its name gets .pidN */
     pc_origin_place place;
 
@@ -55,8 +57,8 @@ bool pc_writer_is_ours(const pc_writer *writer);
 /* The next two first wait for a dump that is under way, so hold no lock (such as the GIL) that the
  * callbacks take. They wait up to two seconds for a push, and say whether the file was written. */
 
-/* Dumps now. Before MPI_Abort, set `is_last`; otherwise the push is not waited for. */
-bool pc_writer_dump(pc_writer *writer, bool is_last);
+/* Dumps now, for PC_DUMP_ASKED, _LAST or _EXEC. The first does not wait for the push. */
+bool pc_writer_dump(pc_writer *writer, pc_dump_reason reason);
 /* Writes the final dump and ends the threads. No callback runs afterwards. The writer's thread
  * calls it by itself if all of the program's have ended. */
 bool pc_writer_finish(pc_writer *writer);

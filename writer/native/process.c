@@ -1,5 +1,5 @@
-/* A thread of ours, the steward, writes the final dump. The exiting thread cannot: it may be in a
- * signal handler that interrupted malloc. */
+/* A thread of ours, the exit thread, writes the dump at an exit or an exec. The calling thread
+ * cannot: it may be in a signal handler that interrupted malloc. */
 #include "writer/native/process.h"
 
 #include "base/clock.h"
@@ -7,6 +7,7 @@
 #include "base/env/launcher.h"
 #include "base/env/sampler_env.h"
 #include "writer/common/dump_thread.h"
+#include "writer/common/fatal_signals.h"
 #include "writer/common/threads.h"
 #include "writer/common/warn.h"
 #include "writer/native/counters.h"
@@ -28,9 +29,15 @@ static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(pc_writer *) writer;
 static atomic_bool is_writing; /* in a forked child, `writer` is at first the parent's */
 
-static atomic_bool has_steward;
-static atomic_bool is_failing;
-static sem_t ending, ended;
+static atomic_bool has_dumped;
+static atomic_bool has_exit_thread;
+static atomic_bool has_failed;
+static int64_t cpu_ns_at_start; /* the clock runs on through an exec */
+
+/* Requests to the exit thread */
+static sem_t asked, served;
+static atomic_uint dumps_due; /* a request that is not counted here is for the final dump */
+static _Atomic pc_dump_reason due_reason;
 
 double pc_process_setting(const char *variable, double least, double most, double fallback) {
     const char *text = pc_setting(variable);
@@ -51,6 +58,7 @@ double pc_process_setting(const char *variable, double least, double most, doubl
 static bool take_snapshot(void *context, pc_dump_reason reason, pc_error *err) {
     (void)context;
     (void)reason;
+    has_dumped = true;
     return pc_snapshot_take(err);
 }
 
@@ -77,9 +85,13 @@ static pc_writer *running_writer(void) {
     return writer;
 }
 
+static bool has_worked(void) {
+    int64_t cpu_ns = pc_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) - cpu_ns_at_start;
+    return pc_threads_have_counted() || (sampling && cpu_ns >= cpu_ns_worth_a_file);
+}
+
 static bool deserves_a_file(void) {
-    return is_writing || pc_threads_have_counted() ||
-           (sampling && pc_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) >= cpu_ns_worth_a_file);
+    return is_writing || has_worked();
 }
 
 /* After pthread_exit in `main` a process ends with its last thread, so ours must not stay. */
@@ -96,9 +108,9 @@ static bool await(sem_t *semaphore, double seconds) {
 }
 
 /* False if the process is deserted instead. The first looks come soon, for a short-lived child. */
-static bool await_ending(void) {
+static bool await_request(void) {
     double pause = is_writing ? seconds_between_looks : first_look;
-    while (!await(&ending, pause)) {
+    while (!await(&asked, pause)) {
         if (is_deserted())
             return false;
         if (!is_writing && deserves_a_file())
@@ -108,30 +120,50 @@ static bool await_ending(void) {
     return true;
 }
 
-/* A program may survive its abort. It then gets further dumps, but no final one at exit. */
-static void *steward(void *unused) {
-    while (await_ending() && is_failing) {
+static void *serve_requests(void *unused) {
+    while (await_request() && dumps_due) {
+        dumps_due--;
         if (running_writer())
-            pc_writer_dump(writer, true);
-        sem_post(&ended);
+            pc_writer_dump(writer, due_reason);
+        sem_post(&served);
     }
     if (deserves_a_file() && running_writer())
         pc_writer_finish(writer);
-    has_steward = false;
-    sem_post(&ended);
+    has_exit_thread = false;
+    sem_post(&served);
     return unused;
 }
 
-static void start_steward(void) {
+static void request_dump(pc_dump_reason reason, double patience) {
+    if (!pc_process_is_ours() || !has_exit_thread || !deserves_a_file())
+        return;
+    if (reason != PC_DUMP_FINAL) {
+        due_reason = reason;
+        dumps_due++;
+    }
+    sem_post(&asked);
+    await(&served, patience);
+    if (!has_exit_thread)
+        sem_post(&served); /* for another who waits */
+}
+
+/* Until the writer has started, and catches signals itself. */
+static void dump_for_signal(double patience) {
+    request_dump(PC_DUMP_LAST, patience);
+}
+
+static void start_exit_thread(void) {
     static atomic_bool is_told;
     pthread_t thread;
     pc_error err;
-    sem_init(&ending, 0, 0);
-    sem_init(&ended, 0, 0);
+    sem_init(&asked, 0, 0);
+    sem_init(&served, 0, 0);
     pid = getpid();
+    cpu_ns_at_start = pc_nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
+    pc_fatal_signals_catch(dump_for_signal);
     pc_thread_watch_own_end();
-    bool is_started = pc_thread_start(&thread, steward, NULL, &err);
-    has_steward = is_started;
+    bool is_started = pc_thread_start(&thread, serve_requests, NULL, &err);
+    has_exit_thread = is_started;
     if (is_started)
         pthread_detach(thread);
     else
@@ -142,14 +174,16 @@ static void start_in_child(void) {
     int saved = errno;
     starting = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     is_writing = false;
-    is_failing = false;
+    has_dumped = false;
+    has_failed = false;
+    dumps_due = 0;
     options.is_child = true;
     pc_cct_forget_samples();
     pc_threads_forget();
     pc_snapshot_reset(sampling, true);
     if (sampling)
         sampling->restart();
-    start_steward();
+    start_exit_thread();
     errno = saved;
 }
 
@@ -173,13 +207,13 @@ void pc_process_start(const pc_sampling *sampler) {
         (pc_writer_options){.output = text_setting(PC_SETTING_OUTPUT),
                             .push = text_setting(PC_SETTING_PUSH),
                             .every = pc_process_setting(PC_SETTING_EVERY, 0, 1e9, PC_WRITER_EVERY),
-                            .dumps_on_sigterm = true,
+                            .dumps_on_signal = true,
                             .is_child = is_child(),
                             .place = PC_ORIGIN_IN_GZIP,
                             .snapshot = take_snapshot,
                             .write = write_snapshot};
     pc_snapshot_reset(sampling, options.is_child);
-    start_steward();
+    start_exit_thread();
     if (!options.is_child)
         running_writer();
     pthread_atfork(NULL, NULL, start_in_child);
@@ -192,26 +226,36 @@ bool pc_process_is_ours(void) {
 bool pc_process_dump(bool is_last) {
     int saved = errno;
     pc_is_unsampled = true;
-    bool ok = pc_process_is_ours() && running_writer() && pc_writer_dump(writer, is_last);
+    bool ok = pc_process_is_ours() && running_writer() &&
+              pc_writer_dump(writer, is_last ? PC_DUMP_LAST : PC_DUMP_ASKED);
     pc_is_unsampled = false;
     errno = saved;
     return ok;
 }
 
-static void end(bool has_failed) {
-    if (!pc_process_is_ours() || !has_steward || !deserves_a_file())
-        return;
-    is_failing |= has_failed;
-    sem_post(&ending);
-    await(&ended, patience_at_exit);
-    if (!has_steward)
-        sem_post(&ended); /* for another who waits */
-}
-
+/* A program may survive its abort. It then gets further dumps, but no final one at exit. */
 __attribute__((destructor)) void pc_process_end(void) {
-    end(pc_this_thread && pc_this_thread->call); /* MPI_Abort, or a fatal error of MPI's */
+    bool is_in_mpi = pc_this_thread && pc_this_thread->call; /* MPI_Abort, or a fatal error */
+    request_dump(has_failed || is_in_mpi ? PC_DUMP_LAST : PC_DUMP_FINAL, patience_at_exit);
+    pc_fatal_signals_yield();
 }
 
 void pc_process_fail(void) {
-    end(true);
+    if (pc_process_is_ours())
+        has_failed = true;
+    request_dump(PC_DUMP_LAST, patience_at_exit);
+}
+
+bool pc_process_dump_before_exec(void) {
+    bool is_needed = pc_process_is_ours() && (has_dumped || has_worked());
+    if (is_needed)
+        request_dump(PC_DUMP_EXEC, patience_at_exit);
+    pc_fatal_signals_yield();
+    return is_needed;
+}
+
+void pc_process_resume_after_exec(void) {
+    int saved = errno;
+    request_dump(PC_DUMP_LAST, patience_at_exit);
+    errno = saved;
 }

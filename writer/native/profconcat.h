@@ -1,8 +1,9 @@
 /* libprofconcat: named regions and counters in a program's own code.
  *
  * The first call starts a thread that keeps this rank's profile on the disk: the file that
- * PROFCONCAT_OUTPUT names (default prof.%d), written every PROFCONCAT_EVERY seconds, at exit and on
- * SIGTERM. Under `profconcat run`, regions join the samples in that command's file.
+ * PROFCONCAT_OUTPUT names (default prof.%d), written every PROFCONCAT_EVERY seconds, at exit and
+ * before a signal ends the process. Under `profconcat run`, regions join the samples in that
+ * command's file.
  *
  * Any thread may call these functions, but no signal handler may. Names are copied. A mistake, or
  * a file that cannot be written, draws one warning and never ends the program. */

@@ -4,6 +4,7 @@
 #include "base/env/sampler_env.h"
 #include "writer/common/warn.h"
 #include "writer/native/counters.h"
+#include "writer/native/preload/signal_stack.h"
 #include "writer/native/preload/signals.h"
 #include "writer/native/process.h"
 
@@ -33,6 +34,10 @@ static uint32_t present_step(pc_stack *stack) {
     return pc_stack_step(stack, thread ? thread->region->step : PC_STEP_ROOT);
 }
 
+static void find_sampled_step(void) {
+    self->last_step = present_step(&self->stack);
+}
+
 static void on_signal(int signal, siginfo_t *info, void *context) {
     if (info->si_code != SI_TIMER || info->si_value.sival_ptr != &period_ns) {
         pc_signals_pass_on(signal, info, context);
@@ -43,7 +48,7 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
         if (pc_is_unsampled)
             return;
         int saved = errno;
-        self->last_step = present_step(&self->stack);
+        pc_signal_stack_call(find_sampled_step);
         pc_cct[self->last_step].samples += (uint64_t)count;
         errno = saved;
     }
@@ -68,6 +73,7 @@ static void remove_thread(void *context) {
         timer_delete(thread->timer);
         add_owed_samples(thread);
     }
+    pc_signal_stack_destroy();
     free(thread);
 }
 
@@ -108,6 +114,10 @@ void pc_sampler_add_thread(uintptr_t routine) {
     if (!thread)
         return;
     pc_sampler_start();
+    if (!pc_signal_stack_create()) {
+        free(thread);
+        return;
+    }
     thread->stack.len = 0;
     thread->routine = routine;
     self = thread;

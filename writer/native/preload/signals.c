@@ -1,6 +1,6 @@
 #include "writer/native/preload/signals.h"
 
-#include "writer/common/sigterm.h"
+#include "writer/common/fatal_signals.h"
 #include "writer/native/preload/interpose.h"
 #include "writer/native/preload/sampler.h"
 #include "writer/native/process.h"
@@ -30,12 +30,13 @@ static __typeof__(pthread_sigmask) *next_pthread_sigmask(void) {
 
 void pc_signals_claim(void (*handler)(int, siginfo_t *, void *)) {
     /* Looked up now, since their first use may be in a handler. */
-    pc_sigterm_sigaction = next_sigaction();
+    pc_fatal_signals_set_next(next_sigaction());
     next_signal();
     next_sysv_signal();
     next_sigprocmask();
     next_pthread_sigmask();
-    struct sigaction action = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_RESTART};
+    struct sigaction action = {.sa_sigaction = handler,
+                               .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     sigfillset(&action.sa_mask);
     is_claimed = next_sigaction()(PC_SAMPLE_SIGNAL, &action, &programs_action) == 0;
 }
@@ -45,8 +46,7 @@ void pc_signals_pass_on(int signal, siginfo_t *info, void *context) {
     if (action.sa_handler == SIG_IGN)
         return;
     if (action.sa_handler == SIG_DFL) {
-        next_sigaction()(signal, &action, NULL);
-        raise(signal);
+        pc_fatal_signals_default_action(signal);
     } else if (action.sa_flags & SA_SIGINFO) {
         action.sa_sigaction(signal, info, context);
     } else {
@@ -61,43 +61,27 @@ void pc_signals_unblock(void) {
     next_pthread_sigmask()(SIG_UNBLOCK, &ours, NULL);
 }
 
-static bool is_watched(int signal) {
-    return (signal == SIGTERM || signal == PC_SAMPLE_SIGNAL) && is_claimed && pc_process_is_ours();
-}
-
-/* A runtime whose stacks are too small for a signal, as Go's are, asks for this. */
-static void use_alternate_stack(void) {
-    struct sigaction ours;
-    next_sigaction()(PC_SAMPLE_SIGNAL, NULL, &ours);
-    ours.sa_flags |= SA_ONSTACK;
-    next_sigaction()(PC_SAMPLE_SIGNAL, &ours, NULL);
-}
-
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
 PC_WRAPPER int sigaction(int signal, const struct sigaction *action, struct sigaction *old) {
-    if (signal == PC_SAMPLE_SIGNAL && is_watched(signal)) {
-        struct sigaction before = programs_action;
-        if (action)
-            programs_action = *action;
-        if (programs_action.sa_flags & SA_ONSTACK)
-            use_alternate_stack();
-        if (old)
-            *old = before;
-        return 0;
-    }
-    int result = next_sigaction()(signal, action, old);
-    if (result == 0 && signal == SIGTERM && old)
-        pc_sigterm_unwrap(old);
-    if (result == 0 && action && is_watched(signal))
-        pc_sigterm_wrap();
-    return result;
+    if (!is_claimed)
+        return next_sigaction()(signal, action, old);
+    if (signal != PC_SAMPLE_SIGNAL || !pc_process_is_ours())
+        return pc_fatal_signals_sigaction(signal, action, old);
+    struct sigaction before = programs_action;
+    if (action)
+        programs_action = *action;
+    if (old)
+        *old = before;
+    return 0;
 }
 
 static sighandler_t set_handler(__typeof__(signal) *next, int number, sighandler_t handler,
                                 int flags) {
-    if (!is_watched(number) || handler == SIG_ERR)
+    if (!is_claimed || handler == SIG_ERR)
         return next(number, handler);
+    if (number != PC_SAMPLE_SIGNAL)
+        return pc_fatal_signals_signal(next, number, handler);
     struct sigaction action = {.sa_handler = handler, .sa_flags = flags};
     struct sigaction old;
     return sigaction(number, &action, &old) == 0 ? old.sa_handler : SIG_ERR;
@@ -110,6 +94,21 @@ PC_WRAPPER sighandler_t signal(int number, sighandler_t handler) {
 /* What `signal` stands for in strict ISO C, as with -std=c11. */
 PC_WRAPPER sighandler_t __sysv_signal(int number, sighandler_t handler) {
     return set_handler(next_sysv_signal(), number, handler, (int)(SA_RESETHAND | SA_NODEFER));
+}
+
+/* Older names and forms, which would otherwise show our handlers. */
+
+PC_WRAPPER __typeof__(signal) bsd_signal;
+sighandler_t bsd_signal(int number, sighandler_t handler) {
+    return signal(number, handler);
+}
+
+PC_WRAPPER sighandler_t sysv_signal(int number, sighandler_t handler) {
+    return __sysv_signal(number, handler);
+}
+
+PC_WRAPPER sighandler_t sigset(int number, sighandler_t handler) {
+    return set_handler(dlsym(RTLD_NEXT, "sigset"), number, handler, 0);
 }
 
 /* A blocked sample would be booked to the wrong code, and would wake sigwait or sigsuspend. */

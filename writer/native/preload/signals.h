@@ -1,5 +1,5 @@
-/* Keeps the sampler's signal and the dump on SIGTERM in place, whatever the program does to its
- * handlers and masks. The program sees, and gets, the handlers that it set. */
+/* Keeps the sampler's signal and the dump on fatal signals in place, whatever the program does to
+ * its handlers and masks. The program sees, and gets, the handlers that it set. */
 #pragma once
 
 #include <signal.h>

@@ -68,7 +68,7 @@ class Program:
         except SystemExit:
             raise
         except BaseException:
-            _hide_runner_in_traceback()
+            call_as_outermost(_hide_runner_in_traceback)
             raise
 
     def _run_source(self) -> None:
@@ -76,11 +76,12 @@ class Program:
             code = vars(self._main)["__loader__"].get_code("__main__")
         else:
             code = compile(self._source, self._file, "exec", dont_inherit=True)
+        sys.audit("exec", code)
         try:
-            call_as_outermost(exec, code, vars(self._main))
+            call_as_outermost(code, vars(self._main))
         finally:
             if self._argv[0] != "-c":
-                _flush_streams()
+                call_as_outermost(_flush_streams)
 
 
 def _is_importable_from(path: str) -> bool:
@@ -115,6 +116,6 @@ def _hide_runner_in_traceback() -> None:
         while trace and trace.tb_frame.f_code.co_filename == __file__:
             trace = trace.tb_next
         error.__traceback__ = sys.last_traceback = trace
-        program_hook(kind, error, trace)
+        call_as_outermost(program_hook, kind, error, trace)
 
     sys.excepthook = report

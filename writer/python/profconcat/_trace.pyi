@@ -2,6 +2,7 @@
 built-in functions that they call."""
 
 from collections.abc import Callable
+from types import CodeType
 from typing import TypeVar, final
 
 _T = TypeVar("_T")
@@ -28,8 +29,8 @@ class Tracer:
 def call_unseen(function: Callable[..., _T], /, *args: object) -> _T:
     """Calls a function with every profiler and debugger of this thread paused."""
 
-def call_as_outermost(function: Callable[..., _T], /, *args: object) -> _T:
-    """Calls a function as if no frame lay below it."""
+def call_as_outermost(function: Callable[..., object] | CodeType, /, *args: object) -> object:
+    """Calls a function, or runs code with the given globals, as if no frame lay below it."""
 
 def hide_thread() -> None:
     """Takes this thread out of every tracer for good, with what it has done so far."""

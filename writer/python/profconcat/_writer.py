@@ -45,7 +45,9 @@ class _Other:
 
     def stop(self) -> None:
         """Another thread does this only as the process dies, and only if no dump comes without."""
-        with self._stopping:  # SIGTERM and the exit may race, and the loser must find the dump made
+        with (
+            self._stopping
+        ):  # a signal and the exit may race, and the loser must find the dump made
             if self._thread == _thread.get_ident() or (self._thread and not self.mid_run):
                 self._thread = 0
                 self._engine.stop()

@@ -1,15 +1,16 @@
 #include "writer/python/trace/exit_hooks.h"
 
+#include "writer/common/fatal_signals.h"
 #include "writer/common/threads.h"
 #include "writer/python/trace/intercept.h"
 
 #include <dlfcn.h>
 #include <link.h>
 #include <semaphore.h>
-#include <signal.h>
+#include <stdatomic.h>
 
 /* Seconds. A launcher's SIGKILL soon follows its SIGTERM; nothing hurries the other endings. */
-static const double sigterm_patience = 3, own_patience = 10;
+static const double signal_patience = 3, own_patience = 10;
 
 /* os._exit */
 
@@ -75,41 +76,52 @@ void pc_before_abort(pc_last_words *last_words) {
         dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
 }
 
-/* SIGTERM */
+/* Fatal signals */
 
-static pc_last_words *sigterm_words;
-static sem_t sigterm_came;
-static pid_t awaiting_process;
+static pc_last_words *signal_words;
+static sem_t signal_came;
+static atomic_int fatal_signal;
+static _Atomic pid_t awaiting_process;
 
-static void on_sigterm(int number) {
-    if (awaiting_process == getpid()) {
-        sem_post(&sigterm_came);
-        return;
-    }
-    signal(number, SIG_DFL); /* a forked child that has no such thread */
-    raise(number);
+/* Keeps the main thread from going on with a program that should be dead. */
+static int stand_still(void *unused) {
+    (void)unused;
+    if (pc_is_unseen()) /* it may be stopping the engine, which the dump has to wait for */
+        return 0;
+    PyThreadState *state = PyEval_SaveThread();
+    pc_fatal_signals_yield();
+    PyEval_RestoreThread(state);
+    return 0;
 }
 
-static void *await_sigterm(void *unused) {
-    while (sem_wait(&sigterm_came) != 0)
+static bool defer_death(int number) {
+    if (awaiting_process != getpid() || !Py_IsInitialized())
+        return false;
+    if (atomic_compare_exchange_strong(&fatal_signal, &(int){0}, number)) {
+        sem_post(&signal_came);
+        /* Should this wait for a lock that the handler interrupted, the signal ends that too. */
+        Py_AddPendingCall(stand_still, NULL);
+    }
+    return true;
+}
+
+static void *await_signal(void *unused) {
+    while (sem_wait(&signal_came) != 0)
         continue;
-    signal(SIGTERM, SIG_DFL);
-    sigterm_words(sigterm_patience);
-    kill(getpid(), SIGTERM);
+    signal_words(signal_patience);
+    awaiting_process = 0;
+    pc_fatal_signals_die(fatal_signal);
     return unused;
 }
 
-void pc_before_sigterm(pc_last_words *last_words) {
-    struct sigaction present;
-    sigaction(SIGTERM, NULL, &present);
-    if (present.sa_handler != SIG_DFL && present.sa_handler != on_sigterm)
-        return;
-    sigterm_words = last_words;
-    sem_init(&sigterm_came, 0, 0);
+void pc_before_fatal_signal(pc_last_words *last_words) {
+    signal_words = last_words;
+    fatal_signal = 0;
+    sem_init(&signal_came, 0, 0);
     pthread_t thread;
-    pc_error ignored; /* SIGTERM then just has its usual effect */
-    if (!pc_thread_start(&thread, await_sigterm, NULL, &ignored))
+    pc_error ignored; /* signals then just have their usual effect */
+    if (!pc_thread_start(&thread, await_signal, NULL, &ignored))
         return;
     awaiting_process = getpid();
-    sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_sigterm, .sa_flags = SA_RESTART}, NULL);
+    pc_fatal_signals_defer(defer_death);
 }

@@ -13,7 +13,7 @@ typedef void pc_last_words(double patience);
  * the caller is a library that is loaded from now on. */
 void pc_before_abort(pc_last_words *last_words);
 
-/* While SIGTERM has its default effect, that waits a moment for `last_words`, on a thread of their
- * own. Unlike writer/common/sigterm.h, this lets the program run meanwhile, so the GIL can be had.
- * A forked child calls it again. */
-void pc_before_sigterm(pc_last_words *last_words);
+/* A fatal signal waits a moment for `last_words`, on a thread of their own. Unlike a dump from the
+ * handler, this lets the interrupted thread run on until it has released the GIL. A forked child
+ * calls it again. */
+void pc_before_fatal_signal(pc_last_words *last_words);

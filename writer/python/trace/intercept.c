@@ -25,6 +25,10 @@ void pc_call_back(PyObject *function, PyObject *const *args, size_t count) {
     Py_XDECREF(result);
 }
 
+bool pc_is_unseen(void) {
+    return PyThreadState_Get()->tracing;
+}
+
 /* The field is private, so a release that was not tried leaves our frames in sight. */
 #if PY_VERSION_HEX < 0x030B0000
 #define INNERMOST_FRAME(state) ((state)->frame)
@@ -34,17 +38,61 @@ void pc_call_back(PyObject *function, PyObject *const *args, size_t count) {
 #define INNERMOST_FRAME(state) ((state)->current_frame)
 #endif
 
+/* Levels that count towards the recursion limit, and towards the fixed one for C code. */
+typedef struct {
+    int python, c;
+} depth;
+
+static depth depth_of(PyThreadState *state) {
+#if PY_VERSION_HEX < 0x030B0000
+    return (depth){state->recursion_depth};
+#elif PY_VERSION_HEX < 0x030C0000
+    return (depth){state->recursion_limit - state->recursion_remaining};
+#else
+    depth levels = {state->py_recursion_limit - state->py_recursion_remaining};
+#if PY_VERSION_HEX < 0x030E0000
+    /* That limit differs between patch releases, so the headers' value may be wrong. */
+    PyThreadState *fresh = PyThreadState_New(state->interp);
+    if (fresh) {
+        levels.c = fresh->c_recursion_remaining - state->c_recursion_remaining;
+        PyThreadState_Clear(fresh);
+        PyThreadState_Delete(fresh);
+    }
+#endif
+    return levels;
+#endif
+}
+
+static void add_depth(PyThreadState *state, depth levels) {
+#if PY_VERSION_HEX < 0x030B0000
+    state->recursion_depth += levels.python;
+#elif PY_VERSION_HEX < 0x030C0000
+    state->recursion_remaining -= levels.python;
+#else
+    state->py_recursion_remaining -= levels.python;
+#if PY_VERSION_HEX < 0x030E0000
+    state->c_recursion_remaining -= levels.c;
+#endif
+#endif
+}
+
 PyObject *pc_call_as_outermost(PyObject *function, PyObject *const *args, size_t count) {
-#ifdef INNERMOST_FRAME
     PyThreadState *state = PyThreadState_Get();
+    depth ours = depth_of(state);
+    add_depth(state, (depth){-ours.python, -ours.c});
+#ifdef INNERMOST_FRAME
     void *frame = INNERMOST_FRAME(state);
     INNERMOST_FRAME(state) = NULL;
-    PyObject *result = PyObject_Vectorcall(function, args, count, NULL);
-    INNERMOST_FRAME(state) = frame;
-    return result;
-#else
-    return PyObject_Vectorcall(function, args, count, NULL);
 #endif
+    /* The built-in exec would take a level of its own. */
+    PyObject *result = PyCode_Check(function) && count == 1 && PyDict_Check(args[0])
+                           ? PyEval_EvalCode(function, args[0], args[0])
+                           : PyObject_Vectorcall(function, args, count, NULL);
+#ifdef INNERMOST_FRAME
+    INNERMOST_FRAME(state) = frame;
+#endif
+    add_depth(state, ours);
+    return result;
 }
 
 void pc_divert(pc_diversion *diversion, const char *module, const char *name, int flags,

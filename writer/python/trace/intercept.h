@@ -11,7 +11,11 @@ PyObject *pc_call_unseen(PyObject *function, PyObject *const *args, size_t count
 /* The same for callbacks whose result nobody takes. An exception is printed, and cleared. */
 void pc_call_back(PyObject *function, PyObject *const *args, size_t count);
 
-/* Calls a function as if no frame lay below it, so that no walk of the stack finds ours. */
+/* Whether this thread is inside such a call, or inside a profiler's callback. */
+bool pc_is_unseen(void);
+
+/* Calls a function, or runs a code object with its globals as the one argument, as if no frame lay
+ * below it. No walk of the stack finds ours, and they do not count towards the recursion limit. */
 PyObject *pc_call_as_outermost(PyObject *function, PyObject *const *args, size_t count);
 
 typedef struct {

@@ -71,7 +71,7 @@ static bool ask_source(pc_error *err) {
 static bool take_snapshot(void *context, pc_dump_reason reason, pc_error *err) {
     (void)context;
     return (tracer || ask_source(err)) &&
-           pc_snapshot_lock_look(reason == PC_DUMP_SIGTERM, copy_totals, err);
+           pc_snapshot_lock_look(reason == PC_DUMP_SIGNAL, copy_totals, err);
 }
 
 static bool write_snapshot(void *context, pc_buffer *out, pc_error *err) {
@@ -94,7 +94,7 @@ static void dump_without_gil(bool is_final) {
     if (is_final)
         pc_writer_finish(writer);
     else
-        pc_writer_dump(writer, true);
+        pc_writer_dump(writer, PC_DUMP_LAST);
     PyEval_RestoreThread(state);
 }
 
@@ -112,7 +112,7 @@ static void finish(void) {
 
 static void *dump_last(void *unused) {
     if (tracer) {
-        pc_writer_dump(writer, true);
+        pc_writer_dump(writer, PC_DUMP_LAST);
         return unused;
     }
     PyGILState_STATE gil = PyGILState_Ensure();
@@ -159,7 +159,7 @@ static PyObject *start_writer(PyObject *module, PyObject *args, PyObject *keywor
     tracer = Py_IS_TYPE(source, &pc_tracer_type) ? &((pc_tracer_object *)source)->tracer : NULL;
     options.push = *options.push ? options.push : NULL;
     options.is_child = is_child;
-    options.dumps_on_sigterm = tracer;
+    options.dumps_on_signal = tracer;
     options.place = is_pstats ? PC_ORIGIN_IN_TRAILER : PC_ORIGIN_BESIDE;
     pc_error err;
     if (!(writer = pc_writer_start(&options, &err)))
@@ -167,7 +167,7 @@ static PyObject *start_writer(PyObject *module, PyObject *args, PyObject *keywor
     pc_before_os_exit(finish);
     pc_before_abort(dump_before_death);
     if (!tracer)
-        pc_before_sigterm(dump_before_death);
+        pc_before_fatal_signal(dump_before_death);
     return PyUnicode_DecodeFSDefault(pc_writer_origin(writer)->job);
 }
 
@@ -178,7 +178,7 @@ static PyObject *resume_writer(PyObject *module, PyObject *unused) {
     pc_regions_restart_in_child();
     pc_writer_resume_in_child(writer);
     if (is_writing() && !tracer)
-        pc_before_sigterm(dump_before_death);
+        pc_before_fatal_signal(dump_before_death);
     Py_RETURN_NONE;
 }
 

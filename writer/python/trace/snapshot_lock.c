@@ -14,11 +14,10 @@ static pthread_mutex_t layout = PTHREAD_MUTEX_INITIALIZER;
 static sigset_t holders_mask;
 
 void pc_snapshot_lock_lock_layout(void) {
-    sigset_t term;
+    sigset_t all;
     sigset_t before;
-    sigemptyset(&term);
-    sigaddset(&term, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &term, &before);
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
     pthread_mutex_lock(&layout);
     holders_mask = before;
 }

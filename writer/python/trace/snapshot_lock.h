@@ -1,7 +1,7 @@
 /* Keeps the threads that have the GIL apart from one that takes a snapshot without it.
  *
- * The layout (what is allocated where) changes seldom, and has a mutex, whose holder is safe from
- * SIGTERM. The counts change at every call, and have a spin lock, which costs half as much. Who
+ * The layout (what is allocated where) changes seldom, and has a mutex, whose holder blocks all
+ * signals. The counts change at every call, and have a spin lock, which costs half as much. Who
  * takes both takes the layout first. */
 #pragma once
 
@@ -24,7 +24,7 @@ static inline void pc_snapshot_lock_unlock_counts(void) {
 }
 
 /* Calls `look` while nothing changes, and gives its result. With `is_urgent`, the holder of the
- * counts may be standing still in SIGTERM's handler; they are then read as they are, at worst one
+ * counts may be standing still in a signal handler; they are then read as they are, at worst one
  * call off. */
 bool pc_snapshot_lock_look(bool is_urgent, bool (*look)(void *context), void *context);
 
