@@ -8,16 +8,15 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-enum { MAPS = 3 };
+enum { KEPT_TREES = 3 };
 
 typedef struct {
-    const pc_profile *of; /* NULL while the map is empty */
+    const pc_profile *of; /* NULL while the entry is empty */
     uint32_t metric;
     uint64_t base; /* a cache's serial, or 0 */
     pc_profile both;
-    pc_terrain terrain;
-    size_t nodes; /* 0 until they are counted */
-} map;
+    pc_cached_tree cached;
+} tree_entry;
 
 struct pc_analysis_cache {
     const pc_profile *profile;
@@ -30,8 +29,8 @@ struct pc_analysis_cache {
     pthread_mutex_t in_use;
     const pc_profile *trees[2]; /* by whether threads are split */
     pc_profile estimates[2];
-    map maps[MAPS];
-    size_t oldest_map;
+    tree_entry entries[KEPT_TREES];
+    size_t oldest_entry;
     pc_function_index function_index;
 };
 
@@ -46,13 +45,14 @@ pc_analysis_cache *pc_analysis_cache_create(const pc_profile *profile) {
     return cache;
 }
 
-static void clear_map(map *old) {
-    pc_terrain_free(&old->terrain);
+static void clear_entry(tree_entry *old) {
+    pc_calltree_destroy(old->cached.tree);
+    free(old->cached.keys);
     pc_profile_free(&old->both);
-    *old = (map){0};
+    *old = (tree_entry){0};
 }
 
-static void clear_gazetteer(pc_function_index *old) {
+static void clear_function_index(pc_function_index *old) {
     pc_callers_callees_free(&old->relatives[PC_CALLERS]);
     pc_callers_callees_free(&old->relatives[PC_CALLEES]);
     pc_function_table_free(&old->functions);
@@ -65,9 +65,9 @@ static void clear_gazetteer(pc_function_index *old) {
 void pc_analysis_cache_destroy(pc_analysis_cache *cache) {
     if (!cache)
         return;
-    clear_gazetteer(&cache->function_index);
-    for (size_t i = 0; i < MAPS; i++)
-        clear_map(&cache->maps[i]);
+    clear_function_index(&cache->function_index);
+    for (size_t i = 0; i < KEPT_TREES; i++)
+        clear_entry(&cache->entries[i]);
     for (size_t i = 0; i < PC_COUNT(cache->estimates); i++)
         pc_profile_free(&cache->estimates[i]);
     pc_profile_free(&cache->joined);
@@ -98,62 +98,62 @@ void pc_analysis_cache_close(pc_analysis_cache *cache) {
     pthread_mutex_unlock(&cache->in_use);
 }
 
-static bool survey(pc_analysis_cache *cache, map *new, const pc_profile *profile, const char *name,
-                   pc_error *err) {
-    size_t split = profile != &cache->joined;
+static bool add_tree(pc_cached_tree *cached, const pc_profile *profile, uint32_t metric,
+                     uint32_t baseline, pc_error *err) {
+    pc_calltree_options options = {.metrics = {metric, baseline},
+                                   .metric_count = baseline == PC_NONE ? 1 : 2,
+                                   .weighting = PC_WEIGH_WIDTH,
+                                   .with_states = true,
+                                   .with_frame_sums = true};
+    cached->tree = pc_calltree_create(profile, &options, err);
+    if (!cached->tree)
+        return false;
+    cached->keys = pc_calltree_keys(cached->tree);
+    return cached->keys || pc_fail_nomem(err);
+}
+
+static bool add_own_tree(pc_analysis_cache *cache, tree_entry *entry, const char *name,
+                         pc_error *err) {
+    size_t split = entry->of != &cache->joined;
     if (!cache->trees[split]) {
         pc_profile_free(&cache->estimates[split]);
-        cache->trees[split] = pc_profile_as_tree(profile, &cache->estimates[split], err);
+        cache->trees[split] = pc_profile_as_tree(entry->of, &cache->estimates[split], err);
     }
-    const pc_profile *tree = cache->trees[split];
+    const pc_profile *profile = cache->trees[split];
     uint32_t metric;
-    return tree && pc_profile_choose_metric(tree, name, &metric, err) &&
-           pc_terrain_init(&new->terrain, tree, metric, PC_NONE, err);
+    if (!profile || !pc_profile_choose_metric(profile, name, &metric, err))
+        return false;
+    return add_tree(&entry->cached, profile, metric, PC_NONE, err);
 }
 
-static bool compare(map *new, const pc_profile *before, const pc_profile *after, const char *name,
-                    pc_error *err) {
+static bool add_comparison(tree_entry *entry, const pc_profile *before, const char *name,
+                           pc_error *err) {
     pc_diff diff;
     uint32_t metrics[PC_SIDES];
-    bool ok =
-        pc_diff_init(&diff, before, after, name, err) &&
-        pc_diff_join_trees(&diff, &new->both, metrics, err) &&
-        pc_terrain_init(&new->terrain, &new->both, metrics[PC_AFTER], metrics[PC_BEFORE], err);
-    new->terrain.is_per_rank = diff.per_rank;
+    bool ok = pc_diff_init(&diff, before, entry->of, name, err) &&
+              pc_diff_join_trees(&diff, &entry->both, metrics, err);
+    entry->cached.is_per_rank = diff.per_rank;
     pc_diff_free(&diff);
-    return ok;
+    return ok && add_tree(&entry->cached, &entry->both, metrics[PC_AFTER], metrics[PC_BEFORE], err);
 }
 
-const pc_terrain *pc_analysis_cache_terrain(pc_analysis_cache *cache, const char *metric,
-                                            bool split, pc_analysis_cache *base, pc_error *err) {
+const pc_cached_tree *pc_analysis_cache_tree(pc_analysis_cache *cache, const char *metric,
+                                             bool split, pc_analysis_cache *base, pc_error *err) {
     const pc_profile *profile = pc_analysis_cache_profile(cache, split, err);
     const pc_profile *before = base ? pc_analysis_cache_profile(base, split, err) : profile;
-    map wanted = {.of = profile, .base = base ? base->serial : 0};
+    tree_entry wanted = {.of = profile, .base = base ? base->serial : 0};
     if (!profile || !before || !pc_profile_choose_metric(profile, metric, &wanted.metric, err))
         return NULL;
-    for (const map *known = cache->maps; known < cache->maps + MAPS; known++)
+    for (const tree_entry *known = cache->entries; known < cache->entries + KEPT_TREES; known++)
         if (known->of == profile && known->metric == wanted.metric && known->base == wanted.base)
-            return &known->terrain;
-    map *new = &cache->maps[cache->oldest_map++ % MAPS];
-    clear_map(new);
-    *new = wanted;
-    if (base ? compare(new, before, profile, metric, err)
-             : survey(cache, new, profile, metric, err))
-        return &new->terrain;
-    clear_map(new);
+            return &known->cached;
+    tree_entry *entry = &cache->entries[cache->oldest_entry++ % KEPT_TREES];
+    clear_entry(entry);
+    *entry = wanted;
+    if (base ? add_comparison(entry, before, metric, err) : add_own_tree(cache, entry, metric, err))
+        return &entry->cached;
+    clear_entry(entry);
     return NULL;
-}
-
-size_t pc_analysis_cache_count_nodes(pc_analysis_cache *cache, const pc_terrain *terrain) {
-    map *known = cache->maps;
-    while (&known->terrain != terrain)
-        known++;
-    if (known->nodes)
-        return known->nodes;
-    size_t count = 1;
-    for (size_t node = PC_ROOT + 1; node < terrain->tree.len; node++)
-        count += terrain->inclusive[node * terrain->measures + PC_WEIGHT] > 0;
-    return known->nodes = count;
 }
 
 /* Where a function has a frame for each line, all of them lead to the function's lines. */
@@ -207,10 +207,10 @@ pc_function_index *pc_analysis_cache_functions(pc_analysis_cache *cache, const c
     if (function_index->functions.profile && function_index->functions.metric == id &&
         (!with_details || function_index->lines_frame))
         return function_index;
-    clear_gazetteer(function_index);
+    clear_function_index(function_index);
     if (pc_function_table_select(&function_index->functions, profile, metric, &all, false, err) &&
         (!with_details || add_details(function_index, metric, err)))
         return function_index;
-    clear_gazetteer(function_index);
+    clear_function_index(function_index);
     return NULL;
 }

@@ -1,8 +1,8 @@
-/* What is worked out once from a profile, and then serves many questions: the estimate of its call
- * tree, its sums, its function table. Any thread may use a cache while it has it open. */
+/* Keeps what is worked out once from a profile and then serves many requests: the estimate of its
+ * call tree, its sums, its function table. Any thread may use a cache while it has it open. */
 #pragma once
 
-#include "analysis/calltree/view.h"
+#include "analysis/calltree/search.h"
 #include "analysis/functions/callers_callees.h"
 #include "analysis/functions/line_table.h"
 
@@ -22,11 +22,15 @@ const pc_profile *pc_analysis_cache_profile(pc_analysis_cache *cache, bool split
 void pc_analysis_cache_open(pc_analysis_cache *cache);
 void pc_analysis_cache_close(pc_analysis_cache *cache);
 
-/* With a `base`, which need not be open, that is the baseline. */
-const pc_terrain *pc_analysis_cache_terrain(pc_analysis_cache *cache, const char *metric,
-                                            bool split, pc_analysis_cache *base, pc_error *err);
-/* The root and the nodes with any weight, in a terrain of this cache. */
-size_t pc_analysis_cache_count_nodes(pc_analysis_cache *cache, const pc_terrain *terrain);
+typedef struct {
+    pc_calltree *tree; /* weighed by width, with states and frame sums */
+    uint64_t *keys;    /* of pc_calltree_keys */
+    bool is_per_rank;  /* it compares runs of different sizes, by the mean of one rank */
+} pc_cached_tree;
+
+/* With a `base`, which need not be open, the tree's second metric has the values of that run. */
+const pc_cached_tree *pc_analysis_cache_tree(pc_analysis_cache *cache, const char *metric,
+                                             bool split, pc_analysis_cache *base, pc_error *err);
 
 typedef struct {
     pc_function_table functions;     /* by cumulative value */

@@ -1,10 +1,12 @@
+#include "report/tree.h"
+
 #include "base/text.h"
 #include "merge/transform/collapse_recursion.h"
 #include "merge/transform/estimate_tree.h"
 #include "report/render/json_values.h"
-#include "report/tree_internal.h"
+#include "report/tree_text.h"
 
-static bool parse_least(const char *text, int64_t scale, pc_outline_options *options,
+static bool parse_least(const char *text, int64_t scale, pc_tree_rows_options *options,
                         pc_error *err) {
     pc_bytes number = pc_bytes_of(text);
     bool is_percent = pc_bytes_ends(number, "%");
@@ -14,30 +16,21 @@ static bool parse_least(const char *text, int64_t scale, pc_outline_options *opt
         (is_percent && value > 100 * PC_ONE))
         return pc_fail(err, PC_ERR_USAGE,
                        "'%s' is neither a percentage such as 0.5%% nor a value such as 20", text);
-    options->has_least = true;
-    options->least = is_percent ? 0 : value;
-    options->least_share = is_percent ? pc_value_to_double(value, PC_ONE) / 100 : 0;
+    options->has_min = true;
+    options->limits.min_weight = is_percent ? 0 : value;
+    options->limits.min_share = is_percent ? pc_value_to_double(value, PC_ONE) / 100 : 0;
     return true;
 }
 
 bool pc_tree_check_least(const char *least, pc_error *err) {
-    return parse_least(least, PC_ONE, &(pc_outline_options){0}, err);
+    return parse_least(least, PC_ONE, &(pc_tree_rows_options){0}, err);
 }
 
-bool pc_tree_page_spread(const pc_tree_page *page, size_t row, pc_summary *spread) {
-    const pc_outline_row *here = &page->outline.rows.items[row];
-    return !here->is_joined && !page->options->timeline &&
-           pc_profile_spread(page->context.profile, page->population, page->metrics[0], PC_BY_NODE,
-                             here->node, pc_outline_amounts(&page->outline, row)->inclusive,
-                             spread);
-}
-
-static void write_values(const pc_tree_page *page, size_t row) {
-    const pc_dictionary *dictionary = &page->context.profile->dictionary;
-    pc_buffer *out = page->context.out;
-    for (size_t i = 0; i < page->outline.metrics; i++) {
-        const pc_amounts *amounts = &pc_outline_amounts(&page->outline, row)[i];
-        int64_t scale = pc_metric_scale(dictionary, page->metrics[i]);
+static void write_values(const pc_calltree *tree, const pc_tree_row *row, pc_buffer *out) {
+    const pc_dictionary *dictionary = &tree->profile->dictionary;
+    for (size_t i = 0; i < tree->options.metric_count; i++) {
+        const pc_amounts *amounts = &row->amounts[i];
+        int64_t scale = pc_metric_scale(dictionary, tree->options.metrics[i]);
         pc_buffer_add_text(out, i ? ", {\"inclusive\": " : "[{\"inclusive\": ");
         pc_json_value(out, amounts->inclusive, scale);
         pc_buffer_add_text(out, ", \"self\": ");
@@ -49,14 +42,14 @@ static void write_values(const pc_tree_page *page, size_t row) {
     pc_buffer_add_byte(out, ']');
 }
 
-static void write_states(const pc_outline_row *row, pc_buffer *out) {
+static void write_states(const pc_amounts *samples, pc_buffer *out) {
     const char *separator = "";
     pc_buffer_add_byte(out, '{');
-    for (size_t i = 0; i < PC_STATES; i++) {
-        if (!row->states[i])
+    for (size_t i = 0; samples && i < PC_STATES; i++) {
+        if (!samples[1 + i].inclusive)
             continue;
         pc_buffer_printf(out, "%s\"%s\": ", separator, pc_state_names[i]);
-        pc_json_value(out, row->states[i], PC_ONE);
+        pc_json_value(out, samples[1 + i].inclusive, PC_ONE);
         separator = ", ";
     }
     pc_buffer_add_byte(out, '}');
@@ -66,15 +59,15 @@ static void write_states(const pc_outline_row *row, pc_buffer *out) {
     "parent,depth,file,line,name,class,inclusive,self,other,other_children,ranks," PC_SPREAD_KEYS  \
     ",estimated,folded,states"
 
-static void write_identity(const pc_dictionary *dictionary, const pc_outline_row *row,
+static void write_identity(const pc_dictionary *dictionary, const pc_tree_row *row,
                            pc_records *records) {
     if (row->parent == PC_NONE)
         pc_record_nulls(records, 1);
     else
         pc_record_integer(records, row->parent);
-    pc_record_integer(records, row->depth);
-    if (row->frame != PC_NONE) {
-        pc_record_frame(records, dictionary, row->frame);
+    pc_record_integer(records, row->node->path.depth);
+    if (row->node->frame != PC_NONE) {
+        pc_record_frame(records, dictionary, row->node->frame);
     } else {
         pc_record_text(records, pc_bytes_of(""));
         pc_record_integer(records, 0);
@@ -83,82 +76,90 @@ static void write_identity(const pc_dictionary *dictionary, const pc_outline_row
     pc_record_name(records, pc_dictionary_text(dictionary, row->class_name));
 }
 
-static void write_node(const pc_tree_page *page, size_t index, pc_records *records) {
-    const pc_render_context *context = &page->context;
-    const pc_outline_row *row = &page->outline.rows.items[index];
-    const pc_amounts *amounts = pc_outline_amounts(&page->outline, index);
+static void write_node(const pc_render_context *context, const pc_tree_rows *rows,
+                       const pc_tree_row *row, pc_records *records) {
+    const pc_calltree *tree = rows->tree;
+    const pc_amounts *amounts = row->amounts;
     write_identity(&context->profile->dictionary, row, records);
     pc_record_value(records, amounts->inclusive, context->scale);
     pc_record_value(records, amounts->self, context->scale);
     pc_record_value(records, amounts->other, context->scale);
-    pc_record_integer(records, row->others);
+    pc_record_integer(records, row->node->others);
     pc_record_key(records);
     pc_buffer_add_text(context->out, row->ranks.len ? "\"" : "null");
     pc_rankset_format(&row->ranks, context->out);
     pc_buffer_add_text(context->out, row->ranks.len ? "\"" : "");
     pc_summary spread;
     pc_render_context_spread_fields(context, records,
-                                    pc_tree_page_spread(page, index, &spread) ? &spread : NULL);
-    pc_record_bool(records, row->is_estimated);
+                                    pc_tree_row_spread(rows, row, &spread) ? &spread : NULL);
+    pc_record_bool(records, row->node->is_estimated);
     pc_record_bool(records, row->is_folded);
     pc_record_key(records);
-    write_states(row, context->out);
-    if (page->options->timeline)
-        pc_record_value(records, row->start, context->scale);
-    if (page->outline.metrics > 1) {
+    write_states(pc_tree_row_samples(rows, row), context->out);
+    if (tree->options.timeline)
+        pc_record_value(records, row->source.start, context->scale);
+    if (tree->options.metric_count > 1) {
         pc_record_key(records);
-        write_values(page, index);
+        write_values(tree, row, context->out);
     }
 }
 
-static bool write_json(const pc_tree_page *page) {
-    pc_buffer *out = page->context.out;
-    const char *keys = page->options->timeline     ? NODE_KEYS ",start"
-                       : page->outline.metrics > 1 ? NODE_KEYS ",values"
-                                                   : NODE_KEYS;
-    pc_render_context_begin(&page->context, "nodes", true);
+static void write_json(const pc_render_context *context, const pc_tree_rows *rows) {
+    const pc_calltree *tree = rows->tree;
+    pc_buffer *out = context->out;
+    const char *keys = tree->options.timeline           ? NODE_KEYS ",start"
+                       : tree->options.metric_count > 1 ? NODE_KEYS ",values"
+                                                        : NODE_KEYS;
+    pc_render_context_begin(context, "nodes", true);
     pc_records records = pc_records_begin(out, PC_AS_JSON, keys);
-    for (size_t row = 0; row < page->outline.rows.len; row++)
-        write_node(page, row, &records);
+    for (size_t row = 0; row < rows->len; row++)
+        write_node(context, rows, &rows->items[row], &records);
     pc_records_end(&records);
-    for (size_t i = 0; page->outline.metrics > 1 && i < page->outline.metrics; i++) {
+    for (size_t i = 0; tree->options.metric_count > 1 && i < tree->options.metric_count; i++) {
         pc_buffer_add_text(out, i ? ", {" : ", \"metrics\": [{");
-        pc_json_head(out, page->context.profile, page->metrics[i]);
-        pc_buffer_add_text(out, i + 1 < page->outline.metrics ? "}" : "}]");
+        pc_json_head(out, context->profile, tree->options.metrics[i]);
+        pc_buffer_add_text(out, i + 1 < tree->options.metric_count ? "}" : "}]");
     }
-    pc_render_context_end(&page->context);
-    return true;
+    pc_render_context_end(context);
 }
 
-static bool choose_metrics(const pc_profile *profile, const pc_render_options *view,
-                           const pc_tree_options *options, uint32_t *metrics, pc_error *err) {
-    for (size_t i = 0; i < options->metric_count; i++)
-        if (!pc_profile_choose_metric(profile, options->metrics[i], &metrics[i], err))
-            return false;
-    return options->metric_count || pc_profile_choose_metric(profile, view->metric, metrics, err);
+static bool write_rows(pc_render_context *context, const pc_tree_options *options,
+                       pc_tree_rows_options *wanted, pc_error *err) {
+    if (options->least && !parse_least(options->least, context->scale, wanted, err))
+        return false;
+    pc_tree_rows rows;
+    if (!pc_tree_rows_init(&rows, context->profile, wanted, err))
+        return false;
+    if (options->is_of_first_rank)
+        context->total = pc_rank_total(context->profile->rows.items, context->metric);
+    pc_tree_values values = options->self ? PC_TREE_SELF : PC_TREE_INCLUSIVE;
+    bool ok = true;
+    if (context->view->form == PC_AS_TEXT)
+        ok = pc_tree_text(context, &rows, options->names_only ? PC_TREE_NAMES_ONLY : values);
+    else
+        write_json(context, &rows);
+    pc_tree_rows_free(&rows);
+    return ok || pc_fail_nomem(err);
 }
 
 static bool write_tree(const pc_profile *profile, const pc_render_options *view,
                        const pc_tree_options *options, pc_buffer *out, pc_error *err) {
-    pc_tree_page page = {.options = options};
-    pc_outline_options wanted = {.depth = options->depth,
-                                 .budget = view->limit,
-                                 .tidy = view->form == PC_AS_TEXT,
-                                 .show_all = options->show_all,
-                                 .timeline = options->timeline,
-                                 .trim = options->trim};
-    bool ok = choose_metrics(profile, view, options, page.metrics, err) &&
-              pc_render_context_init(&page.context, profile, page.metrics[0], view, out, err) &&
-              (!options->least || parse_least(options->least, page.context.scale, &wanted, err)) &&
-              pc_outline_init(&page.outline, profile, page.metrics,
-                              PC_MAX(options->metric_count, 1), &wanted, err);
-    page.population = pc_profile_population(profile, page.metrics[0]);
-    if (ok && options->is_of_first_rank)
-        page.context.total = pc_rank_total(profile->rows.items, page.metrics[0]);
-    ok = ok &&
-         ((view->form == PC_AS_TEXT ? pc_tree_page_text : write_json)(&page) || pc_fail_nomem(err));
-    pc_outline_free(&page.outline);
-    pc_render_context_free(&page.context);
+    pc_tree_rows_options wanted = {
+        .metric_count = PC_MAX(options->metric_count, 1),
+        .limits = {.max_nodes = view->limit, .max_depth = options->depth},
+        .cut_if_long = view->form == PC_AS_TEXT,
+        .show_all = options->show_all,
+        .timeline = options->timeline,
+        .trim = options->trim};
+    for (size_t i = 0; i < wanted.metric_count; i++) {
+        const char *name = options->metric_count ? options->metrics[i] : view->metric;
+        if (!pc_profile_choose_metric(profile, name, &wanted.metrics[i], err))
+            return false;
+    }
+    pc_render_context context;
+    bool ok = pc_render_context_init(&context, profile, wanted.metrics[0], view, out, err) &&
+              write_rows(&context, options, &wanted, err);
+    pc_render_context_free(&context);
     return ok;
 }
 

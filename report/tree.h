@@ -1,12 +1,14 @@
-/* The call tree, as text or JSON. */
+/* Reports the call tree, as text or JSON. */
 #pragma once
 
-#include "analysis/calltree/rows.h"
+#include "analysis/calltree/view.h"
 #include "report/render/options.h"
+
+enum { PC_OUTLINE_METRICS = PC_CALLTREE_METRICS };
 
 /* Zeroed options are the defaults. */
 typedef struct {
-    const char *metrics[PC_OUTLINE_METRICS]; /* side by side; with none, the view's */
+    const char *metrics[PC_CALLTREE_METRICS]; /* side by side; with none, the view's */
     size_t metric_count;
     const char *least; /* "2.5%", or a value in the first metric's base unit; or NULL */
     uint32_t depth;    /* or 0 for all */

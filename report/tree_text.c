@@ -1,7 +1,8 @@
+#include "report/tree_text.h"
+
 #include "analysis/memory/allocations.h"
 #include "base/text.h"
 #include "merge/frame_name.h"
-#include "report/tree_internal.h"
 
 /* Indentation starts again after so many levels, or a deep stack's text would be quadratic. */
 enum { MOST_LEVELS = 60, FEWEST_LEVELS = 10, LONGEST_RANK_SET = 20, LIBRARIES = 3 };
@@ -16,8 +17,11 @@ typedef struct {
 } line;
 
 typedef struct {
-    const pc_tree_page *page;
-    const pc_outline_row *rows;
+    const pc_render_context *context;
+    const pc_tree_rows *all;
+    const pc_tree_row *rows;
+    const pc_calltree *tree;
+    pc_tree_values values;
     const pc_dictionary *dictionary;
     line *lines;
     pc_ids open; /* rows, by level */
@@ -32,16 +36,15 @@ static void add_heading(printer *p, const char *title, pc_content content, unsig
 }
 
 static bool add_headings(printer *p) {
-    const pc_tree_page *page = p->page;
-    if (page->options->names_only) {
+    if (p->values == PC_TREE_NAMES_ONLY) {
         add_heading(p, "", PC_NAMES, 0);
         return true;
     }
     add_heading(p, "start", PC_NUMBERS, 0);
-    for (size_t i = 0; i < page->outline.metrics; i++) {
+    for (size_t i = 0; i < p->tree->options.metric_count; i++) {
         pc_buffer *title = &p->table.scratch;
-        pc_buffer_add_text(title, page->options->self ? "self " : "");
-        pc_buffer_add_bytes(title, pc_metric_name(p->dictionary, page->metrics[i]));
+        pc_buffer_add_text(title, p->values == PC_TREE_SELF ? "self " : "");
+        pc_buffer_add_bytes(title, pc_metric_name(p->dictionary, p->tree->options.metrics[i]));
         const char *kept = pc_arena_copy(&p->titles, pc_buffer_bytes(title));
         title->len = 0;
         if (!kept)
@@ -59,12 +62,10 @@ static bool add_headings(printer *p) {
 }
 
 static bool shows_others(const printer *p, uint32_t row) {
-    const pc_outline *outline = &p->page->outline;
-    bool has_children = row + 1 < outline->rows.len && p->rows[row + 1].parent == row;
-    pc_value other = pc_outline_amounts(outline, row)->other;
-    return has_children && p->rows[row].others && p->rows[row].group == PC_NONE &&
-           !p->page->options->names_only &&
-           other * 100 >= pc_outline_amounts(outline, 0)->inclusive;
+    bool has_children = row + 1 < p->all->len && p->rows[row + 1].parent == row;
+    pc_value other = p->rows[row].amounts->other;
+    return has_children && p->rows[row].node->others && p->rows[row].group == PC_NONE &&
+           p->values != PC_TREE_NAMES_ONLY && other * 100 >= p->rows[0].amounts->inclusive;
 }
 
 static void note_folded(const printer *p, line *group, uint32_t frame) {
@@ -78,7 +79,7 @@ static void note_folded(const printer *p, line *group, uint32_t frame) {
 }
 
 static void lay_out(printer *p) {
-    for (uint32_t row = 0; row < p->page->outline.rows.len; row++) {
+    for (uint32_t row = 0; row < p->all->len; row++) {
         line *here = &p->lines[row];
         here->lines_left = shows_others(p, row);
         if (!row)
@@ -87,7 +88,7 @@ static void lay_out(printer *p) {
         here->above = p->rows[parent].is_folded ? p->lines[parent].above : parent;
         here->level = p->lines[here->above].level + 1;
         if (p->rows[row].is_folded)
-            note_folded(p, &p->lines[p->rows[row].group], p->rows[row].frame);
+            note_folded(p, &p->lines[p->rows[row].group], p->rows[row].node->frame);
         else
             p->lines[here->above].lines_left++;
     }
@@ -106,7 +107,7 @@ static void add_guides(printer *p) {
     for (size_t i = first; i < level; i++) {
         bool continues = p->lines[p->open.items[i]].lines_left;
         pc_buffer_add_text(&p->table.scratch,
-                           guides[p->page->context.view->ascii][continues + 2 * (i + 1 == level)]);
+                           guides[p->context->view->ascii][continues + 2 * (i + 1 == level)]);
     }
     pc_buffer_add_byte(&p->table.scratch, ' ');
 }
@@ -117,32 +118,31 @@ static void add_blanks_to_name(printer *p) {
 }
 
 static void add_values(printer *p, uint32_t row, bool of_others) {
-    const pc_tree_page *page = p->page;
-    const pc_amounts *amounts = pc_outline_amounts(&page->outline, row);
-    bool has_start = page->options->timeline && !of_others;
+    const pc_amounts *amounts = p->rows[row].amounts;
+    bool has_start = p->tree->options.timeline && !of_others;
     pc_table_add_text(
         &p->table, PC_DIM,
-        has_start ? pc_render_context_figure(&page->context, (double)p->rows[row].start).text : "");
-    for (size_t i = 0; i < page->outline.metrics; i++) {
-        double value = (double)(of_others             ? amounts[i].other
-                                : page->options->self ? amounts[i].self
-                                                      : amounts[i].inclusive);
-        double whole = (double)pc_outline_amounts(&page->outline, 0)[i].inclusive;
+        has_start ? pc_render_context_figure(p->context, (double)p->rows[row].source.start).text
+                  : "");
+    for (size_t i = 0; i < p->tree->options.metric_count; i++) {
+        double value = (double)(of_others                   ? amounts[i].other
+                                : p->values == PC_TREE_SELF ? amounts[i].self
+                                                            : amounts[i].inclusive);
+        double whole = (double)p->rows[0].amounts[i].inclusive;
         pc_table_printf(&p->table, of_others ? PC_DIM : PC_PLAIN, "%s%s",
-                        p->rows[row].is_estimated ? "~" : "",
-                        pc_figure_of(p->dictionary, page->metrics[i], value).text);
+                        p->rows[row].node->is_estimated ? "~" : "",
+                        pc_figure_of(p->dictionary, p->tree->options.metrics[i], value).text);
         if (i == 0)
             pc_table_add_text(&p->table, PC_DIM, pc_figure_percent(value, whole).text);
     }
 }
 
 static void add_ranks(printer *p, uint32_t row) {
-    const pc_tree_page *page = p->page;
     pc_summary spread;
-    if (page->population.count > 1 && !page->options->self &&
-        pc_tree_page_spread(page, row, &spread)) {
+    if (p->tree->population.count > 1 && p->values == PC_TREE_INCLUSIVE &&
+        pc_tree_row_spread(p->all, &p->rows[row], &spread)) {
         pc_table_add_text(&p->table, PC_PLAIN,
-                          pc_render_context_figure(&page->context, (double)spread.max).text);
+                          pc_render_context_figure(p->context, (double)spread.max).text);
         pc_table_printf(&p->table, PC_DIM, "%u", spread.max_rank);
     } else {
         pc_table_add_text(&p->table, PC_PLAIN, "");
@@ -150,7 +150,7 @@ static void add_ranks(printer *p, uint32_t row) {
     }
     size_t count = pc_rankset_size(&p->rows[row].ranks);
     pc_buffer *cell = &p->table.scratch;
-    if (count + page->population.unknown < pc_rankset_size(&page->context.profile->ranks))
+    if (count + p->tree->population.unknown < pc_rankset_size(&p->context->profile->ranks))
         pc_rankset_format(&p->rows[row].ranks, cell);
     if (cell->len > LONGEST_RANK_SET) {
         cell->len = 0;
@@ -159,19 +159,22 @@ static void add_ranks(printer *p, uint32_t row) {
     pc_table_add_scratch(&p->table, PC_CYAN);
 }
 
-static void add_states(printer *p, const pc_outline_row *row) {
+static void add_states(printer *p, const pc_tree_row *row) {
     pc_buffer *cell = &p->table.scratch;
-    for (size_t i = 0; row->samples > 0 && i < PC_STATES; i++)
-        if (row->states[i])
-            pc_buffer_printf(cell, "%s%s %s", cell->len ? ", " : "", pc_state_names[i],
-                             pc_figure_percent((double)row->states[i], (double)row->samples).text);
+    const pc_amounts *samples = pc_tree_row_samples(p->all, row);
+    for (size_t i = 0; samples && samples->inclusive > 0 && i < PC_STATES; i++)
+        if (samples[1 + i].inclusive)
+            pc_buffer_printf(
+                cell, "%s%s %s", cell->len ? ", " : "", pc_state_names[i],
+                pc_figure_percent((double)samples[1 + i].inclusive, (double)samples->inclusive)
+                    .text);
     pc_table_add_scratch(&p->table, PC_GREEN);
 }
 
 static void add_row(printer *p, uint32_t index) {
-    const pc_outline_row *row = &p->rows[index];
+    const pc_tree_row *row = &p->rows[index];
     pc_buffer *cell = &p->table.scratch;
-    if (!p->page->options->names_only) {
+    if (p->values != PC_TREE_NAMES_ONLY) {
         add_values(p, index, false);
         add_ranks(p, index);
         add_states(p, row);
@@ -179,12 +182,12 @@ static void add_row(printer *p, uint32_t index) {
     add_guides(p);
     pc_buffer_add_bytes(cell, pc_dictionary_text(p->dictionary, row->class_name));
     pc_buffer_add_text(cell, row->class_name == PC_EMPTY ? "" : ".");
-    if (row->frame == PC_NONE)
+    if (row->node->frame == PC_NONE)
         pc_buffer_add_text(cell, "all");
-    else if (p->page->options->names_only)
-        pc_label_name(cell, p->dictionary, row->frame);
+    else if (p->values == PC_TREE_NAMES_ONLY)
+        pc_label_name(cell, p->dictionary, row->node->frame);
     else
-        pc_label_frame(cell, &p->page->context.labels, row->frame);
+        pc_label_frame(cell, &p->context->labels, row->node->frame);
     pc_table_add_scratch(&p->table, PC_PLAIN);
 }
 
@@ -207,14 +210,14 @@ static void close_rows(printer *p, size_t level) {
         add_values(p, row, true);
         add_blanks_to_name(p);
         add_guides(p);
-        pc_table_printf(&p->table, PC_DIM, "[%u other%s]", p->rows[row].others,
-                        pc_plural(p->rows[row].others));
+        pc_table_printf(&p->table, PC_DIM, "[%u other%s]", p->rows[row].node->others,
+                        pc_plural(p->rows[row].node->others));
     }
 }
 
 static bool add_rows(printer *p) {
     lay_out(p);
-    for (uint32_t row = 0; row < p->page->outline.rows.len; row++) {
+    for (uint32_t row = 0; row < p->all->len; row++) {
         if (p->rows[row].is_folded)
             continue;
         close_rows(p, p->lines[row].level);
@@ -228,43 +231,50 @@ static bool add_rows(printer *p) {
     return true;
 }
 
-static bool hiding_lost_a_spread(const pc_tree_page *page) {
-    for (size_t row = 0; row < page->outline.rows.len; row++)
-        if (page->outline.rows.items[row].is_joined)
-            return page->population.count > 1 && !page->options->self && !page->options->names_only;
+static bool hiding_lost_a_spread(const printer *p) {
+    for (size_t row = 0; row < p->all->len; row++)
+        if (p->rows[row].source.is_joined)
+            return p->tree->population.count > 1 && p->values == PC_TREE_INCLUSIVE;
     return false;
 }
 
-static void add_remarks(const pc_tree_page *page) {
-    const pc_render_context *context = &page->context;
-    for (size_t i = 1; i < page->outline.metrics; i++)
-        if (pc_is_upper_bound(context->profile, page->metrics[i]))
-            pc_render_paragraph(
-                context->out, context->view, PC_DIM, "(%.*s is the " PC_UPPER_BOUND_LABEL ")",
-                PC_BYTES_ARGS(pc_metric_name(&context->profile->dictionary, page->metrics[i])));
-    if (hiding_lost_a_spread(page))
+static void add_remarks(const printer *p) {
+    const pc_render_context *context = p->context;
+    for (size_t i = 1; i < p->tree->options.metric_count; i++)
+        if (pc_is_upper_bound(context->profile, p->tree->options.metrics[i]))
+            pc_render_paragraph(context->out, context->view, PC_DIM,
+                                "(%.*s is the " PC_UPPER_BOUND_LABEL ")",
+                                PC_BYTES_ARGS(pc_metric_name(&context->profile->dictionary,
+                                                             p->tree->options.metrics[i])));
+    if (hiding_lost_a_spread(p))
         pc_render_paragraph(context->out, context->view, PC_DIM,
                             "(paths that join over hidden frames have no max; --show-all has it)");
-    size_t count = page->outline.left_out;
-    if (count && page->outline.least_share)
+    size_t count = p->all->left_out;
+    if (count && p->all->default_share)
         pc_render_paragraph(
             context->out, context->view, PC_DIM,
             "(%s more node%s; --min lowers the cut-off of %g%%, and --show-all lifts it)",
-            pc_figure_count((double)count).text, pc_plural(count), 100 * page->outline.least_share);
+            pc_figure_count((double)count).text, pc_plural(count), 100 * p->all->default_share);
 }
 
-bool pc_tree_page_text(const pc_tree_page *page) {
+bool pc_tree_text(const pc_render_context *context, const pc_tree_rows *rows,
+                  pc_tree_values values) {
     enum { BESIDE_GUIDES = 56 }; /* columns for values and a name */
-    size_t width = page->context.view->width;
+    size_t width = context->view->width;
     size_t levels = width > BESIDE_GUIDES ? (width - BESIDE_GUIDES) / 2 : width ? 0 : MOST_LEVELS;
-    printer p = {page, page->outline.rows.items, &page->context.profile->dictionary,
-                 PC_NEW_ARRAY(line, page->outline.rows.len),
+    printer p = {context,
+                 rows,
+                 rows->items,
+                 rows->tree,
+                 values,
+                 &context->profile->dictionary,
+                 PC_NEW_ARRAY(line, rows->len),
                  .levels = (uint32_t)PC_MIN(PC_MAX(levels, FEWEST_LEVELS), MOST_LEVELS)};
     p.table.headings = p.headings;
     bool ok = p.lines && add_headings(&p) && add_rows(&p);
-    pc_render_context_begin(&page->context, NULL, true);
-    pc_table_finish(&p.table, page->context.view, page->context.out);
-    add_remarks(page);
+    pc_render_context_begin(context, NULL, true);
+    pc_table_finish(&p.table, context->view, context->out);
+    add_remarks(&p);
     free(p.lines);
     free(p.open.items);
     pc_arena_free(&p.titles);

@@ -2,7 +2,7 @@
 import { decoded, queryOf } from "./router.js";
 import { finderOf } from "./format.js";
 
-/** @import {Answers, Details, Parameters, Sketch, Source} from "./types.js" */
+/** @import {Answers, Details, Parameters, Subtree, Source} from "./types.js" */
 
 /** The parameters that tell the answers to one topic apart, beside the metric. */
 const FILED_BY = ["rank", "series", "inverted", "split", "show-all", "leaks"];
@@ -30,15 +30,15 @@ async function unpack(element) {
   return answer;
 }
 
-/** @param {Sketch} sketch @param {Parameters} parameters */
-function searchSketch(sketch, { search, id }) {
+/** @param {Subtree} subtree @param {Parameters} parameters */
+function searchSubtree(subtree, { search, id }) {
   const finds = finderOf(String(search));
-  const found = sketch.frames.map((frame) => (id ? frame.id === id : finds(frame)));
+  const found = subtree.frames.map((frame) => (id ? frame.id === id : finds(frame)));
   /** @type {boolean[]} */
   const covered = [];
   /** @type {Answers["search"]} */
   const result = { matched: 0, partial: false };
-  for (const node of sketch.nodes) {
+  for (const node of subtree.nodes) {
     const isInside = covered[node.parent ?? -1];
     const isCovered = isInside || found[node.frame ?? -1];
     covered.push(isCovered);
@@ -87,7 +87,7 @@ export function fileSource() {
 
     async ask(_run, topic, parameters) {
       if (topic === "history") return { points: [] };
-      if (topic === "search") return searchSketch(await read("tree", parameters), parameters);
+      if (topic === "search") return searchSubtree(await read("tree", parameters), parameters);
       if (topic !== "functions") return read(topic, parameters);
       /** @type {Details} */
       const all = await read("function", parameters);

@@ -4,10 +4,10 @@ import { button, checkbox, emptyState, fill, h, menu, searchBox, swatch } from "
 import { FlameCanvas } from "./flame_canvas.js";
 import { finderOf, percent } from "./format.js";
 import { WHY_ESTIMATED, nodeDetails, nodeFigures, pruningNote } from "./node_details.js";
-import { counterpart, nodesOfSketch } from "./nodes.js";
-import { byDifference, byImbalance, byModule, largestModules } from "./palette.js";
+import { counterpart, nodesOfSubtree } from "./nodes.js";
+import { byModule, byScore } from "./palette.js";
 
-/** @import {Scene, Sketch} from "./types.js" */
+/** @import {Scene, Subtree} from "./types.js" */
 /** @import {TreeNode} from "./nodes.js" */
 
 /** As a zoom, this stands for the largest box that the search finds, or that of a function. */
@@ -15,8 +15,8 @@ export const LARGEST_MATCH = "match";
 const DETAIL_PATIENCE_MS = 80;
 
 export class FlameView {
-  /** @type {Sketch | null} */
-  #sketch = null;
+  /** @type {Subtree | null} */
+  #subtree = null;
   /** @type {TreeNode[]} */
   #nodes = [];
   /** @type {string[]} those of the whole tree in the usual metric, so that colours keep their meaning */
@@ -95,16 +95,16 @@ export class FlameView {
     const known = subject === this.#subject && zoom && this.#nodes.find((node) => node.id === zoom);
     if (known)
       this.#previewTimer = setTimeout(() => this.#focusOn(known, zoom), DETAIL_PATIENCE_MS);
-    const sketch = await scene.ask("tree", { ...about, inverted, id: zoom });
+    const subtree = await scene.ask("tree", { ...about, inverted, id: zoom });
     clearTimeout(this.#previewTimer);
     if (!this.#modules.length) {
       const usual = scene.summary.info.metrics.find((metric) => metric.default);
       const metric = usual ? `${usual.name}:${usual.unit}` : scene.metric;
-      this.#modules = largestModules(await scene.ask("tree", { metric }));
+      this.#modules = (await scene.ask("tree", { metric })).modules;
     }
-    this.#take(sketch, subject);
-    this.#paint(scene, sketch, Boolean(about.base));
-    const focus = this.#nodes.find((node) => node.id === zoom) ?? this.#nodes[sketch.focus];
+    this.#take(subtree, subject);
+    this.#paint(scene, subtree, Boolean(about.base));
+    const focus = this.#nodes.find((node) => node.id === zoom) ?? this.#nodes[subtree.focus];
     this.#focusOn(focus, zoom);
 
     const found = search && (await scene.ask("search", { ...about, search }));
@@ -114,27 +114,27 @@ export class FlameView {
     fill(this.#matched, found && !found.matched && !found.partial ? "No match" : share);
   }
 
-  /** @param {Sketch} sketch @param {string} subject */
-  #take(sketch, subject) {
-    if (sketch === this.#sketch) return;
+  /** @param {Subtree} subtree @param {string} subject */
+  #take(subtree, subject) {
+    if (subtree === this.#subtree) return;
     const { selected } = this.#canvas;
-    this.#sketch = sketch;
-    this.#nodes = nodesOfSketch(sketch);
+    this.#subtree = subtree;
+    this.#nodes = nodesOfSubtree(subtree);
     this.#canvas.selected =
       (selected && subject === this.#subject && counterpart(selected, this.#nodes)) || null;
     // Rows move when ancestors are skipped, so the focus has to be found again.
-    if (subject !== this.#subject || sketch.skipped !== this.#canvas.skipped) this.#zoom = null;
-    this.#canvas.skipped = sketch.skipped;
+    if (subject !== this.#subject || subtree.skipped !== this.#canvas.skipped) this.#zoom = null;
+    this.#canvas.skipped = subtree.skipped;
     this.#subject = subject;
     this.#nothing.hidden = this.#nodes[0].weight > 0;
     this.#canvas.element.hidden = !this.#nothing.hidden;
   }
 
-  /** @param {Scene} scene @param {Sketch} sketch @param {boolean} compares */
-  #paint(scene, sketch, compares) {
+  /** @param {Scene} scene @param {Subtree} subtree @param {boolean} compares */
+  #paint(scene, subtree, compares) {
     const names = compares
       ? ["difference", "module"]
-      : sketch.population > 1
+      : subtree.population > 1
         ? ["module", "imbalance"]
         : ["module"];
     const chosen = names.find((name) => name === scene.query.get("colour")) ?? names[0];
@@ -142,26 +142,21 @@ export class FlameView {
       names.map((name) => [name, `by ${name}`]),
       chosen,
     );
-    const palette =
-      chosen === "module"
-        ? byModule(this.#modules)
-        : chosen === "imbalance"
-          ? byImbalance(sketch.population)
-          : byDifference();
+    const palette = chosen === "module" ? byModule(this.#modules) : byScore(subtree, !compares);
     this.#canvas.colour = palette.colour;
     fill(
       this.#legend,
       ...palette.legend.map(([colour, label]) => swatch(colour, label)),
-      sketch.estimated &&
+      subtree.estimated &&
         h(
           "span",
           { class: "swatch", title: WHY_ESTIMATED },
           h("i", "hatched"),
           "estimated: pstats has no call paths",
         ),
-      sketch.per_rank && "values are the mean of one rank",
+      subtree.per_rank && "values are the mean of one rank",
       h("span", "gap"),
-      !scene.source.isLive && pruningNote(sketch, scene.query.has("inverted")),
+      !scene.source.isLive && pruningNote(subtree, scene.query.has("inverted")),
     );
   }
 
@@ -179,16 +174,16 @@ export class FlameView {
 
   /** @param {TreeNode} node */
   #figures(node) {
-    const pairs = this.#sketch ? nodeFigures(node, this.#sketch, this.#inverted.input.checked) : [];
+    const pairs = this.#subtree ? nodeFigures(node, this.#subtree, this.#inverted.input.checked) : [];
     return pairs.filter(([name]) => !/^(Min|Ranks)\b/.test(name)).map((pair) => pair.join(": "));
   }
 
   #showDetails() {
     const { selected } = this.#canvas;
-    if (selected && this.#sketch)
+    if (selected && this.#subtree)
       fill(
         this.#details,
-        ...nodeDetails(selected, this.#sketch, this.#inverted.input.checked, this.#metric),
+        ...nodeDetails(selected, this.#subtree, this.#inverted.input.checked, this.#metric),
       );
   }
 }

@@ -3,19 +3,19 @@ import { viewAddress } from "./router.js";
 import { figures, frameLabel, h, link } from "./dom.js";
 import { count, formatOf, growth, percent, plural } from "./format.js";
 
-/** @import {Head, Sketch, Spread} from "./types.js" */
+/** @import {Head, Subtree, Spread} from "./types.js" */
 /** @import {TreeNode} from "./nodes.js" */
 
 export const WHY_ESTIMATED =
   "pstats records each function's direct callers but no call paths, so a function's time is shared among its paths in proportion.";
 
-/** What an offline file has of a tree, or nothing if it has all. @param {Sketch} sketch @param {boolean} isInverted */
-export function pruningNote(sketch, isInverted) {
-  if (!sketch.nodes.some((node) => node.more)) return "";
-  const kept = `${count(sketch.nodes.length - 1)} heaviest nodes`;
+/** What an offline file has of a tree, or nothing if it has all. @param {Subtree} subtree @param {boolean} isInverted */
+export function pruningNote(subtree, isInverted) {
+  if (!subtree.nodes.some((node) => node.more)) return "";
+  const kept = `${count(subtree.nodes.length - 1)} heaviest nodes`;
   return isInverted
     ? `This file has the inverted tree's ${kept}.`
-    : `This file has the call tree's ${kept} of ${count(sketch.all_nodes - 1)}.`;
+    : `This file has the call tree's ${kept} of ${count(subtree.all_nodes - 1)}.`;
 }
 
 /** @type {Record<string, string>} */

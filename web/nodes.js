@@ -1,12 +1,12 @@
 // A call tree as linked nodes. Stacks may be very deep, so nothing here or elsewhere recurses.
 import { placed } from "./format.js";
 
-/** @import {Func, Outline, Sketch, Spread} from "./types.js" */
+/** @import {TreeFrame, TreeReport, Subtree, Spread} from "./types.js" */
 
 /**
  * @typedef {object} TreeNode
  * @property {string} id
- * @property {Func} frame
+ * @property {TreeFrame} frame
  * @property {TreeNode | null} parent
  * @property {TreeNode[]} children
  * @property {number} depth
@@ -16,20 +16,21 @@ import { placed } from "./format.js";
  * @property {number} start  the weight to its left, or in a timeline the time before it
  * @property {number} [more]  how many children are not loaded
  * @property {number} [before]
+ * @property {number} [score]  its change or its imbalance, from -100 to 100
  * @property {boolean} [estimated]
  * @property {boolean} [folded]
  * @property {Spread} [spread]
  * @property {Record<string, number>} [states]
  */
 
-/** @type {Func} */
-const WHOLE_RUN = { id: "", name: "all", place: "", file: "", module: "", self: 0, cumulative: 0 };
+/** @type {TreeFrame} */
+const WHOLE_RUN = { id: "", name: "all", place: "", file: "", module: "", self: 0, shade: 0 };
 
-/** The root comes first, and parents before their children. @param {Sketch} sketch */
-export function nodesOfSketch(sketch) {
+/** The root comes first, and parents before their children. @param {Subtree} subtree */
+export function nodesOfSubtree(subtree) {
   /** @type {TreeNode[]} */
   const nodes = [];
-  for (const given of sketch.nodes) {
+  for (const given of subtree.nodes) {
     const parent = nodes[given.parent ?? -1] ?? null;
     const elder = parent?.children.at(-1);
     const node = {
@@ -37,11 +38,12 @@ export function nodesOfSketch(sketch) {
       value: given.value,
       self: given.self,
       before: given.before,
+      score: given.score,
       more: given.more,
       estimated: given.estimated,
       spread: given.spread,
       states: given.states,
-      frame: sketch.frames[given.frame ?? -1] ?? WHOLE_RUN,
+      frame: subtree.frames[given.frame ?? -1] ?? WHOLE_RUN,
       parent,
       children: [],
       depth: parent ? parent.depth + 1 : 0,
@@ -54,11 +56,11 @@ export function nodesOfSketch(sketch) {
   return nodes;
 }
 
-/** An outline has no ids, so they are made from the paths. @param {Outline} outline */
-export function nodesOfOutline(outline) {
+/** The rows of the tree report have no ids, so they are made from the paths. @param {TreeReport} report */
+export function nodesOfReport(report) {
   /** @type {TreeNode[]} */
   const nodes = [];
-  for (const given of outline.nodes) {
+  for (const given of report.nodes) {
     const parent = nodes[given.parent ?? -1] ?? null;
     const { min, max, min_rank, max_rank } = given;
     let hash = 0;

@@ -4,7 +4,7 @@ import { highestRank, shareColumn } from "./columns.js";
 import { checkbox, fill, frameLabel, h, menu } from "./dom.js";
 import { count, formatOf, plural, seconds } from "./format.js";
 import { WHY_ESTIMATED, pruningNote } from "./node_details.js";
-import { nodesOfOutline, nodesOfSketch } from "./nodes.js";
+import { nodesOfReport, nodesOfSubtree } from "./nodes.js";
 import { Table, numberColumn } from "./table.js";
 
 /** @import {Head, Scene} from "./types.js" */
@@ -81,14 +81,14 @@ export class TreeView {
         ? "For a rank's timeline, read the dumps with --timeline. "
         : "";
     if (isTimeline || (summary.session && !showsAll)) {
-      const outline = await scene.ask(
+      const report = await scene.ask(
         "outline",
         isTimeline ? { rank, "show-all": showsAll, metric: null } : {},
       );
-      const nodes = nodesOfOutline(outline);
+      const nodes = nodesOfReport(report);
       this.#shown = {
         scene,
-        head: { ...outline, population: outline.ranks },
+        head: { ...report, population: report.ranks },
         root: nodes[0],
         canLoad: false,
         isTimeline,
@@ -99,11 +99,11 @@ export class TreeView {
         nodes.some((node) => node.more) && `These are the ${count(nodes.length)} heaviest calls.`,
       );
     } else {
-      const sketch = await scene.ask("tree", { split: scene.split });
+      const subtree = await scene.ask("tree", { split: scene.split });
       this.#shown = {
         scene,
-        head: sketch,
-        root: nodesOfSketch(sketch)[0],
+        head: subtree,
+        root: nodesOfSubtree(subtree)[0],
         canLoad: scene.source.isLive,
         isTimeline,
       };
@@ -112,8 +112,8 @@ export class TreeView {
         { title: WHY_ESTIMATED },
         "~ is estimated: pstats has no call paths. ",
       );
-      const pruned = !scene.source.isLive && pruningNote(sketch, false);
-      fill(this.#note, hint, sketch.estimated && estimate, pruned);
+      const pruned = !scene.source.isLive && pruningNote(subtree, false);
+      fill(this.#note, hint, subtree.estimated && estimate, pruned);
     }
     await this.#list();
   }
@@ -201,8 +201,8 @@ export class TreeView {
     const isWanted = this.#toggled.has(node.id) || this.#unabridged.has(node.id);
     if (!node.more || !isWanted || this.#loaded.has(node)) return;
     const limit = BRANCH_NODES + 20 * Math.min(node.children.length + node.more, BRANCH_NODES);
-    const sketch = await scene.ask("tree", { id: node.id, limit, split: scene.split });
-    const fuller = nodesOfSketch(sketch)[sketch.focus];
+    const subtree = await scene.ask("tree", { id: node.id, limit, split: scene.split });
+    const fuller = nodesOfSubtree(subtree)[subtree.focus];
     if (fuller.id === node.id)
       Object.assign(node, { children: fuller.children, more: fuller.more });
     this.#loaded.add(node);

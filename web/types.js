@@ -14,6 +14,7 @@
  */
 
 /** @typedef {Frame & {self: number, cumulative: number, calls?: number}} Func */
+/** @typedef {Frame & {self: number, shade: number}} TreeFrame  the shade sets it apart in its module */
 
 /**
  * What every answer in one metric opens with.
@@ -55,16 +56,17 @@
 
 /**
  * @typedef {Head & {all_nodes: number, focus: number, skipped: number, estimated?: boolean,
- *   per_rank?: boolean, frames: Func[], nodes: {id: string, parent?: number, frame?: number, value: number,
- *   self: number, weight?: number, before?: number, more?: number, estimated?: boolean,
- *   spread?: Spread, states?: Record<string, number>}[]}} Sketch
+ *   per_rank?: boolean, modules: string[], scale: {score: number, label: string}[], frames: TreeFrame[],
+ *   nodes: {id: string, parent?: number, frame?: number, value: number, self: number,
+ *   weight?: number, before?: number, score?: number, more?: number, estimated?: boolean,
+ *   spread?: Spread, states?: Record<string, number>}[]}} Subtree
  */
 
 /**
  * @typedef {Head & {estimated: boolean, nodes: {parent: number | null, file: string, line: number,
  *   name: string, class: string | null, inclusive: number, self: number, other_children: number,
  *   ranks: string | null, min: number | null, max: number, min_rank: number, max_rank: number,
- *   estimated: boolean, folded: boolean, start?: number}[]}} Outline
+ *   estimated: boolean, folded: boolean, start?: number}[]}} TreeReport
  */
 
 /** @typedef {Head & {functions: Func[], found: number}} Functions */
@@ -105,9 +107,9 @@
  * @property {{points: Moment[]}} history
  * @property {Balance} balance
  * @property {Heat} heat
- * @property {Sketch} tree
+ * @property {Subtree} tree
  * @property {{matched: number, partial?: boolean, heaviest?: string}} search
- * @property {Outline} outline
+ * @property {TreeReport} outline
  * @property {Functions} functions
  * @property {Details} function
  * @property {Diff} diff

@@ -1,7 +1,7 @@
-/* What pyinstrument leaves out of its call trees unless it is asked to show all. */
+/* Tells which frames pyinstrument leaves out of its call trees unless it is asked to show all. */
 #pragma once
 
-#include "analysis/calltree/rows.h"
+#include "merge/lookup.h"
 
 /* Whether the sorted profile holds a pyinstrument session. */
 bool pc_hidden_frames_applies(const pc_profile *profile);
@@ -10,5 +10,5 @@ bool pc_hidden_frames_is_skipped(const pc_profile *profile, uint32_t node);
 /* Whether a frame is pyinstrument's own command, the exec in it, or the runpy under that. `step`
  * counts from 0 in that order. */
 bool pc_hidden_frames_is_launcher(const pc_dictionary *dictionary, uint32_t frame, size_t step);
-/* Sets `group` and `is_folded` of the rows. False if memory ran out. */
-bool pc_hidden_frames_fold(pc_outline *outline, const pc_profile *profile);
+/* Whether a frame is in an installed library, rather than in the program's own code. */
+bool pc_hidden_frames_is_library(const pc_profile *profile, uint32_t frame, bool caller_is_library);

@@ -1,245 +1,121 @@
 #include "analysis/calltree/rows.h"
 
-#include "analysis/calltree/draft.h"
 #include "analysis/calltree/hidden_frames.h"
 #include "merge/annotations.h"
 #include "merge/transform/collapse_recursion.h"
 
-const char *const pc_state_names[PC_STATES] = {"jit",      "native",  "gc:minor",
-                                               "gc:major", "tracing", "blackhole"};
+/* A tree of more rows than this is long. A library frame stays in sight if it spends a fifth of all
+ * time itself. */
+enum { SHORT_TREE = 100, NOTABLE_PART = 5 };
+static const double default_share = 0.01;
 
-enum { TIDY_ROWS = 100 };
-static const double usual_least_share = 0.01;
-
-typedef struct {
-    uint32_t heaviest; /* child, or 0 */
-    uint32_t children; /* that have a value */
-    uint32_t depth;    /* below the top; PC_NONE outside it */
-    uint32_t size;     /* of its chosen subtree, and 0 if it is not chosen */
-    uint32_t row;      /* its own, or that of the nearest chosen item above; or PC_NONE */
-} place;
-
-typedef struct {
-    pc_outline *outline;
-    const pc_profile *profile;
-    const uint32_t *metrics;
-    const pc_outline_options *options;
-    bool is_session, hides; /* of pyinstrument */
-    pc_tree tree;
-    pc_draft draft;
-    /* Like draft.self. A weight sums sizes, so that even with negative values no child outweighs
-     * its parent. */
-    pc_value *inclusive, *weight;
-    place *places; /* by item */
-    uint32_t top;
-    uint32_t whole; /* what shares are of: the top, or pyinstrument's own command above it */
-    pc_ids chosen;
-} builder;
-
-void pc_outline_free(pc_outline *outline) {
-    for (size_t i = 0; i < outline->rows.len; i++)
-        pc_rankset_free(&outline->rows.items[i].ranks);
-    free(outline->rows.items);
-    free(outline->amounts);
-    *outline = (pc_outline){0};
-}
-
-static const pc_value *weights_of(const builder *b, uint32_t item) {
-    return b->weight + item * b->draft.metrics;
-}
-
-static bool has_value(const builder *b, uint32_t item) {
-    for (size_t i = 0; i < b->draft.metrics; i++)
-        if (weights_of(b, item)[i])
-            return true;
-    return false;
-}
-
-static bool weigh(builder *b) {
-    const pc_draft *draft = &b->draft;
-    b->inclusive = PC_NEW_ARRAY(pc_value, draft->self.len);
-    b->weight = PC_NEW_ARRAY(pc_value, draft->self.len);
-    b->places = PC_NEW_ARRAY(place, draft->items.len);
-    if (!b->inclusive || !b->weight || !b->places)
-        return false;
-    for (uint32_t item = (uint32_t)draft->items.len; item-- > 0;) {
-        uint32_t parent = draft->items.items[item].parent;
-        for (size_t i = 0, at = item * draft->metrics; i < draft->metrics; i++, at++) {
-            b->inclusive[at] += draft->self.items[at];
-            b->weight[at] += pc_value_abs(draft->self.items[at]);
-            if (item) {
-                b->inclusive[parent * draft->metrics + i] += b->inclusive[at];
-                b->weight[parent * draft->metrics + i] += b->weight[at];
-            }
-        }
-        if (!item || !has_value(b, item))
-            continue;
-        place *above = &b->places[parent];
-        if (!above->children++ || *weights_of(b, item) >= *weights_of(b, above->heaviest))
-            above->heaviest = item;
+static const pc_series *find_timeline(const pc_profile *profile,
+                                      const pc_tree_rows_options *options, pc_error *err) {
+    const char *misuse = NULL;
+    if (options->trim)
+        misuse = "give --timeline or --trim, not both";
+    else if (options->metric_count > 1 || options->metrics[0] != pc_profile_default_metric(profile))
+        misuse = "a timeline has only the default metric";
+    else if (pc_rankset_size(&profile->ranks) > 1 || profile->rows.len != 1)
+        misuse = "a timeline is of one rank; choose it with --ranks";
+    if (misuse) {
+        pc_error_set(err, PC_ERR_USAGE, "%s", misuse);
+        return NULL;
     }
-    return true;
+    const pc_series *timeline =
+        pc_rank_series(profile->rows.items, &profile->dictionary, PC_SERIES_TIMELINE);
+    if (!timeline)
+        pc_error_set(err, PC_ERR_UNSUPPORTED,
+                     "the input does not keep its samples in time order, as pyinstrument and "
+                     "speedscope files do");
+    return timeline;
 }
-
-/* The top */
 
 /* The frames that were already running when profiling began say nothing until they branch. */
-static void skip_stem(builder *b) {
-    uint32_t start = pc_profile_start_node(b->profile);
-    while (b->places[b->top].children == 1 && !b->draft.self.items[b->top * b->draft.metrics]) {
-        uint32_t child = b->places[b->top].heaviest;
-        uint32_t node = b->draft.items.items[child].node;
-        if (b->top && (start < node || start >= b->tree.end[node]))
-            break;
-        b->top = child;
+static uint32_t skip_stem(const pc_calltree *tree, const pc_tree *index) {
+    uint32_t start = pc_profile_start_node(tree->profile);
+    for (uint32_t top = PC_ROOT;;) {
+        uint32_t child = tree->links[top].first_child;
+        uint32_t source = pc_calltree_source_of(tree, child).node;
+        bool was_running = top == PC_ROOT || (source <= start && start < index->end[source]);
+        if (!child || tree->links[child].next_sibling || pc_calltree_self(tree, 0, top) ||
+            !was_running)
+            return top;
+        top = child;
     }
 }
 
-static void skip_launcher(builder *b) {
-    uint32_t item = b->top;
+static uint32_t skip_launcher(const pc_calltree *tree, uint32_t top) {
+    const pc_value *weights = tree->weights[0];
+    uint32_t node = top;
     size_t step = 0;
-    for (; b->places[item].children &&
-           pc_hidden_frames_is_launcher(&b->profile->dictionary, b->draft.items.items[item].frame,
-                                        step);
+    for (; tree->links[node].first_child &&
+           pc_hidden_frames_is_launcher(&tree->profile->dictionary, tree->nodes[node].frame, step);
          step++) {
-        uint32_t parent = b->draft.items.items[item].parent;
-        if (step && *weights_of(b, item) * 5 <= *weights_of(b, parent) * 4)
+        if (step && weights[node] * 5 <= weights[tree->nodes[node].parent] * 4)
             break;
-        item = b->places[item].heaviest;
+        node = tree->links[node].first_child;
+        for (uint32_t sibling = node; sibling; sibling = tree->links[sibling].next_sibling)
+            node = weights[sibling] > weights[node] ? sibling : node;
     }
-    b->top = step > 1 ? item : b->top;
+    return step > 1 ? node : top;
 }
 
-static bool find_top(builder *b) {
-    if (b->options->trim) {
-        pc_value *inclusive = pc_tree_inclusive(b->profile, b->metrics[0]);
-        if (!inclusive)
-            return false;
-        b->top = b->draft.item_of[pc_find_top_node(b->profile, &b->tree, inclusive, PC_ROOT)];
-        free(inclusive);
+/* Sets `top` and `whole`. Shares are of the top, or of pyinstrument's own command above it. */
+static bool find_top(const pc_calltree *tree, bool trim, pc_subtree_options *limits,
+                     pc_error *err) {
+    const pc_profile *profile = tree->profile;
+    bool is_session = pc_hidden_frames_applies(profile);
+    if (!trim && !is_session)
+        return true;
+    pc_tree index;
+    pc_value *inclusive = pc_tree_inclusive(profile, tree->options.metrics[0]);
+    bool ok = pc_tree_init(&index, profile, err) && inclusive;
+    if (ok && trim)
+        limits->top = limits->whole =
+            pc_calltree_node_of(tree, pc_find_top_node(profile, &index, inclusive, PC_ROOT));
+    if (ok && is_session && limits->top == PC_ROOT) {
+        limits->whole = skip_stem(tree, &index);
+        limits->top = skip_launcher(tree, limits->whole);
     }
-    bool has_stem = b->is_session && !b->top;
-    if (has_stem)
-        skip_stem(b);
-    b->whole = b->top;
-    if (has_stem)
-        skip_launcher(b);
+    pc_tree_free(&index);
+    free(inclusive);
+    return ok || pc_fail_nomem(err);
+}
+
+static bool select_nodes(pc_tree_rows *rows, const pc_tree_rows_options *options, pc_error *err) {
+    const pc_calltree *tree = rows->tree;
+    pc_subtree_options limits = options->limits;
+    if (!find_top(tree, options->trim, &limits, err))
+        return false;
+    bool may_cut = !options->has_min && !limits.max_nodes && !options->show_all;
+    bool cuts = may_cut && tree->options.skip_hidden;
+    if (may_cut && !cuts && options->cut_if_long) {
+        pc_subtree_options trial = limits;
+        trial.max_nodes = SHORT_TREE + 1;
+        if (!pc_subtree_select(&rows->subtree, tree, &trial, err))
+            return false;
+        cuts = rows->subtree.nodes.len > SHORT_TREE;
+        pc_subtree_free(&rows->subtree);
+    }
+    if (cuts)
+        limits.min_share = rows->default_share = default_share;
+    if (!pc_subtree_select(&rows->subtree, tree, &limits, err))
+        return false;
+    size_t all = PC_MAX(tree->links[limits.top].size, 1);
+    rows->left_out = all - rows->subtree.nodes.len;
     return true;
 }
 
-/* The choice */
-
-static bool is_heavy_enough(const builder *b, uint32_t item, double share) {
-    const pc_value *weights = weights_of(b, item);
-    for (size_t i = 0; i < b->draft.metrics; i++)
-        if (weights[i] &&
-            (double)weights[i] >= share * (double)weights_of(b, b->whole)[i] * (1 - 1e-12))
-            return weights[0] >= b->options->least;
-    return false;
+/* Parents come before their children, and siblings in the order in which to show them. */
+static int compare_nodes(const void *left, const void *right, void *context) {
+    const pc_subtree *subtree = context;
+    const pc_subtree_node *a = &subtree->nodes.items[*(const uint32_t *)left];
+    const pc_subtree_node *b = &subtree->nodes.items[*(const uint32_t *)right];
+    if (subtree->tree->options.timeline || a->weight == b->weight)
+        return PC_ORDER(a->path.node, b->path.node);
+    return PC_ORDER(b->weight, a->weight);
 }
-
-static int compare_items(const void *left, const void *right, void *context) {
-    uint32_t a = *(const uint32_t *)left;
-    uint32_t b = *(const uint32_t *)right;
-    int order = PC_ORDER(*weights_of(context, b), *weights_of(context, a));
-    return order ? order : PC_ORDER(a, b);
-}
-
-static int compare_ids(const void *left, const void *right) {
-    return PC_ORDER(*(const uint32_t *)left, *(const uint32_t *)right);
-}
-
-/* Sets each item's depth, and counts those that could be shown. */
-static size_t measure_depths(builder *b) {
-    size_t count = 0;
-    for (uint32_t item = 0; item < b->draft.items.len; item++) {
-        uint32_t above = item ? b->places[b->draft.items.items[item].parent].depth : PC_NONE;
-        bool is_below = above != PC_NONE && has_value(b, item);
-        b->places[item].depth = item == b->top ? 0 : is_below ? above + 1 : PC_NONE;
-        b->outline->left_out += b->places[item].depth != PC_NONE;
-        count += b->places[item].depth <= (b->options->depth ? b->options->depth : PC_NONE - 1);
-    }
-    return count;
-}
-
-/* Leaves `chosen` with parents before children, and siblings in the order in which to show them. */
-static bool choose(builder *b) {
-    const pc_outline_options *options = b->options;
-    bool is_long = measure_depths(b) > TIDY_ROWS && options->tidy && !options->show_all;
-    if (!options->has_least && !options->budget && (b->hides || is_long))
-        b->outline->least_share = usual_least_share;
-    double share = options->has_least ? options->least_share : b->outline->least_share;
-    for (uint32_t item = b->top; item < b->draft.items.len; item++) {
-        uint32_t depth = b->places[item].depth;
-        bool is_wanted = depth != PC_NONE && (!options->depth || depth <= options->depth) &&
-                         is_heavy_enough(b, item, share);
-        if ((item == b->top || is_wanted) && !PC_PUSH(b->chosen, item))
-            return false;
-    }
-    if (b->chosen.len > 1)
-        qsort_r(b->chosen.items, b->chosen.len, sizeof(uint32_t), compare_items, b);
-    if (options->budget)
-        b->chosen.len = PC_MIN(b->chosen.len, options->budget);
-    if (options->timeline)
-        PC_SORT(b->chosen, compare_ids);
-    b->outline->left_out -= b->chosen.len;
-    return true;
-}
-
-/* The rows */
-
-static void add_row(builder *b, uint32_t item, uint32_t parent) {
-    const pc_item *from = &b->draft.items.items[item];
-    uint32_t row = b->places[item].row;
-    b->outline->rows.items[row] = (pc_outline_row){
-        .parent = parent,
-        .depth = b->places[item].depth,
-        .frame = from->frame,
-        .node = from->node,
-        .others = b->places[item].children,
-        .group = PC_NONE,
-        .is_joined = from->is_joined,
-        .is_estimated = pc_profile_find_note(b->profile, from->node, PC_NOTE_ESTIMATED) != PC_NONE,
-        .start = from->start};
-    if (parent != PC_NONE)
-        b->outline->rows.items[parent].others--;
-    for (size_t i = 0, metrics = b->draft.metrics; i < metrics; i++) {
-        pc_value inclusive = b->inclusive[item * metrics + i];
-        pc_value self = b->draft.self.items[item * metrics + i];
-        b->outline->amounts[row * metrics + i] = (pc_amounts){inclusive, self, inclusive - self};
-        if (parent != PC_NONE)
-            b->outline->amounts[parent * metrics + i].other -= inclusive;
-    }
-}
-
-static bool add_rows(builder *b) {
-    const pc_item *items = b->draft.items.items;
-    uint32_t *next_row = PC_NEW_ARRAY(uint32_t, b->chosen.len); /* by row: for its next child */
-    b->outline->amounts = PC_NEW_ARRAY(pc_amounts, b->chosen.len * b->draft.metrics);
-    bool ok = next_row && b->outline->amounts && PC_EXTEND(b->outline->rows, b->chosen.len);
-    for (size_t i = b->chosen.len; i-- > 0;) {
-        uint32_t size = ++b->places[b->chosen.items[i]].size;
-        if (i)
-            b->places[items[b->chosen.items[i]].parent].size += size;
-    }
-    for (size_t i = 0; ok && i < b->chosen.len; i++) {
-        place *here = &b->places[b->chosen.items[i]];
-        uint32_t parent = i ? b->places[items[b->chosen.items[i]].parent].row : PC_NONE;
-        if (i) {
-            here->row = next_row[parent];
-            next_row[parent] += here->size;
-        }
-        next_row[here->row] = here->row + 1;
-        add_row(b, b->chosen.items[i], parent);
-    }
-    for (uint32_t item = 0; item < b->draft.items.len; item++)
-        if (!b->places[item].size)
-            b->places[item].row = item ? b->places[items[item].parent].row : PC_NONE;
-    free(next_row);
-    return ok;
-}
-
-/* Details */
 
 static uint32_t commonest_class(const pc_profile *profile, uint32_t node) {
     uint32_t best = PC_NONE;
@@ -253,65 +129,73 @@ static uint32_t commonest_class(const pc_profile *profile, uint32_t node) {
     return best == PC_NONE ? PC_EMPTY : profile->dictionary.notes.items[best].text;
 }
 
-/* The row that a node's own samples count for, or NULL. */
-static pc_outline_row *row_over(const builder *b, uint32_t node) {
-    uint32_t row = b->places[b->draft.item_of[node]].row;
-    return row == PC_NONE ? NULL : &b->outline->rows.items[row];
-}
+typedef struct {
+    uint32_t size; /* of a selected node's subtree */
+    uint32_t row, next_child_row;
+} position;
 
-static void sum_states(builder *b) {
-    const pc_profile *profile = b->profile;
-    bool has_states = false;
-    for (uint32_t id = 0; id < profile->dictionary.notes.len; id++) {
-        pc_note note = profile->dictionary.notes.items[id];
-        pc_outline_row *row = row_over(b, note.node);
-        if (!row || !pc_profile_note_is(profile, id, PC_NOTE_STATE))
-            continue;
-        has_states = true;
-        for (size_t i = 0; i < PC_STATES; i++)
-            if (pc_bytes_is(pc_dictionary_text(&profile->dictionary, note.text), pc_state_names[i]))
-                row->states[i] += pc_profile_note_value(profile, id);
+static bool add_rows(pc_tree_rows *rows) {
+    const pc_subtree_node *nodes = rows->subtree.nodes.items;
+    uint32_t len = (uint32_t)rows->subtree.nodes.len;
+    uint32_t *order = PC_NEW_ARRAY(uint32_t, len);
+    position *positions = PC_NEW_ARRAY(position, len);
+    rows->items = PC_NEW_ARRAY(pc_tree_row, len);
+    rows->len = order && positions && rows->items ? len : 0;
+    for (uint32_t i = (uint32_t)rows->len; i-- > 0;) {
+        order[i] = i;
+        positions[i].size++;
+        if (i)
+            positions[nodes[i].parent].size += positions[i].size;
     }
-    const pc_sparse_array *samples =
-        pc_values_tree(&profile->values, pc_profile_find_metric(profile, "samples:count"));
-    for (size_t slot = 0; has_states && slot < samples->len; slot++) {
-        pc_outline_row *row = row_over(b, samples->ids[slot]);
-        if (row)
-            row->samples += PC_CELLS(samples, pc_value)[slot];
+    if (rows->len)
+        qsort_r(order, len, sizeof *order, compare_nodes, &rows->subtree);
+    for (size_t i = 0; i < rows->len; i++) {
+        const pc_subtree_node *node = &nodes[order[i]];
+        position *here = &positions[order[i]];
+        position *above = i ? &positions[node->parent] : &(position){.row = PC_NONE};
+        here->row = above->next_child_row;
+        here->next_child_row = here->row + 1;
+        above->next_child_row += here->size;
+        pc_calltree_source source = pc_calltree_source_of(rows->tree, node->path.node);
+        rows->items[here->row] =
+            (pc_tree_row){node,       pc_subtree_amounts(&rows->subtree, order[i]),      source,
+                          above->row, commonest_class(rows->tree->profile, source.node), PC_NONE};
     }
-    pc_outline_row *rows = b->outline->rows.items;
-    for (size_t row = b->outline->rows.len; has_states && row-- > 1;) {
-        rows[rows[row].parent].samples += rows[row].samples;
-        for (size_t i = 0; i < PC_STATES; i++)
-            rows[rows[row].parent].states[i] += rows[row].states[i];
-    }
+    free(order);
+    free(positions);
+    return rows->len;
 }
 
 /* An estimated path has no ranks of its own, so it shows those that ran its function. */
-static bool find_ranks(builder *b) {
-    const pc_profile *profile = b->profile;
-    pc_population population = pc_profile_population(profile, b->metrics[0]);
-    for (uint32_t node = 0; node < b->tree.len; node++) {
-        pc_outline_row *row = row_over(b, node);
-        if (!row || !b->places[b->draft.item_of[node]].size)
+static bool find_ranks(pc_tree_rows *rows) {
+    const pc_calltree *tree = rows->tree;
+    uint32_t *row_of = PC_NEW_ARRAY(uint32_t, tree->len); /* by node: its row plus one, or 0 */
+    bool ok = row_of;
+    for (uint32_t i = 0; ok && i < rows->len; i++)
+        row_of[rows->items[i].node->path.node] = i + 1;
+    for (uint32_t source = 0; ok && source < tree->profile->dictionary.nodes.len; source++) {
+        uint32_t found = row_of[pc_calltree_node_of(tree, source)];
+        if (!found)
             continue;
+        pc_tree_row *row = &rows->items[found - 1];
+        bool by_function = row->node->is_estimated;
         pc_summary spread;
-        if (pc_profile_spread(profile, population, b->metrics[0],
-                              row->is_estimated ? PC_BY_FUNCTION : PC_BY_NODE,
-                              row->is_estimated ? row->frame : node, 0, &spread) &&
-            !pc_rankset_unite(&row->ranks, spread.ranks))
-            return false;
+        if (pc_profile_spread(tree->profile, tree->population, tree->options.metrics[0],
+                              by_function ? PC_BY_FUNCTION : PC_BY_NODE,
+                              by_function ? row->node->frame : source, 0, &spread))
+            ok = pc_rankset_unite(&row->ranks, spread.ranks);
     }
-    return true;
+    free(row_of);
+    return ok;
 }
 
 /* No rank took an estimated path that did not take its parent's. */
-static bool narrow_ranks(pc_outline *outline) {
+static bool narrow_ranks(pc_tree_rows *rows) {
     bool ok = true;
-    for (size_t i = 1; ok && i < outline->rows.len; i++) {
-        pc_outline_row *row = &outline->rows.items[i];
-        const pc_rankset *above = &outline->rows.items[row->parent].ranks;
-        if (!row->is_estimated || !above->len)
+    for (size_t i = 1; ok && i < rows->len; i++) {
+        pc_tree_row *row = &rows->items[i];
+        const pc_rankset *above = &rows->items[row->parent].ranks;
+        if (!row->node->is_estimated || !above->len)
             continue;
         pc_rankset outside = {0};
         pc_rankset inside = {0};
@@ -324,51 +208,87 @@ static bool narrow_ranks(pc_outline *outline) {
     return ok;
 }
 
-static bool add_details(builder *b) {
-    for (size_t i = 0; i < b->outline->rows.len; i++)
-        b->outline->rows.items[i].class_name =
-            commonest_class(b->profile, b->outline->rows.items[i].node);
-    if (!b->options->timeline)
-        sum_states(b);
-    return (b->options->timeline || (find_ranks(b) && narrow_ranks(b->outline))) &&
-           (!b->hides || pc_hidden_frames_fold(b->outline, b->profile));
+typedef struct {
+    bool is_library, leaves_group;
+    uint32_t members, folded; /* of the group that it opens */
+} role;
+
+static void find_groups(pc_tree_rows *all, role *roles) {
+    const pc_profile *profile = all->tree->profile;
+    pc_tree_row *rows = all->items;
+    for (uint32_t i = 0; i < all->len; i++) {
+        role *caller = i ? &roles[rows[i].parent] : &(role){0};
+        uint32_t frame = rows[i].node->frame;
+        roles[i].is_library =
+            frame != PC_NONE && pc_hidden_frames_is_library(profile, frame, caller->is_library);
+        if (!i || !roles[i].is_library) {
+            caller->leaves_group = true;
+        } else if (pc_profile_find_note(profile, rows[i].source.node, PC_NOTE_THREAD) == PC_NONE) {
+            rows[i].group = rows[rows[i].parent].group == PC_NONE ? i : rows[rows[i].parent].group;
+            roles[rows[i].group].members++;
+        }
+    }
 }
 
-static bool draft_timeline(builder *b, pc_error *err) {
-    const pc_profile *profile = b->profile;
-    if (b->options->trim)
-        return pc_fail(err, PC_ERR_USAGE, "give --timeline or --trim, not both");
-    if (b->draft.metrics > 1 || b->metrics[0] != pc_profile_default_metric(profile))
-        return pc_fail(err, PC_ERR_USAGE, "a timeline has only the default metric");
-    if (pc_rankset_size(&profile->ranks) > 1 || profile->rows.len != 1)
-        return pc_fail(err, PC_ERR_USAGE, "a timeline is of one rank; choose it with --ranks");
-    const pc_series *timeline =
-        pc_rank_series(profile->rows.items, &profile->dictionary, PC_SERIES_TIMELINE);
-    if (!timeline)
-        return pc_fail(err, PC_ERR_UNSUPPORTED,
-                       "the input does not keep its samples in time order, as pyinstrument and "
-                       "speedscope files do");
-    return pc_draft_timeline(&b->draft, profile, &b->tree, timeline, b->hides) ||
-           pc_fail_nomem(err);
+static bool fold_libraries(pc_tree_rows *all) {
+    role *roles = PC_NEW_ARRAY(role, all->len);
+    if (!roles)
+        return false;
+    find_groups(all, roles);
+    pc_tree_row *rows = all->items;
+    pc_value notable = rows[0].amounts->inclusive / NOTABLE_PART;
+    for (uint32_t i = 0; i < all->len; i++) {
+        if (rows[i].group != PC_NONE && roles[rows[i].group].members < 2)
+            rows[i].group = PC_NONE;
+        rows[i].is_folded = rows[i].group != PC_NONE && rows[i].group != i &&
+                            !roles[i].leaves_group &&
+                            rows[i].amounts->self + rows[i].amounts->other <= notable;
+        if (rows[i].is_folded)
+            roles[rows[i].group].folded++;
+    }
+    /* A line that says so would save nothing over one frame. */
+    for (uint32_t i = 0; i < all->len; i++)
+        rows[i].is_folded = rows[i].is_folded && roles[rows[i].group].folded > 1;
+    free(roles);
+    return true;
 }
 
-bool pc_outline_init(pc_outline *outline, const pc_profile *profile, const uint32_t *metrics,
-                     size_t count, const pc_outline_options *options, pc_error *err) {
-    *outline = (pc_outline){.metrics = count};
-    builder b = {outline, profile, metrics, options, .draft = {count}};
-    b.is_session = pc_hidden_frames_applies(profile);
-    b.hides = b.is_session && !options->show_all;
-    bool ok = pc_tree_init(&b.tree, profile, err) &&
-              (options->timeline
-                   ? draft_timeline(&b, err)
-                   : pc_draft_sums(&b.draft, profile, metrics, b.hides) || pc_fail_nomem(err)) &&
-              ((weigh(&b) && find_top(&b) && choose(&b) && add_rows(&b) && add_details(&b)) ||
-               pc_fail_nomem(err));
-    pc_tree_free(&b.tree);
-    pc_draft_free(&b.draft);
-    free(b.inclusive);
-    free(b.weight);
-    free(b.places);
-    free(b.chosen.items);
-    return ok;
+static bool build(pc_tree_rows *rows, const pc_profile *profile,
+                  const pc_tree_rows_options *options, pc_error *err) {
+    pc_calltree_options wanted = {.metric_count = options->metric_count,
+                                  .with_states = true,
+                                  .skip_hidden =
+                                      !options->show_all && pc_hidden_frames_applies(profile)};
+    memcpy(wanted.metrics, options->metrics, sizeof wanted.metrics);
+    wanted.timeline = options->timeline ? find_timeline(profile, options, err) : NULL;
+    if (options->timeline && !wanted.timeline)
+        return false;
+    rows->tree = pc_calltree_create(profile, &wanted, err);
+    if (!rows->tree || !select_nodes(rows, options, err))
+        return false;
+    if (!add_rows(rows))
+        return pc_fail_nomem(err);
+    if (!options->timeline && !(find_ranks(rows) && narrow_ranks(rows)))
+        return pc_fail_nomem(err);
+    if (wanted.skip_hidden && !fold_libraries(rows))
+        return pc_fail_nomem(err);
+    return true;
+}
+
+bool pc_tree_rows_init(pc_tree_rows *rows, const pc_profile *profile,
+                       const pc_tree_rows_options *options, pc_error *err) {
+    *rows = (pc_tree_rows){0};
+    if (build(rows, profile, options, err))
+        return true;
+    pc_tree_rows_free(rows);
+    return false;
+}
+
+void pc_tree_rows_free(pc_tree_rows *rows) {
+    for (size_t i = 0; i < rows->len; i++)
+        pc_rankset_free(&rows->items[i].ranks);
+    free(rows->items);
+    pc_subtree_free(&rows->subtree);
+    pc_calltree_destroy(rows->tree);
+    *rows = (pc_tree_rows){0};
 }

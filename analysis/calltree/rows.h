@@ -1,62 +1,56 @@
-/* A call tree cut down to what is worth reading, as a list of rows in reading order. */
+/* The rows of the `tree` report: a selection from the call tree in reading order, with the ranks of
+ * each path, and with pyinstrument's rules for where to start and what to fold. */
 #pragma once
 
-#include "merge/lookup.h"
+#include "analysis/calltree/select.h"
 
-enum { PC_OUTLINE_METRICS = 8, PC_STATES = 6 };
-
-/* The texts of PC_NOTE_STATE. */
-extern const char *const pc_state_names[PC_STATES];
-
-/* Zeroed options give the whole tree, less what pyinstrument would hide of its own sessions. */
+/* Apart from the metrics, zeroed options give the whole tree, less what pyinstrument would hide of
+ * its own sessions. */
 typedef struct {
-    uint32_t depth;     /* levels below the first row, or 0 for all */
-    uint32_t budget;    /* rows, or 0 for any number; the heaviest stay */
-    bool has_least;     /* one of the next two is given */
-    double least_share; /* of the first row, in any of the metrics */
-    pc_value least;     /* in the first metric */
-    bool tidy;          /* without a least value or budget, cut a long tree at 1% */
+    uint32_t metrics[PC_CALLTREE_METRICS]; /* the first orders the rows */
+    size_t metric_count;
+    pc_subtree_options limits; /* of nodes, depth, weight and share */
+    bool has_min;              /* a minimum weight or share is given, even if it is 0 */
+    bool cut_if_long;          /* without a minimum or max_nodes, cut a long tree at 1% */
     bool show_all;
     bool timeline; /* calls in the order of PC_SERIES_TIMELINE; the profile has one rank */
     bool trim;     /* start at the program's own top */
-} pc_outline_options;
+} pc_tree_rows_options;
 
 typedef struct {
-    pc_value inclusive, self;
-    pc_value other; /* the inclusive value of the children that were left out */
-} pc_amounts;
-
-typedef struct {
-    uint32_t parent; /* a row; PC_NONE for the first */
-    uint32_t depth;
-    uint32_t frame;      /* PC_NONE for the root of all stacks */
-    uint32_t node;       /* that it stands for, or the first of several */
-    uint32_t others;     /* how many children were left out */
+    const pc_subtree_node *node;
+    const pc_amounts *amounts; /* by the tree's column */
+    pc_calltree_source source;
+    uint32_t parent;     /* a row; PC_NONE for the first */
     uint32_t class_name; /* a string, or PC_EMPTY */
     uint32_t group;      /* the row that opens the run of library frames it is in, or PC_NONE */
     bool is_folded;      /* inside such a run, and of no interest of its own */
-    bool is_joined;      /* stands for several nodes */
-    bool is_estimated;
-    pc_rankset ranks;           /* that took the path; empty if that is not known */
-    pc_value start;             /* in a timeline */
-    pc_value samples;           /* in the subtree, where the profile has states */
-    pc_value states[PC_STATES]; /* of those samples */
-} pc_outline_row;
+    pc_rankset ranks;    /* that took the path; empty if that is not known */
+} pc_tree_row;
 
 typedef struct {
-    PC_VECTOR(pc_outline_row) rows; /* never empty */
-    pc_amounts *amounts;            /* by row, and then by metric */
-    size_t metrics;
-    double least_share; /* that was applied without being asked for, or 0 */
-    size_t left_out;    /* nodes */
-} pc_outline;
+    pc_tree_row *items;
+    size_t len; /* never 0 */
+    pc_calltree *tree;
+    pc_subtree subtree;
+    double default_share; /* the minimum that was applied without being asked for, or 0 */
+    size_t left_out;      /* nodes */
+} pc_tree_rows;
 
-/* `profile` is sorted, and its stats are not looked at. The first of `metrics` orders the rows.
- * Free the outline even if this fails. */
-bool pc_outline_init(pc_outline *outline, const pc_profile *profile, const uint32_t *metrics,
-                     size_t count, const pc_outline_options *options, pc_error *err);
-void pc_outline_free(pc_outline *outline);
+/* Fills `rows` from a sorted profile, and the caller frees them. On failure they are left empty. */
+bool pc_tree_rows_init(pc_tree_rows *rows, const pc_profile *profile,
+                       const pc_tree_rows_options *options, pc_error *err);
+void pc_tree_rows_free(pc_tree_rows *rows);
 
-static inline const pc_amounts *pc_outline_amounts(const pc_outline *outline, size_t row) {
-    return outline->amounts + row * outline->metrics;
+static inline bool pc_tree_row_spread(const pc_tree_rows *rows, const pc_tree_row *row,
+                                      pc_summary *spread) {
+    return pc_subtree_spread(&rows->subtree, (size_t)(row->node - rows->subtree.nodes.items),
+                             spread);
+}
+
+/* The samples in a row's subtree, followed by those in each state; NULL if there are no states. */
+static inline const pc_amounts *pc_tree_row_samples(const pc_tree_rows *rows,
+                                                    const pc_tree_row *row) {
+    size_t metrics = rows->tree->options.metric_count;
+    return rows->tree->columns > metrics ? row->amounts + metrics : NULL;
 }

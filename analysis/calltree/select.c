@@ -2,16 +2,17 @@
 
 #include "analysis/memory/resample.h"
 #include "base/priority_queue.h"
+#include "merge/annotations.h"
 
-/* Inverting takes a step for each frame of each stack, which in a deep tree is quadratic. */
-enum { MOST_STEPS = 300000000 };
+/* Reversing takes a step for each frame of each stack, which in a deep tree is quadratic. */
+enum { MAX_STEPS = 200000000 };
 
-/* A child that may become a row. */
+/* A child of a selected node. */
 typedef struct {
-    double weight;
+    pc_value weight, offset;
     uint32_t parent, frame;
-    uint32_t first, count; /* its node; in the inverse, a run of the stacks */
-} bud;
+    uint32_t first, count; /* its node; in the reversed tree, its range of the stacks */
+} candidate;
 
 /* A stack that is being followed outwards. */
 typedef struct {
@@ -19,165 +20,267 @@ typedef struct {
 } stack;
 
 typedef struct {
-    pc_sketch *sketch;
-    const pc_terrain *terrain;
-    bool inverted;
-    PC_VECTOR(bud) buds;
-    size_t heaped; /* so many of them are in heap order */
+    pc_subtree *subtree;
+    const pc_calltree *tree;
+    const pc_subtree_options *options;
+    double min_weights[PC_CALLTREE_METRICS];
+    PC_VECTOR(candidate) children; /* of the node that was selected last */
+    PC_VECTOR(candidate) queue;    /* a heap under max_nodes, and otherwise first in, first out */
+    size_t queue_head;
+
+    /* For the reversed tree. */
     stack *stacks, *spare;
-    uint32_t *bud_of; /* by frame, while a row's stacks are shared out; 0 for none */
+    uint32_t *child_of; /* by frame: an index into `children` plus one, or 0 */
     size_t steps;
-} drawing;
+} selector;
 
-static bool precedes(const bud *a, const bud *b) {
-    if (a->weight != b->weight)
-        return a->weight > b->weight;
-    return a->parent != b->parent ? a->parent < b->parent : a->frame < b->frame;
-}
-
-static bud take_heaviest(drawing *d) {
-    for (; d->heaped < d->buds.len; d->heaped++)
-        PC_PRIORITY_JOIN(d->buds, d->heaped, precedes);
-    d->heaped--;
-    return PC_PRIORITY_TAKE(d->buds, precedes);
-}
-
-static bool open_node(drawing *d, pc_sketch_row *row, uint32_t index, uint32_t node) {
-    const pc_terrain *terrain = d->terrain;
-    size_t measures = terrain->measures;
-    row->place.node = node;
-    row->self = terrain->self[node * measures + PC_VALUE];
-    memcpy(row->sums, terrain->inclusive + node * measures, measures * sizeof(double));
-    for (uint32_t child = node + 1; child < terrain->tree.end[node];
-         child = terrain->tree.end[child]) {
-        double weight = terrain->inclusive[child * measures + PC_WEIGHT];
-        if (weight > 0 &&
-            !PC_PUSH(d->buds, (bud){weight, index, terrain->tree.nodes[child].frame, child}))
+static bool expand_node(selector *s, uint32_t node, pc_amounts *amounts) {
+    const pc_calltree *tree = s->tree;
+    for (size_t i = 0; i < tree->columns; i++)
+        amounts[i] = (pc_amounts){tree->inclusive[i][node], pc_calltree_self(tree, i, node)};
+    for (uint32_t child = tree->links[node].first_child; child;
+         child = tree->links[child].next_sibling)
+        if (!PC_PUSH(s->children, (candidate){tree->weights[0][child],
+                                              .frame = tree->nodes[child].frame, .first = child}))
             return false;
-    }
     return true;
 }
 
-/* Orders a run of stacks by the buds from `first_bud` on, and moves each a frame outwards. */
-static void share_out(drawing *d, bud run, size_t first_bud) {
-    const pc_node *nodes = d->terrain->tree.nodes;
-    uint32_t end = run.first;
-    for (size_t i = first_bud; i < d->buds.len; i++)
-        d->buds.items[i].first = end += d->buds.items[i].count;
-    for (uint32_t i = run.first + run.count; i-- > run.first;) {
-        stack here = d->stacks[i];
+static int compare_frames(const void *left, const void *right) {
+    return PC_ORDER(((const candidate *)left)->frame, ((const candidate *)right)->frame);
+}
+
+/* Gives each child its range of the parent's stacks, and moves those a frame outwards. Children
+ * without weight are dropped. */
+static void partition_stacks(selector *s, const candidate *parent) {
+    const pc_node *nodes = s->tree->nodes;
+    candidate *children = s->children.items;
+    PC_SORT(s->children, compare_frames);
+    uint32_t end = parent->first;
+    for (uint32_t i = 0; i < s->children.len; i++) {
+        children[i].first = end += children[i].count;
+        s->child_of[children[i].frame] = i + 1;
+    }
+    for (uint32_t i = parent->first + parent->count; i-- > parent->first;) {
+        stack here = s->stacks[i];
         if (here.next == PC_ROOT)
             continue;
-        bud *to = &d->buds.items[d->bud_of[nodes[here.next].frame] - 1];
-        d->spare[--to->first] = (stack){here.leaf, nodes[here.next].parent};
+        candidate *child = &children[s->child_of[nodes[here.next].frame] - 1];
+        s->spare[--child->first] = (stack){here.leaf, nodes[here.next].parent};
     }
-    memcpy(d->stacks + run.first, d->spare + run.first, (end - run.first) * sizeof(stack));
-    for (size_t i = first_bud; i < d->buds.len; i++)
-        d->bud_of[d->buds.items[i].frame] = 0;
+    memcpy(s->stacks + parent->first, s->spare + parent->first,
+           (end - parent->first) * sizeof(stack));
+    size_t kept = 0;
+    for (size_t i = 0; i < s->children.len; i++) {
+        s->child_of[children[i].frame] = 0;
+        if (children[i].weight)
+            children[kept++] = children[i];
+    }
+    s->children.len = kept;
 }
 
-static bool open_stacks(drawing *d, pc_sketch_row *row, uint32_t index, bud run) {
-    const pc_terrain *terrain = d->terrain;
-    size_t first_bud = d->buds.len;
-    row->place.node = row->place.depth ? d->stacks[run.first].leaf : PC_ROOT;
-    d->steps += run.count;
-    for (const stack *here = d->stacks + run.first; here < d->stacks + run.first + run.count;
-         here++) {
-        const double *own = terrain->self + here->leaf * terrain->measures;
-        for (size_t i = 0; i < terrain->measures; i++)
-            row->sums[i] += own[i];
-        if (here->next == PC_ROOT) {
-            row->self += own[PC_VALUE];
+static bool expand_stacks(selector *s, const candidate *parent, pc_amounts *amounts) {
+    const pc_calltree *tree = s->tree;
+    pc_value self[PC_CALLTREE_COLUMNS] = {0};
+    s->steps += parent->count;
+    for (uint32_t at = parent->first; at < parent->first + parent->count; at++) {
+        stack here = s->stacks[at];
+        for (size_t i = 0; i < tree->columns; i++) {
+            self[i] = pc_calltree_self(tree, i, here.leaf);
+            amounts[i].inclusive += self[i];
+            if (here.next == PC_ROOT)
+                amounts[i].self += self[i];
+        }
+        if (here.next == PC_ROOT)
             continue;
-        }
-        uint32_t frame = terrain->tree.nodes[here->next].frame;
-        if (!d->bud_of[frame]) {
-            if (!PC_PUSH(d->buds, (bud){0, index, frame}))
+        uint32_t frame = tree->nodes[here.next].frame;
+        if (!s->child_of[frame]) {
+            if (!PC_PUSH(s->children, (candidate){.frame = frame}))
                 return false;
-            d->bud_of[frame] = (uint32_t)d->buds.len;
+            s->child_of[frame] = (uint32_t)s->children.len;
         }
-        d->buds.items[d->bud_of[frame] - 1].weight += own[PC_WEIGHT];
-        d->buds.items[d->bud_of[frame] - 1].count++;
+        candidate *child = &s->children.items[s->child_of[frame] - 1];
+        child->weight += pc_calltree_width(tree, self);
+        child->count++;
     }
-    share_out(d, run, first_bud);
+    partition_stacks(s, parent);
     return true;
 }
 
-/* Makes a row of a bud, and buds of its children. */
-static bool unfold(drawing *d, bud chosen, uint32_t depth) {
-    pc_sketch_row row = {chosen.parent, chosen.frame, {.depth = depth}};
-    uint32_t index = (uint32_t)d->sketch->len;
-    size_t before = d->buds.len;
-    if (!(d->inverted ? open_stacks(d, &row, index, chosen)
-                      : open_node(d, &row, index, chosen.first)))
+static bool is_estimated(const selector *s, pc_call_path path) {
+    const pc_profile *profile = s->tree->profile;
+    if (s->options->reversed) /* a function's self value is measured; its callers are not */
+        return path.depth > 1 && profile->values.traits & PC_ESTIMATED;
+    uint32_t source = pc_calltree_source_of(s->tree, path.node).node;
+    return source != PC_ROOT && pc_profile_find_note(profile, source, PC_NOTE_ESTIMATED) != PC_NONE;
+}
+
+/* Selects a candidate, and lists its children. */
+static bool add_node(selector *s, candidate chosen, uint32_t depth) {
+    pc_subtree *subtree = s->subtree;
+    uint32_t index = (uint32_t)subtree->nodes.len;
+    if (!PC_EXTEND(subtree->amounts, (index + (size_t)1) * s->tree->columns))
         return false;
-    row.more = (uint32_t)(d->buds.len - before);
-    if (index)
-        d->sketch->items[chosen.parent].more--;
-    return PC_PUSH(*d->sketch, row);
-}
-
-static bool unfold_root(drawing *d) {
-    const pc_terrain *terrain = d->terrain;
-    bud root = {.parent = PC_NONE, .frame = PC_NONE};
-    if (d->inverted) {
-        d->stacks = PC_NEW_ARRAY(stack, terrain->tree.len);
-        d->spare = PC_NEW_ARRAY(stack, terrain->tree.len);
-        d->bud_of = PC_NEW_ARRAY(uint32_t, terrain->profile->dictionary.frames.len);
-        if (!d->stacks || !d->spare || !d->bud_of)
-            return false;
-        for (uint32_t node = 0; node < terrain->tree.len; node++)
-            if (terrain->self[node * terrain->measures + PC_WEIGHT] > 0)
-                d->stacks[root.count++] = (stack){node, node};
+    pc_amounts *amounts = pc_subtree_amounts(subtree, index);
+    bool reversed = s->options->reversed;
+    pc_call_path path = {reversed && depth ? s->stacks[chosen.first].leaf : chosen.first, depth};
+    s->children.len = 0;
+    if (!(reversed ? expand_stacks(s, &chosen, amounts) : expand_node(s, chosen.first, amounts)))
+        return false;
+    pc_value offset = chosen.offset;
+    for (size_t i = 0; i < s->children.len; i++) {
+        s->children.items[i].parent = index;
+        s->children.items[i].offset = offset;
+        offset += s->children.items[i].weight;
     }
-    return unfold(d, root, 0);
+    return PC_PUSH(subtree->nodes,
+                   (pc_subtree_node){chosen.weight, chosen.offset, path, chosen.parent,
+                                     chosen.frame, (uint32_t)s->children.len,
+                                     is_estimated(s, path)});
 }
 
-static bool descend(drawing *d, pc_place focus) {
-    pc_ids path = {0};
-    bool ok = pc_path_between(d->terrain->tree.nodes, PC_ROOT, focus.node, &path);
-    size_t len = d->inverted ? PC_MIN(path.len, focus.depth) : path.len;
-    for (size_t step = 0; ok && step < len && d->steps < MOST_STEPS; step++) {
-        uint32_t frame = path.items[d->inverted ? path.len - 1 - step : step];
+static bool add_root(selector *s) {
+    const pc_calltree *tree = s->tree;
+    uint32_t top = s->options->top;
+    candidate root = {tree->weights[0][top], 0, PC_NONE, tree->nodes[top].frame, top};
+    if (!s->options->reversed)
+        return add_node(s, root, 0);
+    s->stacks = PC_NEW_ARRAY(stack, tree->len);
+    s->spare = PC_NEW_ARRAY(stack, tree->len);
+    s->child_of = PC_NEW_ARRAY(uint32_t, tree->profile->dictionary.frames.len);
+    if (!s->stacks || !s->spare || !s->child_of)
+        return false;
+    for (uint32_t node = 0; node < tree->len; node++)
+        if (pc_calltree_self(tree, 0, node) ||
+            (tree->options.metric_count > 1 && pc_calltree_self(tree, 1, node)))
+            s->stacks[root.count++] = (stack){node, node};
+    return add_node(s, root, 0);
+}
+
+static bool add_path_to_focus(selector *s) {
+    pc_subtree *subtree = s->subtree;
+    const pc_subtree_options *options = s->options;
+    pc_ids frames = {0};
+    bool ok = pc_path_between(s->tree->nodes, options->top, options->focus.node, &frames);
+    size_t len = options->reversed ? PC_MIN(frames.len, options->focus.depth) : frames.len;
+    for (size_t step = 0; ok && step < len && s->steps < MAX_STEPS; step++) {
+        uint32_t frame = frames.items[options->reversed ? frames.len - 1 - step : step];
         size_t at = 0;
-        while (at < d->buds.len && d->buds.items[at].frame != frame)
+        while (at < s->children.len && s->children.items[at].frame != frame)
             at++;
-        if (at == d->buds.len)
+        if (at == s->children.len)
             break;
-        bud chosen = d->buds.items[at];
-        d->buds.len = 0;
-        if (step && len - step > PC_SKETCH_ANCESTORS) { /* it takes its parent's row */
-            d->sketch->len = 1;
-            d->sketch->items[chosen.parent = 0].more++;
+        candidate chosen = s->children.items[at];
+        if (len - step > PC_FOCUS_ANCESTORS) { /* it replaces its parent, beneath the root */
+            subtree->nodes.len = 1;
+            subtree->amounts.len = s->tree->columns;
+            chosen.parent = 0;
         }
-        ok = unfold(d, chosen, (uint32_t)step + 1);
+        ok = add_node(s, chosen, (uint32_t)step + 1);
     }
-    free(path.items);
+    free(frames.items);
+    subtree->focus = (uint32_t)subtree->nodes.len - 1;
     return ok;
 }
 
-static bool spread_out(drawing *d, uint32_t budget) {
-    pc_sketch *sketch = d->sketch;
-    sketch->focus = (uint32_t)sketch->len - 1;
-    uint32_t deepest = sketch->items[sketch->focus].place.depth + PC_SKETCH_DEPTH;
-    for (d->steps = 0; budget && d->buds.len && d->steps < MOST_STEPS; budget--) {
-        bud chosen = take_heaviest(d);
-        uint32_t depth = sketch->items[chosen.parent].place.depth + 1;
-        if (!unfold(d, chosen, depth))
+static bool is_heavy_enough(const selector *s, const candidate *child) {
+    if (child->weight < s->options->min_weight)
+        return false;
+    for (size_t i = 0; i < s->tree->weight_count; i++) {
+        pc_value weight = i ? s->tree->weights[i][child->first] : child->weight;
+        if (weight && (!s->min_weights[i] || (double)weight >= s->min_weights[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool precedes(const candidate *a, const candidate *b) {
+    return a->weight != b->weight ? a->weight > b->weight : a->first < b->first;
+}
+
+static bool enqueue_children(selector *s) {
+    for (size_t i = 0; i < s->children.len; i++) {
+        if (!is_heavy_enough(s, &s->children.items[i]))
+            continue;
+        if (!PC_PUSH(s->queue, s->children.items[i]))
             return false;
-        if (depth == deepest)
-            d->buds.len = d->heaped;
+        if (s->options->max_nodes)
+            PC_PRIORITY_JOIN(s->queue, s->queue.len - 1, precedes);
     }
     return true;
 }
 
-bool pc_sketch_draw(pc_sketch *sketch, const pc_terrain *terrain, const pc_sketch_options *options,
-                    pc_error *err) {
-    drawing d = {sketch, terrain, options->inverted};
-    bool ok = unfold_root(&d) && descend(&d, options->focus) && spread_out(&d, options->budget);
-    free(d.buds.items);
-    free(d.stacks);
-    free(d.spare);
-    free(d.bud_of);
-    return ok || pc_fail_nomem(err);
+static bool add_descendants(selector *s) {
+    pc_subtree *subtree = s->subtree;
+    const pc_subtree_options *options = s->options;
+    uint32_t focus_depth = subtree->nodes.items[subtree->focus].path.depth;
+    uint32_t depth = focus_depth; /* of the node that was selected last */
+    s->steps = 0;
+    for (size_t count = 1; count != options->max_nodes; count++) {
+        bool is_deepest = options->max_depth && depth - focus_depth == options->max_depth;
+        if (!is_deepest && !enqueue_children(s))
+            return false;
+        if (s->queue_head == s->queue.len)
+            break;
+        subtree->is_cut = s->steps >= MAX_STEPS;
+        if (subtree->is_cut)
+            break;
+        candidate chosen = options->max_nodes ? PC_PRIORITY_TAKE(s->queue, precedes)
+                                              : s->queue.items[s->queue_head++];
+        depth = subtree->nodes.items[chosen.parent].path.depth + 1;
+        if (!add_node(s, chosen, depth))
+            return false;
+    }
+    return true;
+}
+
+/* Takes the selected children off each node's `others` and `other`. */
+static void count_others(pc_subtree *subtree) {
+    for (size_t index = 0; index < subtree->nodes.len; index++) {
+        uint32_t parent = subtree->nodes.items[index].parent;
+        pc_amounts *amounts = pc_subtree_amounts(subtree, index);
+        for (size_t i = 0; i < subtree->tree->columns; i++) {
+            amounts[i].other = amounts[i].inclusive - amounts[i].self;
+            if (index)
+                pc_subtree_amounts(subtree, parent)[i].other -= amounts[i].inclusive;
+        }
+        if (index)
+            subtree->nodes.items[parent].others--;
+    }
+}
+
+bool pc_subtree_select(pc_subtree *subtree, const pc_calltree *tree,
+                       const pc_subtree_options *options, pc_error *err) {
+    static const double rounding = 1 - 1e-12; /* 28 of 100 is at least 28% */
+    *subtree = (pc_subtree){tree, .is_reversed = options->reversed};
+    selector s = {subtree, tree, options};
+    for (size_t i = 0; i < tree->weight_count; i++)
+        s.min_weights[i] = options->min_share * (double)tree->weights[i][options->whole] * rounding;
+    bool ok = add_root(&s) && add_path_to_focus(&s) && add_descendants(&s);
+    free(s.children.items);
+    free(s.queue.items);
+    free(s.stacks);
+    free(s.spare);
+    free(s.child_of);
+    if (!ok) {
+        pc_subtree_free(subtree);
+        return pc_fail_nomem(err);
+    }
+    count_others(subtree);
+    return true;
+}
+
+void pc_subtree_free(pc_subtree *subtree) {
+    free(subtree->nodes.items);
+    free(subtree->amounts.items);
+    *subtree = (pc_subtree){0};
+}
+
+bool pc_subtree_spread(const pc_subtree *subtree, size_t index, pc_summary *spread) {
+    const pc_calltree *tree = subtree->tree;
+    pc_calltree_source source = pc_calltree_source_of(tree, subtree->nodes.items[index].path.node);
+    if (subtree->is_reversed || source.is_joined || tree->options.timeline)
+        return false;
+    return pc_profile_spread(tree->profile, tree->population, tree->options.metrics[0], PC_BY_NODE,
+                             source.node, pc_subtree_amounts(subtree, index)->inclusive, spread);
 }

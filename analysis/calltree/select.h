@@ -1,40 +1,66 @@
-/* The heaviest nodes beneath one place of a call tree, or of its inverse, in which stacks are
- * joined from their innermost frames. The tree is unfolded heaviest first, and only that far. */
+/* Selects the part of a call tree that is worth showing. The tree may be reversed, so that stacks
+ * are joined from their innermost frames. It is unfolded only as far as it is selected. */
 #pragma once
 
 #include "analysis/calltree/view.h"
 
-/* A place is a node. In the inverse it is the `depth` innermost frames of a node's stack. */
+/* A node of the tree. In the reversed tree: the `depth` innermost frames of that node's stack. */
 typedef struct {
     uint32_t node, depth;
-} pc_place;
+} pc_call_path;
+
+/* How many of the focus's nearest ancestors are selected, beside the root. */
+enum { PC_FOCUS_ANCESTORS = 100 };
+
+/* Zeroed options select every node that has any weight. */
+typedef struct {
+    bool reversed;       /* needs PC_WEIGH_WIDTH */
+    uint32_t top;        /* a node to take as the root, unless reversed */
+    pc_call_path focus;  /* only its subtree and its ancestors are selected */
+    size_t max_nodes;    /* in the focus's subtree; the heaviest stay */
+    uint32_t max_depth;  /* below the focus */
+    pc_value min_weight; /* in the first metric */
+    double min_share;    /* of the weight of the node `whole`, in any of the metrics */
+    uint32_t whole;
+} pc_subtree_options;
 
 typedef struct {
-    pc_place focus; /* zeroed for the root */
-    bool inverted;
-    uint32_t budget; /* of rows beneath the focus */
-} pc_sketch_options;
+    pc_value inclusive;
+    pc_value self;  /* in the reversed tree, of the stacks whose outermost frame this is */
+    pc_value other; /* the inclusive value of the children that were left out */
+} pc_amounts;
 
 typedef struct {
-    uint32_t parent; /* a row; PC_NONE for the first, which is the root */
-    uint32_t frame;
-    pc_place place;
-    uint32_t more; /* children that were left out */
-    double self;   /* its own value, or in the inverse that of the stacks that begin here */
-    double sums[PC_MEASURES];
-} pc_sketch_row;
+    pc_value weight;
+    pc_value offset; /* the weight to its left, where siblings are in the order of their frames */
+    pc_call_path path;
+    uint32_t parent; /* an index among the selected; PC_NONE for the first */
+    uint32_t frame;  /* PC_NONE for the root of all stacks */
+    uint32_t others; /* how many children were left out */
+    bool is_estimated;
+} pc_subtree_node;
 
-/* How far below the focus a sketch reaches, and how many of the focus's ancestors it has. */
-enum { PC_SKETCH_DEPTH = 1000, PC_SKETCH_ANCESTORS = 100 };
-
-/* The root, the path down to the focus, and then the rest, the heaviest first. free(sketch.items)
- * releases it. */
+/* The root comes first, then the path down to the focus. The rest come heaviest first under
+ * `max_nodes`, and otherwise level by level. */
 typedef struct {
-    pc_sketch_row *items;
-    size_t len, cap;
-    uint32_t focus; /* a row: the deepest part of the place that has any weight */
-} pc_sketch;
+    const pc_calltree *tree; /* borrowed */
+    PC_VECTOR(pc_subtree_node) nodes;
+    PC_VECTOR(pc_amounts) amounts; /* by node, and then by the tree's column */
+    uint32_t focus;                /* the deepest part of that path which has any weight */
+    bool is_reversed;
+    bool is_cut; /* reversing the rest would have taken too long */
+} pc_subtree;
 
-/* `sketch` is zeroed. */
-bool pc_sketch_draw(pc_sketch *sketch, const pc_terrain *terrain, const pc_sketch_options *options,
-                    pc_error *err);
+/* Fills `subtree`, which the caller frees. On failure it is left empty. */
+bool pc_subtree_select(pc_subtree *subtree, const pc_calltree *tree,
+                       const pc_subtree_options *options, pc_error *err);
+void pc_subtree_free(pc_subtree *subtree);
+
+/* A selected node's amounts, by column. */
+static inline pc_amounts *pc_subtree_amounts(const pc_subtree *subtree, size_t index) {
+    return subtree->amounts.items + index * subtree->tree->columns;
+}
+
+/* The spread over ranks of a selected node's inclusive value in the first metric. False if it is
+ * not known, as for a path that is reversed, joined or in a timeline. */
+bool pc_subtree_spread(const pc_subtree *subtree, size_t index, pc_summary *spread);

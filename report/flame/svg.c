@@ -2,8 +2,6 @@
 
 #include "analysis/memory/allocations.h"
 #include "base/text.h"
-#include "merge/annotations.h"
-#include "merge/lookup.h"
 #include "merge/transform/estimate_tree.h"
 #include "report/flame/palette.h"
 #include "report/render/display_width.h"
@@ -20,13 +18,13 @@ static const double narrowest_box = 0.1;
 
 typedef struct {
     const pc_profile *profile;
-    uint32_t metric, baseline;
+    uint32_t metric;
     const pc_flame_options *options;
     pc_buffer *out;
-    pc_boxes boxes;
+    pc_subtree boxes;
     pc_palette palette;
     pc_labels labels;
-    uint32_t width;
+    uint32_t width, max_depth;
     pc_buffer raw, name; /* scratch */
 } picture;
 
@@ -43,20 +41,18 @@ static void add_amount(picture *p, double value) {
     pc_xml_add_text(p->out, unit);
 }
 
-static void add_change(picture *p, const pc_box_size *size) {
-    add_amount(p, (double)size->baseline);
+static void add_change(picture *p, pc_value before, pc_value after) {
+    add_amount(p, (double)before);
     pc_buffer_add_text(p->out, " → ");
-    add_amount(p, (double)size->value);
-    if (size->baseline > 0)
-        pc_buffer_printf(p->out, ", %+.1f%%",
-                         100 * (double)(size->value - size->baseline) / (double)size->baseline);
+    add_amount(p, (double)after);
+    if (before > 0)
+        pc_buffer_printf(p->out, ", %+.1f%%", 100 * (double)(after - before) / (double)before);
 }
 
-static void add_spread(picture *p, const pc_box *box) {
+static void add_spread(picture *p, size_t index) {
     pc_spread_kind kind;
     pc_summary spread;
-    if (p->palette.paint != PC_PAINT_IMBALANCE ||
-        !pc_palette_spread(&p->palette, box, &kind, &spread))
+    if (p->palette.paint != PC_PAINT_IMBALANCE || !pc_box_spread(&p->boxes, index, &kind, &spread))
         return;
     pc_buffer_add_text(p->out, kind == PC_BY_NODE ? "; mean " : "; the function's self: mean ");
     add_amount(p, spread.mean);
@@ -65,31 +61,25 @@ static void add_spread(picture *p, const pc_box *box) {
     pc_buffer_printf(p->out, " on rank %u", spread.max_rank);
 }
 
-static bool is_estimated(const picture *p, const pc_box *box) {
-    if (!box->depth || !(p->profile->values.traits & PC_ESTIMATED))
-        return false;
-    if (box->node == PC_NONE) /* reversed: self values are measured, their callers are not */
-        return box->depth > 1;
-    return pc_profile_find_note(p->profile, box->node, PC_NOTE_ESTIMATED) != PC_NONE;
-}
-
 static double percent_of(const picture *p, pc_value weight) {
-    pc_value whole = p->boxes.items[0].size.weight;
+    pc_value whole = p->boxes.nodes.items[0].weight;
     return whole ? 100 * (double)weight / (double)whole : 0;
 }
 
-static void add_tooltip(picture *p, const pc_box *box) {
+static void add_tooltip(picture *p, size_t index, double percent) {
+    const pc_amounts *amounts = pc_subtree_amounts(&p->boxes, index);
     pc_buffer_add_text(p->out, "<title>");
     pc_xml_add_text(p->out, pc_buffer_bytes(&p->name));
     pc_buffer_add_text(p->out, " (");
-    if (p->baseline != PC_NONE) {
-        add_change(p, &box->size);
+    if (p->palette.paint == PC_PAINT_CHANGE) {
+        add_change(p, amounts[1].inclusive, amounts[0].inclusive);
     } else {
-        add_amount(p, (double)box->size.value);
-        pc_buffer_printf(p->out, ", %.2f%%", box->depth ? percent_of(p, box->size.weight) : 100);
+        add_amount(p, (double)amounts->inclusive);
+        pc_buffer_printf(p->out, ", %.2f%%", percent);
     }
-    add_spread(p, box);
-    pc_buffer_add_text(p->out, is_estimated(p, box) ? "; estimated)</title>" : ")</title>");
+    add_spread(p, index);
+    pc_buffer_add_text(p->out, p->boxes.nodes.items[index].is_estimated ? "; estimated" : "");
+    pc_buffer_add_text(p->out, ")</title>");
 }
 
 static void add_label(picture *p, double left, size_t y, double pixels) {
@@ -104,25 +94,27 @@ static void add_label(picture *p, double left, size_t y, double pixels) {
     pc_buffer_add_text(p->out, is_cut ? "…</text>" : "</text>");
 }
 
-static void add_box(picture *p, const pc_box *box) {
+static void add_box(picture *p, size_t index) {
+    const pc_subtree_node *box = &p->boxes.nodes.items[index];
+    uint32_t depth = box->path.depth;
     p->raw.len = p->name.len = 0;
-    if (box->depth)
+    if (depth)
         pc_label_frame(&p->raw, &p->labels, box->frame);
-    pc_text_add_printable(&p->name, box->depth ? pc_buffer_bytes(&p->raw) : pc_bytes_of("all"));
-    double left = percent_of(p, box->start);
-    double width = box->depth ? percent_of(p, box->size.weight) : 100;
+    pc_text_add_printable(&p->name, depth ? pc_buffer_bytes(&p->raw) : pc_bytes_of("all"));
+    double left = percent_of(p, box->offset);
+    double width = depth ? percent_of(p, box->weight) : 100;
     double pixels = width / 100 * (p->width - 2 * MARGIN);
-    size_t y = (size_t)ROW * (p->options->inverted ? box->depth : p->boxes.max_depth - box->depth);
+    size_t y = (size_t)ROW * (p->options->inverted ? depth : p->max_depth - depth);
     static const char *const classes[] = {"", " class=\"wide\"", " class=\"estimated\"",
                                           " class=\"wide estimated\""};
     pc_buffer_printf(p->out, "<g%s data-name=\"",
-                     classes[(pixels >= WIDE) + 2 * is_estimated(p, box)]);
+                     classes[(pixels >= WIDE) + 2 * box->is_estimated]);
     pc_xml_add_text(p->out, pc_buffer_bytes(&p->name));
     pc_buffer_add_text(p->out, "\">");
-    add_tooltip(p, box);
+    add_tooltip(p, index, width);
     pc_buffer_printf(p->out,
                      "<rect x=\"%.5f%%\" y=\"%zu\" width=\"%.5f%%\" height=\"%d\" fill=\"#%06x\"/>",
-                     left, y, width, ROW - 1, pc_palette_colour(&p->palette, box));
+                     left, y, width, ROW - 1, pc_palette_colour(&p->palette, index));
     add_label(p, left, y, pixels);
     pc_buffer_add_text(p->out, "</g>\n");
 }
@@ -134,7 +126,7 @@ static void add_caption(picture *p, const char *caption) {
         size_t ranks = pc_profile_rank_count(p->profile, p->metric);
         pc_xml_add_text(p->out, pc_metric_name(&p->profile->dictionary, p->metric));
         pc_buffer_add_text(p->out, ": ");
-        add_amount(p, (double)p->boxes.items[0].size.value);
+        add_amount(p, (double)pc_subtree_amounts(&p->boxes, 0)->inclusive);
         if (ranks > 1)
             pc_buffer_printf(p->out, " over %zu ranks", ranks);
         if (pc_is_upper_bound(p->profile, p->metric))
@@ -176,13 +168,18 @@ static size_t add_legend(picture *p, size_t y, pc_buffer *out) {
 static void add_picture(picture *p, const char *caption) {
     enum { TITLE_Y = 27, CAPTION_Y = TITLE_Y + LINE + 3, LEGEND_Y = CAPTION_Y + LINE + 2 };
     pc_buffer *out = p->out;
-    const char *title = p->options->title        ? p->options->title
-                        : p->baseline != PC_NONE ? "Differential flame graph"
-                                                 : "Flame graph";
+    const char *title = p->options->title                     ? p->options->title
+                        : p->palette.paint == PC_PAINT_CHANGE ? "Differential flame graph"
+                                                              : "Flame graph";
+    bool is_partial = false;
+    for (size_t i = 0; i < p->boxes.nodes.len; i++) {
+        p->max_depth = PC_MAX(p->max_depth, p->boxes.nodes.items[i].path.depth);
+        is_partial |= p->boxes.nodes.items[i].others > 0;
+    }
     pc_buffer legend = {0};
     size_t legend_lines = add_legend(p, LEGEND_Y, &legend);
     size_t top = (legend_lines ? LEGEND_Y + LINE * (legend_lines - 1) : CAPTION_Y) + MARGIN;
-    size_t rows = ROW * ((size_t)p->boxes.max_depth + 1);
+    size_t rows = ROW * ((size_t)p->max_depth + 1);
     size_t height = top + rows + LINE + MARGIN;
     pc_buffer_printf(out,
                      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -201,13 +198,28 @@ static void add_picture(picture *p, const char *caption) {
     pc_scratch_free(&legend, out);
     pc_buffer_printf(out, "<svg id=\"frames\" x=\"%d\" y=\"%zu\" width=\"%u\" height=\"%zu\"%s>\n",
                      MARGIN, top, p->width - 2 * MARGIN, rows,
-                     p->boxes.is_thinned || p->boxes.is_cut ? " data-partial=\"\"" : "");
-    for (size_t i = 0; i < p->boxes.len; i++)
-        add_box(p, &p->boxes.items[i]);
+                     is_partial ? " data-partial=\"\"" : "");
+    for (size_t i = 0; i < p->boxes.nodes.len; i++)
+        add_box(p, i);
     pc_buffer_printf(out,
                      "</svg>\n<text id=\"details\" x=\"%d\" y=\"%zu\"/>\n"
                      "<script><![CDATA[\n%.*s]]></script>\n</svg>\n",
                      MARGIN, top + rows + LINE, PC_BYTES_ARGS(pc_flame_script));
+}
+
+static bool draw(picture *p, const pc_calltree *tree, pc_paint paint, const char *caption,
+                 pc_error *err) {
+    pc_subtree_options visible = {.reversed = p->options->reverse,
+                                  .min_share = narrowest_box / p->width};
+    if (!pc_subtree_select(&p->boxes, tree, &visible, err) ||
+        !pc_labels_init(&p->labels, &p->profile->dictionary, err))
+        return false;
+    if (!pc_palette_init(&p->palette, &p->boxes, paint))
+        return pc_fail_nomem(err);
+    add_picture(p, caption);
+    if (p->raw.failure || p->name.failure)
+        return pc_fail_nomem(err);
+    return true;
 }
 
 bool pc_flame_draw(const pc_profile *profile, uint32_t metric, uint32_t baseline,
@@ -216,18 +228,16 @@ bool pc_flame_draw(const pc_profile *profile, uint32_t metric, uint32_t baseline
     pc_paint paint = baseline != PC_NONE                   ? PC_PAINT_CHANGE
                      : options->colours == PC_BY_IMBALANCE ? PC_PAINT_IMBALANCE
                                                            : PC_PAINT_MODULE;
-    picture p = {profile, metric, baseline, options, out, .palette = {profile, metric, paint}};
+    pc_calltree_options wanted = {.metrics = {metric, baseline},
+                                  .metric_count = baseline == PC_NONE ? 1 : 2,
+                                  .weighting = PC_WEIGH_WIDTH,
+                                  .with_frame_sums = paint == PC_PAINT_IMBALANCE};
+    picture p = {profile, metric, options, out};
     p.width = options->width ? PC_MAX(options->width, PC_FLAME_NARROWEST) : USUAL_WIDTH;
-    pc_box_options wanted = {metric, baseline, options->reverse, narrowest_box / p.width};
-    bool ok = pc_boxes_find(&p.boxes, profile, &wanted, err) &&
-              pc_labels_init(&p.labels, &profile->dictionary, err) &&
-              (pc_palette_prepare(&p.palette, &p.boxes) || pc_fail_nomem(err));
-    if (ok)
-        add_picture(&p, caption);
-    if (p.raw.failure || p.name.failure)
-        ok = pc_fail_nomem(err);
-    free(p.boxes.items);
-    pc_palette_free(&p.palette);
+    pc_calltree *tree = pc_calltree_create(profile, &wanted, err);
+    bool ok = tree && draw(&p, tree, paint, caption, err);
+    pc_subtree_free(&p.boxes);
+    pc_calltree_destroy(tree);
     pc_labels_free(&p.labels);
     pc_buffer_free(&p.raw);
     pc_buffer_free(&p.name);

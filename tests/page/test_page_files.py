@@ -94,11 +94,11 @@ def test_view_and_serve_take_an_address_alike(view, serve, tmp_path):
     daemon.client("query", "runs", "--no-mpi")
 
 
-def paths_of(sketch):
+def paths_of(subtree):
     paths = [()]
-    for node in sketch["nodes"][1:]:
-        paths.append((*paths[node["parent"]], sketch["frames"][node["frame"]]["name"]))
-    return dict(zip(paths, sketch["nodes"]))
+    for node in subtree["nodes"][1:]:
+        paths.append((*paths[node["parent"]], subtree["frames"][node["frame"]]["name"]))
+    return dict(zip(paths, subtree["nodes"]))
 
 
 @pytest.mark.parametrize("inverted", [0, 1])
@@ -111,13 +111,13 @@ def test_a_pruned_tree_has_the_heaviest_nodes_beneath_any_zoom(serve, tmp_path, 
     daemon = serve()
     daemon.put("job", 0, call_trees.write_folded(tmp_path / "in", stacks).read_bytes())
 
-    def sketch(query):
+    def subtree(query):
         return json.loads(daemon.get(f"{RUNS}/job/page/tree?inverted={inverted}&{query}").content)
 
-    whole = paths_of(sketch("limit=100000"))
+    whole = paths_of(subtree("limit=100000"))
     assert {path: node["value"] for path, node in whole.items()} == expected
     for focus in list(whole)[::15]:
-        answer = sketch(f"limit=10&id={whole[focus]['id']}")
+        answer = subtree(f"limit=10&id={whole[focus]['id']}")
         nodes = paths_of(answer)
         assert list(nodes)[answer["focus"]] == focus
         beneath = [value for path, value in expected.items() if path[: len(focus)] == focus]
