@@ -2,7 +2,7 @@
 
 #include "merge/transform/estimate_tree.h"
 #include "report/pstats_text.h"
-#include "report/render/context.h"
+#include "report/render/fields.h"
 
 enum { FUNCTIONS_SHOWN = 5, ROWS_SHOWN = 20 };
 
@@ -47,54 +47,56 @@ static void write_table(const listing *l, pc_function subject, size_t count) {
     pc_render_context_rest(context, count, l->relatives.found.len, "row");
 }
 
-static void write_fields(const listing *l, pc_records *records, pc_function row) {
-    pc_record_frame(records, &l->context.profile->dictionary, row.frame);
+static void write_relative(listing *l, pc_function row) {
+    pc_render_context *context = &l->context;
+    pc_put_frame(context, row.frame);
     if (l->relatives.relation == PC_BENEATH) {
-        pc_record_nulls(records, 2);
+        pc_put_nulls(context, "calls,primitive_calls");
     } else {
-        pc_record_integer(records, row.stat->calls);
-        pc_record_integer(records, row.stat->primitive_calls);
+        pc_put_integer(context, "calls", row.stat->calls);
+        pc_put_integer(context, "primitive_calls", row.stat->primitive_calls);
     }
     if (pc_function_table_have_timed_edges(&l->functions)) {
-        pc_record_value(records, row.stat->self, l->context.scale);
-        pc_record_value(records, row.stat->cumulative, l->context.scale);
+        pc_put_value(context, "self", row.stat->self);
+        pc_put_value(context, "cumulative", row.stat->cumulative);
     } else {
-        pc_record_nulls(records, 2);
+        pc_put_nulls(context, "self,cumulative");
     }
 }
 
-static void write_json(const listing *l, pc_records *records, pc_function subject, size_t count) {
-    pc_render_context_function_fields(&l->context, records, subject);
-    pc_record_key(records);
-    pc_records inner = pc_records_begin(records->out, PC_AS_JSON, PC_FUNCTION_KEYS);
-    for (size_t i = 0; i < count; i++)
-        write_fields(l, &inner, l->relatives.found.items[i]);
-    pc_records_end(&inner);
-}
-
-static void write_csv(const listing *l, pc_records *records, pc_function subject, size_t count) {
+/* JSON lists the relatives inside their function's row. CSV repeats the function in each of theirs.
+ */
+static void write_rows(listing *l, pc_function subject, size_t count) {
+    pc_render_context *context = &l->context;
+    bool is_json = context->view->form == PC_AS_JSON;
+    if (is_json) {
+        pc_row_begin(context);
+        pc_put_function(context, subject);
+        pc_rows_begin(context, l->relatives.relation == PC_CALLERS ? "callers" : "callees", NULL);
+    }
     for (size_t i = 0; i < count; i++) {
-        pc_record_frame(records, &l->context.profile->dictionary, subject.frame);
-        pc_record_value(records, subject.stat->cumulative, l->context.scale);
-        write_fields(l, records, l->relatives.found.items[i]);
+        pc_row_begin(context);
+        if (!is_json) {
+            pc_put_frame(context, subject.frame);
+            pc_put_value(context, "function_cumulative", subject.stat->cumulative);
+        }
+        write_relative(l, l->relatives.found.items[i]);
+        pc_row_end(context);
     }
-}
-
-static const char *keys_for(const listing *l) {
-    if (l->context.view->form == PC_AS_CSV)
-        return "function_file,function_line,function_name,function_cumulative," PC_FUNCTION_KEYS;
-    return l->relatives.relation == PC_CALLERS ? PC_FUNCTION_KEYS ",callers"
-                                               : PC_FUNCTION_KEYS ",callees";
+    if (is_json) {
+        pc_rows_end(context);
+        pc_row_end(context);
+    }
 }
 
 static bool write_all(listing *l, size_t screenful, pc_error *err) {
-    const pc_render_context *context = &l->context;
+    pc_render_context *context = &l->context;
     pc_form form = context->view->form;
     size_t count = pc_render_row_limit(context->view, l->functions.rows.len, screenful);
-    pc_render_context_begin(context, "functions", l->relatives.relation == PC_BENEATH);
-    pc_records records = {0};
-    if (form != PC_AS_TEXT)
-        records = pc_records_begin(context->out, form, keys_for(l));
+    pc_render_begin(context, l->relatives.relation == PC_BENEATH);
+    pc_rows_begin(
+        context, "functions",
+        "function_file,function_line,function_name,function_cumulative," PC_FUNCTION_COLUMNS);
     for (size_t i = 0; i < count; i++) {
         pc_function subject = l->functions.rows.items[i];
         if (!pc_callers_callees_find(&l->relatives, subject.frame, err))
@@ -105,11 +107,11 @@ static bool write_all(listing *l, size_t screenful, pc_error *err) {
             pc_render_context_subject(context, subject, i == 0);
             write_table(l, subject, rows);
         } else {
-            (form == PC_AS_JSON ? write_json : write_csv)(l, &records, subject, rows);
+            write_rows(l, subject, rows);
         }
     }
-    if (form != PC_AS_TEXT)
-        pc_records_end(&records);
+    pc_rows_end(context);
+    pc_render_end(context);
     pc_render_context_end_subjects(context, count, l->functions.rows.len);
     return true;
 }

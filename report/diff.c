@@ -2,10 +2,7 @@
 
 #include "analysis/memory/allocations.h"
 #include "base/text.h"
-#include "report/render/format_number.h"
-#include "report/render/frame_labels.h"
-#include "report/render/json_values.h"
-#include "report/render/records.h"
+#include "report/render/fields.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -14,13 +11,11 @@ enum { SCREENFUL = 20 };
 
 typedef struct {
     pc_diff diff;
-    const pc_render_options *view;
     const pc_diff_options *options;
-    pc_labels labels;
-    pc_buffer *out;
-} page;
+    pc_render_context context;
+} diff_report;
 
-static pc_figure figure(const page *p, pc_value value) {
+static pc_figure figure(const diff_report *p, pc_value value) {
     return pc_figure_of(&p->diff.dictionary, p->diff.metric, (double)value);
 }
 
@@ -37,11 +32,11 @@ static pc_figure percent_figure(pc_value before, pc_value after) {
     return text;
 }
 
-static bool exceeds(const page *p, pc_value before, pc_value after) {
+static bool exceeds(const diff_report *p, pc_value before, pc_value after) {
     return p->options->judges && pc_diff_exceeds(&p->diff, p->options->limits, before, after);
 }
 
-static bool row_exceeds(const page *p, const pc_diff_row *row) {
+static bool row_exceeds(const diff_report *p, const pc_diff_row *row) {
     return exceeds(p, row->of[PC_BEFORE].self, row->of[PC_AFTER].self);
 }
 
@@ -54,12 +49,12 @@ static bool is_upper_bound(const pc_diff *diff) {
     return !diff->per_rank && pc_is_upper_bound(diff->profiles[PC_AFTER], diff->metrics[PC_AFTER]);
 }
 
-static void describe_change(const page *p, pc_value before, pc_value after, pc_buffer *out) {
+static void describe_change(const diff_report *p, pc_value before, pc_value after, pc_buffer *out) {
     pc_buffer_printf(out, "from %s to %s (%s)", figure(p, before).text, figure(p, after).text,
                      percent_figure(before, after).text);
 }
 
-static void describe_totals(const page *p, pc_buffer *out) {
+static void describe_totals(const diff_report *p, pc_buffer *out) {
     const pc_diff *diff = &p->diff;
     pc_buffer_printf(out, "%s %.*s%s went ", diff->per_rank ? "Mean" : "Total",
                      PC_BYTES_ARGS(pc_metric_name(&diff->dictionary, diff->metric)),
@@ -73,14 +68,14 @@ static void describe_totals(const page *p, pc_buffer *out) {
 }
 
 /* Names the function that grew most of those beyond the limits, or else the total. */
-static void judge(const page *p, pc_buffer *verdict) {
+static void judge(const diff_report *p, pc_buffer *verdict) {
     const pc_diff *diff = &p->diff;
     size_t count = 0;
     for (size_t i = 0; i < diff->rows.len; i++) {
         const pc_diff_row *row = &diff->rows.items[i];
         if (!row_exceeds(p, row) || count++)
             continue;
-        pc_label_frame(verdict, &p->labels, row->frame);
+        pc_label_frame(verdict, &p->context.labels, row->frame);
         pc_buffer_add_text(verdict, " grew ");
         describe_change(p, row->of[PC_BEFORE].self, row->of[PC_AFTER].self, verdict);
     }
@@ -92,7 +87,7 @@ static void judge(const page *p, pc_buffer *verdict) {
     }
 }
 
-static void add_row(const page *p, pc_table *table, const pc_diff_row *row) {
+static void add_row(const diff_report *p, pc_table *table, const pc_diff_row *row) {
     const pc_stat *before = &row->of[PC_BEFORE];
     const pc_stat *after = &row->of[PC_AFTER];
     pc_value change = pc_diff_change(row);
@@ -106,10 +101,10 @@ static void add_row(const page *p, pc_table *table, const pc_diff_row *row) {
     pc_table_add_text(table, PC_PLAIN, row->is_in[PC_BEFORE] ? figure(p, before->self).text : "-");
     pc_table_add_text(table, PC_PLAIN, row->is_in[PC_AFTER] ? figure(p, after->self).text : "-");
     pc_table_printf(table, PC_PLAIN, "%s%s", in_all > 0 ? "+" : "", figure(p, in_all).text);
-    pc_label_cells(table, &p->labels, row->frame, PC_PLAIN);
+    pc_label_cells(table, &p->context.labels, row->frame, PC_PLAIN);
 }
 
-static void write_table(const page *p) {
+static void write_table(const diff_report *p) {
     static const pc_heading headings[] = {{"", PC_WORDS},         {"self change", PC_NUMBERS},
                                           {"%", PC_NUMBERS},      {"before", PC_NUMBERS},
                                           {"after", PC_NUMBERS},  {"cumulative", PC_NUMBERS, 2},
@@ -119,115 +114,130 @@ static void write_table(const page *p) {
     size_t changed = 0;
     while (changed < p->diff.rows.len && pc_diff_change(&rows[changed]))
         changed++;
-    size_t shown = pc_render_row_limit(p->view, changed, SCREENFUL);
+    size_t shown = pc_render_row_limit(p->context.view, changed, SCREENFUL);
     for (int direction = 1; direction >= -1; direction -= 2)
         for (size_t i = 0; i < shown; i++)
             if (PC_ORDER(pc_diff_change(&rows[i]), 0) == direction)
                 add_row(p, &table, &rows[i]);
-    pc_table_finish(&table, p->view, p->out);
+    pc_table_finish(&table, p->context.view, p->context.out);
     if (!changed)
-        pc_render_paragraph(p->out, p->view, PC_PLAIN, "No function changed.");
+        pc_render_paragraph(p->context.out, p->context.view, PC_PLAIN, "No function changed.");
     if (shown < changed)
-        pc_render_paragraph(p->out, p->view, PC_DIM, "(%s more changed; -n all shows them)",
+        pc_render_paragraph(p->context.out, p->context.view, PC_DIM,
+                            "(%s more changed; -n all shows them)",
                             pc_figure_count((double)(changed - shown)).text);
 }
 
-static void write_text(const page *p, const char *totals) {
-    pc_render_paragraph(p->out, p->view, PC_PLAIN, "%s", totals);
+static void write_text(const diff_report *p, const char *totals) {
+    pc_render_paragraph(p->context.out, p->context.view, PC_PLAIN, "%s", totals);
     if (is_estimated(&p->diff))
-        pc_render_paragraph(p->out, p->view, PC_YELLOW,
+        pc_render_paragraph(p->context.out, p->context.view, PC_YELLOW,
                             "Values are estimated: pstats records only direct callers.");
-    pc_buffer_add_byte(p->out, '\n');
+    pc_buffer_add_byte(p->context.out, '\n');
     write_table(p);
 }
 
-static void write_records(const page *p) {
-    const pc_diff *diff = &p->diff;
-    int64_t scale = pc_metric_scale(&diff->dictionary, diff->metric);
-    pc_records records = pc_records_begin(p->out, p->view->form,
-                                          "file,line,name,before,after,change,percent,"
-                                          "cumulative_before,cumulative_after,calls_before,"
-                                          "calls_after,regressed");
-    for (size_t i = 0; i < pc_render_row_limit(p->view, diff->rows.len, 0); i++) {
-        const pc_diff_row *row = &diff->rows.items[i];
-        pc_record_frame(&records, &diff->dictionary, row->frame);
-        for (int side = 0; side < PC_SIDES; side++)
-            pc_record_value(&records, row->of[side].self, scale);
-        pc_record_value(&records, pc_diff_change(row), scale);
-        pc_record_double(&records, percent_change(row->of[PC_BEFORE].self, row->of[PC_AFTER].self));
-        for (int side = 0; side < PC_SIDES; side++)
-            pc_record_value(&records, row->of[side].cumulative, scale);
-        for (int side = 0; side < PC_SIDES; side++)
-            pc_record_value(&records, row->of[side].calls, PC_ONE);
-        pc_record_bool(&records, row_exceeds(p, row));
-    }
-    pc_records_end(&records);
+pc_render_context pc_diff_context(const pc_diff *diff, const pc_render_options *view,
+                                  pc_buffer *out) {
+    pc_render_context context =
+        pc_render_context_of(diff->profiles[PC_AFTER], diff->metrics[PC_AFTER], view, out);
+    context.dictionary = &diff->dictionary;
+    context.scale = pc_metric_scale(&diff->dictionary, diff->metric); /* a side may be empty */
+    return context;
 }
 
-static void write_json(const page *p, bool regressed) {
+void pc_put_change(pc_render_context *context, const pc_diff_row *row) {
+    pc_put_frame(context, row->frame);
+    pc_put_value(context, "before", row->of[PC_BEFORE].self);
+    pc_put_value(context, "after", row->of[PC_AFTER].self);
+    pc_put_value(context, "change", pc_diff_change(row));
+}
+
+static void write_rows(diff_report *p) {
+    pc_render_context *context = &p->context;
+    pc_rows_begin(context, "functions",
+                  PC_FRAME_COLUMNS ",before,after,change,percent,cumulative_before,"
+                                   "cumulative_after,calls_before,calls_after,regressed");
+    for (size_t i = 0; i < pc_render_row_limit(context->view, p->diff.rows.len, 0); i++) {
+        const pc_diff_row *row = &p->diff.rows.items[i];
+        const pc_stat *before = &row->of[PC_BEFORE];
+        const pc_stat *after = &row->of[PC_AFTER];
+        pc_row_begin(context);
+        pc_put_change(context, row);
+        pc_put_double(context, "percent", percent_change(before->self, after->self));
+        pc_put_value(context, "cumulative_before", before->cumulative);
+        pc_put_value(context, "cumulative_after", after->cumulative);
+        pc_put_scaled(context, "calls_before", &(pc_value){before->calls}, PC_ONE);
+        pc_put_scaled(context, "calls_after", &(pc_value){after->calls}, PC_ONE);
+        pc_put_bool(context, "regressed", row_exceeds(p, row));
+        pc_row_end(context);
+    }
+    pc_rows_end(context);
+}
+
+static void write_json(diff_report *p, bool regressed) {
     const pc_diff *diff = &p->diff;
-    int64_t scale = pc_metric_scale(&diff->dictionary, diff->metric);
-    pc_buffer *out = p->out;
-    pc_buffer_add_text(out, "{\"metric\": ");
-    pc_text_add_json(out, pc_metric_name(&diff->dictionary, diff->metric));
-    pc_buffer_add_text(out, ", \"unit\": ");
-    pc_text_add_json(out, pc_metric_unit(&diff->dictionary, diff->metric));
-    pc_buffer_printf(out, ", \"per_rank\": %s", diff->per_rank ? "true" : "false");
+    const pc_value *totals = diff->totals;
+    pc_render_context *context = &p->context;
+    pc_json_begin_object(&context->json, NULL);
+    pc_put_text(context, "metric", pc_metric_name(&diff->dictionary, diff->metric));
+    pc_put_text(context, "unit", pc_metric_unit(&diff->dictionary, diff->metric));
+    pc_put_bool(context, "per_rank", diff->per_rank);
     for (int side = 0; side < PC_SIDES; side++) {
-        pc_buffer_printf(out, ", \"%s\": {\"ranks\": %zu, \"total\": ",
-                         side == PC_BEFORE ? "before" : "after", diff->ranks[side]);
-        pc_json_value(out, diff->totals[side], scale);
-        pc_buffer_add_byte(out, '}');
+        pc_json_begin_object(&context->json, side == PC_BEFORE ? "before" : "after");
+        pc_put_integer(context, "ranks", diff->ranks[side]);
+        pc_put_value(context, "total", totals[side]);
+        pc_json_end_object(&context->json);
     }
-    pc_buffer_add_text(out, ", \"change\": ");
-    pc_json_value(out, pc_diff_between(diff->totals[PC_BEFORE], diff->totals[PC_AFTER]), scale);
-    pc_buffer_add_text(out, ", \"percent\": ");
-    pc_json_double(out, percent_change(diff->totals[PC_BEFORE], diff->totals[PC_AFTER]));
-    pc_buffer_printf(out, "%s%s, \"regressed\": %s, \"functions\": ",
-                     is_upper_bound(diff) ? ", \"upper_bound\": true" : "",
-                     is_estimated(diff) ? ", \"estimated\": true" : "",
-                     regressed ? "true" : "false");
-    write_records(p);
-    pc_buffer_add_text(out, "}\n");
+    pc_put_value(context, "change", pc_diff_between(totals[PC_BEFORE], totals[PC_AFTER]));
+    pc_put_double(context, "percent", percent_change(totals[PC_BEFORE], totals[PC_AFTER]));
+    pc_put_flag(context, "upper_bound", is_upper_bound(diff));
+    pc_put_flag(context, "estimated", is_estimated(diff));
+    pc_put_bool(context, "regressed", regressed);
+    write_rows(p);
+    pc_json_end_object(&context->json);
 }
 
-static bool write_flame(const page *p, const char *totals, pc_error *err) {
+static bool write_flame(const diff_report *p, const char *totals, pc_error *err) {
     pc_profile joined;
     uint32_t metrics[PC_SIDES];
     bool ok = pc_diff_join_trees(&p->diff, &joined, metrics, err) &&
               pc_flame_draw(&joined, metrics[PC_AFTER], metrics[PC_BEFORE], totals,
-                            &p->options->flame, p->out, err);
+                            &p->options->flame, p->context.out, err);
     pc_profile_free(&joined);
     return ok;
 }
 
-static bool write_page(const page *p, pc_buffer *verdict, pc_error *err) {
+static bool write_report(diff_report *p, pc_buffer *verdict, pc_error *err) {
     pc_buffer totals = {0};
     describe_totals(p, &totals);
     judge(p, verdict);
     bool ok = true;
     if (p->options->as_flame)
         ok = write_flame(p, pc_buffer_text(&totals), err);
-    else if (p->view->form == PC_AS_TEXT)
+    else if (p->context.view->form == PC_AS_TEXT)
         write_text(p, pc_buffer_text(&totals));
-    else if (p->view->form == PC_AS_JSON)
+    else if (p->context.view->form == PC_AS_JSON)
         write_json(p, verdict->len);
     else
-        write_records(p);
-    pc_scratch_free(&totals, p->out);
+        write_rows(p);
+    pc_scratch_free(&totals, p->context.out);
     return ok && pc_buffer_finish(verdict, err);
 }
 
 bool pc_report_diff(const pc_profile *before, const pc_profile *after,
                     const pc_render_options *view, const pc_diff_options *options, pc_buffer *out,
                     pc_buffer *verdict, pc_error *err) {
-    page p = {.view = view, .options = options, .out = out};
+    diff_report p = {.options = options};
     pc_buffer unwanted = {0};
-    bool ok = pc_diff_init(&p.diff, before, after, view->metric, err) &&
-              pc_labels_init(&p.labels, &p.diff.dictionary, err) &&
-              write_page(&p, verdict ? verdict : &unwanted, err);
+    bool ok = pc_diff_init(&p.diff, before, after, view->metric, err);
+    if (ok) {
+        p.context = pc_diff_context(&p.diff, view, out);
+        ok = pc_render_context_label(&p.context, err) &&
+             write_report(&p, verdict ? verdict : &unwanted, err);
+    }
     pc_buffer_free(&unwanted);
-    pc_labels_free(&p.labels);
+    pc_render_context_free(&p.context);
     pc_diff_free(&p.diff);
     return ok;
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/diff/diff.h"
 #include "report/flame/flame.h"
+#include "report/render/context.h"
 
 #define PC_USUAL_NOISE ((pc_value)PC_ONE) /* 1% */
 
@@ -19,3 +20,9 @@ typedef struct {
 bool pc_report_diff(const pc_profile *before, const pc_profile *after,
                     const pc_render_options *view, const pc_diff_options *options, pc_buffer *out,
                     pc_buffer *verdict, pc_error *err);
+
+/* A context for the frames of both sides, without labels. */
+pc_render_context pc_diff_context(const pc_diff *diff, const pc_render_options *view,
+                                  pc_buffer *out);
+/* The frame, and its self value's "before", "after" and "change". */
+void pc_put_change(pc_render_context *context, const pc_diff_row *row);

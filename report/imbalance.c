@@ -3,8 +3,10 @@
 #include "base/text.h"
 #include "merge/lookup.h"
 #include "report/imbalance_summary.h"
+#include "report/render/fields.h"
 
 #include <errno.h>
+#include <math.h>
 
 enum { WORK_SHOWN = 10, WAITING_SHOWN = 5, BARS = 16, GROUP_WIDTH = 7 };
 
@@ -21,12 +23,12 @@ static void add_bars(const pc_render_options *view, const pc_distribution *d, si
     }
 }
 
-static void add_high_ranks(const pc_imbalance *im, const pc_distribution *d, pc_buffer *out) {
+/* The caller frees them. If memory runs out, `out` fails. */
+static pc_rankset high_ranks(const pc_imbalance *im, const pc_distribution *d, pc_buffer *out) {
     pc_rankset ranks = {0};
     if (!pc_imbalance_high_ranks(im, d, &ranks, &(uint32_t){0}))
         out->failure = ENOMEM;
-    pc_rankset_format(&ranks, out);
-    pc_rankset_free(&ranks);
+    return ranks;
 }
 
 static void add_pattern(const pc_imbalance *im, const pc_distribution *d, pc_buffer *out) {
@@ -36,7 +38,9 @@ static void add_pattern(const pc_imbalance *im, const pc_distribution *d, pc_buf
     pc_buffer_add_text(out, d->pattern == PC_WIDE ? ", max " : " ");
     size_t start = out->len;
     pc_buffer_add_byte(out, '#');
-    add_high_ranks(im, d, out);
+    pc_rankset ranks = high_ranks(im, d, out);
+    pc_rankset_format(&ranks, out);
+    pc_rankset_free(&ranks);
     if (d->pattern == PC_GROUP && out->len - start > GROUP_WIDTH) {
         out->len = start;
         pc_buffer_printf(out, "of %zu", d->high_count);
@@ -80,19 +84,17 @@ static void write_table(const pc_imbalance *im, const pc_render_context *context
     pc_table_finish(&table, context->view, context->out);
 }
 
-static void write_text(const pc_imbalance *im, const pc_render_context *context,
-                       pc_buffer *sentence) {
+static void write_text(const pc_imbalance *im, pc_render_context *context) {
     pc_buffer *out = context->out;
-    pc_imbalance_summary_write(im, context, sentence);
-    pc_render_paragraph(out, context->view, PC_BOLD, "%s", pc_buffer_text(sentence));
+    pc_imbalance_summary_write(im, context, &context->scratch);
+    pc_render_context_flush(context, PC_BOLD);
     for (pc_caveat caveat = 0; caveat < PC_CAVEATS; caveat++) {
-        sentence->len = 0;
-        pc_caveat_write(im, context, caveat, sentence);
-        pc_buffer_add_text(out, sentence->len ? "\n" : "");
-        pc_render_paragraph(out, context->view, PC_YELLOW, "%s", pc_buffer_text(sentence));
+        pc_caveat_write(im, context, caveat, &context->scratch);
+        pc_buffer_add_text(out, context->scratch.len ? "\n" : "");
+        pc_render_context_flush(context, PC_YELLOW);
     }
     pc_buffer_add_byte(out, '\n');
-    pc_render_context_begin(context, "functions", false);
+    pc_render_begin(context, false);
     pc_render_paragraph(
         out, context->view, PC_PLAIN, "%s, by excess (max - mean over ranks):",
         pc_metric_is_clock(&context->profile->dictionary, context->metric) ? "Work" : "Functions");
@@ -105,81 +107,89 @@ static void write_text(const pc_imbalance *im, const pc_render_context *context,
     write_table(im, context, true);
 }
 
-static void write_rows(const pc_render_context *context, pc_records *records,
-                       const pc_excess_list *list) {
+static void write_rows(pc_render_context *context, const pc_excess_list *list) {
     for (size_t i = 0; i < pc_render_row_limit(context->view, list->len, 0); i++) {
         const pc_bucket *bucket = list->items[i].bucket;
-        pc_render_context_function_fields(context, records,
-                                          (pc_function){bucket->frame, &bucket->stat});
-        pc_render_context_spread_fields(context, records,
-                                        bucket->has_spread ? &bucket->spread : NULL);
-        if (bucket->has_spread)
-            pc_record_double(records, list->items[i].excess / (double)context->scale);
-        else
-            pc_record_nulls(records, 1);
-        if (records->csv)
-            pc_record_text(records, pc_bytes_of(bucket->waits ? "waiting" : "work"));
+        pc_row_begin(context);
+        pc_put_function(context, (pc_function){bucket->frame, &bucket->stat});
+        pc_put_spread(context, bucket->has_spread ? &bucket->spread : NULL);
+        pc_put_double(context, "excess",
+                      bucket->has_spread ? list->items[i].excess / (double)context->scale : NAN);
+        if (context->view->form == PC_AS_CSV)
+            pc_put_text(context, "kind", pc_bytes_of(bucket->waits ? "waiting" : "work"));
+        pc_row_end(context);
     }
 }
 
-#define ROW_KEYS PC_FUNCTION_KEYS "," PC_SPREAD_KEYS ",excess"
-
-static void write_csv(const pc_imbalance *im, const pc_render_context *context) {
-    pc_records records = pc_records_begin(context->out, PC_AS_CSV, ROW_KEYS ",kind");
-    write_rows(context, &records, &im->work);
-    write_rows(context, &records, &im->waiting);
-    pc_records_end(&records);
+static void write_csv(const pc_imbalance *im, pc_render_context *context) {
+    pc_rows_begin(context, NULL, PC_FUNCTION_COLUMNS "," PC_SPREAD_COLUMNS ",excess,kind");
+    write_rows(context, &im->work);
+    write_rows(context, &im->waiting);
+    pc_rows_end(context);
 }
 
-/* `row` is NULL for the finding that the ranks' work as a whole is uneven. */
-static void write_finding(const pc_imbalance *im, const pc_render_context *context,
-                          pc_records *records, const pc_excess *row) {
+void pc_put_verdict(pc_render_context *context, const pc_imbalance *im) {
+    pc_imbalance_summary_write(im, context, &context->scratch);
+    pc_json_put_buffer(&context->json, "verdict", &context->scratch);
+    pc_put_bool(context, "balanced", pc_imbalance_is_balanced(im));
+    pc_json_begin_array(&context->json, "caveats");
+    for (pc_caveat caveat = 0; caveat < PC_CAVEATS; caveat++) {
+        pc_caveat_write(im, context, caveat, &context->scratch);
+        if (context->scratch.len)
+            pc_json_put_buffer(&context->json, NULL, &context->scratch);
+    }
+    pc_json_end_array(&context->json);
+    pc_put_bool(context, "approximate", im->matrix.approximate);
+    pc_put_ranks(context, "unequal_spans", &im->odd_spans);
+}
+
+const pc_excess *pc_next_finding(const pc_imbalance *im, size_t *place) {
+    while (*place <= im->work.len) {
+        const pc_excess *row = *place ? &im->work.items[*place - 1] : im->delay;
+        ++*place;
+        if (row && row->is_finding)
+            return row;
+    }
+    return NULL;
+}
+
+void pc_put_finding(pc_render_context *context, const pc_imbalance *im, const pc_excess *row) {
     const pc_distribution *d = row ? &row->distribution : &im->all_work;
     if (row)
-        pc_record_frame(records, &context->profile->dictionary, row->bucket->frame);
+        pc_put_frame(context, row->bucket->frame);
     else
-        pc_record_nulls(records, 3);
-    pc_record_double(records, (row ? row->excess : d->max - d->mean) / (double)context->scale);
-    pc_record_text(records, pc_bytes_of(pc_pattern_name(d->pattern)));
-    pc_record_key(records);
-    pc_buffer_add_byte(context->out, '"');
-    add_high_ranks(im, d, context->out);
-    pc_buffer_add_byte(context->out, '"');
+        pc_put_nulls(context, PC_FRAME_COLUMNS);
+    pc_put_double(context, "excess",
+                  (row ? row->excess : d->max - d->mean) / (double)context->scale);
+    pc_put_text(context, "pattern", pc_bytes_of(pc_pattern_name(d->pattern)));
+    pc_rankset ranks = high_ranks(im, d, context->out);
+    pc_put_ranks(context, "ranks", &ranks);
+    pc_rankset_free(&ranks);
 }
 
-static void write_judgement(const pc_imbalance *im, const pc_render_context *context,
-                            pc_buffer *sentence) {
-    pc_buffer *out = context->out;
-    pc_imbalance_summary_write(im, context, sentence);
-    pc_text_add_json(out, pc_buffer_bytes(sentence));
-    pc_buffer_printf(out, ", \"balanced\": %s, \"approximate\": %s, \"unequal_spans\": \"",
-                     pc_imbalance_is_balanced(im) ? "true" : "false",
-                     im->matrix.approximate ? "true" : "false");
-    pc_rankset_format(&im->odd_spans, out);
-    pc_buffer_add_text(out, "\", \"findings\": ");
-    pc_records records = pc_records_begin(out, PC_AS_JSON, "file,line,name,excess,pattern,ranks");
+static void write_finding(const pc_imbalance *im, pc_render_context *context,
+                          const pc_excess *row) {
+    pc_row_begin(context);
+    pc_put_finding(context, im, row);
+    pc_row_end(context);
+}
 
-    if (im->delay && im->delay->is_finding)
-        write_finding(im, context, &records, im->delay);
-    for (size_t i = 0; i < im->work.len; i++)
-        if (im->work.items[i].is_finding)
-            write_finding(im, context, &records, &im->work.items[i]);
+static void write_json(const pc_imbalance *im, pc_render_context *context) {
+    pc_render_begin(context, false);
+    pc_put_verdict(context, im);
+    pc_rows_begin(context, "findings", NULL);
+    size_t place = 0;
+    for (const pc_excess *row; (row = pc_next_finding(im, &place));)
+        write_finding(im, context, row);
     if (im->is_diffuse)
-        write_finding(im, context, &records, NULL);
-    pc_records_end(&records);
-}
-
-static void write_json(const pc_imbalance *im, const pc_render_context *context,
-                       pc_buffer *sentence) {
-    pc_render_context_begin(context, "verdict", false);
-    write_judgement(im, context, sentence);
+        write_finding(im, context, NULL);
+    pc_rows_end(context);
     for (int waits = 0; waits < 2; waits++) {
-        pc_buffer_printf(context->out, ", \"%s\": ", waits ? "waiting" : "functions");
-        pc_records records = pc_records_begin(context->out, PC_AS_JSON, ROW_KEYS);
-        write_rows(context, &records, waits ? &im->waiting : &im->work);
-        pc_records_end(&records);
+        pc_rows_begin(context, waits ? "waiting" : "functions", NULL);
+        write_rows(context, waits ? &im->waiting : &im->work);
+        pc_rows_end(context);
     }
-    pc_render_context_end(context);
+    pc_render_end(context);
 }
 
 static bool write_report(const pc_profile *profile, const pc_render_options *view,
@@ -188,16 +198,13 @@ static bool write_report(const pc_profile *profile, const pc_render_options *vie
         view->form == PC_AS_TEXT ? pc_render_row_limit(view, SIZE_MAX, WORK_SHOWN) : 0;
     pc_imbalance im;
     pc_render_context context = {0};
-    pc_buffer sentence = {0};
-    bool ok =
-        pc_imbalance_find(&im, profile, view->metric, waits, detailed, err) &&
-        pc_render_context_init(&context, profile, im.matrix.metric, view, out, err) &&
-        (view->form != PC_AS_JSON || pc_labels_init(&context.labels, &profile->dictionary, err));
+    bool ok = pc_imbalance_find(&im, profile, view->metric, waits, detailed, err) &&
+              pc_render_context_init(&context, profile, im.matrix.metric, view, out, err) &&
+              (view->form != PC_AS_JSON || pc_render_context_label(&context, err));
     if (ok && view->form == PC_AS_CSV)
         write_csv(&im, &context);
     else if (ok)
-        (view->form == PC_AS_JSON ? write_json : write_text)(&im, &context, &sentence);
-    pc_scratch_free(&sentence, out);
+        (view->form == PC_AS_JSON ? write_json : write_text)(&im, &context);
     pc_render_context_free(&context);
     pc_imbalance_free(&im);
     return ok;

@@ -4,10 +4,7 @@
 #include "analysis/summary.h"
 #include "base/text.h"
 #include "merge/lookup.h"
-#include "report/render/format_number.h"
-#include "report/render/json_values.h"
-#include "report/render/records.h"
-#include "report/render/text_table.h"
+#include "report/render/fields.h"
 
 #include <time.h>
 
@@ -143,81 +140,71 @@ static void write_text(facts *f, const pc_render_options *view, pc_buffer *out) 
 }
 
 static void write_names(const facts *f, const char *key, const pc_ids *ids, bool are_notes,
-                        pc_buffer *out) {
-    pc_buffer_printf(out, ", \"%s\": [", key);
-    for (size_t i = 0; i < ids->len; i++) {
-        pc_buffer_add_text(out, i ? ", " : "");
-        pc_text_add_json(out, are_notes ? note_text(f, ids->items[i])
-                                        : pc_dictionary_text(f->dictionary, ids->items[i]));
-    }
-    pc_buffer_add_byte(out, ']');
+                        pc_json_writer *json) {
+    pc_json_begin_array(json, key);
+    for (size_t i = 0; i < ids->len; i++)
+        pc_json_put_bytes(json, NULL,
+                          are_notes ? note_text(f, ids->items[i])
+                                    : pc_dictionary_text(f->dictionary, ids->items[i]));
+    pc_json_end_array(json);
 }
 
-static void write_number(const char *key, const pc_value *value, int64_t scale, pc_buffer *out) {
-    pc_buffer_printf(out, ", \"%s\": %s", key, value ? "" : "null");
-    if (value)
-        pc_json_value(out, *value, scale);
-}
-
-static void write_ranks(const char *key, const pc_rankset *ranks, pc_buffer *out) {
-    pc_buffer_printf(out, ", \"%s\": \"", key);
-    pc_rankset_format(ranks, out);
-    pc_buffer_add_byte(out, '"');
-}
-
-static void write_lists(const facts *f, pc_buffer *out) {
-    pc_buffer_add_text(out, ", \"formats\": ");
-    pc_records records = pc_records_begin(out, PC_AS_JSON, "name,files");
+static void write_lists(const facts *f, pc_render_context *context) {
+    pc_rows_begin(context, "formats", NULL);
     for (size_t i = 0; i < f->has.formats.len; i++) {
-        pc_record_text(&records, note_text(f, f->has.formats.items[i]));
-        pc_record_integer(&records, files_of(f, f->has.formats.items[i]));
+        pc_row_begin(context);
+        pc_put_text(context, "name", note_text(f, f->has.formats.items[i]));
+        pc_put_integer(context, "files", files_of(f, f->has.formats.items[i]));
+        pc_row_end(context);
     }
-    pc_records_end(&records);
-    pc_buffer_add_text(out, ", \"metrics\": ");
-    records = pc_records_begin(out, PC_AS_JSON, "name,unit,total,default,upper_bound");
+    pc_rows_end(context);
+    pc_rows_begin(context, "metrics", NULL);
     for (size_t i = 0; i < f->has.metrics.len; i++) {
         uint32_t metric = f->has.metrics.items[i];
-        pc_record_text(&records, pc_metric_name(f->dictionary, metric));
-        pc_record_text(&records, pc_metric_unit(f->dictionary, metric));
-        pc_record_value(&records, pc_values_total(&f->profile->values, metric),
-                        pc_metric_scale(f->dictionary, metric));
-        pc_record_bool(&records, metric == pc_profile_default_metric(f->profile));
-        pc_record_bool(&records, pc_is_upper_bound(f->profile, metric));
+        pc_row_begin(context);
+        pc_put_metric(&context->json, "name", f->dictionary, metric,
+                      pc_values_total(&f->profile->values, metric));
+        pc_put_bool(context, "default", metric == pc_profile_default_metric(f->profile));
+        pc_put_bool(context, "upper_bound", pc_is_upper_bound(f->profile, metric));
+        pc_row_end(context);
     }
-    pc_records_end(&records);
+    pc_rows_end(context);
 }
 
-static void write_json(const facts *f, pc_buffer *out) {
-    pc_buffer_printf(out, "{\"ranks\": %zu, \"per_rank\": %s",
-                     pc_profile_rank_count(f->profile, PC_NONE),
-                     pc_profile_population(f->profile, PC_NONE).count ? "true" : "false");
-    write_ranks("rank_set", &f->profile->ranks, out);
+static void write_json(const facts *f, pc_render_context *context) {
+    pc_json_writer *json = &context->json;
+    pc_json_begin_object(json, NULL);
+    pc_put_integer(context, "ranks", pc_profile_rank_count(f->profile, PC_NONE));
+    pc_put_bool(context, "per_rank", pc_profile_population(f->profile, PC_NONE).count);
+    pc_put_ranks(context, "rank_set", &f->profile->ranks);
     for (pc_rank_state state = PC_RANK_CUT; state <= PC_RANK_UNREADABLE; state++)
-        write_ranks(pc_rank_state_name(state), &f->has.in_state[state], out);
-    write_ranks("final", &f->has.by_finality[true], out);
-    write_ranks("not_final", &f->has.by_finality[false], out);
-    write_number("world_size", f->has.world_size, PC_ONE, out);
-    write_names(f, "hosts", &f->has.hosts, false, out);
-    write_names(f, "jobs", &f->has.jobs, false, out);
-    write_names(f, "programs", &f->has.programs, true, out);
-    write_number("start", f->has.start, PC_SECOND, out);
-    write_number("duration", f->has.longest, PC_SECOND, out);
-    write_number("period", f->has.period, PC_SECOND, out);
-    pc_buffer_printf(out, ", \"functions\": %zu, \"edges\": %zu, \"stacks\": %zu, \"depth\": %u",
-                     pc_profile_function_count(f->profile), f->profile->values.edges.len,
-                     f->has.stacks, (unsigned)f->has.depth);
-    pc_buffer_printf(out, ", \"lines\": %s, \"series\": %s", f->has.has_lines ? "true" : "false",
-                     f->has.has_series ? "true" : "false");
-    write_lists(f, out);
-    pc_buffer_add_text(out, "}\n");
+        pc_put_ranks(context, pc_rank_state_name(state), &f->has.in_state[state]);
+    pc_put_ranks(context, "final", &f->has.by_finality[true]);
+    pc_put_ranks(context, "not_final", &f->has.by_finality[false]);
+    pc_put_scaled(context, "world_size", f->has.world_size, PC_ONE);
+    write_names(f, "hosts", &f->has.hosts, false, json);
+    write_names(f, "jobs", &f->has.jobs, false, json);
+    write_names(f, "programs", &f->has.programs, true, json);
+    pc_put_scaled(context, "start", f->has.start, PC_SECOND);
+    pc_put_scaled(context, "duration", f->has.longest, PC_SECOND);
+    pc_put_scaled(context, "period", f->has.period, PC_SECOND);
+    pc_put_integer(context, "functions", pc_profile_function_count(f->profile));
+    pc_put_integer(context, "edges", f->profile->values.edges.len);
+    pc_put_integer(context, "stacks", f->has.stacks);
+    pc_put_integer(context, "depth", f->has.depth);
+    pc_put_bool(context, "lines", f->has.has_lines);
+    pc_put_bool(context, "series", f->has.has_series);
+    write_lists(f, context);
+    pc_json_end_object(json);
 }
 
 bool pc_report_info(const pc_profile *profile, const pc_render_options *view, pc_buffer *out,
                     pc_error *err) {
     facts f = {.profile = profile, .dictionary = &profile->dictionary};
+    pc_render_context context = pc_render_context_of(profile, PC_TIME, view, out);
     bool ok = pc_profile_summarize(&f.has, profile, err);
     if (ok && view->form == PC_AS_JSON)
-        write_json(&f, out);
+        write_json(&f, &context);
     else if (ok)
         write_text(&f, view, out);
     pc_profile_summary_free(&f.has);

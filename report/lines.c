@@ -1,7 +1,6 @@
 #include "report/lines.h"
 
-#include "analysis/functions/line_table.h"
-#include "report/render/context.h"
+#include "report/render/fields.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -53,61 +52,63 @@ static void write_text(const pc_render_context *context, const pc_line_table *li
     pc_table_finish(&table, context->view, context->out);
 }
 
-static void write_entry(const pc_render_context *context, pc_records *records,
-                        const pc_line *entry) {
-    if (entry->is_jitcode)
-        pc_record_text(records, pc_bytes_of(address_of(entry).text));
-    else
-        pc_record_integer(records, entry->number);
-    pc_record_value(records, entry->value, entry->is_jitcode ? PC_ONE : context->scale);
-}
-
-static void write_json(const pc_render_context *context, const pc_line_table *lines,
-                       pc_function subject, pc_records *records) {
-    pc_render_context_function_fields(context, records, subject);
-    for (int jitcodes = 0; jitcodes < 2; jitcodes++) {
-        run entries = run_of(lines, subject.frame, jitcodes);
-        pc_record_key(records);
-        pc_records inner = pc_records_begin(context->out, PC_AS_JSON,
-                                            jitcodes ? "address,samples" : "line,cumulative");
-        for (size_t i = 0; i < entries.len; i++)
-            write_entry(context, &inner, &entries.items[i]);
-        pc_records_end(&inner);
+void pc_put_line(pc_render_context *context, const pc_line *entry, int64_t scale) {
+    if (entry->is_jitcode) {
+        pc_put_text(context, "address", pc_bytes_of(address_of(entry).text));
+        pc_put_scaled(context, "samples", &entry->value, PC_ONE);
+    } else {
+        pc_put_integer(context, "line", entry->number);
+        pc_put_scaled(context, "cumulative", &entry->value, scale);
     }
 }
 
-static void write_csv(const pc_render_context *context, const pc_line_table *lines,
-                      pc_function subject, pc_records *records) {
+static void write_json(pc_render_context *context, const pc_line_table *lines,
+                       pc_function subject) {
+    pc_row_begin(context);
+    pc_put_function(context, subject);
+    for (int jitcodes = 0; jitcodes < 2; jitcodes++) {
+        run entries = run_of(lines, subject.frame, jitcodes);
+        pc_rows_begin(context, jitcodes ? "jitcodes" : "lines", NULL);
+        for (size_t i = 0; i < entries.len; i++) {
+            pc_row_begin(context);
+            pc_put_line(context, &entries.items[i], context->scale);
+            pc_row_end(context);
+        }
+        pc_rows_end(context);
+    }
+    pc_row_end(context);
+}
+
+static void write_csv(pc_render_context *context, const pc_line_table *lines, pc_function subject) {
     size_t count;
     const pc_line *entries = pc_line_table_of(lines, subject.frame, &count);
     for (size_t i = 0; i < count; i++) {
-        pc_record_frame(records, &context->profile->dictionary, subject.frame);
-        pc_record_nulls(records, entries[i].is_jitcode ? 2 : 0);
-        write_entry(context, records, &entries[i]);
-        pc_record_nulls(records, entries[i].is_jitcode ? 0 : 2);
+        pc_row_begin(context);
+        pc_put_frame(context, subject.frame);
+        pc_put_nulls(context, entries[i].is_jitcode ? "line,cumulative" : "");
+        pc_put_line(context, &entries[i], context->scale);
+        pc_put_nulls(context, entries[i].is_jitcode ? "" : "address,samples");
+        pc_row_end(context);
     }
 }
 
-static void write_all(const pc_render_context *context, const pc_line_table *lines) {
+static void write_all(pc_render_context *context, const pc_line_table *lines) {
     const pc_function_list *rows = &lines->functions.rows;
     pc_form form = context->view->form;
     size_t count = pc_render_row_limit(context->view, rows->len, FUNCTIONS_SHOWN);
-    pc_render_context_begin(context, "functions", false);
-    if (form == PC_AS_TEXT) {
-        for (size_t i = 0; i < count; i++) {
+    pc_render_begin(context, false);
+    pc_rows_begin(context, "functions",
+                  "function_file,function_line,function_name,line,cumulative,address,samples");
+    for (size_t i = 0; i < count; i++) {
+        if (form == PC_AS_TEXT) {
             pc_render_context_subject(context, rows->items[i], i == 0);
             write_text(context, lines, rows->items[i]);
+        } else {
+            (form == PC_AS_JSON ? write_json : write_csv)(context, lines, rows->items[i]);
         }
-    } else {
-        pc_records records = pc_records_begin(
-            context->out, form,
-            form == PC_AS_JSON
-                ? PC_FUNCTION_KEYS ",lines,jitcodes"
-                : "function_file,function_line,function_name,line,cumulative,address,samples");
-        for (size_t i = 0; i < count; i++)
-            (form == PC_AS_JSON ? write_json : write_csv)(context, lines, rows->items[i], &records);
-        pc_records_end(&records);
     }
+    pc_rows_end(context);
+    pc_render_end(context);
     pc_render_context_end_subjects(context, count, rows->len);
 }
 

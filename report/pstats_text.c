@@ -1,7 +1,7 @@
 #include "report/pstats_text.h"
 
 #include "base/text.h"
-#include "report/render/json_values.h"
+#include "proto/io/json/writer.h"
 
 typedef struct {
     pc_selection selection;
@@ -69,7 +69,7 @@ static void put_time(const printer *p, pc_value time, pc_value divisor) {
 /* As Python's repr. */
 static void put_restriction(printer *p, pc_restriction rule) {
     if (rule.kind != PC_MATCHING) {
-        pc_json_double(p->out, rule.amount);
+        pc_json_put_double(&(pc_json_writer){p->out}, NULL, rule.amount);
         pc_buffer_add_text(p->out, rule.kind == PC_FIRST_FRACTION && rule.amount == 0 ? ".0" : "");
         return;
     }

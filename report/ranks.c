@@ -3,6 +3,7 @@
 #include "merge/annotations.h"
 #include "merge/lookup.h"
 #include "report/imbalance_summary.h"
+#include "report/render/fields.h"
 
 #include <inttypes.h>
 
@@ -12,9 +13,9 @@ static const pc_heading headings[] = {
     {"work", PC_NUMBERS, 1}, {"waiting", PC_NUMBERS, 1}, {"%", PC_NUMBERS, 0},
 };
 
-/* `balance` is NULL, here and below, for a rank without data. */
+/* `times` is NULL, here and below, for a rank without data. */
 static void add_cells(const pc_render_context *context, pc_table *table, const pc_rank *row,
-                      const pc_rank_times *balance) {
+                      const pc_rank_times *times) {
     const pc_dictionary *dictionary = &context->profile->dictionary;
     const pc_value *span = pc_rank_fact(row, dictionary, PC_NOTE_DURATION);
     pc_table_printf(table, PC_PLAIN, "%" PRIu32, row->number);
@@ -28,78 +29,70 @@ static void add_cells(const pc_render_context *context, pc_table *table, const p
     pc_table_add_text(table, PC_PLAIN,
                       span ? pc_figure_of(dictionary, PC_TIME, (double)*span).text : "");
     pc_table_add_text(table, PC_PLAIN,
-                      balance ? pc_render_context_figure(context, (double)balance->total).text
-                              : "");
-    if (balance && pc_metric_is_clock(dictionary, context->metric)) {
+                      times ? pc_render_context_figure(context, (double)times->total).text : "");
+    if (times && pc_metric_is_clock(dictionary, context->metric)) {
         pc_table_add_text(
             table, PC_PLAIN,
-            pc_render_context_figure(context, (double)(balance->total - balance->waiting)).text);
-        pc_render_context_share_cells(context, table, balance->waiting, balance->total);
+            pc_render_context_figure(context, (double)(times->total - times->waiting)).text);
+        pc_render_context_share_cells(context, table, times->waiting, times->total);
     } else {
         for (int cell = 0; cell < 3; cell++)
             pc_table_add_text(table, PC_PLAIN, "");
     }
 }
 
-static void add_fields(const pc_render_context *context, pc_records *records, const pc_rank *row,
-                       const pc_rank_times *balance) {
-    const pc_dictionary *dictionary = &context->profile->dictionary;
-    const pc_value *span = pc_rank_fact(row, dictionary, PC_NOTE_DURATION);
-    pc_record_integer(records, row->number);
-    pc_record_text(records, pc_bytes_of(pc_rank_state_name(row->state)));
-    pc_record_name(records, pc_dictionary_text(dictionary, row->host));
-    pc_record_name(records, pc_dictionary_text(dictionary, row->job));
-    pc_record_integer(records, row->files);
-    if (span)
-        pc_record_value(records, *span, PC_SECOND);
-    else
-        pc_record_nulls(records, 1);
-    if (!balance) {
-        pc_record_nulls(records, 4);
-        return;
-    }
-    pc_record_value(records, balance->total, context->scale);
-    pc_record_value(records, balance->waiting, context->scale);
-    pc_record_double(records,
-                     balance->total ? (double)balance->waiting / (double)balance->total : 0);
-    int finality = pc_rank_finality(row, dictionary);
-    if (finality < 0)
-        pc_record_nulls(records, 1);
-    else
-        pc_record_bool(records, finality);
+void pc_put_rank_times(pc_render_context *context, const pc_rank_times *times) {
+    pc_put_value(context, "total", times->total);
+    pc_put_value(context, "waiting", times->waiting);
+    pc_put_double(context, "waiting_share",
+                  times->total ? (double)times->waiting / (double)times->total : 0);
 }
 
-static void write_rows(const pc_render_context *context, const pc_rank_matrix *matrix) {
+static void add_fields(pc_render_context *context, const pc_rank *row, const pc_rank_times *times) {
+    const pc_dictionary *dictionary = context->dictionary;
+    pc_row_begin(context);
+    pc_put_rank(context, row);
+    pc_put_name(context, "job", pc_dictionary_text(dictionary, row->job));
+    pc_put_integer(context, "files", row->files);
+    pc_put_scaled(context, "duration", pc_rank_fact(row, dictionary, PC_NOTE_DURATION), PC_SECOND);
+    if (times)
+        pc_put_rank_times(context, times);
+    else
+        pc_put_nulls(context, "total,waiting,waiting_share");
+    int finality = times ? pc_rank_finality(row, dictionary) : -1;
+    if (finality < 0)
+        pc_put_nulls(context, "final");
+    else
+        pc_put_bool(context, "final", finality);
+    pc_row_end(context);
+}
+
+static void write_rows(pc_render_context *context, const pc_rank_matrix *matrix) {
     const pc_render_options *view = context->view;
     size_t all = context->profile->rows.len;
     size_t count = pc_render_row_limit(view, all, all);
     pc_table table = {.headings = headings, .columns = PC_COUNT(headings)};
-    pc_records records = {0};
-    pc_render_context_begin(context, "rows", false);
-    if (view->form != PC_AS_TEXT)
-        records = pc_records_begin(
-            context->out, view->form,
-            "rank,state,host,job,files,duration,total,waiting,waiting_share,final");
+    pc_render_begin(context, false);
+    pc_rows_begin(context, "rows",
+                  PC_RANK_COLUMNS ",job,files,duration,total,waiting,waiting_share,final");
     const pc_rank_times *next = matrix->ranks;
     for (size_t i = 0; i < count; i++) {
         const pc_rank *row = &context->profile->rows.items[i];
-        const pc_rank_times *balance =
+        const pc_rank_times *times =
             pc_population_has(context->profile, matrix->population, row) ? next++ : NULL;
         if (view->form == PC_AS_TEXT)
-            add_cells(context, &table, row, balance);
+            add_cells(context, &table, row, times);
         else
-            add_fields(context, &records, row, balance);
+            add_fields(context, row, times);
     }
-    if (view->form != PC_AS_TEXT)
-        pc_records_end(&records);
+    pc_rows_end(context);
     pc_table_finish(&table, view, context->out);
     pc_render_context_rest(context, count, all, "rank");
     if (view->form == PC_AS_TEXT && matrix->approximate)
         pc_render_paragraph(context->out, view, PC_DIM, PC_APPROXIMATE_NOTE);
     if (view->form == PC_AS_JSON)
-        pc_buffer_printf(context->out, ", \"approximate\": %s",
-                         matrix->approximate ? "true" : "false");
-    pc_render_context_end(context);
+        pc_put_bool(context, "approximate", matrix->approximate);
+    pc_render_end(context);
 }
 
 bool pc_report_ranks(const pc_profile *profile, const pc_render_options *view,

@@ -1,7 +1,7 @@
 #include "report/top.h"
 
 #include "report/pstats_text.h"
-#include "report/render/context.h"
+#include "report/render/fields.h"
 
 #include <inttypes.h>
 
@@ -55,17 +55,17 @@ static void write_text(const pc_render_context *context, const pc_function *rows
         pc_render_paragraph(context->out, context->view, PC_PLAIN, "No function to show.");
 }
 
-static void write_records(const pc_render_context *context, const pc_function *rows, size_t count) {
+static void write_rows(pc_render_context *context, const pc_function *rows, size_t count) {
     pc_population population = pc_profile_population(context->profile, context->metric);
-    pc_records records =
-        pc_records_begin(context->out, context->view->form, PC_FUNCTION_KEYS "," PC_SPREAD_KEYS);
+    pc_rows_begin(context, "functions", PC_FUNCTION_COLUMNS "," PC_SPREAD_COLUMNS);
     for (size_t i = 0; i < count; i++) {
         pc_summary summary;
-        pc_render_context_function_fields(context, &records, rows[i]);
-        pc_render_context_spread_fields(context, &records,
-                                        spread_of(context, population, rows[i], &summary));
+        pc_row_begin(context);
+        pc_put_function(context, rows[i]);
+        pc_put_spread(context, spread_of(context, population, rows[i], &summary));
+        pc_row_end(context);
     }
-    pc_records_end(&records);
+    pc_rows_end(context);
 }
 
 bool pc_report_top(const pc_profile *profile, const pc_render_options *view,
@@ -81,11 +81,13 @@ bool pc_report_top(const pc_profile *profile, const pc_render_options *view,
         size_t count =
             pc_render_row_limit(view, functions.rows.len,
                                 pc_selection_is_cut(&options->selection) ? SIZE_MAX : SCREENFUL);
-        pc_render_context_begin(&context, "functions", false);
-        (view->form == PC_AS_TEXT ? write_text : write_records)(&context, functions.rows.items,
-                                                                count);
+        pc_render_begin(&context, false);
+        if (view->form == PC_AS_TEXT)
+            write_text(&context, functions.rows.items, count);
+        else
+            write_rows(&context, functions.rows.items, count);
         pc_render_context_rest(&context, count, functions.rows.len, "function");
-        pc_render_context_end(&context);
+        pc_render_end(&context);
     }
     pc_render_context_free(&context);
     pc_function_table_free(&functions);

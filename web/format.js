@@ -57,7 +57,7 @@ export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 
 /** @param {number} unixTime */
 export const dateOf = (unixTime) => new Date(unixTime * 1000).toLocaleString("sv-SE");
 
-/** @param {{rank: number, host: string}} row */
+/** @param {{rank: number, host: string | null}} row */
 export const rankName = (row) => `Rank ${row.rank}${row.host ? ` on ${row.host}` : ""}`;
 
 /** A frame of one of the command line's reports. @param {{name: string, file: string, line: number}} frame */

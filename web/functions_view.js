@@ -8,7 +8,7 @@ import { count, finderOf, formatOf, percent, plural } from "./format.js";
 import { spreadFigures } from "./node_details.js";
 import { Table, numberColumn } from "./table.js";
 
-/** @import {Details, Func, Relative, Scene} from "./types.js" */
+/** @import {Details, Func, Line, Relative, Scene} from "./types.js" */
 /** @typedef {Func & {edge: Relative}} Kin */
 /** @typedef {Details["details"][number]} Detail */
 
@@ -95,7 +95,7 @@ class FunctionPanel {
     this.#callees.set(answer, subject, detail.callees, detail.all_callees);
     const value = shareColumn(
       "Total",
-      (/** @type {{value: number}} */ row) => row.value,
+      (/** @type {Line} */ row) => row.cumulative ?? row.samples ?? 0,
       answer.line_unit ?? "count",
       detail.line_total ?? 0,
     );
@@ -107,7 +107,7 @@ class FunctionPanel {
           title: "Line",
           cell: (row) => (row.address ? `JIT code at ${row.address}` : String(row.line)),
         },
-        { ...value, cell: (row) => (row.address ? plural(row.value, "sample") : value.cell(row)) },
+        { ...value, cell: (row) => (row.samples ? plural(row.samples, "sample") : value.cell(row)) },
       ],
     });
   }

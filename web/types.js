@@ -44,7 +44,7 @@
  * @property {number[]} heap
  */
 
-/** @typedef {{rank: number, host: string, total: number}} RankRow */
+/** @typedef {{rank: number, host: string | null, total: number}} RankRow */
 
 /**
  * @typedef {Head & {verdict?: string, balanced?: boolean, caveats?: string[], clock?: boolean,
@@ -71,12 +71,13 @@
 
 /** @typedef {Head & {functions: Func[], found: number}} Functions */
 /** @typedef {{frame: number, calls: number, cumulative?: number}} Relative */
+/** @typedef {{line?: number, cumulative?: number, address?: string, samples?: number}} Line */
 
 /**
  * @typedef {Functions & {rank_numbers: number[], complete?: boolean, line_unit?: string,
  *   details: {by_rank: [number, number][], callers: Relative[], callees: Relative[],
  *   all_callers: number, all_callees: number, line_total?: number,
- *   lines: {line?: number, address?: string, value: number}[]}[]}} Details
+ *   lines: Line[]}[]}} Details
  */
 
 /** @typedef {Frame & {before: number, after: number, change: number}} Change */

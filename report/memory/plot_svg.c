@@ -36,7 +36,7 @@ static const char style[] =
 #define AXIS "class=\"axis\" stroke=\"#5d6877\""
 
 typedef struct {
-    pc_draft *draft;
+    pc_render_context *context;
     pc_buffer *out;
     const pc_usage_over_time *timeline;
     size_t bins;
@@ -199,7 +199,7 @@ static void begin_label(plot *p, const char *class, double x, double y) {
 /* A cross where the first rank to be cut off ends, unless that is outside the window. */
 static void draw_cut(plot *p) {
     const pc_usage_over_time *timeline = p->timeline;
-    const pc_rank *row = pc_cut_ranks_of(p->draft->profile).first;
+    const pc_rank *row = pc_cut_ranks_of(p->context->profile).first;
     const pc_rank_timeline *rank = NULL;
     for (size_t i = 0; i < timeline->ranks.len; i++)
         if (timeline->ranks.items[i].row == row)
@@ -213,7 +213,7 @@ static void draw_cut(plot *p) {
     double y = y_of(p, pc_bytes_as_double(bins[rank->bins - 1].max));
     pc_buffer_printf(p->out, "<path " CROSS " d=\"M%.1f %.1fl10 10m0 -10l-10 10\"/>", x - 5, y - 5);
     begin_label(p, "cut", x, y > BOTTOM - 24 ? y - 11 : y + 20);
-    pc_rank_label(&p->text, p->draft->dictionary, rank->row);
+    pc_rank_label(&p->text, p->context->dictionary, rank->row);
     pc_buffer_add_text(&p->text, " cut off");
     add_text(p);
     pc_buffer_add_text(p->out, "</text>\n");
@@ -231,7 +231,7 @@ static void draw_peak(plot *p) {
     pc_buffer_printf(&p->text, "peak %s", pc_show_bytes(rank->peak).text);
     if (p->timeline->ranks.len > 1) {
         pc_buffer_add_text(&p->text, ", ");
-        pc_rank_label(&p->text, p->draft->dictionary, rank->row);
+        pc_rank_label(&p->text, p->context->dictionary, rank->row);
     }
     add_text(p);
     pc_buffer_add_text(p->out, "</text>\n");
@@ -239,7 +239,7 @@ static void draw_peak(plot *p) {
 
 static void describe_stack(plot *p, const pc_bin *bin) {
     enum { SHOWN = 8 };
-    const pc_node *nodes = p->draft->dictionary->nodes.items;
+    const pc_node *nodes = p->context->dictionary->nodes.items;
     if (bin->stack != PC_ROOT)
         pc_buffer_printf(p->out, "\n\nIn %" PRIu64 " of %" PRIu64 " samples:", bin->stack_rows,
                          bin->rows);
@@ -247,7 +247,7 @@ static void describe_stack(plot *p, const pc_bin *bin) {
     for (uint32_t node = bin->stack; node != PC_ROOT && shown++ < SHOWN;
          node = nodes[node].parent) {
         pc_buffer_add_byte(p->out, '\n');
-        pc_label_frame(&p->text, &p->draft->labels, nodes[node].frame);
+        pc_label_frame(&p->text, &p->context->labels, nodes[node].frame);
         add_text(p);
     }
 }
@@ -277,7 +277,7 @@ static void draw_bin(plot *p, size_t bin) {
 static void draw_legend(plot *p) {
     size_t ranks = p->timeline->ranks.len;
     const struct {
-        const char *look, *dictionary, *label;
+        const char *look, *shape, *label;
     } keys[] = {
         {HIGHEST, "h20", "max"},
         {MEAN, "h20", "mean"},
@@ -288,7 +288,7 @@ static void draw_legend(plot *p) {
     for (size_t i = ranks > 1 ? PC_COUNT(keys) : 2; i--;) {
         x -= 26 + 7 * (int)strlen(keys[i].label);
         pc_buffer_printf(p->out, "<path %s d=\"M%d 34%s\"/><text x=\"%d\" y=\"38\">%s</text>\n",
-                         keys[i].look, x, keys[i].dictionary, x + 26, keys[i].label);
+                         keys[i].look, x, keys[i].shape, x + 26, keys[i].label);
         x -= 16;
     }
 }
@@ -308,16 +308,19 @@ static void draw_data(plot *p) {
         draw_bin(p, bin);
 }
 
-void pc_timeline_plot(pc_draft *draft, const pc_usage_over_time *timeline, const char *series) {
-    plot p = {
-        .draft = draft, .out = draft->out, .timeline = timeline, .bins = timeline->window.bins};
+void pc_timeline_plot(pc_render_context *context, const pc_usage_over_time *timeline,
+                      const char *series) {
+    plot p = {.context = context,
+              .out = context->out,
+              .timeline = timeline,
+              .bins = timeline->window.bins};
     pc_buffer_printf(p.out,
                      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                      "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
                      "viewBox=\"0 0 %d %d\">\n%s<rect class=\"paper\" width=\"100%%\" "
                      "height=\"100%%\" fill=\"#fff\"/>\n<text class=\"title\" x=\"%d\" y=\"40\">",
                      WIDTH, HEIGHT, WIDTH, HEIGHT, style, MARGIN);
-    pc_timeline_title(&p.text, draft->dictionary, timeline, series);
+    pc_timeline_title(&p.text, context->dictionary, timeline, series);
     add_text(&p);
     pc_buffer_printf(p.out, "</text>\n<text x=\"%d\" y=\"62\">", MARGIN);
     pc_timeline_subtitle(&p.text, timeline);

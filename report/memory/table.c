@@ -1,3 +1,4 @@
+/* The table of memory, with a row for each stack. */
 #include "merge/tree_index.h"
 #include "report/memory/common.h"
 
@@ -14,11 +15,11 @@ typedef struct {
 } stack_table;
 
 /* A node's spread is that of its subtree, so it is the stack's own only if nothing lies below. */
-static bool spread_of(const pc_draft *draft, const stack_table *t, pc_alloc_stat stack,
+static bool spread_of(const pc_render_context *context, const stack_table *t, pc_alloc_stat stack,
                       pc_summary *spread) {
     return t->inclusive[stack.id] == stack.bytes &&
-           pc_profile_spread(draft->profile, t->population, t->metrics.bytes, PC_BY_NODE, stack.id,
-                             stack.bytes, spread);
+           pc_profile_spread(context->profile, t->population, t->metrics.bytes, PC_BY_NODE,
+                             stack.id, stack.bytes, spread);
 }
 
 /* Empty unless threads were kept apart. */
@@ -33,9 +34,10 @@ static pc_bytes thread_of(const pc_dictionary *dictionary, uint32_t node) {
     return pc_bytes_slice(name, strlen(PC_THREAD_PREFIX), name.len);
 }
 
-static void add_row(pc_draft *draft, const stack_table *t, pc_alloc_stat stack, pc_table *table) {
+static void add_row(pc_render_context *context, const stack_table *t, pc_alloc_stat stack,
+                    pc_table *table) {
     pc_summary spread;
-    bool has_spread = t->population.count > 1 && spread_of(draft, t, stack, &spread);
+    bool has_spread = t->population.count > 1 && spread_of(context, t, stack, &spread);
     pc_table_add_text(table, PC_PLAIN, pc_show_bytes(stack.bytes).text);
     pc_table_add_text(table, PC_DIM, pc_show_share(stack.bytes, t->inclusive[PC_ROOT]).text);
     pc_table_add_text(table, PC_PLAIN, pc_show_count(stack.count).text);
@@ -43,17 +45,17 @@ static void add_row(pc_draft *draft, const stack_table *t, pc_alloc_stat stack, 
     if (has_spread)
         pc_buffer_printf(&table->scratch, "%" PRIu32, spread.max_rank);
     pc_table_add_scratch(table, PC_PLAIN);
-    pc_table_add(table, PC_PLAIN, thread_of(draft->dictionary, stack.id));
-    pc_node node = draft->dictionary->nodes.items[stack.id];
+    pc_table_add(table, PC_PLAIN, thread_of(context->dictionary, stack.id));
+    pc_node node = context->dictionary->nodes.items[stack.id];
     if (stack.id == PC_ROOT)
         pc_buffer_add_text(&table->scratch, PC_NO_STACK);
     else
-        pc_label_frame(&table->scratch, &draft->labels, node.frame);
+        pc_label_frame(&table->scratch, &context->labels, node.frame);
     pc_table_add_scratch(table, PC_PLAIN);
-    pc_draft_stack_cell(draft, table, PC_DIM, stack.id == PC_ROOT ? PC_ROOT : node.parent);
+    pc_memory_stack_cell(context, table, PC_DIM, stack.id == PC_ROOT ? PC_ROOT : node.parent);
 }
 
-static void write_text(pc_draft *draft, const stack_table *t, bool leaks) {
+static void write_text(pc_render_context *context, const stack_table *t, bool leaks) {
     static const pc_heading headings[] = {
         {"bytes"},
         {"share", PC_NUMBERS, 3},
@@ -65,97 +67,94 @@ static void write_text(pc_draft *draft, const stack_table *t, bool leaks) {
         {"called from", PC_NAMES, 2},
     };
     pc_table table = {.headings = headings, .columns = PC_COUNT(headings)};
-    pc_draft_total(draft, t->metrics, leaks);
+    pc_memory_heading(context, t->metrics, leaks);
     if (!t->stacks.len)
         return;
-    pc_buffer_add_byte(draft->out, '\n');
+    pc_buffer_add_byte(context->out, '\n');
     pc_value rest = t->inclusive[PC_ROOT];
     for (size_t i = 0; i < t->shown; i++) {
-        add_row(draft, t, t->stacks.items[i], &table);
+        add_row(context, t, t->stacks.items[i], &table);
         rest -= t->stacks.items[i].bytes;
     }
-    pc_table_finish(&table, draft->view, draft->out);
+    pc_table_finish(&table, context->view, context->out);
     if (t->shown < t->stacks.len)
-        pc_render_paragraph(draft->out, draft->view, PC_DIM,
+        pc_render_paragraph(context->out, context->view, PC_DIM,
                             "%zu more with %s in all; -n all shows them", t->stacks.len - t->shown,
                             pc_show_bytes(rest).text);
 }
 
-static void record_stack(pc_draft *draft, pc_records *records, uint32_t node) {
-    if (!records->csv) {
-        pc_record_key(records);
-        pc_draft_json_path(draft, PC_ROOT, node);
+/* CSV has the stack in one cell, with semicolons between its frames. */
+static void write_folded_stack(pc_render_context *context, uint32_t node) {
+    pc_ids path = pc_memory_path(context, PC_ROOT, node);
+    pc_buffer *text = &context->scratch;
+    for (size_t i = 0; i < path.len; i++) {
+        pc_buffer_add_text(text, i ? ";" : "");
+        size_t start = text->len;
+        pc_frame_in_full(text, context->dictionary, path.items[i]);
+        for (size_t at = start; at < text->len; at++)
+            text->data[at] = text->data[at] == ';' ? ':' : text->data[at];
+    }
+    pc_put_text(context, "stack", pc_buffer_bytes(text));
+    text->len = 0;
+    free(path.items);
+}
+
+static void write_row(pc_render_context *context, const stack_table *t, pc_alloc_stat stack) {
+    pc_summary spread;
+    pc_row_begin(context);
+    pc_put_value(context, "bytes", stack.bytes);
+    pc_put_value(context, "allocations", stack.count);
+    if (spread_of(context, t, stack, &spread)) {
+        pc_put_value(context, "min", spread.min);
+        pc_put_value(context, "max", spread.max);
+        pc_put_integer(context, "max_rank", spread.max_rank);
+    } else {
+        pc_put_nulls(context, "min,max,max_rank");
+    }
+    pc_put_name(context, "thread", thread_of(context->dictionary, stack.id));
+    if (stack.id != PC_ROOT)
+        pc_put_frame(context, context->dictionary->nodes.items[stack.id].frame);
+    else
+        pc_put_nulls(context, PC_FRAME_COLUMNS);
+    if (context->view->form == PC_AS_CSV)
+        write_folded_stack(context, stack.id);
+    else
+        pc_put_stack(context, "stack", PC_ROOT, stack.id);
+    pc_row_end(context);
+}
+
+static void write_table(pc_render_context *context, stack_table *t, bool leaks) {
+    pc_alloc_stats_sort_by_bytes(&t->stacks);
+    t->shown = pc_render_row_limit(context->view, t->stacks.len, SCREENFUL);
+    if (context->view->form == PC_AS_TEXT) {
+        write_text(context, t, leaks);
         return;
     }
-    const pc_ids *path = pc_draft_path(draft, PC_ROOT, node);
-    pc_buffer text = {0};
-    for (size_t i = 0; i < path->len; i++) {
-        pc_buffer_add_text(&text, i ? ";" : "");
-        size_t start = text.len;
-        pc_frame_in_full(&text, draft->dictionary, path->items[i]);
-        for (size_t at = start; at < text.len; at++)
-            text.data[at] = text.data[at] == ';' ? ':' : text.data[at];
-    }
-    pc_record_text(records, pc_buffer_bytes(&text));
-    pc_scratch_free(&text, draft->out);
-}
-
-static void write_records(pc_draft *draft, const stack_table *t) {
-    pc_records records =
-        pc_records_begin(draft->out, draft->view->form,
-                         "bytes,allocations,min,max,max_rank,thread,file,line,name,stack");
-    for (size_t i = 0; i < t->shown; i++) {
-        pc_alloc_stat stack = t->stacks.items[i];
-        pc_bytes thread = thread_of(draft->dictionary, stack.id);
-        pc_summary spread;
-        pc_record_value(&records, stack.bytes, PC_ONE);
-        pc_record_value(&records, stack.count, PC_ONE);
-        if (spread_of(draft, t, stack, &spread)) {
-            pc_record_value(&records, spread.min, PC_ONE);
-            pc_record_value(&records, spread.max, PC_ONE);
-            pc_record_integer(&records, spread.max_rank);
-        } else {
-            pc_record_nulls(&records, 3);
-        }
-        pc_record_name(&records, thread);
-        if (stack.id != PC_ROOT)
-            pc_record_frame(&records, draft->dictionary,
-                            draft->dictionary->nodes.items[stack.id].frame);
-        else
-            pc_record_nulls(&records, 3);
-        record_stack(draft, &records, stack.id);
-    }
-    pc_records_end(&records);
-}
-
-static void write_table(pc_draft *draft, stack_table *t, bool leaks) {
-    pc_alloc_stats_sort_by_bytes(&t->stacks);
-    t->shown = pc_render_row_limit(draft->view, t->stacks.len, SCREENFUL);
-    if (draft->view->form == PC_AS_TEXT) {
-        write_text(draft, t, leaks);
-    } else if (draft->view->form == PC_AS_CSV) {
-        write_records(draft, t);
-    } else {
-        pc_draft_json_head(draft, t->metrics);
-        pc_buffer_add_text(draft->out, ", \"rows\": ");
-        write_records(draft, t);
-        pc_buffer_add_text(draft->out, "}\n");
-    }
+    if (context->view->form == PC_AS_JSON)
+        pc_memory_json_head(context, t->metrics);
+    pc_rows_begin(context, "rows",
+                  "bytes,allocations,min,max,max_rank,thread," PC_FRAME_COLUMNS ",stack");
+    for (size_t i = 0; i < t->shown; i++)
+        write_row(context, t, t->stacks.items[i]);
+    pc_rows_end(context);
+    pc_render_end(context);
 }
 
 bool pc_report_memory_table(const pc_profile *profile, const pc_render_options *view,
                             const pc_memory_options *options, pc_buffer *out, pc_error *err) {
-    pc_draft draft;
     stack_table t = {0};
-    bool ok = pc_draft_open(&draft, profile, view, out, err) &&
-              pc_memory_metrics_of(profile, options->leaks, &t.metrics, err);
+    if (!pc_memory_metrics_of(profile, options->leaks, &t.metrics, err))
+        return false;
     t.population = pc_profile_population(profile, t.metrics.bytes);
-    t.inclusive = ok ? pc_tree_inclusive(profile, t.metrics.bytes) : NULL;
-    if (t.inclusive && pc_memory_stacks(profile, t.metrics, &t.stacks))
-        write_table(&draft, &t, options->leaks);
-    else
-        draft.out_of_memory = true;
+    t.inclusive = pc_tree_inclusive(profile, t.metrics.bytes);
+    pc_render_context context = {0};
+    bool ok = t.inclusive && pc_memory_stacks(profile, t.metrics, &t.stacks)
+                  ? pc_render_context_init(&context, profile, t.metrics.bytes, view, out, err)
+                  : pc_fail_nomem(err);
+    if (ok)
+        write_table(&context, &t, options->leaks);
     free(t.inclusive);
     free(t.stacks.items);
-    return pc_draft_close(&draft, ok, err);
+    pc_render_context_free(&context);
+    return ok;
 }

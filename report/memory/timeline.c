@@ -1,6 +1,6 @@
+/* Memory over time, as text, JSON or CSV. */
 #include "base/text.h"
 #include "report/memory/common.h"
-#include "report/render/json_values.h"
 
 #include <inttypes.h>
 
@@ -59,30 +59,30 @@ static void add_sparkline(pc_buffer *out, const pc_render_options *view,
     }
 }
 
-static void write_ranks(pc_draft *draft, const pc_usage_over_time *timeline) {
+static void write_ranks(pc_render_context *context, const pc_usage_over_time *timeline) {
     static const pc_heading headings[] = {
         {"rank"},  {"host", PC_NAMES, 2},      {"peak"},
         {"after"}, {"samples", PC_NUMBERS, 3}, {"over time", PC_WORDS, 1},
     };
     pc_table table = {.headings = headings, .columns = PC_COUNT(headings)};
-    size_t shown = pc_render_row_limit(draft->view, timeline->ranks.len, RANKS_SHOWN);
+    size_t shown = pc_render_row_limit(context->view, timeline->ranks.len, RANKS_SHOWN);
     for (size_t i = 0; i < shown; i++) {
         const pc_rank_timeline *rank = &timeline->ranks.items[i];
         pc_bin bins[PC_BINS_MAX];
         pc_timeline_rank_bins(timeline, rank, bins);
-        pc_rank_cells(&table, draft->dictionary, rank->row);
+        pc_rank_cells(&table, context->dictionary, rank->row);
         pc_table_add_text(&table, PC_PLAIN, rank->bins ? pc_show_bytes(rank->peak).text : "-");
         pc_table_add_text(
             &table, PC_PLAIN,
             rank->bins ? pc_show_seconds(pc_series_seconds(bins[rank->peak_bin].at)).text : "-");
         pc_table_printf(&table, PC_PLAIN, "%" PRIu64, rank->samples);
-        add_sparkline(&table.scratch, draft->view, timeline, rank, bins);
+        add_sparkline(&table.scratch, context->view, timeline, rank, bins);
         pc_table_add_scratch(&table, PC_CYAN);
     }
-    pc_buffer_add_byte(draft->out, '\n');
-    pc_table_finish(&table, draft->view, draft->out);
+    pc_buffer_add_byte(context->out, '\n');
+    pc_table_finish(&table, context->view, context->out);
     if (shown < timeline->ranks.len)
-        pc_render_paragraph(draft->out, draft->view, PC_DIM, "%zu more; -n all shows them",
+        pc_render_paragraph(context->out, context->view, PC_DIM, "%zu more; -n all shows them",
                             timeline->ranks.len - shown);
 }
 
@@ -96,7 +96,7 @@ static void add_bar(pc_table *table, const pc_render_options *view, double low, 
     pc_table_add_scratch(table, PC_CYAN);
 }
 
-static void add_bin(pc_draft *draft, const pc_usage_over_time *timeline, size_t i,
+static void add_bin(pc_render_context *context, const pc_usage_over_time *timeline, size_t i,
                     pc_table *table) {
     const pc_band *band = &timeline->band[i];
     const pc_bin *bin = &timeline->bins[i];
@@ -113,15 +113,16 @@ static void add_bin(pc_draft *draft, const pc_usage_over_time *timeline, size_t 
     if (!single)
         pc_buffer_printf(&table->scratch, "%zu", band->ranks);
     pc_table_add_scratch(table, PC_DIM);
-    add_bar(table, draft->view, share_of_peak(timeline, band->min),
+    add_bar(table, context->view, share_of_peak(timeline, band->min),
             share_of_peak(timeline, band->max));
     if (single && bin->stack != PC_ROOT)
         pc_buffer_printf(&table->scratch, "%" PRIu64 "/%" PRIu64, bin->stack_rows, bin->rows);
     pc_table_add_scratch(table, PC_DIM);
-    pc_draft_stack_cell(draft, table, PC_PLAIN, single ? bin->stack : PC_ROOT);
+    pc_memory_stack_cell(context, table, PC_PLAIN, single ? bin->stack : PC_ROOT);
 }
 
-static void write_text(pc_draft *draft, const pc_usage_over_time *timeline, const char *series) {
+static void write_text(pc_render_context *context, const pc_usage_over_time *timeline,
+                       const char *series) {
     static const pc_heading headings[] = {
         {"sample"},
         {"time"},
@@ -134,22 +135,19 @@ static void write_text(pc_draft *draft, const pc_usage_over_time *timeline, cons
         {"samples", PC_NUMBERS, 1},
         {"most frequent stack", PC_NAMES},
     };
-    pc_buffer text = {0};
-    pc_timeline_title(&text, draft->dictionary, timeline, series);
-    pc_render_paragraph(draft->out, draft->view, PC_BOLD, "%s", pc_buffer_text(&text));
-    text.len = 0;
-    pc_timeline_subtitle(&text, timeline);
-    pc_render_paragraph(draft->out, draft->view, PC_PLAIN, "%s", pc_buffer_text(&text));
-    pc_scratch_free(&text, draft->out);
-    pc_draft_cut_ranks(draft);
+    pc_timeline_title(&context->scratch, context->dictionary, timeline, series);
+    pc_render_context_flush(context, PC_BOLD);
+    pc_timeline_subtitle(&context->scratch, timeline);
+    pc_render_context_flush(context, PC_PLAIN);
+    pc_memory_cut_ranks(context);
     if (!timeline->window.bins)
         return;
-    write_ranks(draft, timeline);
+    write_ranks(context, timeline);
     pc_table table = {.headings = headings, .columns = PC_COUNT(headings)};
     for (size_t i = 0; i < timeline->window.bins; i++)
-        add_bin(draft, timeline, i, &table);
-    pc_buffer_add_byte(draft->out, '\n');
-    pc_table_finish(&table, draft->view, draft->out);
+        add_bin(context, timeline, i, &table);
+    pc_buffer_add_byte(context->out, '\n');
+    pc_table_finish(&table, context->view, context->out);
 }
 
 /* JSON and CSV */
@@ -166,7 +164,8 @@ enum {
     RUNNING,
     COLUMNS
 };
-static const char column_names[] = "x,seconds,mean,max,min,min_rank,max_rank,running";
+static const char *const column_names[COLUMNS] = {"x",   "seconds",  "mean",     "max",
+                                                  "min", "min_rank", "max_rank", "running"};
 
 static double cell_of(const pc_usage_over_time *timeline, int column, size_t bin) {
     const pc_band *band = &timeline->band[bin];
@@ -187,94 +186,100 @@ static int columns_of(const pc_usage_over_time *timeline) {
     return is_single(timeline) ? SINGLE_COLUMNS : COLUMNS;
 }
 
-static void write_csv(pc_draft *draft, const pc_usage_over_time *timeline) {
-    pc_records records = pc_records_begin(
-        draft->out, PC_AS_CSV, is_single(timeline) ? "x,seconds,mean,max" : column_names);
-    for (size_t bin = 0; bin < timeline->window.bins; bin++)
+static void write_csv(pc_render_context *context, const pc_usage_over_time *timeline) {
+    for (int column = 0; column < columns_of(timeline); column++)
+        pc_buffer_printf(&context->scratch, "%s%s", column ? "," : "", column_names[column]);
+    pc_rows_begin(context, NULL, pc_buffer_text(&context->scratch));
+    for (size_t bin = 0; bin < timeline->window.bins; bin++) {
+        pc_row_begin(context);
         for (int column = 0; column < columns_of(timeline); column++)
-            pc_record_double(&records, cell_of(timeline, column, bin));
-    pc_records_end(&records);
+            pc_put_double(context, column_names[column], cell_of(timeline, column, bin));
+        pc_row_end(context);
+    }
+    pc_rows_end(context);
 }
 
-static void json_trace(pc_draft *draft, const pc_usage_over_time *timeline) {
-    pc_buffer_add_text(draft->out, ",\n\"trace\": [");
+static void json_trace(pc_render_context *context, const pc_usage_over_time *timeline) {
+    pc_json_writer *json = &context->json;
+    pc_json_begin_array(json, "trace");
     for (size_t i = 0; i < timeline->window.bins; i++) {
         const pc_bin *bin = &timeline->bins[i];
-        pc_buffer_printf(draft->out, "%s\n[%" PRIu64 ", ", i ? "," : "", bin->rows);
-        pc_draft_json_path(draft, PC_ROOT, bin->prefix);
-        pc_buffer_printf(draft->out, ", %" PRIu64 ", ", bin->stack_rows);
-        pc_draft_json_path(draft, bin->prefix, bin->stack);
-        pc_buffer_add_byte(draft->out, ']');
+        pc_json_newline(json);
+        pc_json_begin_array(json, NULL);
+        pc_json_put_integer(json, NULL, bin->rows);
+        pc_put_stack(context, NULL, PC_ROOT, bin->prefix);
+        pc_json_put_integer(json, NULL, bin->stack_rows);
+        pc_put_stack(context, NULL, bin->prefix, bin->stack);
+        pc_json_end_array(json);
     }
-    pc_buffer_add_byte(draft->out, ']');
+    pc_json_end_array(json);
 }
 
-static void record_bins(pc_records *records, const pc_bin *bins, size_t count, bool means) {
-    pc_record_key(records);
-    pc_buffer_add_byte(records->out, '[');
+static void json_bins(pc_json_writer *json, const pc_bin *bins, size_t count, bool means) {
+    pc_json_begin_array(json, means ? "mean" : "max");
     for (size_t i = 0; i < count; i++) {
         double bytes = means ? pc_bin_mean(&bins[i], PC_ONE) : pc_bytes_as_double(bins[i].max);
-        pc_buffer_add_text(records->out, i ? ", " : "");
-        pc_json_double(records->out, bytes / KIB);
+        pc_json_put_double(json, NULL, bytes / KIB);
     }
-    pc_buffer_add_byte(records->out, ']');
+    pc_json_end_array(json);
 }
 
-static void json_ranks(pc_draft *draft, const pc_usage_over_time *timeline) {
-    pc_buffer_add_text(draft->out, ",\n\"per_rank\": ");
-    pc_records records =
-        pc_records_begin(draft->out, PC_AS_JSON, "rank,host,state,ntotal,mean,max");
-    for (size_t i = 0; i < pc_render_row_limit(draft->view, timeline->ranks.len, RANKS_SHOWN);
+static void json_ranks(pc_render_context *context, const pc_usage_over_time *timeline) {
+    pc_rows_begin(context, "per_rank", NULL);
+    for (size_t i = 0; i < pc_render_row_limit(context->view, timeline->ranks.len, RANKS_SHOWN);
          i++) {
         const pc_rank_timeline *rank = &timeline->ranks.items[i];
         pc_bin bins[PC_BINS_MAX];
         pc_timeline_rank_bins(timeline, rank, bins);
-        pc_record_rank(&records, draft->dictionary, rank->row);
-        pc_record_integer(&records, rank->samples);
-        record_bins(&records, bins, rank->bins, true);
-        record_bins(&records, bins, rank->bins, false);
+        pc_row_begin(context);
+        pc_put_rank(context, rank->row);
+        pc_put_integer(context, "ntotal", rank->samples);
+        json_bins(&context->json, bins, rank->bins, true);
+        json_bins(&context->json, bins, rank->bins, false);
+        pc_row_end(context);
     }
-    pc_records_end(&records);
+    pc_rows_end(context);
 }
 
-static void write_json(pc_draft *draft, const pc_usage_over_time *timeline, const char *series) {
-    pc_buffer *out = draft->out;
-    pc_buffer_printf(out, "{\"ranks\": %zu, \"series\": ", timeline->ranks.len);
-    pc_text_add_json(out, pc_bytes_of(series));
-    pc_buffer_printf(out, ", \"unit\": \"KiB\", \"exact\": %s, \"ntotal\": %" PRIu64,
-                     timeline->exact ? "true" : "false", timeline->longest.samples);
-    pc_buffer_printf(out, ", \"x_rank\": %" PRIu32, timeline->longest.row->number);
-    pc_bytes names = pc_bytes_of(column_names);
+static void write_json(pc_render_context *context, const pc_usage_over_time *timeline,
+                       const char *series) {
+    pc_json_writer *json = &context->json;
+    pc_json_begin_object(json, NULL);
+    pc_json_put_integer(json, "ranks", timeline->ranks.len);
+    pc_json_put_string(json, "series", series);
+    pc_json_put_string(json, "unit", "KiB");
+    pc_json_put_bool(json, "exact", timeline->exact);
+    pc_json_put_integer(json, "ntotal", timeline->longest.samples);
+    pc_json_put_integer(json, "x_rank", timeline->longest.row->number);
     for (int column = 0; column < columns_of(timeline); column++) {
-        pc_bytes name = pc_bytes_split(&names, ',');
-        pc_buffer_printf(out, ",\n\"%.*s\": [", PC_BYTES_ARGS(name));
-        for (size_t bin = 0; bin < timeline->window.bins; bin++) {
-            pc_buffer_add_text(out, bin ? ", " : "");
-            pc_json_double(out, cell_of(timeline, column, bin));
-        }
-        pc_buffer_add_byte(out, ']');
+        pc_json_newline(json);
+        pc_json_begin_array(json, column_names[column]);
+        for (size_t bin = 0; bin < timeline->window.bins; bin++)
+            pc_json_put_double(json, NULL, cell_of(timeline, column, bin));
+        pc_json_end_array(json);
     }
     if (is_single(timeline))
-        json_trace(draft, timeline);
-    json_ranks(draft, timeline);
-    pc_buffer_add_text(out, "}\n");
+        json_trace(context, timeline);
+    json_ranks(context, timeline);
+    pc_json_end_object(json);
 }
 
 bool pc_report_memory_timeline(const pc_profile *profile, const pc_render_options *view,
                                const pc_timeline_options *options, pc_buffer *out, pc_error *err) {
-    pc_draft draft;
     const char *series = options->series ? options->series : PC_SERIES_RESIDENT;
+    pc_render_context context = pc_render_context_of(profile, PC_TIME, view, out);
     pc_usage_over_time timeline = {0};
-    bool ok = pc_draft_open(&draft, profile, view, out, err) &&
+    bool ok = pc_render_context_label(&context, err) &&
               pc_usage_over_time_init(&timeline, profile, series, options->x0, options->x1, err);
     if (ok && options->plot)
-        pc_timeline_plot(&draft, &timeline, series);
+        pc_timeline_plot(&context, &timeline, series);
     else if (ok && view->form == PC_AS_JSON)
-        write_json(&draft, &timeline, series);
+        write_json(&context, &timeline, series);
     else if (ok && view->form == PC_AS_CSV)
-        write_csv(&draft, &timeline);
+        write_csv(&context, &timeline);
     else if (ok)
-        write_text(&draft, &timeline, series);
+        write_text(&context, &timeline, series);
     pc_usage_over_time_free(&timeline);
-    return pc_draft_close(&draft, ok, err);
+    pc_render_context_free(&context);
+    return ok;
 }

@@ -7,22 +7,40 @@
 #include "merge/lookup.h"
 #include "report/render/json_values.h"
 
+pc_render_context pc_render_context_of(const pc_profile *profile, uint32_t metric,
+                                       const pc_render_options *view, pc_buffer *out) {
+    return (pc_render_context){.profile = profile,
+                               .dictionary = &profile->dictionary,
+                               .view = view,
+                               .out = out,
+                               .metric = metric,
+                               .scale = pc_metric_scale(&profile->dictionary, metric),
+                               .total = pc_values_total(&profile->values, metric),
+                               .json = {out}};
+}
+
+bool pc_render_context_label(pc_render_context *context, pc_error *err) {
+    return context->labels.kept || pc_labels_init(&context->labels, context->dictionary, err);
+}
+
 bool pc_render_context_init(pc_render_context *context, const pc_profile *profile, uint32_t metric,
                             const pc_render_options *view, pc_buffer *out, pc_error *err) {
-    *context = (pc_render_context){.profile = profile,
-                                   .view = view,
-                                   .out = out,
-                                   .metric = metric,
-                                   .scale = pc_metric_scale(&profile->dictionary, metric),
-                                   .total = pc_values_total(&profile->values, metric)};
-    return view->form != PC_AS_TEXT || pc_labels_init(&context->labels, &profile->dictionary, err);
+    *context = pc_render_context_of(profile, metric, view, out);
+    return view->form != PC_AS_TEXT || pc_render_context_label(context, err);
 }
 
 void pc_render_context_free(pc_render_context *context) {
     pc_labels_free(&context->labels);
+    if (context->out)
+        pc_scratch_free(&context->scratch, context->out);
 }
 
-static void write_heading(const pc_render_context *context, bool estimated) {
+void pc_render_context_flush(pc_render_context *context, pc_tint tint) {
+    pc_render_paragraph(context->out, context->view, tint, "%s", pc_buffer_text(&context->scratch));
+    context->scratch.len = 0;
+}
+
+void pc_render_context_heading(const pc_render_context *context, bool estimated) {
     const pc_dictionary *dictionary = &context->profile->dictionary;
     size_t ranks = pc_profile_rank_count(context->profile, context->metric);
     pc_bytes unit = pc_metric_unit(dictionary, context->metric);
@@ -51,7 +69,7 @@ void pc_render_context_begin(const pc_render_context *context, const char *key, 
     bool estimated = on_paths ? pc_metric_has_estimated_paths(context->profile, context->metric)
                               : context->profile->values.traits & PC_ESTIMATED;
     if (context->view->form == PC_AS_TEXT)
-        write_heading(context, estimated);
+        pc_render_context_heading(context, estimated);
     if (context->view->form != PC_AS_JSON)
         return;
     pc_buffer_add_byte(context->out, '{');
@@ -93,7 +111,6 @@ void pc_render_context_end_subjects(const pc_render_context *context, size_t sho
     if (context->view->form == PC_AS_TEXT && shown < count)
         pc_buffer_add_byte(context->out, '\n');
     pc_render_context_rest(context, shown, count, "matching function");
-    pc_render_context_end(context);
 }
 
 pc_figure pc_render_context_figure(const pc_render_context *context, double value) {
@@ -115,15 +132,6 @@ void pc_render_context_calls_cell(const pc_render_context *context, pc_table *ta
                              pc_figure_count((double)stat->primitive_calls).text);
     }
     pc_table_add_scratch(table, PC_PLAIN);
-}
-
-void pc_render_context_function_fields(const pc_render_context *context, pc_records *records,
-                                       pc_function function) {
-    pc_record_frame(records, &context->profile->dictionary, function.frame);
-    pc_record_integer(records, function.stat->calls);
-    pc_record_integer(records, function.stat->primitive_calls);
-    pc_record_value(records, function.stat->self, context->scale);
-    pc_record_value(records, function.stat->cumulative, context->scale);
 }
 
 void pc_render_context_spread_fields(const pc_render_context *context, pc_records *records,

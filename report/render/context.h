@@ -1,28 +1,42 @@
-/* What the reports that list functions have in common. */
+/* The state of one report while it is written, and the pieces of text that reports share. */
 #pragma once
 
 #include "analysis/functions/function_table.h"
 #include "merge/lookup.h"
+#include "proto/io/json/writer.h"
 #include "report/render/format_number.h"
 #include "report/render/frame_labels.h"
 #include "report/render/records.h"
 
-/* One report in the making. */
 typedef struct {
     const pc_profile *profile;
+    const pc_dictionary *dictionary; /* of the frames that it shows */
     const pc_render_options *view;
     pc_buffer *out;
     uint32_t metric;
     int64_t scale;
     pc_value total;
-    pc_labels labels; /* for text only */
+    pc_labels labels;
+    pc_json_writer json;
+    bool is_for_page;  /* its JSON is to be shown, and leaves out what the page does not use */
+    pc_buffer scratch; /* empty between uses */
 } pc_render_context;
 
-/* Free the sheet even if this fails. */
+/* A context without labels. */
+pc_render_context pc_render_context_of(const pc_profile *profile, uint32_t metric,
+                                       const pc_render_options *view, pc_buffer *out);
+/* Gives it labels, if it has none. */
+bool pc_render_context_label(pc_render_context *context, pc_error *err);
+/* A context that has labels if the view is text. Free it even if this fails. */
 bool pc_render_context_init(pc_render_context *context, const pc_profile *profile, uint32_t metric,
                             const pc_render_options *view, pc_buffer *out, pc_error *err);
+/* It may be zeroed. */
 void pc_render_context_free(pc_render_context *context);
 
+/* "Total time: 9.15 s over 4 ranks". */
+void pc_render_context_heading(const pc_render_context *context, bool estimated);
+/* Writes `context->scratch` as a paragraph, and empties it. */
+void pc_render_context_flush(pc_render_context *context, pc_tint tint);
 /* Opens the report. Text names the metric, its total and the ranks. JSON is left where the value
  * of `key` belongs. `on_paths` is for a report that shows call paths, and says if they are guessed.
  */
@@ -32,8 +46,8 @@ void pc_render_context_end(const pc_render_context *context);
 void pc_render_context_rest(const pc_render_context *context, size_t shown, size_t count,
                             const char *noun);
 
-/* For a report with a section for each function that matched: a section's title in text, and what
- * takes the place of pc_render_context_end. */
+/* For a report with a section for each function that matched: a section's title in text, and the
+ * line that follows the last section. */
 void pc_render_context_subject(const pc_render_context *context, pc_function subject,
                                bool is_first);
 void pc_render_context_end_subjects(const pc_render_context *context, size_t shown, size_t count);
@@ -46,9 +60,6 @@ void pc_render_context_share_cells(const pc_render_context *context, pc_table *t
 void pc_render_context_calls_cell(const pc_render_context *context, pc_table *table,
                                   const pc_stat *stat);
 
-#define PC_FUNCTION_KEYS "file,line,name,calls,primitive_calls,self,cumulative"
-void pc_render_context_function_fields(const pc_render_context *context, pc_records *records,
-                                       pc_function function);
 #define PC_SPREAD_KEYS "min,mean,max,stddev,min_rank,max_rank"
 /* `summary` is NULL where the spread is not known. */
 void pc_render_context_spread_fields(const pc_render_context *context, pc_records *records,

@@ -10,15 +10,40 @@
 #include <inttypes.h>
 #include <math.h>
 
+bool pc_reply_begin_with(pc_reply *reply, pc_render_context context, pc_error *err) {
+    context.is_for_page = true;
+    context.json = (pc_json_writer){reply->out, .compact = true, .rounded = true};
+    reply->context = context;
+    reply->profile = context.profile;
+    reply->population = pc_profile_population(context.profile, context.metric);
+    pc_json_begin_object(&reply->context.json, NULL);
+    pc_put_head(&reply->context, context.metric, context.total);
+    pc_put_integer(&reply->context, "population", reply->population.count);
+    return pc_render_context_label(&reply->context, err);
+}
+
 bool pc_reply_begin(pc_reply *reply, const pc_profile *profile, uint32_t metric, pc_error *err) {
-    reply->profile = profile;
-    reply->population = pc_profile_population(profile, metric);
-    pc_buffer_add_byte(reply->out, '{');
-    pc_json_head(reply->out, profile, metric);
-    pc_reply_member(reply, "population", (double)reply->population.count);
-    return pc_render_context_init(&reply->context, profile, metric, &reply->view, reply->out,
-                                  err) &&
-           pc_labels_init(&reply->context.labels, &profile->dictionary, err);
+    return pc_reply_begin_with(
+        reply, pc_render_context_of(profile, metric, &reply->view, reply->out), err);
+}
+
+bool pc_reply_put_spread(pc_reply *reply, pc_spread_kind kind, uint32_t id) {
+    pc_summary spread;
+    if (reply->population.count < 2 ||
+        !pc_profile_spread(reply->profile, reply->population, reply->context.metric, kind, id, 0,
+                           &spread))
+        return false;
+    pc_json_begin_object(&reply->context.json, "spread");
+    pc_put_spread(&reply->context, &spread);
+    pc_json_end_object(&reply->context.json);
+    return true;
+}
+
+void pc_reply_put_function(pc_reply *reply, pc_function function) {
+    pc_row_begin(&reply->context);
+    pc_put_function(&reply->context, function);
+    pc_reply_put_spread(reply, PC_BY_FUNCTION, function.frame);
+    pc_row_end(&reply->context);
 }
 
 /* As an integer and a power of ten, since printf would take most of an answer's time. */
@@ -130,15 +155,6 @@ void pc_reply_frame(pc_reply *reply, uint32_t frame) {
     pc_reply_frame_names(reply, frame);
     if (reply->context.labels.dictionary == &reply->profile->dictionary)
         pc_reply_spread(reply, PC_BY_FUNCTION, frame);
-}
-
-void pc_reply_function_row(pc_reply *reply, pc_function function) {
-    pc_reply_frame(reply, function.frame);
-    if (pc_values_have_metric(&reply->profile->values, PC_CALLS))
-        pc_reply_member(reply, "calls", (double)function.stat->calls);
-    pc_reply_value(reply, "self", function.stat->self);
-    pc_reply_value(reply, "cumulative", function.stat->cumulative);
-    pc_buffer_add_byte(reply->out, '}');
 }
 
 uint32_t pc_reply_mention(pc_reply *reply, uint32_t frame) {

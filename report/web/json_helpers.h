@@ -1,7 +1,7 @@
-/* What the answers have in common. Private to report/page/. */
+/* The state of one answer to the page, and the steps that answers share. Private to report/web/. */
 #pragma once
 
-#include "report/render/context.h"
+#include "report/render/fields.h"
 #include "report/web/endpoints.h"
 
 typedef struct {
@@ -25,6 +25,13 @@ pc_replier pc_reply_summary, pc_reply_tree, pc_reply_search, pc_reply_functions,
 
 /* Opens the object, with its unit, total and number of ranks. */
 bool pc_reply_begin(pc_reply *reply, const pc_profile *profile, uint32_t metric, pc_error *err);
+
+/* The same for a context that is already made. */
+bool pc_reply_begin_with(pc_reply *reply, pc_render_context context, pc_error *err);
+/* The object "spread" of a function or a node, if it is known. Says whether it is. */
+bool pc_reply_put_spread(pc_reply *reply, pc_spread_kind kind, uint32_t id);
+/* A function's row, with its spread. */
+void pc_reply_put_function(pc_reply *reply, pc_function function);
 
 static inline uint32_t pc_reply_limit(const pc_reply *reply, uint32_t usual) {
     return reply->question->limit ? reply->question->limit : usual;
@@ -55,8 +62,6 @@ static inline void pc_reply_item(pc_reply *reply, size_t index) {
 void pc_reply_frame_names(pc_reply *reply, uint32_t frame);
 /* That and its spread. */
 void pc_reply_frame(pc_reply *reply, uint32_t frame);
-/* A whole object: that and its stats. */
-void pc_reply_function_row(pc_reply *reply, pc_function function);
 /* A frame's place in `frames`, to which it is added. */
 uint32_t pc_reply_mention(pc_reply *reply, uint32_t frame);
 /* Whether the question's search, if there is one, finds a frame. */

@@ -1,49 +1,25 @@
 /* The answers that set ranks side by side: the verdict with work and waiting, and the heat map. */
+#include "report/ranks.h"
 #include "analysis/functions/hotspots.h"
-#include "base/text.h"
 #include "merge/lookup.h"
 #include "merge/transform/merge_lines.h"
-#include "report/imbalance_summary.h"
+#include "report/imbalance.h"
 #include "report/web/json_helpers.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 enum { FINDINGS = 8, HOT_FUNCTIONS = 48 };
 
-static void add_rows(pc_reply *reply, const pc_rank_matrix *matrix) {
-    pc_reply_flag(reply, "clock", pc_metric_is_clock(&reply->profile->dictionary, matrix->metric));
-    pc_buffer_add_text(reply->out, ",\"rows\":[");
+static void add_rows(pc_render_context *context, const pc_rank_matrix *matrix) {
+    pc_put_flag(context, "clock", pc_metric_is_clock(context->dictionary, matrix->metric));
+    pc_rows_begin(context, "rows", NULL);
     for (size_t i = 0; i < matrix->population.count; i++) {
-        const pc_rank_times *balance = &matrix->ranks[i];
-        pc_reply_item(reply, i);
-        pc_buffer_add_text(reply->out, "{\"rank\":");
-        pc_reply_number(reply, balance->row->number);
-        pc_reply_text(reply, "host",
-                      pc_dictionary_text(&reply->profile->dictionary, balance->row->host));
-        pc_reply_value(reply, "total", balance->total);
-        pc_reply_value(reply, "waiting", balance->waiting);
-        pc_buffer_add_byte(reply->out, '}');
+        pc_row_begin(context);
+        pc_put_rank(context, matrix->ranks[i].row);
+        pc_put_rank_times(context, &matrix->ranks[i]);
+        pc_row_end(context);
     }
-    pc_buffer_add_byte(reply->out, ']');
-}
-
-static void add_sentences(pc_reply *reply, const pc_imbalance *imbalance) {
-    pc_buffer *sentence = &reply->scratch;
-    sentence->len = 0;
-    pc_imbalance_summary_write(imbalance, &reply->context, sentence);
-    pc_reply_text(reply, "verdict", pc_buffer_bytes(sentence));
-    pc_reply_flag(reply, "balanced", pc_imbalance_is_balanced(imbalance));
-    pc_buffer_add_text(reply->out, ",\"caveats\":[");
-    for (size_t caveat = 0, count = 0; caveat < PC_CAVEATS; caveat++) {
-        sentence->len = 0;
-        pc_caveat_write(imbalance, &reply->context, (pc_caveat)caveat, sentence);
-        if (!sentence->len)
-            continue;
-        pc_reply_item(reply, count++);
-        pc_text_add_json(reply->out, pc_buffer_bytes(sentence));
-    }
-    pc_buffer_add_byte(reply->out, ']');
+    pc_rows_end(context);
 }
 
 /* The profile before its lines were joined. Zeroed if they were not. */
@@ -69,41 +45,29 @@ static void add_worst_line(pc_reply *reply, const unjoined *before, uint32_t fun
         }
     }
     if (worst != PC_NONE)
-        pc_buffer_printf(reply->out, ",\"worst_line\":\"%" PRIx64 "\"",
-                         pc_frame_key(&lines->dictionary, worst));
-}
-
-static bool add_finding(pc_reply *reply, const pc_imbalance *imbalance, const pc_excess *finding,
-                        const unjoined *before) {
-    const pc_distribution *distribution = &finding->distribution;
-    pc_rankset ranks = {0};
-    bool ok = pc_imbalance_high_ranks(imbalance, distribution, &ranks, &(uint32_t){0});
-    pc_reply_frame(reply, finding->bucket->frame);
-    pc_reply_member(reply, "excess", finding->excess / (double)reply->context.scale);
-    pc_reply_member(reply, "rank", imbalance->matrix.ranks[distribution->max_at].row->number);
-    pc_reply_ranks(reply, "ranks", &ranks);
-    if (before->profile)
-        add_worst_line(reply, before, finding->bucket->frame);
-    pc_buffer_add_byte(reply->out, '}');
-    pc_rankset_free(&ranks);
-    return ok;
+        pc_put_id(&reply->context, "worst_line", pc_frame_key(&lines->dictionary, worst));
 }
 
 static bool add_findings(pc_reply *reply, const pc_imbalance *imbalance, const pc_profile *lines) {
+    pc_render_context *context = &reply->context;
     unjoined before = {lines, lines ? pc_joined_frames(&lines->dictionary) : NULL};
-    size_t count = 0;
-    bool ok = !lines || before.functions;
-    pc_buffer_add_text(reply->out, ",\"findings\":[");
-    for (size_t i = 0; ok && i <= imbalance->work.len && count < FINDINGS; i++) {
-        const pc_excess *row = i ? &imbalance->work.items[i - 1] : imbalance->delay;
-        if (!row || !row->is_finding)
-            continue;
-        pc_reply_item(reply, count++);
-        ok = add_finding(reply, imbalance, row, &before);
+    if (lines && !before.functions)
+        return false;
+    pc_rows_begin(context, "findings", NULL);
+    const pc_excess *row;
+    for (size_t count = 0, place = 0;
+         count < FINDINGS && (row = pc_next_finding(imbalance, &place)); count++) {
+        pc_row_begin(context);
+        pc_put_finding(context, imbalance, row);
+        pc_put_integer(context, "rank",
+                       imbalance->matrix.ranks[row->distribution.max_at].row->number);
+        if (lines)
+            add_worst_line(reply, &before, row->bucket->frame);
+        pc_row_end(context);
     }
-    pc_buffer_add_byte(reply->out, ']');
+    pc_rows_end(context);
     free(before.functions);
-    return ok;
+    return true;
 }
 
 static bool add_balance(pc_reply *reply, const pc_profile *profile, pc_error *err) {
@@ -119,11 +83,12 @@ static bool add_balance(pc_reply *reply, const pc_profile *profile, pc_error *er
                          : pc_rank_matrix_init(&imbalance.matrix, profile, metric, &rules, err)) &&
               pc_reply_begin(reply, profile, imbalance.matrix.metric, err);
     if (ok && has_peers)
-        add_sentences(reply, &imbalance);
+        pc_put_verdict(&reply->context, &imbalance);
     ok = ok && (add_findings(reply, &imbalance, lines) || pc_fail_nomem(err));
-    if (ok)
-        add_rows(reply, &imbalance.matrix);
-    pc_buffer_add_text(reply->out, "}\n");
+    if (ok) {
+        add_rows(&reply->context, &imbalance.matrix);
+        pc_render_end(&reply->context);
+    }
     pc_imbalance_free(&imbalance);
     return ok;
 }
@@ -150,38 +115,38 @@ static void add_heat_row(pc_reply *reply, const pc_rank *row, const pc_summary *
         if (column && cell.metric == reply->context.metric)
             values[*column] = pc_value_to_double(cell.value, reply->context.scale);
     }
-    pc_buffer_add_text(reply->out, "{\"rank\":");
-    pc_reply_number(reply, row->number);
-    pc_reply_text(reply, "host", pc_dictionary_text(&reply->profile->dictionary, row->host));
-    pc_reply_value(reply, "total", pc_rank_total(row, reply->context.metric));
-    pc_buffer_add_text(reply->out, ",\"values\":[");
-    for (size_t i = 0; i < count; i++) {
-        pc_buffer_add_text(reply->out, i ? "," : "");
-        pc_reply_number(reply, values[i]);
-    }
-    pc_buffer_add_text(reply->out, "]}");
+    pc_render_context *context = &reply->context;
+    pc_row_begin(context);
+    pc_put_rank(context, row);
+    pc_put_value(context, "total", pc_rank_total(row, context->metric));
+    pc_json_begin_array(&context->json, "values");
+    for (size_t i = 0; i < count; i++)
+        pc_json_put_double(&context->json, NULL, values[i]);
+    pc_json_end_array(&context->json);
+    pc_row_end(context);
 }
 
 static void add_heat(pc_reply *reply, const pc_function_list *hot) {
     const pc_profile *profile = reply->profile;
     pc_summary spreads[HOT_FUNCTIONS] = {0};
-    pc_buffer_add_text(reply->out, ",\"functions\":[");
+    pc_rows_begin(&reply->context, "functions", NULL);
     for (size_t i = 0; i < hot->len; i++) {
         pc_reply_mention(reply, hot->items[i].frame);
         pc_profile_spread(profile, reply->population, reply->context.metric, PC_BY_FUNCTION,
                           hot->items[i].frame, 0, &spreads[i]);
-        pc_reply_item(reply, i);
-        pc_reply_function_row(reply, hot->items[i]);
+        pc_reply_put_function(reply, hot->items[i]);
     }
-    pc_buffer_add_text(reply->out, "],\"rows\":[");
+    pc_rows_end(&reply->context);
+    pc_rows_begin(&reply->context, "rows", NULL);
     size_t most = PC_MIN(reply->population.count, pc_reply_limit(reply, UINT32_MAX));
     for (size_t i = 0, count = 0; count < most; i++) {
         if (!pc_population_has(profile, reply->population, &profile->rows.items[i]))
             continue;
-        pc_reply_item(reply, count++);
+        count++;
         add_heat_row(reply, &profile->rows.items[i], spreads);
     }
-    pc_buffer_add_text(reply->out, "]}\n");
+    pc_rows_end(&reply->context);
+    pc_render_end(&reply->context);
 }
 
 bool pc_reply_heat(pc_reply *reply, pc_error *err) {

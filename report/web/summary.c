@@ -5,37 +5,37 @@
 #include "report/info.h"
 #include "report/web/json_helpers.h"
 
-static void add_ranks_with(pc_reply *reply, const char *series) {
-    const pc_profile *profile = reply->profile;
-    pc_buffer_printf(reply->out, ",\"%s\":[", series);
-    size_t count = 0;
+static void add_ranks_with(pc_json_writer *json, const pc_profile *profile, const char *series) {
+    pc_json_begin_array(json, series);
     for (size_t i = 0; i < profile->rows.len; i++) {
         const pc_series *found =
             pc_rank_series(&profile->rows.items[i], &profile->dictionary, series);
-        if (!found || !found->points.len)
-            continue;
-        pc_reply_item(reply, count++);
-        pc_reply_number(reply, profile->rows.items[i].number);
+        if (found && found->points.len)
+            pc_json_put_integer(json, NULL, profile->rows.items[i].number);
     }
-    pc_buffer_add_byte(reply->out, ']');
+    pc_json_end_array(json);
 }
 
 bool pc_reply_summary(pc_reply *reply, pc_error *err) {
+    const pc_profile *profile = reply->profile;
     const char *formats = reply->question->formats;
-    pc_buffer_add_text(reply->out, "{\"info\":");
-    if (!pc_report_info(reply->profile, &reply->view, reply->out, err))
+    pc_render_context context = pc_render_context_of(profile, PC_TIME, &reply->view, reply->out);
+    context.is_for_page = true;
+    pc_json_begin_object(&context.json, NULL);
+    pc_json_begin_value(&context.json, "info");
+    if (!pc_report_info(profile, &reply->view, reply->out, err))
         return false;
-    pc_reply_text(reply, "formats", pc_bytes_of(formats ? formats : ""));
-    pc_reply_flag(reply, "session", pc_hidden_frames_applies(reply->profile));
-    pc_reply_flag(reply, "threads",
-                  pc_threads_are_split(pc_analysis_cache_profile(reply->cache, true, err)));
-    add_ranks_with(reply, PC_SERIES_TIMELINE);
-    add_ranks_with(reply, PC_SERIES_RESIDENT);
-    add_ranks_with(reply, PC_SERIES_HEAP);
+    pc_json_put_string(&context.json, "formats", formats ? formats : "");
+    pc_put_flag(&context, "session", pc_hidden_frames_applies(profile));
+    pc_put_flag(&context, "threads",
+                pc_threads_are_split(pc_analysis_cache_profile(reply->cache, true, err)));
+    add_ranks_with(&context.json, profile, PC_SERIES_TIMELINE);
+    add_ranks_with(&context.json, profile, PC_SERIES_RESIDENT);
+    add_ranks_with(&context.json, profile, PC_SERIES_HEAP);
     pc_rankset missing = {0};
-    bool ok = pc_profile_absent_ranks(reply->profile, &missing);
-    pc_reply_ranks(reply, "missing", &missing);
+    bool ok = pc_profile_absent_ranks(profile, &missing);
+    pc_put_ranks(&context, "missing", &missing);
     pc_rankset_free(&missing);
-    pc_buffer_add_text(reply->out, "}\n");
+    pc_json_end_object(&context.json);
     return ok || pc_fail_nomem(err);
 }
