@@ -1,4 +1,4 @@
-/* Getting the loader to put a library into another program. */
+/* Has the loader put a library into another program. */
 #pragma once
 
 #include "base/error.h"

@@ -1,3 +1,4 @@
+/* The command `run`, which starts a program with the sampler preloaded. */
 #pragma once
 
 #include "cli/command.h"

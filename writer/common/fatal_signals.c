@@ -9,14 +9,14 @@
 #include <unistd.h>
 
 /* Launchers send SIGKILL a second or less later, and a program's handler needs that time itself. */
-static const double patience_before_handler = 0.25, patience_before_death = 3;
+static const double timeout_before_handler = 0.25, timeout_before_death = 3;
 
 typedef void signal_handler(int number, siginfo_t *info, void *context);
 
 static __typeof__(sigaction) *next_sigaction;
 static _Atomic pid_t catching_pid; /* a child of vfork shares these variables, and leaves them be */
 static _Atomic pid_t dying_pid;
-static void (*_Atomic dump_now)(double patience);
+static void (*_Atomic dump_now)(double timeout);
 static bool (*_Atomic defer_death)(int number);
 static signal_handler *_Atomic programs_handlers[NSIG];
 
@@ -56,14 +56,14 @@ void pc_fatal_signals_default_action(int number) {
     if (is_ours)
         dying_pid = getpid();
     if (dump)
-        dump(patience_before_death);
+        dump(timeout_before_death);
     if (!defer || !defer(number))
         pc_fatal_signals_die(number);
     errno = saved_errno;
 }
 
 void pc_fatal_signals_yield(void) {
-    double deadline = pc_clock_now() + 2 * patience_before_death;
+    double deadline = pc_clock_now() + 2 * timeout_before_death;
     while (dying_pid == getpid() && pc_clock_now() < deadline)
         pc_clock_sleep(0.01);
 }
@@ -78,7 +78,7 @@ static void call_programs_handler(int number, siginfo_t *info, void *context) {
     if (next_sigaction(number, NULL, &present) == 0 && present.sa_handler == SIG_DFL)
         wrap_present_action(number); /* SA_RESETHAND has just put the default action back */
     if (number == SIGTERM && dump)
-        dump(patience_before_handler);
+        dump(timeout_before_handler);
     errno = saved_errno;
     handler(number, info, context); /* as the kernel does, whether it takes one argument or three */
 }
@@ -179,7 +179,7 @@ void pc_fatal_signals_set_next(__typeof__(sigaction) *next) {
     next_sigaction = next;
 }
 
-void pc_fatal_signals_catch(void (*dump)(double patience)) {
+void pc_fatal_signals_catch(void (*dump)(double timeout)) {
     dump_now = dump;
     if (catching_pid)
         return;

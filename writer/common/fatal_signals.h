@@ -8,8 +8,8 @@
 #include <signal.h>
 #include <stdbool.h>
 
-/* Starts catching. `dump` runs in the handler and may take `patience` seconds. It may be NULL. */
-void pc_fatal_signals_catch(void (*dump)(double patience));
+/* Starts catching. `dump` runs in the handler and may take `timeout` seconds. It may be NULL. */
+void pc_fatal_signals_catch(void (*dump)(double timeout));
 /* For a dump that can be made only while the program runs on. `defer` runs in the handler. If it
  * returns true, so does the handler, and another thread must call pc_fatal_signals_die. */
 void pc_fatal_signals_defer(bool (*defer)(int number));

@@ -5,8 +5,8 @@
 
 #include <unistd.h>
 
-void pc_warn_once(atomic_bool *is_told, const char *format, ...) {
-    if (atomic_exchange(is_told, true))
+void pc_warn_once(atomic_bool *has_warned, const char *format, ...) {
+    if (atomic_exchange(has_warned, true))
         return;
     pc_buffer line = {0};
     pc_buffer_add_text(&line, "profconcat: warning: ");

@@ -2,10 +2,10 @@
 
 #include "base/hash_index.h"
 
-enum { BUCKETS = 1 << 16, CODE_STEPS_MAX = PC_STEPS_MAX / 8 * 7 };
+enum { BUCKETS = 1 << 16, CODE_NODES_MAX = PC_CCT_NODES_MAX / 8 * 7 };
 
 /* Pages that are never touched take no memory. */
-pc_cct_node pc_cct[PC_STEPS_MAX];
+pc_cct_node pc_cct[PC_CCT_NODES_MAX];
 static _Atomic uint32_t buckets[BUCKETS];
 static _Atomic uint32_t last_id;
 static atomic_bool has_overflowed;
@@ -27,19 +27,19 @@ uint32_t pc_cct_find(pc_cct_kind kind, pc_cct_key key) {
     /* A child that directly follows its parent, as most do, is in no bucket: a look into the table
      * misses the caches, which the program has filled since the last sample. */
     uint32_t next = key.parent + 1;
-    if (next < PC_STEPS_MAX && pc_step_is(next, kind, key))
+    if (next < PC_CCT_NODES_MAX && pc_cct_node_is(next, kind, key))
         return next;
     _Atomic uint32_t *bucket = &buckets[pc_hash_key(&key, sizeof key) % BUCKETS];
     for (uint32_t id = next > last_id ? 0 : *bucket; id; id = pc_cct[id].next_in_bucket)
-        if (pc_step_is(id, kind, key))
+        if (pc_cct_node_is(id, kind, key))
             return id;
-    uint32_t id = take_id(kind == PC_STEP_CODE ? CODE_STEPS_MAX : PC_STEPS_MAX);
+    uint32_t id = take_id(kind == PC_CCT_CODE ? CODE_NODES_MAX : PC_CCT_NODES_MAX);
     if (id == PC_NONE)
         return PC_NONE;
-    pc_cct_node *step = &pc_cct[id];
-    step->key = key;
-    step->kind = kind;
-    while (id != next && !atomic_compare_exchange_weak(bucket, &step->next_in_bucket, id))
+    pc_cct_node *node = &pc_cct[id];
+    node->key = key;
+    node->kind = kind;
+    while (id != next && !atomic_compare_exchange_weak(bucket, &node->next_in_bucket, id))
         continue;
     return id;
 }

@@ -1,7 +1,7 @@
-/* The process's call tree while it is being measured: a step is a node of it.
+/* The calling-context tree (CCT): the process's call tree while it is being measured.
  *
- * Steps are only ever added, without locks or allocation, so a signal handler may do it. A parent's
- * id is lower than its children's. Equal steps can stand twice; the dump joins them by name. */
+ * Nodes are only ever added, without locks or allocation, so a signal handler may do it. A parent's
+ * id is lower than its children's. Equal nodes can stand twice; the dump joins them by name. */
 #pragma once
 
 #include "base/bytes.h"
@@ -9,11 +9,11 @@
 #include <stdatomic.h>
 
 typedef enum {
-    PC_STEP_UNFINISHED, /* another thread is still filling it */
-    PC_STEP_CODE,       /* the key is an address */
-    PC_STEP_UNLOADED,   /* the same, but other code may be there by now */
-    PC_STEP_LABEL,      /* the key is a name that is never freed */
-    PC_STEP_MPI,        /* the same, of a call whose wall time is measured */
+    PC_CCT_UNFINISHED, /* another thread is still filling it */
+    PC_CCT_CODE,       /* the key is an address */
+    PC_CCT_UNLOADED,   /* the same, but other code may be there by now */
+    PC_CCT_LABEL,      /* the key is a name that is never freed */
+    PC_CCT_MPI,        /* the same, of a call whose wall time is measured */
 } pc_cct_kind;
 
 typedef struct {
@@ -32,19 +32,19 @@ typedef struct {
     _Atomic uint64_t samples;
 } pc_cct_node;
 
-enum { PC_STEP_ROOT = 0, PC_STEPS_MAX = 1 << 19 };
+enum { PC_CCT_ROOT = 0, PC_CCT_NODES_MAX = 1 << 19 };
 
-extern pc_cct_node pc_cct[PC_STEPS_MAX];
+extern pc_cct_node pc_cct[PC_CCT_NODES_MAX];
 
-static inline bool pc_step_is(uint32_t id, pc_cct_kind kind, pc_cct_key key) {
-    const pc_cct_node *step = &pc_cct[id];
-    return step->key.address == key.address && step->key.parent == key.parent && step->kind == kind;
+static inline bool pc_cct_node_is(uint32_t id, pc_cct_kind kind, pc_cct_key key) {
+    const pc_cct_node *node = &pc_cct[id];
+    return node->key.address == key.address && node->key.parent == key.parent && node->kind == kind;
 }
 
 uint32_t pc_cct_count(void);
-/* The id of a step, which is added if new. PC_NONE if full, which it is first for code. */
+/* The id of a node, which is added if new. PC_NONE if full, which it is first for code. */
 uint32_t pc_cct_find(pc_cct_kind kind, pc_cct_key key);
-/* Whether a step has been refused. */
+/* Whether a node has been refused. */
 bool pc_cct_overflowed(void);
 /* For a forked child. */
 void pc_cct_forget_samples(void);

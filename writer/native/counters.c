@@ -9,11 +9,11 @@ PC_THREAD_LOCAL pc_sampled_thread *pc_this_thread;
 PC_THREAD_LOCAL atomic_bool pc_is_unsampled;
 
 static _Atomic(pc_sampled_thread *) newest_thread;
-static pc_tally no_region = {.step = PC_STEP_ROOT};
-static pthread_key_t departure;
-static bool sees_departures;
+static pc_counter no_region = {.node = PC_CCT_ROOT};
+static pthread_key_t thread_exit_key;
+static bool has_exit_key;
 
-static void dismiss(void *context) {
+static void release_thread(void *context) {
     pc_sampled_thread *thread = context;
     pc_thread_end_call(thread);
     while (pc_thread_end_region(thread))
@@ -23,8 +23,8 @@ static void dismiss(void *context) {
     thread->is_taken = false;
 }
 
-static void watch_departures(void) {
-    sees_departures = pthread_key_create(&departure, dismiss) == 0;
+static void create_exit_key(void) {
+    has_exit_key = pthread_key_create(&thread_exit_key, release_thread) == 0;
 }
 
 static pc_sampled_thread *take_thread(void) {
@@ -41,12 +41,12 @@ static pc_sampled_thread *take_thread(void) {
     return thread;
 }
 
-pc_sampled_thread *pc_thread_enlist(void) {
+pc_sampled_thread *pc_thread_register(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_departures);
+    pthread_once(&once, create_exit_key);
     pc_this_thread = take_thread();
-    if (sees_departures)
-        pthread_setspecific(departure, pc_this_thread);
+    if (has_exit_key)
+        pthread_setspecific(thread_exit_key, pc_this_thread);
     return pc_this_thread;
 }
 
@@ -56,52 +56,53 @@ pc_sampled_thread *pc_threads_newest(void) {
 
 bool pc_threads_have_counted(void) {
     for (pc_sampled_thread *thread = newest_thread; thread; thread = thread->older)
-        for (pc_tally *tally = thread->newest; tally; tally = tally->older)
-            if (tally->calls || tally->amount != 0)
+        for (pc_counter *counter = thread->newest; counter; counter = counter->older)
+            if (counter->calls || counter->amount != 0)
                 return true;
     return false;
 }
 
 void pc_threads_forget(void) {
-    int64_t now = pc_this_thread ? pc_tsc_clock_read(&pc_this_thread->stopwatch) : 0;
+    int64_t now = pc_this_thread ? pc_tsc_clock_read(&pc_this_thread->clock) : 0;
     for (pc_sampled_thread *thread = newest_thread; thread; thread = thread->older) {
         bool is_alive = thread == pc_this_thread;
-        for (pc_tally *tally = thread->newest; tally; tally = tally->older) {
-            tally->calls = 0;
-            tally->amount = 0;
-            tally->balance = is_alive && tally->balance < 0 ? -now : 0;
+        for (pc_counter *counter = thread->newest; counter; counter = counter->older) {
+            counter->calls = 0;
+            counter->amount = 0;
+            counter->elapsed_ns = is_alive && counter->elapsed_ns < 0 ? -now : 0;
         }
         thread->is_taken = true; /* the others may be half changed */
     }
 }
 
-pc_tally *pc_tally_add(pc_sampled_thread *thread, pc_tally_kind kind, uint32_t hash, pc_bytes key) {
-    static atomic_bool is_told;
-    pc_tally *tally =
-        thread->tally_count < PC_TALLIES_MAX ? calloc(1, sizeof *tally + key.len + 1) : NULL;
-    if (!tally) {
-        pc_warn_once(&is_told,
+pc_counter *pc_counter_create(pc_sampled_thread *thread, pc_counter_kind kind, uint32_t hash,
+                              pc_bytes key) {
+    static atomic_bool has_warned;
+    pc_counter *counter =
+        thread->counter_count < PC_COUNTERS_MAX ? calloc(1, sizeof *counter + key.len + 1) : NULL;
+    if (!counter) {
+        pc_warn_once(&has_warned,
                      "a thread has room for %d different regions, counters and MPI call paths; "
                      "further ones are left out",
-                     PC_TALLIES_MAX);
+                     PC_COUNTERS_MAX);
         return NULL;
     }
-    pc_tally *region = thread->region;
-    memcpy(tally->key, key.data, key.len);
-    tally->region = region;
-    tally->kind = kind;
-    tally->hash = hash;
-    tally->step = region->step;
-    tally->next_in_bucket = pc_tally_bucket(thread, hash);
-    tally->older = thread->newest;
-    thread->buckets[hash % PC_TALLY_BUCKETS] = tally;
-    thread->tally_count++;
-    thread->newest = tally;
-    return tally;
+    pc_counter *region = thread->region;
+    memcpy(counter->key, key.data, key.len);
+    counter->region = region;
+    counter->kind = kind;
+    counter->hash = hash;
+    counter->node = region->node;
+    counter->next_in_bucket = pc_counter_bucket(thread, hash);
+    counter->older = thread->newest;
+    thread->buckets[hash % PC_COUNTER_BUCKETS] = counter;
+    thread->counter_count++;
+    thread->newest = counter;
+    return counter;
 }
 
-int64_t pc_tally_nanoseconds(const pc_tally *tally) {
-    int64_t balance = tally->balance;
-    int64_t time = balance < 0 ? balance + pc_tsc_clock_exact() : balance;
-    return PC_MAX(time, 0); /* the thread's stopwatch may be a little ahead */
+int64_t pc_counter_nanoseconds(const pc_counter *counter) {
+    int64_t elapsed_ns = counter->elapsed_ns;
+    int64_t time = elapsed_ns < 0 ? elapsed_ns + pc_tsc_clock_exact() : elapsed_ns;
+    return PC_MAX(time, 0); /* the thread's clock may be a little ahead */
 }

@@ -7,7 +7,7 @@ static void start(void) {
     pc_process_start(NULL);
 }
 
-void pc_pcprof_start(void) {
+void pc_recorder_start(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start);
 }

@@ -17,8 +17,8 @@
 #include <semaphore.h>
 #include <unistd.h>
 
-static const double first_look = 0.01, seconds_between_looks = 0.5;
-static const double patience_at_exit = 20;
+static const double first_poll_seconds = 0.01, poll_seconds = 0.5;
+static const double exit_timeout = 20;
 static const int64_t cpu_ns_worth_a_file = 100000000;
 
 static const pc_sampling *sampling;
@@ -49,9 +49,9 @@ double pc_process_setting(const char *variable, double least, double most, doubl
     freelocale(plain);
     if (end > text && (!*end || strcmp(end, "s") == 0) && number >= least && number <= most)
         return number;
-    atomic_bool is_told = false; /* each variable is read once */
-    pc_warn_once(&is_told, "%s=%s is not a number from %g to %g; using %g", variable, text, least,
-                 most, fallback);
+    atomic_bool has_warned = false; /* each variable is read once */
+    pc_warn_once(&has_warned, "%s=%s is not a number from %g to %g; using %g", variable, text,
+                 least, most, fallback);
     return fallback;
 }
 
@@ -59,17 +59,17 @@ static bool take_snapshot(void *context, pc_dump_reason reason, pc_error *err) {
     (void)context;
     (void)reason;
     has_dumped = true;
-    return pc_snapshot_take(err);
+    return pc_native_snapshot_take(err);
 }
 
 static bool write_snapshot(void *context, pc_buffer *out, pc_error *err) {
     (void)context;
-    return pc_snapshot_write(out, err);
+    return pc_native_snapshot_write(out, err);
 }
 
 /* NULL if it could not start. */
 static pc_writer *running_writer(void) {
-    static atomic_bool is_told;
+    static atomic_bool has_warned;
     pthread_mutex_lock(&starting);
     if (!is_writing) {
         pc_error err;
@@ -78,7 +78,7 @@ static pc_writer *running_writer(void) {
         else
             writer = pc_writer_start(&options, &err);
         if (!writer)
-            pc_warn_once(&is_told, "no profile is written: %s", err.text);
+            pc_warn_once(&has_warned, "no profile is written: %s", err.text);
         is_writing = true;
     }
     pthread_mutex_unlock(&starting);
@@ -90,12 +90,12 @@ static bool has_worked(void) {
     return pc_threads_have_counted() || (sampling && cpu_ns >= cpu_ns_worth_a_file);
 }
 
-static bool deserves_a_file(void) {
+static bool needs_a_file(void) {
     return is_writing || has_worked();
 }
 
 /* After pthread_exit in `main` a process ends with its last thread, so ours must not stay. */
-static bool is_deserted(void) {
+static bool has_only_our_threads(void) {
     return pc_threads_are_last(1 + (is_writing && writer ? 1 + (options.push != NULL) : 0));
 }
 
@@ -107,15 +107,15 @@ static bool await(sem_t *semaphore, double seconds) {
     return true;
 }
 
-/* False if the process is deserted instead. The first looks come soon, for a short-lived child. */
+/* False if only our threads are left. The first polls come soon, for a short-lived child. */
 static bool await_request(void) {
-    double pause = is_writing ? seconds_between_looks : first_look;
+    double pause = is_writing ? poll_seconds : first_poll_seconds;
     while (!await(&asked, pause)) {
-        if (is_deserted())
+        if (has_only_our_threads())
             return false;
-        if (!is_writing && deserves_a_file())
+        if (!is_writing && needs_a_file())
             running_writer();
-        pause = PC_MIN(2 * pause, seconds_between_looks);
+        pause = PC_MIN(2 * pause, poll_seconds);
     }
     return true;
 }
@@ -127,33 +127,33 @@ static void *serve_requests(void *unused) {
             pc_writer_dump(writer, due_reason);
         sem_post(&served);
     }
-    if (deserves_a_file() && running_writer())
+    if (needs_a_file() && running_writer())
         pc_writer_finish(writer);
     has_exit_thread = false;
     sem_post(&served);
     return unused;
 }
 
-static void request_dump(pc_dump_reason reason, double patience) {
-    if (!pc_process_is_ours() || !has_exit_thread || !deserves_a_file())
+static void request_dump(pc_dump_reason reason, double timeout) {
+    if (!pc_process_is_ours() || !has_exit_thread || !needs_a_file())
         return;
     if (reason != PC_DUMP_FINAL) {
         due_reason = reason;
         dumps_due++;
     }
     sem_post(&asked);
-    await(&served, patience);
+    await(&served, timeout);
     if (!has_exit_thread)
         sem_post(&served); /* for another who waits */
 }
 
 /* Until the writer has started, and catches signals itself. */
-static void dump_for_signal(double patience) {
-    request_dump(PC_DUMP_LAST, patience);
+static void dump_for_signal(double timeout) {
+    request_dump(PC_DUMP_LAST, timeout);
 }
 
 static void start_exit_thread(void) {
-    static atomic_bool is_told;
+    static atomic_bool has_warned;
     pthread_t thread;
     pc_error err;
     sem_init(&asked, 0, 0);
@@ -167,7 +167,7 @@ static void start_exit_thread(void) {
     if (is_started)
         pthread_detach(thread);
     else
-        pc_warn_once(&is_told, "there will be no dump at exit: %s", err.text);
+        pc_warn_once(&has_warned, "there will be no dump at exit: %s", err.text);
 }
 
 static void start_in_child(void) {
@@ -180,7 +180,7 @@ static void start_in_child(void) {
     options.is_child = true;
     pc_cct_forget_samples();
     pc_threads_forget();
-    pc_snapshot_reset(sampling, true);
+    pc_native_snapshot_reset(sampling, true);
     if (sampling)
         sampling->restart();
     start_exit_thread();
@@ -212,7 +212,7 @@ void pc_process_start(const pc_sampling *sampler) {
                             .place = PC_ORIGIN_IN_GZIP,
                             .snapshot = take_snapshot,
                             .write = write_snapshot};
-    pc_snapshot_reset(sampling, options.is_child);
+    pc_native_snapshot_reset(sampling, options.is_child);
     start_exit_thread();
     if (!options.is_child)
         running_writer();
@@ -236,26 +236,26 @@ bool pc_process_dump(bool is_last) {
 /* A program may survive its abort. It then gets further dumps, but no final one at exit. */
 __attribute__((destructor)) void pc_process_end(void) {
     bool is_in_mpi = pc_this_thread && pc_this_thread->call; /* MPI_Abort, or a fatal error */
-    request_dump(has_failed || is_in_mpi ? PC_DUMP_LAST : PC_DUMP_FINAL, patience_at_exit);
+    request_dump(has_failed || is_in_mpi ? PC_DUMP_LAST : PC_DUMP_FINAL, exit_timeout);
     pc_fatal_signals_yield();
 }
 
 void pc_process_fail(void) {
     if (pc_process_is_ours())
         has_failed = true;
-    request_dump(PC_DUMP_LAST, patience_at_exit);
+    request_dump(PC_DUMP_LAST, exit_timeout);
 }
 
 bool pc_process_dump_before_exec(void) {
     bool is_needed = pc_process_is_ours() && (has_dumped || has_worked());
     if (is_needed)
-        request_dump(PC_DUMP_EXEC, patience_at_exit);
+        request_dump(PC_DUMP_EXEC, exit_timeout);
     pc_fatal_signals_yield();
     return is_needed;
 }
 
 void pc_process_resume_after_exec(void) {
     int saved = errno;
-    request_dump(PC_DUMP_LAST, patience_at_exit);
+    request_dump(PC_DUMP_LAST, exit_timeout);
     errno = saved;
 }

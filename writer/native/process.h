@@ -1,4 +1,4 @@
-/* When this process's dump starts and ends.
+/* Decides when this process's writer starts and ends.
  *
  * A rank's first process always has a file. Its descendants get one each, but only once they have
  * something to tell, so that the commands of a wrapper script leave none. */
@@ -7,7 +7,7 @@
 #include "writer/native/snapshot.h"
 
 /* Calls pc_process_start once. no_sampler.c and preload/init.c each have their own. */
-void pc_pcprof_start(void);
+void pc_recorder_start(void);
 
 /* `sampler` may be NULL. */
 void pc_process_start(const pc_sampling *sampler);

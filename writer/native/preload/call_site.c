@@ -10,15 +10,15 @@
 
 enum {
     PATHS_OF_A_SITE_MAX = 128,
-    REMEMBERED_MAX = PC_TALLIES_MAX / 8,
-    PLACED_MAX = PC_TALLIES_MAX / 2
+    REMEMBERED_MAX = PC_COUNTERS_MAX / 8,
+    PLACED_MAX = PC_COUNTERS_MAX / 2
 };
 
 typedef struct {
     const char *name;
     const uintptr_t *frame;
     uintptr_t caller;
-    const pc_tally *region;
+    const pc_counter *region;
 } site;
 
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
     uintptr_t address;
 } saved_return;
 
-/* A tally's key. It is stored only as far as it is used. */
+/* A counter's key. It is stored only as far as it is used. */
 typedef struct {
     site site;
     size_t len;
@@ -47,31 +47,31 @@ static bool has_same_callers(const call_path *path) {
     return true;
 }
 
-/* It looks at `*patience` tallies at most. */
-static pc_tally *find(const pc_sampled_thread *thread, const site *wanted, uint32_t hash,
-                      uint32_t *patience) {
-    for (pc_tally *tally = pc_tally_bucket(thread, hash); tally && *patience;
-         tally = tally->next_in_bucket, --*patience)
-        if (tally->kind == PC_TALLY_MPI && memcmp(tally->key, wanted, sizeof *wanted) == 0 &&
-            has_same_callers((const call_path *)tally->key))
-            return tally;
+/* It looks at `*tries_left` counters at most. */
+static pc_counter *find(const pc_sampled_thread *thread, const site *wanted, uint32_t hash,
+                        uint32_t *tries_left) {
+    for (pc_counter *counter = pc_counter_bucket(thread, hash); counter && *tries_left;
+         counter = counter->next_in_bucket, --*tries_left)
+        if (counter->kind == PC_COUNTER_MPI && memcmp(counter->key, wanted, sizeof *wanted) == 0 &&
+            has_same_callers((const call_path *)counter->key))
+            return counter;
     return NULL;
 }
 
-static pc_tally *add(pc_sampled_thread *thread, const call_path *path, uint32_t step) {
+static pc_counter *add(pc_sampled_thread *thread, const call_path *path, uint32_t node) {
     size_t size = offsetof(call_path, returns) + path->len * sizeof *path->returns;
-    pc_tally *tally = pc_tally_add(thread, PC_TALLY_MPI, hash_of(&path->site),
-                                   (pc_bytes){(const uint8_t *)path, size});
-    if (tally && step != PC_NONE)
-        tally->step = step;
-    return tally;
+    pc_counter *counter = pc_counter_create(thread, PC_COUNTER_MPI, hash_of(&path->site),
+                                            (pc_bytes){(const uint8_t *)path, size});
+    if (counter && node != PC_NONE)
+        counter->node = node;
+    return counter;
 }
 
-static uint32_t call_step(const site *call, uint32_t parent) {
-    return pc_cct_find(PC_STEP_MPI, (pc_cct_key){.name = call->name, .parent = parent});
+static uint32_t call_node(const site *call, uint32_t parent) {
+    return pc_cct_find(PC_CCT_MPI, (pc_cct_key){.name = call->name, .parent = parent});
 }
 
-/* Notes the return addresses, and gives the call's step. */
+/* Notes the return addresses, and gives the call's node. */
 static uint32_t trace(pc_stack *stack, call_path *path) {
     pc_stack_walk(stack, false);
     path->len = 0;
@@ -80,61 +80,62 @@ static uint32_t trace(pc_stack *stack, call_path *path) {
         if (frame->slot && !pc_is_own_code(frame->address))
             path->returns[path->len++] = (saved_return){frame->slot, *frame->slot};
     }
-    return pc_stack_step(stack, path->site.region->step);
+    return pc_stack_node(stack, path->site.region->node);
 }
 
-/* The one tally for all calls of a step, whatever their frames. */
-static pc_tally *by_step(pc_sampled_thread *thread, call_path *path, uint32_t step, bool may_add) {
+/* The one counter for all calls of a node, whatever their frames. */
+static pc_counter *by_node(pc_sampled_thread *thread, call_path *path, uint32_t node,
+                           bool may_add) {
     path->site.frame = NULL;
-    path->site.caller = step;
+    path->site.caller = node;
     path->len = 0;
-    pc_tally *tally = find(thread, &path->site, hash_of(&path->site), &(uint32_t){UINT32_MAX});
-    return tally || !may_add ? tally : add(thread, path, step);
+    pc_counter *counter = find(thread, &path->site, hash_of(&path->site), &(uint32_t){UINT32_MAX});
+    return counter || !may_add ? counter : add(thread, path, node);
 }
 
 /* Recursion and arrays on the stack give one site any number of paths. Those beyond the limits are
  * walked at every call, and those beyond the room for that lose their callers. */
-static pc_tally *place(pc_sampled_thread *thread, pc_stack *stack, call_path *path,
-                       bool is_crowded) {
-    uint32_t step = call_step(&path->site, trace(stack, path));
-    if (!is_crowded && thread->tally_count < REMEMBERED_MAX)
-        return add(thread, path, step);
-    pc_tally *tally = by_step(thread, path, step, thread->tally_count < PLACED_MAX);
-    if (tally)
-        return tally;
-    pc_cct_key others = {.name = "[many call paths]", .parent = path->site.region->step};
-    step = pc_cct_find(PC_STEP_LABEL, others);
-    return step == PC_NONE ? NULL : by_step(thread, path, call_step(&path->site, step), true);
+static pc_counter *place(pc_sampled_thread *thread, pc_stack *stack, call_path *path,
+                         bool is_crowded) {
+    uint32_t node = call_node(&path->site, trace(stack, path));
+    if (!is_crowded && thread->counter_count < REMEMBERED_MAX)
+        return add(thread, path, node);
+    pc_counter *counter = by_node(thread, path, node, thread->counter_count < PLACED_MAX);
+    if (counter)
+        return counter;
+    pc_cct_key others = {.name = "[many call paths]", .parent = path->site.region->node};
+    node = pc_cct_find(PC_CCT_LABEL, others);
+    return node == PC_NONE ? NULL : by_node(thread, path, call_node(&path->site, node), true);
 }
 
-__attribute__((noinline)) static pc_tally *place_unsampled(pc_sampled_thread *thread,
-                                                           const site *wanted, bool is_crowded) {
+__attribute__((noinline)) static pc_counter *place_unsampled(pc_sampled_thread *thread,
+                                                             const site *wanted, bool is_crowded) {
     int saved = errno;
     pc_stack *stack = pc_sampler_stack();
     call_path *path = malloc(sizeof *path);
-    pc_tally *tally = NULL;
+    pc_counter *counter = NULL;
     if (stack && path) {
         path->site = *wanted;
         pc_is_unsampled = true;
-        tally = place(thread, stack, path, is_crowded);
+        counter = place(thread, stack, path, is_crowded);
         pc_is_unsampled = false;
     }
     free(path);
     errno = saved;
-    return tally;
+    return counter;
 }
 
-pc_tally *pc_call_site(pc_sampled_thread *thread, const char *name, const uintptr_t *frame,
-                       uintptr_t caller) {
-    site wanted = {name, frame, caller, PC_PEEK(thread->region)};
-    uint32_t patience = PATHS_OF_A_SITE_MAX;
-    pc_tally *tally = find(thread, &wanted, hash_of(&wanted), &patience);
-    tally = tally ? tally : place_unsampled(thread, &wanted, patience == 0);
+pc_counter *pc_call_site(pc_sampled_thread *thread, const char *name, const uintptr_t *frame,
+                         uintptr_t caller) {
+    site wanted = {name, frame, caller, PC_LOAD_RELAXED(thread->region)};
+    uint32_t tries_left = PATHS_OF_A_SITE_MAX;
+    pc_counter *counter = find(thread, &wanted, hash_of(&wanted), &tries_left);
+    counter = counter ? counter : place_unsampled(thread, &wanted, tries_left == 0);
     latest = wanted;
-    return tally;
+    return counter;
 }
 
-bool pc_call_site_encloses(const pc_tally *call, const uintptr_t *frame) {
+bool pc_call_site_encloses(const pc_counter *call, const uintptr_t *frame) {
     /* The word above a frame's address is its return address. */
     return (uintptr_t)frame < (uintptr_t)latest.frame && latest.frame[1] == latest.caller &&
            has_same_callers((const call_path *)call->key);

@@ -15,7 +15,7 @@ static void restart(void) {
 
 static void start(void) {
     static pc_sampling sampling = {
-        .locate = pc_mappings_locate, .name = pc_name_code, .restart = restart};
+        .locate = pc_mappings_locate, .name = pc_symbolize, .restart = restart};
     int saved = errno;
     sampling.period_ns = pc_sampler_start();
     pc_symbols_prepare();
@@ -24,12 +24,12 @@ static void start(void) {
     errno = saved;
 }
 
-void pc_pcprof_start(void) {
+void pc_recorder_start(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start);
 }
 
 __attribute__((constructor)) static void on_load(void) {
-    pc_pcprof_start();
+    pc_recorder_start();
     pc_sampler_add_thread(0); /* another library's thread may have been first */
 }

@@ -1,4 +1,4 @@
-/* For functions that stand in for those of another library. */
+/* Helps to write wrappers, which take the place of another library's functions. */
 #pragma once
 
 #include <dlfcn.h>

@@ -93,10 +93,11 @@ static int find_debuginfo(Dwfl_Module *module, void **data, const char *name, Dw
 }
 
 pc_symbols *pc_symbols_open(const char *path) {
-    static atomic_bool is_told;
+    static atomic_bool has_warned;
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debuginfo};
     if (!is_loaded) {
-        pc_warn_once(&is_told, "functions are shown as offsets, without names: %s", why_not_loaded);
+        pc_warn_once(&has_warned, "functions are shown as offsets, without names: %s",
+                     why_not_loaded);
         return NULL;
     }
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

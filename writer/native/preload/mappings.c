@@ -10,28 +10,28 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-typedef PC_VECTOR(pc_mapping *) mapping_list;
+typedef PC_VECTOR(pc_code_mapping *) mapping_list;
 
 static struct state {
     pthread_mutex_t lock;
-    pc_mapping *newest;
-    mapping_list by_step;
-    uint32_t located; /* all steps below this are */
+    pc_code_mapping *newest;
+    mapping_list by_node;
+    uint32_t located; /* all nodes below this are */
 } state = {PTHREAD_MUTEX_INITIALIZER};
 
 void pc_mappings_forget(void) {
     state = (struct state){PTHREAD_MUTEX_INITIALIZER};
 }
 
-static pc_mapping *intern(pc_mapping *wanted, pc_bytes path) {
+static pc_code_mapping *intern(pc_code_mapping *wanted, pc_bytes path) {
     static const char deleted[] = " (deleted)";
     if ((wanted->is_deleted = pc_bytes_ends(path, deleted)))
         path.len -= strlen(deleted);
-    for (pc_mapping *known = state.newest; known; known = known->older)
+    for (pc_code_mapping *known = state.newest; known; known = known->older)
         if (known->start == wanted->start && known->end == wanted->end &&
             known->offset == wanted->offset && pc_bytes_is(path, known->path))
             return known;
-    pc_mapping *mapping = calloc(1, sizeof *mapping + path.len + 1);
+    pc_code_mapping *mapping = calloc(1, sizeof *mapping + path.len + 1);
     if (!mapping)
         return NULL;
     *mapping = *wanted;
@@ -41,10 +41,10 @@ static pc_mapping *intern(pc_mapping *wanted, pc_bytes path) {
 }
 
 /* Each line is "START-END PERMISSIONS OFFSET DEVICE INODE   PATH". */
-static pc_mapping *find(pc_bytes maps, uintptr_t address) {
+static pc_code_mapping *find(pc_bytes maps, uintptr_t address) {
     while (maps.len) {
         pc_bytes line = pc_bytes_split(&maps, '\n');
-        pc_mapping found = {0};
+        pc_code_mapping found = {0};
         char *rest;
         found.start = strtoull((const char *)line.data, &rest, 16);
         found.end = strtoull(rest + 1, &rest, 16);
@@ -60,11 +60,11 @@ static pc_mapping *find(pc_bytes maps, uintptr_t address) {
     return NULL;
 }
 
-static pc_mapping *find_among(mapping_list *seen, pc_bytes maps, uintptr_t address) {
+static pc_code_mapping *find_among(mapping_list *seen, pc_bytes maps, uintptr_t address) {
     for (size_t i = 0; i < seen->len; i++)
         if (address >= seen->items[i]->start && address < seen->items[i]->end)
             return seen->items[i];
-    pc_mapping *mapping = find(maps, address);
+    pc_code_mapping *mapping = find(maps, address);
     if (mapping && PC_PUSH(*seen, mapping)) // NOLINT(bugprone-sizeof-expression)
         mapping->is_unloaded = false;
     return mapping;
@@ -74,16 +74,16 @@ static void locate(void) {
     uint32_t count = pc_cct_count();
     pc_buffer maps = {0};
     mapping_list seen = {0};
-    bool has_room = PC_EXTEND(state.by_step, count); // NOLINT(bugprone-sizeof-expression)
+    bool has_room = PC_EXTEND(state.by_node, count); // NOLINT(bugprone-sizeof-expression)
     /* Not /proc/self, which is empty once the main thread has ended. */
     if (state.located < count && has_room &&
         pc_file_read("/proc/thread-self/maps", &maps, &(pc_error){0})) {
         pc_bytes text = pc_bytes_of(pc_buffer_text(&maps));
-        for (uint32_t step = state.located; step < count; step++) {
-            pc_cct_kind kind = pc_cct[step].kind;
-            if (kind == PC_STEP_CODE && !state.by_step.items[step])
-                state.by_step.items[step] = find_among(&seen, text, pc_cct[step].key.address);
-            if (state.located == step && (kind != PC_STEP_UNFINISHED || step == PC_STEP_ROOT))
+        for (uint32_t node = state.located; node < count; node++) {
+            pc_cct_kind kind = pc_cct[node].kind;
+            if (kind == PC_CCT_CODE && !state.by_node.items[node])
+                state.by_node.items[node] = find_among(&seen, text, pc_cct[node].key.address);
+            if (state.located == node && (kind != PC_CCT_UNFINISHED || node == PC_CCT_ROOT))
                 state.located++;
         }
     }
@@ -91,16 +91,16 @@ static void locate(void) {
     pc_buffer_free(&maps);
 }
 
-/* So that what is loaded there next gets steps of its own. */
+/* So that what is loaded there next gets nodes of its own. */
 static void retire_unloaded(void) {
-    for (pc_mapping *mapping = state.newest; mapping; mapping = mapping->older) {
+    for (pc_code_mapping *mapping = state.newest; mapping; mapping = mapping->older) {
         // NOLINTNEXTLINE(performance-no-int-to-ptr)
         if (mapping->is_unloaded || msync((void *)mapping->start, 1, MS_ASYNC) == 0)
             continue;
         mapping->is_unloaded = true;
-        for (size_t step = 0; step < state.by_step.len; step++)
-            if (state.by_step.items[step] == mapping)
-                pc_cct[step].kind = PC_STEP_UNLOADED;
+        for (size_t node = 0; node < state.by_node.len; node++)
+            if (state.by_node.items[node] == mapping)
+                pc_cct[node].kind = PC_CCT_UNLOADED;
     }
 }
 
@@ -121,9 +121,9 @@ void pc_mappings_locate(void) {
     under_lock(locate);
 }
 
-pc_mapping *pc_mapping_of(uint32_t step) {
+pc_code_mapping *pc_code_mapping_of(uint32_t node) {
     pthread_mutex_lock(&state.lock);
-    pc_mapping *mapping = step < state.by_step.len ? state.by_step.items[step] : NULL;
+    pc_code_mapping *mapping = node < state.by_node.len ? state.by_node.items[node] : NULL;
     pthread_mutex_unlock(&state.lock);
     return mapping && mapping->path[0] ? mapping : NULL;
 }

@@ -21,12 +21,12 @@ static void *function_for(pc_mpi_binding *binding, const pc_word *words) {
 }
 
 static int forward(pc_mpi_binding *binding, const pc_word *w) {
-    static atomic_bool is_told;
+    static atomic_bool has_warned;
     int (*function)(PC_MPI_PARAMETERS) = function_for(binding, w);
     if (function)
         return function(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11],
                         w[12]);
-    pc_warn_once(&is_told, "the program calls %s, but has loaded no MPI library that has it",
+    pc_warn_once(&has_warned, "the program calls %s, but has loaded no MPI library that has it",
                  binding->symbol.name);
     return 1;
 }
@@ -34,30 +34,30 @@ static int forward(pc_mpi_binding *binding, const pc_word *w) {
 /* MPICH's Fortran bindings call the C ones, and MPI-IO calls collectives. But the open call
  * may also be one that an error handler has left, by an exception or a longjmp. */
 static bool is_nested(pc_sampled_thread *thread, const void *frame) {
-    const pc_tally *open = PC_PEEK(thread->call);
+    const pc_counter *open = PC_LOAD_RELAXED(thread->call);
     if (open && !pc_call_site_encloses(open, frame))
         pc_thread_end_call(thread);
-    return PC_PEEK(thread->call);
+    return PC_LOAD_RELAXED(thread->call);
 }
 
 int pc_mpi_call(pc_mpi_binding *binding, const pc_word words[PC_MPI_WORDS], const void *frame,
                 const void *caller) {
     const pc_mpi_operation *operation = binding->operation;
-    pc_sampled_thread *thread = pc_this_thread ? pc_this_thread : pc_thread_enlist();
-    pc_tally *tally = thread && !is_nested(thread, frame)
-                          ? pc_call_site(thread, operation->name, frame, (uintptr_t)caller)
-                          : NULL;
+    pc_sampled_thread *thread = pc_this_thread ? pc_this_thread : pc_thread_register();
+    pc_counter *counter = thread && !is_nested(thread, frame)
+                              ? pc_call_site(thread, operation->name, frame, (uintptr_t)caller)
+                              : NULL;
     /* An error handler's MPI_Abort is nested, and must not be missed. */
-    if (operation->effect == PC_ENDS_JOB || (operation->effect == PC_ENDS_MPI && tally))
+    if (operation->effect == PC_ENDS_JOB || (operation->effect == PC_ENDS_MPI && counter))
         pc_process_dump(operation->effect == PC_ENDS_JOB);
-    if (!tally)
+    if (!counter)
         return forward(binding, words);
-    pc_tally_open(thread, tally);
-    PC_POKE(thread->call, tally);
+    pc_counter_open(thread, counter);
+    PC_STORE_RELEASE(thread->call, counter);
     int result = forward(binding, words);
     if (operation->payload.extent.form != PC_NO_BYTES)
-        pc_tally_count(tally,
-                       pc_payload_bytes(&operation->payload, words, binding->language, result));
+        pc_counter_add_amount(
+            counter, pc_payload_bytes(&operation->payload, words, binding->language, result));
     pc_thread_end_call(thread);
     return result;
 }

@@ -1,4 +1,4 @@
-/* What every MPI wrapper does. */
+/* Measures an MPI call and passes it on. Every MPI wrapper calls this. */
 #pragma once
 
 #include "writer/native/preload/mpi_payload.h"

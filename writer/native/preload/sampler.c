@@ -16,26 +16,26 @@ typedef struct {
     bool has_timer;
     timer_t timer;
     int64_t due_ns;     /* the thread's CPU time at which its next sample is due */
-    uint32_t last_step; /* of the last sample, or PC_NONE */
+    uint32_t last_node; /* of the last sample, or PC_NONE */
     uintptr_t routine;  /* where the thread started; or 0 */
     pc_stack stack;     /* not on the thread's own, which may be small */
 } sampled_thread;
 
 static int64_t period_ns;
-static pthread_key_t departure;
+static pthread_key_t thread_exit_key;
 static PC_THREAD_LOCAL _Atomic(sampled_thread *) self;
 
-static uint32_t present_step(pc_stack *stack) {
+static uint32_t present_node(pc_stack *stack) {
     const pc_sampled_thread *thread = pc_this_thread;
-    const pc_tally *call = thread ? thread->call : NULL;
+    const pc_counter *call = thread ? thread->call : NULL;
     if (call)
-        return call->step;
+        return call->node;
     pc_stack_walk(stack, true);
-    return pc_stack_step(stack, thread ? thread->region->step : PC_STEP_ROOT);
+    return pc_stack_node(stack, thread ? thread->region->node : PC_CCT_ROOT);
 }
 
-static void find_sampled_step(void) {
-    self->last_step = present_step(&self->stack);
+static void find_sampled_node(void) {
+    self->last_node = present_node(&self->stack);
 }
 
 static void on_signal(int signal, siginfo_t *info, void *context) {
@@ -48,8 +48,8 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
         if (pc_is_unsampled)
             return;
         int saved = errno;
-        pc_signal_stack_call(find_sampled_step);
-        pc_cct[self->last_step].samples += (uint64_t)count;
+        pc_signal_stack_call(find_sampled_node);
+        pc_cct[self->last_node].samples += (uint64_t)count;
         errno = saved;
     }
 }
@@ -59,11 +59,11 @@ static void add_owed_samples(const sampled_thread *thread) {
     int64_t late_ns = pc_nanoseconds(CLOCK_THREAD_CPUTIME_ID) - thread->due_ns;
     if (late_ns < 0)
         return;
-    uint32_t step = thread->last_step;
-    if (step == PC_NONE && thread->routine)
-        step = pc_cct_find(PC_STEP_CODE, (pc_cct_key){.address = thread->routine});
-    if (step != PC_NONE)
-        pc_cct[step].samples += (uint64_t)(1 + late_ns / period_ns);
+    uint32_t node = thread->last_node;
+    if (node == PC_NONE && thread->routine)
+        node = pc_cct_find(PC_CCT_CODE, (pc_cct_key){.address = thread->routine});
+    if (node != PC_NONE)
+        pc_cct[node].samples += (uint64_t)(1 + late_ns / period_ns);
 }
 
 static void remove_thread(void *context) {
@@ -80,7 +80,7 @@ static void remove_thread(void *context) {
 static void start(void) {
     period_ns = (int64_t)(1e9 / pc_process_setting(PC_SETTING_RATE, 1, PC_SAMPLER_RATE_MAX,
                                                    PC_SAMPLER_RATE));
-    pthread_key_create(&departure, remove_thread);
+    pthread_key_create(&thread_exit_key, remove_thread);
     pc_stack_prepare();
     pc_signals_claim(on_signal);
 }
@@ -92,7 +92,7 @@ int64_t pc_sampler_start(void) {
 }
 
 static void start_timer(sampled_thread *thread) {
-    static atomic_bool is_told;
+    static atomic_bool has_warned;
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
                              .sigev_signo = PC_SAMPLE_SIGNAL,
                              .sigev_value.sival_ptr = &period_ns};
@@ -101,12 +101,13 @@ static void start_timer(sampled_thread *thread) {
     uint64_t scatter = (uint64_t)pc_nanoseconds(CLOCK_MONOTONIC) * 0x9E3779B97F4A7C15U >> 32;
     thread->due_ns =
         pc_nanoseconds(CLOCK_THREAD_CPUTIME_ID) + 1000 + (int64_t)(scatter % (uint64_t)period_ns);
-    thread->last_step = PC_NONE;
+    thread->last_node = PC_NONE;
     struct itimerspec times = {.it_interval = pc_clock_timespec((double)period_ns * 1e-9),
                                .it_value = pc_clock_timespec((double)thread->due_ns * 1e-9)};
     thread->has_timer = timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &thread->timer) == 0;
     if (!thread->has_timer || timer_settime(thread->timer, TIMER_ABSTIME, &times, NULL) != 0)
-        pc_warn_once(&is_told, "a thread is not sampled, for want of a timer: %s", strerror(errno));
+        pc_warn_once(&has_warned, "a thread is not sampled, for want of a timer: %s",
+                     strerror(errno));
 }
 
 void pc_sampler_add_thread(uintptr_t routine) {
@@ -121,7 +122,7 @@ void pc_sampler_add_thread(uintptr_t routine) {
     thread->stack.len = 0;
     thread->routine = routine;
     self = thread;
-    pthread_setspecific(departure, thread);
+    pthread_setspecific(thread_exit_key, thread);
     pc_signals_unblock();
     start_timer(thread);
 }

@@ -1,4 +1,4 @@
-/* A timer on each thread's CPU time, and the handler of its signal. A wall-clock timer would cut
+/* Samples each thread's stack at a timer on its CPU time. A wall-clock timer would cut
  * short the program's sleeps and polls. */
 #pragma once
 

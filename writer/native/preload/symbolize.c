@@ -72,7 +72,7 @@ static uint32_t frame_of(pc_dictionary *dictionary, pc_buffer *name, const char 
 }
 
 /* Appends to the mapping's frames, which have room. */
-static void add_frames(pc_dictionary *dictionary, pc_mapping *mapping, uint64_t function,
+static void add_frames(pc_dictionary *dictionary, pc_code_mapping *mapping, uint64_t function,
                        uint64_t offset) {
     if (!mapping->was_opened && !mapping->is_deleted)
         mapping->symbols = pc_symbols_open(mapping->path);
@@ -94,29 +94,29 @@ static void add_frames(pc_dictionary *dictionary, pc_mapping *mapping, uint64_t 
 }
 
 /* What the C library runs on the way to `main` or to a thread's function. */
-static bool is_start_up(uint32_t step) {
-    for (; pc_cct[step].kind == PC_STEP_CODE; step = pc_cct[step].key.parent) {
-        const pc_cct_key *key = &pc_cct[step].key;
-        const pc_mapping *mapping = pc_mapping_of(step);
+static bool is_start_up(uint32_t node) {
+    for (; pc_cct[node].kind == PC_CCT_CODE; node = pc_cct[node].key.parent) {
+        const pc_cct_key *key = &pc_cct[node].key;
+        const pc_code_mapping *mapping = pc_code_mapping_of(node);
         pc_bytes file = pc_bytes_of(mapping ? pc_path_base(mapping->path) : "");
         if (key->address - key->into_function != getauxval(AT_ENTRY) &&
             !pc_bytes_starts(file, "libc.so") && !pc_bytes_starts(file, "libc-2") &&
             !pc_bytes_starts(file, "libpthread"))
             return false;
     }
-    return pc_cct[step].kind != PC_STEP_UNLOADED;
+    return pc_cct[node].kind != PC_CCT_UNLOADED;
 }
 
-uint32_t pc_name_code(pc_dictionary *dictionary, uint32_t parent, uint32_t step, bool has_samples) {
-    if (!has_samples && is_start_up(step))
+uint32_t pc_symbolize(pc_dictionary *dictionary, uint32_t parent, uint32_t node, bool has_samples) {
+    if (!has_samples && is_start_up(node))
         return parent;
-    pc_mapping *mapping = pc_mapping_of(step);
+    pc_code_mapping *mapping = pc_code_mapping_of(node);
     if (!mapping || mapping->path[0] != '/') {
         pc_buffer name = {0};
         pc_buffer_add_text(&name, mapping ? mapping->path : "[unknown]");
         return pc_dictionary_node(dictionary, parent, frame_of(dictionary, &name, "", 0));
     }
-    const pc_cct_key *key = &pc_cct[step].key;
+    const pc_cct_key *key = &pc_cct[node].key;
     uint64_t offset = key->address - mapping->start + mapping->offset;
     pc_ids *ends = &mapping->ends;
     bool has_room = PC_RESERVE(*ends, ends->len + 1) &&

@@ -1,5 +1,4 @@
-/* The functions at an offset in an ELF file. libdw.c has these, and one thread at a time uses them.
- */
+/* Finds the functions at an offset in an ELF file, through libdw.c, for one thread at a time. */
 #pragma once
 
 #include <stddef.h>

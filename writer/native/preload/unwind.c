@@ -93,7 +93,7 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *argument
     frame->function = state->table ? _Unwind_GetRegionStart(context) : frame->address;
     frame->bottom = (const uintptr_t *)_Unwind_GetCFA(context); // NOLINT(performance-no-int-to-ptr)
     frame->slot = state->fresh && !was_interrupted ? find_slot(frame - 1, frame) : NULL;
-    frame->step = PC_NONE;
+    frame->node = PC_NONE;
     state->fresh++;
     if (was_interrupted && pc_is_thrower(frame->function))
         return cut(state, unwinding);
@@ -122,26 +122,26 @@ void pc_stack_walk(pc_stack *stack, bool is_in_handler) {
         stack->frames[stack->len++] = stack->fresh[--state.fresh];
 }
 
-static uint32_t step_of(const pc_stack_frame *frame, uint32_t parent) {
-    /* Exact addresses tell inlined functions apart, but take many more steps. */
-    uintptr_t address = pc_cct_count() < PC_STEPS_MAX / 2 ? frame->address : frame->function;
+static uint32_t node_of(const pc_stack_frame *frame, uint32_t parent) {
+    /* Exact addresses tell inlined functions apart, but take many more nodes. */
+    uintptr_t address = pc_cct_count() < PC_CCT_NODES_MAX / 2 ? frame->address : frame->function;
     pc_cct_key key = {
         .address = address, .into_function = address - frame->function, .parent = parent};
-    return frame->step != PC_NONE && pc_step_is(frame->step, PC_STEP_CODE, key)
-               ? frame->step
-               : pc_cct_find(PC_STEP_CODE, key);
+    return frame->node != PC_NONE && pc_cct_node_is(frame->node, PC_CCT_CODE, key)
+               ? frame->node
+               : pc_cct_find(PC_CCT_CODE, key);
 }
 
-uint32_t pc_stack_step(pc_stack *stack, uint32_t parent) {
-    uint32_t step = parent;
+uint32_t pc_stack_node(pc_stack *stack, uint32_t parent) {
+    uint32_t node = parent;
     if (stack->cut)
-        step = pc_cct_find(PC_STEP_LABEL, (pc_cct_key){.name = stack->cut, .parent = step});
-    for (uint32_t i = 0; step != PC_NONE && i < stack->len; i++) {
+        node = pc_cct_find(PC_CCT_LABEL, (pc_cct_key){.name = stack->cut, .parent = node});
+    for (uint32_t i = 0; node != PC_NONE && i < stack->len; i++) {
         pc_stack_frame *frame = &stack->frames[i];
         if (pc_is_own_code(frame->address))
             continue;
-        parent = step;
-        step = frame->step = step_of(frame, parent);
+        parent = node;
+        node = frame->node = node_of(frame, parent);
     }
-    return step == PC_NONE ? parent : step;
+    return node == PC_NONE ? parent : node;
 }

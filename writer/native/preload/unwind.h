@@ -10,7 +10,7 @@ typedef struct {
     uintptr_t function;      /* where its function starts; `address` if that is unknown */
     const uintptr_t *bottom; /* the stack pointer in this frame */
     const uintptr_t *slot;   /* where the address that returns to it is saved; or NULL */
-    uint32_t step;           /* as last found; a guess that saves a look-up */
+    uint32_t node;           /* as last found; a guess that saves a look-up */
 } pc_stack_frame;
 
 /* One thread's. Zero `len` before the first walk; later walks reuse what has not changed. */
@@ -28,5 +28,5 @@ void pc_stack_prepare(void);
 
 /* With `is_in_handler`, it starts at the code that was interrupted. */
 void pc_stack_walk(pc_stack *stack, bool is_in_handler);
-/* The step of the stack beneath `parent`, or of as much as fits. Our own frames are left out. */
-uint32_t pc_stack_step(pc_stack *stack, uint32_t parent);
+/* The node of the stack beneath `parent`, or of as much as fits. Our own frames are left out. */
+uint32_t pc_stack_node(pc_stack *stack, uint32_t parent);

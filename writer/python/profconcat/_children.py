@@ -65,23 +65,23 @@ def _count_other_threads() -> int:
 
 def follow_spawns(*settings: object) -> None:
     """Has _writer.start called with `settings` in each process that multiprocessing spawns."""
-    _trace.listen("import", _Stowaway(settings).board_on_import)
+    _trace.listen("import", _SpawnHook(settings).install_on_import)
 
 
-class _Stowaway:
+class _SpawnHook:
     """Travels with multiprocessing's own settings, and starts the writer by being unpickled."""
 
     def __init__(self, settings: tuple[object, ...]) -> None:
         self._settings = settings
-        self._is_aboard = False
+        self._is_installed = False
 
     def __reduce__(self) -> tuple[Callable[..., None], tuple[object, ...]]:
         return exec, (_START_IN_CHILD, {"settings": self._settings})
 
-    def board_on_import(self, module: str, *_: object) -> None:
-        if self._is_aboard or not module.endswith(("popen_spawn_posix", "popen_forkserver")):
+    def install_on_import(self, module: str, *_: object) -> None:
+        if self._is_installed or not module.endswith(("popen_spawn_posix", "popen_forkserver")):
             return
-        self._is_aboard = True
+        self._is_installed = True
         from multiprocessing import spawn
 
         prepare = spawn.get_preparation_data

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextvars import ContextVar
 
-from profconcat._trace import Clock, tally
+from profconcat._trace import Clock, add_to_counter
 
 _NO_CONTROLS = dict.fromkeys(range(ord(" ")), " ")
 
@@ -51,7 +51,7 @@ class Region:
         visit = _Visit(self._name, outer)
         for name, amount in self._counters.items():
             _count(visit, name, amount)
-        tally(f"entries\t{visit.path}", 1)
+        add_to_counter(f"entries\t{visit.path}", 1)
         if visit.outer_clock:
             visit.outer_clock.pause()
         visit.clock.resume()
@@ -79,7 +79,7 @@ def _count(visit: _Visit, name: str, amount: float) -> None:
     if metric.rpartition(":")[:2] == ("", ":"):
         raise ValueError(f"the counter {name!r} has a unit but no name")
     unit = ":bytes" if "bytes" in metric and ":" not in metric else ""
-    tally(f"{metric}{unit}\t{visit.path}", amount)
+    add_to_counter(f"{metric}{unit}\t{visit.path}", amount)
 
 
 def region(name: str, /, **counters: float) -> Region:

@@ -44,7 +44,7 @@ def listen(event: str, callback: Callable[..., object], /) -> None:
 def show_mpi4py(make_stand_in: Callable[[str], Callable[..., object]], /) -> None:
     """Leads each call of mpi4py 4 through `make_stand_in(name)(function, args, keywords)`."""
 
-def tally(key: str, amount: float, /) -> None:
+def add_to_counter(key: str, amount: float, /) -> None:
     """Adds to the value of a region's line."""
 
 @final

@@ -5,11 +5,11 @@
 
 static const int64_t nanosecond = PC_SECOND / 1000000000;
 
-static uint32_t frame_of(pc_dictionary *dictionary, pc_label label) {
+static uint32_t frame_of(pc_dictionary *dictionary, pc_function_key function_key) {
     pc_bytes file;
     pc_bytes name;
     int64_t line;
-    pc_label_split(label, &file, &line, &name);
+    pc_function_key_split(function_key, &file, &line, &name);
     return pc_dictionary_frame(dictionary,
                                (pc_frame){pc_dictionary_string(dictionary, file),
                                           pc_dictionary_string(dictionary, name), line});
@@ -29,7 +29,8 @@ static bool add_cell(pc_profile *profile, const pc_thread_stats_cell *cell) {
                         &stat);
 }
 
-bool pc_thread_stats_cells_write(const pc_lane_cells *cells, pc_buffer *out, pc_error *err) {
+bool pc_thread_stats_cells_write(const pc_thread_stats_cells *cells, pc_buffer *out,
+                                 pc_error *err) {
     pc_profile profile;
     bool ok = pc_profile_init(&profile, err);
     profile.values.traits = PC_TRACED_STATS | PC_TIMED_EDGES | PC_REAL_SECONDS;

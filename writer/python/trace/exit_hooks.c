@@ -10,24 +10,24 @@
 #include <stdatomic.h>
 
 /* Seconds. A launcher's SIGKILL soon follows its SIGTERM; nothing hurries the other endings. */
-static const double signal_patience = 3, own_patience = 10;
+static const double signal_timeout = 3, exit_timeout = 10;
 
 /* os._exit */
 
 typedef PyObject *fast_function(PyObject *, PyObject *const *, Py_ssize_t, PyObject *);
 
-static void (*exit_words)(void);
+static void (*os_exit_callback)(void);
 static pc_diversion exit_diversion;
 
 static PyObject *on_exit_call(PyObject *self, PyObject *const *args, Py_ssize_t count,
                               PyObject *names) {
     if (count + (names ? PyTuple_GET_SIZE(names) : 0) == 1 && PyIndex_Check(args[0]))
-        exit_words();
+        os_exit_callback();
     return ((fast_function *)(void (*)(void))exit_diversion.original)(self, args, count, names);
 }
 
-void pc_before_os_exit(void (*last_words)(void)) {
-    exit_words = last_words;
+void pc_before_os_exit(void (*callback)(void)) {
+    os_exit_callback = callback;
     pc_divert(&exit_diversion, "posix", "_exit", METH_FASTCALL | METH_KEYWORDS,
               (PyCFunction)(void (*)(void))on_exit_call);
 }
@@ -37,11 +37,11 @@ void pc_before_os_exit(void (*last_words)(void)) {
 typedef int abort_function(uintptr_t communicator, int status);
 static abort_function on_abort;
 
-static pc_last_words *abort_words;
+static pc_exit_callback *abort_callback;
 
 static void before_abort(void) {
-    if (abort_words)
-        abort_words(own_patience);
+    if (abort_callback)
+        abort_callback(exit_timeout);
 }
 
 /* Python loads extensions, and so their MPI library, outside the scope that dlsym can search. */
@@ -68,17 +68,17 @@ static int on_abort(uintptr_t communicator, int status) {
 /* Fortran's bindings call the second. */
 __attribute__((visibility("default"), alias("on_abort"))) abort_function MPI_Abort, PMPI_Abort;
 
-void pc_before_abort(pc_last_words *last_words) {
-    abort_words = last_words;
+void pc_before_abort(pc_exit_callback *callback) {
+    abort_callback = callback;
     atexit(before_abort);
     Dl_info self;
-    if (dladdr(&abort_words, &self)) /* puts our MPI_Abort ahead of any that is loaded later */
+    if (dladdr(&abort_callback, &self)) /* puts our MPI_Abort ahead of any that is loaded later */
         dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
 }
 
 /* Fatal signals */
 
-static pc_last_words *signal_words;
+static pc_exit_callback *signal_callback;
 static sem_t signal_came;
 static atomic_int fatal_signal;
 static _Atomic pid_t awaiting_process;
@@ -108,14 +108,14 @@ static bool defer_death(int number) {
 static void *await_signal(void *unused) {
     while (sem_wait(&signal_came) != 0)
         continue;
-    signal_words(signal_patience);
+    signal_callback(signal_timeout);
     awaiting_process = 0;
     pc_fatal_signals_die(fatal_signal);
     return unused;
 }
 
-void pc_before_fatal_signal(pc_last_words *last_words) {
-    signal_words = last_words;
+void pc_before_fatal_signal(pc_exit_callback *callback) {
+    signal_callback = callback;
     fatal_signal = 0;
     sem_init(&signal_came, 0, 0);
     pthread_t thread;

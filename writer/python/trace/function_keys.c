@@ -1,4 +1,4 @@
-/* A label is its line, file and name, with a NUL after each. */
+/* A key is its line, file and name, with a NUL after each. */
 #include "writer/python/trace/function_keys.h"
 
 #include "base/buffer.h"
@@ -7,11 +7,11 @@
 static PyObject *own_folder;
 static pc_strings texts;
 
-/* From the address of a code object or a method's definition to its label. Every call looks here,
- * so key and value lie side by side. */
+/* From the address of a code object or a method's definition to its key. Every call looks
+ * here, so key and value lie side by side. */
 typedef struct {
     const void *function;
-    pc_label label;
+    pc_function_key function_key;
 } entry;
 
 static entry *entries;
@@ -41,10 +41,10 @@ static bool resize(size_t size) {
     return true;
 }
 
-static bool remember(const void *function, pc_label label) {
+static bool remember(const void *function, pc_function_key function_key) {
     if (2 * used > mask && !resize(2 * (mask + 1)))
         return false;
-    *place_of(function) = (entry){function, label};
+    *place_of(function) = (entry){function, function_key};
     used++;
     return true;
 }
@@ -80,13 +80,13 @@ static void release_unused_code(void) {
     held_after = held.len;
 }
 
-bool pc_labels_init(PyObject *folder) {
+bool pc_function_keys_init(PyObject *folder) {
     Py_INCREF(folder);
     own_folder = folder;
     return resize(256);
 }
 
-bool pc_labels_hide(const PyMethodDef *methods) {
+bool pc_function_keys_hide(const PyMethodDef *methods) {
     for (; methods->ml_name; methods++)
         if (!remember(methods, NULL))
             return false;
@@ -102,7 +102,7 @@ static bool add_part(pc_buffer *out, PyObject *text) {
     return true;
 }
 
-static pc_label make_label(PyObject *file, int line, PyObject *name) {
+static pc_function_key make_label(PyObject *file, int line, PyObject *name) {
     pc_buffer text = {0};
     pc_buffer_printf(&text, "%d%c", line, 0);
     if (!file)
@@ -111,36 +111,37 @@ static pc_label make_label(PyObject *file, int line, PyObject *name) {
     uint32_t id = ok ? pc_strings_intern(&texts, pc_buffer_bytes(&text)) : PC_NONE;
     pc_buffer_free(&text);
     PyErr_Clear();
-    return id == PC_NONE ? NULL : (pc_label)texts.items[id].data;
+    return id == PC_NONE ? NULL : (pc_function_key)texts.items[id].data;
 }
 
-void pc_label_split(pc_label label, pc_bytes *file, int64_t *line, pc_bytes *name) {
-    *line = strtol(label, NULL, 10);
-    *file = pc_bytes_of(label + strlen(label) + 1);
+void pc_function_key_split(pc_function_key function_key, pc_bytes *file, int64_t *line,
+                           pc_bytes *name) {
+    *line = strtol(function_key, NULL, 10);
+    *file = pc_bytes_of(function_key + strlen(function_key) + 1);
     *name = pc_bytes_of((const char *)file->data + file->len + 1);
 }
 
-pc_label pc_label_of_name(PyObject *name) {
-    pc_label label = make_label(NULL, 0, name);
+pc_function_key pc_function_key_of_name(PyObject *name) {
+    pc_function_key function_key = make_label(NULL, 0, name);
     Py_XDECREF(name);
-    return label;
+    return function_key;
 }
 
-__attribute__((noinline)) static pc_label learn_code(PyCodeObject *code) {
+__attribute__((noinline)) static pc_function_key learn_code(PyCodeObject *code) {
     bool is_own = PyUnicode_Tailmatch(code->co_filename, own_folder, 0, PY_SSIZE_T_MAX, -1) == 1;
-    pc_label label =
+    pc_function_key function_key =
         is_own ? NULL : make_label(code->co_filename, code->co_firstlineno, code->co_name);
-    if (PC_RESERVE(held, held.len + 1) && remember(code, label)) {
+    if (PC_RESERVE(held, held.len + 1) && remember(code, function_key)) {
         Py_INCREF(code);
         held.items[held.len++] = code;
     }
     release_unused_code();
-    return label;
+    return function_key;
 }
 
-pc_label pc_label_of_code(PyCodeObject *code) {
+pc_function_key pc_function_key_of_code(PyCodeObject *code) {
     const entry *known = place_of(code);
-    return known->function ? known->label : learn_code(code);
+    return known->function ? known->function_key : learn_code(code);
 }
 
 static PyObject *name_of_builtin(const char *name, PyObject *self, PyObject *module) {
@@ -163,11 +164,13 @@ static PyObject *name_of_builtin(const char *name, PyObject *self, PyObject *mod
                       : PyUnicode_FromFormat("<built-in method %s>", name);
 }
 
-pc_label pc_label_of_builtin(const PyMethodDef *method, PyObject *self, PyObject *module) {
+pc_function_key pc_function_key_of_builtin(const PyMethodDef *method, PyObject *self,
+                                           PyObject *module) {
     const entry *known = place_of(method);
     if (known->function)
-        return known->label;
-    pc_label label = pc_label_of_name(name_of_builtin(method->ml_name, self, module));
-    remember(method, label);
-    return label;
+        return known->function_key;
+    pc_function_key function_key =
+        pc_function_key_of_name(name_of_builtin(method->ml_name, self, module));
+    remember(method, function_key);
+    return function_key;
 }

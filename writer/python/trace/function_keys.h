@@ -1,5 +1,5 @@
-/* The keys that cProfile gives to functions. Labels are never freed, so they can be read without
- * the GIL; making one needs it, and may run Python code. */
+/* Gives each function the key that cProfile gives it. Keys are never freed, so they can be read
+ * without the GIL; making one needs it, and may run Python code. */
 #pragma once
 
 #include <Python.h>
@@ -7,17 +7,19 @@
 #include "writer/python/trace/thread_stats.h"
 
 /* Code in `folder` is this package's own. */
-bool pc_labels_init(PyObject *folder);
+bool pc_function_keys_init(PyObject *folder);
 
 /* These give NULL for what no profile shows, and if memory ran out. They set no exception. */
 
-pc_label pc_label_of_code(PyCodeObject *code);
+pc_function_key pc_function_key_of_code(PyCodeObject *code);
 /* `self` and `module` are as a PyCFunctionObject has them, and may be NULL. */
-pc_label pc_label_of_builtin(const PyMethodDef *method, PyObject *self, PyObject *module);
-/* The label of a built-in with this name. Takes over `name`, which may be NULL. */
-pc_label pc_label_of_name(PyObject *name);
+pc_function_key pc_function_key_of_builtin(const PyMethodDef *method, PyObject *self,
+                                           PyObject *module);
+/* The key of a built-in with this name. Takes over `name`, which may be NULL. */
+pc_function_key pc_function_key_of_name(PyObject *name);
 
 /* Keeps a table of this extension's functions out of every profile. */
-bool pc_labels_hide(const PyMethodDef *methods);
+bool pc_function_keys_hide(const PyMethodDef *methods);
 
-void pc_label_split(pc_label label, pc_bytes *file, int64_t *line, pc_bytes *name);
+void pc_function_key_split(pc_function_key function_key, pc_bytes *file, int64_t *line,
+                           pc_bytes *name);

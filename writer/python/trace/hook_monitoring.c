@@ -51,7 +51,7 @@ static inline pc_traced_thread *traced_thread(void) {
 enum { CODE, OFFSET, CALLABLE, FIRST_ARGUMENT };
 
 static inline void on_start(pc_traced_thread *thread, PyObject *const *args) {
-    pc_thread_enter(thread, pc_label_of_code((PyCodeObject *)args[CODE]), args[CODE]);
+    pc_thread_enter(thread, pc_function_key_of_code((PyCodeObject *)args[CODE]), args[CODE]);
 }
 
 static inline void on_return(pc_traced_thread *thread, PyObject *const *args) {
@@ -72,14 +72,14 @@ static inline const PyMethodDef *method_of(PyObject *const *args) {
 
 static inline void on_call(pc_traced_thread *thread, PyObject *const *args) {
     const PyMethodDef *method = method_of(args);
-    if (!method ||
-        (pc_thread_top(thread) != args[CODE] && !pc_label_of_code((PyCodeObject *)args[CODE])))
+    if (!method || (pc_thread_top(thread) != args[CODE] &&
+                    !pc_function_key_of_code((PyCodeObject *)args[CODE])))
         return;
     const PyCFunctionObject *builtin = (PyCFunctionObject *)args[CALLABLE];
     pc_thread_enter(thread,
                     Py_IS_TYPE(args[CALLABLE], &PyMethodDescr_Type)
-                        ? pc_label_of_builtin(method, args[FIRST_ARGUMENT], NULL)
-                        : pc_label_of_builtin(method, builtin->m_self, builtin->m_module),
+                        ? pc_function_key_of_builtin(method, args[FIRST_ARGUMENT], NULL)
+                        : pc_function_key_of_builtin(method, builtin->m_self, builtin->m_module),
                     method);
 }
 

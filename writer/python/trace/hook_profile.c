@@ -1,5 +1,5 @@
 /* Up to Python 3.11 a thread has one profile function. Ours takes that place and passes every event
- * on to the program's own, the guest. The function's object stays the guest's, so sys.getprofile
+ * on to the program's own. The function's object stays the program's, so sys.getprofile
  * shows what it would without us.
  *
  * When the program sets another function, an audit event tells us just before. We then borrow the
@@ -14,7 +14,8 @@
 static bool is_our_change;
 static uint64_t newest_adopted;
 
-static int on_profile_event(PyObject *guest_object, PyFrameObject *frame, int what, PyObject *arg);
+static int on_profile_event(PyObject *programs_object, PyFrameObject *frame, int what,
+                            PyObject *arg);
 
 /* `setter` may let go of the object before it takes it again. */
 static void set_function(int (*setter)(PyThreadState *, Py_tracefunc, PyObject *),
@@ -28,14 +29,15 @@ static void set_function(int (*setter)(PyThreadState *, Py_tracefunc, PyObject *
 }
 
 /* memray drops its Python stacks when it finds another function in its place. */
-static void warn_if_memray(Py_tracefunc guest) {
-    static atomic_bool is_told;
+static void warn_if_memray(Py_tracefunc programs) {
+    static atomic_bool has_warned;
     static Py_tracefunc checked;
     Dl_info library;
-    if (guest && guest != checked && dladdr(guest, &library) &&
+    if (programs && programs != checked && dladdr(programs, &library) &&
         strstr(library.dli_fname, "/_memray."))
-        pc_warn_once(&is_told, "before Python 3.12, memray gets no stacks beside the trace engine");
-    checked = guest ? guest : checked;
+        pc_warn_once(&has_warned,
+                     "before Python 3.12, memray gets no stacks beside the trace engine");
+    checked = programs ? programs : checked;
 }
 
 static void update_thread(PyThreadState *state) {
@@ -44,9 +46,9 @@ static void update_thread(PyThreadState *state) {
     if (!thread || is_hooked == pc_thread_is_traced(thread))
         return;
     if (!is_hooked)
-        thread->guest_profile = state->c_profilefunc;
-    warn_if_memray(thread->guest_profile);
-    set_function(_PyEval_SetProfile, state, is_hooked ? thread->guest_profile : on_profile_event,
+        thread->programs_profile = state->c_profilefunc;
+    warn_if_memray(thread->programs_profile);
+    set_function(_PyEval_SetProfile, state, is_hooked ? thread->programs_profile : on_profile_event,
                  state->c_profileobj);
 }
 
@@ -60,7 +62,7 @@ static void update_threads_after(uint64_t id) {
 
 static bool is_own_frame(PyFrameObject *frame) {
     PyCodeObject *code = PyFrame_GetCode(frame);
-    bool is_own = !pc_label_of_code(code);
+    bool is_own = !pc_function_key_of_code(code);
     Py_DECREF(code);
     return is_own;
 }
@@ -70,9 +72,9 @@ static inline void record_builtin(pc_traced_thread *thread, PyFrameObject *frame
     if (what != PyTrace_C_CALL)
         pc_thread_leave_top(thread, builtin->m_ml);
     else if (pc_thread_top(thread) == frame || !is_own_frame(frame))
-        pc_thread_enter(thread,
-                        pc_label_of_builtin(builtin->m_ml, builtin->m_self, builtin->m_module),
-                        builtin->m_ml);
+        pc_thread_enter(
+            thread, pc_function_key_of_builtin(builtin->m_ml, builtin->m_self, builtin->m_module),
+            builtin->m_ml);
 }
 
 static inline void record(pc_traced_thread *thread, PyFrameObject *frame, int what, PyObject *arg) {
@@ -80,7 +82,7 @@ static inline void record(pc_traced_thread *thread, PyFrameObject *frame, int wh
         pc_thread_leave(thread, frame);
     } else if (what == PyTrace_CALL) {
         PyCodeObject *code = PyFrame_GetCode(frame);
-        pc_thread_enter(thread, pc_label_of_code(code), frame);
+        pc_thread_enter(thread, pc_function_key_of_code(code), frame);
         Py_DECREF(code);
     } else if (PyCFunction_Check(arg)) {
         record_builtin(thread, frame, what, (PyCFunctionObject *)arg);
@@ -95,7 +97,8 @@ static inline bool has_started_thread(int what, PyObject *arg) {
     return name[0] == 's' && name[1] == 't' && strncmp(name, "start_new", strlen("start_new")) == 0;
 }
 
-static int on_profile_event(PyObject *guest_object, PyFrameObject *frame, int what, PyObject *arg) {
+static int on_profile_event(PyObject *programs_object, PyFrameObject *frame, int what,
+                            PyObject *arg) {
     pc_traced_thread *thread = pc_thread_current();
     if (!thread)
         return 0;
@@ -103,7 +106,8 @@ static int on_profile_event(PyObject *guest_object, PyFrameObject *frame, int wh
         record(thread, frame, what, arg);
     if (has_started_thread(what, arg) && pc_tracing_all())
         update_threads_after(newest_adopted);
-    return thread->guest_profile ? thread->guest_profile(guest_object, frame, what, arg) : 0;
+    return thread->programs_profile ? thread->programs_profile(programs_object, frame, what, arg)
+                                    : 0;
 }
 
 /* Says whether the frame reported every instruction before. */
@@ -117,12 +121,13 @@ static bool trace_instructions(PyFrameObject *frame, bool is_wanted) {
     return before == Py_True;
 }
 
-static int take_place_back(PyObject *guest_object, PyFrameObject *frame, int what, PyObject *arg) {
+static int take_place_back(PyObject *programs_object, PyFrameObject *frame, int what,
+                           PyObject *arg) {
     PyThreadState *state = PyThreadState_Get();
     pc_traced_thread *thread = pc_thread_current();
     bool is_only_ours = what == PyTrace_OPCODE && frame == thread->stepped_frame;
     if (state->c_tracefunc == take_place_back) {
-        set_function(_PyEval_SetTrace, state, thread->guest_trace, guest_object);
+        set_function(_PyEval_SetTrace, state, thread->programs_trace, programs_object);
         if (thread->stepped_frame)
             trace_instructions(thread->stepped_frame, false);
         Py_CLEAR(thread->stepped_frame);
@@ -132,8 +137,8 @@ static int take_place_back(PyObject *guest_object, PyFrameObject *frame, int wha
     } else {
         is_only_ours = what == PyTrace_OPCODE; /* the second event of one instruction */
     }
-    return thread->guest_trace && !is_only_ours
-               ? thread->guest_trace(guest_object, frame, what, arg)
+    return thread->programs_trace && !is_only_ours
+               ? thread->programs_trace(programs_object, frame, what, arg)
                : 0;
 }
 
@@ -154,7 +159,7 @@ static int on_audit_event(const char *event, PyObject *args, void *context) {
         Py_INCREF(frame);
         Py_XSETREF(thread->stepped_frame, frame);
     }
-    thread->guest_trace = state->c_tracefunc;
+    thread->programs_trace = state->c_tracefunc;
     set_function(_PyEval_SetTrace, state, take_place_back, state->c_traceobj);
     return 0;
 }

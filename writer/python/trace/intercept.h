@@ -1,5 +1,5 @@
-/* Ways into the interpreter that the program cannot see: no object is replaced, and no frame is
- * added. All of it needs the GIL. */
+/* Hooks into the interpreter in ways that the program cannot see: no object is replaced, and no
+ * frame is added. All of it needs the GIL. */
 #pragma once
 
 #include <Python.h>

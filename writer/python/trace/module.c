@@ -114,12 +114,14 @@ static bool prepare_for_forks(void) {
     static PyMethodDef after_fork = {"retire_threads", retire_threads, METH_NOARGS};
     pthread_atfork(NULL, NULL, pc_snapshot_lock_reset);
     PyObject *os = PyImport_ImportModule("os");
-    PyObject *enlist = os ? PyObject_GetAttrString(os, "register_at_fork") : NULL;
-    PyObject *keywords =
-        enlist ? Py_BuildValue("{sN}", "after_in_child", PyCFunction_New(&after_fork, NULL)) : NULL;
-    PyObject *result = keywords ? PyObject_VectorcallDict(enlist, NULL, 0, keywords) : NULL;
+    PyObject *register_at_fork = os ? PyObject_GetAttrString(os, "register_at_fork") : NULL;
+    PyObject *keywords = register_at_fork ? Py_BuildValue("{sN}", "after_in_child",
+                                                          PyCFunction_New(&after_fork, NULL))
+                                          : NULL;
+    PyObject *result =
+        keywords ? PyObject_VectorcallDict(register_at_fork, NULL, 0, keywords) : NULL;
     Py_XDECREF(os);
-    Py_XDECREF(enlist);
+    Py_XDECREF(register_at_fork);
     Py_XDECREF(keywords);
     Py_XDECREF(result);
     return result;
@@ -129,13 +131,16 @@ static bool hide_own_code(void) {
     PyObject *package = PyImport_ImportModule("profconcat");
     PyObject *file = package ? PyModule_GetFilenameObject(package) : NULL;
     PyObject *folder = file ? PyObject_CallMethod(file, "removesuffix", "s", "__init__.py") : NULL;
-    bool ok = folder &&
-              ((pc_labels_init(folder) && pc_labels_hide(functions) &&
-                pc_labels_hide(pc_dumper_functions) && pc_labels_hide(pc_tracer_type.tp_methods)) ||
-               PyErr_NoMemory());
     Py_XDECREF(package);
     Py_XDECREF(file);
-    Py_XDECREF(folder);
+    if (!folder)
+        return false;
+    bool ok = pc_function_keys_init(folder) && pc_function_keys_hide(functions) &&
+              pc_function_keys_hide(pc_periodic_dump_functions) &&
+              pc_function_keys_hide(pc_tracer_type.tp_methods);
+    Py_DECREF(folder);
+    if (!ok)
+        PyErr_NoMemory();
     return ok;
 }
 
@@ -158,7 +163,7 @@ PyMODINIT_FUNC PyInit__trace(void) {
     identity = pc_identity_detect();
     PyObject *module = require_gil() ? PyModule_Create(&definition) : NULL;
     if (module && PyModule_AddType(module, &pc_tracer_type) == 0 &&
-        PyModule_AddFunctions(module, pc_dumper_functions) == 0 && hide_own_code() &&
+        PyModule_AddFunctions(module, pc_periodic_dump_functions) == 0 && hide_own_code() &&
         pc_regions_add(module) && prepare_for_forks())
         return module;
     Py_XDECREF(module);

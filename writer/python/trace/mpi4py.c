@@ -7,7 +7,7 @@
 
 typedef struct {
     vectorcallfunc original; /* NULL in builds for the stable ABI, which call through the type */
-    pc_label label;
+    pc_function_key function_key;
     PyObject *name, *stand_in;
 } watched;
 
@@ -25,11 +25,11 @@ static watched *find(PyObject *function) {
     return id < functions.len && functions.items[id].name ? &functions.items[id] : NULL;
 }
 
-static void enter(PyObject *function, pc_label label) {
+static void enter(PyObject *function, pc_function_key function_key) {
     pc_traced_thread *thread =
         pc_open_starts && !PyThreadState_Get()->tracing ? pc_thread_current() : NULL;
     if (thread)
-        pc_thread_enter(thread, label, function);
+        pc_thread_enter(thread, function_key, function);
 }
 
 static PyObject *leave(PyObject *function, PyObject *result) {
@@ -105,7 +105,7 @@ static PyObject *on_vectorcall(PyObject *function, PyObject *const *args, size_t
     if (wants_stand_in(function))
         return vectorcall_through_stand_in(function, args, PyVectorcall_NARGS(count), names);
     vectorcallfunc original = found->original;
-    enter(function, found->label);
+    enter(function, found->function_key);
     return leave(function, original(function, args, count, names));
 }
 
@@ -115,7 +115,7 @@ static PyObject *on_type_call(PyObject *function, PyObject *args, PyObject *keyw
         return original_type_call(function, args, keywords);
     if (wants_stand_in(function))
         return call_through_stand_in(function, args, keywords);
-    enter(function, found->label);
+    enter(function, found->function_key);
     return leave(function, original_type_call(function, args, keywords));
 }
 
@@ -133,13 +133,13 @@ static void divert(PyObject *function, watched *entry) {
     }
 }
 
-/* Its label is the one that cProfile gives the same function of mpi4py 3. */
+/* Its key is the one that cProfile gives the same function of mpi4py 3. */
 static void watch(PyObject *function, const char *class_name, PyObject *name) {
     if (!pc_bytes_ends(pc_bytes_of(Py_TYPE(function)->tp_name), "cython_function_or_method") ||
         !PyUnicode_Check(name) || find(function))
         return;
     watched entry = {
-        .label = pc_label_of_name(
+        .function_key = pc_function_key_of_name(
             class_name
                 ? PyUnicode_FromFormat("<method '%U' of '" MODULE ".%s' objects>", name, class_name)
                 : PyUnicode_FromFormat("<built-in method " MODULE ".%U>", name)),
@@ -188,7 +188,8 @@ static void watch_module(PyObject *module) {
 static pc_diversion exec_dynamic;
 
 static PyObject *import(PyObject *self, PyObject *module) {
-    enter(module, pc_label_of_name(PyUnicode_FromString("<built-in method " MODULE ".import>")));
+    enter(module,
+          pc_function_key_of_name(PyUnicode_FromString("<built-in method " MODULE ".import>")));
     return leave(module, exec_dynamic.original(self, module));
 }
 

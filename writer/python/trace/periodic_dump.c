@@ -21,8 +21,8 @@ static PyObject *source;
 static PyObject *stop_source;
 
 typedef struct {
-    pc_lane_cells cells; /* of the tracer */
-    pc_buffer dump;      /* of any other source */
+    pc_thread_stats_cells cells; /* of the tracer */
+    pc_buffer dump;              /* of any other source */
     pc_buffer regions;
 } snapshot;
 
@@ -71,11 +71,11 @@ static bool ask_source(pc_error *err) {
 static bool take_snapshot(void *context, pc_dump_reason reason, pc_error *err) {
     (void)context;
     return (tracer || ask_source(err)) &&
-           pc_snapshot_lock_look(reason == PC_DUMP_SIGNAL, copy_totals, err);
+           pc_snapshot_lock_read(reason == PC_DUMP_SIGNAL, copy_totals, err);
 }
 
 static bool write_snapshot(void *context, pc_buffer *out, pc_error *err) {
-    static atomic_bool is_told;
+    static atomic_bool has_warned;
     (void)context;
     if (tracer && !pc_thread_stats_cells_write(&latest.cells, out, err))
         return false;
@@ -83,7 +83,7 @@ static bool write_snapshot(void *context, pc_buffer *out, pc_error *err) {
     if (is_pstats)
         pc_buffer_add_bytes(out, pc_buffer_bytes(&latest.regions));
     else if (latest.regions.len)
-        pc_warn_once(&is_told,
+        pc_warn_once(&has_warned,
                      "regions are left out: only the engines trace and cprofile keep them");
     return true;
 }
@@ -125,7 +125,7 @@ static void *dump_last(void *unused) {
 /* The dump may need a lock that is never released: one that this thread held when a signal came, or
  * the GIL of a thread that waits for this one. So it is left to a thread that can be given up,
  * unless that would need the GIL from this one. */
-static void dump_before_death(double patience) {
+static void dump_before_death(double timeout) {
     if (!is_writing() || !Py_IsInitialized())
         return;
     pthread_t thread;
@@ -133,7 +133,7 @@ static void dump_before_death(double patience) {
     if (!tracer && PyGILState_GetThisThreadState())
         dump_last(NULL);
     else if (pc_thread_start(&thread, dump_last, NULL, &ignored))
-        pc_thread_join(thread, pc_clock_now() + patience);
+        pc_thread_join(thread, pc_clock_now() + timeout);
 }
 
 static PyObject *start_writer(PyObject *module, PyObject *args, PyObject *keywords) {
@@ -197,7 +197,7 @@ static PyObject *finish_writer(PyObject *module, PyObject *unused) {
     Py_RETURN_NONE;
 }
 
-PyMethodDef pc_dumper_functions[] = {
+PyMethodDef pc_periodic_dump_functions[] = {
     {"start_writer", (PyCFunction)(void (*)(void))start_writer, METH_VARARGS | METH_KEYWORDS},
     {"resume_writer", resume_writer, METH_NOARGS},
     {"dump_now", dump_now, METH_NOARGS},

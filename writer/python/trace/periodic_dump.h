@@ -4,4 +4,4 @@
 #include <Python.h>
 
 /* The functions that profconcat/_trace.pyi describes. */
-extern PyMethodDef pc_dumper_functions[];
+extern PyMethodDef pc_periodic_dump_functions[];

@@ -23,17 +23,18 @@ static bool parse_amount(PyObject *amount, pc_value *value) {
            PyErr_Format(PyExc_ValueError, "%R cannot be counted", amount);
 }
 
-static PyObject *tally(PyObject *module, PyObject *args) {
+static PyObject *add_to_counter(PyObject *module, PyObject *args) {
     (void)module;
     const char *key;
     PyObject *amount;
     pc_value value;
-    return PyArg_ParseTuple(args, "sO:tally", &key, &amount) && parse_amount(amount, &value)
+    return PyArg_ParseTuple(args, "sO:add_to_counter", &key, &amount) &&
+                   parse_amount(amount, &value)
                ? add(key, value, 0)
                : NULL;
 }
 
-/* It is in C so that no other thread gets between the count of pauses and the tally. */
+/* It is in C so that no other thread gets between the count of pauses and the counter. */
 typedef struct clock_object {
     PyObject ob_base;
     char *key;
@@ -106,7 +107,7 @@ void pc_regions_restart_in_child(void) {
 }
 
 bool pc_regions_add(PyObject *module) {
-    static PyMethodDef functions[] = {{"tally", tally, METH_VARARGS}, {0}};
+    static PyMethodDef functions[] = {{"add_to_counter", add_to_counter, METH_VARARGS}, {0}};
     return PyModule_AddType(module, &clock_type) == 0 &&
            PyModule_AddFunctions(module, functions) == 0;
 }

@@ -1,4 +1,5 @@
-/* What profconcat/_regions.py needs of tallies.h: the function tally and the class Clock. */
+/* Offers counters.h to profconcat/_regions.py, as the function add_to_counter and the class Clock.
+ */
 #pragma once
 
 #include <Python.h>

@@ -9,11 +9,11 @@ enum { SPINS = 200 };
 static const double pause_seconds = 20e-6;
 static const double urgent_seconds = 0.005;
 
-atomic_flag pc_snapshot_lock_counts = ATOMIC_FLAG_INIT;
+atomic_flag pc_counts_lock = ATOMIC_FLAG_INIT;
 static pthread_mutex_t layout = PTHREAD_MUTEX_INITIALIZER;
 static sigset_t holders_mask;
 
-void pc_snapshot_lock_lock_layout(void) {
+void pc_lock_layout(void) {
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
@@ -22,7 +22,7 @@ void pc_snapshot_lock_lock_layout(void) {
     holders_mask = before;
 }
 
-void pc_snapshot_lock_unlock_layout(void) {
+void pc_unlock_layout(void) {
     sigset_t before = holders_mask;
     pthread_mutex_unlock(&layout);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -31,8 +31,7 @@ void pc_snapshot_lock_unlock_layout(void) {
 static bool try_counts(double seconds) {
     double deadline = pc_clock_now() + seconds;
     for (unsigned tries = 0;
-         atomic_flag_test_and_set_explicit(&pc_snapshot_lock_counts, memory_order_acquire);
-         tries++) {
+         atomic_flag_test_and_set_explicit(&pc_counts_lock, memory_order_acquire); tries++) {
         if (pc_clock_now() > deadline)
             return false;
         if (tries > SPINS)
@@ -41,21 +40,21 @@ static bool try_counts(double seconds) {
     return true;
 }
 
-void pc_snapshot_lock_await_counts(void) {
+void pc_await_counts(void) {
     try_counts(INFINITY);
 }
 
-bool pc_snapshot_lock_look(bool is_urgent, bool (*look)(void *context), void *context) {
-    pc_snapshot_lock_lock_layout();
+bool pc_snapshot_lock_read(bool is_urgent, bool (*read_totals)(void *context), void *context) {
+    pc_lock_layout();
     bool has_counts = try_counts(is_urgent ? urgent_seconds : INFINITY);
-    bool ok = look(context);
+    bool ok = read_totals(context);
     if (has_counts)
-        pc_snapshot_lock_unlock_counts();
-    pc_snapshot_lock_unlock_layout();
+        pc_unlock_counts();
+    pc_unlock_layout();
     return ok;
 }
 
 void pc_snapshot_lock_reset(void) {
     pthread_mutex_init(&layout, NULL);
-    pc_snapshot_lock_unlock_counts();
+    pc_unlock_counts();
 }

@@ -8,25 +8,25 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-extern atomic_flag pc_snapshot_lock_counts;
+extern atomic_flag pc_counts_lock;
 
-void pc_snapshot_lock_lock_layout(void);
-void pc_snapshot_lock_unlock_layout(void);
-void pc_snapshot_lock_await_counts(void);
+void pc_lock_layout(void);
+void pc_unlock_layout(void);
+void pc_await_counts(void);
 
-static inline void pc_snapshot_lock_lock_counts(void) {
-    if (atomic_flag_test_and_set_explicit(&pc_snapshot_lock_counts, memory_order_acquire))
-        pc_snapshot_lock_await_counts();
+static inline void pc_lock_counts(void) {
+    if (atomic_flag_test_and_set_explicit(&pc_counts_lock, memory_order_acquire))
+        pc_await_counts();
 }
 
-static inline void pc_snapshot_lock_unlock_counts(void) {
-    atomic_flag_clear_explicit(&pc_snapshot_lock_counts, memory_order_release);
+static inline void pc_unlock_counts(void) {
+    atomic_flag_clear_explicit(&pc_counts_lock, memory_order_release);
 }
 
-/* Calls `look` while nothing changes, and gives its result. With `is_urgent`, the holder of the
- * counts may be standing still in a signal handler; they are then read as they are, at worst one
- * call off. */
-bool pc_snapshot_lock_look(bool is_urgent, bool (*look)(void *context), void *context);
+/* Calls `read_totals` while nothing changes, and gives its result. With `is_urgent`, the holder of
+ * the counts may be standing still in a signal handler; they are then read as they are, at worst
+ * one call off. */
+bool pc_snapshot_lock_read(bool is_urgent, bool (*read_totals)(void *context), void *context);
 
 /* For a forked child, which lacks the thread that may have held the locks. */
 void pc_snapshot_lock_reset(void);

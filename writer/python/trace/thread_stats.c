@@ -3,57 +3,57 @@
 #include "writer/common/tsc_clock.h"
 #include "writer/python/trace/snapshot_lock.h"
 
-static pc_tsc_clock stopwatch; /* under the GIL */
+static pc_tsc_clock tsc_clock; /* under the GIL */
 
 /* Room for one more call, with a new row and a new edge. The caller holds the layout. */
-static bool reserve(pc_thread_stats *lane) {
+static bool reserve(pc_thread_stats *stats) {
     enum { FIRST_ROOM = 32 };
-    return PC_RESERVE(lane->stack, PC_MAX(lane->stack.len + 1, FIRST_ROOM)) &&
-           PC_RESERVE(lane->cells, PC_MAX(lane->cells.len + 2, FIRST_ROOM));
+    return PC_RESERVE(stats->stack, PC_MAX(stats->stack.len + 1, FIRST_ROOM)) &&
+           PC_RESERVE(stats->cells, PC_MAX(stats->cells.len + 2, FIRST_ROOM));
 }
 
-static inline bool has_room(const pc_thread_stats *lane) {
-    return lane->stack.len < lane->stack.cap && lane->cells.len + 2 <= lane->cells.cap;
+static inline bool has_room(const pc_thread_stats *stats) {
+    return stats->stack.len < stats->stack.cap && stats->cells.len + 2 <= stats->cells.cap;
 }
 
-static uint32_t add_cell(pc_thread_stats *lane, pc_cell_key key, uint32_t row) {
-    uint32_t id = PC_INTERN(lane->keys, &key);
-    if (id != lane->cells.len)
+static uint32_t add_cell(pc_thread_stats *stats, pc_cell_key key, uint32_t row) {
+    uint32_t id = PC_INTERN(stats->keys, &key);
+    if (id != stats->cells.len)
         return id;
-    lane->cells.items[id] =
+    stats->cells.items[id] =
         (pc_thread_stats_cell){key.caller, key.callee, .row = key.caller ? row : id};
-    pc_snapshot_lock_lock_counts();
-    lane->cells.len++;
-    pc_snapshot_lock_unlock_counts();
+    pc_lock_counts();
+    stats->cells.len++;
+    pc_unlock_counts();
     return id;
 }
 
 /* The cell of `key`, made together with its row if it is new. There is room for both. */
-static uint32_t make_cell(pc_thread_stats *lane, pc_cell_key key) {
-    uint32_t row = add_cell(lane, (pc_cell_key){NULL, key.callee}, PC_NONE);
-    return row != PC_NONE && key.caller ? add_cell(lane, key, row) : row;
+static uint32_t make_cell(pc_thread_stats *stats, pc_cell_key key) {
+    uint32_t row = add_cell(stats, (pc_cell_key){NULL, key.callee}, PC_NONE);
+    return row != PC_NONE && key.caller ? add_cell(stats, key, row) : row;
 }
 
-static inline uint32_t find_cell(const pc_thread_stats *lane, pc_cell_key key) {
-    const pc_hash_index *index = &lane->keys.index;
+static inline uint32_t find_cell(const pc_thread_stats *stats, pc_cell_key key) {
+    const pc_hash_index *index = &stats->keys.index;
     if (!index->buckets)
         return PC_NONE;
     for (size_t at = pc_hash_key(&key, sizeof key);; at++) {
         uint32_t id = index->buckets[at & index->mask].id_plus_one - 1;
-        if (id == PC_NONE || (lane->cells.items[id].callee == key.callee &&
-                              lane->cells.items[id].caller == key.caller))
+        if (id == PC_NONE || (stats->cells.items[id].callee == key.callee &&
+                              stats->cells.items[id].caller == key.caller))
             return id;
     }
 }
 
-static uint32_t make_room(pc_thread_stats *lane, pc_cell_key key) {
-    if (!has_room(lane)) {
-        pc_snapshot_lock_lock_layout();
-        reserve(lane);
-        pc_snapshot_lock_unlock_layout();
+static uint32_t make_room(pc_thread_stats *stats, pc_cell_key key) {
+    if (!has_room(stats)) {
+        pc_lock_layout();
+        reserve(stats);
+        pc_unlock_layout();
     }
-    uint32_t id = has_room(lane) ? make_cell(lane, key) : PC_NONE;
-    lane->is_incomplete |= id == PC_NONE;
+    uint32_t id = has_room(stats) ? make_cell(stats, key) : PC_NONE;
+    stats->is_incomplete |= id == PC_NONE;
     return id;
 }
 
@@ -78,62 +78,63 @@ static inline int64_t close_call(pc_thread_stats_cell *cells, const pc_open_call
     return elapsed;
 }
 
-void pc_thread_stats_enter(pc_thread_stats *lane, pc_label label, const void *token) {
-    size_t depth = lane->stack.len;
-    pc_cell_key key = {depth ? lane->cells.items[lane->stack.items[depth - 1].row].callee : NULL,
-                       label};
-    uint32_t edge = find_cell(lane, key);
-    if ((edge == PC_NONE || depth == lane->stack.cap) && (edge = make_room(lane, key)) == PC_NONE)
+void pc_thread_stats_enter(pc_thread_stats *stats, pc_function_key function_key,
+                           const void *token) {
+    size_t depth = stats->stack.len;
+    pc_cell_key key = {depth ? stats->cells.items[stats->stack.items[depth - 1].row].callee : NULL,
+                       function_key};
+    uint32_t edge = find_cell(stats, key);
+    if ((edge == PC_NONE || depth == stats->stack.cap) && (edge = make_room(stats, key)) == PC_NONE)
         return;
-    pc_thread_stats_cell *cells = lane->cells.items;
+    pc_thread_stats_cell *cells = stats->cells.items;
     uint32_t row = cells[edge].row;
-    int64_t now = pc_tsc_clock_read(&stopwatch);
-    pc_snapshot_lock_lock_counts();
+    int64_t now = pc_tsc_clock_read(&tsc_clock);
+    pc_lock_counts();
     open_cell(&cells[row]);
     if (edge != row)
         open_cell(&cells[edge]);
-    lane->stack.items[depth] = (pc_open_call){token, edge, row, now, 0};
-    atomic_signal_fence(memory_order_release); /* an urgent look sees only whole calls */
-    lane->stack.len = depth + 1;
-    pc_snapshot_lock_unlock_counts();
+    stats->stack.items[depth] = (pc_open_call){token, edge, row, now, 0};
+    atomic_signal_fence(memory_order_release); /* an urgent read sees only whole calls */
+    stats->stack.len = depth + 1;
+    pc_unlock_counts();
 }
 
-static inline void unwind(pc_thread_stats *lane, size_t depth) {
-    int64_t now = pc_tsc_clock_read(&stopwatch);
+static inline void unwind(pc_thread_stats *stats, size_t depth) {
+    int64_t now = pc_tsc_clock_read(&tsc_clock);
     int64_t elapsed = 0;
-    pc_snapshot_lock_lock_counts();
-    while (lane->stack.len > depth)
+    pc_lock_counts();
+    while (stats->stack.len > depth)
         elapsed =
-            close_call(lane->cells.items, &lane->stack.items[--lane->stack.len], elapsed, now);
+            close_call(stats->cells.items, &stats->stack.items[--stats->stack.len], elapsed, now);
     if (depth)
-        lane->stack.items[depth - 1].in_callees += elapsed;
-    pc_snapshot_lock_unlock_counts();
+        stats->stack.items[depth - 1].in_callees += elapsed;
+    pc_unlock_counts();
 }
 
-void pc_thread_stats_leave(pc_thread_stats *lane, const void *token) {
-    for (size_t depth = lane->stack.len; depth--;)
-        if (lane->stack.items[depth].token == token) {
-            unwind(lane, depth);
+void pc_thread_stats_leave(pc_thread_stats *stats, const void *token) {
+    for (size_t depth = stats->stack.len; depth--;)
+        if (stats->stack.items[depth].token == token) {
+            unwind(stats, depth);
             return;
         }
 }
 
-void pc_thread_stats_close(pc_thread_stats *lane) {
-    unwind(lane, 0);
+void pc_thread_stats_close(pc_thread_stats *stats) {
+    unwind(stats, 0);
 }
 
-void pc_thread_stats_clear(pc_thread_stats *lane) {
-    int64_t now = pc_tsc_clock_read(&stopwatch);
-    pc_snapshot_lock_lock_counts();
-    for (pc_thread_stats_cell *cell = lane->cells.items; cell < lane->cells.items + lane->cells.len;
-         cell++)
+void pc_thread_stats_clear(pc_thread_stats *stats) {
+    int64_t now = pc_tsc_clock_read(&tsc_clock);
+    pc_lock_counts();
+    for (pc_thread_stats_cell *cell = stats->cells.items;
+         cell < stats->cells.items + stats->cells.len; cell++)
         cell->calls = cell->primitive_calls = cell->self = cell->cumulative = 0;
-    for (size_t i = 0; i < lane->stack.len; i++) {
-        lane->stack.items[i].start = now;
-        lane->stack.items[i].in_callees = 0;
+    for (size_t i = 0; i < stats->stack.len; i++) {
+        stats->stack.items[i].start = now;
+        stats->stack.items[i].in_callees = 0;
     }
-    lane->is_incomplete = false;
-    pc_snapshot_lock_unlock_counts();
+    stats->is_incomplete = false;
+    pc_unlock_counts();
 }
 
 void pc_thread_stats_add(pc_thread_stats *sum, const pc_thread_stats *more) {
@@ -152,25 +153,25 @@ void pc_thread_stats_add(pc_thread_stats *sum, const pc_thread_stats *more) {
     }
 }
 
-bool pc_thread_stats_copy(const pc_thread_stats *lane, pc_lane_cells *out) {
-    /* With room for the cells that a thread may add during an urgent look. */
-    size_t count = lane->cells.len;
-    if (lane->is_incomplete || !PC_RESERVE(*out, out->len + lane->cells.cap + 1))
+bool pc_thread_stats_copy(const pc_thread_stats *stats, pc_thread_stats_cells *out) {
+    /* With room for the cells that a thread may add during an urgent read. */
+    size_t count = stats->cells.len;
+    if (stats->is_incomplete || !PC_RESERVE(*out, out->len + stats->cells.cap + 1))
         return false;
     pc_thread_stats_cell *copy = out->items + out->len;
     if (count)
-        memcpy(copy, lane->cells.items, count * sizeof *copy);
+        memcpy(copy, stats->cells.items, count * sizeof *copy);
     out->len += count;
-    int64_t now = PC_MAX(pc_tsc_clock_exact(), stopwatch.latest);
+    int64_t now = PC_MAX(pc_tsc_clock_exact(), tsc_clock.latest);
     int64_t elapsed = 0;
-    for (size_t depth = lane->stack.len; depth--;)
-        elapsed = close_call(copy, &lane->stack.items[depth], elapsed, now);
+    for (size_t depth = stats->stack.len; depth--;)
+        elapsed = close_call(copy, &stats->stack.items[depth], elapsed, now);
     return true;
 }
 
-void pc_thread_stats_free(pc_thread_stats *lane) {
-    PC_KEYS_FREE(lane->keys);
-    free(lane->cells.items);
-    free(lane->stack.items);
-    *lane = (pc_thread_stats){0};
+void pc_thread_stats_free(pc_thread_stats *stats) {
+    PC_KEYS_FREE(stats->keys);
+    free(stats->cells.items);
+    free(stats->stack.items);
+    *stats = (pc_thread_stats){0};
 }

@@ -1,4 +1,5 @@
-/* Which tracer follows which thread. All of it needs the GIL, but for pc_tracer_copy. */
+/* Keeps track of which tracer records which thread. All of it needs the GIL, but for
+ * pc_tracer_copy. */
 #pragma once
 
 #include "writer/python/trace/function_keys.h"
@@ -9,23 +10,25 @@ typedef struct {
     pc_thread_stats retired; /* the sum of the threads that have ended */
 } pc_tracer;
 
+/* What one tracer records of one thread. */
 typedef struct {
-    pc_thread_stats lane;
+    pc_thread_stats stats;
     pc_tracer *tracer;
     unsigned starts; /* for this thread alone */
-} pc_follower;
+} pc_recording;
 
-typedef PC_VECTOR(pc_follower *) pc_followers;
+typedef PC_VECTOR(pc_recording *) pc_recordings;
 
 typedef struct {
     uint64_t id; /* of its PyThreadState */
-    pc_followers followers;
-    pc_followers active; /* those of them that record now */
+    pc_recordings recordings;
+    pc_recordings active; /* those of them that record now */
     bool is_hidden;
     /* The rest is hook_profile.c's. */
-    Py_tracefunc guest_profile, guest_trace; /* the program's, while ours stand in their places */
-    PyFrameObject *stepped_frame;            /* reports every instruction only for our sake */
-    const void *displacing_call;             /* the token of the built-in that took our place */
+    Py_tracefunc programs_profile,
+        programs_trace;           /* the program's, while ours stand in their places */
+    PyFrameObject *stepped_frame; /* reports every instruction only for our sake */
+    const void *displacing_call;  /* the token of the built-in that took our place */
 } pc_traced_thread;
 
 extern pc_traced_thread *pc_latest_thread;
@@ -43,26 +46,27 @@ static inline bool pc_thread_is_traced(const pc_traced_thread *thread) {
     return thread && thread->active.len;
 }
 
-static inline void pc_thread_enter(pc_traced_thread *thread, pc_label label, const void *token) {
-    for (size_t i = 0; label && i < thread->active.len; i++)
-        pc_thread_stats_enter(&thread->active.items[i]->lane, label, token);
+static inline void pc_thread_enter(pc_traced_thread *thread, pc_function_key function_key,
+                                   const void *token) {
+    for (size_t i = 0; function_key && i < thread->active.len; i++)
+        pc_thread_stats_enter(&thread->active.items[i]->stats, function_key, token);
 }
 
 static inline void pc_thread_leave(pc_traced_thread *thread, const void *token) {
     for (size_t i = 0; i < thread->active.len; i++)
-        pc_thread_stats_leave(&thread->active.items[i]->lane, token);
+        pc_thread_stats_leave(&thread->active.items[i]->stats, token);
 }
 
 /* For a built-in, whose start may have gone unrecorded inside another call of it. */
 static inline void pc_thread_leave_top(pc_traced_thread *thread, const void *token) {
     for (size_t i = 0; i < thread->active.len; i++)
-        if (pc_thread_stats_top(&thread->active.items[i]->lane) == token)
-            pc_thread_stats_leave(&thread->active.items[i]->lane, token);
+        if (pc_thread_stats_top(&thread->active.items[i]->stats) == token)
+            pc_thread_stats_leave(&thread->active.items[i]->stats, token);
 }
 
 /* The innermost call that a traced thread's first tracer has open, or NULL. */
 static inline const void *pc_thread_top(const pc_traced_thread *thread) {
-    return pc_thread_stats_top(&thread->active.items[0]->lane);
+    return pc_thread_stats_top(&thread->active.items[0]->stats);
 }
 
 /* Stops all recording of the thread, and drops what there is. */
@@ -77,9 +81,9 @@ bool pc_tracer_stop(pc_tracer *tracer, pc_traced_thread *thread);
 void pc_tracer_clear(pc_tracer *tracer);
 /* Of a tracer that is stopped. */
 void pc_tracer_free(pc_tracer *tracer);
-/* Replaces `cells` with the totals so far, with the GIL or in pc_snapshot_lock_look. False if
+/* Replaces `cells` with the totals so far, with the GIL or in pc_snapshot_lock_read. False if
  * memory ran out. */
-bool pc_tracer_copy(const pc_tracer *tracer, pc_lane_cells *cells);
+bool pc_tracer_copy(const pc_tracer *tracer, pc_thread_stats_cells *cells);
 
 /* How many starts of any tracer have not been undone. */
 extern size_t pc_open_starts;

@@ -65,7 +65,7 @@ static PyObject *clear(PyObject *self, PyObject *unused) {
 
 static PyObject *dumps(PyObject *self, PyObject *unused) {
     (void)unused;
-    pc_lane_cells cells = {0};
+    pc_thread_stats_cells cells = {0};
     pc_buffer out = {0};
     pc_error err;
     bool ok = (pc_tracer_copy(tracer_of(self), &cells) || pc_fail_nomem(&err)) &&
