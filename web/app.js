@@ -8,14 +8,14 @@ import { ownName } from "./file_source.js";
 import { FlameView } from "./flame_view.js";
 import { FunctionsView } from "./functions_view.js";
 import { Header, VIEW_TITLES } from "./header.js";
-import { Refusal, UNREACHABLE } from "./live_source.js";
+import { HttpError, UNREACHABLE } from "./live_source.js";
 import { MemoryView } from "./memory_view.js";
 import { Overview } from "./overview_view.js";
 import { RanksView } from "./ranks_view.js";
 import { RunsView } from "./runs_view.js";
 import { tokenForm } from "./token_form.js";
 import { TreeView } from "./tree_view.js";
-import { Watch } from "./live_updates.js";
+import { LiveUpdates } from "./live_updates.js";
 
 /** @import {Scene, Source, View} from "./types.js" */
 
@@ -53,22 +53,22 @@ export class App {
   #banner = h("div", { class: "banner", role: "alert" });
   #notice = h("div", "notice");
   #stage = h("main");
-  #tokenForm = tokenForm(() => this.#watch?.poll());
+  #tokenForm = tokenForm(() => this.#updates?.poll());
   #source;
   #header;
-  #watch;
+  #updates;
 
   /** @param {Source} source */
   constructor(source) {
     this.#source = source;
     this.#header = new Header(source.isLive);
-    this.#watch = source.isLive ? new Watch(source, () => this.#refresh()) : null;
+    this.#updates = source.isLive ? new LiveUpdates(source, () => this.#refresh()) : null;
   }
 
   async start() {
     document.body.append(this.#header.element, this.#banner, this.#notice, this.#stage);
     addEventListener("keydown", (event) => this.#press(event));
-    await this.#watch?.poll();
+    await this.#updates?.poll();
     addEventListener("popstate", () => this.#show());
     this.#isStarted = true;
     await this.#show();
@@ -76,14 +76,14 @@ export class App {
 
   /** Changes that come faster than they can be shown are shown together. A lost daemon cannot wait. */
   #refresh() {
-    if (this.#isBusy && this.#state === this.#watch?.state) this.#isBehind = true;
+    if (this.#isBusy && this.#state === this.#updates?.state) this.#isBehind = true;
     else if (this.#isStarted) this.#show(true);
   }
 
   /** The address that a URL without a view stands for, as those that vmprof's clients are given. */
   #completion() {
     const { run, view, query } = currentAddress();
-    const runs = this.#watch?.runs ?? [];
+    const runs = this.#updates?.runs ?? [];
     const parameters = Object.fromEntries(query);
     if (!this.#source.isLive && !run) return addressOf(ownName(), "overview");
     if (run)
@@ -99,7 +99,7 @@ export class App {
 
   /** @param {boolean} isRefresh */
   async #show(isRefresh = false) {
-    const state = (this.#state = this.#watch?.state ?? "offline");
+    const state = (this.#state = this.#updates?.state ?? "offline");
     const isReady = state === "connected" || state === "offline";
     const completion = (isReady || currentAddress().run) && this.#completion();
     if (completion) return navigate(this.#source.isLive ? `/${completion}` : completion, true);
@@ -112,7 +112,7 @@ export class App {
     ]
       .filter(Boolean)
       .join(" · ");
-    this.#header.showRuns(this.#watch?.runs ?? [], state);
+    this.#header.showRuns(this.#updates?.runs ?? [], state);
     fill(
       this.#banner,
       state === "gone" &&
@@ -144,8 +144,8 @@ export class App {
   async #showView(turn) {
     const { run, view: name, query } = currentAddress();
     const source = this.#source;
-    const runs = this.#watch?.runs ?? [];
-    if (this.#watch?.state === "locked" && !this.#views.size) return;
+    const runs = this.#updates?.runs ?? [];
+    if (this.#updates?.state === "locked" && !this.#views.size) return;
     if (run !== this.#run) this.#leaveRun();
     this.#run = run;
     /** @type {Scene["ask"]} */
@@ -154,10 +154,10 @@ export class App {
       if (turn !== this.#turn) throw SUPERSEDED;
       return answer;
     };
-    const isListed = () => this.#watch?.runs.some((other) => other.name === run) ?? true;
-    if (run && !isListed()) await this.#watch?.poll();
+    const isListed = () => this.#updates?.runs.some((other) => other.name === run) ?? true;
+    if (run && !isListed()) await this.#updates?.poll();
     if (turn !== this.#turn) return;
-    this.#watch?.follow(run);
+    this.#updates?.follow(run);
     if (!run) return this.#stageView("").show(/** @type {Scene} */ ({ runs, query }));
     if (!isListed())
       return this.#showNotice(
@@ -179,7 +179,7 @@ export class App {
           0,
         )
       ];
-    const troubles = this.#watch?.troubles ?? [];
+    const warnings = this.#updates?.warnings ?? [];
     /** @type {Scene} */
     const scene = {
       source,
@@ -189,7 +189,7 @@ export class App {
       summary,
       metric,
       split: Boolean(summary.threads) && query.has("split"),
-      troubles,
+      warnings,
       ask: (topic, parameters) => askPlainly(topic, { metric, ...parameters }),
     };
     this.#header.showChoices(scene, name);
@@ -200,7 +200,7 @@ export class App {
           source.isLive
             ? "No dump with any samples has been read. The page fills as they come. "
             : "The dumps hold no samples. ",
-          troubles.join(" "),
+          warnings.join(" "),
         ),
       );
     await this.#stageView(name).show(scene);
@@ -253,8 +253,8 @@ export class App {
   /** @param {unknown} error @param {boolean} isRefresh */
   #showFailure(error, isRefresh) {
     if (error === SUPERSEDED) return;
-    const isCutOff = error instanceof Refusal && [UNREACHABLE, 401, 503].includes(error.status);
-    if (isCutOff) this.#watch?.retry();
+    const isCutOff = error instanceof HttpError && [UNREACHABLE, 401, 503].includes(error.status);
+    if (isCutOff) this.#updates?.retry();
     if (isCutOff && isRefresh) return;
     // A mistake of the page itself belongs in the console too.
     if (error instanceof TypeError || error instanceof RangeError) console.error(error);

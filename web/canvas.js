@@ -69,7 +69,7 @@ export function showTip(at, title, ...lines) {
 }
 
 /** Clears a canvas, and gives a pen that measures in CSS pixels. @param {HTMLCanvasElement} canvas */
-export function sharpPen(canvas) {
+export function scaledContext(canvas) {
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   pen.reset();
   pen.scale(devicePixelRatio, devicePixelRatio);
@@ -91,7 +91,7 @@ export function drawing(label, paint) {
     const [across, down] = [width, height].map((size) => Math.round(size * devicePixelRatio));
     if (canvas.width !== across || canvas.height !== down)
       Object.assign(canvas, { width: across, height: down });
-    paint(sharpPen(canvas), width, height);
+    paint(scaledContext(canvas), width, height);
   }
   new ResizeObserver(draw).observe(canvas);
   canvas.addEventListener("mouseleave", hideTip);

@@ -5,9 +5,9 @@ import { finderOf } from "./format.js";
 /** @import {Answers, Details, Parameters, Subtree, Source} from "./types.js" */
 
 /** The parameters that tell the answers to one topic apart, beside the metric. */
-const FILED_BY = ["rank", "series", "inverted", "split", "show-all", "leaks"];
+const ANSWER_PARAMETERS = ["rank", "series", "inverted", "split", "show-all", "leaks"];
 
-export const filedAnswers = () => [...document.querySelectorAll("script[data-topic]")];
+export const embeddedAnswers = () => [...document.querySelectorAll("script[data-topic]")];
 
 /** The file's name stands for the run, so that two reports can be told apart. */
 export const ownName = () =>
@@ -51,7 +51,7 @@ function searchSubtree(subtree, { search, id }) {
 
 /** @returns {Source} */
 export function fileSource() {
-  const elements = filedAnswers();
+  const elements = embeddedAnswers();
   /** @type {Map<Element, Promise<any>>} */
   const unpacked = new Map();
   /** @type {string | undefined} made once, since the browser keeps each copy */
@@ -64,7 +64,7 @@ export function fileSource() {
       (element) =>
         element.getAttribute("data-topic") === topic &&
         [null, query.get("metric")].includes(element.getAttribute("data-metric")) &&
-        FILED_BY.every((name) => element.getAttribute(`data-${name}`) === query.get(name)),
+        ANSWER_PARAMETERS.every((name) => element.getAttribute(`data-${name}`) === query.get(name)),
     );
   }
 

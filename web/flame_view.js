@@ -12,7 +12,7 @@ import { byModule, byScore } from "./palette.js";
 
 /** As a zoom, this stands for the largest box that the search finds, or that of a function. */
 export const LARGEST_MATCH = "match";
-const DETAIL_PATIENCE_MS = 80;
+const PREVIEW_DELAY_MS = 80;
 
 export class FlameView {
   /** @type {Subtree | null} */
@@ -94,7 +94,7 @@ export class FlameView {
     // What is loaded shows first only if the detail is late, since drawing it delays the detail.
     const known = subject === this.#subject && zoom && this.#nodes.find((node) => node.id === zoom);
     if (known)
-      this.#previewTimer = setTimeout(() => this.#focusOn(known, zoom), DETAIL_PATIENCE_MS);
+      this.#previewTimer = setTimeout(() => this.#focusOn(known, zoom), PREVIEW_DELAY_MS);
     const subtree = await scene.ask("tree", { ...about, inverted, id: zoom });
     clearTimeout(this.#previewTimer);
     if (!this.#modules.length) {

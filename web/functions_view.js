@@ -13,7 +13,7 @@ import { Table, numberColumn } from "./table.js";
 /** @typedef {Details["details"][number]} Detail */
 
 /** @param {string} title */
-function kinSection(title) {
+function callsSection(title) {
   const heading = h("h3");
   /** @type {Table<Kin>} */
   const table = new Table(title, {
@@ -46,8 +46,8 @@ class FunctionPanel {
   #bars = rankBars("Self value by rank", (rank) => navigate(viewAddress("ranks", { rank })));
   #barsNote = h("p", "note");
   #ranks = h("section", "", h("h3", "", "Self value by rank"), this.#bars.element, this.#barsNote);
-  #callers = kinSection("Callers");
-  #callees = kinSection("Callees");
+  #callers = callsSection("Callers");
+  #callees = callsSection("Callees");
   /** @type {Table<Detail["lines"][number]>} */
   #lineTable = new Table("Lines", { key: (row) => `${row.line} ${row.address}` });
   #lines = h("section", "", h("h3", "", "Lines"), this.#lineTable.element);

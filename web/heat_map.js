@@ -1,6 +1,6 @@
 // Ranks against functions. A cell's colour is how far the rank lies from the typical one, on one
 // scale for all work, so that what costs most time stands out and noise does not.
-import { blend, drawing, hideTip, ink, onKeys, sharpPen, shortened, showTip } from "./canvas.js";
+import { blend, drawing, hideTip, ink, onKeys, scaledContext, shortened, showTip } from "./canvas.js";
 import { RankColumns } from "./charts.js";
 import { h } from "./dom.js";
 import { formatOf, rankName, signed } from "./format.js";
@@ -143,7 +143,7 @@ export class HeatMap {
     const look = [width, canvas.width, canvas.height, ink("paper")].join();
     if (look !== this.#copied) {
       Object.assign(this.#copy, { width: canvas.width, height: canvas.height });
-      this.#paintMap(sharpPen(this.#copy), width, this.#heat);
+      this.#paintMap(scaledContext(this.#copy), width, this.#heat);
       this.#copied = look;
     }
     pen.save();

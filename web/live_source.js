@@ -6,7 +6,7 @@ import { queryOf } from "./router.js";
 const REMEMBERED_ANSWERS = 24;
 export const UNREACHABLE = 0;
 
-export class Refusal extends Error {
+export class HttpError extends Error {
   /** @param {string} message @param {number} status  of HTTP, or UNREACHABLE */
   constructor(message, status) {
     super(message);
@@ -20,13 +20,13 @@ export const runPath = (run) => `/api/v1/runs/${encodeURIComponent(run)}`;
 /** @param {string} path @param {AbortSignal} [signal] */
 export async function request(path, signal) {
   const unreachable = () => {
-    throw new Refusal("The daemon does not answer.", UNREACHABLE);
+    throw new HttpError("The daemon does not answer.", UNREACHABLE);
   };
   const response = await fetch(path, { signal }).catch(unreachable);
   const text = await response.text().catch(unreachable);
   const isJson = response.headers.get("Content-Type") === "application/json";
   if (!response.ok || !isJson)
-    throw new Refusal(isJson ? JSON.parse(text).error : response.statusText, response.status);
+    throw new HttpError(isJson ? JSON.parse(text).error : response.statusText, response.status);
   return { body: JSON.parse(text), headers: response.headers };
 }
 

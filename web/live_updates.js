@@ -1,40 +1,40 @@
 // Keeps in touch with the daemon: whether it is there, and when a run or the list of runs changes.
 import { dateOf } from "./format.js";
-import { Refusal, request, runPath } from "./live_source.js";
+import { HttpError, request, runPath } from "./live_source.js";
 
 /** @import {Run, Source} from "./types.js" */
 
 const POLL_MS = 2000;
-const PATIENCE_MS = 15000; // a frozen daemon or a dead tunnel refuses nothing
+const TIMEOUT_MS = 15000; // a hung daemon or a dead tunnel refuses nothing
 const MOST_STALE_RANKS = 32;
 const UNAUTHORIZED = 401;
 
 /** @param {string} path */
-const askBriefly = (path) => request(path, AbortSignal.timeout(PATIENCE_MS));
+const requestWithTimeout = (path) => request(path, AbortSignal.timeout(TIMEOUT_MS));
 
 async function listRuns() {
   /** @type {Run[]} */
   const runs = [];
   for (let offset = 0; offset !== null;) {
-    const { body } = await askBriefly(`/api/v1/runs?limit=1000&offset=${offset}`);
+    const { body } = await requestWithTimeout(`/api/v1/runs?limit=1000&offset=${offset}`);
     runs.push(...body.runs);
     offset = body.next_offset;
   }
   return runs;
 }
 
-export class Watch {
+export class LiveUpdates {
   /** @type {"connected" | "gone" | "locked"} */
   state = "connected";
   /** @type {Run[]} */
   runs = [];
   /** @type {string[]} */
-  troubles = [];
+  warnings = [];
   #run = "";
   /** @type {Map<string, string>} of each run, the version that remembered answers are about */
   #versions = new Map();
-  #looking = Promise.resolve();
-  #owesChange = false;
+  #polling = Promise.resolve();
+  #hasUnsentChange = false;
   /** @type {EventSource | null} */
   #stream = null;
   #timer = 0;
@@ -50,31 +50,31 @@ export class Watch {
   follow(run) {
     if (run === this.#run) return;
     this.#run = run;
-    this.troubles = [];
+    this.warnings = [];
     this.#close();
     this.#listen();
   }
 
-  /** One look at a time, so that a late answer cannot undo a newer one. */
+  /** One poll at a time, so that a late answer cannot undo a newer one. */
   poll() {
-    return (this.#looking = this.#looking.then(() => this.#look()));
+    return (this.#polling = this.#polling.then(() => this.#poll()));
   }
 
-  /** After a question was lost. If the daemon is there, the next look counts as a change. */
+  /** After a request was lost. If the daemon is there, the next poll counts as a change. */
   async retry() {
     await this.poll();
-    this.#owesChange = true;
+    this.#hasUnsentChange = true;
   }
 
-  async #look() {
-    const facts = () => JSON.stringify([this.state, this.runs, this.troubles]);
-    const before = this.#owesChange ? "" : facts();
-    this.#owesChange = false;
+  async #poll() {
+    const facts = () => JSON.stringify([this.state, this.runs, this.warnings]);
+    const before = this.#hasUnsentChange ? "" : facts();
+    this.#hasUnsentChange = false;
     try {
       this.#take(await listRuns());
-      await this.#readTroubles();
+      await this.#readWarnings();
     } catch (error) {
-      this.state = error instanceof Refusal && error.status === UNAUTHORIZED ? "locked" : "gone";
+      this.state = error instanceof HttpError && error.status === UNAUTHORIZED ? "locked" : "gone";
     }
     this.#listen();
     clearTimeout(this.#timer);
@@ -104,10 +104,10 @@ export class Watch {
     return true;
   }
 
-  async #readTroubles() {
+  async #readWarnings() {
     const name = this.#run;
     if (!this.runs.some((run) => run.name === name && run.watched)) return;
-    const { body, headers } = await askBriefly(`${runPath(name)}/totals`);
+    const { body, headers } = await requestWithTimeout(`${runPath(name)}/totals`);
     const [stale, warning] = ["Stale-Ranks", "Warning"].map((header) =>
       headers.get(`Profconcat-${header}`),
     );
@@ -117,7 +117,7 @@ export class Watch {
     const staleness =
       stale &&
       `Stale: ${dumps ? ranks : "perhaps new ranks"} (no word from the daemon's process ${stale} since ${dateOf(body.stale_since)}).`;
-    if (name === this.#run) this.troubles = [staleness ?? "", warning ?? ""].filter(Boolean);
+    if (name === this.#run) this.warnings = [staleness ?? "", warning ?? ""].filter(Boolean);
   }
 
   #close() {

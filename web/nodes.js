@@ -32,7 +32,7 @@ export function nodesOfSubtree(subtree) {
   const nodes = [];
   for (const given of subtree.nodes) {
     const parent = nodes[given.parent ?? -1] ?? null;
-    const elder = parent?.children.at(-1);
+    const previous = parent?.children.at(-1);
     const node = {
       id: given.id,
       value: given.value,
@@ -48,7 +48,7 @@ export function nodesOfSubtree(subtree) {
       children: [],
       depth: parent ? parent.depth + 1 : 0,
       weight: given.weight ?? given.value,
-      start: elder ? elder.start + elder.weight : (parent?.start ?? 0),
+      start: previous ? previous.start + previous.weight : (parent?.start ?? 0),
     };
     parent?.children.push(node);
     nodes.push(node);

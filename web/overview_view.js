@@ -12,7 +12,7 @@ import { Table } from "./table.js";
 const TOP_FUNCTIONS = 10;
 
 /** @param {Scene} scene */
-function troublesOf({ summary, troubles }) {
+function warningsOf({ summary, warnings }) {
   const { cut, empty, unreadable, not_final } = summary.info;
   const kinds = [
     [summary.missing, "Missing", "no dump was read"],
@@ -25,7 +25,7 @@ function troublesOf({ summary, troubles }) {
     ([ranks, kind, effect]) =>
       ranks && `${kind}: rank${/\D/.test(ranks) ? "s" : ""} ${ranks} (${effect}).`,
   );
-  return [...lines, ...troubles].filter(Boolean);
+  return [...lines, ...warnings].filter(Boolean);
 }
 
 /** @param {Scene} scene */
@@ -76,7 +76,7 @@ export class Overview {
   /** @type {Moment[]} */
   #moments = [];
   #facts = h("div", "facts");
-  #troubles = h("ul", { class: "troubles", "aria-label": "Trouble with ranks" });
+  #warnings = h("ul", { class: "warnings", "aria-label": "Trouble with ranks" });
   #verdict = h("div");
   #verdictCard = card("Imbalance", this.#verdict);
   #legend = h("div", "legend");
@@ -96,7 +96,7 @@ export class Overview {
       "div",
       "cards",
       this.#facts,
-      this.#troubles,
+      this.#warnings,
       this.#verdictCard,
       this.#barsCard,
       card("Top functions", this.#top.element),
@@ -113,7 +113,7 @@ export class Overview {
   /** @param {Scene} scene */
   async show(scene) {
     fill(this.#facts, factsOf(scene));
-    fill(this.#troubles, ...troublesOf(scene).map((line) => h("li", "", line)));
+    fill(this.#warnings, ...warningsOf(scene).map((line) => h("li", "", line)));
     await Promise.all([this.#showBalance(scene), this.#showTop(scene), this.#showHistory(scene)]);
   }
 

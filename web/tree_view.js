@@ -26,7 +26,7 @@ export class TreeView {
   /** @type {Map<string, boolean>} whether the nodes that the reader has toggled are open */
   #toggled = new Map();
   /** @type {Set<string>} the nodes whose small children were asked for */
-  #unabridged = new Set();
+  #expandedRest = new Set();
   /** @type {WeakSet<TreeNode>} */
   #loaded = new WeakSet();
   /** @type {{scene: Scene, head: Head, root: TreeNode, canLoad: boolean, isTimeline: boolean} | null} */
@@ -133,9 +133,9 @@ export class TreeView {
 
   /** @param {Branch} branch @param {boolean} opens */
   #toggle({ node, rest }, opens) {
-    if (rest) this.#unabridged.add(node.id);
+    if (rest) this.#expandedRest.add(node.id);
     else this.#toggled.set(node.id, opens);
-    this.#list().catch(() => dispatchEvent(new PopStateEvent("popstate"))); // the shell says why
+    this.#list().catch(() => dispatchEvent(new PopStateEvent("popstate"))); // the app says why
   }
 
   /** @param {Branch} branch */
@@ -149,7 +149,7 @@ export class TreeView {
 
   /** Library frames that are folded give their place to their children. @param {Branch} branch */
   #beneath({ node, level }) {
-    const showsAll = this.#all.input.checked || this.#unabridged.has(node.id);
+    const showsAll = this.#all.input.checked || this.#expandedRest.has(node.id);
     const loaded = node.children.reduce((sum, child) => sum + child.value, 0);
     const rest = {
       hasFolded: false,
@@ -198,7 +198,7 @@ export class TreeView {
 
   /** @param {Scene} scene @param {TreeNode} node */
   async #load(scene, node) {
-    const isWanted = this.#toggled.has(node.id) || this.#unabridged.has(node.id);
+    const isWanted = this.#toggled.has(node.id) || this.#expandedRest.has(node.id);
     if (!node.more || !isWanted || this.#loaded.has(node)) return;
     const limit = BRANCH_NODES + 20 * Math.min(node.children.length + node.more, BRANCH_NODES);
     const subtree = await scene.ask("tree", { id: node.id, limit, split: scene.split });

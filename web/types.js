@@ -150,7 +150,7 @@
  * @property {Summary} summary
  * @property {string} metric  as NAME:UNIT
  * @property {boolean} split  whether threads are shown apart
- * @property {string[]} troubles  that the daemon reports
+ * @property {string[]} warnings  that the daemon reports
  * @property {<T extends keyof Answers>(topic: T, parameters?: Parameters) => Promise<Answers[T]>} ask
  *   in that run and metric; it rejects once a newer scene has come
  */

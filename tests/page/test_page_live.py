@@ -231,10 +231,10 @@ def test_the_overview_tells_of_stale_ranks(serve, new_tab, tmp_path):
     sleeper = processes_under(daemon.process.pid)[1]
     os.kill(sleeper, signal.SIGSTOP)
     try:
-        expect(tab.find(".troubles")).to_contain_text("Stale: rank 1 ")
+        expect(tab.find(".warnings")).to_contain_text("Stale: rank 1 ")
     finally:
         os.kill(sleeper, signal.SIGCONT)
-    expect(tab.find(".troubles")).to_be_hidden()
+    expect(tab.find(".warnings")).to_be_hidden()
     tab.page.close()
 
 

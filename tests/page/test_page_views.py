@@ -44,8 +44,8 @@ def test_the_overview_names_the_slow_rank_and_the_flawed_ones(show, tmp_path):
     (tmp_path / "r.8").write_bytes(b"")
     tab = show("r.%d", status=3)
     assert tab.find(".verdict").text_content().startswith("Rank 5 is slow: it spends 300 samples")
-    troubles = tab.find(".troubles li").all_text_contents()
-    assert [line.split(" (")[0] for line in troubles] == ["Missing: rank 7", "Empty: rank 8"]
+    warnings = tab.find(".warnings li").all_text_contents()
+    assert [line.split(" (")[0] for line in warnings] == ["Missing: rank 7", "Empty: rank 8"]
     assert tab.figures(".facts")["Total samples"] == "8,000"
     assert "waiting, 26.3%" in tab.find(".legend").text_content()
     assert tab.rows("Top functions")[0] == ["kernel", "4,80060.0%", "600", "600", "600", ""]
