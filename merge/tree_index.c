@@ -35,14 +35,9 @@ pc_value *pc_tree_self(const pc_profile *profile, uint32_t metric) {
     return values;
 }
 
-void pc_tree_accumulate(const pc_dictionary *dictionary, pc_value *values) {
-    for (size_t node = dictionary->nodes.len; node-- > PC_ROOT + 1;)
-        values[dictionary->nodes.items[node].parent] += values[node];
-}
-
 pc_value *pc_tree_inclusive(const pc_profile *profile, uint32_t metric) {
     pc_value *values = pc_tree_self(profile, metric);
-    if (values)
-        pc_tree_accumulate(&profile->dictionary, values);
+    for (size_t node = profile->dictionary.nodes.len; values && node-- > PC_ROOT + 1;)
+        values[profile->dictionary.nodes.items[node].parent] += values[node];
     return values;
 }

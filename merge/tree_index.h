@@ -22,5 +22,3 @@ void pc_tree_free(pc_tree *tree);
 /* A value for every node, which the caller frees; NULL if memory ran out. */
 pc_value *pc_tree_self(const pc_profile *profile, uint32_t metric);
 pc_value *pc_tree_inclusive(const pc_profile *profile, uint32_t metric);
-/* Turns self values by node into inclusive ones. */
-void pc_tree_accumulate(const pc_dictionary *dictionary, pc_value *values);

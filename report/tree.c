@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "merge/transform/collapse_recursion.h"
 #include "merge/transform/estimate_tree.h"
-#include "report/render/json_values.h"
+#include "report/render/fields.h"
 #include "report/tree_text.h"
 
 static bool parse_least(const char *text, int64_t scale, pc_tree_rows_options *options,
@@ -26,101 +26,79 @@ bool pc_tree_check_least(const char *least, pc_error *err) {
     return parse_least(least, PC_ONE, &(pc_tree_rows_options){0}, err);
 }
 
-static void write_values(const pc_calltree *tree, const pc_tree_row *row, pc_buffer *out) {
-    const pc_dictionary *dictionary = &tree->profile->dictionary;
+static void put_amounts(pc_json_writer *json, const pc_amounts *amounts, int64_t scale) {
+    pc_json_put_value(json, "inclusive", amounts->inclusive, scale);
+    pc_json_put_value(json, "self", amounts->self, scale);
+    pc_json_put_value(json, "other", amounts->other, scale);
+}
+
+static void put_values(pc_json_writer *json, const pc_calltree *tree, const pc_amounts *amounts) {
+    pc_json_begin_array(json, "values");
     for (size_t i = 0; i < tree->options.metric_count; i++) {
-        const pc_amounts *amounts = &row->amounts[i];
-        int64_t scale = pc_metric_scale(dictionary, tree->options.metrics[i]);
-        pc_buffer_add_text(out, i ? ", {\"inclusive\": " : "[{\"inclusive\": ");
-        pc_json_value(out, amounts->inclusive, scale);
-        pc_buffer_add_text(out, ", \"self\": ");
-        pc_json_value(out, amounts->self, scale);
-        pc_buffer_add_text(out, ", \"other\": ");
-        pc_json_value(out, amounts->other, scale);
-        pc_buffer_add_byte(out, '}');
+        pc_json_begin_object(json, NULL);
+        put_amounts(json, &amounts[i],
+                    pc_metric_scale(&tree->profile->dictionary, tree->options.metrics[i]));
+        pc_json_end_object(json);
     }
-    pc_buffer_add_byte(out, ']');
+    pc_json_end_array(json);
 }
 
-static void write_states(const pc_amounts *samples, pc_buffer *out) {
-    const char *separator = "";
-    pc_buffer_add_byte(out, '{');
-    for (size_t i = 0; samples && i < PC_STATES; i++) {
-        if (!samples[1 + i].inclusive)
-            continue;
-        pc_buffer_printf(out, "%s\"%s\": ", separator, pc_state_names[i]);
-        pc_json_value(out, samples[1 + i].inclusive, PC_ONE);
-        separator = ", ";
-    }
-    pc_buffer_add_byte(out, '}');
-}
-
-#define NODE_KEYS                                                                                  \
-    "parent,depth,file,line,name,class,inclusive,self,other,other_children,ranks," PC_SPREAD_KEYS  \
-    ",estimated,folded,states"
-
-static void write_identity(const pc_dictionary *dictionary, const pc_tree_row *row,
-                           pc_records *records) {
+static void put_node(pc_render_context *context, const pc_tree_rows *rows, const pc_tree_row *row) {
+    pc_json_writer *json = &context->json;
     if (row->parent == PC_NONE)
-        pc_record_nulls(records, 1);
+        pc_json_put_null(json, "parent");
     else
-        pc_record_integer(records, row->parent);
-    pc_record_integer(records, row->node->path.depth);
+        pc_put_integer(context, "parent", row->parent);
+    pc_put_integer(context, "depth", row->node->path.depth);
     if (row->node->frame != PC_NONE) {
-        pc_record_frame(records, dictionary, row->node->frame);
+        pc_put_frame(context, row->node->frame);
     } else {
-        pc_record_text(records, pc_bytes_of(""));
-        pc_record_integer(records, 0);
-        pc_record_text(records, pc_bytes_of("all"));
+        pc_json_put_string(json, "file", "");
+        pc_put_integer(context, "line", 0);
+        pc_json_put_string(json, "name", "all");
     }
-    pc_record_name(records, pc_dictionary_text(dictionary, row->class_name));
-}
-
-static void write_node(const pc_render_context *context, const pc_tree_rows *rows,
-                       const pc_tree_row *row, pc_records *records) {
-    const pc_calltree *tree = rows->tree;
-    const pc_amounts *amounts = row->amounts;
-    write_identity(&context->profile->dictionary, row, records);
-    pc_record_value(records, amounts->inclusive, context->scale);
-    pc_record_value(records, amounts->self, context->scale);
-    pc_record_value(records, amounts->other, context->scale);
-    pc_record_integer(records, row->node->others);
-    pc_record_key(records);
-    pc_buffer_add_text(context->out, row->ranks.len ? "\"" : "null");
-    pc_rankset_format(&row->ranks, context->out);
-    pc_buffer_add_text(context->out, row->ranks.len ? "\"" : "");
+    pc_put_name(context, "class", pc_dictionary_text(context->dictionary, row->class_name));
+    put_amounts(json, row->amounts, context->scale);
+    pc_put_integer(context, "other_children", row->node->others);
+    if (row->ranks.len)
+        pc_put_ranks(context, "ranks", &row->ranks);
+    else
+        pc_json_put_null(json, "ranks");
     pc_summary spread;
-    pc_render_context_spread_fields(context, records,
-                                    pc_tree_row_spread(rows, row, &spread) ? &spread : NULL);
-    pc_record_bool(records, row->node->is_estimated);
-    pc_record_bool(records, row->is_folded);
-    pc_record_key(records);
-    write_states(pc_tree_row_samples(rows, row), context->out);
-    if (tree->options.timeline)
-        pc_record_value(records, row->source.start, context->scale);
-    if (tree->options.metric_count > 1) {
-        pc_record_key(records);
-        write_values(tree, row, context->out);
-    }
+    pc_put_spread(context, pc_tree_row_spread(rows, row, &spread) ? &spread : NULL);
+    pc_put_bool(context, "estimated", row->node->is_estimated);
+    pc_put_bool(context, "folded", row->is_folded);
+    const pc_amounts *samples = pc_amounts_samples(rows->tree, row->amounts);
+    pc_json_begin_object(json, "states");
+    for (size_t i = 0; samples && i < PC_STATES; i++)
+        if (samples[1 + i].inclusive)
+            pc_json_put_value(json, pc_state_names[i], samples[1 + i].inclusive, PC_ONE);
+    pc_json_end_object(json);
+    if (rows->tree->options.timeline)
+        pc_put_value(context, "start", row->source.start);
+    if (rows->tree->options.metric_count > 1)
+        put_values(json, rows->tree, row->amounts);
 }
 
-static void write_json(const pc_render_context *context, const pc_tree_rows *rows) {
-    const pc_calltree *tree = rows->tree;
-    pc_buffer *out = context->out;
-    const char *keys = tree->options.timeline           ? NODE_KEYS ",start"
-                       : tree->options.metric_count > 1 ? NODE_KEYS ",values"
-                                                        : NODE_KEYS;
-    pc_render_context_begin(context, "nodes", true);
-    pc_records records = pc_records_begin(out, PC_AS_JSON, keys);
-    for (size_t row = 0; row < rows->len; row++)
-        write_node(context, rows, &rows->items[row], &records);
-    pc_records_end(&records);
-    for (size_t i = 0; tree->options.metric_count > 1 && i < tree->options.metric_count; i++) {
-        pc_buffer_add_text(out, i ? ", {" : ", \"metrics\": [{");
-        pc_json_head(out, context->profile, tree->options.metrics[i]);
-        pc_buffer_add_text(out, i + 1 < tree->options.metric_count ? "}" : "}]");
+static void write_json(pc_render_context *context, const pc_tree_rows *rows) {
+    const pc_calltree_options *options = &rows->tree->options;
+    pc_rows_begin(context, "nodes", NULL);
+    for (size_t i = 0; i < rows->len; i++) {
+        pc_row_begin(context);
+        put_node(context, rows, &rows->items[i]);
+        pc_row_end(context);
     }
-    pc_render_context_end(context);
+    pc_rows_end(context);
+    if (options->metric_count == 1)
+        return;
+    pc_json_begin_array(&context->json, "metrics");
+    for (size_t i = 0; i < options->metric_count; i++) {
+        uint32_t metric = options->metrics[i];
+        pc_json_begin_object(&context->json, NULL);
+        pc_put_head(context, metric, pc_values_total(&context->profile->values, metric));
+        pc_json_end_object(&context->json);
+    }
+    pc_json_end_array(&context->json);
 }
 
 static bool write_rows(pc_render_context *context, const pc_tree_options *options,
@@ -134,10 +112,12 @@ static bool write_rows(pc_render_context *context, const pc_tree_options *option
         context->total = pc_rank_total(context->profile->rows.items, context->metric);
     pc_tree_values values = options->self ? PC_TREE_SELF : PC_TREE_INCLUSIVE;
     bool ok = true;
+    pc_render_begin(context, true);
     if (context->view->form == PC_AS_TEXT)
         ok = pc_tree_text(context, &rows, options->names_only ? PC_TREE_NAMES_ONLY : values);
     else
         write_json(context, &rows);
+    pc_render_end(context);
     pc_tree_rows_free(&rows);
     return ok || pc_fail_nomem(err);
 }

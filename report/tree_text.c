@@ -161,7 +161,7 @@ static void add_ranks(printer *p, uint32_t row) {
 
 static void add_states(printer *p, const pc_tree_row *row) {
     pc_buffer *cell = &p->table.scratch;
-    const pc_amounts *samples = pc_tree_row_samples(p->all, row);
+    const pc_amounts *samples = pc_amounts_samples(p->tree, row->amounts);
     for (size_t i = 0; samples && samples->inclusive > 0 && i < PC_STATES; i++)
         if (samples[1 + i].inclusive)
             pc_buffer_printf(
@@ -272,7 +272,6 @@ bool pc_tree_text(const pc_render_context *context, const pc_tree_rows *rows,
                  .levels = (uint32_t)PC_MIN(PC_MAX(levels, FEWEST_LEVELS), MOST_LEVELS)};
     p.table.headings = p.headings;
     bool ok = p.lines && add_headings(&p) && add_rows(&p);
-    pc_render_context_begin(context, NULL, true);
     pc_table_finish(&p.table, context->view, context->out);
     add_remarks(&p);
     free(p.lines);

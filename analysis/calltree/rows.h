@@ -47,10 +47,3 @@ static inline bool pc_tree_row_spread(const pc_tree_rows *rows, const pc_tree_ro
     return pc_subtree_spread(&rows->subtree, (size_t)(row->node - rows->subtree.nodes.items),
                              spread);
 }
-
-/* The samples in a row's subtree, followed by those in each state; NULL if there are no states. */
-static inline const pc_amounts *pc_tree_row_samples(const pc_tree_rows *rows,
-                                                    const pc_tree_row *row) {
-    size_t metrics = rows->tree->options.metric_count;
-    return rows->tree->columns > metrics ? row->amounts + metrics : NULL;
-}

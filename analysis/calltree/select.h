@@ -61,6 +61,13 @@ static inline pc_amounts *pc_subtree_amounts(const pc_subtree *subtree, size_t i
     return subtree->amounts.items + index * subtree->tree->columns;
 }
 
+/* Among a node's amounts: the samples, followed by those in each state. NULL if there are none. */
+static inline const pc_amounts *pc_amounts_samples(const pc_calltree *tree,
+                                                   const pc_amounts *amounts) {
+    size_t metrics = tree->options.metric_count;
+    return tree->columns > metrics ? amounts + metrics : NULL;
+}
+
 /* The spread over ranks of a selected node's inclusive value in the first metric. False if it is
  * not known, as for a path that is reversed, joined or in a timeline. */
 bool pc_subtree_spread(const pc_subtree *subtree, size_t index, pc_summary *spread);

@@ -1,4 +1,4 @@
-/* The whole stacks of a sorted profile's call tree, by what ended in them. */
+/* Lists the whole stacks of a sorted profile's call tree, ordered by their self values. */
 #pragma once
 
 #include "merge/profile.h"

@@ -1,4 +1,4 @@
-/* Flame graphs, as SVG files that need nothing else. */
+/* Draws flame graphs, as SVG files that need nothing else. */
 #pragma once
 
 #include "merge/profile.h"

@@ -1,4 +1,4 @@
-/* The reports that are the general ones, of the memory metrics. */
+/* Runs the general tree and flame reports on the memory metrics. */
 #include "analysis/memory/allocations.h"
 #include "report/flame/flame.h"
 #include "report/memory/memory.h"

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "merge/annotations.h"
 #include "merge/lookup.h"
-#include "report/render/json_values.h"
 
 pc_render_context pc_render_context_of(const pc_profile *profile, uint32_t metric,
                                        const pc_render_options *view, pc_buffer *out) {
@@ -65,25 +64,6 @@ void pc_render_context_heading(const pc_render_context *context, bool estimated)
     pc_buffer_add_byte(context->out, '\n');
 }
 
-void pc_render_context_begin(const pc_render_context *context, const char *key, bool on_paths) {
-    bool estimated = on_paths ? pc_metric_has_estimated_paths(context->profile, context->metric)
-                              : context->profile->values.traits & PC_ESTIMATED;
-    if (context->view->form == PC_AS_TEXT)
-        pc_render_context_heading(context, estimated);
-    if (context->view->form != PC_AS_JSON)
-        return;
-    pc_buffer_add_byte(context->out, '{');
-    pc_json_head_with_total(context->out, context->profile, context->metric, context->total);
-    if (on_paths || estimated)
-        pc_buffer_printf(context->out, ", \"estimated\": %s", estimated ? "true" : "false");
-    pc_buffer_printf(context->out, ", \"%s\": ", key);
-}
-
-void pc_render_context_end(const pc_render_context *context) {
-    if (context->view->form == PC_AS_JSON)
-        pc_buffer_add_text(context->out, "}\n");
-}
-
 void pc_render_context_rest(const pc_render_context *context, size_t shown, size_t count,
                             const char *noun) {
     if (context->view->form == PC_AS_TEXT && shown < count)
@@ -132,22 +112,4 @@ void pc_render_context_calls_cell(const pc_render_context *context, pc_table *ta
                              pc_figure_count((double)stat->primitive_calls).text);
     }
     pc_table_add_scratch(table, PC_PLAIN);
-}
-
-void pc_render_context_spread_fields(const pc_render_context *context, pc_records *records,
-                                     const pc_summary *summary) {
-    if (!summary) {
-        pc_record_nulls(records, 6);
-        return;
-    }
-    pc_record_value(records, summary->min, context->scale);
-    /* Rounding must not put the mean of equal values beside them. */
-    if (summary->min == summary->max)
-        pc_record_value(records, summary->max, context->scale);
-    else
-        pc_record_double(records, summary->mean / (double)context->scale);
-    pc_record_value(records, summary->max, context->scale);
-    pc_record_double(records, summary->deviation / (double)context->scale);
-    pc_record_integer(records, summary->min_rank);
-    pc_record_integer(records, summary->max_rank);
 }

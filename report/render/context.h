@@ -6,7 +6,7 @@
 #include "proto/io/json/writer.h"
 #include "report/render/format_number.h"
 #include "report/render/frame_labels.h"
-#include "report/render/records.h"
+#include "report/render/options.h"
 
 typedef struct {
     const pc_profile *profile;
@@ -37,11 +37,6 @@ void pc_render_context_free(pc_render_context *context);
 void pc_render_context_heading(const pc_render_context *context, bool estimated);
 /* Writes `context->scratch` as a paragraph, and empties it. */
 void pc_render_context_flush(pc_render_context *context, pc_tint tint);
-/* Opens the report. Text names the metric, its total and the ranks. JSON is left where the value
- * of `key` belongs. `on_paths` is for a report that shows call paths, and says if they are guessed.
- */
-void pc_render_context_begin(const pc_render_context *context, const char *key, bool on_paths);
-void pc_render_context_end(const pc_render_context *context);
 /* In text, says how many of `count` rows were left out, if any. */
 void pc_render_context_rest(const pc_render_context *context, size_t shown, size_t count,
                             const char *noun);
@@ -59,8 +54,3 @@ void pc_render_context_share_cells(const pc_render_context *context, pc_table *t
 /* One cell: "177/1" as in pstats, or nothing if the inputs count no calls. */
 void pc_render_context_calls_cell(const pc_render_context *context, pc_table *table,
                                   const pc_stat *stat);
-
-#define PC_SPREAD_KEYS "min,mean,max,stddev,min_rank,max_rank"
-/* `summary` is NULL where the spread is not known. */
-void pc_render_context_spread_fields(const pc_render_context *context, pc_records *records,
-                                     const pc_summary *summary);

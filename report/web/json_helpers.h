@@ -42,26 +42,6 @@ static inline uint64_t pc_reply_asked_key(const pc_reply *reply) {
     return reply->question->id ? strtoull(reply->question->id, NULL, 16) : 0;
 }
 
-/* A whole number exactly, and any other with the digits that a person can use. */
-void pc_reply_number(pc_reply *reply, double number);
-/* These write a comma and a member. A value is in the answer's metric. */
-void pc_reply_member(pc_reply *reply, const char *key, double number);
-void pc_reply_value(pc_reply *reply, const char *key, pc_value value);
-void pc_reply_text(pc_reply *reply, const char *key, pc_bytes text);
-void pc_reply_flag(pc_reply *reply, const char *key, bool is_set); /* only if it is */
-void pc_reply_ranks(pc_reply *reply, const char *key, const pc_rankset *ranks);
-/* The member "spread", if it is known; says whether it is. */
-bool pc_reply_spread(pc_reply *reply, pc_spread_kind kind, uint32_t id);
-
-/* Begins an array's item `index`. */
-static inline void pc_reply_item(pc_reply *reply, size_t index) {
-    pc_buffer_add_text(reply->out, index ? ",\n" : "");
-}
-
-/* Opens an object with all that names a frame. */
-void pc_reply_frame_names(pc_reply *reply, uint32_t frame);
-/* That and its spread. */
-void pc_reply_frame(pc_reply *reply, uint32_t frame);
 /* A frame's place in `frames`, to which it is added. */
 uint32_t pc_reply_mention(pc_reply *reply, uint32_t frame);
 /* Whether the question's search, if there is one, finds a frame. */

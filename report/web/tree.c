@@ -1,6 +1,5 @@
 /* Answers the page with the part of a call tree that it shows, and with what a search matches. */
 #include "analysis/calltree/scores.h"
-#include "base/text.h"
 #include "report/web/json_helpers.h"
 
 #include <inttypes.h>
@@ -29,84 +28,85 @@ static pc_call_path path_called(const pc_cached_tree *cached, const char *id) {
     return (pc_call_path){PC_ROOT};
 }
 
-static void add_states(pc_reply *reply, const pc_amounts *samples) {
-    pc_buffer_add_text(reply->out, ",\"states\":{\"samples\":");
-    pc_reply_number(reply, pc_value_to_double(samples->inclusive, PC_ONE));
+static void put_states(pc_json_writer *json, const pc_amounts *samples) {
+    pc_json_begin_object(json, "states");
+    pc_json_put_value(json, "samples", samples->inclusive, PC_ONE);
     for (size_t i = 0; i < PC_STATES; i++)
         if (samples[1 + i].inclusive > 0)
-            pc_reply_member(reply, pc_state_names[i],
-                            pc_value_to_double(samples[1 + i].inclusive, PC_ONE));
-    pc_buffer_add_byte(reply->out, '}');
+            pc_json_put_value(json, pc_state_names[i], samples[1 + i].inclusive, PC_ONE);
+    pc_json_end_object(json);
 }
 
 /* Says whether the page will need its function's spread, for want of its own. */
-static bool add_node(pc_reply *reply, const pc_subtree *subtree, const uint64_t *keys,
+static bool put_node(pc_reply *reply, const pc_subtree *subtree, const uint64_t *keys,
                      size_t index) {
-    const pc_calltree *tree = subtree->tree;
+    pc_render_context *context = &reply->context;
     const pc_subtree_node *node = &subtree->nodes.items[index];
     const pc_amounts *amounts = pc_subtree_amounts(subtree, index);
-    size_t metrics = tree->options.metric_count;
-    pc_buffer_printf(reply->out, "{\"id\":\"%" PRIx64, keys[node->path.node]);
+    bool compares = reply->question->base;
+    pc_row_begin(context);
     if (subtree->is_reversed && index)
-        pc_buffer_printf(reply->out, ".%" PRIu32, node->path.depth);
-    pc_buffer_add_byte(reply->out, '"');
+        pc_json_put_format(&context->json, "id", "%" PRIx64 ".%" PRIu32, keys[node->path.node],
+                           node->path.depth);
+    else
+        pc_put_id(context, "id", keys[node->path.node]);
     if (index) {
-        pc_reply_member(reply, "parent", node->parent);
-        pc_reply_member(reply, "frame", pc_reply_mention(reply, node->frame));
+        pc_put_integer(context, "parent", node->parent);
+        pc_put_integer(context, "frame", pc_reply_mention(reply, node->frame));
     }
-    pc_reply_value(reply, "value", amounts->inclusive);
-    pc_reply_value(reply, "self", amounts->self);
+    pc_put_value(context, "value", amounts->inclusive);
+    pc_put_value(context, "self", amounts->self);
     if (node->weight != amounts->inclusive)
-        pc_reply_value(reply, "weight", node->weight);
-    if (metrics > 1)
-        pc_reply_value(reply, "before", amounts[1].inclusive);
-    double score = metrics > 1 || tree->population.count > 1 ? pc_box_score(subtree, index) : NAN;
+        pc_put_value(context, "weight", node->weight);
+    if (compares)
+        pc_put_value(context, "before", amounts[1].inclusive);
+    double score = compares || reply->population.count > 1 ? pc_box_score(subtree, index) : NAN;
     if (!isnan(score))
-        pc_reply_member(reply, "score", round(100 * score));
+        pc_put_integer(context, "score", lround(100 * score));
     if (node->others)
-        pc_reply_member(reply, "more", node->others);
-    pc_reply_flag(reply, "estimated", node->is_estimated);
-    bool has_spread = !subtree->is_reversed && pc_reply_spread(reply, PC_BY_NODE, node->path.node);
-    if (tree->columns > metrics && amounts[metrics].inclusive > 0)
-        add_states(reply, amounts + metrics);
-    pc_buffer_add_byte(reply->out, '}');
+        pc_put_integer(context, "more", node->others);
+    pc_put_flag(context, "estimated", node->is_estimated);
+    bool has_spread =
+        !subtree->is_reversed && pc_reply_put_spread(reply, PC_BY_NODE, node->path.node);
+    const pc_amounts *samples = pc_amounts_samples(subtree->tree, amounts);
+    if (samples && samples->inclusive > 0)
+        put_states(&context->json, samples);
+    pc_row_end(context);
     return !has_spread && index;
 }
 
-static void add_frames(pc_reply *reply, const pc_calltree *tree, bool with_spreads) {
-    pc_buffer_add_text(reply->out, ",\"frames\":[");
+static void put_frames(pc_reply *reply, const pc_calltree *tree, bool with_spreads) {
+    pc_render_context *context = &reply->context;
+    pc_rows_begin(context, "frames", NULL);
     for (size_t i = 0; i < reply->frames.len; i++) {
         uint32_t frame = reply->frames.ids[i];
-        pc_reply_item(reply, i);
+        pc_row_begin(context);
+        pc_put_frame(context, frame);
+        pc_put_value(context, "self", tree->frames[frame].self);
+        pc_put_integer(context, "shade", pc_frame_shade(context->dictionary, frame));
         if (with_spreads)
-            pc_reply_frame(reply, frame);
-        else
-            pc_reply_frame_names(reply, frame);
-        pc_reply_value(reply, "self", tree->frames[frame].self);
-        pc_reply_member(reply, "shade", pc_frame_shade(&tree->profile->dictionary, frame));
-        pc_buffer_add_byte(reply->out, '}');
+            pc_reply_put_spread(reply, PC_BY_FUNCTION, frame);
+        pc_row_end(context);
     }
-    pc_buffer_add_byte(reply->out, ']');
+    pc_rows_end(context);
 }
 
-static bool add_legends(pc_reply *reply, const pc_subtree *subtree) {
+static bool put_legends(pc_json_writer *json, const pc_subtree *subtree) {
     pc_top_modules modules;
     if (!pc_top_modules_find(&modules, subtree))
         return false;
-    pc_buffer_add_text(reply->out, ",\"modules\":[");
-    for (size_t i = 0; i < modules.count; i++) {
-        pc_reply_item(reply, i);
-        pc_text_add_json(reply->out, modules.names[i]);
+    pc_json_begin_array(json, "modules");
+    for (size_t i = 0; i < modules.count; i++)
+        pc_json_put_bytes(json, NULL, modules.names[i]);
+    pc_json_end_array(json);
+    pc_json_begin_array(json, "scale");
+    for (const pc_score_mark *mark = pc_score_legend(subtree->tree); mark->label; mark++) {
+        pc_json_begin_object(json, NULL);
+        pc_json_put_integer(json, "score", lround(100 * mark->score));
+        pc_json_put_string(json, "label", mark->label);
+        pc_json_end_object(json);
     }
-    pc_buffer_add_text(reply->out, "],\"scale\":[");
-    const pc_score_mark *marks = pc_score_legend(subtree->tree);
-    for (size_t i = 0; marks[i].label; i++) {
-        pc_reply_item(reply, i);
-        pc_buffer_printf(reply->out, "{\"score\":%ld", lround(100 * marks[i].score));
-        pc_reply_text(reply, "label", pc_bytes_of(marks[i].label));
-        pc_buffer_add_byte(reply->out, '}');
-    }
-    pc_buffer_add_byte(reply->out, ']');
+    pc_json_end_array(json);
     return true;
 }
 
@@ -122,23 +122,22 @@ bool pc_reply_tree(pc_reply *reply, pc_error *err) {
     pc_subtree subtree;
     if (!pc_subtree_select(&subtree, tree, &options, err))
         return false;
-    pc_reply_member(reply, "all_nodes", tree->links[PC_ROOT].size);
-    pc_reply_member(reply, "focus", subtree.focus);
-    pc_reply_member(reply, "skipped",
-                    subtree.nodes.items[subtree.focus].path.depth - subtree.focus);
-    pc_reply_flag(reply, "estimated",
-                  pc_metric_has_estimated_paths(tree->profile, reply->context.metric));
-    pc_reply_flag(reply, "per_rank", cached->is_per_rank);
-    pc_buffer_add_text(reply->out, ",\"nodes\":[");
+    pc_render_context *context = &reply->context;
+    pc_put_integer(context, "all_nodes", tree->links[PC_ROOT].size);
+    pc_put_integer(context, "focus", subtree.focus);
+    pc_put_integer(context, "skipped",
+                   subtree.nodes.items[subtree.focus].path.depth - subtree.focus);
+    pc_put_flag(context, "estimated",
+                pc_metric_has_estimated_paths(tree->profile, context->metric));
+    pc_put_flag(context, "per_rank", cached->is_per_rank);
+    pc_rows_begin(context, "nodes", NULL);
     bool needs_spreads = false;
-    for (size_t i = 0; i < subtree.nodes.len; i++) {
-        pc_reply_item(reply, i);
-        needs_spreads |= add_node(reply, &subtree, cached->keys, i);
-    }
-    pc_buffer_add_byte(reply->out, ']');
-    add_frames(reply, tree, needs_spreads);
-    bool ok = add_legends(reply, &subtree);
-    pc_buffer_add_text(reply->out, "}\n");
+    for (size_t i = 0; i < subtree.nodes.len; i++)
+        needs_spreads |= put_node(reply, &subtree, cached->keys, i);
+    pc_rows_end(context);
+    put_frames(reply, tree, needs_spreads);
+    bool ok = put_legends(&context->json, &subtree);
+    pc_render_end(context);
     pc_subtree_free(&subtree);
     return ok || pc_fail_nomem(err);
 }
@@ -159,10 +158,10 @@ bool pc_reply_search(pc_reply *reply, pc_error *err) {
     for (uint32_t frame = 0; !has_it && frame < frames; frame++) /* a comparison may rename it */
         marks[frame] = pc_reply_finds(reply, frame);
     uint32_t heaviest;
-    pc_reply_value(reply, "matched", pc_calltree_match(cached->tree, marks, &heaviest));
+    pc_put_value(&reply->context, "matched", pc_calltree_match(cached->tree, marks, &heaviest));
     if (heaviest != PC_ROOT)
-        pc_buffer_printf(reply->out, ",\"heaviest\":\"%" PRIx64 "\"", cached->keys[heaviest]);
-    pc_buffer_add_text(reply->out, "}\n");
+        pc_put_id(&reply->context, "heaviest", cached->keys[heaviest]);
+    pc_render_end(&reply->context);
     free(marks);
     return true;
 }
