@@ -77,6 +77,14 @@ def test_a_program_that_survives_its_abort_dumps_again(pc, play):
     assert stacks(pc, "items").total() == 3
 
 
+@pytest.mark.parametrize(
+    "scenario, status", [("exits_at_once", 3), ("aborts", -signal.SIGABRT), ("execs", 0)]
+)
+def test_an_ending_that_runs_no_exit_handler_leaves_a_dump(pc, play, scenario, status):
+    play(scenario, status=status)
+    assert stacks(pc, "items").total() == 1
+
+
 def test_mistakes_are_warnings(pc, play):
     warnings = play("mistakes", env={"PROFCONCAT_EVERY": "often"}).stderr
     assert len(warnings.splitlines()) == 4

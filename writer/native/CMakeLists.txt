@@ -19,7 +19,9 @@ list(TRANSFORM encoder REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1.c")
 add_library(pc_recorder OBJECT process.c regions.c snapshot.c cct.c counters.c ${encoder})
 target_link_libraries(pc_recorder PUBLIC pc_writer pc_msgpack ZLIB::ZLIB)
 
-add_library(libprofconcat SHARED no_sampler.c)
+add_library(libprofconcat SHARED no_sampler.c exec_hooks.c exit_hooks.c)
+target_compile_definitions(libprofconcat PRIVATE PC_NEXT_SCOPE=RTLD_DEFAULT)
+target_link_options(libprofconcat PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libprofconcat.map)
 target_link_libraries(libprofconcat PRIVATE pc_recorder)
 target_include_directories(libprofconcat INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(libprofconcat PROPERTIES OUTPUT_NAME profconcat EXPORT_NAME profconcat
@@ -28,7 +30,7 @@ set_target_properties(libprofconcat PROPERTIES OUTPUT_NAME profconcat EXPORT_NAM
 # It has the public functions too, and being preloaded it takes over the program's calls of them.
 file(GLOB preloaded CONFIGURE_DEPENDS preload/*.c)
 list(FILTER preloaded EXCLUDE REGEX "/(libdw|supcxx)[a-z_]*\\.c$")
-add_library(profconcat-sampler MODULE ${preloaded})
+add_library(profconcat-sampler MODULE ${preloaded} exec_hooks.c exit_hooks.c)
 target_link_libraries(profconcat-sampler PRIVATE pc_recorder)
 target_link_options(profconcat-sampler PRIVATE -static-libgcc LINKER:--wrap=_Unwind_Find_FDE)
 add_dependencies(profconcat profconcat-sampler libprofconcat)

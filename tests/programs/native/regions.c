@@ -93,6 +93,21 @@ static void survives_abort(void) {
     profconcat_count("items", 2);
 }
 
+static void exits_at_once(void) {
+    profconcat_count("items", 1);
+    _Exit(3);
+}
+
+static void aborts(void) {
+    profconcat_count("items", 1);
+    abort();
+}
+
+static void execs(void) {
+    profconcat_count("items", 1);
+    execlp("true", "true", NULL);
+}
+
 static void mistakes(void) {
     PROFCONCAT_REGION(NULL);
     profconcat_end();
@@ -121,11 +136,19 @@ static void main_leaves(void) {
 }
 
 int main(int argc, char **argv) {
-    static const scenario all[] = {SCENARIO(nested),      SCENARIO(threads),
-                                   SCENARIO(dumps),       SCENARIO(forks),
-                                   SCENARIO(forks_first), SCENARIO(survives_abort),
-                                   SCENARIO(mistakes),    SCENARIO(floods),
-                                   SCENARIO(main_leaves), {0}};
+    static const scenario all[] = {SCENARIO(nested),
+                                   SCENARIO(threads),
+                                   SCENARIO(dumps),
+                                   SCENARIO(forks),
+                                   SCENARIO(forks_first),
+                                   SCENARIO(survives_abort),
+                                   SCENARIO(mistakes),
+                                   SCENARIO(floods),
+                                   SCENARIO(main_leaves),
+                                   SCENARIO(exits_at_once),
+                                   SCENARIO(aborts),
+                                   SCENARIO(execs),
+                                   {0}};
     CHECK(argc > 1);
     scenario_named(all, argv[1])->run();
     return 0;

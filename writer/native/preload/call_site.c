@@ -3,7 +3,7 @@
 #include "writer/native/preload/call_site.h"
 
 #include "base/hash_index.h"
-#include "writer/native/preload/interpose.h"
+#include "writer/native/interpose.h"
 #include "writer/native/preload/sampler.h"
 
 #include <errno.h>

@@ -4,7 +4,7 @@
 #include "base/atomic_file.h"
 #include "base/vector.h"
 #include "writer/native/counters.h"
-#include "writer/native/preload/interpose.h"
+#include "writer/native/interpose.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -1,6 +1,6 @@
 #include "writer/native/preload/mpi_library.h"
 
-#include "writer/native/preload/interpose.h"
+#include "writer/native/interpose.h"
 
 #include <limits.h>
 #include <link.h>

@@ -1,5 +1,5 @@
 /* The MPI calls that are measured. Others are sampled like any function. */
-#include "writer/native/preload/interpose.h"
+#include "writer/native/interpose.h"
 #include "writer/native/preload/mpi_call.h"
 
 #define BINDING(symbol, operation, ...)                                                            \

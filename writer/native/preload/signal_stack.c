@@ -1,7 +1,7 @@
 #include "writer/native/preload/signal_stack.h"
 
 #include "writer/native/counters.h"
-#include "writer/native/preload/interpose.h"
+#include "writer/native/interpose.h"
 
 #include <signal.h>
 #include <sys/auxv.h>

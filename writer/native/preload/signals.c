@@ -1,7 +1,7 @@
 #include "writer/native/preload/signals.h"
 
 #include "writer/common/fatal_signals.h"
-#include "writer/native/preload/interpose.h"
+#include "writer/native/interpose.h"
 #include "writer/native/preload/sampler.h"
 #include "writer/native/process.h"
 

@@ -1,5 +1,5 @@
 /* Has every thread that the program starts sampled. */
-#include "writer/native/preload/interpose.h"
+#include "writer/native/interpose.h"
 #include "writer/native/preload/sampler.h"
 
 #include <pthread.h>

@@ -4,7 +4,7 @@
 #include "writer/native/preload/unwind.h"
 
 #include "writer/native/counters.h"
-#include "writer/native/preload/interpose.h"
+#include "writer/native/interpose.h"
 #include "writer/native/preload/unwind_guards.h"
 
 #include <setjmp.h>

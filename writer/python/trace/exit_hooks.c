@@ -42,6 +42,7 @@ static pc_exit_callback *abort_callback;
 static void before_abort(void) {
     if (abort_callback)
         abort_callback(exit_timeout);
+    pc_fatal_signals_yield();
 }
 
 /* Python loads extensions, and so their MPI library, outside the scope that dlsym can search. */

@@ -1,7 +1,7 @@
 /* Keeps the work that a program did before an exec. The C library's exec functions do not call each
  * other by their public names, so each needs a wrapper. A child of vfork calls them too, so none
  * may allocate. */
-#include "writer/native/preload/interpose.h"
+#include "writer/native/interpose.h"
 #include "writer/native/process.h"
 
 #include <fcntl.h>

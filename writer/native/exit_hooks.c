@@ -1,17 +1,27 @@
-/* The ways to end a program that run no destructor. */
-#include "writer/native/preload/interpose.h"
+/* Has the dump written when the program ends in a way that runs no destructor. */
+#include "writer/native/interpose.h"
 #include "writer/native/process.h"
 
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 static __typeof__(abort) *next_abort(void) {
     return PC_NEXT(abort);
 }
 
+static __typeof__(_exit) *next_exit(void) {
+    return PC_NEXT(_exit);
+}
+
+static __typeof__(__assert_fail) *next_assert_fail(void) {
+    return PC_NEXT(__assert_fail);
+}
+
+/* Their first use may be in a handler. */
 __attribute__((constructor)) static void watch_ends(void) {
-    next_abort(); /* its first use may be in a handler */
+    next_abort();
+    next_exit();
+    next_assert_fail();
     at_quick_exit(pc_process_end);
 }
 
@@ -19,8 +29,8 @@ __attribute__((constructor)) static void watch_ends(void) {
 
 PC_WRAPPER void _exit(int status) {
     pc_process_end();
-    for (;;)
-        syscall(SYS_exit_group, status);
+    next_exit()(status);
+    __builtin_unreachable();
 }
 
 PC_WRAPPER void _Exit(int status) {
@@ -36,10 +46,9 @@ PC_WRAPPER void abort(void) {
 }
 
 PC_WRAPPER void __assert_fail(const char *claim, const char *file, unsigned line,
-                              const char *function);
-void __assert_fail(const char *claim, const char *file, unsigned line, const char *function) {
+                              const char *function) {
     pc_process_fail();
-    PC_NEXT(__assert_fail)(claim, file, line, function);
+    next_assert_fail()(claim, file, line, function);
     __builtin_unreachable();
 }
 
