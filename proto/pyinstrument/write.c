@@ -6,9 +6,9 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "merge/lookup.h"
+#include "proto/common/merged_marker.h"
 #include "proto/common/sample_list.h"
-#include "proto/io/json/document.h"
-#include "proto/io/json/escape.h"
+#include "proto/io/json/writer.h"
 #include "proto/pyinstrument/pyinstrument.h"
 
 /* pyinstrument recurses over a stack, and Python allows 1,000 calls unless told otherwise. */
@@ -33,50 +33,42 @@ typedef struct {
     share shares[PC_COUNT(attributes)];
     pc_value samples;  /* not yet written */
     size_t records;    /* that end here and are not yet written */
-    uint32_t identity; /* in `identities`: its string, but for the attributes and last quote */
+    uint32_t identity; /* in `identities`: its escaped text, but for the attributes */
 } node_state;
 
 typedef struct {
     const pc_profile *profile;
     const pc_dictionary *dictionary;
     uint32_t metric;
-    pc_buffer *out;
+    pc_json_writer json;
     node_state *nodes;
     pc_strings identities;
     pc_sample_list samples;
     pc_value sample_count;
     pc_ids path;
-    size_t records, max_depth;
-    pc_buffer raw, valid, spelled; /* scratch */
+    size_t max_depth;
+    pc_buffer raw, spelled; /* scratch */
 } writer;
 
 /* Strings. They are written in ASCII, since pyinstrument reads in the locale's encoding. */
 
-static void add_character(pc_buffer *out, uint32_t c) {
-    if (c <= PC_PYINSTRUMENT_ATTRIBUTE) /* it would split the frame */
-        pc_buffer_printf(out, "\\\\x%02x", c);
-    else if (c < ' ' || c > '~')
-        pc_json_add_escape(out, c);
-    else if (c == '"' || c == '\\')
-        pc_buffer_printf(out, "\\%c", (char)c);
-    else
-        pc_buffer_add_byte(out, (uint8_t)c);
-}
-
-static void add_escaped(writer *w, pc_buffer *out, pc_bytes text) {
-    w->valid.len = 0;
-    pc_text_add_valid(&w->valid, text);
-    for (text = pc_buffer_bytes(&w->valid); text.len && !w->valid.failure;) {
-        uint32_t c;
-        text = pc_bytes_slice(text, pc_utf8_decode(text, &c), text.len);
-        add_character(out, c);
+static void add_escaped(pc_buffer *out, pc_bytes text) {
+    size_t start = 0;
+    for (size_t at = 0; at < text.len; at++) {
+        if (text.data[at] > PC_PYINSTRUMENT_ATTRIBUTE)
+            continue;
+        /* These two bytes would split the frame, so they are spelled out. */
+        pc_json_escape(out, pc_bytes_slice(text, start, at), true);
+        pc_json_escape(out, pc_bytes_of(text.data[at] ? "\\x01" : "\\x00"), true);
+        start = at + 1;
     }
+    pc_json_escape(out, pc_bytes_slice(text, start, text.len), true);
 }
 
-static void write_string(writer *w, pc_bytes text) {
-    pc_buffer_add_byte(w->out, '"');
-    add_escaped(w, w->out, text);
-    pc_buffer_add_byte(w->out, '"');
+static void write_string(writer *w, const char *key, pc_bytes text) {
+    pc_json_begin_string(&w->json, key);
+    add_escaped(w->json.out, text);
+    pc_json_end_string(&w->json);
 }
 
 static pc_bytes note_text(const writer *w, uint32_t note) {
@@ -101,11 +93,10 @@ static uint32_t make_identity(writer *w, uint32_t node) {
         file = pc_bytes_of(PC_PYINSTRUMENT_THREAD_FILE);
     pc_buffer *text = &w->spelled;
     text->len = 0;
-    pc_buffer_add_byte(text, '"');
-    add_escaped(w, text, pc_frame_name(w->dictionary, frame));
+    add_escaped(text, pc_frame_name(w->dictionary, frame));
     if (!is_synthetic_leaf(w->dictionary, node)) {
         pc_buffer_add_text(text, "\\u0000");
-        add_escaped(w, text, file);
+        add_escaped(text, file);
         pc_buffer_printf(text, "\\u0000%lld", (long long)w->dictionary->frames.items[frame].line);
     }
     return text->failure ? PC_NONE : pc_strings_intern(&w->identities, pc_buffer_bytes(text));
@@ -165,19 +156,19 @@ static bool count_samples(writer *w) {
 /* Records */
 
 static void write_attribute(writer *w, char letter, uint32_t note) {
-    pc_buffer_add_text(w->out, "\\u0001");
-    pc_buffer_add_byte(w->out, (uint8_t)letter);
+    pc_buffer_add_text(w->json.out, "\\u0001");
+    pc_buffer_add_byte(w->json.out, (uint8_t)letter);
     if (letter == PC_PYINSTRUMENT_CLASS)
-        add_escaped(w, w->out, note_text(w, note));
+        add_escaped(w->json.out, note_text(w, note));
     else
         pc_value_format(
-            w->out, letter == PC_PYINSTRUMENT_LINE ? w->dictionary->notes.items[note].number : 1,
-            1);
+            w->json.out,
+            letter == PC_PYINSTRUMENT_LINE ? w->dictionary->notes.items[note].number : 1, 1);
 }
 
-/* Writes the node's string but for the last quote, and takes `value` from its shares. */
+/* Writes the text of the node's string, and takes `value` from its shares. */
 static void write_frame(writer *w, uint32_t node, pc_value value) {
-    pc_buffer_add_bytes(w->out, w->identities.items[w->nodes[node].identity]);
+    pc_buffer_add_bytes(w->json.out, w->identities.items[w->nodes[node].identity]);
     for (size_t i = 0; value > 0 && i < PC_COUNT(attributes); i++) {
         share *s = &w->nodes[node].shares[i];
         if (!s->left)
@@ -189,19 +180,24 @@ static void write_frame(writer *w, uint32_t node, pc_value value) {
 }
 
 /* Writes `path`, which `value` passes through as so many `samples`. */
-static void write_stack(writer *w, pc_value value, pc_value samples) {
-    pc_buffer_add_byte(w->out, '[');
+static void write_stack(writer *w, const char *key, pc_value value, pc_value samples) {
+    pc_json_begin_array(&w->json, key);
+    pc_json_begin_string(&w->json, NULL);
     if (!w->path.len)
-        pc_buffer_add_text(w->out, "\"" PC_PYINSTRUMENT_SELF);
+        pc_buffer_add_text(w->json.out, PC_PYINSTRUMENT_SELF);
     for (size_t depth = 0; depth < w->path.len; depth++) {
-        pc_buffer_add_text(w->out, depth ? "\", " : "");
+        if (depth) {
+            pc_json_end_string(&w->json);
+            pc_json_begin_string(&w->json, NULL);
+        }
         write_frame(w, w->path.items[depth], value);
     }
     if (samples != 1) {
-        pc_buffer_printf(w->out, "\\u0001%c", PC_PYINSTRUMENT_SAMPLES);
-        pc_value_format(w->out, samples, 1);
+        pc_buffer_printf(w->json.out, "\\u0001%c", PC_PYINSTRUMENT_SAMPLES);
+        pc_value_format(w->json.out, samples, 1);
     }
-    pc_buffer_add_text(w->out, "\"]");
+    pc_json_end_string(&w->json);
+    pc_json_end_array(&w->json);
 }
 
 /* How much of `value` passes through `path` before a share runs out. */
@@ -224,11 +220,11 @@ static bool write_sample(writer *w, pc_sample sample) {
     leaf->samples -= samples;
     do {
         pc_value piece = next_piece(w, sample.value);
-        pc_buffer_add_text(w->out, w->records++ ? ",\n[" : "\n[");
-        write_stack(w, piece, samples);
-        pc_buffer_add_text(w->out, ", ");
-        pc_value_format(w->out, piece, pc_metric_scale(w->dictionary, w->metric));
-        pc_buffer_add_byte(w->out, ']');
+        pc_json_newline(&w->json);
+        pc_json_begin_array(&w->json, NULL);
+        write_stack(w, NULL, piece, samples);
+        pc_json_put_exact(&w->json, NULL, piece, pc_metric_scale(w->dictionary, w->metric));
+        pc_json_end_array(&w->json);
         sample.value -= piece;
         samples = 0;
     } while (sample.value);
@@ -247,9 +243,8 @@ static void write_times(writer *w) {
             value = pc_values_total(&w->profile->values, PC_TIME);
         if (!value && strstr(time->key, "interval"))
             continue; /* pyinstrument has a default */
-        pc_buffer_printf(w->out, "\"%s\": ", time->key);
-        pc_value_format(w->out, value, PC_SECOND);
-        pc_buffer_add_text(w->out, ",\n");
+        pc_json_put_exact(&w->json, time->key, value, PC_SECOND);
+        pc_json_newline(&w->json);
     }
 }
 
@@ -273,28 +268,25 @@ static bool write_paths(writer *w, const char *key, const char *name) {
     if (!notes->len)
         return true;
     qsort_r(notes->items, notes->len, sizeof *notes->items, compare_places, (void *)w->profile);
-    pc_buffer_printf(w->out, "\"%s\": [", key);
-    for (size_t i = 0; i < notes->len; i++) {
-        pc_buffer_add_text(w->out, i ? ", " : "");
-        write_string(w, note_text(w, notes->items[i]));
-    }
-    pc_buffer_add_text(w->out, "],\n");
+    pc_json_begin_array(&w->json, key);
+    for (size_t i = 0; i < notes->len; i++)
+        write_string(w, NULL, note_text(w, notes->items[i]));
+    pc_json_end_array(&w->json);
+    pc_json_newline(&w->json);
     return true;
 }
 
 static bool write_start_stack(writer *w) {
     if (!pc_sample_list_path(w->dictionary, pc_profile_start_node(w->profile), &w->path))
         return false;
-    pc_buffer_add_text(w->out, "\"start_call_stack\": ");
-    write_stack(w, 0, 1); /* never empty, which pyinstrument could not load */
-    pc_buffer_add_text(w->out, ",\n");
+    write_stack(w, "start_call_stack", 0, 1); /* never empty, which pyinstrument could not load */
+    pc_json_newline(&w->json);
     return true;
 }
 
 static void write_member(writer *w, const char *key, pc_bytes text) {
-    pc_buffer_printf(w->out, "\"%s\": ", key);
-    write_string(w, text);
-    pc_buffer_add_text(w->out, ",\n");
+    write_string(w, key, text);
+    pc_json_newline(&w->json);
 }
 
 static void write_description(writer *w) {
@@ -313,20 +305,21 @@ static void write_description(writer *w) {
 }
 
 static bool write_session(writer *w) {
-    pc_buffer_add_byte(w->out, '{');
-    pc_json_add_signature(w->out, PC_PYINSTRUMENT_SIGNATURE, w->profile,
-                          pc_metric_has_estimated_paths(w->profile, w->metric));
+    pc_json_begin_object(&w->json, NULL);
+    pc_merged_marker_add(&w->raw, w->profile, pc_metric_has_estimated_paths(w->profile, w->metric));
+    pc_json_put_buffer(&w->json, PC_PYINSTRUMENT_SIGNATURE, &w->raw);
+    pc_json_newline(&w->json);
     write_description(w);
     write_times(w);
-    pc_buffer_add_text(w->out, "\"sample_count\": ");
-    pc_value_format(w->out, w->sample_count, 1);
-    pc_buffer_add_text(w->out, ",\n");
+    pc_json_put_integer(&w->json, "sample_count", w->sample_count);
+    pc_json_newline(&w->json);
     bool ok = write_start_stack(w) && write_paths(w, "sys_path", PC_NOTE_SEARCH_PATH) &&
               write_paths(w, "sys_prefixes", PC_NOTE_LIBRARY_PREFIX);
-    pc_buffer_add_text(w->out, "\"frame_records\": [");
-    for (size_t i = 0; ok && i < w->samples.len && !w->out->failure; i++)
+    pc_json_begin_array(&w->json, "frame_records");
+    for (size_t i = 0; ok && i < w->samples.len && !w->json.out->failure; i++)
         ok = write_sample(w, w->samples.items[i]);
-    pc_buffer_add_text(w->out, "]}\n");
+    pc_json_end_array(&w->json);
+    pc_json_end_object(&w->json);
     return ok;
 }
 
@@ -335,9 +328,8 @@ bool pc_pyinstrument_write(const pc_profile *profile, const pc_write_options *op
     writer w = {.profile = profile,
                 .dictionary = &profile->dictionary,
                 .metric = options->metric,
-                .out = out};
-    bool ok = prepare_nodes(&w) && count_samples(&w) && write_session(&w) && !w.raw.failure &&
-              !w.valid.failure;
+                .json = {out, .ascii = true}};
+    bool ok = prepare_nodes(&w) && count_samples(&w) && write_session(&w) && !w.raw.failure;
     if (ok && w.max_depth > SAFE_DEPTH)
         pc_log_warning("a stack is %zu frames deep; pyinstrument may need a higher "
                        "sys.setrecursionlimit() to show the session",
@@ -347,7 +339,6 @@ bool pc_pyinstrument_write(const pc_profile *profile, const pc_write_options *op
     free(w.samples.items);
     free(w.path.items);
     pc_buffer_free(&w.raw);
-    pc_buffer_free(&w.valid);
     pc_buffer_free(&w.spelled);
     return ok || pc_fail_nomem(err);
 }

@@ -2,13 +2,14 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "merge/lookup.h"
+#include "proto/common/merged_marker.h"
 #include "proto/common/sample_list.h"
-#include "proto/io/json/document.h"
+#include "proto/io/json/writer.h"
 #include "proto/speedscope/speedscope.h"
 
 typedef struct {
     const pc_profile *profile;
-    pc_buffer *out;
+    pc_json_writer json;
     pc_sample_list samples;
     pc_ids path;
     uint32_t *index_of; /* by frame: its place in the file, or PC_NONE if no sample has it */
@@ -46,23 +47,24 @@ static bool number_frames(writer *w) {
 }
 
 static void write_frames(const pc_dictionary *dictionary, const uint32_t *index_of,
-                         pc_buffer *out) {
-    pc_buffer_add_text(out, "\"shared\": {\"frames\": [");
+                         pc_json_writer *json) {
+    pc_json_newline(json);
+    pc_json_begin_object(json, "shared");
+    pc_json_begin_array(json, "frames");
     for (uint32_t frame = 0; frame < dictionary->frames.len; frame++) {
         if (index_of[frame] == PC_NONE)
             continue;
-        pc_buffer_add_text(out, index_of[frame] ? ",\n{\"name\": " : "\n{\"name\": ");
-        pc_text_add_json(out, pc_frame_name(dictionary, frame));
-        if (pc_frame_file(dictionary, frame).len) {
-            pc_buffer_add_text(out, ", \"file\": ");
-            pc_text_add_json(out, pc_frame_file(dictionary, frame));
-        }
+        pc_json_newline(json);
+        pc_json_begin_object(json, NULL);
+        pc_json_put_bytes(json, "name", pc_frame_name(dictionary, frame));
+        if (pc_frame_file(dictionary, frame).len)
+            pc_json_put_bytes(json, "file", pc_frame_file(dictionary, frame));
         if (dictionary->frames.items[frame].line)
-            pc_buffer_printf(out, ", \"line\": %lld",
-                             (long long)dictionary->frames.items[frame].line);
-        pc_buffer_add_byte(out, '}');
+            pc_json_put_integer(json, "line", dictionary->frames.items[frame].line);
+        pc_json_end_object(json);
     }
-    pc_buffer_add_text(out, "]},\n");
+    pc_json_end_array(json);
+    pc_json_end_object(json);
 }
 
 /* Keeps the samples that speedscope accepts, and returns their sum. */
@@ -82,24 +84,27 @@ static pc_value drop_negative_samples(writer *w) {
 
 static bool write_samples(writer *w, int64_t scale) {
     const pc_dictionary *dictionary = &w->profile->dictionary;
-    pc_buffer_add_text(w->out, ", \"samples\": [");
-    for (size_t i = 0; i < w->samples.len && !w->out->failure; i++) {
+    pc_json_writer *json = &w->json;
+    pc_json_begin_array(json, "samples");
+    json->compact = true;
+    for (size_t i = 0; i < w->samples.len && !json->out->failure; i++) {
         if (!pc_sample_list_path(dictionary, w->samples.items[i].node, &w->path))
             return false;
-        pc_buffer_add_text(w->out, i ? ",\n[" : "\n[");
-        for (size_t depth = 0; depth < w->path.len; depth++) {
-            pc_buffer_add_text(w->out, depth ? "," : "");
-            pc_value_format(w->out,
-                            w->index_of[dictionary->nodes.items[w->path.items[depth]].frame], 1);
-        }
-        pc_buffer_add_byte(w->out, ']');
+        pc_json_newline(json);
+        pc_json_begin_array(json, NULL);
+        for (size_t depth = 0; depth < w->path.len; depth++)
+            pc_json_put_integer(json, NULL,
+                                w->index_of[dictionary->nodes.items[w->path.items[depth]].frame]);
+        pc_json_end_array(json);
     }
-    pc_buffer_add_text(w->out, "], \"weights\": [");
+    json->compact = false;
+    pc_json_end_array(json);
+    pc_json_begin_array(json, "weights");
     for (size_t i = 0; i < w->samples.len; i++) {
-        pc_buffer_add_text(w->out, i ? ",\n" : "\n");
-        pc_value_format(w->out, w->samples.items[i].value, scale);
+        pc_json_newline(json);
+        pc_json_put_exact(json, NULL, w->samples.items[i].value, scale);
     }
-    pc_buffer_add_byte(w->out, ']');
+    pc_json_end_array(json);
     return true;
 }
 
@@ -107,55 +112,61 @@ static bool write_profile(writer *w, uint32_t metric) {
     const pc_dictionary *dictionary = &w->profile->dictionary;
     pc_bytes unit = pc_metric_unit(dictionary, metric);
     int64_t scale = pc_metric_scale(dictionary, metric);
-    w->samples.len = w->text.len = 0;
+    w->samples.len = 0;
     if (!pc_sample_list_list(w->profile, metric, &w->samples))
         return false;
     pc_buffer_add_bytes(&w->text, pc_metric_name(dictionary, metric));
     pc_buffer_printf(&w->text, " (%.*s)", PC_BYTES_ARGS(unit));
-    pc_buffer_add_text(w->out, "\n{\"type\": \"sampled\", \"name\": ");
-    pc_text_add_json(w->out, pc_buffer_bytes(&w->text));
     bool is_known = pc_bytes_is(unit, "seconds") || pc_bytes_is(unit, "bytes");
-    pc_buffer_printf(w->out, ", \"unit\": \"%s\", \"startValue\": 0, \"endValue\": ",
-                     is_known ? (const char *)unit.data : "none");
-    pc_value_format(w->out, drop_negative_samples(w), scale);
+    pc_json_newline(&w->json);
+    pc_json_begin_object(&w->json, NULL);
+    pc_json_put_string(&w->json, "type", "sampled");
+    pc_json_put_buffer(&w->json, "name", &w->text);
+    pc_json_put_bytes(&w->json, "unit", is_known ? unit : pc_bytes_of("none"));
+    pc_json_put_integer(&w->json, "startValue", 0);
+    pc_json_put_exact(&w->json, "endValue", drop_negative_samples(w), scale);
     bool ok = write_samples(w, scale);
-    pc_buffer_add_byte(w->out, '}');
+    pc_json_end_object(&w->json);
     return ok;
 }
 
 static bool write_profiles(writer *w, uint32_t active) {
     size_t written = 0;
     size_t active_index = 0;
-    pc_buffer_add_text(w->out, "\"profiles\": [");
+    pc_json_newline(&w->json);
+    pc_json_begin_array(&w->json, "profiles");
     for (uint32_t metric = 0; metric < w->profile->dictionary.metrics.len; metric++) {
         if (metric == active)
             active_index = written;
         else if (!pc_values_have_metric(&w->profile->values, metric))
             continue;
-        pc_buffer_add_text(w->out, written++ ? "," : "");
+        written++;
         if (!write_profile(w, metric))
             return false;
     }
-    pc_buffer_printf(w->out, "],\n\"activeProfileIndex\": %zu", active_index);
+    pc_json_end_array(&w->json);
+    pc_json_newline(&w->json);
+    pc_json_put_integer(&w->json, "activeProfileIndex", active_index);
     return true;
 }
 
 bool pc_speedscope_write(const pc_profile *profile, const pc_write_options *options, pc_buffer *out,
                          pc_error *err) {
-    writer w = {.profile = profile, .out = out};
+    writer w = {.profile = profile, .json = {out}};
     bool is_estimated = pc_profile_has_estimated_paths(profile);
-    pc_buffer_add_text(out,
-                       "{\"$schema\": \"https://www.speedscope.app/file-format-schema.json\",\n");
-    pc_json_add_signature(out, PC_SPEEDSCOPE_SIGNATURE, profile, is_estimated);
+    pc_json_begin_object(&w.json, NULL);
+    pc_json_put_string(&w.json, "$schema", "https://www.speedscope.app/file-format-schema.json");
+    pc_json_newline(&w.json);
+    pc_merged_marker_add(&w.text, profile, is_estimated);
+    pc_json_put_buffer(&w.json, PC_SPEEDSCOPE_SIGNATURE, &w.text);
+    pc_json_newline(&w.json);
     pc_sample_list_describe(profile, is_estimated, &w.text);
-    pc_buffer_add_text(out, "\"name\": ");
-    pc_text_add_json(out, pc_buffer_bytes(&w.text));
-    pc_buffer_add_text(out, ",\n");
+    pc_json_put_buffer(&w.json, "name", &w.text);
     bool ok = number_frames(&w);
     if (ok)
-        write_frames(&profile->dictionary, w.index_of, out);
+        write_frames(&profile->dictionary, w.index_of, &w.json);
     ok = ok && write_profiles(&w, options->metric) && !w.text.failure;
-    pc_buffer_add_text(out, "}\n");
+    pc_json_end_object(&w.json);
     if (ok && w.negative_stacks)
         pc_log_warning("speedscope cannot hold negative values: left out %zu stack%s; a .pcprof "
                        "file keeps everything",

@@ -1,12 +1,9 @@
 /* What vmprof's get_tree().as_json() gives: [name, "id", count, {state: count}, [children]]. */
-#include "base/text.h"
 #include "merge/lookup.h"
 #include "merge/transform/collapse_recursion.h"
 #include "proto/format.h"
-#include "proto/io/json/escape.h"
+#include "proto/io/json/writer.h"
 #include "proto/vmprof/names.h"
-
-#include <inttypes.h>
 
 typedef struct {
     const pc_profile *profile;
@@ -14,10 +11,9 @@ typedef struct {
     pc_value *inclusive; /* by node */
     int64_t scale;
     uint32_t note; /* the first that is not yet behind */
-    pc_buffer *out;
-    pc_buffer labels;        /* the start of a node, for each frame */
-    size_t *label_at;        /* by frame, and one more for the end */
-    pc_buffer plain, quoted; /* scratch */
+    pc_json_writer json;
+    pc_buffer labels; /* the JSON of each frame's name and id */
+    size_t *label_at; /* by frame, and one more for the end */
 } writer;
 
 /* vmprof has one root, the frame that its first sample starts with. Of several files it is the one
@@ -43,38 +39,21 @@ static bool choose_root(const pc_profile *profile, uint32_t metric, uint32_t *ro
     return ok;
 }
 
-/* A string as Python's json module writes it: in ASCII, with UTF-16 escapes. */
-static void add_string(writer *w, pc_buffer *out, pc_bytes text) {
-    w->quoted.len = 0;
-    pc_text_add_json(&w->quoted, text);
-    pc_bytes rest = pc_buffer_bytes(&w->quoted);
-    if (pc_text_is_ascii(rest)) {
-        pc_buffer_add_bytes(out, rest);
-        return;
-    }
-    uint32_t code;
-    for (size_t len; rest.len && (len = pc_utf8_decode(rest, &code));
-         rest = pc_bytes_slice(rest, len, rest.len)) {
-        if (code < 0x80)
-            pc_buffer_add_byte(out, (uint8_t)code);
-        else
-            pc_json_add_escape(out, code);
-    }
-}
-
 static bool make_labels(writer *w, pc_error *err) {
     const pc_dictionary *dictionary = &w->profile->dictionary;
     pc_value *native = pc_vmprof_noted_frames(w->profile, PC_NOTE_NATIVE_FRAME);
     w->label_at = PC_NEW_ARRAY(size_t, dictionary->frames.len + 1);
     bool ok = (native && w->label_at) || pc_fail_nomem(err);
+    pc_buffer name = {0};
     for (uint32_t frame = 0; ok && frame < dictionary->frames.len; frame++) {
-        w->plain.len = 0;
-        pc_vmprof_add_name(&w->plain, dictionary, frame, native[frame] != 0);
-        pc_buffer_add_text(&w->labels, "[");
-        add_string(w, &w->labels, pc_buffer_bytes(&w->plain));
-        pc_buffer_printf(&w->labels, ", \"%" PRIu32 "\", ", frame + 1);
+        pc_json_writer label = {&w->labels, .ascii = true};
+        pc_vmprof_add_name(&name, dictionary, frame, native[frame] != 0);
+        pc_json_put_buffer(&label, NULL, &name);
+        pc_value_format(&name, frame + 1, 1);
+        pc_json_put_buffer(&label, NULL, &name);
         w->label_at[frame + 1] = w->labels.len;
     }
+    pc_buffer_free(&name);
     free(native);
     return ok && pc_buffer_finish(&w->labels, err);
 }
@@ -86,25 +65,29 @@ static void add_states(writer *w, uint32_t node) {
     size_t len = profile->dictionary.notes.len;
     while (w->note < len && notes[w->note].node < node)
         w->note++;
-    const char *separator = "";
+    pc_json_begin_object(&w->json, NULL);
     for (uint32_t note = w->note; note < len && notes[note].node == node; note++) {
-        pc_buffer_add_text(w->out, separator);
-        add_string(w, w->out, pc_dictionary_text(&profile->dictionary, notes[note].text));
-        pc_buffer_add_text(w->out, ": ");
-        pc_value_format(w->out, pc_profile_note_value(profile, note), PC_ONE);
-        separator = ", ";
+        pc_json_put_key(&w->json, pc_dictionary_text(&profile->dictionary, notes[note].text));
+        pc_json_put_exact(&w->json, NULL, pc_profile_note_value(profile, note), PC_ONE);
     }
+    pc_json_end_object(&w->json);
 }
 
 /* All of a node up to its children. */
 static void open_node(writer *w, uint32_t node) {
     uint32_t frame = w->tree.nodes[node].frame;
-    pc_buffer_add(w->out, w->labels.data + w->label_at[frame],
+    pc_json_begin_array(&w->json, NULL);
+    pc_json_begin_value(&w->json, NULL);
+    pc_buffer_add(w->json.out, w->labels.data + w->label_at[frame],
                   w->label_at[frame + 1] - w->label_at[frame]);
-    pc_value_format(w->out, w->inclusive[node], w->scale);
-    pc_buffer_add_text(w->out, ", {");
+    pc_json_put_exact(&w->json, NULL, w->inclusive[node], w->scale);
     add_states(w, node);
-    pc_buffer_add_text(w->out, "}, [");
+    pc_json_begin_array(&w->json, NULL);
+}
+
+static void close_node(writer *w) {
+    pc_json_end_array(&w->json);
+    pc_json_end_array(&w->json);
 }
 
 static void add_subtree(writer *w, uint32_t top) {
@@ -117,12 +100,12 @@ static void add_subtree(writer *w, uint32_t top) {
         }
         uint32_t level = tree->depth[node] - tree->depth[top];
         for (; open > level; open--)
-            pc_buffer_add_text(w->out, open == level + 1 ? "]], " : "]]");
+            close_node(w);
         open_node(w, node++);
         open++;
     }
     for (; open; open--)
-        pc_buffer_add_text(w->out, "]]");
+        close_node(w);
 }
 
 /* `view` has one root, and no notes on nodes but states. */
@@ -130,18 +113,15 @@ static bool write_view(const pc_profile *view, uint32_t metric, pc_buffer *out, 
     writer w = {.profile = view,
                 .inclusive = pc_tree_inclusive(view, metric),
                 .scale = pc_metric_scale(&view->dictionary, metric),
-                .out = out};
+                .json = {out, .ascii = true}};
     bool ok = pc_tree_init(&w.tree, view, err) && (w.inclusive || pc_fail_nomem(err)) &&
               make_labels(&w, err);
     if (ok)
         add_subtree(&w, pc_find_top_node(view, &w.tree, w.inclusive, PC_ROOT + 1));
-    ok = ok && pc_buffer_finish(&w.plain, err) && pc_buffer_finish(&w.quoted, err);
     pc_tree_free(&w.tree);
     free(w.inclusive);
     free(w.label_at);
     pc_buffer_free(&w.labels);
-    pc_buffer_free(&w.plain);
-    pc_buffer_free(&w.quoted);
     return ok;
 }
 
@@ -175,13 +155,12 @@ static bool write_json(const pc_profile *profile, const pc_write_options *option
     uint32_t root;
     if (!choose_root(profile, options->metric, &root, err))
         return false;
+    if (root == PC_ROOT) {
+        pc_buffer_add_text(out, "null\n");
+        return true;
+    }
     pc_profile view = {0};
-    bool ok = true;
-    if (root == PC_ROOT)
-        pc_buffer_add_text(out, "null");
-    else
-        ok = make_view(&view, profile, root, err) && write_view(&view, options->metric, out, err);
-    pc_buffer_add_text(out, "\n");
+    bool ok = make_view(&view, profile, root, err) && write_view(&view, options->metric, out, err);
     pc_profile_free(&view);
     return ok;
 }

@@ -43,7 +43,12 @@ pc_bytes pc_width_head(pc_bytes text, size_t width) {
 }
 
 pc_bytes pc_width_tail(pc_bytes text, size_t width) {
-    for (size_t left = pc_width_of(text); left > width;)
+    size_t left = pc_width_of(text);
+    if (left <= width)
+        return text;
+    while (left > width)
         left -= take(&text);
+    for (pc_bytes rest = text; rest.len && !take(&rest);) /* marks go with their letter */
+        text = rest;
     return text;
 }
