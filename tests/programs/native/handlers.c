@@ -7,7 +7,8 @@
 static struct sigaction previous;
 
 static void note(int number) {
-    CHECK(number && write(STDOUT_FILENO, "handled\n", 8) == 8);
+    if (write(STDOUT_FILENO, "handled\n", 8) != 8)
+        _exit(number);
 }
 
 /* Calls the previous handler, if there was one. */
