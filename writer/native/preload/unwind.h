@@ -2,16 +2,9 @@
 #pragma once
 
 #include "writer/native/cct.h"
+#include "writer/native/preload/stack_frame.h"
 
 enum { PC_STACK_DEPTH = 256 };
-
-typedef struct {
-    uintptr_t address;       /* inside the instruction that runs, or that made the call */
-    uintptr_t function;      /* where its function starts; `address` if that is unknown */
-    const uintptr_t *bottom; /* the stack pointer in this frame */
-    const uintptr_t *slot;   /* where the address that returns to it is saved; or NULL */
-    uint32_t node;           /* as last found; a guess that saves a look-up */
-} pc_stack_frame;
 
 /* One thread's. Zero `len` before the first walk; later walks reuse what has not changed. */
 typedef struct {

@@ -1,5 +1,7 @@
 #include "writer/native/preload/unwind_guards.h"
 
+#include "base/bytes.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>

@@ -1,9 +1,10 @@
-/* Where the unwind tables do not tell the truth, and a walk that went on could kill the program.
+/* Detects where the unwind tables are wrong, so that a walk that went on could kill the program.
  * All but the first are safe in a signal handler. */
 #pragma once
 
-#include "writer/native/preload/unwind.h"
+#include "writer/native/preload/stack_frame.h"
 
+#include <stdbool.h>
 #include <unwind.h>
 
 void pc_unwind_guards_prepare(void);

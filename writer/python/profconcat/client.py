@@ -70,7 +70,7 @@ class Client:
         """The run's call tree, with the heaviest 2000 nodes unless `limit` is given."""
         return Tree(self.report("tree", **{"show_all": True, "limit": 2000, **options}))
 
-    def _merge(self, options: dict[str, object]) -> tuple[bytes, bool]:
+    def _run_merge(self, options: dict[str, object]) -> tuple[bytes, bool]:
         address = urlsplit(self._query("url").decode().strip())
         settings = dict(self._settings)
         for token in parse_qs(address.query).get("token", ()):
@@ -83,13 +83,13 @@ class Client:
 
     def load(self, **options: object) -> pstats.Stats:
         """The run, as `profconcat.load` gives files."""
-        return _merge.as_stats(self._merge({**options, "format": "pstats", "output": "-"})[0])
+        return _merge.as_stats(self._run_merge({**options, "format": "pstats", "output": "-"})[0])
 
     def download(
         self, output: _merge.Location | Iterable[_merge.Location], **options: object
     ) -> bool:
         """Writes the run, as `profconcat.merge` writes files."""
-        return self._merge({**options, "output": _merge.output_words(output)})[1]
+        return self._run_merge({**options, "output": _merge.output_words(output)})[1]
 
     def push(self, inputs: _merge.Inputs, *, rank: int | None = None, **options: object) -> bool:
         """Uploads dumps. With `rank`, the one dump that is given replaces that rank's last."""
