@@ -1,5 +1,7 @@
 #include "base/regex.h"
 
+#include "base/cancel.h"
+
 #include <stdlib.h>
 
 #define PCRE2_CODE_UNIT_WIDTH 8
@@ -8,6 +10,8 @@
 struct pc_regex {
     pcre2_code *code;
     pcre2_match_data *match;
+    pcre2_match_context *context; /* NULL unless the search can be cancelled */
+    uint32_t steps;
     pc_error failure;
     char pattern[];
 };
@@ -22,29 +26,56 @@ static void explain(pc_error *err, const char *pattern, int code) {
                      (const char *)cause);
 }
 
-static pcre2_code *compile(const char *pattern, pc_error *err) {
+/* PCRE2's own limits hold for each starting point, so they do not bound a search's time. It calls
+ * this before each item of the pattern. */
+static int check_cancelled(pcre2_callout_block *block, void *opaque) {
+    enum { STEPS_BETWEEN_CHECKS = 1024 };
+    (void)block;
+    pc_regex *regex = opaque;
+    if (++regex->steps % STEPS_BETWEEN_CHECKS || pc_may_continue(&regex->failure))
+        return 0;
+    return PCRE2_ERROR_CALLOUT;
+}
+
+static pcre2_code *compile(const char *pattern, uint32_t flags, pc_error *err) {
     int code;
     PCRE2_SIZE offset;
     PCRE2_SPTR text = (PCRE2_SPTR)pattern;
-    pcre2_code *compiled = pcre2_compile(text, PCRE2_ZERO_TERMINATED,
-                                         PCRE2_UTF | PCRE2_MATCH_INVALID_UTF, &code, &offset, NULL);
+    pcre2_code *compiled =
+        pcre2_compile(text, PCRE2_ZERO_TERMINATED, flags | PCRE2_UTF | PCRE2_MATCH_INVALID_UTF,
+                      &code, &offset, NULL);
     /* A pattern that is not UTF-8 itself is meant byte for byte. */
     if (!compiled && code <= PCRE2_ERROR_UTF8_ERR1 && code >= PCRE2_ERROR_UTF8_ERR21)
-        compiled = pcre2_compile(text, PCRE2_ZERO_TERMINATED, 0, &code, &offset, NULL);
+        compiled = pcre2_compile(text, PCRE2_ZERO_TERMINATED, flags, &code, &offset, NULL);
     if (!compiled)
         explain(err, pattern, code);
     return compiled;
 }
 
+static bool set_up(pc_regex *regex, pc_error *err) {
+    regex->match = pcre2_match_data_create(1, NULL);
+    if (!regex->match)
+        return pc_fail_nomem(err);
+    if (pc_cancel_is_possible()) {
+        regex->context = pcre2_match_context_create(NULL);
+        if (!regex->context)
+            return pc_fail_nomem(err);
+        pcre2_set_callout(regex->context, check_cancelled, regex);
+    }
+    regex->code = compile(regex->pattern, regex->context ? PCRE2_AUTO_CALLOUT : 0, err);
+    return regex->code;
+}
+
 pc_regex *pc_regex_create(const char *pattern, pc_error *err) {
     size_t size = strlen(pattern) + 1;
     pc_regex *regex = calloc(1, sizeof *regex + size);
-    if (!regex || !(regex->match = pcre2_match_data_create(1, NULL))) {
+    if (!regex) {
         pc_error_set_nomem(err);
-    } else if ((regex->code = compile(pattern, err))) {
-        memcpy(regex->pattern, pattern, size);
-        return regex;
+        return NULL;
     }
+    memcpy(regex->pattern, pattern, size);
+    if (set_up(regex, err))
+        return regex;
     pc_regex_destroy(regex);
     return NULL;
 }
@@ -53,6 +84,7 @@ void pc_regex_destroy(pc_regex *regex) {
     if (!regex)
         return;
     pcre2_code_free(regex->code);
+    pcre2_match_context_free(regex->context);
     pcre2_match_data_free(regex->match);
     free(regex);
 }
@@ -61,8 +93,8 @@ bool pc_regex_search(pc_regex *regex, pc_bytes text) {
     if (regex->failure.code)
         return false;
     int found = pcre2_match(regex->code, text.len ? text.data : (PCRE2_SPTR) "", text.len, 0, 0,
-                            regex->match, NULL);
-    if (found < PCRE2_ERROR_NOMATCH)
+                            regex->match, regex->context);
+    if (found < PCRE2_ERROR_NOMATCH && !regex->failure.code)
         explain(&regex->failure, regex->pattern, found);
     return found >= 0;
 }

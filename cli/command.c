@@ -2,9 +2,57 @@
 
 #include "base/atomic_file.h"
 #include "base/log.h"
-#include "cli/input_options.h"
 
-enum { GROUPS_MAX = 12 };
+#define CALL(field) offsetof(pc_invocation, field)
+
+static const pc_option launcher_options[] = {
+    {"no-mpi", 0, NULL, pc_parse_flag, CALL(no_mpi), "run alone, even under a launcher",
+     PC_COMMAND_ONLY},
+    {"timeout", 0, "SECONDS", pc_parse_seconds, CALL(timeout),
+     "give up, and name the ranks that stay silent\n(default 3600 under MPI; 0 for never)",
+     PC_COMMAND_ONLY},
+    {0},
+};
+
+/* So that a script may give the flag to any command. */
+static const pc_option idle_options[] = {
+    {"no-mpi", 0, NULL, pc_parse_flag, CALL(no_mpi),
+     "changes nothing, since this never starts MPI"},
+    {0},
+};
+
+bool pc_invocation_init(pc_invocation *call, const pc_command *command, pc_error *err) {
+    *call = (pc_invocation){*command, .no_mpi = command->never_starts_mpi, .timeout = -1};
+    call->settings = calloc(1, PC_MAX(command->settings_size, 1));
+    if (!call->settings)
+        return pc_fail_nomem(err);
+    if (command->declare && !command->declare(call, err))
+        return false;
+    if (command->never_starts_mpi)
+        pc_options_add(&call->options, "Options", idle_options, call);
+    return true;
+}
+
+void pc_invocation_free(pc_invocation *call) {
+    if (call->settings && call->command.free_settings)
+        call->command.free_settings(call->settings);
+    free(call->settings);
+    free(call->given.items);
+    pc_merge_options_free(&call->job);
+    pc_report_request_free(&call->request);
+}
+
+void pc_invocation_add_reading(pc_invocation *call) {
+    pc_options_add(&call->options, "Reading", pc_input_options, &call->job);
+    pc_options_add(&call->options, "Running", pc_running_options, &call->job);
+    pc_options_add(&call->options, NULL, launcher_options, call);
+}
+
+void pc_command_add_usage(const pc_command *command, pc_buffer *out) {
+    bool is_default = strcmp(command->name, "merge") == 0;
+    pc_buffer_printf(out, is_default ? "[%s] [OPTIONS] %s" : "%s [OPTIONS] %s", command->name,
+                     command->operands);
+}
 
 int pc_command_misuse(const pc_command *command, const char *format, ...) {
     pc_buffer text = {0};
@@ -12,54 +60,33 @@ int pc_command_misuse(const pc_command *command, const char *format, ...) {
     va_start(args, format);
     pc_buffer_vprintf(&text, format, args);
     va_end(args);
-    pc_log_error("%s (usage: profconcat %s; see --help)", pc_buffer_text(&text), command->usage);
+    pc_buffer_add_text(&text, " (usage: profconcat ");
+    pc_command_add_usage(command, &text);
+    pc_log_error("%s; see --help)", pc_message_part(&text));
     pc_buffer_free(&text);
     return PC_EXIT_USAGE;
 }
 
-int pc_command_print(pc_buffer *text) {
-    pc_new_file out;
+int pc_command_fail(const pc_command *command, const pc_error *err) {
+    if (err->code == PC_ERR_USAGE)
+        return pc_command_misuse(command, "%s", err->text);
+    return (int)pc_job_fail(err);
+}
+
+static bool write_whole(const char *path, pc_bytes content, pc_error *err) {
+    pc_new_file file;
+    bool ok = pc_new_file_open(&file, path, false, err);
+    if (ok) {
+        pc_buffer_add_bytes(&file.out, content);
+        ok = pc_new_file_close(&file, err) && pc_new_file_publish(&file, err);
+    }
+    pc_new_file_discard(&file);
+    return ok;
+}
+
+int pc_command_write(const char *path, pc_buffer *text) {
     pc_error err;
-    bool ok = pc_new_file_open(&out, "-", false, &err) && pc_buffer_finish(text, &err);
-    if (ok)
-        pc_buffer_add_bytes(&out.out, pc_buffer_bytes(text));
-    ok = ok && pc_new_file_close(&out, &err);
-    pc_new_file_discard(&out);
+    bool ok = pc_buffer_finish(text, &err) && write_whole(path, pc_buffer_bytes(text), &err);
     pc_buffer_free(text);
     return ok ? PC_EXIT_OK : (int)pc_job_fail(&err);
-}
-
-int pc_command_help(const pc_command *command, const pc_option_group *groups, size_t count) {
-    pc_buffer text = {0};
-    pc_buffer_printf(&text, "usage: profconcat %s\n\n%s", command->usage, command->description);
-    pc_options_describe(groups, count, &text);
-    if (command == pc_command_at(0)) {
-        pc_buffer_add_text(&text, "\nCommands, each with its own --help:\n");
-        for (size_t i = 0; pc_command_at(i); i++)
-            pc_buffer_printf(&text, "  %-11s %s\n", pc_command_at(i)->name,
-                             pc_command_at(i)->summary);
-    }
-    return pc_command_print(&text);
-}
-
-bool pc_command_parse(const pc_command *command, char **args, const pc_option_group *own,
-                      size_t own_count, pc_merge_options *job, int *status) {
-    pc_launch_options launch = {0}; /* main() has acted on them already */
-    pc_option_group groups[GROUPS_MAX];
-    size_t count = 0;
-    for (; count < own_count; count++)
-        groups[count] = own[count];
-    groups[count++] = (pc_option_group){"Reading", pc_input_options, job};
-    groups[count++] = (pc_option_group){"Running", pc_running_options, job};
-    groups[count++] = (pc_option_group){NULL, pc_launcher_options, &launch};
-    bool wants_help = false;
-    pc_error err;
-    if (!pc_options_parse(args, groups, count, &job->inputs, &wants_help, &err))
-        *status = err.code == PC_ERR_USAGE ? pc_command_misuse(command, "%s", err.text)
-                                           : (int)pc_job_fail(&err);
-    else if (wants_help)
-        *status = pc_command_help(command, groups, count);
-    else
-        return true;
-    return false;
 }

@@ -1,55 +1,53 @@
-/* The table of subcommands. */
-#include "cli/command.h"
+#include "cli/commands.h"
 
 #include "cli/network.h"
-#include "cli/run.h"
-#include "mpi/init.h"
+#include "cli/report_command.h"
 
-#include <unistd.h>
+extern const pc_command pc_command_merge, pc_command_run;
 
-extern const pc_command pc_command_merge, pc_command_top, pc_command_callers, pc_command_callees,
-    pc_command_lines, pc_command_stacks, pc_command_tree, pc_command_total, pc_command_flame,
-    pc_command_imbalance, pc_command_diff, pc_command_ranks, pc_command_info, pc_command_memory;
+/* The reports stand between these two lists. */
+static const pc_command *const first[] = {&pc_command_merge, &pc_command_run, &pc_command_view};
+static const pc_command *const last[] = {&pc_command_serve, &pc_command_query, &pc_command_push,
+                                         &pc_command_describe};
 
-static const pc_command *const commands[] = {
-    &pc_command_merge,  &pc_command_run,     &pc_command_view,    &pc_command_imbalance,
-    &pc_command_top,    &pc_command_callers, &pc_command_callees, &pc_command_lines,
-    &pc_command_stacks, &pc_command_tree,    &pc_command_total,   &pc_command_flame,
-    &pc_command_diff,   &pc_command_memory,  &pc_command_ranks,   &pc_command_info,
-    &pc_command_serve,  &pc_command_query,   &pc_command_push,
-};
-
-const pc_command *pc_command_at(size_t index) {
-    return index < PC_COUNT(commands) ? commands[index] : NULL;
+bool pc_command_at(size_t index, pc_command *command) {
+    size_t reports = 0;
+    while (pc_report_at(reports, false))
+        reports++;
+    size_t last_start = PC_COUNT(first) + reports;
+    if (index < PC_COUNT(first))
+        *command = *first[index];
+    else if (index < last_start)
+        *command = pc_report_command(pc_report_at(index - PC_COUNT(first), false));
+    else if (index - last_start < PC_COUNT(last))
+        *command = *last[index - last_start];
+    else
+        return false;
+    return true;
 }
 
-const pc_command *pc_command_named(const char *name) {
-    for (size_t i = 0; i < PC_COUNT(commands); i++)
-        if (strcmp(name, commands[i]->name) == 0)
-            return commands[i];
+bool pc_command_named(const char *name, pc_command *command) {
+    for (size_t i = 0; pc_command_at(i, command); i++)
+        if (strcmp(name, command->name) == 0)
+            return true;
+    return false;
+}
+
+bool pc_is_one_slip_at_most(const char *a, const char *b) {
+    for (; *a && *a == *b; a++)
+        b++;
+    if (!*a || !*b)
+        return strlen(a) + strlen(b) <= 1;
+    return strcmp(a + 1, b + 1) == 0 || strcmp(a + 1, b) == 0 || strcmp(a, b + 1) == 0 ||
+           (a[0] == b[1] && a[1] == b[0] && strcmp(a + 2, b + 2) == 0);
+}
+
+const char *pc_command_resembling(const char *word) {
+    if (word[strspn(word, "abcdefghijklmnopqrstuvwxyz")])
+        return NULL;
+    pc_command command;
+    for (size_t i = 0; pc_command_at(i, &command); i++)
+        if (pc_is_one_slip_at_most(word, command.name))
+            return command.name;
     return NULL;
-}
-
-static int print_version(void) {
-    pc_buffer text = {0};
-    pc_buffer_add_text(&text, "profconcat " PC_VERSION "\nMPI library: ");
-    pc_mpi_session_library(&text);
-    pc_buffer_add_byte(&text, '\n');
-    return pc_command_print(&text);
-}
-
-int pc_command_dispatch(pc_topology *topology, char **args) {
-    const char *first = args[0] ? args[0] : "";
-    for (char **arg = args; *arg && strcmp(*arg, "--") != 0; arg++)
-        if (strcmp(*arg, "--version") == 0)
-            return print_version();
-    if (strcmp(first, "help") == 0 && access(first, F_OK) != 0) {
-        const pc_command *topic = args[1] ? pc_command_named(args[1]) : NULL;
-        topic = topic ? topic : &pc_command_merge;
-        return topic->run(topic, topology, (char *[]){"--help", NULL});
-    }
-    const pc_command *command = pc_command_named(first);
-    if (command)
-        return command->run(command, topology, args + 1);
-    return pc_command_merge.run(&pc_command_merge, topology, args);
 }

@@ -1,33 +1,61 @@
+#include "base/env/launcher.h"
 #include "base/malloc_tuning.h"
+#include "cli/arguments.h"
+#include "cli/help.h"
 #include "cli/network.h"
-#include "cli/run.h"
+#include "cli/report_command.h"
 #include "job/rpc/worker_loop.h"
 #include "mpi/init.h"
 
 #include <signal.h>
 
-int main(int argc, char **argv) {
-    char **args = argv + (argc > 0);
-    if (*args &&
-        strcmp(*args, pc_command_run.name) == 0) /* before anything that a program inherits */
-        return pc_command_run.run(&pc_command_run, NULL, args + 1);
+static int run(pc_invocation *call) {
+    if (!call->command.declare) /* only the second binary has it */
+        return call->command.run(call);
+    if (call->wants_version)
+        return pc_print_version();
+    if (call->mistake.code)
+        return pc_command_fail(&call->command, &call->mistake);
+    if (!call->wants_help)
+        return call->command.run(call);
+    const pc_report *report = call->request.report; /* as in `query top --help` */
+    pc_command topic = report ? pc_report_command(report) : call->command;
+    return pc_print_help(&topic);
+}
+
+/* Only rank 0 returns a failure: once another rank does, mpirun kills rank 0 mid-sentence. */
+static int run_on_every_rank(pc_invocation *call) {
+    bool starts = call->program && !call->mistake.code && !call->wants_help && !call->wants_version;
+    return starts || pc_launcher_detect().rank == 0 ? run(call) : PC_EXIT_OK;
+}
+
+static int run_on_rank_0(char **argv, pc_invocation *call) {
     pc_malloc_tune();
     signal(SIGXFSZ, SIG_IGN); /* a file size limit is then an error like a full disk */
-    pc_launch_options launch = pc_launch_options_scan(args);
-    pc_network_enter(argv, &launch);
+    pc_network_enter(argv, call);
     pc_mpi_session session;
     pc_error err;
-    /* Only rank 0 returns a failure: once another rank does, mpirun kills rank 0 mid-sentence. */
     int status = PC_EXIT_OK;
-    if (!pc_mpi_session_begin(&session, !launch.no_mpi, launch.timeout, &err)) {
+    if (!pc_mpi_session_begin(&session, !call->no_mpi, call->timeout, &err)) {
         status = session.speaks ? (int)pc_job_fail(&err) : PC_EXIT_OK;
     } else if (session.topology.rank == 0) {
-        status = pc_command_dispatch(&session.topology, args);
+        call->topology = &session.topology;
+        status = run(call);
+        call->topology = NULL;
         pc_network_leave();
         pc_stop_workers(&session.topology);
     } else {
         pc_worker_loop(&session.topology, pc_network_follow);
     }
     pc_mpi_session_end(&session);
+    return status;
+}
+
+int main(int argc, char **argv) {
+    pc_invocation call;
+    pc_arguments_parse(argv + (argc > 0), &call);
+    int status =
+        call.command.starts_program ? run_on_every_rank(&call) : run_on_rank_0(argv, &call);
+    pc_invocation_free(&call);
     return status;
 }

@@ -1,8 +1,8 @@
 #include "job/batch_merge.h"
 
+#include "cli/commands.h"
 #include "cli/network.h"
 #include "cli/output_options.h"
-#include "cli/suggest.h"
 
 #include <unistd.h>
 
@@ -15,13 +15,26 @@ static const pc_option options[] = {
     {0},
 };
 
-static int merge(const pc_command *command, pc_topology *topology, pc_merge_options *job) {
+static bool declare(pc_invocation *call, pc_error *err) {
+    (void)err;
+    pc_add_output_options(&call->options, &call->job);
+    pc_options_add(&call->options, NULL, options, &call->job);
+    pc_add_keeping_options(&call->options, NULL, &call->job);
+    pc_invocation_add_reading(call);
+    return true;
+}
+
+static int run(pc_invocation *call) {
+    const pc_command *command = &call->command;
+    pc_merge_options *job = &call->job;
+    /* A command that is mistyped or misplaced would be taken for an input. The last word would then
+     * be an output, and replace what `diff` was meant to read. */
     const char *first = job->inputs.len ? job->inputs.items[0] : "";
-    const pc_command *meant = pc_command_resembling(first);
+    const char *meant = pc_command_resembling(first);
     if (meant && access(first, F_OK) != 0)
         return pc_command_misuse(
             command, "there is no file '%s'; for the command, write `profconcat %s` first", first,
-            meant->name);
+            meant);
     bool last_word_is_output = !job->outputs.len;
     if (job->inputs.len < (last_word_is_output ? 2 : 1))
         return pc_command_misuse(command, "%s",
@@ -34,27 +47,15 @@ static int merge(const pc_command *command, pc_topology *topology, pc_merge_opti
         if (pc_is_url(job->outputs.items[i]))
             return pc_command_misuse(
                 command, "the output is a URL; name a file, or send dumps with `profconcat push`");
-    return (int)(pc_network_fetch(&job->inputs, &err)
-                     ? pc_batch_merge(topology, job, last_word_is_output)
-                     : pc_job_fail(&err));
-}
-
-static int run(const pc_command *command, pc_topology *topology, char **args) {
-    pc_merge_options job = {0};
-    const pc_option_group groups[] = {{"Writing", pc_output_options, &job},
-                                      {NULL, pc_keeping_options, &job},
-                                      {NULL, options, &job}};
-    int status;
-    if (pc_command_parse(command, args, groups, PC_COUNT(groups), &job, &status))
-        status = merge(command, topology, &job);
-    pc_merge_options_free(&job);
-    return status;
+    if (!pc_network_fetch(&job->inputs, &err))
+        return (int)pc_job_fail(&err);
+    return (int)pc_batch_merge(call->topology, job, last_word_is_output);
 }
 
 const pc_command pc_command_merge = {
     .name = "merge",
     .summary = "add profiles up and write them (the default)",
-    .usage = "[merge] [OPTIONS] INPUT... OUTPUT",
+    .operands = "INPUT... OUTPUT",
     .description =
         "Adds up the profile dumps of all ranks of a job, alone or under mpirun.\n"
         "\n"
@@ -71,5 +72,6 @@ const pc_command pc_command_merge = {
         "\n"
         "Exit status: 0 all merged; 1 failed, nothing written; 2 usage; 3 written, but some\n"
         "input was left out or only partly read. --version names the MPI library.\n",
+    .declare = declare,
     .run = run,
 };

@@ -4,15 +4,17 @@
 #pragma once
 
 #include "cli/command.h"
-#include "cli/input_options.h"
 #include "proto/io/msgpack.h"
 
 #define PC_SERVE_SUMMARY "live totals while a job runs, over HTTP"
 #define PC_VIEW_SUMMARY "look at a job in the browser"
 #define PC_QUERY_SUMMARY "ask a running daemon"
 #define PC_PUSH_SUMMARY "send dumps to a daemon"
+#define PC_DESCRIBE_SUMMARY "man pages, completion and OpenAPI"
 
-extern const pc_command pc_command_view, pc_command_serve, pc_command_query, pc_command_push;
+/* In the first binary they have only a name, a summary and a `run` that fails. */
+extern const pc_command pc_command_view, pc_command_serve, pc_command_query, pc_command_push,
+    pc_command_describe;
 
 static inline bool pc_is_url(const char *word) {
     return pc_bytes_starts(pc_bytes_of(word), "http://") ||
@@ -20,12 +22,9 @@ static inline bool pc_is_url(const char *word) {
 }
 
 /* Before MPI starts. It may replace the process. `argv` starts with the program's name. */
-void pc_network_enter(char **argv, pc_launch_options *launch);
+void pc_network_enter(char **argv, const pc_invocation *call);
 /* Replaces each of the inputs that is a URL by a file, which lasts until pc_network_leave. */
 bool pc_network_fetch(pc_texts *inputs, pc_error *err);
 void pc_network_leave(void);
 /* What the other processes do for PC_RPC_WATCH. */
 void pc_network_follow(pc_topology *topology, pc_unpacker *order);
-
-/* From the table in cli/commands.c, or NULL. */
-const pc_command *pc_command_named(const char *name);

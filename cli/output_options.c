@@ -16,12 +16,14 @@ static bool parse_per_rank(const char *value, void *field, pc_error *err) {
 
 #define JOB(field) offsetof(pc_merge_options, field)
 
-const pc_option pc_output_options[] = {
+static const pc_option output_options[] = {
     {"output", 'o', "FILE", pc_parse_texts, JOB(outputs), "an output; repeatable"},
     {"format", 0, "NAME", pc_parse_text, JOB(format),
      "pstats, pstats-py2, pcprof, folded, pprof,\nspeedscope, pyinstrument, vmprof-json, svg or "
      "html\n"
-     "(default: by extension, else pstats)"},
+     "(default: by extension, else pstats)",
+     .choices =
+         "pstats pstats-py2 pcprof folded pprof speedscope pyinstrument vmprof-json svg html"},
     {"metric", 0, "NAME", pc_parse_text, JOB(metric),
      "the metric to write, where a format holds one"},
     {"frames", 0, "full|name", parse_frames, JOB(bare_names),
@@ -30,10 +32,19 @@ const pc_option pc_output_options[] = {
     {0},
 };
 
-const pc_option pc_keeping_options[] = {
+static const pc_option keeping_options[] = {
     {"per-rank", 0, "top|all", parse_per_rank, JOB(keep),
      "keep each rank's 64 largest values, or all of them"},
     {"timeline", 0, NULL, pc_parse_flag, JOB(read.timeline),
      "keep each rank's samples in time order"},
     {0},
 };
+
+void pc_add_output_options(pc_option_set *options, pc_merge_options *job) {
+    pc_options_add(options, "Writing", output_options, job);
+}
+
+void pc_add_keeping_options(pc_option_set *options, const char *title, pc_merge_options *job) {
+    pc_options_add(options, title, keeping_options, job);
+    pc_options_add(options, "For the page", pc_wait_options, &job->waits);
+}

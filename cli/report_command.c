@@ -2,156 +2,143 @@
 
 #include "base/atomic_file.h"
 #include "base/env/launcher.h"
-#include "base/regex.h"
+#include "base/log.h"
 #include "cli/network.h"
 #include "cli/terminal.h"
 #include "job/output/report_file.h"
-#include "job/pipeline.h"
 
 #include <signal.h>
 #include <unistd.h>
 
-static bool set_form(pc_form *field, pc_form form, pc_error *err) {
-    if (*field != PC_AS_TEXT && *field != form)
-        return pc_fail(err, PC_ERR_USAGE, "give --json or --csv, not both");
-    *field = form;
+bool pc_report_command_declare(pc_invocation *call, const pc_report *report, pc_error *err) {
+    if (!pc_report_request_init(&call->request, report, err))
+        return false;
+    pc_report_request_add_options(&call->request, &call->options);
+    pc_invocation_add_reading(call);
     return true;
 }
 
-static bool parse_json(const char *value, void *field, pc_error *err) {
-    (void)value;
-    return set_form(field, PC_AS_JSON, err);
-}
-
-static bool parse_csv(const char *value, void *field, pc_error *err) {
-    (void)value;
-    return set_form(field, PC_AS_CSV, err);
-}
-
-bool pc_parse_limit(const char *value, void *field, pc_error *err) {
-    *(uint32_t *)field = PC_ALL_ROWS;
-    return strcmp(value, "all") == 0 || strcmp(value, "0") == 0 ||
-           pc_parse_count(value, field, err) ||
-           pc_fail(err, PC_ERR_USAGE, "'%s' is neither a whole number nor 'all'", value);
-}
-
-/* In the order of the PC_TAKES_ flags. */
-static const pc_option view_options[] = {
-    {"json", 0, NULL, parse_json, offsetof(pc_render_options, form), "print JSON"},
-    {"csv", 0, NULL, parse_csv, offsetof(pc_render_options, form), "print CSV"},
-    {"metric", 0, "NAME", pc_parse_text, offsetof(pc_render_options, metric),
-     "what to measure, such as time, calls or samples"},
-    {"limit", 'n', "N|all", pc_parse_limit, offsetof(pc_render_options, limit),
-     "how many rows (default: a screenful of text,\nand all in other forms)"},
-};
-
-bool pc_check_regex(const char *pattern, pc_error *err) {
-    pc_regex *regex = pc_regex_create(pattern, err);
-    bool compiled = regex;
-    pc_regex_destroy(regex);
-    return compiled;
-}
-
-static bool take_operand(pc_report *report, pc_error *err) {
-    pc_texts *words = &report->job.inputs;
-    if (report->operand && !words->len)
-        return pc_fail(err, PC_ERR_USAGE, "no REGEX is given");
-    if (report->operand) {
-        *report->operand = words->items[0];
-        memmove(words->items, words->items + 1, --words->len * sizeof *words->items);
-        if (!pc_check_regex(*report->operand, err))
+bool pc_report_command_finish(pc_invocation *call, pc_error *err) {
+    pc_report_request *request = &call->request;
+    pc_texts *words = &call->job.inputs;
+    if (request->report->takes & PC_TAKES_FUNCTION && words->len) {
+        if (!pc_parse_regex(words->items[0], &request->function, err))
             return false;
+        memmove(words->items, words->items + 1, --words->len * sizeof *words->items);
     }
-    return words->len || pc_fail(err, PC_ERR_USAGE, "no input is named");
-}
-
-static bool parse(pc_report *report, const pc_command *command, char **args, int *status) {
-    static const pc_option none[] = {{0}};
-    pc_option taken[PC_COUNT(view_options) + 1] = {{0}};
-    for (size_t i = 0, len = 0; i < PC_COUNT(view_options); i++)
-        if (report->takes & 1U << i)
-            taken[len++] = view_options[i];
-    pc_option_group groups[] = {{"Showing", report->own ? report->own : none, report->options},
-                                {NULL, taken, &report->view}};
-    pc_terminal_detect(&report->view);
-    if (!pc_command_parse(command, args, groups, PC_COUNT(groups), &report->job, status))
+    pc_terminal_detect(&request->view);
+    if (!pc_report_request_finish(request, PC_AS_TEXT, err))
         return false;
-    report->job.keep |= report->keep;
-    if (report->view.metric && pc_bytes_starts(pc_bytes_of(report->view.metric), "calls"))
-        report->job.keep |= PC_KEEP_CALLS_SPREAD;
-    pc_error err;
-    if (take_operand(report, &err) && (!report->prepare || report->prepare(report, &err)))
-        return true;
-    *status = err.code == PC_ERR_USAGE ? pc_command_misuse(command, "%s", err.text)
-                                       : (int)pc_job_fail(&err);
-    return false;
+    if (request->view.form == PC_AS_SVG && !request->output && isatty(STDOUT_FILENO) &&
+        !pc_launcher_detect().name)
+        return pc_fail(err, PC_ERR_USAGE, "name the SVG file with -o");
+    return !request->output || pc_report_file_check_name(request->output, err);
 }
 
-static int print(const pc_report *report, const pc_profile *profile) {
-    pc_new_file file;
-    pc_error err;
+int pc_report_command_write(const pc_report_request *request, pc_buffer *content) {
+    const char *path = request->output ? request->output : "-";
     signal(SIGPIPE, SIG_DFL); /* a reader that has seen enough is no error, whatever we inherited */
-    bool ok = pc_new_file_open(&file, "-", false, &err) &&
-              report->render(profile, &report->view, report->options, &file.out, &err) &&
-              pc_new_file_close(&file, &err);
-    pc_new_file_discard(&file);
-    return ok ? PC_EXIT_OK : (int)pc_job_fail(&err);
+    int status = pc_command_write(path, content);
+    if (status == PC_EXIT_OK && request->view.form == PC_AS_SVG &&
+        pc_bytes_ends(pc_bytes_of(path), ".html"))
+        pc_log_warning("%s holds an SVG picture; a merge to that name writes the page", path);
+    return status;
 }
 
-void pc_report_suit_output(pc_report *report, const char *output) {
-    if (!output || strcmp(output, "-") == 0)
+void pc_report_command_log(const pc_invocation *call, int status, const char *note) {
+    if (!*note)
         return;
-    pc_render_options *view = &report->view;
-    *view = (pc_render_options){.form = view->form, .metric = view->metric, .limit = view->limit};
-    if (view->form == PC_AS_TEXT && pc_bytes_ends(pc_bytes_of(output), ".json"))
-        view->form = PC_AS_JSON;
-    if (view->form == PC_AS_TEXT && pc_bytes_ends(pc_bytes_of(output), ".csv"))
-        view->form = PC_AS_CSV;
+    if (status == PC_EXIT_REGRESSED)
+        pc_log_error("beyond --fail-above: %s", note);
+    else if (status == PC_EXIT_PARTIAL)
+        pc_log_warning("%s", note);
+    else
+        pc_log_note(call->job.quiet, "%s", note);
 }
 
-int pc_report_save(const pc_report *report, const pc_command *command, pc_topology *topology,
-                   const char *output, bool is_picture) {
-    if (!output && is_picture && isatty(STDOUT_FILENO) && !pc_launcher_detect().name)
-        return pc_command_misuse(command, "name the SVG file with -o");
-    const char *path = output ? output : "-";
-    pc_merge_result result = {0};
+static bool collect(const pc_invocation *call, pc_texts inputs, pc_merge_result *result,
+                    pc_error *err) {
+    pc_merge_options job = call->job; /* a view; it owns nothing */
+    job.inputs = inputs;
+    pc_merge_options_add_needs(&job, &call->request.needs);
+    if (call->request.output)
+        return pc_report_file_collect(call->topology, &job, call->request.output, result, err);
+    return pc_collect(call->topology, &job, result, err);
+}
+
+static bool collect_all(pc_invocation *call, pc_merge_result *base, pc_merge_result *result,
+                        pc_error *err) {
+    pc_texts *inputs = &call->job.inputs;
+    if (!pc_network_fetch(inputs, err))
+        return false;
+    if (!(call->request.report->takes & PC_TAKES_BASE))
+        return collect(call, *inputs, result, err);
+    return collect(call, (pc_texts){inputs->items, 1}, base, err) &&
+           collect(call, (pc_texts){inputs->items + 1, 1}, result, err);
+}
+
+/* Straight to standard output, so that a long report is never held in memory. */
+static bool print(const pc_report_request *request, const pc_report_data *data,
+                  pc_report_answer *answer, pc_error *err) {
+    pc_new_file file;
+    signal(SIGPIPE, SIG_DFL);
+    answer->out = &file.out;
+    bool ok = pc_new_file_open(&file, "-", false, err) &&
+              request->report->render(request, data, answer, err) && pc_new_file_close(&file, err);
+    answer->out = NULL;
+    pc_new_file_discard(&file);
+    return ok;
+}
+
+static int render(const pc_invocation *call, const pc_report_data *data) {
+    const pc_report_request *request = &call->request;
     pc_buffer content = {0};
+    pc_report_answer answer = {&content};
     pc_error err;
-    bool ok = pc_report_file_collect(topology, &report->job, path, &result, &err) &&
-              report->render(&result.profile, &report->view, report->options, &content, &err) &&
-              pc_report_file_save(path, &content, &err);
-    pc_exit status = ok ? pc_merge_result_exit(&result) : pc_job_fail(&err);
+    bool ok = request->output ? request->report->render(request, data, &answer, &err)
+                              : print(request, data, &answer, &err);
+    int status = ok ? PC_EXIT_OK : (int)pc_job_fail(&err);
+    if (ok && request->output)
+        status = pc_report_command_write(request, &content);
+    if (status == PC_EXIT_OK) {
+        status = answer.has_regressed ? PC_EXIT_REGRESSED : PC_EXIT_OK;
+        pc_report_command_log(call, status, pc_message_part(&answer.note));
+    }
+    pc_buffer_free(&answer.note);
     pc_buffer_free(&content);
-    pc_merge_result_free(&result);
-    return (int)status;
+    return status;
 }
 
-static int collect_and_print(const pc_report *report, pc_topology *topology) {
+static int run(pc_invocation *call) {
+    pc_error err;
+    if (!pc_report_command_finish(call, &err))
+        return pc_command_fail(&call->command, &err);
+    size_t count = call->job.inputs.len;
+    if (!count)
+        return pc_command_misuse(&call->command, "no input is named");
+    if (call->request.report->takes & PC_TAKES_BASE && count != 2)
+        return pc_command_misuse(
+            &call->command, "give two inputs, not %zu; quote a pattern that stands for many files",
+            count);
+    pc_merge_result base = {0};
     pc_merge_result result = {0};
-    pc_error err;
-    int status = pc_collect(topology, &report->job, &result, &err) ? print(report, &result.profile)
-                                                                   : (int)pc_job_fail(&err);
+    int status = collect_all(call, &base, &result, &err)
+                     ? render(call, &(pc_report_data){&result.profile, &base.profile})
+                     : (int)pc_job_fail(&err);
     if (status == PC_EXIT_OK)
-        status = (int)pc_merge_result_exit(&result);
+        status = (int)PC_MAX(pc_merge_result_exit(&base), pc_merge_result_exit(&result));
+    pc_merge_result_free(&base);
     pc_merge_result_free(&result);
     return status;
 }
 
-static int fetch_and_deliver(pc_report *report, const pc_command *command, pc_topology *topology) {
-    pc_error err;
-    if (!pc_network_fetch(&report->job.inputs, &err))
-        return (int)pc_job_fail(&err);
-    return report->deliver ? report->deliver(report, command, topology)
-                           : collect_and_print(report, topology);
+static bool declare(pc_invocation *call, pc_error *err) {
+    const pc_report *report = pc_report_named(pc_bytes_of(call->command.name), false);
+    return pc_report_command_declare(call, report, err);
 }
 
-int pc_report_run(pc_report *report, const pc_command *command, pc_topology *topology,
-                  char **args) {
-    if (command->host)
-        return command->host(command, report);
-    int status;
-    if (parse(report, command, args, &status))
-        status = fetch_and_deliver(report, command, topology);
-    pc_merge_options_free(&report->job);
-    return status;
+pc_command pc_report_command(const pc_report *report) {
+    return (pc_command){
+        report->name,        report->summary,    report->operands ? report->operands : "INPUT...",
+        report->description, .declare = declare, .run = run};
 }

@@ -1,8 +1,8 @@
-#include "cli/run.h"
-
+/* The command `run`, which starts a program with the sampler preloaded. */
 #include "base/env/job_identity.h"
 #include "base/env/sampler_env.h"
 #include "base/log.h"
+#include "cli/command.h"
 #include "cli/install_paths.h"
 #include "cli/preload.h"
 
@@ -42,27 +42,8 @@ static const pc_option options[] = {
      "samples in a second of CPU time (default 100)"},
     {"push", 0, "FILE", pc_parse_text, offsetof(settings, push),
      "also send each dump to the daemon with this\nconnection file"},
-    PC_IDLE_NO_MPI_OPTION,
     {0},
 };
-
-/* Where the program's own words begin: after --, or else at the first that is no option. */
-static char **find_program(char **args) {
-    for (; *args && (*args)[0] == '-'; args++) {
-        if (strcmp(*args, "--") == 0)
-            return args + 1;
-        for (const pc_option *option = options; option->name; option++) {
-            const char *word = *args + 1;
-            if (option->value && args[1] &&
-                (word[0] == '-' ? strcmp(word + 1, option->name) == 0
-                                : word[0] && word[0] == option->letter && !word[1])) {
-                args++;
-                break;
-            }
-        }
-    }
-    return args;
-}
 
 static bool export(const char *variable, const char *value, pc_error *err) {
     return !value || setenv(variable, value, 1) == 0 || pc_fail_nomem(err);
@@ -112,33 +93,24 @@ static int start(const settings *chosen, char **program, bool speaks) {
     return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
-static int run(const pc_command *command, pc_topology *topology, char **args) {
-    (void)topology;
-    settings chosen = {pc_setting(PC_SETTING_OUTPUT), pc_setting(PC_SETTING_PUSH)};
-    pc_option_group group = {"Options", options, &chosen};
-    char **program = find_program(args);
-    char *name = *program;
-    pc_texts words = {0};
-    bool wants_help = false;
-    pc_error err;
-    *program = NULL;
-    bool ok =
-        pc_options_parse(args, &group, 1, &words, &wants_help, &err) &&
-        (wants_help || (name && !words.len) || pc_fail(&err, PC_ERR_USAGE, "no program to run"));
-    *program = name;
-    free(words.items);
-    bool speaks = pc_launcher_detect().rank == 0;
-    if (ok && !wants_help)
-        return start(&chosen, program, speaks);
-    if (!speaks) /* once another rank fails, mpirun kills rank 0 mid-sentence */
-        return PC_EXIT_OK;
-    return ok ? pc_command_help(command, &group, 1) : pc_command_misuse(command, "%s", err.text);
+static bool declare(pc_invocation *call, pc_error *err) {
+    (void)err;
+    settings *chosen = call->settings;
+    *chosen = (settings){pc_setting(PC_SETTING_OUTPUT), pc_setting(PC_SETTING_PUSH)};
+    pc_options_add(&call->options, "Options", options, chosen);
+    return true;
+}
+
+static int run(pc_invocation *call) {
+    if (!call->program)
+        return pc_command_misuse(&call->command, "no program to run");
+    return start(call->settings, call->program, pc_launcher_detect().rank == 0);
 }
 
 const pc_command pc_command_run = {
     .name = "run",
     .summary = "profile a C, C++ or Fortran program as it is",
-    .usage = "run [OPTIONS] -- PROGRAM [ARGUMENT...]",
+    .operands = "-- PROGRAM [ARGUMENT...]",
     .description =
         "Runs a program with a sampler preloaded. Each rank keeps a file of where its threads\n"
         "spend CPU time, and of the time, calls and bytes of its MPI calls, so that a killed\n"
@@ -147,5 +119,9 @@ const pc_command pc_command_run = {
         "Example:\n"
         "  mpirun -n 64 profconcat run -o 'prof.%d' -- ./solver input.dat\n"
         "  profconcat imbalance 'prof.%d'\n",
+    .settings_size = sizeof(settings),
+    .declare = declare,
     .run = run,
+    .never_starts_mpi = true,
+    .starts_program = true,
 };

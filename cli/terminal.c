@@ -1,12 +1,13 @@
 #include "cli/terminal.h"
 
 #include "base/env/launcher.h"
-#include "cli/options.h"
+#include "base/options.h"
+#include "base/vector.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { USUAL_WIDTH = 80, WIDEST = 10000 };
+enum { USUAL_WIDTH = 80 };
 
 static const char *variable(const char *name) {
     const char *value = getenv(name);
@@ -17,7 +18,7 @@ static uint32_t find_width(bool is_terminal) {
     uint32_t columns;
     struct winsize size;
     if (pc_parse_count(variable("COLUMNS"), &columns, &(pc_error){0}))
-        return PC_MIN(columns, WIDEST);
+        return PC_MIN(columns, PC_WIDEST_TEXT);
     if (!is_terminal)
         return 0;
     return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : USUAL_WIDTH;

@@ -39,7 +39,8 @@ pc_daemon_options pc_daemon_defaults(void) {
                                .runs = {.body_limit = 256 << 20},
                                .connection_limit = 4096,
                                .queue_limit = 2048,
-                               .idle_limit = 60};
+                               .idle_limit = 60,
+                               .report_limit = 120};
 }
 
 /* `view` needs one only for `query url`, when it prints no login code. */

@@ -37,8 +37,8 @@ typedef struct {
     pc_snapshot *saving;
     pc_error outcome;
 
-    bool is_stopping;
-    double end_deadline; /* not 0 once the last save is done */
+    _Atomic bool is_stopping; /* the threads that render read it too */
+    double end_deadline;      /* not 0 once the last save is done */
     bool has_failed, must_abort;
 } pc_lifecycle;
 

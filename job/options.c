@@ -59,6 +59,11 @@ void pc_merge_options_pack(const pc_merge_options *options, pc_buffer *out) {
     pc_pack_ranks(out, &options->only_ranks);
     pc_texts_pack(options->outputs.items, options->outputs.len, out);
     pc_texts_pack(options->read.labels.items, options->read.labels.len, out);
+    pc_pack_map(out, options->waits.len);
+    for (size_t i = 0; i < options->waits.len; i++) {
+        pc_pack_string(out, options->waits.patterns[i]);
+        pc_pack_uint(out, options->waits.self_only[i]);
+    }
     pc_pack_map(out, options->renames.path_maps.len);
     for (size_t i = 0; i < options->renames.path_maps.len; i++) {
         pc_pack_bytes(out, options->renames.path_maps.items[i].from);
@@ -79,6 +84,12 @@ void pc_merge_options_unpack(pc_merge_options *options, pc_unpacker *in) {
     for (size_t left = pc_unpack_array(in); left && !in->failure; left--)
         pc_unpack_allocated(in,
                             PC_PUSH(options->read.labels, pc_unpack_string(in, &options->arena)));
+    for (size_t left = pc_unpack_map(in); left && !in->failure; left--) {
+        const char *pattern = pc_unpack_string(in, &options->arena);
+        bool self_only = pc_unpack_uint(in);
+        pc_unpack_allocated(in,
+                            pc_wait_rules_add(&options->waits, pattern, self_only, &(pc_error){0}));
+    }
     for (size_t left = pc_unpack_map(in); left && !in->failure; left--) {
         pc_path_map map; /* borrows from the order, which outlives the job */
         map.from = pc_unpack_bytes(in);

@@ -1,6 +1,7 @@
 /* What the user asked for. Rank 0 fills it in and sends it to the others with each order. */
 #pragma once
 
+#include "analysis/imbalance/wait_rules.h"
 #include "merge/transform/filter.h"
 #include "proto/format.h"
 #include "proto/io/msgpack.h"
@@ -9,7 +10,8 @@ typedef enum {
     PC_EXIT_OK = 0,
     PC_EXIT_FAILED = 1, /* nothing was written */
     PC_EXIT_USAGE = 2,
-    PC_EXIT_PARTIAL = 3, /* written, but some input was left out or only partly read */
+    PC_EXIT_PARTIAL = 3,   /* written, but some input was left out or only partly read */
+    PC_EXIT_REGRESSED = 4, /* of `diff --fail-above` */
 } pc_exit;
 
 typedef PC_VECTOR(const char *) pc_texts;
@@ -38,6 +40,7 @@ typedef struct {
     pc_texts outputs;
     const char *format, *metric; /* or NULL to choose */
     bool bare_names;
+    pc_wait_rules waits; /* for the page */
     bool append, remove, force;
 
     pc_arena arena;

@@ -6,7 +6,7 @@
 enum { PC_WAIT_PATTERNS_MAX = 16 };
 
 /* Regular expressions for more such functions, searched for in names and in file names. */
-typedef struct {
+typedef struct pc_wait_rules {
     const char *patterns[PC_WAIT_PATTERNS_MAX]; /* borrowed */
     bool self_only[PC_WAIT_PATTERNS_MAX];
     size_t len;

@@ -1,20 +1,15 @@
-/* What query and push share. */
+/* The options with which query and push choose a daemon and a run. */
 #pragma once
 
 #include "cli/network.h"
 #include "daemon/client/client.h"
 
-/* Rows for the table of a command whose options `type` has a pc_target called `target`. */
+/* Rows for the table of a command whose settings `type` has a pc_target called `target`. */
 // clang-format off
 #define PC_TARGET_OPTIONS(type)                                                                    \
     {"connection-file", 0, "FILE", pc_parse_text, offsetof(type, target.connection_file),          \
      "the daemon's (default: this job's, or the only\none in ~/.profconcat)"},                     \
     {"url", 0, "URL", pc_parse_text, offsetof(type, target.url),                                   \
      "dial this instead, as through a tunnel"},                                                    \
-    {"run", 0, "NAME", pc_parse_text, offsetof(type, target.run), "the run (default: default)"}, \
-    PC_IDLE_NO_MPI_OPTION
+    {"run", 0, "NAME", pc_parse_text, offsetof(type, target.run), "the run (default: default)"}
 // clang-format on
-
-/* As pc_command_parse, for a command that has only its own options. */
-bool pc_client_parse(const pc_command *command, char **args, const pc_option_group *groups,
-                     size_t count, pc_texts *words, int *status);

@@ -1,6 +1,6 @@
 /* The options of every command that listens. */
 #pragma once
 
-#include "cli/options.h"
+#include "base/options.h"
 
 extern const pc_option pc_listen_options[]; /* they fill a pc_daemon_options */

@@ -3,16 +3,9 @@
 #include "daemon/client/client.h"
 #include "daemon/live/watcher.h"
 
-static bool is_command(char **args, const pc_command *command) {
-    return *args && strcmp(*args, command->name) == 0;
-}
-
-static bool is_client(char **args) {
-    return is_command(args, &pc_command_query) || is_command(args, &pc_command_push);
-}
-
-void pc_network_enter(char **argv, pc_launch_options *launch) {
-    launch->no_mpi |= *argv && is_client(argv + 1);
+void pc_network_enter(char **argv, const pc_invocation *call) {
+    (void)argv;
+    (void)call;
     pc_work_size_pool();
 }
 

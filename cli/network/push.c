@@ -2,8 +2,7 @@
 
 typedef struct {
     pc_target target;
-    bool adds;
-    pc_merge_options job;
+    bool adds, quiet;
 } settings;
 
 static const pc_option options[] = {
@@ -12,27 +11,28 @@ static const pc_option options[] = {
      "put the run in this project"},
     {"add", 0, NULL, pc_parse_flag, offsetof(settings, adds),
      "add every file, even one with a rank's number"},
-    {"quiet", 'q', NULL, pc_parse_flag, offsetof(settings, job.quiet),
-     "log only warnings and errors"},
+    {"quiet", 'q', NULL, pc_parse_flag, offsetof(settings, quiet), "log only warnings and errors"},
     {0},
 };
 
-static int run(const pc_command *command, pc_topology *topology, char **args) {
-    settings chosen = {0};
-    int status;
-    if (pc_client_parse(command, args, &(pc_option_group){"Options", options, &chosen}, 1,
-                        &chosen.job.inputs, &status))
-        status = chosen.job.inputs.len
-                     ? (int)pc_push(topology, &chosen.job, &chosen.target, chosen.adds)
-                     : pc_command_misuse(command, "no input is named");
-    pc_merge_options_free(&chosen.job);
-    return status;
+static bool declare(pc_invocation *call, pc_error *err) {
+    (void)err;
+    pc_options_add(&call->options, "Options", options, call->settings);
+    return true;
+}
+
+static int run(pc_invocation *call) {
+    const settings *chosen = call->settings;
+    if (!call->job.inputs.len)
+        return pc_command_misuse(&call->command, "no input is named");
+    call->job.quiet = chosen->quiet;
+    return (int)pc_push(call->topology, &call->job, &chosen->target, chosen->adds);
 }
 
 const pc_command pc_command_push = {
     .name = "push",
     .summary = PC_PUSH_SUMMARY,
-    .usage = "push [OPTIONS] INPUT...",
+    .operands = "INPUT...",
     .description =
         "Sends dumps to a daemon, for clusters with no shared disk. A dump with a rank's\n"
         "number, as from %d, replaces that rank's last one. Any other file is added, once.\n"
@@ -41,5 +41,8 @@ const pc_command pc_command_push = {
         "Examples:\n"
         "  srun --ntasks-per-node=1 profconcat push '/tmp/prof.%d'\n"
         "  profconcat push --run nightly-41 --project solver job.pcprof\n",
+    .settings_size = sizeof(settings),
+    .declare = declare,
     .run = run,
+    .never_starts_mpi = true,
 };

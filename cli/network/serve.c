@@ -1,10 +1,10 @@
 #include "base/env/path_pattern.h"
 #include "cli/network.h"
 #include "cli/network/listen_options.h"
-#include "cli/network/reporter.h"
 #include "cli/output_options.h"
-#include "cli/report_command.h"
+#include "daemon/daemon.h"
 
+#include <math.h>
 #include <sys/stat.h>
 
 static bool parse_size(const char *value, void *field, pc_error *err) {
@@ -36,10 +36,6 @@ static bool parse_days(const char *value, void *field, pc_error *err) {
            pc_fail(err, PC_ERR_USAGE, "'%s' is not a number of days", value);
 }
 
-static bool parse_regex(const char *value, void *field, pc_error *err) {
-    return pc_check_regex(value, err) && pc_parse_text(value, field, err);
-}
-
 #define DAEMON(field) offsetof(pc_daemon_options, field)
 
 static const pc_option watching[] = {
@@ -68,6 +64,8 @@ static const pc_option serving[] = {
      "uploads waiting to be read (default 2048)"},
     {"max-idle", 0, "SECONDS", parse_span, DAEMON(idle_limit),
      "close a connection that is silent (default 60)"},
+    {"max-report", 0, "SECONDS", parse_span, DAEMON(report_limit),
+     "give up a report that takes longer (default 120)"},
     {0},
 };
 
@@ -78,8 +76,9 @@ static const pc_option keeping[] = {
      "delete runs that have had no upload for so long"},
     {"keep-bytes", 0, "SIZE", parse_size, DAEMON(runs.keep_bytes),
      "delete the oldest runs while uploads take more"},
-    {"allow", 0, "REGEX", parse_regex, DAEMON(runs.allow), "accept and show only matching names"},
-    {"deny", 0, "REGEX", parse_regex, DAEMON(runs.deny), "and none that match this"},
+    {"allow", 0, "REGEX", pc_parse_regex, DAEMON(runs.allow),
+     "accept and show only matching names"},
+    {"deny", 0, "REGEX", pc_parse_regex, DAEMON(runs.deny), "and none that match this"},
     {0},
 };
 
@@ -108,29 +107,35 @@ static const char *find_mistake(const pc_merge_options *job, const pc_daemon_opt
     return options->no_auth && options->token_file ? "--no-auth takes no token" : NULL;
 }
 
-static int run(const pc_command *command, pc_topology *topology, char **args) {
-    pc_merge_options job = {0};
-    pc_daemon_options options = pc_daemon_defaults();
-    options.reporter = pc_report_for_api;
-    const pc_option_group groups[] = {
-        {"Watching", watching, &options}, {"Writing", pc_output_options, &job},
-        {NULL, pc_keeping_options, &job}, {"Serving", pc_listen_options, &options},
-        {NULL, serving, &options},        {"Keeping runs", keeping, &options}};
-    int status;
-    if (pc_command_parse(command, args, groups, PC_COUNT(groups), &job, &status)) {
-        const char *mistake = find_mistake(&job, &options);
-        status = mistake ? pc_command_misuse(command, "%s", mistake)
-                         : (int)pc_daemon_run(topology, &job, &options);
-    }
-    free(options.hosts.items);
-    pc_merge_options_free(&job);
-    return status;
+static bool declare(pc_invocation *call, pc_error *err) {
+    (void)err;
+    pc_daemon_options *daemon = call->settings;
+    *daemon = pc_daemon_defaults();
+    pc_options_add(&call->options, "Watching", watching, daemon);
+    pc_add_output_options(&call->options, &call->job);
+    pc_add_keeping_options(&call->options, NULL, &call->job);
+    pc_options_add(&call->options, "Serving", pc_listen_options, daemon);
+    pc_options_add(&call->options, NULL, serving, daemon);
+    pc_options_add(&call->options, "Keeping runs", keeping, daemon);
+    pc_invocation_add_reading(call);
+    return true;
+}
+
+static int run(pc_invocation *call) {
+    const char *mistake = find_mistake(&call->job, call->settings);
+    if (mistake)
+        return pc_command_misuse(&call->command, "%s", mistake);
+    return (int)pc_daemon_run(call->topology, &call->job, call->settings);
+}
+
+static void free_settings(void *settings) {
+    free(((pc_daemon_options *)settings)->hosts.items);
 }
 
 const pc_command pc_command_serve = {
     .name = "serve",
     .summary = PC_SERVE_SUMMARY,
-    .usage = "serve [OPTIONS] [INPUT...]",
+    .operands = "[INPUT...]",
     .description = "Keeps the sum of a running job's dumps up to date, takes uploads, and answers\n"
                    "`profconcat query` and HTTP requests. It prints a URL to open, which on a\n"
                    "terminal also logs you in. SIGUSR1 makes it write its outputs now.\n"
@@ -138,5 +143,8 @@ const pc_command pc_command_serve = {
                    "Examples:\n"
                    "  mpirun -n 8 profconcat serve 'prof.%d' -o merged.prof --listen cluster\n"
                    "  profconcat serve --store ~/profiles --keep-days 30\n",
+    .settings_size = sizeof(pc_daemon_options),
+    .declare = declare,
     .run = run,
+    .free_settings = free_settings,
 };

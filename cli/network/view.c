@@ -1,8 +1,8 @@
 #include "base/log.h"
 #include "cli/network.h"
 #include "cli/network/listen_options.h"
-#include "cli/network/reporter.h"
 #include "cli/output_options.h"
+#include "daemon/daemon.h"
 #include "job/pipeline.h"
 
 #include <fcntl.h>
@@ -42,47 +42,55 @@ static void open_page(const char *url) {
     posix_spawn_file_actions_destroy(&files);
 }
 
-static pc_exit merge_and_serve(pc_topology *topology, pc_merge_options *job,
-                               const settings *chosen) {
-    pc_daemon_options daemon = chosen->daemon;
-    daemon.reporter = pc_report_for_api;
-    daemon.open_page = chosen->stays_closed ? NULL : open_page;
-    pc_merge_result result = {0};
-    pc_error err;
-    bool ok = pc_network_fetch(&job->inputs, &err) && pc_collect(topology, job, &result, &err) &&
-              (daemon.finished = pc_snapshot_create(&result.profile, &err)) &&
-              (!pc_merge_result_closeup(&result) ||
-               (daemon.finished->matrix = pc_snapshot_create(&result.closeup, &err)));
-    pc_merge_options idle = {.quiet = job->quiet};
-    pc_exit status = ok ? pc_daemon_run(topology, &idle, &daemon) : pc_job_fail(&err);
-    status = status ? status : pc_merge_result_exit(&result);
-    pc_merge_options_free(&idle);
-    pc_snapshot_release(daemon.finished);
-    pc_merge_result_free(&result);
-    return status;
+static bool merge(pc_invocation *call, pc_merge_result *result, pc_snapshot **merged,
+                  pc_error *err) {
+    pc_merge_options *job = &call->job;
+    job->keep |= PC_KEEP_SPREAD;
+    job->closeup = PC_CLOSEUP_WITH_THREADS;
+    if (!pc_network_fetch(&job->inputs, err) || !pc_collect(call->topology, job, result, err))
+        return false;
+    *merged = pc_snapshot_create(&result->profile, err);
+    if (!*merged || !pc_merge_result_closeup(result))
+        return *merged;
+    (*merged)->matrix = pc_snapshot_create(&result->closeup, err);
+    return (*merged)->matrix;
 }
 
-static int run(const pc_command *command, pc_topology *topology, char **args) {
-    pc_merge_options job = {0};
-    settings chosen = {pc_daemon_defaults()};
-    const pc_option_group groups[] = {{"Serving", pc_listen_options, &chosen.daemon},
-                                      {NULL, options, &chosen},
-                                      {"Keeping", pc_keeping_options, &job}};
-    int status;
-    if (pc_command_parse(command, args, groups, PC_COUNT(groups), &job, &status)) {
-        job.keep |= PC_KEEP_SPREAD;
-        job.closeup = PC_CLOSEUP_WITH_THREADS;
-        status = job.inputs.len ? (int)merge_and_serve(topology, &job, &chosen)
-                                : pc_command_misuse(command, "no input is named");
-    }
-    pc_merge_options_free(&job);
-    return status;
+static int run(pc_invocation *call) {
+    if (!call->job.inputs.len)
+        return pc_command_misuse(&call->command, "no input is named");
+    settings *chosen = call->settings;
+    pc_daemon_options *daemon = &chosen->daemon;
+    daemon->open_page = chosen->stays_closed ? NULL : open_page;
+    pc_merge_result result = {0};
+    pc_merge_options idle = {.quiet = call->job.quiet, .waits = call->job.waits};
+    pc_error err;
+    pc_exit status = merge(call, &result, &daemon->finished, &err)
+                         ? pc_daemon_run(call->topology, &idle, daemon)
+                         : pc_job_fail(&err);
+    if (status == PC_EXIT_OK)
+        status = pc_merge_result_exit(&result);
+    pc_merge_options_free(&idle);
+    pc_snapshot_release(daemon->finished);
+    pc_merge_result_free(&result);
+    return (int)status;
+}
+
+static bool declare(pc_invocation *call, pc_error *err) {
+    (void)err;
+    settings *chosen = call->settings;
+    chosen->daemon = pc_daemon_defaults();
+    pc_options_add(&call->options, "Serving", pc_listen_options, &chosen->daemon);
+    pc_options_add(&call->options, NULL, options, chosen);
+    pc_add_keeping_options(&call->options, "Keeping", &call->job);
+    pc_invocation_add_reading(call);
+    return true;
 }
 
 const pc_command pc_command_view = {
     .name = "view",
     .summary = PC_VIEW_SUMMARY,
-    .usage = "view [OPTIONS] INPUT...",
+    .operands = "INPUT...",
     .description =
         "Merges the inputs, serves the page on loopback, prints its URL and opens it in\n"
         "$BROWSER or the desktop's browser. For a file to mail, merge with -o report.html.\n"
@@ -90,5 +98,7 @@ const pc_command pc_command_view = {
         "Examples:\n"
         "  profconcat view 'prof.%d'\n"
         "  mpirun -n 8 profconcat view --port 8123 --no-open 'prof.%d'\n",
+    .settings_size = sizeof(settings),
+    .declare = declare,
     .run = run,
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/server.h"
+#include "report/registry.h"
 
 #define PC_JSON "application/json"
 #define PC_TEXT "text/plain; charset=utf-8"
@@ -15,20 +16,34 @@ enum {
     PC_ROUTE_UPLOAD = 1 << 1,  /* it has a body */
     PC_ROUTE_VMPROF = 1 << 2,  /* it reports errors as vmprof's server does */
     PC_ROUTE_PROJECT = 1 << 3, /* its name is a project's */
+    PC_ROUTE_PAGE = 1 << 4,    /* its reports are the page's answers */
 };
+
+/* What the OpenAPI file says of a route. Lists are separated by spaces. */
+typedef struct {
+    const char *summary;    /* NULL to leave the route out */
+    const char *parameters; /* their ids in openapi.c, those of the path first */
+    const char *statuses;   /* of refusals, beyond those that follow from the route's flags */
+    unsigned forms;         /* PC_FORM_ flags */
+    const char *schema;     /* of the JSON form, in schemas.json */
+    const char *types;      /* further media types */
+} pc_route_doc;
 
 typedef struct pc_route {
     const char *method;
     const char *path; /* "*" takes one part and "#" one of digits; a final slash is optional */
     pc_handler *handle;
     unsigned flags;
+    pc_route_doc doc;
 } pc_route;
 
-/* routes.c: for pc_http_setup. */
+/* routes.c */
+extern const pc_route pc_routes[]; /* it ends in a row of zeros */
+/* For pc_http_setup. */
 void pc_routes_admit(pc_request *request);
 void pc_routes_handle(pc_request *request);
 
-/* answer.c */
+/* response.c */
 void pc_answer_with(pc_request *request, unsigned status, const char *type, pc_buffer *body);
 void pc_answer(pc_request *request, const char *type, pc_buffer *body);
 void pc_answer_text(pc_request *request, const char *type, const char *text);
@@ -45,10 +60,21 @@ bool pc_wants_text(const pc_request *request);
 /* Says in headers which processes are stale, if any are. */
 void pc_add_staleness(const pc_server *server, pc_request *request);
 
-/* render.c: work on snapshots, off the loop. */
+/* async_render.c: work on snapshots, off the loop. */
 
 typedef struct pc_rendering pc_rendering;
 typedef bool pc_render_function(pc_rendering *rendering, pc_error *err);
+typedef void pc_render_finish(pc_rendering *rendering, const pc_error *outcome);
+
+typedef struct {
+    pc_run *const *runs; /* their sum is rendered */
+    size_t count;
+    pc_render_function *render;
+    unsigned keep; /* the PC_KEEP_ flags that it would like beyond the usual ones */
+    bool has_base; /* the last run is then the base instead */
+    void *context;
+    pc_render_finish *finish; /* if set, runs once on the loop, just before the answer */
+} pc_render_task;
 
 struct pc_rendering {
     pc_work work;
@@ -56,6 +82,7 @@ struct pc_rendering {
     pc_request *request;     /* only its parameters and captures may be read */
     pc_run_record record;    /* of the first run */
     const pc_snapshot *snapshot, *base;
+    void *context; /* the task's */
 
     pc_buffer out;
     const char *type;
@@ -63,16 +90,17 @@ struct pc_rendering {
 
     /* The rest is private. */
     pc_render_function *render;
-    pc_error outcome;
+    pc_render_finish *finish;
+    double started; /* on pc_clock_now */
+    pc_error outcome, cancellation;
     size_t count, waiting;
     bool has_base, is_watched, is_deleted;
     pc_snapshot *snapshots[];
 };
 
-/* Renders the sum of `runs`, and answers. With `has_base`, the last is the base instead. `keep`
- * has the PC_KEEP_ flags that it would like beyond the usual ones. */
-void pc_render(pc_server *server, pc_request *request, pc_run *const *runs, size_t count,
-               bool has_base, unsigned keep, pc_render_function *render);
+/* Renders and answers. The work is cancelled, as far as base/cancel.h reaches, once the client has
+ * gone, the daemon stops or --max-report has passed. */
+void pc_render(pc_request *request, const pc_render_task *task);
 
 /* runs.c */
 typedef PC_VECTOR(pc_run *) pc_run_list;
@@ -90,7 +118,10 @@ void pc_totals_add_members(const pc_totals *totals, pc_buffer *out);
 bool pc_render_totals(pc_rendering *rendering, pc_error *err);
 
 /* reports.c */
-pc_handler pc_api_report;
+pc_handler pc_api_report, pc_api_profile, pc_api_project_totals;
+/* Adds the parameters of a report's route. `reading` is NULL for the page's answers. */
+void pc_api_add_report_options(pc_report_request *request, pc_merge_options *reading,
+                               pc_option_set *options);
 /* The profile as a file of `format`. */
 bool pc_render_as(pc_rendering *rendering, const char *format, pc_error *err);
 
@@ -111,12 +142,12 @@ void pc_events_beat(pc_server *server);
 void pc_events_end(pc_server *server);
 void pc_events_forget(pc_request *request);
 
-/* page.c */
-pc_handler pc_api_page, pc_api_page_of_run, pc_api_page_answer;
+/* web.c */
+pc_handler pc_api_page, pc_api_page_of_run;
 /* The page holds no data, so it can also be what asks a person for the token. */
 void pc_send_page(pc_request *request, unsigned status);
 
-/* metrics.c and run_table.c */
+/* metrics.c and runs_text.c */
 pc_handler pc_api_metrics;
 /* The run whose id is the request's first capture; if there is none, it answers so. */
 pc_run *pc_numbered_run(pc_server *server, pc_request *request);

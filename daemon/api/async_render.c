@@ -1,38 +1,70 @@
+/* Gets the snapshots that a request is about, and renders them on another thread. */
 #include "analysis/imbalance/rank_matrix.h"
+#include "base/cancel.h"
+#include "base/clock.h"
 #include "daemon/api/api.h"
 
 typedef struct {
-    pc_detail_request wish;
+    pc_detail_request detail_request;
     pc_task task;
     pc_rendering *rendering;
     pc_run *run;
     size_t index;
     pc_snapshot *plain; /* the run's snapshot at the time of asking, or NULL */
-} loading;
+} snapshot_load;
 
 static pc_snapshot *add_up(const pc_rendering *rendering, size_t count, pc_error *err) {
     pc_profile sum;
     bool ok = pc_profile_init(&sum, err);
     for (size_t i = 0; ok && i < count; i++)
-        ok = pc_profile_merge(&sum, &rendering->snapshots[i]->profile, NULL, err);
+        ok = pc_may_continue(err) &&
+             pc_profile_merge(&sum, &rendering->snapshots[i]->profile, NULL, err);
     pc_snapshot *snapshot =
         ok && pc_profile_canonicalize(&sum, err) ? pc_snapshot_create(&sum, err) : NULL;
     pc_profile_free(&sum);
     return snapshot;
 }
 
+static bool check_still_wanted(void *context, pc_error *err) {
+    /* A client that has only shut down its own side looks gone, and still gets a quick answer. */
+    static const double grace = 0.5;
+    pc_rendering *rendering = context;
+    double limit = rendering->server->options->report_limit;
+    double elapsed = pc_clock_now() - rendering->started;
+    if (rendering->server->lifecycle.is_stopping)
+        pc_error_set(err, PC_ERR_TIMEOUT, PC_STOPPING);
+    else if (elapsed > limit)
+        pc_error_set(err, PC_ERR_TIMEOUT, "the answer took longer than --max-report, %g s", limit);
+    else if (elapsed > grace && pc_request_is_abandoned(rendering->request))
+        pc_error_set(err, PC_ERR_TIMEOUT, "the client has closed the connection");
+    else
+        return true;
+    rendering->cancellation = *err;
+    return false;
+}
+
+static bool render_snapshot(pc_rendering *rendering, pc_error *err) {
+    if (rendering->snapshot->mismatch.code) {
+        *err = rendering->snapshot->mismatch;
+        return false;
+    }
+    return pc_may_continue(err) && rendering->render(rendering, err) &&
+           pc_buffer_finish(&rendering->out, err);
+}
+
 static void run_rendering(pc_work *work) {
     pc_rendering *rendering = (pc_rendering *)work;
     pc_error *err = &rendering->outcome;
+    pc_cancel_set_check(check_still_wanted, rendering);
     size_t count = rendering->count - rendering->has_base;
     pc_snapshot *sum = count > 1 ? add_up(rendering, count, err) : NULL;
     rendering->snapshot = count > 1 ? sum : rendering->snapshots[0];
     rendering->base = rendering->has_base ? rendering->snapshots[count] : NULL;
-    if (rendering->snapshot && rendering->snapshot->mismatch.code)
-        *err = rendering->snapshot->mismatch;
-    else if (rendering->snapshot && rendering->render(rendering, err) &&
-             pc_buffer_finish(&rendering->out, err))
+    if (rendering->snapshot && render_snapshot(rendering, err))
         err->code = PC_OK;
+    if (rendering->cancellation.code) /* whatever the layers between made of it */
+        *err = rendering->cancellation;
+    pc_cancel_set_check(NULL, NULL);
     pc_snapshot_release(sum); /* it was never shared */
 }
 
@@ -42,10 +74,14 @@ static void end_rendering(pc_work *work) {
                                  "script-src 'unsafe-inline'; sandbox allow-scripts";
     pc_rendering *rendering = (pc_rendering *)work;
     pc_request *request = rendering->request;
+    if (rendering->finish)
+        rendering->finish(rendering, &rendering->outcome);
     if (rendering->is_watched)
         pc_add_staleness(rendering->server, request);
     if (rendering->is_deleted) {
         pc_refuse(request, PC_HTTP_NOT_FOUND, "the run has just been deleted");
+    } else if (rendering->cancellation.code) {
+        pc_refuse(request, PC_HTTP_UNAVAILABLE, rendering->cancellation.text);
     } else if (rendering->outcome.code && rendering->is_watched &&
                rendering->server->lifecycle.end_deadline) {
         /* Its ranks' own values are no longer gathered, so the request may not be at fault. */
@@ -75,7 +111,7 @@ static void count_down(pc_rendering *rendering) {
 }
 
 static void take_loaded(pc_task *task, pc_run *run) {
-    loading *load = task->context;
+    snapshot_load *load = task->context;
     pc_rendering *rendering = load->rendering;
     rendering->snapshots[load->index] =
         task->detail ? task->detail : pc_snapshot_hold(run->snapshot);
@@ -85,7 +121,7 @@ static void take_loaded(pc_task *task, pc_run *run) {
                      "the run cannot be read: %s", task->cause.text);
     rendering->is_deleted |= !pc_run_is_shown(run);
     pc_snapshot *plain = load->plain;
-    if (plain && !plain->matrix && load->wish.keep == PC_KEEP_RANK_TREES &&
+    if (plain && !plain->matrix && load->detail_request.keep == PC_KEEP_RANK_TREES &&
         pc_rank_matrix_is_small(&plain->profile))
         plain->matrix = pc_snapshot_hold(task->detail);
     pc_snapshot_release(plain);
@@ -95,14 +131,14 @@ static void take_loaded(pc_task *task, pc_run *run) {
 }
 
 /* The run is the watched one, which is never freed. */
-static void take_watched(pc_detail_request *wish, pc_snapshot *detail) {
-    loading *load = (loading *)wish;
+static void take_watched(pc_detail_request *detail_request, pc_snapshot *detail) {
+    snapshot_load *load = (snapshot_load *)detail_request;
     if (!load->run->exists && (detail || load->run->snapshot)) {
         load->task.detail = pc_snapshot_hold(detail);
         take_loaded(&load->task, load->run);
         return;
     }
-    load->task.keep = detail ? wish->keep : 0;
+    load->task.keep = detail ? detail_request->keep : 0;
     load->task.watched = pc_snapshot_hold(detail);
     pc_run_submit(load->run, &load->task);
 }
@@ -117,47 +153,59 @@ static void fetch_snapshot(pc_rendering *rendering, size_t index, pc_run *run, u
         known = NULL;
     if ((rendering->snapshots[index] = pc_snapshot_hold(known)))
         return;
-    loading *load = malloc(sizeof *load);
+    snapshot_load *load = malloc(sizeof *load);
     if (!load) {
         pc_error_set_nomem(&rendering->outcome);
         return;
     }
-    *load = (loading){{keep, take_watched},
-                      {.kind = PC_TASK_LOAD, .keep = keep, .context = load, .done = take_loaded},
-                      rendering,
-                      run,
-                      index,
-                      pc_snapshot_hold(run->snapshot)};
+    *load =
+        (snapshot_load){{keep, take_watched},
+                        {.kind = PC_TASK_LOAD, .keep = keep, .context = load, .done = take_loaded},
+                        rendering,
+                        run,
+                        index,
+                        pc_snapshot_hold(run->snapshot)};
     rendering->waiting++;
     if (keep && run->is_watched)
-        pc_details_ask(&server->details, &server->watch, &load->wish);
+        pc_details_ask(&server->details, &server->watch, &load->detail_request);
     else
         pc_run_submit(run, &load->task);
 }
 
-void pc_render(pc_server *server, pc_request *request, pc_run *const *runs, size_t count,
-               bool has_base, unsigned keep, pc_render_function *render) {
+void pc_render(pc_request *request, const pc_render_task *task) {
+    const pc_server *server = request->context;
+    pc_run *const *runs = task->runs;
+    size_t count = task->count;
+    pc_rendering start = {.work = {run_rendering, end_rendering},
+                          .server = server,
+                          .request = request,
+                          .record = runs[0]->record,
+                          .context = task->context,
+                          .type = PC_JSON,
+                          .render = task->render,
+                          .finish = task->finish,
+                          .started = pc_clock_now(),
+                          .count = count,
+                          .waiting = 1,
+                          .has_base = task->has_base};
     pc_rendering *rendering = calloc(1, sizeof *rendering + count * sizeof(pc_snapshot *));
     if (!rendering) {
-        pc_refuse(request, PC_HTTP_UNAVAILABLE, "out of memory");
+        pc_error_set_nomem(&start.outcome);
+        if (task->finish)
+            task->finish(&start, &start.outcome);
+        pc_refuse_for(request, &start.outcome);
         return;
     }
-    *rendering = (pc_rendering){.work = {run_rendering, end_rendering},
-                                .server = server,
-                                .request = request,
-                                .record = runs[0]->record,
-                                .type = PC_JSON,
-                                .render = render,
-                                .count = count,
-                                .waiting = 1,
-                                .has_base = has_base};
-    for (size_t i = 1; i < count - has_base; i++) { /* a project changes with any of its runs */
+    *rendering = start;
+    for (size_t i = 1; i < count - task->has_base;
+         i++) { /* a project changes with any of its runs */
         rendering->record.epoch += runs[i]->record.epoch;
         rendering->record.updated = PC_MAX(rendering->record.updated, runs[i]->record.updated);
     }
     for (size_t i = 0; i < count; i++) {
         rendering->is_watched |= runs[i]->is_watched;
-        fetch_snapshot(rendering, i, runs[i], server->job->keep & PC_KEEP_RANK_VALUES ? 0 : keep);
+        fetch_snapshot(rendering, i, runs[i],
+                       server->job->keep & PC_KEEP_RANK_VALUES ? 0 : task->keep);
     }
     count_down(rendering);
 }

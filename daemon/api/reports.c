@@ -1,22 +1,58 @@
-/* The reports and the downloads, of a run or of a whole project. */
+/* The routes of the registry's reports and of the page's answers, and a run or project as a file.
+ */
+#include "analysis/imbalance/rank_matrix.h"
+#include "base/text.h"
 #include "daemon/api/api.h"
+#include "job/input_options.h"
 #include "job/output/formats.h"
 #include "job/read/refilter.h"
+#include "merge/population.h"
 
-static const char *const reports[] = {"top",       "tree",  "callers", "callees",
-                                      "imbalance", "ranks", "memory",  "diff"};
+/* The runs that a request is about. Each of these answers if it is false. */
 
-static const struct {
-    const char *format, *type;
-} types[] = {{"pcprof", PC_MSGPACK},  {"svg", "image/svg+xml"}, {"folded", PC_TEXT},
-             {"html", PC_HTML},       {"speedscope", PC_JSON},  {"pyinstrument", PC_JSON},
-             {"vmprof-json", PC_JSON}};
+static bool add_run(pc_request *request, pc_run_list *runs, pc_run *run) {
+    if (!run)
+        return false;
+    if (PC_PUSH(*runs, run)) /* NOLINT(bugprone-sizeof-expression): of pointers */
+        return true;
+    pc_refuse(request, PC_HTTP_UNAVAILABLE, "out of memory");
+    return false;
+}
+
+static bool find_runs(pc_server *server, pc_request *request, pc_run_list *runs) {
+    if (!(request->route->flags & PC_ROUTE_PROJECT))
+        return add_run(request, runs, pc_requested_run(server, request));
+    char project[PC_LABEL_SIZE];
+    pc_label_set(project, sizeof project, request->captures[0]);
+    if (!pc_list_runs(server, project, runs)) {
+        pc_refuse(request, PC_HTTP_UNAVAILABLE, "out of memory");
+        return false;
+    }
+    if (!runs->len)
+        pc_refuse(request, PC_HTTP_NOT_FOUND, "there is no such project");
+    return runs->len;
+}
+
+static void render_sum(pc_server *server, pc_request *request, unsigned keep,
+                       pc_render_function *render) {
+    pc_run_list runs = {0};
+    if (find_runs(server, request, &runs))
+        pc_render(request, &(pc_render_task){runs.items, runs.len, render, keep});
+    free(runs.items);
+}
+
+void pc_api_project_totals(pc_server *server, pc_request *request) {
+    render_sum(server, request, 0, pc_render_totals);
+}
+
+/* Files */
 
 bool pc_render_as(pc_rendering *rendering, const char *name, pc_error *err) {
     const char *frames = pc_request_parameter(rendering->request, "frames");
     const pc_merge_options job = {.format = name,
                                   .metric = pc_request_parameter(rendering->request, "metric"),
                                   .bare_names = frames && strcmp(frames, "name") == 0,
+                                  .waits = rendering->server->job->waits,
                                   .quiet = true};
     if (frames && !job.bare_names && strcmp(frames, "full") != 0)
         return pc_fail(err, PC_ERR_USAGE, "frames: give full or name");
@@ -26,6 +62,11 @@ bool pc_render_as(pc_rendering *rendering, const char *name, pc_error *err) {
 }
 
 static bool render_profile(pc_rendering *rendering, pc_error *err) {
+    static const struct {
+        const char *format, *type;
+    } types[] = {{"pcprof", PC_MSGPACK},  {"svg", "image/svg+xml"}, {"folded", PC_TEXT},
+                 {"html", PC_HTML},       {"speedscope", PC_JSON},  {"pyinstrument", PC_JSON},
+                 {"vmprof-json", PC_JSON}};
     const char *format = pc_request_parameter(rendering->request, "format");
     format = format ? format : "pcprof";
     rendering->type = "application/octet-stream";
@@ -38,82 +79,215 @@ static bool render_profile(pc_rendering *rendering, pc_error *err) {
     return pc_render_as(rendering, format, err);
 }
 
-static const char *report_called(pc_bytes name) {
-    for (size_t i = 0; i < PC_COUNT(reports); i++)
-        if (pc_bytes_is(name, reports[i]))
-            return reports[i];
-    return NULL;
+void pc_api_profile(pc_server *server, pc_request *request) {
+    const char *per_rank = pc_request_parameter(request, "per-rank");
+    const char *format = pc_request_parameter(request, "format");
+    unsigned keep = per_rank && strcmp(per_rank, "all") == 0 ? PC_KEEP_RANK_VALUES : 0;
+    if (server->options->finished && format && strcmp(format, "html") == 0)
+        keep = PC_KEEP_RANK_TREES; /* all that `view` itself shows */
+    render_sum(server, request, keep, render_profile);
+}
+
+/* Reports */
+
+typedef struct {
+    pc_report_request request;
+    pc_merge_options reading; /* which ranks and stacks to use */
+    pc_report_answer answer;
+    bool is_of_page;
+    int exit_status; /* that the command would have */
+} report_task;
+
+void pc_api_add_report_options(pc_report_request *request, pc_merge_options *reading,
+                               pc_option_set *options) {
+    options->is_request = true;
+    pc_report_request_add_options(request, options);
+    if (reading)
+        pc_options_add(options, NULL, pc_input_options, reading);
+}
+
+static bool parse(report_task *task, const pc_server *server, const pc_request *http,
+                  pc_error *err) {
+    pc_report_request *request = &task->request;
+    pc_option_set options = {0};
+    request->waits = server->job->waits;
+    pc_api_add_report_options(request, task->is_of_page ? NULL : &task->reading, &options);
+    for (size_t i = 0; i < http->parameters.len; i++) {
+        pc_parameter given = http->parameters.items[i];
+        if (strcmp(given.name, "token") != 0 &&
+            !pc_options_take_parameter(&options, given.name, given.value, err))
+            return false;
+    }
+    if (!pc_report_request_finish(request, PC_AS_JSON, err))
+        return false;
+    if (request->view.form == PC_AS_JSON && !request->view.limit)
+        request->view.limit = request->report->request_limit;
+    pc_merge_options_add_needs(&task->reading, &request->needs);
+    task->reading.renames.keep_addresses = true; /* the run has none unless they are wanted */
+    return true;
+}
+
+/* The ranks that the request names or expects, or else that the dumps tell of, and the run lacks.
+ */
+static bool note_missing_ranks(report_task *task, const pc_profile *profile, pc_error *err) {
+    const pc_merge_options *reading = &task->reading;
+    uint32_t count = reading->expect_ranks ? reading->expect_ranks : pc_profile_world_size(profile);
+    pc_range range = {0, count - 1};
+    const pc_rankset all = {&range, count && count != PC_NONE};
+    pc_rankset missing = {0};
+    if (!pc_rankset_difference(&missing, reading->only_ranks.len ? &reading->only_ranks : &all,
+                               &profile->ranks)) {
+        pc_rankset_free(&missing);
+        return pc_fail_nomem(err);
+    }
+    if (missing.len) {
+        pc_buffer_printf(&task->answer.note, "%smissing ", task->answer.note.len ? "; " : "");
+        pc_rankset_describe(&missing, &task->answer.note);
+    }
+    task->exit_status = task->answer.has_regressed ? PC_EXIT_REGRESSED
+                        : missing.len              ? PC_EXIT_PARTIAL
+                                                   : PC_EXIT_OK;
+    pc_rankset_free(&missing);
+    return pc_buffer_finish(&task->answer.note, err);
+}
+
+/* Points `*profile`, unless it is NULL, to a selected and filtered copy in `copy`. */
+static bool refilter(const pc_merge_options *reading, const pc_profile **profile, pc_profile *copy,
+                     pc_error *err) {
+    if (!*profile || !pc_refilter_is_needed(reading))
+        return true;
+    if (!pc_refilter(reading, *profile, copy, err))
+        return false;
+    *profile = copy;
+    if (reading->only_ranks.len && !copy->ranks.len)
+        return pc_fail(err, PC_ERR_EMPTY, "the run has none of the ranks that --ranks names");
+    return true;
+}
+
+static bool render_snapshot(report_task *task, const pc_snapshot *snapshot, const pc_snapshot *base,
+                            pc_error *err) {
+    pc_buffer formats = {0};
+    pc_output_list_formats(&formats);
+    pc_report_data data = {&snapshot->profile, base ? &base->profile : NULL, snapshot->cache,
+                           base ? base->cache : NULL, pc_buffer_text(&formats)};
+    pc_profile copy = {0};
+    pc_profile base_copy = {0};
+    bool ok = refilter(&task->reading, &data.profile, &copy, err) &&
+              refilter(&task->reading, &data.base, &base_copy, err) &&
+              task->request.report->render(&task->request, &data, &task->answer, err);
+    pc_profile_free(&copy);
+    pc_profile_free(&base_copy);
+    pc_scratch_free(&formats, task->answer.out);
+    return ok;
 }
 
 static bool render_report(pc_rendering *rendering, pc_error *err) {
-    const pc_request *request = rendering->request;
-    if (!rendering->snapshot->totals.ranks && pc_bytes_is(request->captures[1], "imbalance"))
-        return pc_fail(err, PC_ERR_EMPTY, "no dump has been read yet");
+    report_task *task = rendering->context;
+    const pc_snapshot *snapshot = rendering->snapshot;
+    rendering->type = pc_form_content_type(task->request.view.form);
+    task->answer.out = &rendering->out;
     pc_snapshot *whole = NULL;
-    if (pc_bytes_is(request->captures[1], "memory") &&
-        !pc_snapshot_reread(rendering->snapshot, rendering->server->job, &whole, err))
+    if (task->request.needs.whole_series &&
+        !pc_snapshot_reread(snapshot, rendering->server->job, &whole, err))
         return false;
-    pc_question question = {report_called(request->captures[1]),
-                            request->parameters.items,
-                            request->parameters.len,
-                            &(whole ? whole : rendering->snapshot)->profile,
-                            rendering->base ? &rendering->base->profile : NULL,
-                            &rendering->out};
-    bool ok = rendering->server->options->reporter(&question, err);
-    rendering->type = question.type;
+    bool ok = render_snapshot(task, whole ? whole : snapshot, rendering->base, err);
     pc_snapshot_release(whole);
-    return ok;
+    if (!ok && !snapshot->totals.ranks && err->code != PC_ERR_NOMEM)
+        return pc_fail(err, PC_ERR_EMPTY, "no dump has been read yet");
+    return ok && (task->is_of_page || note_missing_ranks(task, &snapshot->profile, err));
 }
 
-static unsigned detail_for(const pc_request *request) {
-    const char *per_rank = pc_request_parameter(request, "per-rank");
-    const char *format = pc_request_parameter(request, "format");
-    const pc_server *server = request->context;
-    if (server->options->finished && format && strcmp(format, "html") == 0)
-        return PC_KEEP_RANK_TREES; /* all that `view` itself shows */
-    if (!report_called(request->captures[1]))
-        return per_rank && strcmp(per_rank, "all") == 0 ? PC_KEEP_RANK_VALUES : 0;
-    for (size_t i = 0; i < request->parameters.len; i++)
-        if (pc_refilters_each_rank(pc_bytes_of(request->parameters.items[i].name)))
-            return PC_KEEP_RANK_VALUES;
-    return pc_compares_ranks(request->captures[1]) ? PC_KEEP_RANK_TREES : 0;
+static void free_task(report_task *task) {
+    pc_report_request_free(&task->request);
+    pc_merge_options_free(&task->reading);
+    pc_buffer_free(&task->answer.note);
+    free(task);
 }
 
-/* Each of these answers if it is false. */
-
-static bool find_project(pc_server *server, pc_request *request, pc_run_list *runs) {
-    char project[PC_LABEL_SIZE];
-    pc_label_set(project, sizeof project, request->captures[0]);
-    bool ok = pc_list_runs(server, project, runs);
-    if (!ok || !runs->len)
-        pc_refuse(request, ok ? PC_HTTP_NOT_FOUND : PC_HTTP_UNAVAILABLE,
-                  ok ? "there is no such project" : "out of memory");
-    return ok && runs->len;
+/* Tells in headers what the command would log, and how it would exit. */
+static void finish_report(pc_rendering *rendering, const pc_error *outcome) {
+    report_task *task = rendering->context;
+    char note[PC_NOTE_HEADER_SIZE];
+    pc_buffer text = {0};
+    pc_text_add_printable(&text, pc_buffer_bytes(&task->answer.note));
+    pc_label_set(note, sizeof note, pc_buffer_bytes(&text));
+    pc_scratch_free(&text, &rendering->out);
+    if (outcome->code)
+        task->exit_status = outcome->code == PC_ERR_USAGE ? PC_EXIT_USAGE : PC_EXIT_FAILED;
+    else
+        pc_request_add_header(rendering->request, PC_NOTE_HEADER, note);
+    if (task->exit_status)
+        pc_request_add_header(rendering->request, PC_EXIT_STATUS_HEADER,
+                              (char[]){(char)('0' + task->exit_status), 0});
+    free_task(task);
 }
 
-static bool add_run(pc_request *request, pc_run_list *runs, pc_run *run) {
-    bool ok = run && PC_PUSH(*runs, run); /* NOLINT(bugprone-sizeof-expression): of pointers */
-    if (run && !ok)
+/* The PC_KEEP_ flags that the snapshot should have beyond the usual ones. */
+static unsigned detail_for(const report_task *task, const pc_server *server, const pc_run *run) {
+    const pc_report_needs *needs = &task->request.needs;
+    if (pc_refilter_is_needed(&task->reading))
+        return PC_KEEP_RANK_VALUES;
+    /* The second reading of `view` is there already. It has its threads split, and merging them
+     * again loses spreads, so it is used only where it helps. */
+    if (server->options->finished && (needs->each_rank || needs->detail || needs->whole_series))
+        return PC_KEEP_RANK_TREES;
+    if (needs->each_rank && run->snapshot && pc_rank_matrix_is_small(&run->snapshot->profile))
+        return PC_KEEP_RANK_TREES;
+    return needs->keep & PC_KEEP_RANK_TREES;
+}
+
+/* True if the task is now the rendering's. Otherwise the request has been answered. */
+static bool start(report_task *task, const pc_report *report, pc_request *request,
+                  pc_run_list *runs) {
+    pc_server *server = request->context;
+    pc_error err;
+    if (!find_runs(server, request, runs))
+        return false;
+    if (!pc_report_request_init(&task->request, report, &err) ||
+        !parse(task, server, request, &err)) {
+        pc_refuse_for(request, &err);
+        return false;
+    }
+    bool has_base = task->request.base || report->takes & PC_TAKES_BASE;
+    if (has_base && !add_run(request, runs, pc_requested_base(server, request)))
+        return false;
+    pc_render(request, &(pc_render_task){runs->items, runs->len, render_report,
+                                         detail_for(task, server, runs->items[0]), has_base, task,
+                                         finish_report});
+    return true;
+}
+
+static const pc_report *requested_report(const pc_request *request) {
+    return pc_report_named(request->captures[1], request->route->flags & PC_ROUTE_PAGE);
+}
+
+static void answer_report(pc_request *request, const pc_task *load, pc_run *run) {
+    (void)load;
+    (void)run;
+    report_task *task = calloc(1, sizeof *task);
+    if (!task) {
         pc_refuse(request, PC_HTTP_UNAVAILABLE, "out of memory");
-    return ok;
+        return;
+    }
+    task->is_of_page = request->route->flags & PC_ROUTE_PAGE;
+    pc_run_list runs = {0};
+    if (!start(task, requested_report(request), request, &runs))
+        free_task(task);
+    free(runs.items);
 }
 
 void pc_api_report(pc_server *server, pc_request *request) {
-    pc_bytes view = request->captures[1];
-    bool is_diff = pc_bytes_is(view, "diff");
-    pc_render_function *render = pc_bytes_is(view, "profile")  ? render_profile
-                                 : pc_bytes_is(view, "totals") ? pc_render_totals
-                                 : report_called(view)         ? render_report
-                                                               : NULL;
-    if (!render) {
+    const pc_report *report = requested_report(request);
+    if (!report) {
         pc_refuse(request, PC_HTTP_NOT_FOUND, "there is no such route");
         return;
     }
-    pc_run_list runs = {0};
-    bool ok = request->route->flags & PC_ROUTE_PROJECT
-                  ? find_project(server, request, &runs)
-                  : add_run(request, &runs, pc_requested_run(server, request));
-    if (ok && (!is_diff || add_run(request, &runs, pc_requested_base(server, request))))
-        pc_render(server, request, runs.items, runs.len, is_diff, detail_for(request), render);
-    free(runs.items);
+    /* The size of the run decides whether each rank's values are worth gathering. */
+    const pc_run *run = report->needs.each_rank && !(request->route->flags & PC_ROUTE_PROJECT)
+                            ? pc_runs_find(&server->runs, request->captures[0])
+                            : NULL;
+    if (run && !run->snapshot)
+        pc_submit(request, request->captures[0], &(pc_task){PC_TASK_LOAD}, answer_report);
+    else
+        answer_report(request, NULL, NULL);
 }

@@ -1,3 +1,4 @@
+/* The table of routes, and the checks that every request passes. */
 #include "daemon/vmprof/routes.h"
 #include "daemon/api/api.h"
 
@@ -6,24 +7,50 @@ static void health(pc_server *server, pc_request *request) {
     pc_answer_text(request, PC_TEXT, "ok");
 }
 
-enum { UPLOAD = PC_ROUTE_UPLOAD, VMPROF = PC_ROUTE_VMPROF };
+enum { UPLOAD = PC_ROUTE_UPLOAD, VMPROF = PC_ROUTE_VMPROF, PROJECT = PC_ROUTE_PROJECT };
+enum { TEXT = PC_FORM_TEXT, JSON = PC_FORM_JSON, ANY_FORM = PC_FORMS_OF_TABLE | PC_FORM_SVG };
+
+#define FILE_PARAMETERS " format metric frames per-rank download"
+#define FILE_TYPES PC_MSGPACK " text/html application/octet-stream"
 
 /* The first that fits is taken. */
-static const pc_route routes[] = {
-    {"GET", "/api/v1/runs/*/totals", pc_api_totals},
-    {"GET", "/api/v1/runs/*/history", pc_api_history},
-    {"GET", "/api/v1/runs/*/events", pc_api_events},
-    {"PUT", "/api/v1/runs/*/ranks/*", pc_api_put_rank, UPLOAD},
-    {"POST", "/api/v1/runs/*/profiles", pc_api_add_profile, UPLOAD},
-    {"GET", "/api/v1/runs/*/page/*", pc_api_page_answer},
-    {"GET", "/api/v1/runs/*/*", pc_api_report},
-    {"DELETE", "/api/v1/runs/*", pc_api_delete},
-    {"GET", "/api/v1/runs", pc_api_runs},
-    {"GET", "/api/v1/projects/*/*", pc_api_report, PC_ROUTE_PROJECT},
-    {"POST", "/api/v1/dump", pc_api_dump},
-    {"POST", "/api/v1/stop", pc_api_stop},
-    {"GET", "/health", health, PC_ROUTE_OPEN},
-    {"GET", "/metrics", pc_api_metrics},
+// clang-format off
+const pc_route pc_routes[] = {
+    {"GET", "/api/v1/runs/*/totals", pc_api_totals, 0,
+     {"a run's totals", "run form", "404", TEXT | JSON, "Totals"}},
+    {"GET", "/api/v1/runs/*/history", pc_api_history, 0,
+     {"totals over time, in at most 512 points", "run", "404", JSON, "History"}},
+    {"GET", "/api/v1/runs/*/events", pc_api_events, 0,
+     {"the totals, at once and with each change; the event `deleted` ends it", "run", "404",
+      .types = "text/event-stream"}},
+    {"GET", "/api/v1/runs/*/profile", pc_api_profile, 0,
+     {"the run as a file; pcprof comes as msgpack with `Content-Encoding: gzip`",
+      "run" FILE_PARAMETERS, "400 404", TEXT | JSON | PC_FORM_SVG, NULL, FILE_TYPES}},
+    {"PUT", "/api/v1/runs/*/ranks/*", pc_api_put_rank, UPLOAD,
+     {"replace a rank's cumulative dump", "run rank origin in-project", NULL, JSON, "Receipt"}},
+    {"POST", "/api/v1/runs/*/profiles", pc_api_add_profile, UPLOAD,
+     {"add a finished profile", "run key in-project", NULL, JSON, "Receipt"}},
+    {"GET", "/api/v1/runs/*/*", pc_api_report, 0, {"a report", "run", "400 404", 0, "Report"}},
+    {"GET", "/api/v1/runs/*/page/*", pc_api_report, PC_ROUTE_PAGE,
+     {"an answer for the page of the same release", "run", "400 404", 0, "Report"}},
+    {"DELETE", "/api/v1/runs/*", pc_api_delete, 0,
+     {"forget a run; watched files that still exist are read again", "run", "404 500 507", JSON,
+      "Done"}},
+    {"GET", "/api/v1/runs", pc_api_runs, 0,
+     {"the runs, the newest first", "in-project offset limit form", "400", TEXT | JSON, "Runs"}},
+    {"GET", "/api/v1/projects/*/totals", pc_api_project_totals, PROJECT,
+     {"the totals of a project's runs", "project form", "400 404", TEXT | JSON, "Totals"}},
+    {"GET", "/api/v1/projects/*/profile", pc_api_profile, PROJECT,
+     {"the sum of a project's runs as a file", "project" FILE_PARAMETERS, "400 404",
+      TEXT | JSON | PC_FORM_SVG, NULL, FILE_TYPES}},
+    {"GET", "/api/v1/projects/*/*", pc_api_report, PROJECT,
+     {"a report on the sum of a project's runs", "project report", "400 404", ANY_FORM, "Report"}},
+    {"POST", "/api/v1/dump", pc_api_dump, 0,
+     {"look at the files and write the outputs", NULL, "409 500", JSON, "Done"}},
+    {"POST", "/api/v1/stop", pc_api_stop, 0,
+     {"dump, and end the daemon", NULL, "500", JSON, "Done"}},
+    {"GET", "/health", health, PC_ROUTE_OPEN, {"whether the daemon answers", .forms = TEXT}},
+    {"GET", "/metrics", pc_api_metrics, 0, {"a fixed set of series for Prometheus", .forms = TEXT}},
     {"GET", "", pc_api_page},
     {"GET", "/#/cpu", pc_api_page_of_run},
     {"GET", "/#/mem", pc_api_page_of_run},
@@ -43,7 +70,9 @@ static const pc_route routes[] = {
     {"GET", "/api/log", pc_vmprof_list, VMPROF},
     {"POST", "/api/profile", pc_vmprof_add_tree, UPLOAD | VMPROF},
     {"POST", "/api/log", pc_vmprof_add_tree, UPLOAD | VMPROF},
+    {0},
 };
+// clang-format on
 
 static bool matches(const char *pattern, const char *path, pc_bytes *captures) {
     for (; *pattern; pattern++) {
@@ -64,13 +93,13 @@ static bool matches(const char *pattern, const char *path, pc_bytes *captures) {
 /* Sets the request's route, or else lists the methods that its path takes. */
 static void find_route(pc_request *request, pc_buffer *methods) {
     const char *method = strcmp(request->method, "HEAD") == 0 ? "GET" : request->method;
-    for (size_t i = 0; i < PC_COUNT(routes) && !request->route; i++) {
-        if (!matches(routes[i].path, request->path, request->captures))
+    for (const pc_route *route = pc_routes; route->method && !request->route; route++) {
+        if (!matches(route->path, request->path, request->captures))
             continue;
-        if (strcmp(routes[i].method, method) == 0)
-            request->route = &routes[i];
-        else if (!pc_bytes_find(pc_buffer_bytes(methods), routes[i].method))
-            pc_buffer_printf(methods, "%s%s", methods->len ? ", " : "", routes[i].method);
+        if (strcmp(route->method, method) == 0)
+            request->route = route;
+        else if (!pc_bytes_find(pc_buffer_bytes(methods), route->method))
+            pc_buffer_printf(methods, "%s%s", methods->len ? ", " : "", route->method);
     }
 }
 

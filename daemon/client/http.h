@@ -14,6 +14,8 @@ typedef struct {
 
     long status;
     char stale_ranks[256], warning[1024];
+    char note[1024]; /* of a report: what its command would log, and how that would exit */
+    int exit_status;
     double stale_since;
     bool is_silent; /* it failed since the daemon, though there, does not answer */
 } pc_call;

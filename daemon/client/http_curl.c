@@ -36,6 +36,10 @@ static size_t take_header(char *data, size_t size, size_t count, void *opaque) {
         pc_label_set(call->stale_ranks, sizeof call->stale_ranks, pc_bytes_of(value));
     else if (value && strcasecmp(line, PC_WARNING_HEADER) == 0)
         pc_label_set(call->warning, sizeof call->warning, pc_bytes_of(value));
+    else if (value && strcasecmp(line, PC_NOTE_HEADER) == 0)
+        pc_label_set(call->note, sizeof call->note, pc_bytes_of(value));
+    else if (value && strcasecmp(line, PC_EXIT_STATUS_HEADER) == 0)
+        call->exit_status = (int)strtol(value, NULL, 10);
     else if (value && strcasecmp(line, PC_STALE_SINCE_HEADER) == 0)
         call->stale_since = strtod(value, NULL);
     return size * count;

@@ -20,12 +20,15 @@ enum {
 };
 
 enum { PC_NAME_SIZE = 129 }; /* of a run or project */
+enum { PC_NOTE_HEADER_SIZE = 1000 };
 enum { PC_RUNS_PAGE_MAX = 1000 };
 
 #define PC_DEFAULT_RUN "default"
 #define PC_STOPPING "the daemon is stopping" /* as the cause of a refusal */
 #define PC_STALE_RANKS_HEADER "Profconcat-Stale-Ranks"
 #define PC_WARNING_HEADER "Profconcat-Warning"
+#define PC_NOTE_HEADER "Profconcat-Note"
+#define PC_EXIT_STATUS_HEADER "Profconcat-Exit-Status"
 #define PC_STALE_SINCE_HEADER "Profconcat-Stale-Since"
 
 /* Fails unless `name` can be one part of a URL's path. `what` is "run" or "project". */

@@ -57,6 +57,10 @@ size_t pc_http_connections(const pc_http *http);
 const char *pc_request_header(const pc_request *request, const char *name);
 const char *pc_request_cookie(const pc_request *request, const char *name);
 
+/* Whether the client has closed the connection. Any thread may ask, until the request is answered.
+ */
+bool pc_request_is_abandoned(const pc_request *request);
+
 static inline const char *pc_request_parameter(const pc_request *request, const char *name) {
     for (size_t i = 0; i < request->parameters.len; i++)
         if (strcmp(request->parameters.items[i].name, name) == 0)

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <microhttpd.h>
+#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/queue.h>
 #include <unistd.h>
@@ -47,6 +48,7 @@ typedef struct {
     pc_request request;
     pc_http *http;
     struct MHD_Connection *connection;
+    int socket;                 /* it stays open while the request is suspended */
     uint64_t received, counted; /* bytes of the body, and how many of them `arriving` has */
     pc_buffer headers;          /* names and values, each with its NUL */
     unsigned status;            /* not 0 once it is answered */
@@ -124,6 +126,11 @@ const char *pc_request_header(const pc_request *request, const char *name) {
 
 const char *pc_request_cookie(const pc_request *request, const char *name) {
     return look_up(request, MHD_COOKIE_KIND, name);
+}
+
+bool pc_request_is_abandoned(const pc_request *request) {
+    struct pollfd hangup = {((const exchange *)request)->socket, POLLRDHUP};
+    return poll(&hangup, 1, 0) == 1;
 }
 
 typedef struct {
@@ -344,7 +351,8 @@ static enum MHD_Result on_request(void *opaque, struct MHD_Connection *connectio
     if (!x) {
         if (!(*state = x = malloc(sizeof *x)))
             return MHD_NO;
-        *x = (exchange){{http->setup.context, method, path}, http, connection};
+        *x = (exchange){
+            {http->setup.context, method, path}, http, connection, socket_of(connection)};
         return take_headers(x);
     }
     size_t arrived = *len;

@@ -28,6 +28,10 @@ const char *pc_request_cookie(const pc_request *request, const char *name) {
     return NULL;
 }
 
+bool pc_request_is_abandoned(const pc_request *request) {
+    return false;
+}
+
 bool pc_request_unwrap_form(pc_request *request, const char *name, pc_error *err) {
     return true;
 }

@@ -72,7 +72,7 @@ static bool render_gzipped_window(pc_rendering *rendering, pc_error *err) {
 static void render_numbered(pc_server *server, pc_request *request, pc_render_function *render) {
     pc_run *run = pc_numbered_run(server, request);
     if (run)
-        pc_render(server, request, &run, 1, false, 0, render);
+        pc_render(request, &(pc_render_task){&run, 1, render});
 }
 
 void pc_vmprof_cpu_blob(pc_server *server, pc_request *request) {

@@ -133,7 +133,8 @@ static void note_losses(const pc_merge_options *job, const pc_format *format, co
 bool pc_output_write_with(const pc_merge_options *job, const pc_format *format, const char *path,
                           const pc_profile *profile, const pc_profile *closeup, pc_buffer *out,
                           pc_error *err) {
-    pc_write_options options = {.bare_names = job->bare_names, .closeup = closeup};
+    pc_write_options options = {
+        .bare_names = job->bare_names, .closeup = closeup, .waits = &job->waits};
     if (!pc_output_metric(job, format, profile, &options.metric, err))
         return false;
     if (!job->format &&

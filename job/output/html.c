@@ -23,6 +23,7 @@ typedef struct {
     pc_analysis_cache
         *brief; /* for functions, whose values on every rank would make the file too large */
     pc_buffer *out;
+    const pc_wait_rules *waits;
     pc_buffer plain, packed;
 } filing;
 
@@ -53,6 +54,7 @@ static void add_element(filing *f, const pc_page_question *question) {
 static bool file_answer(filing *f, pc_page_question question, pc_error *err) {
     f->plain.len = f->packed.len = 0;
     pc_analysis_cache *cache = strcmp(question.topic, "function") == 0 ? f->brief : f->cache;
+    question.waits = f->waits;
     if (!pc_page_answer(cache, &question, &f->plain, err)) {
         if (err->code == PC_ERR_NOMEM)
             return false;
@@ -157,7 +159,8 @@ static bool file_copy(filing *f, const pc_profile *profile, const pc_write_optio
 static bool write_html(const pc_profile *profile, const pc_write_options *options, pc_buffer *out,
                        pc_error *err) {
     const pc_profile *shown = options->closeup ? options->closeup : profile;
-    filing state = {shown, pc_analysis_cache_create(shown), pc_analysis_cache_create(profile), out};
+    filing state = {shown, pc_analysis_cache_create(shown), pc_analysis_cache_create(profile), out,
+                    options->waits};
     filing *f = &state;
     pc_buffer formats = {0};
     pc_output_list_formats(&formats);

@@ -1,9 +1,6 @@
 #include "job/output/report_file.h"
 
 #include "base/atomic_file.h"
-#include "base/log.h"
-
-#include <signal.h>
 
 static bool leave_out(const char *path, pc_file_list *listing, pc_error *err) {
     pc_path target;
@@ -27,7 +24,7 @@ static bool leave_out(const char *path, pc_file_list *listing, pc_error *err) {
     return pc_collect_spare_unfound(listing, target.text, err);
 }
 
-static bool check_name(const char *path, pc_error *err) {
+bool pc_report_file_check_name(const char *path, pc_error *err) {
     static const char *const others[] = {".png", ".jpg", ".jpeg", ".gif", ".pdf"};
     for (size_t i = 0; i < PC_COUNT(others); i++)
         if (pc_bytes_ends(pc_bytes_of(path), others[i]))
@@ -37,24 +34,8 @@ static bool check_name(const char *path, pc_error *err) {
 
 bool pc_report_file_collect(pc_topology *topology, const pc_merge_options *options,
                             const char *path, pc_merge_result *result, pc_error *err) {
-    return check_name(path, err) && pc_collect_find(topology, options, result, err) &&
+    return pc_collect_find(topology, options, result, err) &&
            leave_out(path, &result->listing, err) &&
            pc_collect_plan(topology, options, result, err) &&
            pc_collect_read(topology, options, result, err);
-}
-
-bool pc_report_file_save(const char *path, pc_buffer *picture, pc_error *err) {
-    if (!pc_buffer_finish(picture, err))
-        return false;
-    pc_new_file file;
-    signal(SIGPIPE, SIG_DFL); /* a reader that has seen enough is no error */
-    bool ok = pc_new_file_open(&file, path, false, err);
-    if (ok)
-        pc_buffer_add_bytes(&file.out, pc_buffer_bytes(picture));
-    ok = ok && pc_new_file_close(&file, err) && pc_new_file_publish(&file, err);
-    pc_new_file_discard(&file);
-    bool is_svg = pc_bytes_starts(pc_buffer_bytes(picture), "<?xml");
-    if (ok && is_svg && pc_bytes_ends(pc_bytes_of(path), ".html"))
-        pc_log_warning("%s holds an SVG picture; a merge to that name writes the page", path);
-    return ok;
 }

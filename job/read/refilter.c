@@ -23,14 +23,9 @@ bool pc_refilter(const pc_merge_options *options, const pc_profile *profile, pc_
     return ok;
 }
 
-bool pc_refilters_each_rank(pc_bytes option) {
-    for (pc_bytes rest = pc_bytes_of("ranks focus ignore hide strip-dirs strip-lines map-path");
-         rest.len;)
-        if (pc_bytes_equal(pc_bytes_split(&rest, ' '), option))
-            return true;
-    return false;
-}
-
-bool pc_compares_ranks(pc_bytes report) {
-    return pc_bytes_is(report, "imbalance") || pc_bytes_is(report, "ranks");
+bool pc_refilter_is_needed(const pc_merge_options *options) {
+    const pc_rewrite_rules *renames = &options->renames;
+    const pc_filter_rules *filters = &options->filters;
+    return options->only_ranks.len || filters->focus || filters->ignore || filters->hide ||
+           renames->strip_dirs || renames->strip_lines || renames->path_maps.len;
 }

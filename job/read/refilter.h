@@ -7,6 +7,6 @@
 bool pc_refilter(const pc_merge_options *options, const pc_profile *profile, pc_profile *refined,
                  pc_error *err);
 
-/* Whether an option (without its dashes), or a report, is exact only with every rank's values. */
-bool pc_refilters_each_rank(pc_bytes option);
-bool pc_compares_ranks(pc_bytes report);
+/* Whether `options` select, rewrite or filter at all, which is exact only with every rank's values.
+ */
+bool pc_refilter_is_needed(const pc_merge_options *options);

@@ -3,7 +3,9 @@
 
 #include "base/buffer.h"
 
-typedef enum { PC_AS_TEXT, PC_AS_JSON, PC_AS_CSV } pc_form;
+typedef enum { PC_AS_TEXT, PC_AS_JSON, PC_AS_CSV, PC_AS_SVG } pc_form;
+
+enum { PC_WIDEST_TEXT = 10000 }; /* columns */
 
 /* A zeroed view is plain UTF-8 text of the default metric, as wide as it needs to be. */
 typedef struct {

@@ -1,11 +1,13 @@
-/* The table of topics, and those that a report of the command line answers. */
+/* The page's rows in the registry. Where a report of the command line gives what the page wants,
+ * the answer is that report's own JSON. */
 #include "report/memory/memory.h"
+#include "report/registry.h"
 #include "report/tree.h"
 #include "report/web/json_helpers.h"
 
 #include <math.h>
 
-enum { OUTLINE_ROWS = 5000, MEMORY_ROWS = 500, MEMORY_LINES = 12 };
+enum { OUTLINE_ROWS = 5000, MEMORY_ROWS = 500, MEMORY_LINES = 12, MOST_ROWS = 1000000 };
 
 /* Makes `*one`, which owns nothing, stand for the question's rank, as far as its series go. */
 static bool narrow(const pc_reply *reply, pc_profile *one, pc_range *range, pc_error *err) {
@@ -39,21 +41,17 @@ static bool reply_outline(pc_reply *reply, pc_error *err) {
            pc_report_tree(&one, &reply->view, &options, reply->out, err);
 }
 
-static bool parse_sample(const char *text, double *sample, pc_error *err) {
-    char *end = NULL;
-    *sample = text ? strtod(text, &end) : NAN;
-    return !text || (end != text && !*end) ||
-           pc_fail(err, PC_ERR_USAGE, "'%s' is not a number", text);
-}
-
 static bool reply_memory_plot(pc_reply *reply, pc_error *err) {
     const pc_page_question *question = reply->question;
-    pc_timeline_options options = {.series = question->series};
+    pc_timeline_options options = {.series = question->series, .x0 = NAN, .x1 = NAN};
     pc_profile one;
     pc_range range;
     reply->view.limit = 1;
-    return parse_sample(question->x0, &options.x0, err) &&
-           parse_sample(question->x1, &options.x1, err) && narrow(reply, &one, &range, err) &&
+    if (question->x0 && !pc_parse_number(question->x0, &options.x0, err))
+        return false;
+    if (question->x1 && !pc_parse_number(question->x1, &options.x1, err))
+        return false;
+    return narrow(reply, &one, &range, err) &&
            pc_report_memory_timeline(&one, &reply->view, &options, reply->out, err);
 }
 
@@ -69,64 +67,95 @@ static bool reply_memory_table(pc_reply *reply, pc_error *err) {
                                   &(pc_memory_options){reply->question->leaks}, reply->out, err);
 }
 
-enum { OPENS_ATLAS = 1 << 0, COMPARES_RANKS = 1 << 1, SHOWS_SERIES = 1 << 2 };
+#define QUESTION(field) offsetof(pc_page_question, field)
 
-typedef struct {
-    const char *name;
-    pc_replier *reply;
-    unsigned flags;
-} topic;
-
-static const topic topics[] = {
-    {"summary", pc_reply_summary, SHOWS_SERIES},
-    {"balance", pc_reply_balance, COMPARES_RANKS},
-    {"heat", pc_reply_heat, COMPARES_RANKS},
-    {"tree", pc_reply_tree, OPENS_ATLAS},
-    {"search", pc_reply_search, OPENS_ATLAS},
-    {"outline", reply_outline, SHOWS_SERIES},
-    {"functions", pc_reply_functions, OPENS_ATLAS},
-    {"function", pc_reply_function, OPENS_ATLAS | COMPARES_RANKS},
-    {"diff", pc_reply_diff},
-    {"memory-plot", reply_memory_plot, SHOWS_SERIES},
-    {"memory-stats", reply_memory_stats},
-    {"memory-table", reply_memory_table},
+static const pc_option options[] = {
+    {"id", 0, "ID", pc_parse_text, QUESTION(id),
+     "the node to zoom into, or a function, as an earlier answer named it"},
+    {"search", 0, "TEXT", pc_parse_text, QUESTION(search),
+     "a part of a name or a file, in any case"},
+    {"rank", 0, "N", pc_parse_text, QUESTION(rank), "of this rank alone"},
+    {"series", 0, "resident|heap", pc_parse_text, QUESTION(series), "the memory to plot"},
+    {"x0", 0, "SAMPLE", pc_parse_text, QUESTION(x0), "where the plot's window starts"},
+    {"x1", 0, "SAMPLE", pc_parse_text, QUESTION(x1), "where it ends"},
+    {"inverted", 0, NULL, pc_parse_flag, QUESTION(inverted),
+     "join stacks from their innermost frames"},
+    {"split", 0, NULL, pc_parse_flag, QUESTION(split), "keep the threads of --split-threads apart"},
+    {"show-all", 0, NULL, pc_parse_flag, QUESTION(show_all),
+     "show the frames that pyinstrument hides"},
+    {"leaks", 0, NULL, pc_parse_flag, QUESTION(leaks),
+     "what was left at the end, not the high watermark"},
+    {0},
 };
 
-static const topic *topic_called(pc_bytes name) {
-    for (size_t i = 0; i < PC_COUNT(topics); i++)
-        if (pc_bytes_is(name, topics[i].name))
-            return &topics[i];
-    return NULL;
+static bool prepare(pc_report_request *request, pc_error *err) {
+    (void)err;
+    const pc_page_question *question = request->settings;
+    request->needs.detail |= question->split;
+    return true;
 }
 
-bool pc_page_has_topic(pc_bytes name) {
-    return topic_called(name);
-}
-
-bool pc_page_compares_ranks(pc_bytes name) {
-    const topic *found = topic_called(name);
-    return found && found->flags & COMPARES_RANKS;
-}
-
-bool pc_page_shows_series(pc_bytes name) {
-    const topic *found = topic_called(name);
-    return found && found->flags & SHOWS_SERIES;
-}
-
-bool pc_page_answer(pc_analysis_cache *cache, const pc_page_question *question, pc_buffer *out,
-                    pc_error *err) {
-    const topic *found = topic_called(pc_bytes_of(question->topic));
-    if (!found)
-        return pc_fail(err, PC_ERR_USAGE, "there is no topic '%s'", question->topic);
-    pc_reply reply = {cache, question, pc_analysis_cache_profile(cache, question->split, err), out,
-                      .view = {PC_AS_JSON, question->metric}};
-    if (found->flags & OPENS_ATLAS)
+static bool render_with(pc_replier *replier, bool opens_cache, const pc_report_request *request,
+                        const pc_report_data *data, pc_buffer *out, pc_error *err) {
+    pc_page_question question = *(const pc_page_question *)request->settings;
+    question.metric = request->view.metric;
+    question.limit = PC_MIN(request->view.limit, MOST_ROWS);
+    question.waits = &request->waits;
+    question.base = data->base_cache;
+    question.formats = data->formats;
+    pc_analysis_cache *cache = data->cache;
+    pc_reply reply = {cache, &question, pc_analysis_cache_profile(cache, question.split, err), out,
+                      .view = {PC_AS_JSON, question.metric}};
+    if (opens_cache)
         pc_analysis_cache_open(cache);
-    bool ok = reply.profile && found->reply(&reply, err);
-    if (found->flags & OPENS_ATLAS)
+    bool ok = reply.profile && replier(&reply, err);
+    if (opens_cache)
         pc_analysis_cache_close(cache);
     pc_render_context_free(&reply.context);
     pc_sparse_array_free(&reply.frames);
     pc_scratch_free(&reply.scratch, out);
     return ok;
+}
+
+/* Defines pc_page_ID_report. What follows `opens_cache` is its pc_report_needs. */
+#define ROW(id, topic, replier, opens_cache, ...)                                                  \
+    static bool render_##id(const pc_report_request *request, const pc_report_data *data,          \
+                            pc_report_answer *answer, pc_error *err) {                             \
+        return render_with(replier, opens_cache, request, data, answer->out, err);                 \
+    }                                                                                              \
+    const pc_report pc_page_##id##_report = {.name = (topic),                                      \
+                                             .forms = PC_FORM_JSON,                                \
+                                             .takes = PC_TAKES_METRIC | PC_TAKES_LIMIT |           \
+                                                      PC_TAKES_WAITS | PC_MAY_TAKE_BASE,           \
+                                             .options = options,                                   \
+                                             .settings_size = sizeof(pc_page_question),            \
+                                             .needs = {__VA_ARGS__},                               \
+                                             .prepare = prepare,                                   \
+                                             .render = render_##id}
+
+ROW(summary, "summary", pc_reply_summary, false, .detail = true);
+ROW(balance, "balance", pc_reply_balance, false, .each_rank = true);
+ROW(heat, "heat", pc_reply_heat, false, .each_rank = true);
+ROW(tree, "tree", pc_reply_tree, true, 0);
+ROW(search, "search", pc_reply_search, true, 0);
+ROW(outline, "outline", reply_outline, false, .detail = true);
+ROW(functions, "functions", pc_reply_functions, true, 0);
+ROW(function, "function", pc_reply_function, true, .each_rank = true);
+ROW(diff, "diff", pc_reply_diff, false, 0);
+ROW(memory_plot, "memory-plot", reply_memory_plot, false, .detail = true, .whole_series = true);
+ROW(memory_stats, "memory-stats", reply_memory_stats, false, 0);
+ROW(memory_table, "memory-table", reply_memory_table, false, 0);
+
+bool pc_page_answer(pc_analysis_cache *cache, const pc_page_question *question, pc_buffer *out,
+                    pc_error *err) {
+    const pc_report *report = pc_report_named(pc_bytes_of(question->topic), true);
+    if (!report)
+        return pc_fail(err, PC_ERR_USAGE, "there is no topic '%s'", question->topic);
+    pc_page_question settings = *question;
+    pc_report_request request = {
+        report, &settings, {PC_AS_JSON, question->metric, question->limit}};
+    if (question->waits)
+        request.waits = *question->waits;
+    const pc_report_data data = {.cache = cache, .formats = question->formats};
+    return report->render(&request, &data, &(pc_report_answer){out}, err);
 }

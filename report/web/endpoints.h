@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/cache.h"
+#include "analysis/imbalance/wait_rules.h"
 
 /* But for `topic`, zero is the default of everything. */
 typedef struct {
@@ -14,16 +15,12 @@ typedef struct {
     const char *series, *x0, *x1;
     uint32_t limit;
     bool inverted, split, show_all, leaks;
+    const pc_wait_rules *waits;
     pc_analysis_cache *base; /* to compare with */
     const char *formats;     /* for the summary: what can be downloaded */
 } pc_page_question;
 
-bool pc_page_has_topic(pc_bytes name);
-/* Whether the answer is better with PC_KEEP_RANK_MATRIX. */
-bool pc_page_compares_ranks(pc_bytes topic);
-/* Whether it is better with timelines and whole series. */
-bool pc_page_shows_series(pc_bytes topic);
-/* Several threads may ask at once. */
+/* Renders the row of the registry that the topic names, for an offline file. */
 bool pc_page_answer(pc_analysis_cache *cache, const pc_page_question *question, pc_buffer *out,
                     pc_error *err);
 

@@ -71,7 +71,7 @@ static bool add_findings(pc_reply *reply, const pc_imbalance *imbalance, const p
 }
 
 static bool add_balance(pc_reply *reply, const pc_profile *profile, pc_error *err) {
-    static const pc_wait_rules rules;
+    const pc_wait_rules *rules = reply->question->waits;
     const char *metric = reply->view.metric;
     const pc_profile *lines = profile == reply->profile ? NULL : reply->profile;
     uint32_t chosen;
@@ -79,8 +79,8 @@ static bool add_balance(pc_reply *reply, const pc_profile *profile, pc_error *er
         return false;
     bool has_peers = pc_profile_population(profile, chosen).count > 1;
     pc_imbalance imbalance = {0};
-    bool ok = (has_peers ? pc_imbalance_find(&imbalance, profile, metric, &rules, 0, err)
-                         : pc_rank_matrix_init(&imbalance.matrix, profile, metric, &rules, err)) &&
+    bool ok = (has_peers ? pc_imbalance_find(&imbalance, profile, metric, rules, 0, err)
+                         : pc_rank_matrix_init(&imbalance.matrix, profile, metric, rules, err)) &&
               pc_reply_begin(reply, profile, imbalance.matrix.metric, err);
     if (ok && has_peers)
         pc_put_verdict(&reply->context, &imbalance);

@@ -189,7 +189,7 @@ def wire():
     listing = directories + sources + listed([1, 0, None], [0, 1, "denied"])
     receipts = listed([0, 0, 5, 6, 7, None], [1, 1, 5, 6, 7, "cut"])
     job = packed(*[0] * 12, "time:us", "^f", None, "g|h", "pcprof", None, 7, 1, "0-3")
-    job += packed(["out.%d"], ["k=v"], {"/a": "/b"})
+    job += packed(["out.%d"], ["k=v"], {"^halo$": 1}, {"/a": "/b"})
     body = written("pcprof", pstats_of_ranks())
     steps = [
         (listed([".", "/d", "host", 5, 6, 7, 1, 0, 1]), packed([1])),

@@ -1,0 +1,106 @@
+/* The report `memory`: its options, and the choice among its parts. */
+#include "report/memory/memory.h"
+
+#include "merge/annotations.h"
+#include "report/registry.h"
+
+#include <math.h>
+
+#define PARTS "stats table tree flame timeline"
+enum { STATS, TABLE, TREE, FLAME, TIMELINE };
+
+typedef struct {
+    unsigned part;
+    pc_memory_options snapshot;
+    pc_timeline_options timeline;
+} settings;
+
+static bool parse_part(const char *value, void *field, pc_error *err) {
+    return pc_parse_choice(value, PARTS, field, err);
+}
+
+static bool parse_series(const char *value, void *field, pc_error *err) {
+    unsigned choice;
+    return pc_parse_choice(value, PC_SERIES_RESIDENT " " PC_SERIES_HEAP, &choice, err) &&
+           pc_parse_text(value, field, err);
+}
+
+#define SETTING(field) offsetof(settings, field)
+
+static const pc_option options[] = {
+    {"report", 0, "NAME", parse_part, SETTING(part),
+     "stats (the default), table, tree, flame or timeline", .choices = PARTS},
+    {"leaks", 0, NULL, pc_parse_flag, SETTING(snapshot.leaks),
+     "what was left at the end, not the high watermark"},
+    {"series", 0, "resident|heap", parse_series, SETTING(timeline.series),
+     "timeline: the process's resident memory (the\ndefault), or what memray saw allocated"},
+    {"x0", 0, "SAMPLE", pc_parse_number, SETTING(timeline.x0), "timeline: where the window starts"},
+    {"x1", 0, "SAMPLE", pc_parse_number, SETTING(timeline.x1), "timeline: where it ends"},
+    {"svg", 0, NULL, pc_parse_flag, SETTING(timeline.plot), "timeline: draw a plot"},
+    {0},
+};
+
+static bool prepare(pc_report_request *request, pc_error *err) {
+    static const unsigned forms[] = {[STATS] = PC_FORM_TEXT | PC_FORM_JSON,
+                                     [TABLE] = PC_FORMS_OF_TABLE,
+                                     [TREE] = PC_FORM_TEXT | PC_FORM_JSON,
+                                     [FLAME] = PC_FORM_SVG,
+                                     [TIMELINE] = PC_FORMS_OF_TABLE | PC_FORM_SVG};
+    settings *chosen = request->settings;
+    pc_timeline_options *timeline = &chosen->timeline;
+    bool is_timeline = chosen->part == TIMELINE;
+    if (!is_timeline && (!isnan(timeline->x0) || !isnan(timeline->x1) || timeline->series))
+        return pc_fail(err, PC_ERR_USAGE, "--x0, --x1 and --series go with --report timeline");
+    if (is_timeline && chosen->snapshot.leaks)
+        return pc_fail(err, PC_ERR_USAGE, "--leaks does not go with --report timeline");
+    timeline->plot |= request->wanted_form == PC_FORM_SVG;
+    request->forms = forms[chosen->part] & (timeline->plot ? PC_FORM_SVG : ~0U);
+    if (!request->forms)
+        return pc_fail(err, PC_ERR_USAGE, "only --report flame and timeline give SVG");
+    if (chosen->part == TABLE || chosen->part == TREE)
+        request->needs.keep |= PC_KEEP_NODE_SPREAD;
+    request->needs.whole_series = is_timeline;
+    return true;
+}
+
+static bool render(const pc_report_request *request, const pc_report_data *data,
+                   pc_report_answer *answer, pc_error *err) {
+    const settings *chosen = request->settings;
+    const pc_render_options *view = &request->view;
+    switch (chosen->part) {
+    case STATS:
+        return pc_report_memory_stats(data->profile, view, &chosen->snapshot, answer->out, err);
+    case TABLE:
+        return pc_report_memory_table(data->profile, view, &chosen->snapshot, answer->out, err);
+    case TREE:
+        return pc_report_memory_tree(data->profile, view, &chosen->snapshot, answer->out, err);
+    case FLAME:
+        return pc_report_memory_flame(data->profile, &chosen->snapshot, answer->out, err);
+    default:
+        return pc_report_memory_timeline(data->profile, view, &chosen->timeline, answer->out, err);
+    }
+}
+
+const pc_report pc_memory_report = {
+    .name = "memory",
+    .summary = "peaks, leaks and memory over time",
+    .description =
+        "Shows what each rank had allocated at its high watermark, from memray captures.\n"
+        "Ranks peak at different moments, so the sum of their peaks is an upper bound.\n"
+        "The timeline also takes vmprof dumps that were recorded with --mem.\n"
+        "\n"
+        "Examples:\n"
+        "  profconcat memory 'memray.%d.bin'\n"
+        "  profconcat memory --report tree --leaks --ranks 37 'memray.%d.bin'\n"
+        "  profconcat memory --report flame -o peak.svg 'memray.%d.bin'\n"
+        "  profconcat memory --report timeline -o memory.svg 'memray.%d.bin'\n"
+        "  profconcat memory --report timeline --ranks 37 --x0 1000 --x1 1200 'memray.%d.bin'\n",
+    .forms = PC_FORMS_OF_TABLE | PC_FORM_SVG,
+    .takes = PC_TAKES_LIMIT,
+    .options = options,
+    .settings_size = sizeof(settings),
+    .defaults = &(const settings){.timeline = {.x0 = NAN, .x1 = NAN}},
+    .needs = {PC_KEEP_FUNCTION_SPREAD}, /* for each rank's totals */
+    .prepare = prepare,
+    .render = render,
+};

@@ -1,0 +1,20 @@
+/* The options that sort and restrict a list of functions as pstats does. */
+#pragma once
+
+#include "report/registry.h"
+
+pc_option_parser pc_parse_sort, pc_parse_restriction; /* pc_selection */
+
+/* Rows for the table of a report whose settings `type` has `selection` and `as_pstats`. */
+// clang-format off
+#define PC_SELECTION_OPTIONS(type)                                                                 \
+    {"sort", 's', "KEY,...", pc_parse_sort, offsetof(type, selection),                             \
+     "self, cumulative, calls, pcalls, filename, line,\nname, stdname, nfl, or as pstats spells them", \
+     .choices = "self cumulative calls pcalls filename line name stdname nfl"},                    \
+    {"restrict", 0, "WHAT", pc_parse_restriction, offsetof(type, selection),                       \
+     "keep a count (20), a fraction (0.1) or the matches\nof a regex; repeatable, applied in order"}, \
+    {"pstats", 0, NULL, pc_parse_flag, offsetof(type, as_pstats), "print the very text that pstats prints"}
+// clang-format on
+
+/* For a request with --pstats: leaves it only the form of text, or fails if it wants another. */
+bool pc_prepare_pstats_text(pc_report_request *request, pc_error *err);
