@@ -1,6 +1,7 @@
 #include "report/stacks.h"
 
 #include "analysis/calltree/top_stacks.h"
+#include "analysis/memory/resample.h"
 #include "merge/transform/estimate_tree.h"
 #include "report/render/fields.h"
 
@@ -15,9 +16,10 @@ static void write_text(const pc_render_context *context, size_t place, pc_value 
                         pc_figure_percent((double)value, (double)context->total).text,
                         frames->len ? "" : " with no stack");
     pc_table table = {.headings = headings, .columns = PC_COUNT(headings)};
-    for (size_t i = frames->len; i--;) {
+    for (size_t i = 0; i < frames->len; i++) {
         pc_table_add_text(&table, PC_PLAIN, " ");
-        pc_label_cells(&table, &context->labels, frames->items[i], i ? PC_PLAIN : PC_CYAN);
+        pc_label_cells(&table, &context->labels, frames->items[i],
+                       i + 1 < frames->len ? PC_PLAIN : PC_CYAN);
     }
     pc_table_finish(&table, context->view, context->out);
 }
@@ -26,7 +28,7 @@ static void write_json(pc_render_context *context, pc_value value, const pc_ids 
     pc_row_begin(context);
     pc_put_value(context, "self", value);
     pc_rows_begin(context, "frames", NULL);
-    for (size_t i = frames->len; i--;) {
+    for (size_t i = 0; i < frames->len; i++) {
         pc_row_begin(context);
         pc_put_frame(context, frames->items[i]);
         pc_row_end(context);
@@ -43,7 +45,7 @@ static void write_csv(pc_render_context *context, size_t place, pc_value value,
         pc_put_value(context, "self", value);
         pc_put_integer(context, "depth", depth);
         if (depth)
-            pc_put_frame(context, frames->items[frames->len - depth]);
+            pc_put_frame(context, frames->items[depth - 1]);
         else
             pc_put_nulls(context, PC_FRAME_COLUMNS);
         pc_row_end(context);
@@ -59,7 +61,8 @@ static bool write_all(pc_render_context *context, const pc_stacks *stacks) {
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         pc_value value = stacks->items[i].value;
-        ok = pc_stack_frames(&frames, context->dictionary, stacks->items[i].id);
+        ok = pc_path_between(context->dictionary->nodes.items, PC_ROOT, stacks->items[i].id,
+                             &frames);
         if (form == PC_AS_TEXT)
             write_text(context, i + 1, value, &frames);
         else if (form == PC_AS_JSON)

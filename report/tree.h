@@ -4,8 +4,6 @@
 #include "analysis/calltree/view.h"
 #include "report/render/options.h"
 
-enum { PC_OUTLINE_METRICS = PC_CALLTREE_METRICS };
-
 /* Zeroed options are the defaults. */
 typedef struct {
     const char *metrics[PC_CALLTREE_METRICS]; /* side by side; with none, the view's */

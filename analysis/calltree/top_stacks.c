@@ -16,10 +16,3 @@ bool pc_stacks_find(pc_stacks *stacks, const pc_profile *profile, uint32_t metri
     PC_SORT(*stacks, heaviest_first);
     return true;
 }
-
-bool pc_stack_frames(pc_ids *frames, const pc_dictionary *dictionary, uint32_t node) {
-    for (frames->len = 0; node != PC_ROOT; node = dictionary->nodes.items[node].parent)
-        if (!PC_PUSH(*frames, dictionary->nodes.items[node].frame))
-            return false;
-    return true;
-}

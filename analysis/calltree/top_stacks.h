@@ -7,5 +7,3 @@ typedef PC_VECTOR(pc_cell) pc_stacks; /* by node, the heaviest first */
 
 /* Lists those whose value is not 0. False if memory ran out. */
 bool pc_stacks_find(pc_stacks *stacks, const pc_profile *profile, uint32_t metric);
-/* Sets `frames` to the stack of `node`, the innermost first. False if memory ran out. */
-bool pc_stack_frames(pc_ids *frames, const pc_dictionary *dictionary, uint32_t node);

@@ -130,25 +130,26 @@ static void accumulate(const pc_calltree *tree, pc_value *values) {
         values[tree->nodes[node].parent] += values[node];
 }
 
-/* Fills a column's inclusive values, and its weights if it has any. */
 static bool sum_column(pc_calltree *tree, size_t column) {
     const pc_sparse_array *self = &tree->self[column];
     pc_value *inclusive = tree->inclusive[column] = PC_NEW_ARRAY(pc_value, tree->len);
     if (!inclusive)
         return false;
-    bool has_negatives = false;
-    for (size_t slot = 0; slot < self->len; slot++) {
+    for (size_t slot = 0; slot < self->len; slot++)
         inclusive[self->ids[slot]] = PC_CELLS(self, pc_value)[slot];
-        has_negatives |= PC_CELLS(self, pc_value)[slot] < 0;
-    }
     accumulate(tree, inclusive);
-    if (column >= tree->weight_count)
-        return true;
+    return true;
+}
 
-    bool is_own_weight = !has_negatives && tree->weight_count == tree->options.metric_count;
-    pc_value *weights = is_own_weight ? inclusive : PC_NEW_ARRAY(pc_value, tree->len);
+/* Usually no value is negative and nothing is compared, and the inclusive values serve. */
+static bool weigh_column(pc_calltree *tree, size_t column) {
+    const pc_sparse_array *self = &tree->self[column];
+    bool differs = tree->weight_count < tree->options.metric_count;
+    for (size_t slot = 0; slot < self->len; slot++)
+        differs |= PC_CELLS(self, pc_value)[slot] < 0;
+    pc_value *weights = differs ? PC_NEW_ARRAY(pc_value, tree->len) : tree->inclusive[column];
     tree->weights[column] = weights;
-    if (is_own_weight || !weights)
+    if (!differs || !weights)
         return weights;
     for (uint32_t node = 0; node < tree->len; node++) {
         pc_value own[] = {pc_calltree_self(tree, column, node), pc_calltree_self(tree, 1, node)};
@@ -195,8 +196,11 @@ static bool build(pc_calltree *tree, pc_error *err) {
     tree->nodes = tree->sources.len ? tree->own_nodes.items : dictionary->nodes.items;
     tree->len = tree->sources.len ? tree->own_nodes.len : dictionary->nodes.len;
     tree->weight_count = tree->options.weighting == PC_WEIGH_WIDTH ? 1 : tree->options.metric_count;
-    for (size_t column = 0; column < tree->columns; column++)
+    for (size_t column = 0; column == 0 || column < tree->columns; column++) /* never none */
         if (!sum_column(tree, column))
+            return false;
+    for (size_t column = 0; column < tree->weight_count; column++)
+        if (!weigh_column(tree, column))
             return false;
     if (tree->options.with_frame_sums && !sum_frames(tree))
         return false;

@@ -19,7 +19,7 @@ typedef enum {
 
 typedef struct {
     uint32_t metrics[PC_CALLTREE_METRICS];
-    size_t metric_count;
+    size_t metric_count; /* at least 1 */
     pc_weighting weighting;
     bool with_states; /* if the profile has any, adds a column of samples and one for each state */
     bool with_frame_sums;

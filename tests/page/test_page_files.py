@@ -128,6 +128,23 @@ def test_a_pruned_tree_has_the_heaviest_nodes_beneath_any_zoom(serve, tmp_path, 
             assert (node.get("more", 0), node["id"]) == (len(left_out), whole[path]["id"])
 
 
+def test_a_tree_brings_the_modules_and_scores_that_colour_it(serve):
+    daemon = serve()
+    daemon.put("job", 0, b"f (a.py:1) 30\ng (b.py:1) 40\n")
+    daemon.put("job", 1, b"f (a.py:1) 10\ng (b.py:1) 40\n")
+    for rank in range(2):
+        daemon.put("old", rank, b"f (a.py:1) 25\nh (c.py:1) 1\n")
+
+    def scores(query):
+        answer = daemon.get(f"{RUNS}/job/page/tree{query}").json()
+        found = {path[0]: node["score"] for path, node in paths_of(answer).items() if path}
+        return found, answer["modules"], answer["scale"][-1]["label"]
+
+    assert scores("") == ({"f": 58, "g": 0}, ["b.py", "a.py"], "100% or more")
+    changes = {"f": -30, "g": 100, "h": -100}
+    assert scores("?base=old") == (changes, ["b.py", "a.py", "c.py"], "new or far more")
+
+
 def test_the_hottest_functions_are_both_the_largest_and_the_most_uneven(serve):
     """Each rank spends most in a function of its own, but the job in the common one."""
     daemon = serve()

@@ -77,7 +77,8 @@ static uint32_t find(const fixture *f, const char *stack) {
     uint32_t node = PC_ROOT;
     for (; *stack; stack++) {
         node = f->tree->links[node].first_child;
-        while (*pc_frame_name(&f->profile.dictionary, f->tree->nodes[node].frame).data != *stack)
+        while (*pc_frame_name(&f->profile.dictionary, f->tree->nodes[node].frame).data !=
+               (uint8_t)*stack)
             node = f->tree->links[node].next_sibling;
     }
     return node;
@@ -181,7 +182,7 @@ static void a_deep_focus_keeps_only_its_nearest_ancestors(void **state) {
     enum { DEPTH = PC_FOCUS_ANCESTORS + 50 };
     char stack[DEPTH + 3] = "";
     memset(stack, 'a', DEPTH);
-    memcpy(stack + DEPTH, "=7", 2);
+    memcpy(stack + DEPTH, "=7", 3);
     fixture f;
     set_up(&f, PC_WEIGH_WIDTH, stack, NULL, NULL);
     for (int reversed = 0; reversed < 2; reversed++) {
