@@ -1,4 +1,4 @@
-/* Memory for many small texts that never move and are freed together. */
+/* Allocates many small texts that never move and are freed together. */
 #pragma once
 
 #include "base/bytes.h"

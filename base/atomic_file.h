@@ -1,4 +1,4 @@
-/* Files that appear whole or not at all, locks, and the paths that they need. */
+/* Writes files that appear whole or not at all, takes locks, and resolves paths. */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,4 +1,5 @@
-/* Bytes being written. A failure sticks, so a writer appends freely and checks once at the end. */
+/* Collects bytes in a growing buffer. A failure sticks, so a writer appends freely and checks once
+ * at the end. */
 #pragma once
 
 #include "base/bytes.h"

@@ -1,4 +1,4 @@
-/* A view of bytes that someone else owns, and loads from unaligned memory. */
+/* Defines a view of bytes that someone else owns, and loads from unaligned memory. */
 #pragma once
 
 #include <endian.h>

@@ -1,4 +1,4 @@
-/* Time for deadlines and durations. */
+/* Reads clocks and sleeps, for deadlines and durations. */
 #pragma once
 
 #include <pthread.h>

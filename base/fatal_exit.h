@@ -1,4 +1,4 @@
-/* What a process does before it ends by force, as at a timeout, when no exit handler runs. */
+/* Cleans up before a process ends by force, as at a timeout, when no exit handler runs. */
 #pragma once
 
 /* Sets the one function that removes temporary files. It may run on any thread. */

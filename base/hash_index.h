@@ -1,4 +1,4 @@
-/* A hash index over an array that its owner keeps: from a key to the key's place in that array.
+/* Maps a key to its place in an array that the index's owner keeps.
  *
  * The index catches up with the array on the next look-up, so a table that is only ever appended
  * to and read, such as a decoded or a sorted one, never pays for hashing. */

@@ -1,4 +1,4 @@
-/* Interned byte strings: equal bytes get equal ids, counted from 0. */
+/* Interns byte strings: equal bytes get equal ids, counted from 0. */
 #pragma once
 
 #include "base/arena.h"

@@ -1,4 +1,4 @@
-/* Messages for the user: one line each on standard error, with nothing that a terminal obeys. */
+/* Prints messages on standard error, one line each, with control characters escaped. */
 #pragma once
 
 #include "base/error.h"

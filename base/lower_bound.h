@@ -1,4 +1,4 @@
-/* Binary search for a place, which bsearch does not give. */
+/* Finds the place of a key in a sorted array, which bsearch does not give. */
 #pragma once
 
 #include <stddef.h>

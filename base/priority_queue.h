@@ -1,4 +1,4 @@
-/* A vector as a priority queue: a binary heap, in which `precedes` takes pointers to two items. */
+/* Uses a vector as a binary heap, in which `precedes` takes pointers to two items. */
 #pragma once
 
 #include <stddef.h>

@@ -1,4 +1,4 @@
-/* A set of rank numbers, kept as ranges and written as "0-36,38-63". */
+/* Keeps a set of rank numbers as ranges, and writes it as "0-36,38-63". */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,4 +1,4 @@
-/* Orders that the C library lacks. */
+/* Sorts ids by small keys, and compares names with numbers in them. */
 #pragma once
 
 #include "base/vector.h"

@@ -1,4 +1,5 @@
-/* UTF-8, and text that is safe to show. Names in profiles are bytes and may be anything. */
+/* Decodes UTF-8, and escapes text so that it is safe to show. Names in profiles are bytes and may
+ * be anything. */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,4 +1,4 @@
-/* Typed growable arrays. A zeroed vector is empty; free(vector.items) releases it. */
+/* Defines typed growable arrays. A zeroed vector is empty; free(vector.items) releases it. */
 #pragma once
 
 #include <stdbool.h>

@@ -9,37 +9,39 @@
 #include <unistd.h>
 
 static void *watch(void *opaque) {
-    pc_watchdog *dog = opaque;
-    pthread_mutex_lock(&dog->mutex);
-    while (!dog->called_off) {
-        if (!pc_clock_wait(&dog->changed, &dog->mutex, dog->deadline) && !dog->called_off) {
-            pc_log_error("%s", dog->message);
+    pc_watchdog *watchdog = opaque;
+    pthread_mutex_lock(&watchdog->mutex);
+    while (!watchdog->is_cancelled) {
+        if (!pc_clock_wait(&watchdog->changed, &watchdog->mutex, watchdog->deadline) &&
+            !watchdog->is_cancelled) {
+            pc_log_error("%s", watchdog->message);
             pc_fatal_exit_prepare();
             _exit(1);
         }
     }
-    pthread_mutex_unlock(&dog->mutex);
+    pthread_mutex_unlock(&watchdog->mutex);
     return NULL;
 }
 
-void pc_watchdog_start(pc_watchdog *dog, double seconds, const char *format, ...) {
-    *dog = (pc_watchdog){.deadline = pc_clock_now() + seconds,
-                         .mutex = PTHREAD_MUTEX_INITIALIZER,
-                         .changed = PTHREAD_COND_INITIALIZER};
+void pc_watchdog_start(pc_watchdog *watchdog, double seconds, const char *format, ...) {
+    *watchdog = (pc_watchdog){.deadline = pc_clock_now() + seconds,
+                              .mutex = PTHREAD_MUTEX_INITIALIZER,
+                              .changed = PTHREAD_COND_INITIALIZER};
     va_list args;
     va_start(args, format);
-    vsnprintf(dog->message, sizeof dog->message, format, args);
+    vsnprintf(watchdog->message, sizeof watchdog->message, format, args);
     va_end(args);
-    dog->on = seconds > 0 && pthread_create(&dog->thread, NULL, watch, dog) == 0;
+    watchdog->is_running =
+        seconds > 0 && pthread_create(&watchdog->thread, NULL, watch, watchdog) == 0;
 }
 
-void pc_watchdog_stop(pc_watchdog *dog) {
-    if (!dog->on)
+void pc_watchdog_stop(pc_watchdog *watchdog) {
+    if (!watchdog->is_running)
         return;
-    pthread_mutex_lock(&dog->mutex);
-    dog->called_off = true;
-    pthread_cond_signal(&dog->changed);
-    pthread_mutex_unlock(&dog->mutex);
-    pthread_join(dog->thread, NULL);
-    dog->on = false;
+    pthread_mutex_lock(&watchdog->mutex);
+    watchdog->is_cancelled = true;
+    pthread_cond_signal(&watchdog->changed);
+    pthread_mutex_unlock(&watchdog->mutex);
+    pthread_join(watchdog->thread, NULL);
+    watchdog->is_running = false;
 }

@@ -7,7 +7,7 @@
 
 /* A zeroed watchdog is off. It must not be moved while on. */
 typedef struct {
-    bool on, called_off;
+    bool is_running, is_cancelled;
     double deadline;
     char message[256];
     pthread_t thread;
@@ -17,5 +17,5 @@ typedef struct {
 
 /* Unless stopped within `seconds`, logs the message as an error and exits with status 1. Does
  * nothing if `seconds` is 0. */
-PC_PRINTF(3) void pc_watchdog_start(pc_watchdog *dog, double seconds, const char *format, ...);
-void pc_watchdog_stop(pc_watchdog *dog);
+PC_PRINTF(3) void pc_watchdog_start(pc_watchdog *watchdog, double seconds, const char *format, ...);
+void pc_watchdog_stop(pc_watchdog *watchdog);

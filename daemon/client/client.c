@@ -12,7 +12,7 @@ void pc_url_add_run(pc_buffer *out, const char *name) {
     pc_text_add_percent_encoded(out, name ? name : PC_DEFAULT_RUN);
 }
 
-static bool explain(const pc_connection *connection, const pc_call *call, pc_error *err) {
+static bool fail_with_answer(const pc_connection *connection, const pc_call *call, pc_error *err) {
     pc_stream in = pc_stream_of_plain(pc_buffer_bytes(call->answer));
     pc_json json;
     pc_error not_json;
@@ -28,10 +28,10 @@ static bool explain(const pc_connection *connection, const pc_call *call, pc_err
     return false;
 }
 
-bool pc_client_call(const pc_connection *connection, pc_call *call, double patience,
+bool pc_client_call(const pc_connection *connection, pc_call *call, double retry_seconds,
                     pc_error *err) {
     static const double longest_pause = 4;
-    double deadline = pc_clock_now() + patience;
+    double deadline = pc_clock_now() + retry_seconds;
     /* The process id keeps many clients from all coming back at once. */
     double pause = 0.1 + (getpid() % 100) * 1e-3;
     while (true) {
@@ -39,11 +39,11 @@ bool pc_client_call(const pc_connection *connection, pc_call *call, double patie
         bool is_answered = pc_transport_call(connection, call, err);
         if (is_answered && call->status == PC_HTTP_OK)
             return true;
-        bool may_pass =
+        bool is_transient =
             is_answered ? call->status == PC_HTTP_TOO_MANY || call->status == PC_HTTP_UNAVAILABLE
                         : err->code == PC_ERR_TIMEOUT;
-        if (!may_pass || pc_clock_now() + pause > deadline)
-            return is_answered && explain(connection, call, err);
+        if (!is_transient || pc_clock_now() + pause > deadline)
+            return is_answered ? fail_with_answer(connection, call, err) : false;
         pc_clock_sleep(pause);
         pause = PC_MIN(2 * pause, longest_pause);
     }

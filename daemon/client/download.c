@@ -10,7 +10,7 @@
 static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 static pc_texts downloads; /* each file after its directory */
 static pc_arena names;
-static const pc_texts *volatile to_remove; /* their view for a sudden end */
+static const pc_texts *volatile to_remove; /* what a signal handler may read of them */
 
 static void remove_files(void) {
     const pc_texts *paths = to_remove;
@@ -25,7 +25,7 @@ static void remove_and_die(int number) {
     raise(number);
 }
 
-static const char *note_path(pc_buffer *path, pc_error *err) {
+static const char *remember_path(pc_buffer *path, pc_error *err) {
     const char *copy = path->failure ? NULL : pc_arena_copy(&names, pc_buffer_bytes(path));
     to_remove = NULL; /* the list may move */
     bool ok = (copy && PC_PUSH(downloads, copy)) || pc_fail_nomem(err);
@@ -37,30 +37,39 @@ static const char *note_path(pc_buffer *path, pc_error *err) {
     return ok ? copy : NULL;
 }
 
-/* The file is named after the run, since messages name it. */
-static const char *save(const char *route, pc_bytes content, pc_error *err) {
+/* Makes a temporary directory, and returns a path in it. Messages name the file, so it is named
+ * after the run. */
+static const char *make_path(const char *route, pc_buffer *path, pc_error *err) {
     const char *folder = getenv("TMPDIR");
-    pc_buffer path = {0};
-    pc_buffer_printf(&path, "%s/profconcat-XXXXXX", folder && *folder == '/' ? folder : "/tmp");
-    pc_buffer_text(&path);
-    const char *file = NULL;
-    if (pc_buffer_finish(&path, err) &&
-        (mkdtemp((char *)path.data) || pc_fail_errno(err, "cannot make %s", path.data)) &&
-        note_path(&path, err)) {
-        pc_buffer_add_text(&path, "/run-");
-        const char *name = pc_path_base(route); /* percent-encoded, so it may outgrow NAME_MAX */
-        for (const char *c = name; *c && c - name < NAME_MAX / 2; c++)
-            pc_buffer_add_byte(&path, pc_pattern_is_special(*c) ? '_' : (uint8_t)*c);
-        file = note_path(&path, err);
+    pc_buffer_printf(path, "%s/profconcat-XXXXXX", folder && *folder == '/' ? folder : "/tmp");
+    pc_buffer_text(path);
+    if (!pc_buffer_finish(path, err))
+        return NULL;
+    if (!mkdtemp((char *)path->data)) {
+        pc_error_set_errno(err, "cannot make %s", path->data);
+        return NULL;
     }
+    if (!remember_path(path, err))
+        return NULL;
+    pc_buffer_add_text(path, "/run-");
+    const char *name = pc_path_base(route); /* percent-encoded, so it may outgrow NAME_MAX */
+    for (const char *c = name; *c && c - name < NAME_MAX / 2; c++)
+        pc_buffer_add_byte(path, pc_pattern_is_special(*c) ? '_' : (uint8_t)*c);
+    return remember_path(path, err);
+}
+
+static const char *save(const char *route, pc_bytes content, pc_error *err) {
+    pc_buffer path = {0};
+    const char *file = make_path(route, &path, err);
     pc_buffer_free(&path);
     if (!file)
         return NULL;
     pc_new_file out;
     bool ok = pc_new_file_open(&out, file, false, err);
-    if (ok)
+    if (ok) {
         pc_buffer_add_bytes(&out.out, content);
-    ok = ok && pc_new_file_close(&out, err) && pc_new_file_publish(&out, err);
+        ok = pc_new_file_close(&out, err) && pc_new_file_publish(&out, err);
+    }
     pc_new_file_discard(&out);
     return ok ? file : NULL;
 }

@@ -1,9 +1,9 @@
-/* One HTTP request and its answer. */
+/* Sends one HTTP request and receives its answer. */
 #pragma once
 
 #include "daemon/client/discovery.h"
 
-/* Set the first five or six and zero the rest. */
+/* The caller sets the fields before `status`, and zeroes the rest. */
 typedef struct {
     const char *method;
     const char *path; /* with its query, escaped */

@@ -8,21 +8,21 @@
 /* A stop waits up to a minute for ranks that are still reading, and then saves. */
 enum { CONNECT_SECONDS = 5, SILENCE_SECONDS = 180 };
 /* A daemon that is only busy still answers /health, so that is asked whenever nothing moves. */
-enum { LULL_SECONDS = 3, PROBE_SECONDS = 7 };
+enum { STALL_SECONDS = 3, PROBE_SECONDS = 7 };
 
 typedef struct {
     const pc_connection *connection;
     curl_off_t moved; /* bytes, either way */
     double probe_at;
-} vigil;
+} stall_check;
 
-static size_t take_body(char *data, size_t size, size_t count, void *opaque) {
+static size_t on_body(char *data, size_t size, size_t count, void *opaque) {
     pc_buffer *answer = opaque;
     pc_buffer_add(answer, data, size * count);
     return answer->failure ? 0 : size * count;
 }
 
-static size_t take_header(char *data, size_t size, size_t count, void *opaque) {
+static size_t on_header(char *data, size_t size, size_t count, void *opaque) {
     pc_call *call = opaque;
     char line[sizeof call->warning];
     pc_label_set(line, sizeof line, (pc_bytes){(uint8_t *)data, size * count});
@@ -65,7 +65,7 @@ static bool set_route(CURL *curl, const pc_connection *connection, const char *u
            (!trusted || curl_easy_setopt(curl, CURLOPT_CAINFO, trusted) != CURLE_OUT_OF_MEMORY);
 }
 
-static bool is_frozen(const pc_connection *connection) {
+static bool is_unresponsive(const pc_connection *connection) {
     char url[sizeof connection->url + sizeof "/health"];
     snprintf(url, sizeof url, "%s/health", connection->url);
     CURL *curl = curl_easy_init();
@@ -80,30 +80,30 @@ static bool is_frozen(const pc_connection *connection) {
 }
 
 /* libcurl calls this about once a second, even while nothing moves. */
-static int keep_vigil(void *opaque, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
-                      curl_off_t sent) {
+static int check_for_stall(void *opaque, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
+                           curl_off_t sent) {
     (void)to_get, (void)to_send;
-    vigil *v = opaque;
-    bool has_moved = got + sent != v->moved;
-    if (!has_moved && pc_clock_now() < v->probe_at)
+    stall_check *check = opaque;
+    bool has_moved = got + sent != check->moved;
+    if (!has_moved && pc_clock_now() < check->probe_at)
         return 0;
-    if (!has_moved && is_frozen(v->connection))
+    if (!has_moved && is_unresponsive(check->connection))
         return 1;
-    v->moved = got + sent;
-    v->probe_at = pc_clock_now() + LULL_SECONDS;
+    check->moved = got + sent;
+    check->probe_at = pc_clock_now() + STALL_SECONDS;
     return 0;
 }
 
-static bool set_options(CURL *curl, vigil *v, pc_call *call) {
+static bool set_options(CURL *curl, stall_check *check, pc_call *call) {
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, keep_vigil);
-    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, v);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, check_for_stall);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, check);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)SILENCE_SECONDS);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, call->answer);
-    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
     curl_easy_setopt(curl, CURLOPT_HEADERDATA, call);
     if (strcmp(call->method, "GET") == 0)
         return true;
@@ -113,6 +113,35 @@ static bool set_options(CURL *curl, vigil *v, pc_call *call) {
     return !curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, call->method);
 }
 
+static bool add_headers(struct curl_slist **headers, const pc_connection *connection,
+                        const pc_call *call) {
+    if (*connection->token && !add_header(headers, "Authorization: Bearer ", connection->token))
+        return false;
+    if (call->origin && !add_header(headers, PC_ORIGIN_HEADER ": ", call->origin))
+        return false;
+    if (call->key && !add_header(headers, "Idempotency-Key: ", call->key))
+        return false;
+    return add_header(headers, "Content-Type: ", "application/octet-stream");
+}
+
+/* A failure that may pass, so that another try is worthwhile, is PC_ERR_TIMEOUT. */
+static bool perform(CURL *curl, const pc_connection *connection, pc_call *call, pc_error *err) {
+    char cause[CURL_ERROR_SIZE] = "";
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, cause);
+    CURLcode code = curl_easy_perform(curl);
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &call->status);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
+    call->is_silent = code == CURLE_ABORTED_BY_CALLBACK || code == CURLE_OPERATION_TIMEDOUT;
+    if (code == CURLE_OK)
+        return true;
+    if (code == CURLE_ABORTED_BY_CALLBACK)
+        snprintf(cause, sizeof cause, "it stays silent; is its job suspended?");
+    bool is_transient = code == CURLE_SEND_ERROR || code == CURLE_RECV_ERROR ||
+                        code == CURLE_GOT_NOTHING || code == CURLE_PARTIAL_FILE || call->is_silent;
+    return pc_fail(err, is_transient ? PC_ERR_TIMEOUT : PC_ERR_IO, "no daemon answers at %s: %s",
+                   connection->url, *cause ? cause : curl_easy_strerror(code));
+}
+
 bool pc_transport_call(const pc_connection *connection, pc_call *call, pc_error *err) {
     if (!pc_connection_check_scheme(connection, err))
         return false;
@@ -120,31 +149,12 @@ bool pc_transport_call(const pc_connection *connection, pc_call *call, pc_error 
     pc_buffer_printf(&url, "%s%s", connection->url, call->path);
     struct curl_slist *headers = NULL;
     CURL *curl = curl_easy_init();
-    vigil v = {connection, .moved = -1};
-    bool ok = (curl && !url.failure && set_route(curl, connection, pc_buffer_text(&url)) &&
-               set_options(curl, &v, call) &&
-               add_header(&headers, "Content-Type: ", "application/octet-stream") &&
-               (!*connection->token ||
-                add_header(&headers, "Authorization: Bearer ", connection->token)) &&
-               (!call->origin || add_header(&headers, PC_ORIGIN_HEADER ": ", call->origin)) &&
-               (!call->key || add_header(&headers, "Idempotency-Key: ", call->key))) ||
-              pc_fail_nomem(err);
-    if (ok) {
-        char cause[CURL_ERROR_SIZE] = "";
+    stall_check check = {connection, .moved = -1};
+    bool is_set_up = curl && !url.failure && set_route(curl, connection, pc_buffer_text(&url)) &&
+                     set_options(curl, &check, call) && add_headers(&headers, connection, call);
+    if (is_set_up)
         curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-        curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, cause);
-        CURLcode code = curl_easy_perform(curl);
-        curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &call->status);
-        curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
-        if (code == CURLE_ABORTED_BY_CALLBACK)
-            snprintf(cause, sizeof cause, "it stays silent; is its job suspended?");
-        call->is_silent = code == CURLE_ABORTED_BY_CALLBACK || code == CURLE_OPERATION_TIMEDOUT;
-        bool may_pass = code == CURLE_SEND_ERROR || code == CURLE_RECV_ERROR ||
-                        code == CURLE_GOT_NOTHING || code == CURLE_PARTIAL_FILE || call->is_silent;
-        ok = !code ||
-             pc_fail(err, may_pass ? PC_ERR_TIMEOUT : PC_ERR_IO, "no daemon answers at %s: %s",
-                     connection->url, *cause ? cause : curl_easy_strerror(code));
-    }
+    bool ok = is_set_up ? perform(curl, connection, call, err) : pc_fail_nomem(err);
     curl_easy_cleanup(curl);
     curl_slist_free_all(headers);
     pc_buffer_free(&url);

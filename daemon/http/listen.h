@@ -1,4 +1,4 @@
-/* Where the daemon listens, and what it tells others to dial. */
+/* Opens the daemon's listening socket, and chooses the address that clients are told. */
 #pragma once
 
 #include "base/env/launcher.h"

@@ -1,4 +1,5 @@
-/* What the daemon and its clients must spell alike. docs/api.md has the routes. */
+/* Defines the statuses, headers and names that the daemon and its clients share. docs/api.md has
+ * the routes. */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,4 +1,4 @@
-/* An HTTP server on a libuv loop. All of it is used from the loop's thread. */
+/* Serves HTTP on a libuv loop. All of it is used from the loop's thread. */
 #pragma once
 
 #include "daemon/http/protocol.h"

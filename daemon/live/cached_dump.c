@@ -6,9 +6,9 @@
 
 enum { NUMBER_MAX = 1 + sizeof(pc_uvalue), STAT_NUMBERS = sizeof(pc_stat) / sizeof(pc_value) };
 
-void pc_cached_dump_free(pc_cached_dump *frozen) {
-    pc_buffer_free(&frozen->bytes);
-    *frozen = (pc_cached_dump){0};
+void pc_cached_dump_free(pc_cached_dump *cached) {
+    pc_buffer_free(&cached->bytes);
+    *cached = (pc_cached_dump){0};
 }
 
 bool pc_cached_dump_equal(const pc_cached_dump *a, const pc_cached_dump *b) {
@@ -42,19 +42,19 @@ static inline pc_value get(const uint8_t **at) {
     return (pc_value)value;
 }
 
-static void put_column(pc_buffer *out, const pc_sparse_array *column, size_t numbers) {
-    const pc_value *cells = column->cells;
-    put(out, column->len);
-    for (size_t slot = 0; slot < column->len; slot++) {
-        put(out, column->ids[slot]);
+static void put_array(pc_buffer *out, const pc_sparse_array *array, size_t numbers) {
+    const pc_value *cells = array->cells;
+    put(out, array->len);
+    for (size_t slot = 0; slot < array->len; slot++) {
+        put(out, array->ids[slot]);
         for (size_t i = 0; i < numbers; i++)
             put(out, *cells++);
     }
 }
 
-static inline bool get_column(const uint8_t **at, pc_sparse_array *column, size_t numbers) {
+static inline bool get_array(const uint8_t **at, pc_sparse_array *array, size_t numbers) {
     for (size_t left = (size_t)get(at); left; left--) {
-        pc_value *cell = pc_sparse_array_touch(column, (uint32_t)get(at), numbers * sizeof *cell);
+        pc_value *cell = pc_sparse_array_touch(array, (uint32_t)get(at), numbers * sizeof *cell);
         if (!cell)
             return false;
         for (size_t i = 0; i < numbers; i++)
@@ -91,9 +91,9 @@ static bool get_unsettled(const uint8_t **at, pc_small_stats *stats) {
 
 static void put_values(pc_buffer *out, const pc_values *values) {
     put(out, values->traits);
-    put_column(out, &values->functions, STAT_NUMBERS);
-    put_column(out, &values->edges, STAT_NUMBERS);
-    put_column(out, &values->notes, 1);
+    put_array(out, &values->functions, STAT_NUMBERS);
+    put_array(out, &values->edges, STAT_NUMBERS);
+    put_array(out, &values->notes, 1);
     put_unsettled(out, &values->unsettled_functions);
     put_unsettled(out, &values->unsettled_edges);
     size_t metrics = values->trees.len;
@@ -101,20 +101,20 @@ static void put_values(pc_buffer *out, const pc_values *values) {
         metrics--;
     put(out, metrics);
     for (size_t metric = 0; metric < metrics; metric++)
-        put_column(out, &values->trees.items[metric], 1);
+        put_array(out, &values->trees.items[metric], 1);
 }
 
 static bool get_values(const uint8_t **at, pc_values *values) {
     values->traits = (unsigned)get(at);
-    if (!get_column(at, &values->functions, STAT_NUMBERS) ||
-        !get_column(at, &values->edges, STAT_NUMBERS) || !get_column(at, &values->notes, 1) ||
+    if (!get_array(at, &values->functions, STAT_NUMBERS) ||
+        !get_array(at, &values->edges, STAT_NUMBERS) || !get_array(at, &values->notes, 1) ||
         !get_unsettled(at, &values->unsettled_functions) ||
         !get_unsettled(at, &values->unsettled_edges))
         return false;
     size_t metrics = (size_t)get(at);
     bool ok = PC_EXTEND(values->trees, metrics);
     for (size_t metric = 0; ok && metric < metrics; metric++)
-        ok = get_column(at, &values->trees.items[metric], 1);
+        ok = get_array(at, &values->trees.items[metric], 1);
     return ok;
 }
 
@@ -136,8 +136,8 @@ static bool get_series(const uint8_t **at, pc_series_list *list) {
 }
 
 /* Gives back the room that growing left over. */
-static bool finish(pc_cached_dump *frozen, pc_error *err) {
-    pc_buffer *bytes = &frozen->bytes;
+static bool shrink_to_fit(pc_cached_dump *cached, pc_error *err) {
+    pc_buffer *bytes = &cached->bytes;
     if (!pc_buffer_finish(bytes, err))
         return false;
     uint8_t *exact = realloc(bytes->data, bytes->len);
@@ -146,9 +146,9 @@ static bool finish(pc_cached_dump *frozen, pc_error *err) {
     return true;
 }
 
-bool pc_cached_dump_of_builder(pc_cached_dump *frozen, const pc_builder *dump, pc_error *err) {
-    pc_buffer *out = &frozen->bytes;
-    frozen->state = dump->partial ? PC_CACHED_CUT : PC_CACHED_WHOLE;
+bool pc_cached_dump_of_builder(pc_cached_dump *cached, const pc_builder *dump, pc_error *err) {
+    pc_buffer *out = &cached->bytes;
+    cached->state = dump->partial ? PC_CACHED_CUT : PC_CACHED_WHOLE;
     put(out, dump->magnitude);
     put_values(out, &dump->values);
     put(out, dump->series.len);
@@ -160,26 +160,26 @@ bool pc_cached_dump_of_builder(pc_cached_dump *frozen, const pc_builder *dump, p
         put(out, dump->merged_from.items[i].last);
     }
     pc_buffer_add(out, (uint8_t[NUMBER_MAX]){0}, NUMBER_MAX); /* get() loads past a short number */
-    return finish(frozen, err);
+    return shrink_to_fit(cached, err);
 }
 
-bool pc_cached_dump_of_profile(pc_cached_dump *frozen, const pc_profile *profile, pc_error *err) {
-    frozen->state = PC_CACHED_WHOLE;
-    frozen->is_profile = true;
-    pc_pcprof_encode(profile, &frozen->bytes);
-    return finish(frozen, err);
+bool pc_cached_dump_of_profile(pc_cached_dump *cached, const pc_profile *profile, pc_error *err) {
+    cached->state = PC_CACHED_WHOLE;
+    cached->is_profile = true;
+    pc_pcprof_encode(profile, &cached->bytes);
+    return shrink_to_fit(cached, err);
 }
 
-bool pc_cached_dump_restore(const pc_cached_dump *frozen, pc_builder *dump, pc_profile *profile,
+bool pc_cached_dump_restore(const pc_cached_dump *cached, pc_builder *dump, pc_profile *profile,
                             pc_error *err) {
-    if (frozen->state < PC_CACHED_CUT)
-        return pc_fail(err, frozen->failure, "it could not be read");
-    dump->origin = frozen->origin;
-    if (frozen->is_profile)
-        return pc_pcprof_decode(&(pc_unpacker){.rest = pc_buffer_bytes(&frozen->bytes)}, profile,
+    if (cached->state < PC_CACHED_CUT)
+        return pc_fail(err, cached->failure, "it could not be read");
+    dump->origin = cached->origin;
+    if (cached->is_profile)
+        return pc_pcprof_decode(&(pc_unpacker){.rest = pc_buffer_bytes(&cached->bytes)}, profile,
                                 err);
-    const uint8_t *at = frozen->bytes.data;
-    dump->partial = frozen->state == PC_CACHED_CUT;
+    const uint8_t *at = cached->bytes.data;
+    dump->partial = cached->state == PC_CACHED_CUT;
     dump->magnitude = get(&at);
     bool ok = get_values(&at, &dump->values);
     for (size_t left = ok ? (size_t)get(&at) : 0; ok && left; left--)

@@ -1,4 +1,4 @@
-/* What a reader made of one file, packed small so that it can be added up again without the file.
+/* Packs what a reader made of one file, so that it can be added up again without the file.
  * It holds ids, and so belongs to the dictionary that it was read against. */
 #pragma once
 
@@ -15,18 +15,18 @@ typedef enum {
 typedef struct {
     pc_cached_dump_state state;
     pc_code failure;
-    bool is_profile; /* the bytes are a native body, and not a dump */
+    bool is_profile; /* the bytes are a .pcprof body, and not a dump */
     pc_buffer bytes;
     pc_origin origin;
 } pc_cached_dump;
 
-void pc_cached_dump_free(pc_cached_dump *frozen);
+void pc_cached_dump_free(pc_cached_dump *cached);
 bool pc_cached_dump_equal(const pc_cached_dump *a, const pc_cached_dump *b);
 
-/* These fill the zeroed `frozen`, which the caller frees either way, all but its origin. */
-bool pc_cached_dump_of_builder(pc_cached_dump *frozen, const pc_builder *dump, pc_error *err);
-bool pc_cached_dump_of_profile(pc_cached_dump *frozen, const pc_profile *profile, pc_error *err);
+/* These fill the zeroed `cached`, which the caller frees either way, all but its origin. */
+bool pc_cached_dump_of_builder(pc_cached_dump *cached, const pc_builder *dump, pc_error *err);
+bool pc_cached_dump_of_profile(pc_cached_dump *cached, const pc_profile *profile, pc_error *err);
 
 /* Does what reading the file did: fills the cleared `dump` or the zeroed `profile`, or fails. */
-bool pc_cached_dump_restore(const pc_cached_dump *frozen, pc_builder *dump, pc_profile *profile,
+bool pc_cached_dump_restore(const pc_cached_dump *cached, pc_builder *dump, pc_profile *profile,
                             pc_error *err);

@@ -1,8 +1,8 @@
-/* A sum of dumps in which any one can be replaced.
+/* Keeps a sum of dumps in which any one can be replaced.
  *
  * Minima and maxima cannot be subtracted, so each file's last reading is kept, under a tree of
  * partial sums; a change recomputes one path of it. All of them share one dictionary, and the files
- * go through the same ingest as in a batch merge. One thread uses a sum tree at a time.
+ * go through the same ingest as in a batch merge. One thread uses a segment tree at a time.
  *
  * The caller numbers files, groups and subtotals, each from 0 and without large gaps. */
 #pragma once
@@ -13,34 +13,34 @@
 
 typedef struct pc_segment_tree pc_segment_tree;
 
-/* Borrows `job`. NULL with `err` set on failure. */
+/* Borrows `options`. NULL with `err` set on failure. */
 pc_segment_tree *pc_segment_tree_create(const pc_merge_options *options, pc_error *err);
-/* `sums` may be NULL. */
-void pc_segment_tree_destroy(pc_segment_tree *sums);
+/* `tree` may be NULL. */
+void pc_segment_tree_destroy(pc_segment_tree *tree);
 
-/* Reads `in` as `format`, or as whatever it is if that is NULL, into the zeroed `frozen`, which the
+/* Reads `in` as `format`, or as whatever it is if that is NULL, into the zeroed `cached`, which the
  * caller frees either way. The sum does not change. If it is cut, `err` says where. */
-bool pc_segment_tree_read(pc_segment_tree *sums, pc_stream *in, const pc_format *format,
-                          pc_cached_dump *frozen, pc_error *err);
+bool pc_segment_tree_read(pc_segment_tree *tree, pc_stream *in, const pc_format *format,
+                          pc_cached_dump *cached, pc_error *err);
 
-pc_cached_dump_state pc_segment_tree_file_state(const pc_segment_tree *sums, uint32_t file);
-/* Leaves the file's last reading in `frozen`. Swapping that back cannot fail. */
-bool pc_segment_tree_swap_file(pc_segment_tree *sums, uint32_t file, pc_cached_dump *frozen,
+pc_cached_dump_state pc_segment_tree_file_state(const pc_segment_tree *tree, uint32_t file);
+/* Leaves the file's last reading in `cached`. Swapping that back cannot fail. */
+bool pc_segment_tree_swap_file(pc_segment_tree *tree, uint32_t file, pc_cached_dump *cached,
                                pc_error *err);
-/* Takes `frozen` over, also on failure. */
-bool pc_segment_tree_set_file(pc_segment_tree *sums, uint32_t file, pc_cached_dump *frozen,
+/* Takes `cached` over, also on failure. */
+bool pc_segment_tree_set_file(pc_segment_tree *tree, uint32_t file, pc_cached_dump *cached,
                               pc_error *err);
 /* Says which files make up one rank: the `index` of each source. A file counts only in a group. */
-bool pc_segment_tree_set_group(pc_segment_tree *sums, uint32_t group, const pc_input_file *sources,
+bool pc_segment_tree_set_group(pc_segment_tree *tree, uint32_t group, const pc_input_file *sources,
                                size_t count, pc_error *err);
 /* Replaces a sum that was made elsewhere. */
-bool pc_segment_tree_set_subtotal(pc_segment_tree *sums, uint32_t subtotal,
+bool pc_segment_tree_set_subtotal(pc_segment_tree *tree, uint32_t subtotal,
                                   const pc_profile *profile, pc_error *err);
 
 /* Whether the sum may differ from the last one. */
-bool pc_segment_tree_changed(const pc_segment_tree *sums);
+bool pc_segment_tree_changed(const pc_segment_tree *tree);
 /* Fills `sorted`, which the caller frees either way. */
-bool pc_segment_tree_sum(pc_segment_tree *sums, pc_profile *sorted, pc_error *err);
+bool pc_segment_tree_sum(pc_segment_tree *tree, pc_profile *sorted, pc_error *err);
 /* The same from scratch, with more PC_KEEP_ flags, and with `more` (or NULL) for the subtotals. */
-bool pc_segment_tree_detail(pc_segment_tree *sums, unsigned keep, const pc_profile *more,
+bool pc_segment_tree_detail(pc_segment_tree *tree, unsigned keep, const pc_profile *more,
                             pc_profile *sorted, pc_error *err);
