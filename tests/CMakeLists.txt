@@ -2,14 +2,27 @@ find_path(cmocka_INCLUDE_DIR cmocka.h REQUIRED)
 find_library(cmocka_LIBRARY cmocka REQUIRED)
 find_program(PROFCONCAT_PYTHON python3 REQUIRED DOC "A Python that has tests/requirements")
 
-file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)
+file(GLOB_RECURSE units CONFIGURE_DEPENDS unit/test_*.c)
 foreach(source IN LISTS units)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_include_directories(${name} SYSTEM PRIVATE ${cmocka_INCLUDE_DIR})
   target_link_libraries(${name} PRIVATE ${PROFCONCAT_CORE} ${cmocka_LIBRARY})
+  if(source MATCHES "/unit/daemon/[^/]*$")
+    target_link_libraries(${name} PRIVATE pc_daemon)
+  endif()
   add_test(NAME unit/${name} COMMAND ${name})
+  set_tests_properties(unit/${name} PROPERTIES TIMEOUT 300 LABELS quick)
 endforeach()
+
+# Calls of each named function go to __wrap_NAME in the test.
+function(profconcat_wrap test)
+  list(TRANSFORM ARGN PREPEND LINKER:--wrap=)
+  target_link_options(${test} PRIVATE ${ARGN})
+  target_compile_options(${test} PRIVATE -Wno-missing-prototypes)
+endfunction()
+profconcat_wrap(test_auth pc_request_header pc_request_cookie pc_request_add_header)
+profconcat_wrap(test_tree_protocol pc_channel_send pc_channel_flush pc_channel_receive)
 
 # The benchmarks' yardstick for what starting and ending MPI costs.
 add_executable(mpi_idle bench/mpi_idle.c)
