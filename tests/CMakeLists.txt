@@ -52,6 +52,7 @@ foreach(suite IN LISTS cluster_suites suites)
     "PROFCONCAT=$<TARGET_FILE:profconcat>;PROFCONCAT_SANITIZE=${PROFCONCAT_SANITIZE}")
 endforeach()
 
-# These count samples of CPU time. On a shared core, the kernel's tick can miss a thread for long.
-set_tests_properties(writers/test_run writers/test_run_mpi writers/test_regions
-                     writers/test_python_engines PROPERTIES RUN_SERIAL ON)
+# With the unit tests, these are ./bootstrap quick. They must take under a minute on two cores.
+set_tests_properties(formats/test_pcprof formats/test_pstats merge/test_outputs reports/test_diff
+                     reports/test_filters reports/test_tables reports/test_tree
+                     daemon/test_daemon_login PROPERTIES LABELS quick)

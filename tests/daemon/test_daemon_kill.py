@@ -11,7 +11,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-import support
+import pytest
 from daemons import (
     RUNS,
     Daemon,
@@ -19,7 +19,6 @@ from daemons import (
     until,
 )
 
-KILLS = 40 if support.SANITIZED else 200  # a killed process is not checked for leaks
 LIVES_PER_RUN = 5
 FILES = 10  # of one push
 LINES = 700  # so that an upload takes several of the store's pages
@@ -118,10 +117,11 @@ def kill_while_uploading(daemon, pusher, replacer, rng):
     return pushing.result().returncode != 0
 
 
-def test_no_upload_is_lost_or_doubled(serve, tmp_path):
+@pytest.mark.parametrize("kills", [6, pytest.param(200, marks=pytest.mark.soak)])
+def test_no_upload_is_lost_or_doubled(serve, tmp_path, kills):
     rng = random.Random(1)
     pushers, replacer, interrupted = [], Replacer(), 0
-    for life in range(KILLS):
+    for life in range(kills):
         daemon = serve("--store", "store")
         if life % LIVES_PER_RUN == 0:
             pushers.append(Pusher(tmp_path, f"run{life}"))
@@ -131,7 +131,7 @@ def test_no_upload_is_lost_or_doubled(serve, tmp_path):
         delay = rng.random() / 200
         if life % 10 == 0:
             kill_while_starting(tmp_path, delay)
-    assert interrupted
+    assert interrupted or kills < 100  # a few kills may all come between two pushes
     daemon = serve("--store", "store")
     replacer.check(daemon)
     for pusher in pushers:

@@ -7,6 +7,7 @@ import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from daemons import (
     RUNS,
     body,
@@ -71,6 +72,7 @@ def test_stores_that_cannot_be_used_are_refused(serve, pc, tmp_path):
     assert "another daemon" in refusal("store")
 
 
+@pytest.mark.soak
 def test_acknowledged_uploads_survive_kill_9(serve):
     rng = random.Random(1)
     acknowledged, sent = set(), set()

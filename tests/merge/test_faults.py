@@ -327,7 +327,10 @@ def phase_of_kill(before, now):
     return "writing" if ".out.tmp" in now.keys() - before.keys() else "reading"
 
 
-def test_random_kills_neither_lose_nor_double(tmp_path):
+@pytest.mark.parametrize(
+    ("kills", "phases_hit"), [(12, 1), pytest.param(200, 7, marks=pytest.mark.soak)]
+)
+def test_random_kills_neither_lose_nor_double(tmp_path, kills, phases_hit):
     """Kills also hit the runs that clear up after a kill, and new dumps take the names of old."""
     rng = random.Random(1)
     injector = Injector(tmp_path / "orders")
@@ -358,7 +361,7 @@ def test_random_kills_neither_lose_nor_double(tmp_path):
             phases[phase_of_kill(before, contents(folder))] += 1
         for name in made.keys() - merged():
             assert dumps.load(made[name]) == dumps.flat_stats(**{name: 1.0}), "lost"
-        is_last = phases.total() >= 200 and len(phases) == 7
+        is_last = phases.total() >= kills and len(phases) >= phases_hit
         if is_last or turn % 3 == 0:
             run(*words, cwd=folder, status=None)
             assert merged() == made.keys() and os.listdir(folder) == ["out"]

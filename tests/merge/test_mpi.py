@@ -123,7 +123,7 @@ def test_timeout_names_the_rank_whose_read_hangs(pc, tmp_path, processes):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("files", [8, 200], ids=["short orders", "long orders"])
+@pytest.mark.parametrize("files", [8, 200], ids=["short requests", "long requests"])
 def test_timeout_names_stopped_ranks(tmp_path, files):
     """Rank 0 waits for its list of inputs, so the test can stop ranks after MPI has started."""
     dumps.write_job(tmp_path, files)
@@ -133,7 +133,6 @@ def test_timeout_names_stopped_ranks(tmp_path, files):
     env = {**os.environ, **MPI_ENV}
     with subprocess.Popen(command, cwd=tmp_path, env=env, stderr=subprocess.PIPE, text=True) as job:
         with open_once_read(tmp_path / "list", job) as inputs:
-            time.sleep(1)
             for rank in [3, 4]:  # one of them a child of rank 0, and the other not
                 os.kill(int(Path(tmp_path, f"pid.{rank}").read_text()), signal.SIGSTOP)
             inputs.write("prof.%d\n")
@@ -151,6 +150,7 @@ def test_timeout_names_a_rank_that_is_not_profconcat(tmp_path):
     assert done.stderr.count("MPI rank 3 stayed silent") == 1
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("attempt", range(3))
 def test_a_busy_launcher_still_shows_the_reason_for_an_abort(tmp_path, attempt):
     """It wakes to find both the message and the abort. On one CPU the abort then mostly wins."""

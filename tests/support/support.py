@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("PROFCONCAT", ROOT / "build" / "profconcat")).resolve()
 DEPS = Path(os.environ.get("PROFCONCAT_DEPS", ROOT / ".deps"))
 SANITIZED = bool(os.environ.get("PROFCONCAT_SANITIZE"))
+SOAK = bool(os.environ.get("PROFCONCAT_SOAK"))  # the machine is idle, and there is time
 # The launcher of the MPI library that the command was built with.
 MPIRUN = os.environ.get("PROFCONCAT_MPIRUN", "mpirun")
 # A process's own rank, for a shell script under any of the launchers.

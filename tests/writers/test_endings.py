@@ -9,6 +9,8 @@ from native import BUILD, build_fixture, files, sampled, stacks, under  # noqa: 
 from pythons import each_python_fixture, python_fixture, read_stats  # noqa: F401
 from support import BINARY, execute
 
+pytestmark = pytest.mark.statistical
+
 NAMES = "HUP INT QUIT USR1 USR2 PIPE ALRM TERM XCPU XFSZ VTALRM PROF IO PWR RTMIN"
 FATAL = [getattr(signal, f"SIG{name}") for name in NAMES.split()]
 # How the library of handlers.c sets its handler, and whether the process then dies.

@@ -8,7 +8,10 @@ import pytest
 import pythons
 import support
 
-ENGINES = ["trace", "cprofile", "pyinstrument", "memray", "vmprof"]
+pytestmark = pytest.mark.statistical
+
+# vmprof sees only the kernel's ticks, and may crash by chance, so its pairs are left to a soak.
+ENGINES = ["trace", "cprofile", "pyinstrument", "memray"] + ["vmprof"] * support.SOAK
 # Those that do not run inside each outer engine.
 REFUSED = {
     "3.11": {
@@ -51,7 +54,7 @@ def engines(request, tmp_path):
     return lambda *args: run_engines(tmp_path, *args, python=python, env=env)
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", sorted({*ENGINES, "vmprof"}))
 def test_an_engine_records_its_blocks_in_its_own_format(engines, engine, pc):
     engines("alone", engine)
     format = "pstats" if engine in ("trace", "cprofile") else engine
@@ -74,12 +77,12 @@ def test_a_fork_inside_a_block_leaves_the_parent_its_profile(engines, engine):
     engines("fork", engine)
 
 
-@pytest.mark.parametrize("engine", ["cprofile", "vmprof"])
+@pytest.mark.parametrize("engine", ["cprofile", pytest.param("vmprof", marks=pytest.mark.soak)])
 def test_a_fork_beside_another_threads_block_leaves_the_engine_usable(engines, engine):
     engines("fork_beside", engine)
 
 
-@pytest.mark.parametrize("engine", ["memray", "vmprof"])
+@pytest.mark.parametrize("engine", ["memray", pytest.param("vmprof", marks=pytest.mark.soak)])
 def test_a_slow_engine_starts_once_for_a_generator(engines, engine):
     engines("generator", engine)
 

@@ -8,6 +8,8 @@ import reports
 from native import build_fixture, files, sampled, stacks, under  # noqa: F401
 from support import BINARY, MPI_ENV, ROOT, execute, mpirun, tool
 
+pytestmark = pytest.mark.statistical
+
 
 @pytest.fixture
 def program(build):

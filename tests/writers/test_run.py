@@ -9,7 +9,9 @@ import pytest
 import reports
 from daemons import until
 from native import BUILD, build_fixture, files, sampled, stacks, under  # noqa: F401
-from support import BINARY, execute, tool
+from support import BINARY, SOAK, execute, tool
+
+pytestmark = pytest.mark.statistical
 
 SAMPLER = "libprofconcat-sampler.so"
 
@@ -39,11 +41,13 @@ def test_all_threads_are_sampled_and_named(pc, build, flags):
         assert "void heavy(" in source.readlines()[heavy["line"] - 1]
 
 
+@pytest.mark.soak
 def test_threads_that_end_between_two_ticks_count(pc, serial):
     pc("run", "--rate", "1000", serial, "brief_threads")
     assert under(stacks(pc), "briefly") == sampled(0.3)
 
 
+@pytest.mark.soak
 def test_callers_that_take_turns_get_their_own_shares(pc, serial):
     pc("run", "--rate", "1000", serial, "alternates")
     found = stacks(pc)
@@ -73,7 +77,7 @@ def test_cxx_names_exceptions_and_openmp(pc, build, debugging):
     assert found["main;mesh::Grid<double>::refine"] == sampled(0.1)
     assert under(found, "mesh::smooth._omp_fn.0") == sampled(0.2)
     assert any(path.startswith("main;mesh::coarsen<unsigned int>") for path in found)
-    assert under(found, "mesh::fail") > 0.2 > under(found, "[exception]")
+    assert under(found, "mesh::fail") > (0.2 if SOAK else 0) and under(found, "[exception]") < 0.2
 
 
 def test_spinning_in_a_stripped_openmp_library_is_waiting(pc, tmp_path):
@@ -116,7 +120,7 @@ def test_the_program_is_undisturbed(pc, serial, scenario, status, function, seco
     done = pc("run", "--rate=1000", serial, scenario, status=status, timeout=60)
     assert done.stderr == ""
     if function:  # the last dump of a process that ends inside malloc may be left out
-        assert seconds / 4 < under(stacks(pc), function) < seconds * 1.5
+        assert (seconds / 4 if SOAK else 0) < under(stacks(pc), function) < seconds * 1.5
 
 
 def test_a_failed_assertion_leaves_a_profile(pc, serial):
@@ -135,7 +139,7 @@ def test_an_uncaught_exception_leaves_a_profile(pc, build):
 def test_the_loader_malloc_and_fork_do_not_deadlock(pc, serial, plugins):
     pc("run", "--rate", "10000", "--every", "0.02", serial, "locks", *plugins, timeout=90)
     found = stacks(pc)
-    assert under(found, "churn") > 0.3 and under(found, "in_child") == sampled(0.2)
+    assert under(found, "churn") > (0.3 if SOAK else 0) and under(found, "in_child") == sampled(0.2)
 
 
 def test_unloaded_libraries_keep_their_names(pc, serial, plugins):

@@ -14,6 +14,8 @@ from daemons import processes_under, serve_fixture, until  # noqa: F401
 from native import build_fixture, files, sampled, stacks, under  # noqa: F401
 from support import BINARY, MPI_ENV, mpirun, tool
 
+pytestmark = pytest.mark.statistical
+
 PATHS = {"main;paths;from_left;reduce": 75, "main;paths;from_right;reduce": 25}
 
 
@@ -122,6 +124,7 @@ def test_totals_grow_in_the_daemon_and_outlast_a_kill(pc, parallel, serve, tmp_p
     assert under(stacks(pc, "time", "job.pcprof"), "extra_work") > first + 0.3
 
 
+@pytest.mark.soak
 def test_lammps(pc):
     lammps = [tool("lmp"), "-in", native.SOURCES / "melt.lammps", "-log", "none"]
     profiled = pc("run", "--", *lammps, np=2)

@@ -13,6 +13,7 @@ from checks import calls, caught_warnings, main, names
 from profconcat import engines, profile_ctx
 
 PHASE_SECONDS = 0.08  # many ticks of the kernel, which are all that vmprof sees
+INNER = [name for name in engines.NAMES if name != "vmprof" or os.environ.get("PROFCONCAT_SOAK")]
 kept = []
 
 
@@ -43,7 +44,7 @@ def phases(profile):
 def nest(outer):
     """Prints which engines warned that they cannot run inside `outer`. The others must run."""
     refused = []
-    for inner in engines.NAMES:
+    for inner in INNER:
         with caught_warnings() as caught, profile_ctx(engine=outer) as outside:
             before()
             with profile_ctx(engine=inner) as within:
@@ -64,7 +65,7 @@ def beside(outer):
         with profile_ctx(engine=inner):
             inside()
 
-    for inner in engines.NAMES:
+    for inner in INNER:
         with caught_warnings(), profile_ctx(engine=outer, threads=False) as outside:
             thread = threading.Thread(target=block, args=[inner])
             thread.start()
