@@ -335,7 +335,8 @@ def test_the_server_does_what_the_openapi_file_says(serve, corpus):
             check_answer(operation, daemon.call(method.upper(), path, auth=False, status=401))
         if path.endswith("events"):
             continue
-        status = None if "/page/" in path else 200  # a topic may need what the run lacks
+        may_lack = "/page/" in path or path.endswith("lines")  # what the default metric has not
+        status = None if may_lack else 200
         answer = daemon.call(method.upper(), f"{path}?{needed}", content, status=status)
         check_answer(operation, answer)
         for parameter in given if method == "get" else []:

@@ -66,8 +66,8 @@ def test_query_fits_the_terminal_writes_files_and_exits_as_the_command(serve, pc
         daemon.client("push", "--run", run, f"{run}/prof.%d")
     narrow = {"LC_ALL": "C", **daemon.env}
     for report in ("tree", "imbalance"):
-        local = on_terminal([support.BINARY, report, "default/prof.%d"], tmp_path, 50, **narrow)
-        assert on_terminal([support.BINARY, "query", report], tmp_path, 50, **narrow) == local
+        local = on_terminal([report, "default/prof.%d"], tmp_path, 50, **narrow)
+        assert on_terminal(["query", report], tmp_path, 50, **narrow) == local
         assert "\033[" in local
     daemon.client("query", "flame", "--inverted", "-o", "asked.svg")
     assert (tmp_path / "asked.svg").read_text() == pc(
@@ -112,7 +112,7 @@ def test_abandoned_reports_end_and_others_are_answered(serve):
     for connection in start_endless_reports(daemon, 4):
         connection.close()
     assert daemon.get(f"{RUNS}/job/top?restrict=az1").json()["functions"]
-    until(lambda: b'{code="5xx"} 4' in daemon.get("/metrics").content, "all four to end")
+    until(lambda: b'{status="5xx"} 4' in daemon.get("/metrics").content, "all four to end")
 
 
 def test_a_report_has_a_deadline(serve):
