@@ -300,7 +300,8 @@ def test_metrics_pass_promtool_and_do_not_grow_with_runs(serve):
 
 
 SPEC = json.loads((support.ROOT / "docs" / "openapi.json").read_text())
-EXAMPLES = {"run": "default", "base": "default", "project": "p", "report": "top", "format": "text"}
+EXAMPLES = {"run": "default", "base": "default", "project": "p", "report": "top", "rank": 0}
+EXAMPLES |= {"format": "text", "metric": "time"}
 
 
 def resolved(item):
@@ -335,8 +336,7 @@ def test_the_server_does_what_the_openapi_file_says(serve, corpus):
             check_answer(operation, daemon.call(method.upper(), path, auth=False, status=401))
         if path.endswith("events"):
             continue
-        may_lack = "/page/" in path or path.endswith("lines")  # what the default metric has not
-        status = None if may_lack else 200
+        status = None if "/page/" in path else 200  # a topic may need what the run lacks
         answer = daemon.call(method.upper(), f"{path}?{needed}", content, status=status)
         check_answer(operation, answer)
         for parameter in given if method == "get" else []:
