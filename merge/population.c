@@ -68,7 +68,8 @@ bool pc_profile_unknown_ranks(const pc_profile *profile, uint32_t metric, pc_ran
     return true;
 }
 
-uint32_t pc_profile_world_size(const pc_profile *profile) {
+/* The largest size that any dump gives for its job, or 0. */
+static uint32_t world_size(const pc_profile *profile) {
     pc_value size = 0;
     for (size_t i = 0; i < profile->rows.len; i++) {
         const pc_value *own =
@@ -84,7 +85,7 @@ bool pc_profile_absent_ranks(const pc_profile *profile, pc_rankset *ranks) {
     for (size_t i = 0; ok && i < profile->rows.len; i++)
         ok = pc_rankset_add(&seen, profile->rows.items[i].number);
     size_t count = pc_rankset_size(&seen);
-    uint32_t end = pc_profile_world_size(profile);
+    uint32_t end = world_size(profile);
     if (count > 1 && 2 * count >= pc_rankset_end(&seen))
         end = PC_MAX(end, pc_rankset_end(&seen));
     if (ok && end > 0)

@@ -24,8 +24,6 @@ size_t pc_profile_rank_count(const pc_profile *profile, uint32_t metric);
 
 /* The ranks that have data, but not in `metric`. */
 bool pc_profile_unknown_ranks(const pc_profile *profile, uint32_t metric, pc_rankset *ranks);
-/* The largest size that any dump gives for its job, or 0. */
-uint32_t pc_profile_world_size(const pc_profile *profile);
 /* The ranks of which nothing was seen, not even a bad file: up to the job's size where the dumps
  * record it, and otherwise the gaps in the rank numbers. Numbers that fill less than half of 0 to
  * the largest, such as process ids, have no gaps. */

@@ -6,7 +6,6 @@
 #include "job/input_options.h"
 #include "job/output/formats.h"
 #include "job/read/refilter.h"
-#include "merge/population.h"
 
 /* The runs that a request is about. Each of these answers if it is false. */
 
@@ -127,11 +126,11 @@ static bool parse(report_task *task, const pc_server *server, const pc_request *
     return true;
 }
 
-/* The ranks that the request names or expects, or else that the dumps tell of, and the run lacks.
- */
+/* Notes the ranks that the request names or expects, and the run lacks. The size that the dumps
+ * tell of is not expected, since the ranks of a running job come one by one. */
 static bool note_missing_ranks(report_task *task, const pc_profile *profile, pc_error *err) {
     const pc_merge_options *reading = &task->reading;
-    uint32_t count = reading->expect_ranks ? reading->expect_ranks : pc_profile_world_size(profile);
+    uint32_t count = reading->expect_ranks;
     pc_range range = {0, count - 1};
     const pc_rankset all = {&range, count && count != PC_NONE};
     pc_rankset missing = {0};
