@@ -45,12 +45,14 @@
 #define PC_NOTE_LEAST_PERIOD "least_period"
 /* Greatest. Text: "TYPE:UNIT" of the events that pprof sampled. How many lie between samples. */
 #define PC_NOTE_EVENT_PERIOD "event_period"
-/* Least. Text: a command line or other description. When that program started. */
+/* Least. Text: a program's name, command line or other description. When that program started. */
 #define PC_NOTE_PROGRAM "program"
 /* Text: the name of the metric that the producer would show first. */
 #define PC_NOTE_DEFAULT_METRIC "default_metric"
 /* Text: the format of an input, such as "pstats". How many files had it. */
 #define PC_NOTE_FORMAT "format"
+/* Text: "pstats". Present if a dict had the entry by which Python 3.15 knows sampled stats. */
+#define PC_NOTE_SAMPLED_MARKER "sampled_marker"
 /* Text: "NAME:UNIT" of what stands for the times in stats that were written from such a metric. */
 #define PC_NOTE_STATS_METRIC "stats_metric"
 /* Text: a directory under which all code is library code. */

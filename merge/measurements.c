@@ -88,7 +88,8 @@ static bool add_small_stats(pc_sparse_array *stats, const pc_small_stats *more,
             return false;
         for (size_t i = 0; i < count; i++) {
             add_small(&cells[i]->calls, small[i].calls);
-            add_small(&cells[i]->primitive_calls, small[i].primitive_calls);
+            if (__builtin_expect(cells[i]->primitive_calls >= 0, 1))
+                add_small(&cells[i]->primitive_calls, small[i].primitive_calls);
             add_small(&cells[i]->self, small[i].self);
             add_small(&cells[i]->cumulative, small[i].cumulative);
         }
@@ -191,7 +192,9 @@ bool pc_values_have_tree(const pc_values *values) {
 }
 
 bool pc_values_have_stats(const pc_values *values, uint32_t metric) {
-    return (values->functions.len || values->unsettled_functions.len) && metric < PC_FIXED_METRICS;
+    bool has_counts = values->traits & (PC_TRACED_STATS | PC_SAMPLED_STATS);
+    return (values->functions.len || values->unsettled_functions.len) &&
+           (metric == PC_TIME || (metric == PC_CALLS && has_counts));
 }
 
 bool pc_values_have_metric(const pc_values *values, uint32_t metric) {
@@ -208,6 +211,16 @@ pc_value pc_values_total(const pc_values *values, uint32_t metric) {
     for (size_t i = 0; metric < PC_FIXED_METRICS && i < values->unsettled_functions.len; i++)
         total += pc_small_stat_self(&values->unsettled_functions.items[i], metric);
     return total;
+}
+
+pc_value pc_values_absolute_total(const pc_values *values, uint32_t metric) {
+    pc_value negative = 0;
+    const pc_sparse_array *tree = pc_values_tree(values, metric);
+    for (size_t slot = 0; slot < tree->len; slot++)
+        negative += PC_MIN(PC_CELLS(tree, pc_value)[slot], 0);
+    for (size_t slot = 0; metric == PC_TIME && slot < values->functions.len; slot++)
+        negative += PC_MIN(PC_CELLS(&values->functions, pc_stat)[slot].self, 0);
+    return pc_values_total(values, metric) - 2 * negative;
 }
 
 /* Gives `node` and those of its ancestors that have none a cell, outermost first. */

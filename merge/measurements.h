@@ -6,9 +6,31 @@
 
 /* What pstats holds for a function or an edge. Counts are plain; times are scaled. */
 typedef struct {
-    pc_value calls, primitive_calls;
+    pc_value calls;
+    pc_value primitive_calls; /* or, negated, the PC_UNKNOWN_ flags of what some input lacked */
     pc_value self, cumulative;
 } pc_stat;
+
+/* The other fields then hold the part that is known, which is not to be shown as the whole. */
+enum { PC_UNKNOWN_CALLS = 1 << 0, PC_UNKNOWN_TIMES = 1 << 1, PC_UNKNOWN_ALL = (1 << 2) - 1 };
+
+static inline unsigned pc_stat_unknown(const pc_stat *stat) {
+    return stat->primitive_calls < 0 ? (unsigned)-stat->primitive_calls : 0;
+}
+
+static inline bool pc_stat_has_calls(const pc_stat *stat) {
+    return !(pc_stat_unknown(stat) & PC_UNKNOWN_CALLS);
+}
+
+/* False for an edge that is only a count, as those of Python's `profile` module are. */
+static inline bool pc_stat_has_times(const pc_stat *stat) {
+    return !(pc_stat_unknown(stat) & PC_UNKNOWN_TIMES);
+}
+
+/* Where recursion was not recorded, every call counts as primitive. */
+static inline pc_value pc_stat_primitive_calls(const pc_stat *stat) {
+    return stat->primitive_calls < 0 ? stat->calls : stat->primitive_calls;
+}
 
 /* A stat whose numbers are small, as nearly all in one dump are, in half the space. */
 typedef struct {
@@ -81,7 +103,10 @@ static inline bool pc_values_add_self(pc_values *values, uint32_t metric, uint32
 
 static inline void pc_stat_add(pc_stat *sum, const pc_stat *more) {
     sum->calls += more->calls;
-    sum->primitive_calls += more->primitive_calls;
+    if (__builtin_expect((sum->primitive_calls | more->primitive_calls) < 0, 0))
+        sum->primitive_calls = -(pc_value)(pc_stat_unknown(sum) | pc_stat_unknown(more));
+    else
+        sum->primitive_calls += more->primitive_calls;
     sum->self += more->self;
     sum->cumulative += more->cumulative;
 }
@@ -118,6 +143,8 @@ bool pc_values_cover(const pc_values *values, uint32_t metric, uint32_t other);
 bool pc_values_cover_all(const pc_values *values, uint32_t metric);
 /* The sum of all self values, in stats and tree. */
 pc_value pc_values_total(const pc_values *values, uint32_t metric);
+/* What shares are taken of: the same sum without its signs, as in pprof. */
+pc_value pc_values_absolute_total(const pc_values *values, uint32_t metric);
 
 /* Adds to `inclusive` (pc_value by node) every node of `tree` and its ancestors, parents in earlier
  * slots than their children. The cost follows the tree, not the dictionary. */

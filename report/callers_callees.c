@@ -24,19 +24,19 @@ static void write_table(const listing *l, pc_function subject, size_t count) {
                                    {titles[relation], PC_NAMES, 0},
                                    {"file", PC_PATHS, 1}};
     pc_table table = {.headings = headings, .columns = PC_COUNT(headings)};
+    pc_value whole = pc_render_context_base(context, subject);
     for (size_t i = 0; i < count; i++) {
         pc_function row = l->relatives.found.items[i];
         if (relation == PC_BENEATH)
             pc_table_add_text(&table, PC_PLAIN, "");
         else
             pc_render_context_calls_cell(context, &table, row.stat);
-        if (timed) {
+        if (pc_stat_has_times(row.stat)) {
             pc_table_add_text(&table, PC_PLAIN,
                               pc_render_context_figure(context, (double)row.stat->self).text);
-            pc_render_context_share_cells(context, &table, row.stat->cumulative,
-                                          subject.stat->cumulative);
+            pc_render_context_share_cells(context, &table, row.stat->cumulative, whole);
         }
-        for (int cell = 0; !timed && cell < 3; cell++)
+        for (int cell = 0; !pc_stat_has_times(row.stat) && cell < 3; cell++)
             pc_table_add_text(&table, PC_PLAIN, "");
         pc_label_cells(&table, &context->labels, row.frame, PC_CYAN);
     }
@@ -50,13 +50,11 @@ static void write_table(const listing *l, pc_function subject, size_t count) {
 static void write_relative(listing *l, pc_function row) {
     pc_render_context *context = &l->context;
     pc_put_frame(context, row.frame);
-    if (l->relatives.relation == PC_BENEATH) {
+    if (l->relatives.relation == PC_BENEATH)
         pc_put_nulls(context, "calls,primitive_calls");
-    } else {
-        pc_put_integer(context, "calls", row.stat->calls);
-        pc_put_integer(context, "primitive_calls", row.stat->primitive_calls);
-    }
-    if (pc_function_table_have_timed_edges(&l->functions)) {
+    else
+        pc_put_calls(context, row.stat);
+    if (pc_stat_has_times(row.stat)) {
         pc_put_value(context, "self", row.stat->self);
         pc_put_value(context, "cumulative", row.stat->cumulative);
     } else {

@@ -167,8 +167,10 @@ static void write_rows(diff_report *p) {
         pc_put_double(context, "percent", percent_change(before->self, after->self));
         pc_put_value(context, "cumulative_before", before->cumulative);
         pc_put_value(context, "cumulative_after", after->cumulative);
-        pc_put_scaled(context, "calls_before", &(pc_value){before->calls}, PC_ONE);
-        pc_put_scaled(context, "calls_after", &(pc_value){after->calls}, PC_ONE);
+        pc_put_scaled(context, "calls_before", pc_stat_has_calls(before) ? &before->calls : NULL,
+                      PC_ONE);
+        pc_put_scaled(context, "calls_after", pc_stat_has_calls(after) ? &after->calls : NULL,
+                      PC_ONE);
         pc_put_bool(context, "regressed", row_exceeds(p, row));
         pc_row_end(context);
     }

@@ -39,7 +39,7 @@ static void write_text(const pc_render_context *context, const pc_line_table *li
     for (size_t i = 0; i < entries.len; i++) {
         pc_table_printf(&table, PC_CYAN, "%" PRId64, entries.items[i].number);
         pc_render_context_share_cells(context, &table, entries.items[i].value,
-                                      subject.stat->cumulative);
+                                      pc_render_context_base(context, subject));
     }
     pc_table_finish(&table, context->view, context->out);
     table = (pc_table){.headings = by_code, .columns = PC_COUNT(by_code)};

@@ -43,6 +43,8 @@ static const char *name_of(printer *p, uint32_t frame) {
 }
 
 static const char *counts_of(printer *p, pc_value calls, pc_value primitive_calls) {
+    if (primitive_calls < 0)
+        return "?";
     p->word.len = 0;
     pc_value_format(&p->word, calls, 1);
     if (primitive_calls != calls) {
@@ -50,6 +52,10 @@ static const char *counts_of(printer *p, pc_value calls, pc_value primitive_call
         pc_value_format(&p->word, primitive_calls, 1);
     }
     return pc_buffer_text(&p->word);
+}
+
+static const char *single_count_of(printer *p, const pc_stat *stat) {
+    return pc_stat_has_calls(stat) ? counts_of(p, stat->calls, stat->calls) : "?";
 }
 
 static int code_points(const char *text) {
@@ -60,7 +66,7 @@ static int code_points(const char *text) {
 }
 
 static void put_time(const printer *p, pc_value time, pc_value divisor) {
-    if (divisor)
+    if (divisor > 0)
         pc_buffer_printf(p->out, " %8.3f", pc_value_to_double(time, p->scale) / (double)divisor);
     else
         pc_buffer_printf(p->out, " %8s", "");
@@ -115,8 +121,8 @@ static void put_totals(printer *p) {
     pc_stat sum = {0};
     for (size_t slot = 0; slot < all->len; slot++)
         pc_stat_add(&sum, &PC_CELLS(all, pc_stat)[slot]);
-    pc_buffer_printf(p->out, "%9s%s function calls ", "", counts_of(p, sum.calls, sum.calls));
-    if (sum.primitive_calls != sum.calls)
+    pc_buffer_printf(p->out, "%9s%s function calls ", "", single_count_of(p, &sum));
+    if (pc_stat_primitive_calls(&sum) != sum.calls)
         pc_buffer_printf(p->out, "(%s primitive calls) ",
                          counts_of(p, sum.primitive_calls, sum.primitive_calls));
     pc_value total = pc_values_total(&p->functions.profile->values, p->functions.metric);
@@ -131,7 +137,7 @@ static void put_stats(printer *p) {
         const pc_stat *stat = p->functions.rows.items[i].stat;
         pc_buffer_printf(p->out, "%9s", counts_of(p, stat->calls, stat->primitive_calls));
         put_time(p, stat->self, 1);
-        put_time(p, stat->self, stat->calls);
+        put_time(p, stat->self, pc_stat_has_calls(stat) ? stat->calls : 0);
         put_time(p, stat->cumulative, 1);
         put_time(p, stat->cumulative, stat->primitive_calls);
         pc_buffer_printf(p->out, " %s\n", name_of(p, p->functions.rows.items[i].frame));
@@ -162,7 +168,7 @@ static void put_timed_edge(printer *p, pc_function edge, int indent) {
 static void put_counted_edge(printer *p, pc_function edge, int indent) {
     const pc_stat *other = PC_FIND(p->functions.graph.functions, pc_stat, edge.frame);
     pc_buffer_printf(p->out, "%*s%s", indent ? indent + 3 : 0, "", name_of(p, edge.frame));
-    pc_buffer_printf(p->out, "(%s)", counts_of(p, edge.stat->calls, edge.stat->calls));
+    pc_buffer_printf(p->out, "(%s)", single_count_of(p, edge.stat));
     put_time(p, other ? other->cumulative : 0, 1);
     pc_buffer_add_byte(p->out, '\n');
 }
@@ -186,9 +192,11 @@ static bool put_calls(printer *p, pc_callers_callees *relatives, pc_error *err) 
         const char *name = name_of(p, rows->items[i].frame);
         pc_buffer_printf(p->out, "%s%*s%s %s", name, width - code_points(name), "",
                          up ? "<-" : "->", relatives->found.len ? "" : "\n");
-        for (size_t at = 0; at < relatives->found.len; at++)
-            (timed ? put_timed_edge : put_counted_edge)(p, relatives->found.items[at],
-                                                        at ? width : 0);
+        for (size_t at = 0; at < relatives->found.len; at++) {
+            pc_function edge = relatives->found.items[at];
+            (pc_stat_has_times(edge.stat) ? put_timed_edge : put_counted_edge)(p, edge,
+                                                                               at ? width : 0);
+        }
     }
     pc_buffer_add_text(p->out, "\n\n");
     return true;

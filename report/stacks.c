@@ -13,7 +13,7 @@ static void write_text(const pc_render_context *context, size_t place, pc_value 
     pc_buffer_add_text(context->out, place > 1 ? "\n" : "");
     pc_render_paragraph(context->out, context->view, PC_BOLD, "%s (%s)%s",
                         pc_render_context_figure(context, (double)value).text,
-                        pc_figure_percent((double)value, (double)context->total).text,
+                        pc_figure_percent((double)value, (double)context->whole).text,
                         frames->len ? "" : " with no stack");
     pc_table table = {.headings = headings, .columns = PC_COUNT(headings)};
     for (size_t i = 0; i < frames->len; i++) {

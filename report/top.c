@@ -43,8 +43,8 @@ static void write_text(const pc_render_context *context, const pc_function *rows
     for (size_t i = 0; i < count; i++) {
         pc_summary summary;
         pc_render_context_calls_cell(context, &table, rows[i].stat);
-        pc_render_context_share_cells(context, &table, rows[i].stat->self, context->total);
-        pc_render_context_share_cells(context, &table, rows[i].stat->cumulative, context->total);
+        pc_render_context_share_cells(context, &table, rows[i].stat->self, context->whole);
+        pc_render_context_share_cells(context, &table, rows[i].stat->cumulative, context->whole);
         add_spread_cells(context, &table,
                          population.count > 1 ? spread_of(context, population, rows[i], &summary)
                                               : NULL);

@@ -109,7 +109,8 @@ static bool write_rows(pc_render_context *context, const pc_tree_options *option
     if (!pc_tree_rows_init(&rows, context->profile, wanted, err))
         return false;
     if (options->is_of_first_rank)
-        context->total = pc_rank_total(context->profile->rows.items, context->metric);
+        context->whole = context->total =
+            pc_rank_total(context->profile->rows.items, context->metric);
     pc_tree_values values = options->self ? PC_TREE_SELF : PC_TREE_INCLUSIVE;
     bool ok = true;
     pc_render_begin(context, true);

@@ -128,7 +128,9 @@ static void add_values(printer *p, uint32_t row, bool of_others) {
         double value = (double)(of_others                   ? amounts[i].other
                                 : p->values == PC_TREE_SELF ? amounts[i].self
                                                             : amounts[i].inclusive);
-        double whole = (double)p->rows[0].amounts[i].inclusive;
+        bool has_negatives = p->context->whole > p->context->total;
+        double whole =
+            (double)(has_negatives ? p->context->whole : p->rows[0].amounts[i].inclusive);
         pc_table_printf(&p->table, of_others ? PC_DIM : PC_PLAIN, "%s%s",
                         p->rows[row].node->is_estimated ? "~" : "",
                         pc_figure_of(p->dictionary, p->tree->options.metrics[i], value).text);

@@ -86,6 +86,7 @@ static bool add_side(pc_diff *diff, int side, pc_error *err) {
         const pc_stat *stat = &PC_CELLS(graph.functions, pc_stat)[slot];
         row->is_in[side] = true;
         pc_stat_add(&row->of[side], &(pc_stat){.calls = shown(diff, side, stat->calls * PC_ONE),
+                                               .primitive_calls = PC_MIN(stat->primitive_calls, 0),
                                                .self = shown(diff, side, stat->self),
                                                .cumulative = shown(diff, side, stat->cumulative)});
     }

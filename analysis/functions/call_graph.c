@@ -41,6 +41,8 @@ static uint32_t edge_id(storage *graph, pc_edge edge) {
 static bool add_stat(pc_sparse_array *column, uint32_t id, pc_stat stat, uint32_t metric) {
     if (metric == PC_CALLS)
         stat.self = stat.cumulative = stat.calls * PC_ONE;
+    if (metric == PC_CALLS && !pc_stat_has_times(&stat))
+        stat.primitive_calls = pc_stat_has_calls(&stat) ? stat.calls : -PC_UNKNOWN_CALLS;
     pc_stat *sum = PC_TOUCH(column, pc_stat, id);
     if (sum)
         pc_stat_add(sum, &stat);

@@ -143,8 +143,19 @@ static void weigh(decoder *d, pc_value magnitude) {
     d->magnitude = PC_MIN(d->magnitude + magnitude, PC_SUM_LIMIT);
 }
 
+/* Files may also hold sums of pyinstrument's -1, and edges whose only mark is the lack of a trait.
+ */
+static void settle_unknown(pc_stat *stat, bool is_edge, unsigned traits) {
+    if (stat->calls < 0 || stat->primitive_calls < -(is_edge ? PC_UNKNOWN_ALL : PC_UNKNOWN_CALLS)) {
+        stat->calls = 0;
+        stat->primitive_calls = -PC_UNKNOWN_CALLS;
+    }
+    if (is_edge && !(traits & PC_TIMED_EDGES) && !stat->self && !stat->cumulative)
+        stat->primitive_calls = -(pc_value)(pc_stat_unknown(stat) | PC_UNKNOWN_TIMES);
+}
+
 static void get_stats(decoder *d, const char *key, pc_sparse_array *column, size_t limit,
-                      bool of_edges) {
+                      bool is_edge, unsigned traits) {
     uint32_t id = 0;
     for (open_table(d, key); has_row(d);) {
         get_step(d, &id, limit);
@@ -155,7 +166,8 @@ static void get_stats(decoder *d, const char *key, pc_sparse_array *column, size
         stat.cumulative = stat.self + get_signed(d);
         pc_unpack_require(d->in, pc_value_abs(stat.calls) < SUM_LIMIT / PC_ONE &&
                                      pc_value_abs(stat.primitive_calls) < SUM_LIMIT / PC_ONE);
-        weigh(d, d->in->failure ? 0 : pc_stat_magnitude(&stat, of_edges));
+        settle_unknown(&stat, is_edge, traits);
+        weigh(d, d->in->failure ? 0 : pc_stat_magnitude(&stat, is_edge));
         store(d, column, id, &stat, sizeof stat);
     }
 }
@@ -175,8 +187,8 @@ static void get_values(decoder *d, pc_values *values) {
     size_t metrics = d->dictionary->metrics.len;
     pc_unpack_require(d->in, pc_unpack_map(d->in) == PC_NATIVE_VALUES_KEYS);
     values->traits = get_field(d, "traits", PC_ALL_TRAITS + 1);
-    get_stats(d, "functions", &values->functions, d->dictionary->frames.len, false);
-    get_stats(d, "edges", &values->edges, d->dictionary->edges.len, true);
+    get_stats(d, "functions", &values->functions, d->dictionary->frames.len, false, values->traits);
+    get_stats(d, "edges", &values->edges, d->dictionary->edges.len, true, values->traits);
     pc_unpack_require(d->in, open_list(d, "trees") == metrics);
     pc_unpack_allocated(d->in, d->in->failure || PC_EXTEND(values->trees, metrics));
     for (size_t metric = 0; metric < values->trees.len; metric++)

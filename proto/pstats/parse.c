@@ -1,5 +1,5 @@
 /* One pass over a marshalled stats dict, building no objects. It takes any encoding, and leaves the
- * bytes that cProfile writes to the faster usual.c. */
+ * bytes that cProfile writes to the faster fast_path.c. */
 #include "base/text.h"
 #include "proto/pstats/fast_path.h"
 #include "proto/pstats/pstats.h"
@@ -207,9 +207,21 @@ static bool any_number(parser *p, int64_t scale, pc_value *value) {
     return begin(p, "a number", &o) && scaled_payload(p, &o, scale, value);
 }
 
+/* pyinstrument stores -1 for the counts that it does not know, and pstats adds those up. */
+static void mark_unknown(pc_stat *stat, unsigned unknown) {
+    if (stat->calls < 0 || stat->primitive_calls < 0) {
+        unknown |= PC_UNKNOWN_CALLS;
+        stat->calls = 0;
+    }
+    if (unknown)
+        stat->primitive_calls = -(pc_value)unknown;
+}
+
 static bool any_stat(parser *p, pc_value *first_count, pc_value *second_count, pc_stat *stat) {
-    return any_number(p, 1, first_count) && any_number(p, 1, second_count) &&
-           any_number(p, PC_SECOND, &stat->self) && any_number(p, PC_SECOND, &stat->cumulative);
+    if (!any_number(p, 1, first_count) || !any_number(p, 1, second_count))
+        return false;
+    mark_unknown(stat, 0);
+    return any_number(p, PC_SECOND, &stat->self) && any_number(p, PC_SECOND, &stat->cumulative);
 }
 
 /* Strings and keys */
@@ -262,7 +274,7 @@ static bool sampling_marker(parser *p, const object *key) {
     object value;
     if (!any_string(p, &name) || !begin(p, "the sampling marker", &value))
         return false;
-    if (!pc_bytes_ends(pc_buffer_bytes(&p->raw->text), "__sampled__") ||
+    if (!pc_bytes_ends(pc_buffer_bytes(&p->raw->text), PC_PSTATS_SAMPLED_KEY) ||
         value.type != PC_MARSHAL_TRUE)
         return require_size(p, key, "a function's key", 1, 3);
     p->raw->traits |= PC_SAMPLED_STATS;
@@ -332,7 +344,7 @@ static bool any_call(parser *p, pc_raw_stat *made) {
     if (!is_tuple(&o) && o.target.kind != EDGE_VALUE) { /* `profile` and samplers give one count */
         *stat = (pc_stat){0};
         bool ok = scaled_payload(p, &o, 1, &stat->calls);
-        stat->primitive_calls = stat->calls;
+        mark_unknown(stat, PC_UNKNOWN_TIMES);
         return ok;
     }
     p->raw->traits |= PC_TIMED_EDGES;

@@ -24,5 +24,6 @@ typedef struct {
 
 bool pc_parsed_dict_parse(pc_parsed_dict *raw, pc_stream *in, pc_error *err);
 
-/* Reads one dict into the empty `values`, which use the dictionary of `dump`. */
+/* Reads one dict into the empty `values`, which use the dictionary of `dump`. Unless the dict
+ * says otherwise, its counts are taken for calls. */
 bool pc_pstats_read_dict(pc_stream *in, pc_builder *dump, pc_values *values, pc_error *err);

@@ -29,9 +29,10 @@ static bool parse_trailer(pc_bytes line, pc_rankset *ranks, unsigned *traits, pc
             return pc_fail_in(err, "its trailer is damaged");
         if (pc_bytes_is(key, "times"))
             *metric = value;
-        if (pc_bytes_is(key, "counts"))
-            *traits |= (pc_bytes_find(value, "calls") ? PC_TRACED_STATS : 0U) |
-                       (pc_bytes_find(value, "samples") ? PC_SAMPLED_STATS : 0U);
+        if (pc_bytes_is(key, "counts") && pc_bytes_find(value, "samples"))
+            *traits = (*traits & ~(unsigned)PC_TRACED_STATS) | PC_SAMPLED_STATS;
+        if (pc_bytes_is(key, "counts") && pc_bytes_find(value, "calls"))
+            *traits |= PC_TRACED_STATS;
     }
     return true;
 }
@@ -99,10 +100,7 @@ static bool read_dict(pc_stream *in, pc_builder *dump, pc_values *values, pc_err
     if (!pc_regions_read(in, dump, values, err) ||
         !read_trailer(in, pc_stream_offset(in) > dict_end, dump, values, &metric, err))
         return false;
-    bool has_rows = pc_values_have_stats(values, PC_TIME);
-    if (has_rows && !(values->traits & PC_SAMPLED_STATS))
-        values->traits |= PC_TRACED_STATS;
-    if (has_rows && !metric.len)
+    if (pc_values_have_stats(values, PC_TIME) && !metric.len)
         values->traits |= PC_REAL_SECONDS;
     return !metric.len ||
            pc_builder_note(dump, PC_ROOT, PC_NOTE_STATS_METRIC, metric, 0, PC_GREATEST, 0, err);
@@ -164,11 +162,14 @@ static bool write_file(const pc_profile *profile, uint32_t metric, bool referenc
     const pc_values *values = &profile->values;
     bool samples = values->traits & PC_SAMPLED_STATS ||
                    (pc_values_tree(values, metric)->len && !pc_values_tree(values, PC_CALLS)->len);
-    bool calls = values->traits & PC_TRACED_STATS || !samples;
+    bool calls = values->traits & PC_TRACED_STATS || pc_values_tree(values, PC_CALLS)->len ||
+                 !values->functions.len;
+    const char *counts = calls ? "calls" : "unknown";
+    if (samples)
+        counts = values->traits & PC_TRACED_STATS ? "calls,samples" : "samples";
     pc_buffer_printf(out, "%s1 ranks=", trailer_start);
     pc_rankset_format(&profile->ranks, out);
-    pc_buffer_printf(out, " counts=%s%s%s", calls ? "calls" : "", calls && samples ? "," : "",
-                     samples ? "samples" : "");
+    pc_buffer_printf(out, " counts=%s", counts);
     add_times_field(profile, metric, out);
     pc_buffer_add_byte(out, '\n');
     return true;

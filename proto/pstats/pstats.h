@@ -1,4 +1,4 @@
-/* Python's pstats dumps: one marshalled dict,
+/* Reads and writes Python's pstats dumps. A dump is one marshalled dict,
  *     {(file, line, name): (primitive calls, calls, self, cumulative, callers)}
  * where callers is {(file, line, name): (calls, primitive calls, self, cumulative) or calls}. */
 #pragma once
@@ -29,6 +29,9 @@ enum {
     PC_MARSHAL_TRUE = 'T',
     PC_MARSHAL_DIGIT_BITS = 15,
 };
+
+/* Python 3.15 shows a dict as samples if it has the entry (KEY,): True. */
+#define PC_PSTATS_SAMPLED_KEY "__sampled__"
 
 /* Writes the dict. Without references Python 2 loads it too, but it is twice the size. */
 bool pc_pstats_write_dict(const pc_profile *profile, uint32_t metric, bool references,

@@ -1,4 +1,5 @@
 /* Turns the names of a raw dict into the ids of a dictionary. */
+#include "merge/annotations.h"
 #include "merge/overflow.h"
 #include "proto/pstats/parsed_dict.h"
 
@@ -85,12 +86,32 @@ static bool weigh(const pc_parsed_dict *raw, pc_builder *dump, pc_error *err) {
     return true;
 }
 
+static bool has_counts(const pc_parsed_dict *raw) {
+    for (size_t i = 0; !raw->rows.len && i < raw->others.len; i++)
+        if (pc_stat_has_calls(&raw->others.items[i].stat))
+            return true;
+    return raw->rows.len > 0;
+}
+
+static bool read_dict(pc_parsed_dict *raw, pc_stream *in, pc_builder *dump, pc_values *values,
+                      pc_error *err) {
+    if (!reserve(raw, dump->dictionary))
+        return pc_fail_nomem(err);
+    if (!pc_parsed_dict_parse(raw, in, err) || !weigh(raw, dump, err))
+        return false;
+    if (!resolve(raw, dump, values))
+        return pc_fail_nomem(err);
+    if (raw->traits & PC_SAMPLED_STATS)
+        return pc_builder_note(dump, PC_ROOT, PC_NOTE_SAMPLED_MARKER, pc_bytes_of("pstats"), 0,
+                               PC_GREATEST, 0, err);
+    values->traits |= has_counts(raw) ? PC_TRACED_STATS : 0U;
+    return true;
+}
+
 bool pc_pstats_read_dict(pc_stream *in, pc_builder *dump, pc_values *values, pc_error *err) {
     /* These lists are filled where they belong in the end. */
     pc_parsed_dict raw = {.rows = values->unsettled_functions, .edges = values->unsettled_edges};
-    bool ok = (reserve(&raw, dump->dictionary) || pc_fail_nomem(err)) &&
-              pc_parsed_dict_parse(&raw, in, err) && weigh(&raw, dump, err) &&
-              (resolve(&raw, dump, values) || pc_fail_nomem(err));
+    bool ok = read_dict(&raw, in, dump, values, err);
     values->unsettled_functions = raw.rows;
     values->unsettled_edges = raw.edges;
     pc_buffer_free(&raw.text);

@@ -1,12 +1,15 @@
 #include "analysis/functions/call_graph.h"
 #include "base/text.h"
+#include "merge/annotations.h"
+#include "merge/lookup.h"
 #include "proto/pstats/pstats.h"
+
+enum { UNKNOWN_COUNT = -1 }; /* as pyinstrument writes it */
 
 typedef struct {
     const pc_dictionary *dictionary;
     pc_buffer *out;
     bool references;
-    bool timed_edges;
     int64_t scale;
     uint32_t *string_slots, *frame_slots; /* by id: the slot plus one, once written */
     uint32_t slots;
@@ -100,8 +103,10 @@ static void put_key(writer *w, uint32_t frame) {
 /* A row has five items, and its counts the other way round from an edge's. */
 static void put_stat(writer *w, const pc_stat *stat, bool is_row) {
     put_tuple(w, is_row ? 5 : 4, 0);
-    put_integer(w->out, is_row ? stat->primitive_calls : stat->calls);
-    put_integer(w->out, is_row ? stat->calls : stat->primitive_calls);
+    pc_value calls = pc_stat_has_calls(stat) ? stat->calls : UNKNOWN_COUNT;
+    pc_value primitive_calls = pc_stat_has_calls(stat) ? stat->primitive_calls : UNKNOWN_COUNT;
+    put_integer(w->out, is_row ? primitive_calls : calls);
+    put_integer(w->out, is_row ? calls : primitive_calls);
     put_time(w, stat->self);
     put_time(w, stat->cumulative);
 }
@@ -116,10 +121,10 @@ static void put_callers(writer *w, const pc_call_graph *graph, uint32_t callee, 
         if (edge.callee < callee)
             continue;
         put_key(w, edge.caller);
-        if (w->timed_edges)
+        if (pc_stat_has_times(stat))
             put_stat(w, stat, false);
         else
-            put_integer(w->out, stat->calls);
+            put_integer(w->out, pc_stat_has_calls(stat) ? stat->calls : UNKNOWN_COUNT);
     }
     pc_buffer_add_byte(w->out, PC_MARSHAL_DICT_END);
 }
@@ -158,6 +163,16 @@ static void put_rows(writer *w, const pc_call_graph *graph, pc_value stackless) 
     pc_buffer_add(w->out, (uint8_t[]){PC_MARSHAL_DICT, PC_MARSHAL_DICT_END}, 2);
 }
 
+/* Only Python 3.15 and later load a dict with this entry, so it is kept but never added. */
+static void put_sampled_marker(writer *w, const pc_profile *profile) {
+    if (!w->references || profile->values.traits & PC_TRACED_STATS ||
+        pc_profile_find_note(profile, PC_ROOT, PC_NOTE_SAMPLED_MARKER) == PC_NONE)
+        return;
+    put_tuple(w, 1, 0);
+    put_text(w, pc_bytes_of(PC_PSTATS_SAMPLED_KEY), 0);
+    pc_buffer_add_byte(w->out, PC_MARSHAL_TRUE);
+}
+
 bool pc_pstats_write_dict(const pc_profile *profile, uint32_t metric, bool references,
                           pc_buffer *out, pc_error *err) {
     const pc_sparse_array *tree = pc_values_tree(&profile->values, metric);
@@ -165,7 +180,6 @@ bool pc_pstats_write_dict(const pc_profile *profile, uint32_t metric, bool refer
     writer w = {.dictionary = &profile->dictionary,
                 .out = out,
                 .references = references,
-                .timed_edges = profile->values.traits & PC_TIMED_EDGES || tree->len,
                 .scale = pc_metric_scale(&profile->dictionary, metric),
                 .string_slots = PC_NEW_ARRAY(uint32_t, profile->dictionary.strings.len),
                 .frame_slots = PC_NEW_ARRAY(uint32_t, profile->dictionary.frames.len)};
@@ -175,6 +189,7 @@ bool pc_pstats_write_dict(const pc_profile *profile, uint32_t metric, bool refer
     if (ok) {
         pc_buffer_add_byte(out, PC_MARSHAL_DICT);
         put_rows(&w, &graph, stackless ? *stackless : 0);
+        put_sampled_marker(&w, profile);
         pc_buffer_add_byte(out, PC_MARSHAL_DICT_END);
     }
     ok = ok && pc_buffer_finish(&w.scratch, err);

@@ -25,7 +25,8 @@ typedef struct {
     pc_palette palette;
     pc_labels labels;
     uint32_t width, max_depth;
-    pc_buffer raw, name; /* scratch */
+    pc_value absolute_total; /* 0 unless there are negative values, which take no width */
+    pc_buffer raw, name;     /* scratch */
 } picture;
 
 /* "1.20 s", or with a plain unit "1,234 samples". */
@@ -75,6 +76,8 @@ static void add_tooltip(picture *p, size_t index, double percent) {
         add_change(p, amounts[1].inclusive, amounts[0].inclusive);
     } else {
         add_amount(p, (double)amounts->inclusive);
+        if (p->absolute_total)
+            percent = 100 * (double)pc_value_abs(amounts->inclusive) / (double)p->absolute_total;
         pc_buffer_printf(p->out, ", %.2f%%", percent);
     }
     add_spread(p, index);
@@ -233,6 +236,9 @@ bool pc_flame_draw(const pc_profile *profile, uint32_t metric, uint32_t baseline
                                   .weighting = PC_WEIGH_WIDTH,
                                   .with_frame_sums = paint == PC_PAINT_IMBALANCE};
     picture p = {profile, metric, options, out};
+    pc_value absolute_total = pc_values_absolute_total(&profile->values, metric);
+    if (absolute_total > pc_values_total(&profile->values, metric))
+        p.absolute_total = absolute_total;
     p.width = options->width ? PC_MAX(options->width, PC_FLAME_NARROWEST) : USUAL_WIDTH;
     pc_calltree *tree = pc_calltree_create(profile, &wanted, err);
     bool ok = tree && draw(&p, tree, paint, caption, err);

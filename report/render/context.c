@@ -15,6 +15,7 @@ pc_render_context pc_render_context_of(const pc_profile *profile, uint32_t metri
                                .metric = metric,
                                .scale = pc_metric_scale(&profile->dictionary, metric),
                                .total = pc_values_total(&profile->values, metric),
+                               .whole = pc_values_absolute_total(&profile->values, metric),
                                .json = {out}};
 }
 
@@ -80,7 +81,7 @@ void pc_render_context_subject(const pc_render_context *context, pc_function sub
     pc_buffer_add_text(context->out, is_first ? "" : "\n");
     pc_render_paragraph(context->out, context->view, PC_BOLD, "%s: %s in all (%s), %s self",
                         pc_buffer_text(&label), pc_render_context_figure(context, cumulative).text,
-                        pc_figure_percent(cumulative, (double)context->total).text,
+                        pc_figure_percent(cumulative, (double)context->whole).text,
                         pc_render_context_figure(context, (double)subject.stat->self).text);
     pc_scratch_free(&label, context->out);
 }
@@ -105,9 +106,11 @@ void pc_render_context_share_cells(const pc_render_context *context, pc_table *t
 
 void pc_render_context_calls_cell(const pc_render_context *context, pc_table *table,
                                   const pc_stat *stat) {
-    if (pc_values_have_metric(&context->profile->values, PC_CALLS)) {
+    if (!pc_stat_has_calls(stat)) {
+        pc_buffer_add_byte(&table->scratch, '?');
+    } else if (pc_values_have_metric(&context->profile->values, PC_CALLS)) {
         pc_buffer_add_text(&table->scratch, pc_figure_count((double)stat->calls).text);
-        if (stat->primitive_calls != stat->calls)
+        if (pc_stat_primitive_calls(stat) != stat->calls)
             pc_buffer_printf(&table->scratch, "/%s",
                              pc_figure_count((double)stat->primitive_calls).text);
     }

@@ -16,6 +16,7 @@ typedef struct {
     uint32_t metric;
     int64_t scale;
     pc_value total;
+    pc_value whole; /* what shares are taken of: the total without its signs */
     pc_labels labels;
     pc_json_writer json;
     bool is_for_page;  /* its JSON is to be shown, and leaves out what the page does not use */
@@ -48,6 +49,12 @@ void pc_render_context_subject(const pc_render_context *context, pc_function sub
 void pc_render_context_end_subjects(const pc_render_context *context, size_t shown, size_t count);
 
 pc_figure pc_render_context_figure(const pc_render_context *context, double value);
+/* What the parts of a function are shares of: its cumulative value, unless negative values may have
+ * cancelled that, and then the whole. */
+static inline pc_value pc_render_context_base(const pc_render_context *context,
+                                              pc_function subject) {
+    return context->whole > context->total ? context->whole : subject.stat->cumulative;
+}
 /* Two cells: the value, and its share of `whole`. */
 void pc_render_context_share_cells(const pc_render_context *context, pc_table *table,
                                    pc_value value, pc_value whole);

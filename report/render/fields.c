@@ -177,12 +177,20 @@ void pc_put_frame(pc_render_context *context, uint32_t frame) {
     pc_put_text(context, "name", pc_frame_name(context->dictionary, frame));
 }
 
+void pc_put_calls(pc_render_context *context, const pc_stat *stat) {
+    if (!pc_stat_has_calls(stat)) {
+        pc_put_nulls(context, context->is_for_page ? "calls" : "calls,primitive_calls");
+        return;
+    }
+    pc_put_integer(context, "calls", stat->calls);
+    if (!context->is_for_page)
+        pc_put_integer(context, "primitive_calls", pc_stat_primitive_calls(stat));
+}
+
 void pc_put_function(pc_render_context *context, pc_function function) {
     pc_put_frame(context, function.frame);
     if (!context->is_for_page || pc_values_have_metric(&context->profile->values, PC_CALLS))
-        pc_put_integer(context, "calls", function.stat->calls);
-    if (!context->is_for_page)
-        pc_put_integer(context, "primitive_calls", function.stat->primitive_calls);
+        pc_put_calls(context, function.stat);
     pc_put_value(context, "self", function.stat->self);
     pc_put_value(context, "cumulative", function.stat->cumulative);
 }
@@ -222,6 +230,8 @@ void pc_put_metric(pc_json_writer *json, const char *name_key, const pc_dictiona
 void pc_put_head(pc_render_context *context, uint32_t metric, pc_value total) {
     pc_put_integer(context, "ranks", pc_profile_rank_count(context->profile, metric));
     pc_put_metric(&context->json, "metric", &context->profile->dictionary, metric, total);
+    if (metric == context->metric && context->whole > context->total)
+        pc_put_value(context, "absolute_total", context->whole);
     pc_put_flag(context, "upper_bound", pc_is_upper_bound(context->profile, metric));
     pc_rankset unknown = {0};
     if (!pc_profile_unknown_ranks(context->profile, metric, &unknown))

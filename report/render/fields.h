@@ -43,6 +43,8 @@ void pc_put_id(pc_render_context *context, const char *key, uint64_t id);
 /* The page gets the frame as it is shown instead: id, name, place, file, module and waits. */
 void pc_put_frame(pc_render_context *context, uint32_t frame);
 
+/* "calls" and, but for the page, "primitive_calls"; null if some input did not know them. */
+void pc_put_calls(pc_render_context *context, const pc_stat *stat);
 #define PC_FUNCTION_COLUMNS PC_FRAME_COLUMNS ",calls,primitive_calls,self,cumulative"
 void pc_put_function(pc_render_context *context, pc_function function);
 

@@ -58,7 +58,7 @@ pc_figure pc_figure_of(const pc_dictionary *dictionary, uint32_t metric, double 
 pc_figure pc_figure_percent(double part, double whole) {
     pc_figure figure = {"-"};
     if (whole != 0)
-        snprintf(figure.text, sizeof figure.text, "%.1f%%", part ? 100 * part / whole : 0);
+        snprintf(figure.text, sizeof figure.text, "%.1f%%", fabs(100 * part / whole));
     return figure;
 }
 

@@ -84,8 +84,8 @@ static bool add_relatives(pc_reply *reply, pc_callers_callees *relatives, uint32
         pc_function relative = relatives->found.items[i];
         pc_row_begin(context);
         pc_put_integer(context, "frame", pc_reply_mention(reply, relative.frame));
-        pc_put_integer(context, "calls", relative.stat->calls);
-        if (pc_function_table_have_timed_edges(relatives->functions))
+        pc_put_calls(context, relative.stat);
+        if (pc_stat_has_times(relative.stat))
             pc_put_value(context, "cumulative", relative.stat->cumulative);
         pc_row_end(context);
     }

@@ -2,6 +2,7 @@
 
 import cProfile
 import gzip
+import json
 import marshal
 import pstats
 import re
@@ -90,13 +91,37 @@ def test_counts_beyond_64_bits_and_negative_times(pc, tmp_path):
     assert dumps.load(tmp_path / "out") == {F: (3 * 2**63, 3 * 2**63 + 3, -1.5, 3e9, {})}
 
 
-def test_integer_callers_stay_integers_until_mixed(pc, tmp_path):
+def test_an_edge_that_one_dump_only_counts_has_no_time(pc, tmp_path):
     counted = dumps.write(tmp_path / "a", {F: (1, 1, 1.0, 1.0, {G: 4}), G: (1, 1, 1.0, 2.0, {})})
-    dumps.write(tmp_path / "b", {F: (1, 1, 1.0, 1.0, {G: (2, 1, 0.5, 0.75)})})
+    timed = {G: (2, 1, 0.5, 0.75), F: (1, 1, 0.25, 0.25)}
+    dumps.write(tmp_path / "b", {F: (1, 1, 1.0, 1.0, timed)})
     pc("a", "-o", "same")
     dumps.assert_merged(tmp_path / "same", [counted])
-    pc("a", "b", "mixed")
-    assert dumps.load(tmp_path / "mixed")[F][4] == {G: (6, 5, 0.5, 0.75)}
+    pc("a", "b", "-o", "mixed.pcprof")
+    pc("mixed.pcprof", "-o", "mixed")
+    assert dumps.load(tmp_path / "mixed")[F][4] == {G: 6, F: timed[F]}
+    (subject,) = json.loads(pc("callers", "^f$", "mixed.pcprof", "--json").stdout)["functions"]
+    rows = {row["name"]: (row["calls"], row["cumulative"]) for row in subject["callers"]}
+    assert rows == {"g": (6, None), "f": (1, 0.25)}
+
+
+def test_unknown_call_counts_stay_unknown(pc, tmp_path):
+    # Long enough for the fast path, which must not add to an unknown count either.
+    known = {("m.py", line, "h"): (2, 3, 1.0, 1.0, {}) for line in range(50)}
+    dumps.write(tmp_path / "a", {F: (5, 5, 1.0, 1.0, {G: (5, 5, 1.0, 1.0)}), **known})
+    dumps.write(tmp_path / "b", {F: (-1, -1, 0.5, 0.5, {G: (-1, -1, 0.5, 0.5)})})
+    for order in ("ab", "ba"):
+        pc(*order, "-o", f"{order}.prof", "-o", f"{order}.pcprof", "--threads", 1)
+    assert (tmp_path / "ab.prof").read_bytes() == (tmp_path / "ba.prof").read_bytes()
+    pc("ba.pcprof", "-o", "again.prof")
+    expected = {F: (-1, -1, 1.5, 1.5, {G: (-1, -1, 1.5, 1.5)}), **known}
+    assert dumps.load(tmp_path / "again.prof") == expected
+    rows = json.loads(pc("top", "ab.pcprof", "--json").stdout)["functions"]
+    assert {row["name"]: row["calls"] for row in rows} == {"f": None, "h": 3}
+    assert ",f,,,1.5," in pc("top", "ab.pcprof", "--csv").stdout
+    assert " ? " in pc("top", "ab.pcprof").stdout
+    assert pc("total", "ab.pcprof", "--metric", "calls").stdout == "155\n"
+    assert "calls" in pc("total", "b", "--metric", "calls", status=None).stderr
 
 
 def test_python_2_names_merge_with_python_3(pc, tmp_path):
@@ -112,8 +137,12 @@ def test_sampled_with_traced_warns(pc, tmp_path):
     dumps.write(tmp_path / "sampled", {F: (1, 5, 0.1, 0.5, {G: 5}), ("__sampled__",): True})
     dumps.write(tmp_path / "traced", dumps.flat_stats(f=1.0))
     assert "warning" not in pc("sampled", "alone").stderr
-    assert dumps.load(tmp_path / "alone").keys() == {F}
+    assert marshal.loads((tmp_path / "alone").read_bytes()).keys() == {F, ("__sampled__",)}
+    pc("sampled", "-o", "kept.pcprof")
+    pc("kept.pcprof", "-o", "back")
+    assert marshal.loads((tmp_path / "back").read_bytes())["__sampled__",] is True
     assert "sampled and traced" in pc("sampled", "traced", "out").stderr
+    assert ("__sampled__",) not in dumps.load(tmp_path / "out")
     assert "sampled and traced" in pc("alone", "traced", "again").stderr
 
 
@@ -254,7 +283,7 @@ def test_corpus_versions(pc, tmp_path, corpus):
     calls = 0
     for path in versions:
         pc("--keep-addresses", path, "-o", "out")
-        ours = marshal.loads((tmp_path / "out").read_bytes())
+        ours = without_marker(tmp_path / "out")
         calls += sum(row[1] for row in ours.values())
         if "2.7" not in path.name:  # which Python 3 cannot load
             dumps.assert_same_stats(ours, without_marker(path))

@@ -143,6 +143,7 @@ def output_words(output: Location | Iterable[Location]) -> list[str]:
 def as_stats(dump: bytes) -> pstats.Stats:
     stats: Any = pstats.Stats()
     stats.stats = marshal.loads(dump)
+    stats.stats.pop(("__sampled__",), None)  # a marker, not a function
     stats.get_top_level_stats()
     loaded: pstats.Stats = stats
     return loaded
