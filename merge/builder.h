@@ -36,8 +36,10 @@ static inline uint32_t pc_builder_frame_of_ids(pc_builder *dump, uint32_t file, 
 
 uint32_t pc_builder_frame(pc_builder *dump, pc_bytes file, int64_t line, pc_bytes name);
 
-/* Declares that the file measures `name` in `unit`, such as "ms", "bytes" or "count". Units of time
- * become seconds and multiples of bytes become bytes; `*scale` is the pc_value of one `unit`. */
+/* The unit in which values of `unit`, such as "ms", are stored: time becomes seconds, and multiples
+ * of bytes become bytes. `*scale` is the pc_value of one `unit`. */
+pc_bytes pc_base_unit(pc_bytes unit, int64_t *scale);
+/* Declares that the file measures `name` in `unit`. `*scale` is as above. */
 uint32_t pc_builder_metric(pc_builder *dump, pc_bytes name, pc_bytes unit, int64_t *scale);
 
 /* The one refusal of a file whose numbers reach PC_VALUE_LIMIT. */
@@ -60,3 +62,7 @@ bool pc_builder_note(pc_builder *dump, uint32_t node, const char *name, pc_bytes
 /* The same for a note on the root with no text and no number. */
 bool pc_builder_fact(pc_builder *dump, const char *name, pc_rule rule, pc_value value,
                      pc_error *err);
+/* Notes the program that began at `start`, by a command line or by a description that may be one.
+ * The arguments are dropped unless the rules keep them. */
+bool pc_builder_program(pc_builder *dump, pc_bytes text, bool is_command, pc_value start,
+                        pc_error *err);

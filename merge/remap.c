@@ -1,5 +1,7 @@
 #include "merge/remap.h"
 
+#include "merge/annotations.h"
+
 bool pc_remap_init(pc_remap *remap, const pc_dictionary *from) {
     *remap = (pc_remap){.strings = PC_NEW_ARRAY(uint32_t, from->strings.len),
                         .frames = PC_NEW_ARRAY(uint32_t, from->frames.len),
@@ -68,9 +70,13 @@ bool pc_remap_import(pc_remap *remap, pc_dictionary *to, const pc_dictionary *fr
     }
     for (uint32_t id = 0; ok && id < from->notes.len; id++) {
         pc_note note = from->notes.items[id];
+        bool is_program = renamer && note.node == PC_ROOT &&
+                          pc_bytes_is(pc_dictionary_text(from, note.name), PC_NOTE_PROGRAM);
         note.node = remap->nodes[note.node];
         note.name = remap->strings[note.name];
-        note.text = remap->strings[note.text];
+        note.text = is_program ? pc_path_rewriter_description(renamer, to,
+                                                              pc_dictionary_text(from, note.text))
+                               : remap->strings[note.text];
         ok = store(&remap->notes[id], pc_dictionary_note(to, note));
     }
     return ok;

@@ -1,5 +1,12 @@
 #include "proto/unsupported.h"
 
+#include "proto/folded/folded.h"
+
+#include <ctype.h>
+
+#define FOLD_PERF "make folded stacks with `perf script | stackcollapse-perf.pl`"
+#define MOJO "Austin's binary MOJO format; convert it to text with `mojo2austin`"
+
 static const struct {
     size_t offset;
     const char *magic;
@@ -16,8 +23,16 @@ static const struct {
      "\x7F"
      "ELF",
      "a program or core dump, not a profile"},
-    {0, "PERFILE2", "a perf.data file; turn it into folded stacks first"},
-    {0, "# callgrind format", "a callgrind file, which profconcat does not read"},
+    {0, "PERFILE2", "a perf.data file; " FOLD_PERF},
+    {0, "2ELIFREP", "a perf.data file; " FOLD_PERF},
+    {0, "MOJ\x01", MOJO},
+    {0, "MOJ\x02", MOJO},
+    {0, "MOJ\x03", MOJO},
+    {0, "MOJ\x04", MOJO},
+    {0, "gmon\x01",
+     "gprof's gmon.out; read it with `gprof PROGRAM gmon.out`, or record the program with "
+     "`profconcat run`"},
+    {0, "# callgrind format", "a callgrind file; open it in speedscope and export it from there"},
     {0, "<?xml", "an XML or SVG file, not a profile"},
     {0, "<svg", "an SVG picture, not a profile"},
     {0, "<!DOCTYPE", "a web page, not a profile"},
@@ -34,8 +49,6 @@ static bool is_tar(pc_bytes head) {
 /* The program's own output often precedes the report. A profile may quote these words, but none of
  * its lines ends with them. */
 static bool is_printed_pstats(pc_bytes head) {
-    if (!head.len || memchr(head.data, 0, head.len))
-        return false;
     while (head.len) {
         pc_bytes line = pc_bytes_split(&head, '\n');
         line.len -= pc_bytes_ends(line, "\r");
@@ -45,6 +58,89 @@ static bool is_printed_pstats(pc_bytes head) {
             return true;
     }
     return false;
+}
+
+/* A pickle whose class comes first. */
+static bool is_lprof(pc_bytes head) {
+    enum { PICKLE = 0x80, CLASS_WITHIN = 128 };
+    head.len = PC_MIN(head.len, CLASS_WITHIN);
+    return head.len && head.data[0] == PICKLE && pc_bytes_find(head, "LineStats");
+}
+
+/* Python 3.15 writes its magic number in the machine's byte order, and a version after it. */
+static bool is_sampling_binary(pc_bytes head) {
+    enum { SIZE = 8 };
+    return head.len >= SIZE && (pc_bytes_starts(head, "HCAT") || pc_bytes_starts(head, "TACH")) &&
+           memchr(head.data, 0, SIZE);
+}
+
+/* `name{label="value"} 5` */
+static bool has_prometheus_labels(pc_bytes line) {
+    size_t at = 0;
+    while (at < line.len &&
+           (isalnum(line.data[at]) || line.data[at] == '_' || line.data[at] == ':'))
+        at++;
+    return at && at < line.len && line.data[at] == '{' && pc_bytes_find(line, "=\"") &&
+           (pc_bytes_find(line, "\"} ") || pc_bytes_find(line, "\",} "));
+}
+
+/* Its lines end in numbers too. One call path is enough to show that a file holds stacks. */
+static bool is_prometheus(pc_bytes head) {
+    bool found = false;
+    while (head.len) {
+        pc_bytes line = pc_bytes_split(&head, '\n');
+        if (pc_bytes_starts(line, "# TYPE ") || pc_bytes_starts(line, "# HELP ") ||
+            has_prometheus_labels(line))
+            found = true;
+        else if (!pc_bytes_starts(line, "#") && pc_bytes_find(line, ";"))
+            return false;
+    }
+    return found;
+}
+
+/* perf pads the command's name to 16 columns, and the id of its thread follows. */
+static bool is_perf_sample(pc_bytes line) {
+    enum { WIDTH = 16 };
+    if (line.len <= WIDTH || line.data[0] != ' ' || line.data[WIDTH - 1] == ' ' ||
+        line.data[WIDTH] != ' ')
+        return false;
+    size_t at = WIDTH;
+    while (at < line.len && line.data[at] == ' ')
+        at++;
+    return at < line.len && pc_is_digit(line.data[at]);
+}
+
+/* Beneath a sample, each frame is a tab and an address in 16 columns. */
+static bool is_perf_frame(pc_bytes line) {
+    enum { WIDTH = 16 };
+    if (line.len <= WIDTH || line.data[0] != '\t' || !isxdigit(line.data[WIDTH]))
+        return false;
+    for (size_t at = 1; at < WIDTH; at++)
+        if (line.data[at] != ' ' && !isxdigit(line.data[at]))
+            return false;
+    return true;
+}
+
+/* `perf script -F comm,tid` prints lines such as "python 4711", whose id would pass for a count. If
+ * they have lost their padding, they still repeat as no counts do. */
+static bool is_perf_script(pc_bytes head) {
+    enum { LINES = 64, ID_DIGITS = 3 };
+    size_t lines = 0;
+    size_t like_perf = 0;
+    pc_bytes recent[2] = {0};
+    while (head.len && lines < LINES) {
+        pc_bytes line = pc_bytes_split(&head, '\n');
+        if (!line.len || line.data[0] == '#')
+            continue;
+        if (pc_bytes_find(line, ";") && !is_perf_frame(line))
+            return false;
+        pc_folded_line parsed = pc_folded_parse_line(line);
+        bool repeats = parsed.count.len >= ID_DIGITS &&
+                       (pc_bytes_equal(line, recent[0]) || pc_bytes_equal(line, recent[1]));
+        like_perf += repeats || is_perf_sample(line) || is_perf_frame(line);
+        recent[lines++ % 2] = line;
+    }
+    return like_perf * 2 > lines || (like_perf > 1 && like_perf * 2 == lines);
 }
 
 const char *pc_unsupported_describe(pc_bytes head) {
@@ -57,6 +153,18 @@ const char *pc_unsupported_describe(pc_bytes head) {
     }
     if (is_tar(head))
         return "a tar archive; unpack it first";
+    if (is_lprof(head))
+        return "line_profiler's .lprof file; read it with `python -m line_profiler FILE`, or "
+               "record with cProfile";
+    if (is_sampling_binary(head))
+        return "the binary format of Python's profiling.sampling; convert it with `python -m "
+               "profiling.sampling replay --collapsed`";
+    if (head.len && memchr(head.data, 0, head.len))
+        return NULL;
+    if (is_prometheus(head))
+        return "Prometheus metrics, not a profile; give a profiler's output instead";
+    if (is_perf_script(head))
+        return "the output of `perf script`; record with `perf record -g`, and " FOLD_PERF;
     if (is_printed_pstats(head))
         return "a printed pstats report, not a dump; save one with `python -m cProfile -o FILE` or "
                "dump_stats()";

@@ -1,6 +1,7 @@
 #include "merge/transform/rewrite_paths.h"
 
-#include <ctype.h>
+#include "merge/transform/command_line.h"
+#include "merge/transform/process_names.h"
 
 void pc_path_rewriter_free(pc_path_rewriter *renamer) {
     free(renamer->files.items);
@@ -9,18 +10,17 @@ void pc_path_rewriter_free(pc_path_rewriter *renamer) {
 }
 
 static void rewrite_name(const pc_rewrite_rules *rules, pc_bytes name, pc_buffer *out) {
-    static const char mark[] = " at 0x";
-    const uint8_t *found;
-    while (!rules->keep_addresses && (found = pc_bytes_find(name, mark))) {
-        size_t start = (size_t)(found - name.data);
-        size_t digits = start + strlen(mark);
-        size_t end = digits;
-        while (end < name.len && isxdigit(name.data[end]))
-            end++;
-        pc_buffer_add(out, name.data, end > digits ? start : end);
-        name = pc_bytes_slice(name, end, name.len);
-    }
-    pc_buffer_add_bytes(out, name);
+    size_t label = rules->keep_arguments ? 0 : pc_process_label_length(name);
+    pc_bytes kept = pc_bytes_slice(name, 0, label ? label : name.len);
+    if (rules->keep_addresses)
+        pc_buffer_add_bytes(out, kept);
+    else
+        pc_add_name_without_ids(out, kept);
+    if (!label)
+        return;
+    name.len -= name.len > label && pc_bytes_ends(name, "\"");
+    pc_buffer_add_bytes(out, pc_command_program(pc_bytes_slice(name, label, name.len)));
+    pc_buffer_add_byte(out, '"');
 }
 
 /* "/scratch/node1" does not hold "/scratch/node10/app.py". */
@@ -93,4 +93,17 @@ bool pc_path_rewriter_frames(pc_path_rewriter *renamer, pc_dictionary *dictionar
             return false;
     }
     return PC_INTERN_ALL(dictionary->frames, frames, count, ids);
+}
+
+uint32_t pc_path_rewriter_description(pc_path_rewriter *renamer, pc_dictionary *dictionary,
+                                      pc_bytes text) {
+    static const char label[] = "Program: "; /* as pyinstrument has it */
+    size_t start = pc_bytes_starts(text, label) ? strlen(label) : 0;
+    if (renamer->rules->keep_arguments || (!start && !pc_is_command_line(text)))
+        return pc_dictionary_string(dictionary, text);
+    pc_buffer *kept = &renamer->scratch;
+    kept->len = 0;
+    pc_buffer_add(kept, label, start);
+    pc_buffer_add_bytes(kept, pc_command_program(pc_bytes_slice(text, start, text.len)));
+    return kept->failure ? PC_NONE : pc_dictionary_string(dictionary, pc_buffer_bytes(kept));
 }

@@ -10,11 +10,12 @@ enum { PATH_WEIGHT = 3 };
 enum { ESCAPE = 0x1B };
 
 typedef struct {
-    size_t paths;  /* "outer;inner 3" */
-    size_t names;  /* "main 3" */
-    size_t places; /* lines that name a file: "main (app.py:1) 3" */
-    size_t prose;  /* "finished step 3", which may be a frame too */
-    size_t others; /* no count at all */
+    size_t paths;      /* "outer;inner 3" */
+    size_t names;      /* "main 3" */
+    size_t places;     /* lines that name a file: "main (app.py:1) 3" */
+    size_t prose;      /* "finished step 3", which may be a frame too */
+    size_t others;     /* no count at all */
+    pc_bytes previous; /* the stack of the line before */
 } votes;
 
 static bool has_control_bytes(pc_bytes text) {
@@ -70,6 +71,29 @@ static bool is_function(pc_bytes text) {
            !strchr(":=,", text.data[text.len - 1]);
 }
 
+/* tracing-flame writes "outer; inner", as prose does. So the frames must look like code, or be
+ * single words in a deeper stack or beside a sibling. */
+static bool is_spaced_path(pc_bytes stack, pc_bytes previous) {
+    if (!pc_bytes_find(stack, "; "))
+        return false;
+    if (pc_bytes_starts(stack, "all-threads;") || pc_bytes_starts(stack, "ThreadId("))
+        return true;
+    bool is_sibling = !pc_bytes_equal(stack, previous);
+    pc_bytes outermost = pc_bytes_split(&stack, ';');
+    is_sibling &= pc_bytes_equal(outermost, pc_bytes_split(&previous, ';'));
+    if (!outermost.len || !is_function(outermost))
+        return false;
+    size_t depth = 1;
+    for (; stack.len; depth++) {
+        pc_bytes frame = pc_folded_trim_frame(pc_bytes_split(&stack, ';'));
+        if (pc_bytes_find(frame, "::") || has_place(frame))
+            return true;
+        if (!frame.len || !is_function(frame))
+            return false;
+    }
+    return depth > 2 || is_sibling;
+}
+
 static void vote(votes *tally, pc_bytes text) {
     pc_folded_line line = pc_folded_parse_line(text);
     if (line.kind == PC_FOLDED_BLANK || line.kind == PC_FOLDED_COMMENT)
@@ -81,13 +105,14 @@ static void vote(votes *tally, pc_bytes text) {
     bool may_be_code = has_letter(stack) && !has_time_of_day(outermost);
     if (line.kind == PC_FOLDED_BAD || pc_folded_is_damaged(stack))
         tally->others++;
-    else if (may_be_code && count_separators(stack))
+    else if (may_be_code && (count_separators(stack) || is_spaced_path(stack, tally->previous)))
         tally->paths++;
     else if (line.text.len ? may_be_code && is_function(stack) : line.count.data == text.data + 1)
         tally->names++;
     else
         tally->prose++;
     tally->places += may_be_code && has_place(stack);
+    tally->previous = stack;
 }
 
 /* The start of a stack so deep that its count is out of sight. */

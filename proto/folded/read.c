@@ -4,6 +4,7 @@
  * line with a single number. Either way it counts 2 and its caller is "a", so until then such lines
  * are summed by caller and by the text of their last frame, which costs no more than the tree. */
 #include "merge/lookup.h"
+#include "merge/transform/process_names.h"
 #include "proto/folded/folded.h"
 #include "proto/folded/stacks.h"
 
@@ -15,10 +16,11 @@ typedef struct {
 
 typedef struct {
     pc_builder *dump;
-    uint32_t metric;
+    const char *asked_metric;  /* "NAME:UNIT" from the options, or NULL */
+    const char *stated_metric; /* the same from Austin's header */
+    uint32_t metric;           /* PC_NONE until the first stack after a header */
     int64_t scale;
     pc_folded_stacks stacks;
-    const char *austin_metric; /* what its header says that the numbers are, or NULL */
 
     bool has_single_count; /* so the file is not differential */
     pc_strings leaf_texts;
@@ -111,14 +113,42 @@ static pc_bytes with_indent(pc_bytes text, pc_bytes stack) {
     return pc_folded_take_number(&rest).len && !rest.len ? indented : stack;
 }
 
+static bool declare_metric(reader *r, pc_error *err) {
+    const char *text = r->asked_metric ? r->asked_metric : r->stated_metric;
+    pc_metric_label label = pc_metric_label_of(pc_bytes_of(text ? text : "samples:count"));
+    r->metric = pc_builder_metric(r->dump, label.name, label.unit, &r->scale);
+    return r->metric != PC_NONE || pc_fail_nomem(err);
+}
+
+/* Python 3.15 starts each stack with "tid:N" or a Python file. Austin's stacks, if its header was
+ * filtered out, still start with a process and a thread, and go on with a function that has a file.
+ */
+static void detect_producer(pc_folded_stacks *stacks, pc_bytes stack) {
+    pc_bytes first = pc_bytes_split(&stack, ';');
+    pc_bytes file = pc_folded_parse_colon_frame(first).file;
+    if (pc_name_is_only_id(first) || pc_bytes_ends(file, ".py") ||
+        pc_bytes_starts(file, "<frozen "))
+        stacks->has_colon_frames = true;
+    if (!pc_bytes_starts(first, "P") || !pc_folded_is_austin_id(first) ||
+        !pc_folded_is_austin_id(pc_bytes_split(&stack, ';')))
+        return;
+    pc_bytes third = pc_bytes_split(&stack, ';');
+    if (pc_folded_parse_colon_frame(third).file.len || pc_folded_parse_frame(third).file.len)
+        stacks->has_colon_frames = stacks->is_austin = true;
+}
+
 static bool read_stack(reader *r, pc_bytes text, pc_folded_line line, pc_error *err) {
+    if (r->metric == PC_NONE && !declare_metric(r, err))
+        return false;
+    if (!r->good_lines)
+        detect_producer(&r->stacks, line.text);
     pc_value value;
     if (!parse_count(line.count, r->scale, &value))
         return count_bad_line(r);
     if (!r->has_single_count) {
         pc_bytes stack = with_indent(text, line.text);
         pc_bytes rest = stack;
-        if (pc_folded_take_number(&rest).len)
+        if (!r->stacks.is_austin && pc_folded_take_number(&rest).len)
             return add_undecided(r, stack, value, err);
         r->has_single_count = true;
     }
@@ -129,10 +159,11 @@ static bool read_comment(reader *r, pc_bytes text, pc_error *err) {
     r->stacks.is_austin |= pc_bytes_starts(text, PC_FOLDED_AUSTIN_MARK);
     if (!r->stacks.is_austin)
         return true;
-    if (pc_bytes_is(text, "# mode: wall") || pc_bytes_is(text, "# mode: cpu"))
-        r->austin_metric = "time:us";
-    if (pc_bytes_is(text, "# mode: memory"))
-        r->austin_metric = "memory:bytes";
+    r->stacks.has_colon_frames = true;
+    if (pc_bytes_starts(text, "# mode: ")) {
+        r->stated_metric = pc_bytes_is(text, "# mode: memory") ? "memory:bytes" : "time:us";
+        r->metric = PC_NONE;
+    }
     return !pc_bytes_is(text, "# mode: full") ||
            pc_fail(err, PC_ERR_UNSUPPORTED,
                    "line %" PRIu64 ": Austin's full mode has three numbers on a line, and folded "
@@ -142,6 +173,8 @@ static bool read_comment(reader *r, pc_bytes text, pc_error *err) {
 
 static bool read_line(reader *r, pc_bytes text, pc_error *err) {
     pc_folded_line line = pc_folded_parse_line(text);
+    if (line.kind == PC_FOLDED_BAD && r->stacks.is_austin) /* memory that was given back */
+        line = pc_folded_parse_negative_line(line.text);
     if (line.kind == PC_FOLDED_STACK)
         return read_stack(r, text, line, err);
     if (line.kind == PC_FOLDED_COMMENT && !pc_folded_is_damaged(line.text))
@@ -165,14 +198,7 @@ static bool read_lines(reader *r, pc_stream *in, pc_error *err) {
 
 /* The file */
 
-static bool declare_metric(reader *r, const char *name_and_unit, pc_error *err) {
-    pc_metric_label label =
-        pc_metric_label_of(pc_bytes_of(name_and_unit ? name_and_unit : "samples:count"));
-    r->metric = pc_builder_metric(r->dump, label.name, label.unit, &r->scale);
-    return r->metric != PC_NONE || pc_fail_nomem(err);
-}
-
-static bool add_remark(reader *r, const pc_read_options *options, pc_error *err) {
+static bool add_remark(reader *r, pc_error *err) {
     pc_error *remark = &r->dump->remark;
     if (r->bad_lines && !r->good_lines)
         return pc_fail(err, PC_ERR_MALFORMED, "line %" PRIu64 ": not a stack and a count",
@@ -183,15 +209,19 @@ static bool add_remark(reader *r, const pc_read_options *options, pc_error *err)
                      "skipped %" PRIu64 " line%s not a stack and a count (%sline %" PRIu64 ")",
                      r->bad_lines, r->bad_lines == 1 ? " that is" : "s that are",
                      r->bad_lines == 1 ? "" : "the first is ", r->first_bad_line);
-    else if (r->austin_metric && !options->input_metric)
-        pc_error_set(remark, PC_OK,
-                     "read as samples; for Austin's own unit, give --input-metric %s",
-                     r->austin_metric);
     else if (r->good_lines && !r->has_single_count)
         pc_error_set(
             remark, PC_OK,
             "every line ends in two numbers, so it was read as differential: the second counts");
     return true;
+}
+
+static bool read_file(reader *r, pc_stream *in, pc_error *err) {
+    if (!read_lines(r, in, err))
+        return false;
+    if (r->metric == PC_NONE && !declare_metric(r, err))
+        return false;
+    return settle_undecided(r, err) && add_remark(r, err);
 }
 
 bool pc_folded_read(pc_stream *in, const pc_read_options *options, pc_builder *dump,
@@ -200,9 +230,11 @@ bool pc_folded_read(pc_stream *in, const pc_read_options *options, pc_builder *d
         return pc_fail(err, PC_ERR_FOREIGN,
                        "UTF-16 text; if it is a profile, convert it first with "
                        "`iconv -f UTF-16 -t UTF-8`");
-    reader r = {.dump = dump, .stacks = pc_folded_stacks_of(dump)};
-    bool ok = declare_metric(&r, options->input_metric, err) && read_lines(&r, in, err) &&
-              settle_undecided(&r, err) && add_remark(&r, options, err);
+    reader r = {.dump = dump,
+                .asked_metric = options->input_metric,
+                .metric = PC_NONE,
+                .stacks = pc_folded_stacks_of(dump)};
+    bool ok = read_file(&r, in, err);
     free_reader(&r);
     return ok;
 }

@@ -2,6 +2,7 @@
  * is followed by the same one as last time, and most nodes have one child. */
 #include "proto/folded/stacks.h"
 
+#include "merge/transform/process_names.h"
 #include "proto/folded/folded.h"
 
 pc_folded_stacks pc_folded_stacks_of(pc_builder *dump) {
@@ -24,14 +25,30 @@ bool pc_folded_is_damaged(pc_bytes text) {
     return text.len && (memchr(text.data, 0, text.len) || memchr(text.data, '\r', text.len));
 }
 
-__attribute__((noinline)) static bool learn_text(pc_folded_stacks *s, pc_bytes text) {
+static uint32_t frame_of(pc_folded_stacks *s, pc_bytes text) {
+    if (!text.len)
+        return PC_FOLDED_NO_FRAME;
     pc_folded_frame parts = pc_folded_parse_frame(text);
-    if (s->is_austin && !parts.file.len)
-        parts = pc_folded_parse_austin_frame(text);
-    uint32_t frame = pc_folded_is_damaged(text)
-                         ? PC_FOLDED_DAMAGED
-                         : pc_builder_frame(s->dump, parts.file, parts.line, parts.name);
-    return frame != PC_NONE && PC_PUSH(s->known, (pc_folded_text){frame, PC_NONE});
+    if (s->has_colon_frames && !parts.file.len)
+        parts = pc_folded_parse_colon_frame(text);
+    return pc_builder_frame(s->dump, parts.file, parts.line, parts.name);
+}
+
+__attribute__((noinline)) static bool learn_text(pc_folded_stacks *s, pc_bytes text) {
+    pc_bytes name = pc_folded_trim_frame(text);
+    uint32_t frame = pc_folded_is_damaged(text) ? PC_FOLDED_DAMAGED : frame_of(s, name);
+    bool is_id = !s->dump->renamer->rules->keep_addresses &&
+                 (pc_name_is_only_id(name) || (s->is_austin && pc_folded_is_austin_id(name)));
+    return frame != PC_NONE && PC_PUSH(s->known, (pc_folded_text){frame, PC_NONE, is_id});
+}
+
+/* py-spy quotes a process's command line, which may hold separators. */
+static inline pc_bytes first_text(pc_bytes rest) {
+    size_t label = pc_bytes_starts(rest, "process") ? pc_process_label_length(rest) : 0;
+    const uint8_t *end = label ? pc_bytes_find(pc_bytes_slice(rest, label, rest.len), "\";") : NULL;
+    if (end)
+        return pc_bytes_slice(rest, 0, (size_t)(end + 1 - rest.data));
+    return label && pc_bytes_ends(rest, "\"") ? rest : pc_bytes_split(&rest, ';');
 }
 
 static inline uint32_t find_text(pc_folded_stacks *s, pc_bytes text) {
@@ -48,7 +65,7 @@ static inline uint32_t next_text(pc_folded_stacks *s, uint32_t caller, pc_bytes 
             memcmp(guess.data, rest.data, guess.len) == 0)
             return id;
     }
-    id = find_text(s, pc_bytes_split(&rest, ';'));
+    id = find_text(s, first_text(rest));
     if (caller != PC_NONE)
         s->known.items[caller].callee = id;
     return id;
@@ -62,8 +79,10 @@ static inline uint32_t find_node(pc_folded_stacks *s, uint32_t parent, uint32_t 
     pc_node node = {parent, text == PC_NONE ? PC_NONE : s->known.items[text].frame};
     uint32_t next = parent + 1;
     uint32_t fresh = (uint32_t)dictionary->nodes.len;
-    if (node.frame >= PC_FOLDED_DAMAGED)
-        return node.frame;
+    if (node.frame >= PC_FOLDED_NO_FRAME)
+        return node.frame == PC_FOLDED_NO_FRAME ? parent : node.frame;
+    if (parent == PC_ROOT && s->known.items[text].is_id)
+        return PC_ROOT;
     if (next < fresh && memcmp(&dictionary->nodes.items[next], &node, sizeof node) == 0)
         return next;
     if (parent < s->first_own)

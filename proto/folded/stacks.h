@@ -5,11 +5,14 @@
 
 /* In place of a node: text that no profiler wrote, such as the zeros that a crash leaves. */
 #define PC_FOLDED_DAMAGED (PC_NONE - 1)
+/* In place of a frame: nothing but blanks. */
+#define PC_FOLDED_NO_FRAME (PC_NONE - 2)
 
 /* What is known about the text of a frame. */
 typedef struct {
-    uint32_t frame;
+    uint32_t frame;  /* or PC_FOLDED_DAMAGED, or PC_FOLDED_NO_FRAME */
     uint32_t callee; /* the text that last followed it, or PC_NONE */
+    bool is_id;      /* of a thread or process, and so no frame at the start of a stack */
 } pc_folded_text;
 
 /* A frame of the previous stack. */
@@ -21,7 +24,8 @@ typedef struct {
 /* Serves one file, during which nothing else may add nodes to the dictionary. */
 typedef struct {
     pc_builder *dump;
-    bool is_austin; /* frames are "file:name:line" */
+    bool has_colon_frames; /* frames are "file:name:line" */
+    bool is_austin;        /* so "P412" and "T0:412" are ids */
 
     /* The rest is private. */
     pc_strings texts;

@@ -38,16 +38,33 @@ static size_t digits_before(pc_bytes text, size_t end) {
     return end;
 }
 
-pc_bytes pc_folded_take_number(pc_bytes *text) {
-    size_t start = digits_before(*text, text->len);
-    bool has_point = start && text->data[start - 1] == '.';
+/* Where the number that ends `text` starts; its length if there is none. */
+static size_t number_start(pc_bytes text) {
+    size_t end = text.len;
+    size_t start = digits_before(text, end);
+    if (start && start < end && !pc_folded_is_blank(text.data[start - 1])) {
+        size_t exponent = start - (text.data[start - 1] == '+' || text.data[start - 1] == '-');
+        if (exponent && (text.data[exponent - 1] == 'e' || text.data[exponent - 1] == 'E')) {
+            end = exponent - 1;
+            start = digits_before(text, end);
+        }
+    }
+    bool has_point = start && text.data[start - 1] == '.';
     if (has_point)
-        start = digits_before(*text, start - 1);
-    pc_bytes number = pc_bytes_slice(*text, start, text->len);
-    if (number.len == (size_t)has_point || !start || !pc_folded_is_blank(text->data[start - 1]))
-        return pc_bytes_slice(number, 0, 0);
+        start = digits_before(text, start - 1);
+    return end - start > (size_t)has_point ? start : text.len;
+}
+
+static pc_bytes take_field(pc_bytes *text, size_t start) {
+    pc_bytes field = pc_bytes_slice(*text, start, text->len);
+    if (!field.len || !start || !pc_folded_is_blank(text->data[start - 1]))
+        return pc_bytes_slice(field, 0, 0);
     *text = trim_end(pc_bytes_slice(*text, 0, start));
-    return number;
+    return field;
+}
+
+pc_bytes pc_folded_take_number(pc_bytes *text) {
+    return take_field(text, number_start(*text));
 }
 
 /* Ruby has frames such as "#<Class:Mesh>#load", and other tools read "#a;b 1" as a stack too. */
@@ -70,6 +87,32 @@ pc_folded_line pc_folded_parse_line(pc_bytes text) {
     if (whole.data[0] == '#' && (!count.len || pc_folded_is_comment(whole)))
         return (pc_folded_line){PC_FOLDED_COMMENT, whole, count};
     return (pc_folded_line){count.len ? PC_FOLDED_STACK : PC_FOLDED_BAD, trim_start(stack), count};
+}
+
+pc_folded_line pc_folded_parse_negative_line(pc_bytes text) {
+    size_t start = number_start(text);
+    bool is_negative = start && start < text.len && text.data[start - 1] == '-';
+    pc_bytes count = take_field(&text, is_negative ? start - 1 : text.len);
+    return (pc_folded_line){count.len ? PC_FOLDED_STACK : PC_FOLDED_BAD, text, count};
+}
+
+/* Rust's "[T; 4]" is split like any other text, but its blank is part of the name. */
+pc_bytes pc_folded_trim_frame(pc_bytes text) {
+    text = trim_end(text);
+    if (!text.len || !pc_folded_is_blank(text.data[0]))
+        return text;
+    const uint8_t *close = pc_bytes_find(text, "]");
+    bool is_in_brackets = close && !memchr(text.data, '[', (size_t)(close - text.data));
+    return is_in_brackets ? text : trim_start(text);
+}
+
+bool pc_folded_is_austin_id(pc_bytes text) {
+    if (text.len < 2 || (text.data[0] != 'P' && text.data[0] != 'T'))
+        return false;
+    for (size_t at = 1; at < text.len; at++)
+        if (!isxdigit(text.data[at]) && text.data[at] != ':')
+            return false;
+    return true;
 }
 
 /* Takes ":LINE" off the end of `text`, if the number is spelt as it would be written. */
@@ -113,7 +156,7 @@ pc_folded_frame pc_folded_parse_frame(pc_bytes text) {
     return (pc_folded_frame){.name = text, .file = pc_bytes_of("")};
 }
 
-pc_folded_frame pc_folded_parse_austin_frame(pc_bytes text) {
+pc_folded_frame pc_folded_parse_colon_frame(pc_bytes text) {
     pc_bytes rest = text;
     int64_t line = 0;
     size_t name = take_line_number(&rest, &line) ? rest.len : 0;

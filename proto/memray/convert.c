@@ -257,9 +257,8 @@ static bool add_facts(const pc_capture *capture, pc_error *err) {
         milliseconds(PC_MAX(header->end_ms - header->start_ms, capture->sampled_ms));
     return pc_builder_fact(dump, PC_NOTE_START, PC_LEAST, start, err) &&
            pc_builder_fact(dump, PC_NOTE_DURATION, PC_SUM, duration, err) &&
-           pc_builder_note(dump, PC_ROOT, PC_NOTE_PROGRAM,
-                           pc_dictionary_text(dump->dictionary, header->command), 0, PC_LEAST,
-                           start, err) &&
+           pc_builder_program(dump, pc_dictionary_text(dump->dictionary, header->command), true,
+                              start, err) &&
            add_count(dump, PC_ROOT, PC_NOTE_DEFAULT_METRIC, PC_METRIC_PEAK_BYTES, 0, 1, err) &&
            (!header->hides_objects ||
             pc_builder_fact(dump, PC_NOTE_UNTRACED_PYMALLOC, PC_SUM, PC_ONE, err));

@@ -13,18 +13,17 @@ static bool add_time_fact(pc_builder *dump, const char *name, pc_rule rule, pc_v
 }
 
 static bool add_period(const pc_pprof_message *m, pc_builder *dump, pc_error *err) {
-    static const char *const time_units[] = {"nanoseconds", "microseconds", "milliseconds",
-                                             "seconds"};
     pc_bytes name;
     pc_bytes unit;
     if (!pc_pprof_text(m, m->period_type.name, &name, err) ||
         !pc_pprof_text(m, m->period_type.unit, &unit, err))
         return false;
-    pc_value nanoseconds = m->period;
-    for (size_t i = 0; i < PC_COUNT(time_units); i++, nanoseconds *= 1000)
-        if (pc_bytes_is(unit, time_units[i]) &&
-            !add_time_fact(dump, PC_NOTE_PERIOD, PC_GREATEST, nanoseconds, err))
-            return false;
+    int64_t scale;
+    pc_value period;
+    bool is_time = pc_bytes_is(pc_base_unit(unit, &scale), "seconds");
+    if (is_time && m->period > 0 && pc_value_from_integer(m->period, scale, &period) &&
+        !pc_builder_fact(dump, PC_NOTE_PERIOD, PC_GREATEST, period, err))
+        return false;
     if (!name.len && !unit.len)
         return true;
     pc_buffer text = {0};

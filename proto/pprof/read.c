@@ -60,6 +60,34 @@ static bool fail_missing(const char *what, uint64_t id, pc_error *err) {
 
 /* Metrics */
 
+/* Files with different periods can only be added in the period's own type. So a file that only
+ * counts samples gets that type too, as Go's CPU profiles have it. */
+static bool add_weighted_type(pc_pprof_message *m, pc_error *err) {
+    if (m->types.len != 1 || m->period <= 0)
+        return true;
+    pc_bytes name;
+    pc_bytes unit;
+    pc_bytes period_name;
+    if (!pc_pprof_text(m, m->types.items[0].name, &name, err) ||
+        !pc_pprof_text(m, m->types.items[0].unit, &unit, err) ||
+        !pc_pprof_text(m, m->period_type.name, &period_name, err))
+        return false;
+    if (!(pc_bytes_is(name, "samples") || pc_bytes_is(name, "sample")) ||
+        !pc_bytes_is(pc_base_unit(unit, &(int64_t){0}), "count") || !period_name.len ||
+        pc_bytes_starts(period_name, "sample"))
+        return true;
+    if (!PC_PUSH(m->types, m->period_type) || !PC_EXTEND(m->values, 2 * m->samples.len))
+        return pc_fail_nomem(err);
+    m->default_type = m->period_type.name;
+    for (size_t sample = m->samples.len; sample--;) {
+        pc_value count = m->values.items[sample];
+        m->values.items[2 * sample] = count;
+        if (!pc_value_from_integer(count, m->period, &m->values.items[2 * sample + 1]))
+            return pc_fail_too_large(err);
+    }
+    return true;
+}
+
 static bool declare_column(reader *r, size_t type, pc_error *err) {
     pc_bytes name;
     pc_bytes unit;
@@ -376,15 +404,27 @@ static bool read_signature(pc_stream *in, pc_builder *dump, pc_error *err) {
     return true;
 }
 
+static bool read_file(reader *r, pc_stream *in, const pc_read_options *options, pc_error *err) {
+    if (!read_signature(in, r->dump, err) ||
+        !pc_pprof_message_read(&r->message, in, options->labels.len > 0, err))
+        return false;
+    /* The period of a merge is only the largest of its inputs'. */
+    if (!r->dump->merged_from.len && !add_weighted_type(&r->message, err))
+        return false;
+    if (!prepare(r, options, err) || !declare_columns(r, err) ||
+        !pc_pprof_add_facts(&r->message, r->dump, err))
+        return false;
+    if (!find_steps(r, err) || !check_inlining(r, err) || !place_steps(r, err))
+        return false;
+    if (!add_columns(r, err))
+        return false;
+    add_remark(r);
+    return true;
+}
+
 bool pc_pprof_read(pc_stream *in, const pc_read_options *options, pc_builder *dump, pc_error *err) {
     reader r = {.dump = dump};
-    bool ok = read_signature(in, dump, err) &&
-              pc_pprof_message_read(&r.message, in, options->labels.len > 0, err) &&
-              prepare(&r, options, err) && declare_columns(&r, err) &&
-              pc_pprof_add_facts(&r.message, dump, err) && find_steps(&r, err) &&
-              check_inlining(&r, err) && place_steps(&r, err) && add_columns(&r, err);
-    if (ok)
-        add_remark(&r);
+    bool ok = read_file(&r, in, options, err);
     free_reader(&r);
     return ok;
 }

@@ -6,7 +6,7 @@ typedef struct {
     pc_json *json;
     pc_builder *dump;
     pc_records records;
-    bool has_records;
+    bool has_records, program_is_command;
     pc_value start;
     uint32_t start_node;
     uint32_t program, metric_name, metric_unit; /* strings */
@@ -72,8 +72,10 @@ static bool read_member(session *s, pc_bytes key) {
             return read_time(s, time);
     if (pc_bytes_is(key, "start_call_stack"))
         return pc_records_read_stack(&s->records, &s->start_node);
-    if (pc_bytes_is(key, "target_description") || pc_bytes_is(key, "program")) /* up to 4.6 */
+    if (pc_bytes_is(key, "target_description") || pc_bytes_is(key, "program")) {
+        s->program_is_command = pc_bytes_is(key, "program"); /* up to 4.6 */
         return read_text(s, "the description", &s->program);
+    }
     if (pc_bytes_is(key, "sys_path"))
         return read_paths(s, PC_NOTE_SEARCH_PATH, true);
     if (pc_bytes_is(key, "sys_prefixes"))
@@ -90,15 +92,15 @@ static bool read_member(session *s, pc_bytes key) {
 
 static bool finish(session *s, pc_error *err) {
     pc_builder *dump = s->dump;
-    return pc_records_finish(&s->records, &s->start_node, err) &&
-           (s->start_node == PC_ROOT ||
-            pc_builder_note(dump, s->start_node, PC_NOTE_START_FRAME, pc_bytes_of(""), 0, PC_LEAST,
-                            s->start, err)) &&
-           (s->program == PC_EMPTY ||
-            pc_builder_note(dump, PC_ROOT, PC_NOTE_PROGRAM,
-                            pc_dictionary_text(dump->dictionary, s->program), 0, PC_LEAST, s->start,
-                            err)) &&
-           (pc_values_add(&dump->values, dump->dictionary, &s->facts, NULL) || pc_fail_nomem(err));
+    if (!pc_records_finish(&s->records, &s->start_node, err))
+        return false;
+    if (s->start_node != PC_ROOT && !pc_builder_note(dump, s->start_node, PC_NOTE_START_FRAME,
+                                                     pc_bytes_of(""), 0, PC_LEAST, s->start, err))
+        return false;
+    pc_bytes program = pc_dictionary_text(dump->dictionary, s->program);
+    if (program.len && !pc_builder_program(dump, program, s->program_is_command, s->start, err))
+        return false;
+    return pc_values_add(&dump->values, dump->dictionary, &s->facts, NULL) || pc_fail_nomem(err);
 }
 
 static bool read_session(pc_json *json, const void *options, pc_builder *dump) {

@@ -88,22 +88,14 @@ static bool split_our_name(pc_bytes text, pc_metric_label *metric) {
     return true;
 }
 
-/* The unit that `unit` is stored in, as a string; PC_NONE if memory ran out. */
-static uint32_t base_unit(pc_dictionary *dictionary, pc_bytes unit) {
-    pc_builder scratch = {.dictionary = dictionary};
-    int64_t scale;
-    uint32_t metric = pc_builder_metric(&scratch, unit, unit, &scale);
-    pc_builder_free(&scratch);
-    return metric == PC_NONE ? PC_NONE : dictionary->metrics.items[metric].unit;
-}
-
 static pc_metric_label label_of(const reader *r, const pc_track *track) {
     pc_dictionary *dictionary = r->dump->dictionary;
     pc_metric_label metric = {.unit = pc_dictionary_text(dictionary, track->unit)};
     if (r->is_ours && split_our_name(pc_dictionary_text(dictionary, track->name), &metric))
         return metric;
-    uint32_t base = base_unit(dictionary, metric.unit);
-    metric.name = base == PC_NONE ? metric.unit : pc_dictionary_text(dictionary, base);
+    int64_t unused;
+    pc_bytes base = pc_base_unit(metric.unit, &unused);
+    metric.name = base;
     bool is_count = pc_bytes_is(metric.name, "count");
     if (is_count || pc_bytes_is(metric.name, "seconds"))
         metric.name = pc_bytes_of(is_count ? "samples" : "time");
@@ -111,7 +103,7 @@ static pc_metric_label label_of(const reader *r, const pc_track *track) {
         return metric;
     /* The option may be meant for other inputs, so it never overrules a unit that is stated. */
     pc_metric_label asked = pc_metric_label_of(pc_bytes_of(r->options->input_metric));
-    if (!is_count && base == base_unit(dictionary, asked.unit))
+    if (!is_count && pc_bytes_equal(base, pc_base_unit(asked.unit, &unused)))
         metric.name = asked.name;
     return is_count ? asked : metric;
 }
@@ -125,22 +117,25 @@ static bool scale_weight(pc_value weight, int64_t scale, pc_value *value, pc_err
 
 /* Stacks */
 
-/* py-spy writes `Thread 24802 "halo-0"`, with an id that differs between processes. */
-static pc_bytes thread_name(pc_bytes name) {
+/* py-spy writes `Thread 24802 "halo-0"`, with an id that differs between processes. pyinstrument
+ * names its one track by the command line. */
+static uint32_t thread_name(pc_builder *dump, pc_bytes name) {
     const uint8_t *quote = pc_bytes_find(name, " \"");
-    if (quote && pc_bytes_ends(name, "\"") && quote + 2 < name.data + name.len &&
-        (pc_bytes_starts(name, "Thread ") || pc_bytes_starts(name, "Process ")))
-        name = pc_bytes_slice(name, (size_t)(quote + 2 - name.data), name.len - 1);
-    return name.len ? name : pc_bytes_of("thread");
+    if (!quote || !pc_bytes_ends(name, "\"") || quote + 2 == name.data + name.len ||
+        !(pc_bytes_starts(name, "Thread ") || pc_bytes_starts(name, "Process ")))
+        return pc_path_rewriter_description(dump->renamer, dump->dictionary,
+                                            name.len ? name : pc_bytes_of("thread"));
+    name = pc_bytes_slice(name, (size_t)(quote + 2 - name.data), name.len - 1);
+    return pc_dictionary_string(dump->dictionary, name.len ? name : pc_bytes_of("thread"));
 }
 
 static bool find_nodes(reader *r, const pc_track *track) {
     pc_dictionary *dictionary = r->dump->dictionary;
     r->nodes[track->root] = PC_ROOT;
     if (r->options->split_threads && !r->is_ours) {
-        pc_bytes name = thread_name(pc_dictionary_text(dictionary, track->name));
+        uint32_t name = thread_name(r->dump, pc_dictionary_text(dictionary, track->name));
         r->nodes[track->root] = pc_dictionary_node(
-            dictionary, PC_ROOT, pc_builder_frame(r->dump, pc_bytes_of(""), 0, name));
+            dictionary, PC_ROOT, pc_builder_frame_of_ids(r->dump, PC_EMPTY, 0, name));
     }
     bool ok = r->nodes[track->root] != PC_NONE;
     for (uint32_t path = track->root + 1; ok && path < track->end; path++) {

@@ -59,7 +59,7 @@ def test_corpus_ranks(corpus):
 @pytest.mark.parametrize(
     ("name", "total", "status"),
     [
-        ("austin-comments", "291", 0),
+        ("austin-comments", "291000", 0),
         ("bad-lines", "607", 3),
         ("crlf", "14", 0),
         ("differential", "513", 0),
@@ -79,7 +79,14 @@ def test_corpus_totals(corpus, name, total, status):
 )
 def test_corpus_stacks_keep_their_text(corpus, name):
     path = corpus / "folded" / f"{name}.folded"
-    assert parse(fold(path).stdout) == parse(path.read_text().replace(";  ", " "))
+    ours = fold(path, "--keep-addresses").stdout
+    assert parse(ours) == parse(path.read_text().replace(";  ", " "))
+
+
+def test_corpus_python_3_15(corpus):
+    folder = corpus / "tachyon" / "collapsed"
+    ours = fold(folder / "rank%d.txt", "--frames", "name").stdout
+    assert parse(ours) == parse((folder / "expected.folded").read_text())
 
 
 @pytest.mark.parametrize("flags", [["--threads"], ["--nolineno"]])
@@ -88,7 +95,8 @@ def test_fresh_from_py_spy(tmp_path, flags):
     record = [support.tool("py-spy"), "record", "--idle", "-f", "raw", "-o", "spy", *flags]
     # Its status is a failure whenever the program ends first.
     support.execute([*record, "--", sys.executable, "spin.py"], cwd=tmp_path, status=None)
-    assert parse(fold(tmp_path / "spy").stdout) == parse((tmp_path / "spy").read_text())
+    ours = fold(tmp_path / "spy", "--keep-addresses").stdout
+    assert parse(ours) == parse((tmp_path / "spy").read_text())
     assert "<module>;spin " in fold(tmp_path / "spy", "--frames", "name").stdout
 
 
@@ -111,6 +119,9 @@ def test_fresh_from_py_spy(tmp_path, flags):
         re.sub(r" (\d)", r"; \1", PLAIN),
         "# interval: 100\n#rate 5\n#\n" + PLAIN + "  # a;b 7\n",
         PLAIN + "main;idle 0\n",
+        PLAIN.replace(";", " ;") + "main; ; solve 0\n",
+        re.sub(r" (\d)", r" 0.\1e+01", PLAIN),
+        re.sub(r" (\d)", r" \g<1>0E-1", PLAIN),
     ],
 )
 def test_spellings(text):
@@ -126,6 +137,18 @@ def test_spellings(text):
         ("#<Class:Mesh>#load;a 2\n", "#<Class:Mesh>#load;a 2\n"),
         ("main 5\nwork 2\n", "main 5\nwork 2\n"),
         (" 5\n", " 5\n"),
+        ("a;b 1.5e+06\na;type e5 1\n", "a;b 1500000\na;type e5 1\n"),
+        ("all-threads; m::my span:a.rs:1 7\n", "all-threads;m::my span:a.rs:1 7\n"),
+        ("main; a 1\nmain; b 2\n", "main;a 1\nmain;b 2\n"),
+        ("main; a; b 2\n", "main;a;b 2\n"),
+        (
+            "tid:7;<native>;a b.py:C.f:3 2\ntid:8;<native> 1\n",
+            "<native> 1\n<native>;C.f (a b.py:3) 2\n",
+        ),
+        ("P1;T2;work 2\nmain;P256;a:b:1 1\n", "P1;T2;work 2\nmain;P256;a:b:1 1\n"),
+        ('# TYPE x gauge\nmain;f{a="b"} 2\n', 'main;f{a="b"} 2\n'),
+        ("main 1\nmain 1\nmain 1\n", "main 3\n"),
+        ("MOJO;gmon 1\n", "MOJO;gmon 1\n"),
     ],
 )
 def test_values_and_odd_stacks(text, expected):
@@ -154,7 +177,7 @@ def test_a_file_that_is_taken_for_differential_says_so():
 
 @pytest.mark.parametrize(
     "bad",
-    ["main;cut", "main -4", "main 1e3", "main nan", "main 1" + "0" * 40, "\0\0a;b 4", "a 1\rb 2"],
+    ["main;cut", "main -4", "main 1e", "main nan", "main 1" + "0" * 40, "\0\0a;b 4", "a 1\rb 2"],
 )
 def test_bad_lines_are_counted(bad):
     done = refold(f"\n{PLAIN}{bad}\n{bad}\n", status=3)
@@ -188,6 +211,28 @@ def test_cut_compression_keeps_whole_lines():
 )
 def test_other_files_are_not_profiles(content):
     assert "not a profile" in refold(content, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"MOJ\3\1austin\0003.7.0\0", "mojo2austin"),
+        (b"\x80\5\x95~\0\0\0\0\0\0\0\x8c\x0dline_profiler\x94\x8c\tLineStats", ".lprof"),
+        (b"gmon\1" + bytes(15), "gprof"),
+        (b"PERFILE2h" + bytes(7), "stackcollapse-perf.pl"),
+        (b"HCAT\1\0\0\0\3\x0f", "replay --collapsed"),
+        (b'{"meta": {"version": 27}, "libs": [], "threads": []}', "Firefox"),
+        (b'{"nodes": [{"id": 1, "callFrame": {}}], "samples": []}', "V8"),
+        (b"# TYPE load gauge\nload 0.5\nuptime 1.5e+06\n", "Prometheus"),
+        (b'requests{type="a;b"} 7\nrequests{type="c"} 1\n', "Prometheus"),
+        (b"          python    4711 \n              sh    4712 \n", "perf script"),
+        (b"python 4711\npython 4712\n" * 3, "perf script"),
+        (b"heat 15227 \n\t    7f85ce6bc0c0 solve\n\t    7f85ce6bc0c8 main\n\n", "perf script"),
+    ],
+    ids=range(12),
+)
+def test_a_refusal_names_the_format(content, words):
+    assert words in refold(content, status=1).stderr
 
 
 def test_control_bytes_in_a_name_do_not_hide_the_format():
@@ -239,10 +284,32 @@ def test_frames_that_print_alike_share_a_line():
 
 def test_austin():
     text = "# austin: 3.7.0\n# mode: wall\n\nP1;T0:1;C:\\a.py:main:3;b.so:Mesh::load:0 105\n"
-    done = refold(text)
-    assert done.stdout == "P1;T0:1;main (C:\\a.py:3);Mesh::load (b.so) 105\n"
-    assert "--input-metric time:us" in done.stderr
+    frames = "main (C:\\a.py:3);Mesh::load (b.so)"
+    assert refold(text, "--metric", "time").stdout == f"{frames} 105000\n"
+    assert refold(text, "--keep-addresses").stdout == f"P1;T0:1;{frames} 105000\n"
+    assert refold(text.splitlines()[-1]).stdout == f"{frames} 105\n"
     assert "--full" in refold("# austin: 3.7.0\n# mode: full\nP1;T1 5,0,0\n", status=1).stderr
+
+
+def test_austin_memory_is_signed_bytes(pc):
+    text = b"# austin: 3.7.0\n# mode: memory\n\nP1;T0:1;a.py:f:3 4096\nP1;T0:1;a.py:g:5 -1024\n"
+    assert pc("total", "-", "--metric", "memory:bytes", stdin=text).stdout == "3072\n"
+
+
+def test_a_process_frame_keeps_only_the_program(pc, tmp_path):
+    text = 'process 12:"python app.py --password=x;y";process 13:"sh -c z";f 1\n'
+    assert refold(text).stdout == 'process:"app.py";process:"sh";f 1\n'
+    pc("-", "--keep-arguments", "-o", "all.pcprof", stdin=text.encode())
+    assert "--password=x" in fold(tmp_path / "all.pcprof", "--keep-arguments").stdout
+    assert fold(tmp_path / "all.pcprof").stdout == refold(text).stdout
+
+
+def test_a_list_from_find_has_exact_names(pc, tmp_path):
+    names = ["#a", "b ", "c[1]", "d%d", '"e"', "f\ng", "h", "i"]
+    for name in names:
+        (tmp_path / name).write_text("a;b 1\n")
+    for text in ("\0".join(names) + "\0", "\0".join(names), "\0".join(names[:-2]) + "\0h\ni\n"):
+        assert pc("total", "@-", stdin=text.encode()).stdout == "8\n"
 
 
 @pytest.mark.parametrize(

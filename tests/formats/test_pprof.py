@@ -274,6 +274,31 @@ def test_negative_values_are_kept_or_reported(pc, tmp_path):
     assert "left out 1 stack" in fold(tmp_path / "out.pb.gz").stderr
 
 
+@pytest.mark.parametrize("report", [["top"], ["tree"], ["stacks"], ["callees", "main"], ["flame"]])
+def test_shares_are_of_the_total_without_signs(pc, report):
+    message = Message("space/bytes").sample("main f", 1000).sample("main g", -990)
+    shares = re.findall(r"[ (](-?[\d.]+)%", pc(*report, "-", stdin=bytes(message)).stdout)
+    assert {"50.3", "50.25"} & set(shares) and all(0 <= float(share) <= 100 for share in shares)
+
+
+@pytest.mark.parametrize("unit", ["us", "\u00b5s", "\u03bcs", "Microseconds"])
+def test_spellings_of_a_unit_of_time(pc, unit):
+    message = Message(f"cpu/{unit}").sample("main", 1_500_000)
+    assert pc("total", "-", "--metric", "cpu:seconds", stdin=bytes(message)).stdout == "1.5\n"
+
+
+def test_samples_alone_are_weighted_by_their_period(pc, tmp_path):
+    for rank, period in enumerate([10, 1]):
+        message = Message("samples/count").sample("main", 100)
+        kind = field(1, message.text("cpu")) + field(2, message.text("milliseconds"))
+        message.fields += [field(11, kind), field(12, period)]
+        (tmp_path / f"in.{rank}").write_bytes(bytes(message))
+    pc("in.%d", "-o", "out.pb.gz")
+    for name in ("in.%d", "out.pb.gz"):
+        assert pc("total", name).stdout == "1.1\n"
+        assert pc("total", name, "--metric", "samples").stdout == "200\n"
+
+
 def test_an_earlier_merge_among_the_dumps_is_not_counted_again(pc, tmp_path):
     for rank in range(3):
         (tmp_path / f"cpu.{rank}.pprof").write_bytes(bytes(simple()))

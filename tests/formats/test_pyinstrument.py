@@ -134,7 +134,7 @@ def test_corpus_ranks_become_one_tree(pc, corpus, tmp_path):
 @pytest.mark.parametrize("name", ["rank3", "cli"])
 def test_corpus_session_is_shown_as_before(pc, corpus, tmp_path, name):
     folder = corpus / "pyinstrument"
-    pc(folder / f"{name}.pyisession", "out.pyisession")
+    pc("--keep-arguments", folder / f"{name}.pyisession", "out.pyisession")
 
     def rounded(text):
         text = re.sub(r'"group_id": "[^"]*"', '"group_id": null', text)  # random in each run
@@ -358,3 +358,21 @@ def test_a_counters_exact_paths_are_not_called_estimated(pc):
     for metric, is_estimated in ("items", False), ("time", True):
         pc("-", "--metric", metric, "-o", "out.pyisession", stdin=dump)
         assert ("estimated" in pc("tree", "out.pyisession").stdout) == is_estimated
+
+
+@pytest.mark.parametrize("output", ["out.pcprof", "out.pyisession", "out.speedscope.json"])
+def test_arguments_are_kept_only_on_request(pc, tmp_path, output):
+    command = "Program: app.py --password=x"
+    (tmp_path / "in").write_text(
+        json.dumps(session([[[frame("f")], 1]], target_description=command))
+    )
+
+    def written(*args):
+        pc(*args, "-o", output, "--force")
+        data = (tmp_path / output).read_bytes()
+        return gzip.decompress(data) if output.endswith("pcprof") else data
+
+    assert b"--password=x" in written("in", "--keep-arguments")
+    pc("in", "--keep-arguments", "-o", "whole.pcprof")
+    for source in ("in", "whole.pcprof"):
+        assert b"app.py" in written(source) and b"password" not in written(source)

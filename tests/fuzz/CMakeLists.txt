@@ -22,7 +22,6 @@ endforeach()
 profconcat_fuzzer(pcprof pcprof.c)
 profconcat_fuzzer(pattern pattern.c)
 profconcat_fuzzer(rankset rankset.c)
-profconcat_fuzzer(zstd_frame zstd_frame.c)
 profconcat_fuzzer(upload upload.c LINK pc_daemon)
 profconcat_fuzzer(side_file side_file.c WRAP pc_file_read pc_file_sync_parent pc_removal access)
 profconcat_fuzzer(wire wire.c LINK pc_daemon

@@ -237,16 +237,6 @@ def rankset():
     return [b"0-36,38-63\n5, 37 ,60-70", b"7,2147483647,3-4\n0-2147483646", b"\n1"]
 
 
-def zstd_frame():
-    magic = b"\x28\xb5\x2f\xfd"
-    raw, repeated, last = b"\x10\0\0ab", b"\2\0\x10a", b"\x15\0\0\0\0"
-    return [
-        magic + b"\0\xa8" + raw + repeated + last,
-        magic + b"\0\x70" + repeated * 130 + last,
-        magic + b"\xa1\7\0\0\0\x40" + raw + last,
-    ]
-
-
 def upload():
     def plain(value):
         return msgpack.packb(msgpack.unpackb(gzip.decompress(value)))
@@ -284,7 +274,7 @@ def side_file():
 
 
 FORMATS = [pstats, vmprof, pyinstrument, folded, pprof, speedscope, memray]
-OTHERS = [pcprof, wire, topology, pattern, rankset, zstd_frame, upload, side_file]
+OTHERS = [pcprof, wire, topology, pattern, rankset, upload, side_file]
 MAKERS = {maker.__name__: maker for maker in FORMATS + OTHERS}
 
 

@@ -73,8 +73,7 @@ static void read_connection(void) {
 static void read_list(void) {
     pc_texts inputs = {0};
     pc_arena arena = {0};
-    pc_response_files_expand(&(pc_texts){(const char *[]){"@list"}, 1}, &inputs, &arena,
-                             &fuzz_error);
+    pc_response_file_parse(content, &inputs, &arena, &fuzz_error);
     for (size_t i = 0; i < inputs.len; i++)
         REQUIRE(*inputs.items[i]);
     free(inputs.items);

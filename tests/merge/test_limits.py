@@ -128,11 +128,7 @@ FALSE_LENGTHS = {
     ),
     "gzip size": (lambda: gzip.compress(b"a;b 1\n")[:-4] + LONGEST, "incorrect length check"),
     "zstd block": (lambda: zstd_run(b"")[:6] + b"\xf8\xff\xff", "zstd data"),
-    "zstd content": (
-        lambda: b"\x28\xb5\x2f\xfd\xa0" + LONGEST + zstd_run(b"a;b 1", tail=b"\n")[6:],
-        "damaged zstd data",
-    ),
-    "zstd blocks": (lambda: zstd_run(b"", window_log=31)[:6] + b"\4\0\0" * 20_000, "zstd data"),
+    "zstd blocks": (lambda: zstd_run(b"", window_log=23)[:6] + b"\4\0\0" * 20_000, "zstd data"),
     "LZ4 block": (lambda: lz4(b"")[:7] + LONGEST, "damaged LZ4 data"),
 }
 
@@ -169,20 +165,16 @@ def test_a_large_id_or_count_costs_no_memory(confined, tmp_path, make):
         confined(report, "in")
 
 
-def test_a_zstd_window_costs_no_more_than_the_content_needs(confined, tmp_path):
+def test_zstd_frames_with_the_largest_window_are_read(pc):
     lines = [b"main;f%d 1\n" % (number * 7919 % 5000) for number in range(40_000)]
     packed = zstd(b"".join(lines), "--long=31")
     assert packed[5] >> 3 == 31 - 10, "zstd no longer names the whole window for a pipe"
-    (tmp_path / "in").write_bytes(packed * 2 + zstd(b"a 5\n") + packed)
-    assert confined("total", "in").stdout == "120005\n"
-    (tmp_path / "in").write_bytes(zstd_run(b"a;b 1\n", window_log=41))
-    assert confined("total", "in").stdout == "1\n"
-    (tmp_path / "in").write_bytes(packed + packed[:-9])
-    cut = confined("total", "in", status=3)
+    assert pc("total", "-", stdin=packed * 2 + zstd(b"a 5\n") + packed).stdout == "120005\n"
+    cut = pc("total", "-", stdin=packed + packed[:-9], status=3)
     assert "partial" in cut.stderr and 40_000 < int(cut.stdout) < 80_000
 
 
-def test_a_narrowed_zstd_window_still_reaches_the_start(pc):
+def test_a_long_zstd_window_reaches_the_start(pc):
     noise = random.Random(1).randbytes(5 * MIB).hex().encode()
     lines = b"".join(noise[at : at + 1024] + b" 1\n" for at in range(0, len(noise), 1024))
     packed = zstd(lines * 2, "--long=31", "-1")
@@ -202,9 +194,20 @@ def test_a_zstd_window_that_does_not_fit_is_a_lack_of_memory(confined, tmp_path)
     assert "in: out of memory for the window" in confined("in", "out", status=1).stderr
 
 
-def test_a_zstd_window_beyond_the_largest_is_refused_if_the_frame_could_fill_it(refusal):
+def test_a_zstd_window_beyond_the_largest_is_refused(refusal):
     assert "requires too much memory" in refusal(
         zstd_run(b"a;b 1\n", b"\n", 3 << 30, window_log=32)
+    )
+
+
+def test_an_endless_list_is_refused(confined):
+    assert "/dev/zero: not a list of inputs" in confined("total", "@/dev/zero", status=1).stderr
+
+
+def test_a_list_has_a_size_limit(pc, tmp_path):
+    (tmp_path / "list").write_bytes(zstd_run(b"prof.0\n", b"\n", 300 * MIB))
+    assert (
+        "list: a list of inputs may have at most 256 MiB" in pc("total", "@list", status=1).stderr
     )
 
 

@@ -12,7 +12,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # The project's own encoder, compiled again for a shared library. The linker drops what is unused.
 set(encoder base/sparse_array base/rankset base/sort merge/canonicalize merge/builder merge/profile merge/lookup
-            merge/rank_record merge/rankset_pool merge/remap merge/transform/rewrite_paths merge/time_series merge/dictionary merge/rank_stats
+            merge/rank_record merge/rankset_pool merge/remap merge/transform/rewrite_paths
+            merge/transform/command_line merge/transform/process_names merge/time_series merge/dictionary merge/rank_stats
             merge/measurements proto/io/compress/gzip proto/io/compress/libdeflate_stub proto/pcprof/decode
             proto/pcprof/encode proto/pcprof/pcprof proto/io/msgpack)
 list(TRANSFORM encoder REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1.c")

@@ -38,7 +38,8 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 
 # The model, which sorts and sums a dump for the writer of pstats.
 set(model base/sparse_array base/rankset base/sort base/malloc_tuning merge/canonicalize analysis/functions/call_graph merge/profile
-          merge/lookup merge/rank_record merge/rankset_pool merge/remap merge/transform/rewrite_paths merge/time_series merge/dictionary
+          merge/lookup merge/rank_record merge/rankset_pool merge/remap merge/transform/rewrite_paths
+          merge/transform/command_line merge/transform/process_names merge/time_series merge/dictionary
           merge/rank_stats merge/tree_index merge/measurements proto/pstats/write)
 list(TRANSFORM model REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1.c")
 add_library(pc_trace_common STATIC ${model} trace/snapshot_lock.c trace/thread_stats.c

@@ -67,6 +67,15 @@ const char *pc_json_describe_foreign(pc_bytes head, pc_error *fault) {
                 : pc_json_sniff(head, "traceEvents", fault))
         return "a Chrome trace, which profconcat does not read; speedscope can open it and export "
                "a file that profconcat reads";
+    if (pc_json_sniff(head, "meta libs", fault) &&
+        (pc_bytes_find(head, "\"threads\"") || pc_bytes_find(head, "\"stackwalk\"") ||
+         pc_bytes_find(head, "\"preprocessedProfileVersion\"")))
+        return "a Firefox profile; open it at profiler.firefox.com, or in speedscope, which can "
+               "export a file that profconcat reads";
+    if (pc_json_sniff(head, "nodes head profile", fault) &&
+        (pc_bytes_find(head, "\"callFrame\"") || pc_bytes_find(head, "\"functionName\"")))
+        return "a V8 profile, from Node.js or Chrome; speedscope can open it and export a file "
+               "that profconcat reads";
     if (pc_json_sniff(head, "root_frame frame_tree", fault))
         return "a tree that pyinstrument rendered, not a session; save one with "
                "`pyinstrument -r pyisession` or Session.save()";
