@@ -63,17 +63,26 @@ static bool export_path(const char *variable, const char *path, bool is_pattern,
     return ok;
 }
 
+static bool export_origin(pc_error *err) {
+    pc_identity identity = pc_identity_for_output(pc_setting(PC_SETTING_OUTPUT));
+    pc_buffer line = {0};
+    pc_origin_format(&identity.origin, &line);
+    const char *text = pc_buffer_text(&line);
+    bool ok = pc_buffer_finish(&line, err) && export(PC_SETTING_ORIGIN, text, err);
+    pc_buffer_free(&line);
+    return ok;
+}
+
 static bool prepare(const settings *chosen, pc_error *err) {
     char pid[16];
     snprintf(pid, sizeof pid, "%d", (int)getpid());
-    pc_origin origin = pc_identity_detect();
     pc_path sampler;
     return pc_part_find(PC_SAMPLER_NAME, &sampler, err) && pc_preload(sampler.text, err) &&
            export_path(PC_SETTING_OUTPUT, chosen->output ? chosen->output : "prof.%d", true, err) &&
            export_path(PC_SETTING_PUSH, chosen->push, false, err) &&
            export(PC_SETTING_EVERY, chosen->every, err) &&
            export(PC_SETTING_RATE, chosen->rate, err) && export(PC_SETTING_PID, pid, err) &&
-           export("PROFCONCAT_JOB", origin.job, err);
+           export_origin(err);
 }
 
 static int start(const settings *chosen, char **program, bool speaks) {

@@ -1,7 +1,9 @@
 #include "base/env/job_identity.h"
 
-#include "base/atomic_file.h"
 #include "base/clock.h"
+#include "base/env/boot_id.h"
+#include "base/env/job_parent.h"
+#include "base/env/process.h"
 #include "base/env/sampler_env.h"
 #include "base/intern.h"
 #include "base/rankset.h"
@@ -12,66 +14,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { ANCESTORS_MAX = 8, LAUNCH_SIZE = 32, SCHEDULER_ID_MAX = PC_JOB_ID_SIZE - LAUNCH_SIZE - 1 };
-
-static bool read_process_file(long pid, const char *name, pc_buffer *content) {
-    char path[64];
-    pc_error ignored;
-    snprintf(path, sizeof path, "/proc/%ld/%s", pid, name);
-    content->len = 0;
-    return pc_file_read(path, content, &ignored);
-}
-
-static long parent_of(long pid, pc_buffer *scratch) {
-    static const char key[] = "\nPPid:";
-    const char *found =
-        read_process_file(pid, "status", scratch) ? strstr(pc_buffer_text(scratch), key) : NULL;
-    return found ? strtol(found + strlen(key), NULL, 10) : 0;
-}
-
-/* Whether the process is a fork of `parent`, or one that Python's multiprocessing has spawned. */
-static bool is_worker(long pid, long parent) {
-    static const char spawned[] = "\0-c\0from multiprocessing.";
-    pc_buffer own = {0};
-    pc_buffer parents = {0};
-    bool is_read = read_process_file(pid, "cmdline", &own) && own.len &&
-                   read_process_file(parent, "cmdline", &parents);
-    bool is = is_read && (pc_bytes_equal(pc_buffer_bytes(&own), pc_buffer_bytes(&parents)) ||
-                          memmem(own.data, own.len, spawned, sizeof spawned - 1));
-    pc_buffer_free(&own);
-    pc_buffer_free(&parents);
-    return is;
-}
-
-/* The process of which this one is a worker, at any remove; or else this one. */
-static long find_founder(void) {
-    pc_buffer scratch = {0};
-    long founder = getpid();
-    for (long parent = getppid(); is_worker(founder, parent); parent = parent_of(parent, &scratch))
-        founder = parent;
-    pc_buffer_free(&scratch);
-    return founder;
-}
-
-/* In clock ticks since the boot; 0 if it is not known. */
-static uint64_t start_of(long pid) {
-    enum { FIELDS_FROM_NAME_TO_START = 20 };
-    pc_buffer status = {0};
-    const char *at =
-        read_process_file(pid, "stat", &status) ? strrchr(pc_buffer_text(&status), ')') : NULL;
-    for (int i = 0; at && i < FIELDS_FROM_NAME_TO_START; i++)
-        at = strchr(at + 1, ' ');
-    uint64_t start = at ? strtoull(at, NULL, 10) : 0;
-    pc_buffer_free(&status);
-    return start;
-}
-
-/* Process ids are used again, so this takes in when the process began. */
-static uint64_t hash_process(long pid, const pc_origin *origin) {
-    uint64_t start = start_of(pid);
-    start = start ? start : (uint64_t)origin->start_ms;
-    return pc_hash_bytes(pc_bytes_of(origin->host), start << 22 ^ (uint64_t)pid);
-}
+enum { ANCESTORS_MAX = 8, LAUNCH_SIZE = 24, SCHEDULER_ID_MAX = 72 };
 
 /* MPICH's mpiexec sets no variable for the launch, but tells its helper on every node the address
  * at which it listens. 0 if no ancestor is such a helper. */
@@ -79,8 +22,8 @@ static uint64_t hash_hydra_address(void) {
     pc_buffer text = {0};
     uint64_t hash = 0;
     long pid = getppid();
-    for (int i = 0; i < ANCESTORS_MAX && pid > 1 && !hash; i++, pid = parent_of(pid, &text)) {
-        read_process_file(pid, "cmdline", &text);
+    for (int i = 0; i < ANCESTORS_MAX && pid > 1 && !hash; i++, pid = pc_process_find(pid).parent) {
+        pc_process_read(pid, "cmdline", &text);
         pc_bytes rest = pc_buffer_bytes(&text);
         bool is_helper = pc_bytes_ends(pc_bytes_split(&rest, 0), "hydra_pmi_proxy");
         while (is_helper && rest.len && !hash)
@@ -99,7 +42,7 @@ static uint64_t hash_setting(const char *variable, uint64_t hash) {
 /* Of what is the same in all ranks of this launch, and in no other. 0 if there is nothing. */
 static uint64_t hash_launch(void) {
     const char *space = pc_setting("PMIX_NAMESPACE");
-    uint64_t hash = pc_setting("PMI_RANK") ? hash_hydra_address() : 0;
+    uint64_t hash = pc_setting("PMI_RANK") || pc_setting("PMI_ID") ? hash_hydra_address() : 0;
     if (!hash && space && !pc_bytes_starts(pc_bytes_of(space), "slurm.pmix."))
         /* Open MPI 4's name has just 16 bits of its own, but its key is random. */
         hash = hash_setting("OMPI_MCA_orte_precondition_transports",
@@ -110,52 +53,156 @@ static uint64_t hash_launch(void) {
     return hash;
 }
 
-static void name_launch(uint64_t hash, char name[LAUNCH_SIZE]) {
+static void name_by_hash(uint64_t hash, char name[LAUNCH_SIZE]) {
+    snprintf(name, LAUNCH_SIZE, "%08" PRIx32, (uint32_t)hash);
+}
+
+static void name_mpi_launch(char name[LAUNCH_SIZE]) {
     /* The step comes last: a launcher that uses srun may leave its own node's ranks out of it. */
-    const char *step = pc_setting("SLURM_STEP_ID");
-    const char *restarts =
-        pc_setting("SLURM_RESTART_COUNT"); /* a requeued job's steps start over */
+    uint64_t hash = hash_launch();
+    const char *step = pc_slurm_step();
+    const char *restarts = pc_setting("SLURM_RESTART_COUNT"); /* the steps then start over */
     if (hash)
-        snprintf(name, LAUNCH_SIZE, "%08" PRIx32, (uint32_t)hash);
+        name_by_hash(hash, name);
     else if (step && restarts)
         snprintf(name, LAUNCH_SIZE, "%sr%s", step, restarts); /* after a dot, --job would match */
     else
         snprintf(name, LAUNCH_SIZE, "%s", step ? step : "");
 }
 
-static void name_job(pc_origin *origin, bool is_launched, long founder) {
-    const char *given = pc_setting("PROFCONCAT_JOB");
-    if (given) {
-        pc_label_set(origin->job, sizeof origin->job, pc_bytes_of(given));
+static void name_torch_launch(const pc_torch_worker *worker, pc_identity *identity,
+                              char name[LAUNCH_SIZE]) {
+    /* An outer launcher with one task may have been run once for each node. */
+    if (worker->outer.size > 1)
+        name_mpi_launch(name);
+    if (*name && worker->nodes <= 1)
+        return;
+    if (worker->nodes == 1) {
+        uint64_t agent = pc_process_key(worker->agent);
+        name_by_hash(pc_hash_bytes(pc_bytes_of(identity->origin.host), agent), name);
         return;
     }
-    char launch[LAUNCH_SIZE];
-    name_launch(is_launched ? hash_launch() : hash_process(founder, origin), launch);
+    /* Not MASTER_ADDR, which each node may spell in its own way. */
+    uint64_t hash = pc_hash_bytes(pc_bytes_of(name), (uint64_t)worker->size);
+    name_by_hash(hash_setting("TORCHELASTIC_RUN_ID", hash_setting("MASTER_PORT", hash)), name);
+    pc_process agent = pc_process_find(worker->agent);
+    identity->needs_launch_suffix = worker->nodes > 1 && agent.is_running;
+    identity->launch_start_ms =
+        identity->needs_launch_suffix ? pc_process_start_ms(&agent) : identity->origin.start_ms;
+}
+
+static void name_siblings(long main_process, const char *output, const pc_origin *origin,
+                          char name[LAUNCH_SIZE]) {
+    uint64_t siblings = output ? pc_sibling_key(main_process) : 0;
+    uint64_t key =
+        siblings ? pc_hash_bytes(pc_bytes_of(output), siblings) : pc_process_key(main_process);
+    if (key == (uint64_t)main_process) /* there is no /proc */
+        key ^= (uint64_t)origin->start_ms << 22;
+    name_by_hash(pc_hash_bytes(pc_bytes_of(origin->host), key ^ pc_boot_id()), name);
+}
+
+static void name_job(pc_origin *origin, const char *launch) {
     const char *scheduled = pc_scheduler_job();
-    snprintf(origin->job, sizeof origin->job, "%.*s%s%s", SCHEDULER_ID_MAX,
-             scheduled ? scheduled : "", scheduled && *launch ? "." : "", launch);
+    char task[24] = "";
+    long number = pc_scheduler_array(origin->array, sizeof origin->array);
+    if (number)
+        snprintf(task, sizeof task, ".%ld", number);
+    snprintf(origin->job, sizeof origin->job, "%.*s%s%s%s", SCHEDULER_ID_MAX,
+             scheduled ? scheduled : "", task, scheduled && *launch ? "." : "", launch);
+}
+
+static void set_rank(pc_identity *identity, long rank, long size) {
+    pc_origin *origin = &identity->origin;
+    origin->rank = (uint32_t)PC_MIN(rank, PC_RANK_MAX);
+    origin->size = rank < size ? (uint32_t)PC_MIN(size, PC_RANK_MAX) : 0; /* or else it is stale */
+    identity->has_rank = true;
+}
+
+static pc_identity identify(const char *output) {
+    pc_identity identity = {.origin = {.is_known = true,
+                                       .size = 1,
+                                       .pid = (uint32_t)getpid(),
+                                       .start_ms = (int64_t)(pc_clock_wall() * 1000)}};
+    pc_origin *origin = &identity.origin;
+    pc_host_name(origin->host);
+    long main_process = pc_main_process();
+    origin->is_child = main_process != getpid();
+    char launch[LAUNCH_SIZE] = "";
+    pc_torch_worker worker;
+    if (pc_torch_detect(&worker)) {
+        set_rank(&identity, worker.rank, worker.size);
+        name_torch_launch(&worker, &identity, launch);
+    } else if (worker.outer.name) {
+        set_rank(&identity, worker.outer.rank, worker.outer.size);
+        name_mpi_launch(launch);
+        identity.launch_start_ms = *launch ? 0 : origin->start_ms;
+    } else {
+        name_siblings(main_process, output, origin, launch);
+    }
+    name_job(origin, launch);
+    return identity;
+}
+
+static bool read_inherited(pc_origin *origin) {
+    const char *line = pc_setting(PC_SETTING_ORIGIN);
+    return line && pc_origin_parse(origin, pc_bytes_of(line), &(pc_error){0}) && origin->is_known;
+}
+
+void pc_identity_adopt(pc_identity *identity, const pc_origin *other) {
+    memcpy(identity->origin.job, other->job, sizeof other->job);
+    set_rank(identity, other->rank, other->size);
+    identity->needs_launch_suffix = false;
+    identity->launch_start_ms = PC_MIN(identity->launch_start_ms, other->start_ms);
+}
+
+static void inherit(pc_identity *identity, pc_origin *parent) {
+    pc_identity own = *identity;
+    if (own.has_rank) { /* the launcher may run beneath the parent */
+        parent->rank = own.origin.rank;
+        parent->size = own.origin.size;
+    }
+    pc_identity_adopt(identity, parent);
+    if (parent->pid != own.origin.pid)
+        return;
+    /* The same process after an exec, through which no claim lasts. */
+    identity->has_rank = own.has_rank;
+    identity->needs_launch_suffix =
+        own.needs_launch_suffix && strcmp(own.origin.job, parent->job) == 0;
+}
+
+pc_identity pc_identity_for_output(const char *output) {
+    pc_identity identity = identify(output);
+    pc_origin parent;
+    if (read_inherited(&parent))
+        inherit(&identity, &parent);
+    const char *given = pc_setting("PROFCONCAT_JOB");
+    if (given) {
+        pc_label_set(identity.origin.job, sizeof identity.origin.job, pc_bytes_of(given));
+        identity.needs_launch_suffix = false;
+        identity.launch_start_ms = 0;
+    }
+    return identity;
 }
 
 pc_origin pc_identity_detect(void) {
-    pc_launcher launcher = pc_launcher_detect();
-    pc_origin origin = {.is_known = true,
-                        .rank = (uint32_t)PC_MIN(launcher.rank, PC_RANK_MAX),
-                        .size = (uint32_t)PC_MIN(launcher.size, PC_RANK_MAX),
-                        .pid = (uint32_t)getpid(),
-                        .start_ms = (int64_t)(pc_clock_wall() * 1000)};
-    if (origin.rank >= origin.size) /* inherited from some outer launcher */
-        origin.size = 0;
-    pc_host_name(origin.host);
-    long founder = find_founder();
-    origin.is_child = founder != getpid();
-    name_job(&origin, launcher.name, founder);
-    return origin;
+    return pc_identity_for_output(NULL).origin;
 }
 
-int64_t pc_identity_rank_start_ms(void) {
-    const char *run = pc_setting(PC_SETTING_PID);
-    double ticks = (double)start_of(run ? strtol(run, NULL, 10) : find_founder());
-    double since_boot = (double)pc_nanoseconds(CLOCK_BOOTTIME) / 1e9;
-    double age = ticks > 0 ? since_boot - ticks / (double)sysconf(_SC_CLK_TCK) : 0;
-    return (int64_t)((pc_clock_wall() - age) * 1000);
+void pc_identity_pass_on(const pc_origin *origin) {
+    static char setting[PC_ORIGIN_LINE_MAX] = PC_SETTING_ORIGIN "=";
+    const size_t name_len = strlen(PC_SETTING_ORIGIN "=");
+    pc_origin inherited;
+    if (!read_inherited(&inherited) || inherited.pid != origin->pid ||
+        (inherited.rank == origin->rank && strcmp(inherited.job, origin->job) == 0))
+        return;
+    pc_origin settled = *origin;
+    settled.start_ms = inherited.start_ms;
+    pc_buffer line = {0};
+    pc_origin_format(&settled, &line);
+    snprintf(setting + name_len, sizeof setting - name_len, "%s", pc_buffer_text(&line));
+    /* Not by setenv: bash has one of its own, which does not work before its main. */
+    for (char **entry = environ; *entry && !line.failure; entry++)
+        if (strncmp(*entry, setting, name_len) == 0)
+            *entry = setting;
+    pc_buffer_free(&line);
 }

@@ -1,10 +1,24 @@
-/* Which job and rank this process is, by its environment and its ancestors. */
+/* Works out which job and rank this process is, from its environment and its ancestors. */
 #pragma once
 
 #include "base/env/origin.h"
 
-/* The origin of a process that starts now. A fork and a worker of Python's multiprocessing are
- * children, and have their parent's job. */
+typedef struct {
+    pc_origin origin;
+    bool has_rank; /* false if the process must claim one among its siblings */
+    /* True for torchrun on several nodes, where nothing but the time tells launches apart. */
+    bool needs_launch_suffix;
+    /* A dump with this job id that began earlier is from an earlier launch with the same id. */
+    int64_t launch_start_ms;
+} pc_identity;
+
+/* The identity of a process that starts now and writes to the absolute pattern `output`. A fork and
+ * a worker of Python's multiprocessing are children, and have their parent's job. */
+pc_identity pc_identity_for_output(const char *output);
+/* The origin of a process that claims no rank, and so shares no job with its siblings. */
 pc_origin pc_identity_detect(void);
-/* The Unix time at which the rank began that this process descends from; now, if it has ended. */
-int64_t pc_identity_rank_start_ms(void);
+/* Takes the job and the rank from `other`. */
+void pc_identity_adopt(pc_identity *identity, const pc_origin *other);
+/* If this is the process that `profconcat run` became, has its descendants inherit the job and the
+ * rank that it has settled on. */
+void pc_identity_pass_on(const pc_origin *origin);

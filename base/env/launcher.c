@@ -1,6 +1,6 @@
 #include "base/env/launcher.h"
 
-#include "base/bytes.h"
+#include "base/env/process.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -9,17 +9,20 @@
 
 /* The first match wins. Slurm is last because ranks that mpirun starts through Slurm all inherit
  * SLURM_PROCID=0, and it needs a step because a batch script has SLURM_PROCID too. */
-static const struct {
-    const char *name, *rank, *size, *also_needs;
-    bool offers_mpi;
-} launchers[] = {
-    {"Open MPI's mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", NULL, true},
-    {"a PMI launcher (MPICH's mpiexec, srun --mpi=pmi2 or Flux)", "PMI_RANK", "PMI_SIZE", NULL,
-     true},
-    {"a PMIx launcher (srun --mpi=pmix)", "PMIX_RANK", "SLURM_STEP_NUM_TASKS", NULL, true},
-    {"Cray PALS", "PALS_RANKID", NULL, NULL, true},
-    {"Flux without PMI", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", NULL, false},
-    {"srun without an MPI plug-in", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_ID", false},
+typedef struct {
+    const char *name, *rank, *size;
+    bool offers_mpi, needs_step;
+} launcher_row;
+
+static const launcher_row launchers[] = {
+    {"Open MPI's mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", true},
+    {"a PMI launcher (MPICH's mpiexec, srun --mpi=pmi2 or Flux)", "PMI_RANK", "PMI_SIZE", true},
+    {"MVAPICH's launcher", "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", true},
+    {"MPICH's mpiexec -pmi-port", "PMI_ID", NULL, true},
+    {"a PMIx launcher (srun --mpi=pmix)", "PMIX_RANK", "SLURM_STEP_NUM_TASKS", true},
+    {"Cray PALS", "PALS_RANKID", NULL, true},
+    {"Flux without PMI", "FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
+    {"srun without an MPI plug-in", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", .needs_step = true},
 };
 
 const char *pc_setting(const char *variable) {
@@ -33,14 +36,92 @@ static long number_in(const char *variable) {
     return text && pc_is_digit(*text) ? strtol(text, NULL, 10) : -1;
 }
 
-pc_launcher pc_launcher_detect(void) {
-    for (size_t i = 0; i < PC_COUNT(launchers); i++) {
-        long rank = number_in(launchers[i].rank);
-        long size = number_in(launchers[i].size);
-        if (rank >= 0 && (!launchers[i].also_needs || getenv(launchers[i].also_needs)))
-            return (pc_launcher){launchers[i].name, rank, PC_MAX(size, 0), launchers[i].offers_mpi};
+const char *pc_slurm_step(void) {
+    /* Slurm prints its special steps as small negative numbers, or as those modulo 2^32. */
+    long step = number_in("SLURM_STEP_ID");
+    return step >= 0 && step <= INT32_MAX ? getenv("SLURM_STEP_ID") : NULL;
+}
+
+static const launcher_row *find_row(void) {
+    for (size_t i = 0; i < PC_COUNT(launchers); i++)
+        if (number_in(launchers[i].rank) >= 0 && (!launchers[i].needs_step || pc_slurm_step()))
+            return &launchers[i];
+    return NULL;
+}
+
+static pc_launcher read_row(const launcher_row *row) {
+    if (!row)
+        return (pc_launcher){.size = 1};
+    long size = number_in(row->size);
+    return (pc_launcher){row->name, number_in(row->rank), PC_MAX(size, 0), row->offers_mpi};
+}
+
+static bool has_our_value(pc_bytes environment, const char *variable) {
+    const char *own = variable ? getenv(variable) : NULL;
+    while (own && environment.len) {
+        pc_bytes value = pc_bytes_split(&environment, 0);
+        if (pc_bytes_is(pc_bytes_split(&value, '='), variable))
+            return pc_bytes_is(value, own);
     }
-    return (pc_launcher){.size = 1};
+    return !own;
+}
+
+typedef struct {
+    long pid;
+    int distance; /* 0 for the parent */
+} ancestor;
+
+/* The nearest one that was not started with our values of all the variables, and so has set them.
+ */
+static ancestor find_setter(const char *const *variables, size_t count) {
+    pc_buffer environment = {0};
+    ancestor found = {getppid()};
+    while (pc_process_read(found.pid, "environ", &environment)) {
+        size_t same = 0;
+        while (same < count && has_our_value(pc_buffer_bytes(&environment), variables[same]))
+            same++;
+        if (same < count)
+            break;
+        found = (ancestor){pc_process_find(found.pid).parent, found.distance + 1};
+    }
+    pc_buffer_free(&environment);
+    return found;
+}
+
+static bool is_set_later(ancestor agent, bool is_torchrun, const launcher_row *row) {
+    const char *const variables[] = {row->rank, row->size, "SLURM_STEP_ID", "PMIX_NAMESPACE"};
+    ancestor launcher = find_setter(variables, PC_COUNT(variables));
+    if (agent.distance != launcher.distance)
+        return agent.distance < launcher.distance;
+    /* Both came at once. A launcher's daemon has merely carried RANK over from another node. */
+    return is_torchrun && pc_process_find(agent.pid).is_running &&
+           !pc_process_is_named(agent.pid, "slurmstepd orted prted hydra_pmi_proxy mpispawn "
+                                           "palsd flux-shell mpirun mpiexec orterun prterun");
+}
+
+bool pc_torch_detect(pc_torch_worker *worker) {
+    static const char *const variables[] = {"RANK", "WORLD_SIZE", "TORCHELASTIC_RUN_ID",
+                                            "TORCHELASTIC_ERROR_FILE"};
+    const launcher_row *row = find_row();
+    bool is_torchrun = getenv("TORCHELASTIC_RUN_ID");
+    *worker = (pc_torch_worker){
+        .rank = number_in("RANK"), .size = number_in("WORLD_SIZE"), .outer = read_row(row)};
+    if (worker->rank < 0 || worker->rank >= worker->size)
+        return false;
+    /* Scripts copy the launcher's numbers for PyTorch, or make up a world of one. */
+    bool is_copy = worker->rank == worker->outer.rank && worker->size == worker->outer.size;
+    if (!is_torchrun && (is_copy || worker->size == 1))
+        return false;
+    ancestor agent = find_setter(variables, PC_COUNT(variables));
+    long nodes = is_torchrun ? number_in("GROUP_WORLD_SIZE") : 0;
+    worker->nodes = PC_MAX(nodes, 0);
+    worker->agent = agent.pid;
+    return !row || is_set_later(agent, is_torchrun, row);
+}
+
+pc_launcher pc_launcher_detect(void) {
+    const launcher_row *row = find_row();
+    return read_row(row && !pc_torch_detect(&(pc_torch_worker){0}) ? row : NULL);
 }
 
 /* The outermost job, which is the one that an epilogue is told of. Flux spells the first letter of
@@ -66,7 +147,26 @@ const char *pc_scheduler_job(void) {
     const char *job = pc_setting("SLURM_JOB_ID");
     job = job ? job : pc_setting("PBS_JOBID");
     job = job ? job : flux_job();
-    return job ? job : pc_setting("LSB_JOBID");
+    job = job ? job : pc_setting("LSB_JOBID");
+    return job || !getenv("SGE_TASK_ID") ? job : pc_setting("JOB_ID"); /* too common a name alone */
+}
+
+long pc_scheduler_array(char *id, size_t size) {
+    const char *slurm = pc_setting("SLURM_ARRAY_JOB_ID");
+    const char *job = pc_scheduler_job();
+    snprintf(id, size, "%s", slurm ? slurm : "");
+    if (slurm || !job)
+        return 0;
+    const char *index = strchr(job, '['); /* PBS: 123[4].server is a task of 123[].server */
+    if (index && strchr(index, ']')) {
+        snprintf(id, size, "%.*s[%s", (int)(index - job), job, strchr(index, ']'));
+        return 0;
+    }
+    long task = number_in(getenv("LSB_JOBID") ? "LSB_JOBINDEX" : "SGE_TASK_ID");
+    if (task <= 0)
+        return 0;
+    snprintf(id, size, "%s", job);
+    return task;
 }
 
 long pc_scheduler_nodes(void) {

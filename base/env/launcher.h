@@ -11,10 +11,28 @@ typedef struct {
     bool offers_mpi; /* false if it starts copies that cannot find each other */
 } pc_launcher;
 
+/* None for a process of torchrun's, even beneath mpirun or srun: it is no rank of their MPI. */
 pc_launcher pc_launcher_detect(void);
+
+/* A process that has its rank from RANK and WORLD_SIZE, which torchrun and its like set. */
+typedef struct {
+    long rank, size;
+    long nodes;        /* how many torchruns share the launch; 0 if something else set the rank */
+    long agent;        /* the ancestor that set the variables */
+    pc_launcher outer; /* that started the agent */
+} pc_torch_worker;
+
+/* False if the variables are absent, or were set before those of another launcher. */
+bool pc_torch_detect(pc_torch_worker *worker);
+
+/* The number of srun's step, or NULL. A batch script and salloc's shell are no such steps. */
+const char *pc_slurm_step(void);
 
 /* The scheduler's id of the current job, or NULL. */
 const char *pc_scheduler_job(void);
+/* Puts the id of the job array that this job is a task of in `id`, or else "". Returns the task's
+ * number if all tasks have the same pc_scheduler_job, and otherwise 0. */
+long pc_scheduler_array(char *id, size_t size);
 /* How many nodes the current job was given, or 0. */
 long pc_scheduler_nodes(void);
 

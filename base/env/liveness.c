@@ -2,6 +2,7 @@
 
 #include "base/env/process.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -17,19 +18,33 @@ static struct flock far_byte(short type) {
     return (struct flock){.l_type = type, .l_start = (off_t)1 << 62, .l_len = 1};
 }
 
-/* The lock belongs to the open file, which the mapping keeps open. */
-pc_live_lock pc_live_lock_take(const char *path) {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+/* The lock belongs to the open file, which the mapping keeps open. False if another holds it. */
+static bool hold(const char *path, int mode, struct flock range, pc_live_lock *lock) {
+    lock->mapping = NULL;
+    int fd = open(path, mode | O_CLOEXEC);
     if (fd < 0)
-        return (pc_live_lock){0};
-    struct flock range = far_byte(F_RDLCK);
-    void *mapping = MAP_FAILED;
-    if (fcntl(fd, F_OFD_SETLK, &range) == 0)
-        mapping = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
-    if (mapping != MAP_FAILED)
+        return true;
+    bool is_locked = fcntl(fd, F_OFD_SETLK, &range) == 0;
+    bool is_free = is_locked || errno != EAGAIN;
+    void *mapping = is_locked ? mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0) : MAP_FAILED;
+    if (mapping != MAP_FAILED) {
         madvise(mapping, 1, MADV_DONTFORK);
+        lock->mapping = mapping;
+    }
     close(fd);
-    return (pc_live_lock){mapping == MAP_FAILED ? NULL : mapping};
+    return is_free;
+}
+
+pc_live_lock pc_live_lock_take(const char *path) {
+    pc_live_lock lock;
+    hold(path, O_RDONLY, far_byte(F_RDLCK), &lock);
+    return lock;
+}
+
+/* Every host has /dev/zero, so these locks need no file that someone would have to remove. */
+bool pc_live_lock_try(uint64_t key, pc_live_lock *lock) {
+    struct flock range = {.l_type = F_WRLCK, .l_start = (off_t)(key >> 2), .l_len = 1};
+    return hold("/dev/zero", O_RDWR, range, lock);
 }
 
 void pc_live_lock_release(pc_live_lock *lock) {

@@ -16,6 +16,8 @@ typedef struct {
 
 /* Holds nothing if the file system refuses. */
 pc_live_lock pc_live_lock_take(const char *path);
+/* Takes the lock `key` of this host. False only if another holds it. */
+bool pc_live_lock_try(uint64_t key, pc_live_lock *lock);
 /* Only for the process that took it. */
 void pc_live_lock_release(pc_live_lock *lock);
 

@@ -9,5 +9,7 @@
 #define PC_SETTING_RATE "PROFCONCAT_RATE"
 /* The process that writes the rank's own file. Any other that sees this is a descendant of it. */
 #define PC_SETTING_PID "PROFCONCAT_RUN_PID"
+/* The origin line of the process whose job and rank this one has. */
+#define PC_SETTING_ORIGIN "PROFCONCAT_ORIGIN"
 
 enum { PC_SAMPLER_RATE = 100, PC_SAMPLER_RATE_MAX = 10000 };

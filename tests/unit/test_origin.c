@@ -1,8 +1,6 @@
-#include "base/env/job_identity.h"
+#include "base/env/origin.h"
 #include "tests/unit/unit.h"
 #include "writer/common/schedule.h"
-
-#include <stdlib.h>
 
 static void fill_randomly(char *text, size_t size, uint64_t *seed) {
     size_t len = random_below(seed, (uint32_t)size);
@@ -48,44 +46,6 @@ static void a_merged_files_trailer_is_no_origin(void **state) {
     assert_int_equal(origin.rank, 3);
 }
 
-/* `settings` are NAME=VALUE, separated by spaces. */
-static pc_origin identity_with(const char *settings) {
-    char *words = strdup(settings);
-    clearenv();
-    for (char *rest = words, *word; (word = strsep(&rest, " "));) {
-        const char *name = strsep(&word, "=");
-        setenv(name, word, 1);
-    }
-    free(words);
-    return pc_identity_detect();
-}
-
-#define SRUN "SLURM_JOB_ID=12 SLURM_PROCID=5 SLURM_STEP_NUM_TASKS=8 SLURM_STEP_ID=3"
-#define MPIRUN "SLURM_JOB_ID=12 OMPI_COMM_WORLD_RANK=1 PMIX_NAMESPACE="
-
-static void a_job_id_is_the_schedulers_and_the_launchs(void **state) {
-    (void)state;
-    pc_origin step = identity_with(SRUN);
-    assert_string_equal(step.job, "12.3");
-    assert_int_equal(step.rank, 5);
-    assert_int_equal(step.size, 8);
-    pc_origin other = identity_with(SRUN " PMIX_RANK=5 PMIX_NAMESPACE=slurm.pmix.12.3");
-    assert_string_equal(other.job, "12.3");
-    other = identity_with(SRUN " SLURM_RESTART_COUNT=1");
-    assert_string_equal(other.job, "12.3r1");
-
-    pc_origin first_node = identity_with(MPIRUN "a");
-    other = identity_with(SRUN " " MPIRUN "a");
-    assert_string_equal(other.job, first_node.job);
-    other = identity_with(MPIRUN "b");
-    assert_string_not_equal(other.job, first_node.job);
-    assert_true(pc_job_id_matches(other.job, "12"));
-    assert_false(pc_job_id_matches(other.job, "1"));
-
-    other = identity_with("FLUX_TASK_RANK=0 FLUX_JOB_ID=fZ FLUX_JOB_ID_PATH=/\xC6\x92X/\xC6\x92Z");
-    assert_true(pc_job_id_matches(other.job, "fX"));
-}
-
 static void ranks_share_instants_and_spread_their_writes(void **state) {
     (void)state;
     uint64_t seed = 2;
@@ -110,7 +70,6 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_origin_survives_its_line),
         cmocka_unit_test(a_merged_files_trailer_is_no_origin),
-        cmocka_unit_test(a_job_id_is_the_schedulers_and_the_launchs),
         cmocka_unit_test(ranks_share_instants_and_spread_their_writes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

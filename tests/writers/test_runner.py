@@ -413,7 +413,7 @@ def test_a_c_library_with_regions_replaces_no_dump(python, pc, tmp_path, forks):
         if {forks}:
             os.wait() if os.fork() else count()
     """
-    assert python.profile(source).stderr.count("another writer in this process") == 1
+    assert python.profile(source).stderr == ""
     assert stacks(pc, "items").total() == 5 * (1 + forks)
     assert merged_stats(pc, tmp_path)["count"].calls == 1 + forks
 

@@ -1,26 +1,22 @@
 #include "writer/common/dump_thread.h"
 
 #include "base/clock.h"
-#include "base/env/job_identity.h"
+#include "writer/common/claim.h"
 #include "writer/common/fatal_signals.h"
 #include "writer/common/manifest.h"
 #include "writer/common/output.h"
-#include "writer/common/output_lock.h"
+#include "writer/common/peer.h"
 #include "writer/common/push.h"
 #include "writer/common/schedule.h"
 #include "writer/common/threads.h"
 #include "writer/common/warn.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <semaphore.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static const double shortest_period = 0.01, look_period = 0.5, push_patience = 2, wait_step = 0.002;
-enum { PID_SUFFIX_MAX = 16 };
 
 /* What a forked child starts afresh. */
 typedef struct {
@@ -38,12 +34,11 @@ typedef struct {
 
 struct pc_writer {
     pc_writer_options options;
-    pc_origin origin;
+    pc_identity identity;
     double started;
-    int64_t rank_start_ms; /* a child that is a new program began later */
-    pc_path path, connection_file;
-    size_t rank_path_len; /* of the path without .pidN */
-    char *manifest;       /* or NULL */
+    pc_name_claim name;
+    pc_path connection_file;
+    char *manifest; /* or NULL */
     atomic_bool is_finished;
     atomic_bool told_dump, told_manifest, told_thread;
     process own;
@@ -66,7 +61,7 @@ static bool is_running(const pc_writer *writer) {
 static bool complain(pc_writer *writer, const pc_error *err) {
     if (err->code)
         pc_warn_once(&writer->told_dump, "rank %u cannot write its dump, and goes on: %s",
-                     (unsigned)writer->origin.rank, err->text);
+                     (unsigned)writer->identity.origin.rank, err->text);
     return false;
 }
 
@@ -74,8 +69,8 @@ static bool take_snapshot(pc_writer *writer, pc_dump_reason reason) {
     const pc_writer_options *options = &writer->options;
     pc_error err = {0};
     writer->own.snapshots++;
-    writer->origin.elapsed_ms = (int64_t)((pc_clock_now() - writer->started) * 1000);
-    writer->origin.is_final = reason == PC_DUMP_FINAL || reason == PC_DUMP_EXEC;
+    writer->identity.origin.elapsed_ms = (int64_t)((pc_clock_now() - writer->started) * 1000);
+    writer->identity.origin.is_final = reason == PC_DUMP_FINAL || reason == PC_DUMP_EXEC;
     return !options->snapshot || options->snapshot(options->context, reason, &err) ||
            complain(writer, &err);
 }
@@ -84,23 +79,32 @@ static void list_once(pc_writer *writer) {
     pc_error err;
     if (!writer->manifest || writer->own.is_listed)
         return;
-    writer->own.is_listed = pc_manifest_add(writer->manifest, writer->path.text, &err);
+    writer->own.is_listed = pc_manifest_add(writer->manifest, writer->name.path.text, &err);
     if (!writer->own.is_listed)
-        pc_warn_once(&writer->told_manifest, "an epilogue will not find %s: %s", writer->path.text,
-                     err.text);
+        pc_warn_once(&writer->told_manifest, "an epilogue will not find %s: %s",
+                     writer->name.path.text, err.text);
 }
 
-static bool store(pc_writer *writer, pc_bytes content, const char *line) {
-    const char *path = writer->path.text;
-    const char *beside = writer->options.place == PC_ORIGIN_BESIDE ? line : NULL;
-    pc_error err;
-    list_once(writer);
-    if (pc_dump_store(path, content, beside, &writer->own.lock, &err))
-        return true;
-    /* Someone may have removed the directory. */
-    return (pc_dump_make_directory(path, &(pc_error){0}) &&
-            pc_dump_store(path, content, beside, &writer->own.lock, &err)) ||
-           complain(writer, &err);
+/* Chooses the name, which a child's origin tells, and then signs and stores the dump. */
+static bool store(pc_writer *writer, pc_buffer *content, pc_buffer *line, pc_error *err) {
+    pc_name_claim *name = &writer->name;
+    pc_origin_place place = writer->options.place;
+    pc_dump_make_directory(name->path.text, &(pc_error){0}); /* someone may have removed it */
+    if (pc_claim_name(name, &writer->identity))
+        writer->own.is_listed = false;
+    pc_origin_format(&writer->identity.origin, line);
+    const char *text = pc_buffer_text(line);
+    bool ok = pc_buffer_finish(line, err) && pc_dump_sign(content, place, text, err);
+    if (ok) {
+        list_once(writer);
+        ok = pc_dump_store(name->path.text, pc_buffer_bytes(content),
+                           place == PC_ORIGIN_BESIDE ? text : NULL, &writer->own.lock, err);
+        name->has_dump |= ok;
+        if (writer->own.pusher)
+            pc_pusher_offer(writer->own.pusher, content, text);
+    }
+    pc_claim_end(name);
+    return ok;
 }
 
 static bool write_snapshot(pc_writer *writer) {
@@ -108,17 +112,11 @@ static bool write_snapshot(pc_writer *writer) {
     pc_buffer content = {0};
     pc_buffer line = {0};
     pc_error err = {0};
-    pc_origin_format(&writer->origin, &line);
-    const char *text = pc_buffer_text(&line);
-    bool is_made = options->write(options->context, &content, &err) &&
-                   pc_buffer_finish(&line, &err) &&
-                   pc_dump_sign(&content, options->place, text, &err);
-    bool ok = is_made ? store(writer, pc_buffer_bytes(&content), text) : complain(writer, &err);
-    if (is_made && writer->own.pusher)
-        pc_pusher_offer(writer->own.pusher, &content, text);
+    bool ok =
+        options->write(options->context, &content, &err) && store(writer, &content, &line, &err);
     pc_buffer_free(&content);
     pc_buffer_free(&line);
-    return ok;
+    return ok || complain(writer, &err);
 }
 
 /* Says whether it wrote. A final dump sets `*has_finished` if no other came before it. */
@@ -190,7 +188,8 @@ static void *keep_dumping(void *opaque) {
     double every = writer->options.every;
     double instant = every > 0 ? pc_schedule_first(pc_clock_wall(), every) : INFINITY;
     while (wait_until(writer, instant)) {
-        dump_staggered(writer, pc_clock_wall() + pc_schedule_delay(&writer->origin, every));
+        dump_staggered(writer,
+                       pc_clock_wall() + pc_schedule_delay(&writer->identity.origin, every));
         instant = pc_schedule_next(pc_clock_wall(), every);
     }
     return NULL;
@@ -198,45 +197,17 @@ static void *keep_dumping(void *opaque) {
 
 /* Starting and ending */
 
-/* By an earlier child with this process id, which a job that forks a lot meets again. */
-static bool is_written_already(const pc_writer *writer) {
-    struct stat status;
-    return stat(writer->path.text, &status) == 0 &&
-           status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000 > writer->rank_start_ms;
-}
-
-static void name_as_child(pc_writer *writer) {
-    uint64_t number = writer->origin.pid;
-    do {
-        snprintf(writer->path.text + writer->rank_path_len, PID_SUFFIX_MAX,
-                 PC_CHILD_SUFFIX "%" PRIu64, number);
-        writer->origin.pid = (uint32_t)(number % INT32_MAX); /* the daemon tells children by it */
-        number += PC_PID_REUSE_STEP;
-    } while (is_written_already(writer) || !pc_lock_output(writer->path.text));
-}
-
-static bool claim_rank_file(const pc_writer *writer) {
-    if (pc_lock_output(writer->path.text))
-        return true;
-    atomic_bool is_told = false;
-    pc_warn_once(&is_told,
-                 "another writer in this process has %s, so this one's dump is named as a "
-                 "child's; to keep their times apart, give one of them another output",
-                 writer->path.text);
-    return false;
-}
-
 static void start_process(pc_writer *writer, bool is_child) {
     const pc_writer_options *options = &writer->options;
     process *own = &writer->own;
     *own = (process){.pid = getpid(), .dumping = PTHREAD_MUTEX_INITIALIZER};
     sem_init(&own->wake, 0, 0);
-    writer->origin.pid = (uint32_t)own->pid;
-    writer->origin.is_child = is_child;
-    if (is_child)
-        name_as_child(writer);
+    writer->identity.origin.pid = (uint32_t)own->pid;
+    writer->identity.origin.is_child = is_child;
+    writer->name.has_dump = false;
+    *writer->name.guard_file.text = 0; /* the parent's */
     if (options->push)
-        own->pusher = pc_pusher_start(options->push, writer->origin.rank);
+        own->pusher = pc_pusher_start(options->push, writer->identity.origin.rank);
     pc_error err;
     if (options->every <= 0 && !options->dumps_on_signal && !own->pusher)
         return;
@@ -244,52 +215,63 @@ static void start_process(pc_writer *writer, bool is_child) {
     own->has_thread = pc_thread_start(&own->thread, keep_dumping, writer, &err);
     if (!own->has_thread)
         pc_warn_once(&writer->told_thread, "rank %u will dump only at its end: %s",
-                     (unsigned)writer->origin.rank, err.text);
+                     (unsigned)writer->identity.origin.rank, err.text);
 }
 
-static bool name_files(pc_writer *writer, pc_error *err) {
-    pc_writer_options *options = &writer->options;
-    const char *pattern = options->output ? options->output : PC_WRITER_OUTPUT;
-    if (!pc_dump_name(pattern, &writer->origin, &writer->path, err) ||
-        (options->push && !pc_dump_absolute(options->push, &writer->connection_file, err)))
+/* Settles the job and the rank, and from them the name of the dump. */
+static bool identify(pc_writer *writer, pc_error *err) {
+    const char *pattern = writer->options.output ? writer->options.output : PC_WRITER_OUTPUT;
+    pc_identity *identity = &writer->identity;
+    pc_path absolute;
+    if (!pc_dump_absolute(pattern, &absolute, err))
         return false;
-    options->output = NULL;
-    options->push = options->push ? writer->connection_file.text : NULL;
-    writer->rank_path_len = strlen(writer->path.text);
-    return writer->rank_path_len + PID_SUFFIX_MAX < PATH_MAX ||
-           pc_fail(err, PC_ERR_USAGE, "the name of the output is too long");
+    *identity = pc_identity_for_output(absolute.text);
+    writer->options.output = NULL;
+    writer->options.is_child |= pc_peer_join(pattern);
+    if (pc_peer_origin())
+        pc_identity_adopt(identity, pc_peer_origin());
+    if (!writer->options.is_child) {
+        pc_claim_rank(pattern, identity);
+        pc_identity_pass_on(&identity->origin);
+    }
+    pc_peer_offer_origin(&identity->origin);
+    if (!pc_dump_name(pattern, &identity->origin, &writer->name.path, err))
+        return false;
+    writer->name.rank_len = strlen(writer->name.path.text);
+    if (writer->name.rank_len + PC_PID_SUFFIX_SIZE >= PATH_MAX)
+        return pc_fail(err, PC_ERR_USAGE, "the name of the output is too long");
+    return true;
 }
 
-static pc_writer *create(const pc_writer_options *options, pc_error *err) {
-    pc_writer *writer = calloc(1, sizeof *writer);
-    bool ok =
-        (writer || pc_fail_nomem(err)) &&
-        (!is_running(latest) || pc_fail(err, PC_ERR_USAGE, "this process has a writer already")) &&
-        (options->every == 0 || (options->every >= shortest_period && isfinite(options->every)) ||
-         pc_fail(err, PC_ERR_USAGE, "the time between dumps is 0, or at least %g seconds",
-                 shortest_period));
-    if (ok) {
-        writer->options = *options;
-        writer->origin = pc_identity_detect();
-        writer->started = pc_clock_now();
-        writer->rank_start_ms =
-            options->is_child ? pc_identity_rank_start_ms() : writer->origin.start_ms;
-    }
-    if (ok && name_files(writer, err))
-        return writer;
-    free(writer);
-    return NULL;
+static bool configure(pc_writer *writer, const pc_writer_options *options, pc_error *err) {
+    if (is_running(latest))
+        return pc_fail(err, PC_ERR_USAGE, "this process has a writer already");
+    if (options->every != 0 && !(options->every >= shortest_period && isfinite(options->every)))
+        return pc_fail(err, PC_ERR_USAGE, "the time between dumps is 0, or at least %g seconds",
+                       shortest_period);
+    if (options->push && !pc_dump_absolute(options->push, &writer->connection_file, err))
+        return false;
+    writer->options = *options;
+    writer->options.push = options->push ? writer->connection_file.text : NULL;
+    writer->started = pc_clock_now();
+    return identify(writer, err);
 }
 
 pc_writer *pc_writer_start(const pc_writer_options *options, pc_error *err) {
-    pc_writer *writer = create(options, err);
-    if (!writer)
+    pc_writer *writer = calloc(1, sizeof *writer);
+    if (!writer) {
+        pc_error_set_nomem(err);
         return NULL;
-    pc_error trouble;
-    if (!pc_dump_make_directory(writer->path.text, &trouble))
-        complain(writer, &trouble);
+    }
+    if (!configure(writer, options, err)) {
+        free(writer);
+        return NULL;
+    }
+    pc_error failure;
+    if (!pc_dump_make_directory(writer->name.path.text, &failure))
+        complain(writer, &failure);
     writer->manifest = pc_manifest_path();
-    start_process(writer, options->is_child || !claim_rank_file(writer));
+    start_process(writer, writer->options.is_child);
     writer->earlier = latest;
     latest = writer;
     pc_fatal_signals_catch(options->dumps_on_signal ? dump_for_signal : NULL);
@@ -297,7 +279,7 @@ pc_writer *pc_writer_start(const pc_writer_options *options, pc_error *err) {
 }
 
 const pc_origin *pc_writer_origin(const pc_writer *writer) {
-    return &writer->origin;
+    return &writer->identity.origin;
 }
 
 bool pc_writer_dump(pc_writer *writer, pc_dump_reason reason) {

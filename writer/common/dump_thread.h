@@ -49,7 +49,8 @@ typedef struct {
  * which is never freed, so that late calls are harmless. */
 pc_writer *pc_writer_start(const pc_writer_options *options, pc_error *err);
 
-/* To give programs that this one starts the same job, set PROFCONCAT_JOB to its `job`. */
+/* To give programs that this one starts the same job and rank, put its line in PC_SETTING_ORIGIN.
+ */
 const pc_origin *pc_writer_origin(const pc_writer *writer);
 /* False for NULL, and in a forked child that has not resumed it. */
 bool pc_writer_is_ours(const pc_writer *writer);

@@ -1,4 +1,4 @@
-/* The list of a job's dumps on this node, from which an epilogue learns what to merge. */
+/* Keeps the list of a job's dumps on this node, from which an epilogue learns what to merge. */
 #pragma once
 
 #include "base/error.h"

@@ -3,6 +3,7 @@
 #include "base/env/path_pattern.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -69,6 +70,42 @@ bool pc_dump_sign(pc_buffer *content, pc_origin_place place, const char *line, p
         pc_buffer_printf(content, "\n%s\n", line);
     return pc_buffer_finish(content, err) &&
            (place != PC_ORIGIN_IN_GZIP || add_gzip_comment(content, line, err));
+}
+
+/* The first or the last bytes of a regular file; none if there is no such file. */
+static pc_bytes read_end(const char *path, bool is_tail, uint8_t room[PC_ORIGIN_LINE_MAX]) {
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return (pc_bytes){room, 0};
+    struct stat status;
+    ssize_t len = 0;
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+        len = pread(fd, room, PC_ORIGIN_LINE_MAX,
+                    is_tail ? PC_MAX(status.st_size - PC_ORIGIN_LINE_MAX, 0) : 0);
+    close(fd);
+    return (pc_bytes){room, len > 0 ? (size_t)len : 0};
+}
+
+static bool parse(pc_bytes line, pc_origin *origin) {
+    return pc_origin_parse(origin, line, &(pc_error){0}) && origin->is_known;
+}
+
+bool pc_dump_read_origin(const char *path, pc_origin *origin) {
+    uint8_t room[PC_ORIGIN_LINE_MAX];
+    pc_bytes tail = read_end(path, true, room);
+    if (!tail.len)
+        return false;
+    const uint8_t *line = memrchr(room, '\n', tail.len - 1);
+    if (line && parse(pc_bytes_slice(tail, (size_t)(line + 1 - room), tail.len), origin))
+        return true;
+    pc_bytes head = read_end(path, false, room);
+    if (head.len > GZIP_HEADER_SIZE && pc_bytes_starts(head, "\x1F\x8B\x08\x10")) {
+        pc_bytes comment = pc_bytes_slice(head, GZIP_HEADER_SIZE, head.len);
+        return parse(pc_bytes_split(&comment, 0), origin);
+    }
+    pc_path beside;
+    return pc_path_hidden_beside(path, PC_ORIGIN_SUFFIX, &beside, &(pc_error){0}) &&
+           parse(read_end(beside.text, false, room), origin);
 }
 
 static bool write_aside(pc_new_file *file, const char *path, pc_bytes content, const char *end,

@@ -1,4 +1,4 @@
-/* A dump's name, and its way to the disk. */
+/* Names a dump, puts its origin into it, and stores it. */
 #pragma once
 
 #include "base/atomic_file.h"
@@ -13,6 +13,8 @@ bool pc_dump_make_directory(const char *path, pc_error *err);
 
 /* Puts the origin's `line` into `content`, if that is its place. */
 bool pc_dump_sign(pc_buffer *content, pc_origin_place place, const char *line, pc_error *err);
+/* False unless `path` is a dump with an origin, in any of the three places. */
+bool pc_dump_read_origin(const char *path, pc_origin *origin);
 /* Replaces the dump in one step, and its origin file if there is a `line_beside`. `lock` moves from
  * the old dump to the new one. */
 bool pc_dump_store(const char *path, pc_bytes content, const char *line_beside, pc_live_lock *lock,

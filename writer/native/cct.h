@@ -35,6 +35,9 @@ typedef struct {
 enum { PC_CCT_ROOT = 0, PC_CCT_NODES_MAX = 1 << 19 };
 
 extern pc_cct_node pc_cct[PC_CCT_NODES_MAX];
+/* How many of a node's samples fell on threads that another writer times. It lies apart from the
+ * nodes, so that it takes no memory in a process with one writer. */
+extern _Atomic uint64_t pc_cct_peer_samples[PC_CCT_NODES_MAX];
 
 static inline bool pc_cct_node_is(uint32_t id, pc_cct_kind kind, pc_cct_key key) {
     const pc_cct_node *node = &pc_cct[id];

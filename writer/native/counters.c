@@ -1,5 +1,6 @@
 #include "writer/native/counters.h"
 
+#include "writer/common/peer.h"
 #include "writer/common/warn.h"
 
 #include <pthread.h>
@@ -28,13 +29,15 @@ static void create_exit_key(void) {
 }
 
 static pc_sampled_thread *take_thread(void) {
+    bool is_peer_timed = pc_peer_times_this_thread();
     for (pc_sampled_thread *thread = newest_thread; thread; thread = thread->older)
-        if (!atomic_exchange(&thread->is_taken, true))
+        if (thread->is_peer_timed == is_peer_timed && !atomic_exchange(&thread->is_taken, true))
             return thread;
     pc_sampled_thread *thread = calloc(1, sizeof *thread);
     if (!thread)
         return NULL;
     thread->is_taken = true;
+    thread->is_peer_timed = is_peer_timed;
     thread->region = &no_region;
     while (!atomic_compare_exchange_weak(&newest_thread, &thread->older, thread))
         continue;

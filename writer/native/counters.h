@@ -34,6 +34,7 @@ typedef struct pc_sampled_thread pc_sampled_thread;
 struct pc_sampled_thread {
     pc_sampled_thread *older;
     atomic_bool is_taken;
+    bool is_peer_timed; /* another writer in this process has its time */
     _Atomic(pc_counter *) newest;
     uint32_t counter_count;
     uint32_t refused_regions; /* how many are open that there was no room for */

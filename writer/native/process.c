@@ -8,6 +8,7 @@
 #include "base/env/sampler_env.h"
 #include "writer/common/dump_thread.h"
 #include "writer/common/fatal_signals.h"
+#include "writer/common/peer.h"
 #include "writer/common/threads.h"
 #include "writer/common/warn.h"
 #include "writer/native/counters.h"
@@ -212,7 +213,9 @@ void pc_process_start(const pc_sampling *sampler) {
                             .place = PC_ORIGIN_IN_GZIP,
                             .snapshot = take_snapshot,
                             .write = write_snapshot};
-    pc_native_snapshot_reset(sampling, options.is_child);
+    /* Now, since a descendant is sampled long before its writer starts. */
+    bool is_second = pc_peer_join(options.output ? options.output : PC_WRITER_OUTPUT);
+    pc_native_snapshot_reset(sampling, options.is_child || is_second);
     start_exit_thread();
     if (!options.is_child)
         running_writer();

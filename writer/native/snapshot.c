@@ -13,6 +13,7 @@ extern const pc_format pc_format_native;
 typedef struct {
     const pc_counter *counter;
     uint32_t node;
+    bool is_peer_timed;
     uint64_t calls;
     int64_t nanoseconds;
     double amount;
@@ -49,6 +50,7 @@ bool pc_native_snapshot_take(pc_error *err) {
             reading now = {.counter = counter, .calls = counter->calls, .amount = counter->amount};
             now.nanoseconds = pc_counter_nanoseconds(counter);
             now.node = counter->node;
+            now.is_peer_timed = thread->is_peer_timed;
             if ((now.calls || now.nanoseconds || now.amount != 0) && !PC_PUSH(state.readings, now))
                 return pc_fail_nomem(err);
         }
@@ -113,9 +115,10 @@ static bool add_samples(pc_builder *dump) {
     bool ok = true;
     for (uint32_t node = 0; ok && node < state.samples.len; node++) {
         pc_value count = state.samples.items[node];
-        pc_value time = count * state.sampling->period_ns * NANOSECOND;
-        ok = add(dump, samples, node, count * PC_ONE) && add(dump, cpu, node, time) &&
-             (pc_cct[node].kind == PC_CCT_MPI || add(dump, PC_TIME, node, time));
+        pc_value unshared = PC_MAX(count - (pc_value)PC_LOAD_RELAXED(pc_cct_peer_samples[node]), 0);
+        pc_value period = state.sampling->period_ns * NANOSECOND;
+        ok = add(dump, samples, node, count * PC_ONE) && add(dump, cpu, node, count * period) &&
+             (pc_cct[node].kind == PC_CCT_MPI || add(dump, PC_TIME, node, unshared * period));
     }
     return ok;
 }
@@ -141,8 +144,18 @@ static bool add_counter(pc_builder *dump, const reading *now) {
     return true;
 }
 
+typedef struct {
+    int64_t all_ns, unshared_ns;
+} self_time;
+
+static void add_self_time(self_time *self, const reading *now, int sign) {
+    self->all_ns += sign * now->nanoseconds;
+    self->unshared_ns += now->is_peer_timed ? 0 : sign * now->nanoseconds;
+}
+
 static bool add_readings(pc_builder *dump) {
-    int64_t *self = PC_NEW_ARRAY(int64_t, state.samples.len);
+    /* `time` leaves out what another writer in this process has; `wall` is whole. */
+    self_time *self = PC_NEW_ARRAY(self_time, state.samples.len);
     uint32_t wall = metric_of(dump, "wall", "seconds");
     bool ok = self;
     for (size_t i = state.readings.len; ok && i-- > 0;) { /* the first counters get the metrics */
@@ -151,17 +164,18 @@ static bool add_readings(pc_builder *dump) {
             ok = add_counter(dump, now);
             continue;
         }
-        self[now->node] += now->nanoseconds;
-        self[now->counter->region->node] -= now->nanoseconds;
+        add_self_time(&self[now->node], now, 1);
+        add_self_time(&self[now->counter->region->node], now, -1);
         ok = add(dump, PC_CALLS, now->node, (pc_value)now->calls * PC_ONE) &&
              (now->counter->kind != PC_COUNTER_MPI ||
               add(dump, metric_of(dump, "mpi_bytes", "bytes"), now->node,
                   (pc_value)now->amount * PC_ONE));
     }
     for (uint32_t node = 1; ok && node < state.samples.len; node++) {
-        pc_value time = (pc_value)PC_MAX(self[node], 0) * NANOSECOND;
+        pc_value all = (pc_value)PC_MAX(self[node].all_ns, 0) * NANOSECOND;
+        pc_value time = (pc_value)PC_MAX(self[node].unshared_ns, 0) * NANOSECOND;
         bool is_sampled = state.sampling && pc_cct[node].kind != PC_CCT_MPI;
-        ok = add(dump, wall, node, time) && (is_sampled || add(dump, PC_TIME, node, time));
+        ok = add(dump, wall, node, all) && (is_sampled || add(dump, PC_TIME, node, time));
     }
     free(self);
     return ok;

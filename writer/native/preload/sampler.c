@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/env/sampler_env.h"
+#include "writer/common/peer.h"
 #include "writer/common/warn.h"
 #include "writer/native/counters.h"
 #include "writer/native/preload/signal_stack.h"
@@ -17,6 +18,7 @@ typedef struct {
     timer_t timer;
     int64_t due_ns;     /* the thread's CPU time at which its next sample is due */
     uint32_t last_node; /* of the last sample, or PC_NONE */
+    bool is_peer_timed; /* at the last sample, another writer timed this thread */
     uintptr_t routine;  /* where the thread started; or 0 */
     pc_stack stack;     /* not on the thread's own, which may be small */
 } sampled_thread;
@@ -24,6 +26,12 @@ typedef struct {
 static int64_t period_ns;
 static pthread_key_t thread_exit_key;
 static PC_THREAD_LOCAL _Atomic(sampled_thread *) self;
+
+static void add_samples(const sampled_thread *thread, uint32_t node, uint64_t count) {
+    pc_cct[node].samples += count;
+    if (thread->is_peer_timed)
+        pc_cct_peer_samples[node] += count;
+}
 
 static uint32_t present_node(pc_stack *stack) {
     const pc_sampled_thread *thread = pc_this_thread;
@@ -36,6 +44,7 @@ static uint32_t present_node(pc_stack *stack) {
 
 static void find_sampled_node(void) {
     self->last_node = present_node(&self->stack);
+    self->is_peer_timed = pc_peer_times_this_thread();
 }
 
 static void on_signal(int signal, siginfo_t *info, void *context) {
@@ -49,7 +58,7 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
             return;
         int saved = errno;
         pc_signal_stack_call(find_sampled_node);
-        pc_cct[self->last_node].samples += (uint64_t)count;
+        add_samples(self, self->last_node, (uint64_t)count);
         errno = saved;
     }
 }
@@ -63,7 +72,7 @@ static void add_owed_samples(const sampled_thread *thread) {
     if (node == PC_NONE && thread->routine)
         node = pc_cct_find(PC_CCT_CODE, (pc_cct_key){.address = thread->routine});
     if (node != PC_NONE)
-        pc_cct[node].samples += (uint64_t)(1 + late_ns / period_ns);
+        add_samples(thread, node, (uint64_t)(1 + late_ns / period_ns));
 }
 
 static void remove_thread(void *context) {
@@ -102,6 +111,7 @@ static void start_timer(sampled_thread *thread) {
     thread->due_ns =
         pc_nanoseconds(CLOCK_THREAD_CPUTIME_ID) + 1000 + (int64_t)(scatter % (uint64_t)period_ns);
     thread->last_node = PC_NONE;
+    thread->is_peer_timed = false;
     struct itimerspec times = {.it_interval = pc_clock_timespec((double)period_ns * 1e-9),
                                .it_value = pc_clock_timespec((double)thread->due_ns * 1e-9)};
     thread->has_timer = timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &thread->timer) == 0;

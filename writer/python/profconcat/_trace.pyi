@@ -69,9 +69,11 @@ def start_writer(
     every: float,
     push: bytes,
     is_child: bool,
+    timed_threads: str,
 ) -> str:
-    """Keeps the source's dump on the disk, and returns the job's id. `stop` is called before the
-    last dump, on any thread. An empty dump is not written, and an empty `push` means none."""
+    """Keeps the source's dump on the disk, and returns its origin line. `stop` is called before the
+    last dump, on any thread. An empty dump is not written, and an empty `push` means none.
+    `timed_threads` is "all", "main", or empty if the source measures no time."""
 
 def resume_writer() -> None:
     """In a forked child, goes on under the child's own name."""

@@ -14,11 +14,19 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+_ORIGIN = "PROFCONCAT_ORIGIN"
+_TIMED_THREADS = {
+    "cprofile": "all" if sys.version_info >= (3, 12) else "main",
+    "pyinstrument": "main",
+    "vmprof": "all",
+}
+
 
 class _Traced:
     """The default engine, which the writer reads without the GIL."""
 
     is_pstats = mid_run = True
+    timed_threads = "all"
 
     def __init__(self) -> None:
         self.source = _trace.Tracer()
@@ -37,6 +45,7 @@ class _Other:
         self._stopping = _thread.RLock()
         self.is_pstats = self._engine.format == "pstats"
         self.mid_run = self._engine.mid_run
+        self.timed_threads = _TIMED_THREADS.get(self._engine.name, "")
         _trace.show_mpi4py(_make_stand_in)
 
     def start(self) -> None:
@@ -81,23 +90,24 @@ def _make_stand_in(name: str) -> Callable[..., object]:
     return stand_in
 
 
-def start(name: str, output: str, every: float, push: str, job: str | None = None) -> None:
-    """With the `job` of its parent, this process is a child of a rank."""
+def start(name: str, output: str, every: float, push: str, parent: str | None = None) -> None:
+    """With the origin line of its `parent`, this process is a child of that rank."""
     engine = _Traced() if name.lower() == "trace" else _Other(name)
-    is_child, named_job = job is not None, os.environ.get("PROFCONCAT_JOB")
-    if job and not named_job:
-        os.environ["PROFCONCAT_JOB"] = job
-    job = _trace.start_writer(
+    inherited = os.environ.get(_ORIGIN)
+    if parent:
+        os.environ[_ORIGIN] = parent
+    origin = _trace.start_writer(
         engine.source,
         engine.stop,
         engine.is_pstats,
         os.fsencode(output),
         0 if every > 0 and not engine.mid_run else every,
         os.fsencode(push),
-        is_child,
+        parent is not None,
+        engine.timed_threads,
     )
-    if named_job is None:
-        os.environ.pop("PROFCONCAT_JOB", None)
+    if parent and inherited is None:
+        del os.environ[_ORIGIN]
 
     def resume_in_child() -> None:
         engine.restart_in_child()
@@ -111,7 +121,7 @@ def start(name: str, output: str, every: float, push: str, job: str | None = Non
 
     atexit.register(_trace.finish_writer)  # the first to register is the last to run
     _children.follow_forks(resume_in_child)
-    _children.follow_spawns(name, output, every, push, job)
+    _children.follow_spawns(name, output, every, push, origin)
     _trace.listen("sys.excepthook", lambda *_: _trace.dump_now())  # threads may hold up the exit
     _trace.listen("os.exec", dump_before_exec)
     engine.start()

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "writer/common/dump_thread.h"
+#include "writer/common/peer.h"
 #include "writer/common/threads.h"
 #include "writer/common/warn.h"
 #include "writer/python/trace/counters.h"
@@ -136,18 +137,46 @@ static void dump_before_death(double timeout) {
         pc_thread_join(thread, pc_clock_now() + timeout);
 }
 
+/* Which threads the engine times, for a native writer in this process. */
+
+static pthread_t main_thread;
+
+static bool is_python_thread(void) {
+    return is_writing() && PyGILState_GetThisThreadState();
+}
+
+static bool is_main_thread(void) {
+    return is_writing() && pthread_equal(pthread_self(), main_thread);
+}
+
+static void announce_timed_threads(const char *which) {
+    main_thread = pthread_self();
+    if (*which)
+        pc_peer_time_threads(strcmp(which, "all") == 0 ? is_python_thread : is_main_thread);
+}
+
+static PyObject *origin_line(void) {
+    pc_buffer line = {0};
+    pc_origin_format(pc_writer_origin(writer), &line);
+    const char *text = pc_buffer_text(&line);
+    PyObject *result = line.failure ? PyErr_NoMemory() : PyUnicode_FromString(text);
+    pc_buffer_free(&line);
+    return result;
+}
+
 static PyObject *start_writer(PyObject *module, PyObject *args, PyObject *keywords) {
-    static char *names[] = {"source", "stop", "is_pstats", "output",
-                            "every",  "push", "is_child",  NULL};
+    static char *names[] = {"source", "stop",     "is_pstats",     "output", "every",
+                            "push",   "is_child", "timed_threads", NULL};
     (void)module;
     PyObject *given_source;
     PyObject *given_stop;
     int given_is_pstats;
     int is_child;
+    const char *timed_threads;
     pc_writer_options options = {.snapshot = take_snapshot, .write = write_snapshot};
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOpydyp:start_writer", names, &given_source,
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOpydyps:start_writer", names, &given_source,
                                      &given_stop, &given_is_pstats, &options.output, &options.every,
-                                     &options.push, &is_child))
+                                     &options.push, &is_child, &timed_threads))
         return NULL;
     if (writer)
         return PyErr_Format(PyExc_ValueError, "this process has a writer already");
@@ -168,7 +197,8 @@ static PyObject *start_writer(PyObject *module, PyObject *args, PyObject *keywor
     pc_before_abort(dump_before_death);
     if (!tracer)
         pc_before_fatal_signal(dump_before_death);
-    return PyUnicode_DecodeFSDefault(pc_writer_origin(writer)->job);
+    announce_timed_threads(timed_threads);
+    return origin_line();
 }
 
 static PyObject *resume_writer(PyObject *module, PyObject *unused) {

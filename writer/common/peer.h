@@ -1,0 +1,18 @@
+/* Lets two copies of the writer in one process work together, as Python's and that of a C library
+ * with regions. Those with the same output are one rank, and count no second twice. */
+#pragma once
+
+#include "base/env/origin.h"
+
+/* Meets the copy that writes to the same `pattern`, or leaves word for one that comes later. Says
+ * whether another copy was first. Only the first call does the work. Forks inherit the meeting. */
+bool pc_peer_join(const char *pattern);
+
+/* The origin of the first writer that has started, or NULL. */
+const pc_origin *pc_peer_origin(void);
+void pc_peer_offer_origin(const pc_origin *origin);
+
+/* Tells the other copy which threads this one times. `is_timed` runs in signal handlers. */
+void pc_peer_time_threads(bool (*is_timed)(void));
+/* Whether the calling thread's time is in the other copy's dump. Safe in a signal handler. */
+bool pc_peer_times_this_thread(void);
