@@ -22,7 +22,10 @@ function(profconcat_wrap test)
   target_compile_options(${test} PRIVATE -Wno-missing-prototypes)
 endfunction()
 profconcat_wrap(test_auth pc_request_header pc_request_cookie pc_request_add_header)
+profconcat_wrap(test_channel pc_buffer_make_room)
 profconcat_wrap(test_tree_protocol pc_channel_send pc_channel_flush pc_channel_receive)
+set_tests_properties(unit/test_channel PROPERTIES ENVIRONMENT # the MPI library leaks
+                     "OMPI_MCA_ess_singleton_isolated=1;OMPI_MCA_pml=ob1;ASAN_OPTIONS=detect_leaks=0")
 
 # The benchmarks' yardstick for what starting and ending MPI costs.
 add_executable(mpi_idle bench/mpi_idle.c)

@@ -73,12 +73,16 @@ void __wrap_pc_collective_follow(pc_topology *topology, const pc_collective *ste
 
 /* The daemon's tree protocol */
 
+static pc_tree_protocol protocol;
+
 void __wrap_pc_channel_send(pc_channel *channel, pc_buffer *message) {
     (void)channel;
     pc_buffer_free(message);
 }
 
 bool __wrap_pc_channel_receive(pc_channel *channel) {
+    if (has_given_up && channel->peer == CHILD) /* the last call before anything is sent */
+        channel->out.stage = protocol.parent.out.stage = PC_TRANSFER_CHUNKS;
     if (!from[channel->peer].len || has_given_up)
         return false;
     deliver(channel->peer, &channel->in.message);
@@ -93,7 +97,6 @@ bool __wrap_pc_unpack_finish(const pc_unpacker *in, pc_error *err) {
 }
 
 static void poll_once(const pc_topology *topology) {
-    pc_tree_protocol protocol;
     REQUIRE(pc_tree_protocol_open(&protocol, topology, 1, pc_clock_now, &(pc_error){0}));
     protocol.stale_after = INFINITY;
     protocol.has_news = true;
