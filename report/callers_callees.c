@@ -1,8 +1,16 @@
-#include "report/callers_callees.h"
-
+/* The callers or callees of some functions, or everything beneath them. */
+#include "analysis/functions/callers_callees.h"
 #include "merge/transform/estimate_tree.h"
 #include "report/pstats_text.h"
 #include "report/render/fields.h"
+#include "report/selection_options.h"
+
+typedef struct {
+    const char *pattern; /* picks the functions, before the selection's own restrictions */
+    pc_relation relation;
+    pc_selection selection; /* by cumulative value, unless it has keys */
+    bool as_pstats;         /* the text of print_callers or print_callees; not for PC_BENEATH */
+} calls_settings;
 
 enum { FUNCTIONS_SHOWN = 5, ROWS_SHOWN = 20 };
 
@@ -114,8 +122,7 @@ static bool write_all(listing *l, size_t screenful, pc_error *err) {
     return true;
 }
 
-static bool make_selection(pc_selection *selection, const pc_calls_options *options,
-                           pc_error *err) {
+static bool make_selection(pc_selection *selection, const calls_settings *options, pc_error *err) {
     *selection = options->selection;
     selection->restriction_count = 0;
     if (!selection->key_count)
@@ -126,13 +133,16 @@ static bool make_selection(pc_selection *selection, const pc_calls_options *opti
     return ok;
 }
 
-bool pc_report_calls(const pc_profile *profile, const pc_render_options *view,
-                     const pc_calls_options *options, pc_buffer *out, pc_error *err) {
+static bool render(const pc_report_request *request, const pc_report_data *data,
+                   pc_report_answer *answer, pc_error *err) {
+    const pc_profile *profile = data->profile;
+    const pc_render_options *view = &request->view;
+    const calls_settings *options = request->settings;
     pc_selection selection;
     if (!make_selection(&selection, options, err))
         return false;
-    if (options->as_pstats && options->relation != PC_BENEATH)
-        return pc_pstats_text_calls(profile, view, &selection, options->relation, out, err);
+    if (options->as_pstats)
+        return pc_pstats_text_calls(profile, view, &selection, options->relation, answer->out, err);
     pc_profile estimate = {0};
     if (options->relation == PC_BENEATH)
         profile = pc_profile_as_tree(profile, &estimate, err);
@@ -141,7 +151,7 @@ bool pc_report_calls(const pc_profile *profile, const pc_render_options *view,
         profile &&
         pc_function_table_select(&l.functions, profile, view->metric, &selection, false, err) &&
         pc_callers_callees_init(&l.relatives, &l.functions, options->relation, err) &&
-        pc_render_context_init(&l.context, profile, l.functions.metric, view, out, err) &&
+        pc_render_context_init(&l.context, profile, l.functions.metric, view, answer->out, err) &&
         write_all(&l, pc_selection_is_cut(&selection) ? SIZE_MAX : FUNCTIONS_SHOWN, err);
     pc_render_context_free(&l.context);
     pc_callers_callees_free(&l.relatives);
@@ -149,3 +159,62 @@ bool pc_report_calls(const pc_profile *profile, const pc_render_options *view,
     pc_profile_free(&estimate);
     return ok;
 }
+
+static bool parse_all(const char *value, void *field, pc_error *err) {
+    (void)value;
+    (void)err;
+    *(pc_relation *)field = PC_BENEATH;
+    return true;
+}
+
+/* The first is for callees only. */
+static const pc_option option_table[] = {
+    {"all", 0, NULL, parse_all, offsetof(calls_settings, relation),
+     "everything beneath, each function once per stack"},
+    PC_SELECTION_OPTIONS(calls_settings),
+    {0},
+};
+
+static bool prepare(pc_report_request *request, pc_error *err) {
+    calls_settings *calls = request->settings;
+    calls->pattern = request->function;
+    if (calls->as_pstats && calls->relation == PC_BENEATH)
+        return pc_fail(err, PC_ERR_USAGE, "pstats has no table for --all");
+    return !calls->as_pstats || pc_prepare_pstats_text(request, err);
+}
+
+const pc_report pc_callers_report = {
+    .name = "callers",
+    .summary = "who calls a function",
+    .operands = "REGEX INPUT...",
+    .description = "Lists the direct callers of each function whose name, or file:line(name),\n"
+                   "matches REGEX, with what it cost when called from there.\n"
+                   "\n"
+                   "Example:\n"
+                   "  profconcat callers '^solve$' 'prof.%d'\n",
+    .forms = PC_FORMS_OF_TABLE,
+    .takes = PC_TAKES_METRIC | PC_TAKES_LIMIT | PC_TAKES_FUNCTION,
+    .options = option_table + 1,
+    .settings_size = sizeof(calls_settings),
+    .defaults = &(const calls_settings){.relation = PC_CALLERS},
+    .prepare = prepare,
+    .render = render,
+};
+
+const pc_report pc_callees_report = {
+    .name = "callees",
+    .summary = "what a function calls",
+    .operands = "REGEX INPUT...",
+    .description = "Lists the direct callees of each function whose name, or file:line(name),\n"
+                   "matches REGEX, with what they cost when called from it.\n"
+                   "\n"
+                   "Example:\n"
+                   "  profconcat callees --all '^solve$' 'prof.%d'\n",
+    .forms = PC_FORMS_OF_TABLE,
+    .takes = PC_TAKES_METRIC | PC_TAKES_LIMIT | PC_TAKES_FUNCTION,
+    .options = option_table,
+    .settings_size = sizeof(calls_settings),
+    .defaults = &(const calls_settings){.relation = PC_CALLEES},
+    .prepare = prepare,
+    .render = render,
+};

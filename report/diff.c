@@ -2,16 +2,26 @@
 
 #include "analysis/memory/allocations.h"
 #include "base/text.h"
+#include "report/flame/options.h"
+#include "report/registry.h"
 #include "report/render/fields.h"
 
 #include <math.h>
 #include <stdio.h>
 
+/* Zeroed options give a table, and judge nothing. */
+typedef struct {
+    bool judges; /* growth against `limits` */
+    pc_diff_limits limits;
+    bool as_flame;
+    pc_flame_options flame;
+} diff_settings;
+
 enum { SCREENFUL = 20 };
 
 typedef struct {
     pc_diff diff;
-    const pc_diff_options *options;
+    const diff_settings *options;
     pc_render_context context;
 } diff_report;
 
@@ -227,19 +237,74 @@ static bool write_report(diff_report *p, pc_buffer *verdict, pc_error *err) {
     return ok && pc_buffer_finish(verdict, err);
 }
 
-bool pc_report_diff(const pc_profile *before, const pc_profile *after,
-                    const pc_render_options *view, const pc_diff_options *options, pc_buffer *out,
-                    pc_buffer *verdict, pc_error *err) {
-    diff_report p = {.options = options};
-    pc_buffer unwanted = {0};
-    bool ok = pc_diff_init(&p.diff, before, after, view->metric, err);
+static bool render(const pc_report_request *request, const pc_report_data *data,
+                   pc_report_answer *answer, pc_error *err) {
+    const pc_render_options *view = &request->view;
+    diff_report p = {.options = request->settings};
+    bool ok = pc_diff_init(&p.diff, data->base, data->profile, view->metric, err);
     if (ok) {
-        p.context = pc_diff_context(&p.diff, view, out);
-        ok = pc_render_context_label(&p.context, err) &&
-             write_report(&p, verdict ? verdict : &unwanted, err);
+        p.context = pc_diff_context(&p.diff, view, answer->out);
+        ok = pc_render_context_label(&p.context, err) && write_report(&p, &answer->note, err);
     }
-    pc_buffer_free(&unwanted);
+    answer->has_regressed = answer->note.len;
     pc_render_context_free(&p.context);
     pc_diff_free(&p.diff);
     return ok;
 }
+
+static bool parse_percent(const char *value, void *field, pc_error *err) {
+    pc_bytes number = pc_bytes_of(value);
+    number.len -= pc_bytes_ends(number, "%");
+    return (pc_value_parse(number, PC_ONE, field) && *(pc_value *)field >= 0) ||
+           pc_fail(err, PC_ERR_USAGE, "'%s' is not a percentage such as 5", value);
+}
+
+static bool parse_growth(const char *value, void *field, pc_error *err) {
+    diff_settings *diff = field;
+    diff->judges = true;
+    return parse_percent(value, &diff->limits.growth, err);
+}
+
+static const pc_option option_table[] = {
+    {"fail-above", 0, "PERCENT", parse_growth, 0, "exit 4 if the total or a function grew by more"},
+    {"noise-floor", 0, "PERCENT", parse_percent, offsetof(diff_settings, limits.noise),
+     "overlook growth up to this share of the total\n(default 1)"},
+    PC_FLAME_OPTIONS(offsetof(diff_settings, flame)),
+    {0},
+};
+
+static bool prepare(pc_report_request *request, pc_error *err) {
+    diff_settings *diff = request->settings;
+    const pc_flame_options *flame = &diff->flame;
+    if (request->output && !request->wanted_form)
+        request->wanted_form = PC_FORM_SVG;
+    diff->as_flame = request->wanted_form == PC_FORM_SVG;
+    if (!diff->as_flame &&
+        (flame->title || flame->count_name || flame->width || flame->inverted || flame->reverse))
+        return pc_fail(err, PC_ERR_USAGE,
+                       "the options of a picture need -o FILE.svg, or format=svg over HTTP");
+    return true;
+}
+
+const pc_report pc_diff_report = {
+    .name = "diff",
+    .summary = "what grew and shrank between two runs",
+    .operands = "BEFORE AFTER",
+    .description =
+        "Compares two runs function by function. Each is a file, a directory or a quoted\n"
+        "pattern. Moved lines and other path prefixes still match, and runs of different\n"
+        "sizes are compared by the mean of one rank. With -o it draws a differential flame\n"
+        "graph, unless the name ends in .json or .csv.\n"
+        "\n"
+        "Examples:\n"
+        "  profconcat diff old.pcprof 'prof.%d'\n"
+        "  profconcat diff old/ new/ -o change.svg\n"
+        "  profconcat diff --fail-above 10 main.pcprof branch.pcprof\n",
+    .forms = PC_FORMS_OF_TABLE | PC_FORM_SVG,
+    .takes = PC_TAKES_METRIC | PC_TAKES_LIMIT | PC_TAKES_BASE,
+    .options = option_table,
+    .settings_size = sizeof(diff_settings),
+    .defaults = &(const diff_settings){.limits.noise = PC_ONE /* 1% */},
+    .prepare = prepare,
+    .render = render,
+};

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "merge/lookup.h"
 #include "report/imbalance_summary.h"
+#include "report/registry.h"
 #include "report/render/fields.h"
 
 #include <errno.h>
@@ -210,11 +211,29 @@ static bool write_report(const pc_profile *profile, const pc_render_options *vie
     return ok;
 }
 
-bool pc_report_imbalance(const pc_profile *profile, const pc_render_options *view,
-                         const pc_wait_rules *waits, pc_buffer *out, pc_error *err) {
+static bool render(const pc_report_request *request, const pc_report_data *data,
+                   pc_report_answer *answer, pc_error *err) {
+    const pc_profile *profile = data->profile;
+    const pc_render_options *view = &request->view;
     pc_profile joined = {0};
     const pc_profile *subject = pc_imbalance_subject(profile, &joined, err);
-    bool ok = subject && write_report(subject, view, waits, out, err);
+    bool ok = subject && write_report(subject, view, &request->waits, answer->out, err);
     pc_profile_free(&joined);
     return ok;
 }
+
+const pc_report pc_imbalance_report = {
+    .name = "imbalance",
+    .summary = "which rank is slow, and where",
+    .description =
+        "Tells work from waiting, and lists the work by its excess: the largest self value\n"
+        "of any rank less the mean, which is the most that balancing it could win.\n"
+        "\n"
+        "Examples:\n"
+        "  profconcat imbalance 'prof.%d'\n"
+        "  profconcat imbalance --wait '^halo_exchange$' job.pcprof\n",
+    .forms = PC_FORMS_OF_TABLE,
+    .takes = PC_TAKES_METRIC | PC_TAKES_LIMIT | PC_TAKES_WAITS,
+    .needs = {PC_KEEP_RANK_MATRIX},
+    .render = render,
+};

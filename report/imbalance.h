@@ -5,11 +5,6 @@
 #include "analysis/imbalance/rank_matrix.h"
 #include "report/render/context.h"
 
-/* Needs PC_KEEP_FUNCTION_SPREAD, and for exact figures PC_KEEP_RANK_MATRIX. Fails with
- * PC_ERR_UNSUPPORTED if the profile does not tell two ranks apart. */
-bool pc_report_imbalance(const pc_profile *profile, const pc_render_options *view,
-                         const pc_wait_rules *waits, pc_buffer *out, pc_error *err);
-
 /* "verdict", "balanced", "caveats", "approximate" and "unequal_spans". The context has labels. */
 void pc_put_verdict(pc_render_context *context, const pc_imbalance *im);
 /* The functions that the verdict blames, one at a time and then NULL. `*place` starts at 0. */

@@ -4,6 +4,7 @@
 #include "analysis/summary.h"
 #include "base/text.h"
 #include "merge/lookup.h"
+#include "report/registry.h"
 #include "report/render/fields.h"
 
 #include <time.h>
@@ -210,3 +211,20 @@ bool pc_report_info(const pc_profile *profile, const pc_render_options *view, pc
     pc_profile_summary_free(&f.has);
     return ok;
 }
+
+static bool render(const pc_report_request *request, const pc_report_data *data,
+                   pc_report_answer *answer, pc_error *err) {
+    return pc_report_info(data->profile, &request->view, answer->out, err);
+}
+
+const pc_report pc_info_report = {
+    .name = "info",
+    .summary = "what a file is and holds",
+    .description =
+        "Tells the format, ranks, hosts, metrics and size of the inputs, taken together.\n"
+        "\n"
+        "Example:\n"
+        "  profconcat info job.pcprof\n",
+    .forms = PC_FORM_TEXT | PC_FORM_JSON,
+    .render = render,
+};

@@ -1,5 +1,6 @@
 #include "report/lines.h"
 
+#include "report/registry.h"
 #include "report/render/fields.h"
 
 #include <inttypes.h>
@@ -112,15 +113,32 @@ static void write_all(pc_render_context *context, const pc_line_table *lines) {
     pc_render_context_end_subjects(context, count, rows->len);
 }
 
-bool pc_report_lines(const pc_profile *profile, const pc_render_options *view, const char *pattern,
-                     pc_buffer *out, pc_error *err) {
+static bool render(const pc_report_request *request, const pc_report_data *data,
+                   pc_report_answer *answer, pc_error *err) {
+    const pc_profile *profile = data->profile;
+    const pc_render_options *view = &request->view;
     pc_line_table lines;
     pc_render_context context = {0};
-    bool ok = pc_line_table_find(&lines, profile, view->metric, pattern, err) &&
-              pc_render_context_init(&context, profile, lines.functions.metric, view, out, err);
+    bool ok =
+        pc_line_table_find(&lines, profile, view->metric, request->function, err) &&
+        pc_render_context_init(&context, profile, lines.functions.metric, view, answer->out, err);
     if (ok)
         write_all(&context, &lines);
     pc_render_context_free(&context);
     pc_line_table_free(&lines);
     return ok;
 }
+
+const pc_report pc_lines_report = {
+    .name = "lines",
+    .summary = "a function's values line by line",
+    .operands = "REGEX INPUT...",
+    .description = "Lists the lines, and the JIT's machine code, of each function whose name, or\n"
+                   "file:line(name), matches REGEX. A line's value includes what it calls.\n"
+                   "\n"
+                   "Example:\n"
+                   "  profconcat lines '^stencil$' 'rank.%d.pyisession'\n",
+    .forms = PC_FORMS_OF_TABLE,
+    .takes = PC_TAKES_METRIC | PC_TAKES_LIMIT | PC_TAKES_FUNCTION,
+    .render = render,
+};

@@ -5,9 +5,5 @@
 #include "merge/profile.h"
 #include "report/render/context.h"
 
-/* The view's limit holds for the functions that match `pattern`. */
-bool pc_report_lines(const pc_profile *profile, const pc_render_options *view, const char *pattern,
-                     pc_buffer *out, pc_error *err);
-
 /* "line" and "cumulative" in `scale`, or for machine code "address" and "samples". */
 void pc_put_line(pc_render_context *context, const pc_line *entry, int64_t scale);

@@ -3,6 +3,7 @@
 #include "merge/annotations.h"
 #include "merge/lookup.h"
 #include "report/imbalance_summary.h"
+#include "report/registry.h"
 #include "report/render/fields.h"
 
 #include <inttypes.h>
@@ -95,17 +96,34 @@ static void write_rows(pc_render_context *context, const pc_rank_matrix *matrix)
     pc_render_end(context);
 }
 
-bool pc_report_ranks(const pc_profile *profile, const pc_render_options *view,
-                     const pc_wait_rules *waits, pc_buffer *out, pc_error *err) {
+static bool render(const pc_report_request *request, const pc_report_data *data,
+                   pc_report_answer *answer, pc_error *err) {
+    const pc_profile *profile = data->profile;
+    const pc_render_options *view = &request->view;
     size_t fewest = profile->values.traits & PC_UNATTRIBUTED ? 1 : 0;
     pc_rank_matrix matrix = {0};
     pc_render_context context = {0};
     bool ok = pc_rank_matrix_require(profile, fewest, "ranks", err) &&
-              pc_rank_matrix_init(&matrix, profile, view->metric, waits, err) &&
-              pc_render_context_init(&context, profile, matrix.metric, view, out, err);
+              pc_rank_matrix_init(&matrix, profile, view->metric, &request->waits, err) &&
+              pc_render_context_init(&context, profile, matrix.metric, view, answer->out, err);
     if (ok)
         write_rows(&context, &matrix);
     pc_render_context_free(&context);
     pc_rank_matrix_free(&matrix);
     return ok;
 }
+
+const pc_report pc_ranks_report = {
+    .name = "ranks",
+    .summary = "each rank's state, total and waiting",
+    .description =
+        "Lists each rank with its state (read, cut, empty or unreadable), its host, its\n"
+        "total and how much of that it waited.\n"
+        "\n"
+        "Example:\n"
+        "  profconcat ranks --csv 'prof.%h.%d'\n",
+    .forms = PC_FORMS_OF_TABLE,
+    .takes = PC_TAKES_METRIC | PC_TAKES_LIMIT | PC_TAKES_WAITS,
+    .needs = {PC_KEEP_RANK_MATRIX},
+    .render = render,
+};

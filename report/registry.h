@@ -27,6 +27,7 @@ enum {
     PC_TAKES_FUNCTION = 1 << 3, /* a command's first word */
     PC_TAKES_BASE = 1 << 4,     /* a profile to compare with; a command's first input */
     PC_MAY_TAKE_BASE = 1 << 5,
+    PC_TAKES_BUDGET = 1 << 6,
 };
 
 /* What a report wants of a profile beyond the sums. */
@@ -46,6 +47,7 @@ typedef struct {
     void *settings; /* what the report's own options fill */
     pc_render_options view;
     pc_wait_rules waits;
+    uint32_t budget;             /* of nodes, where no limit is given; 0 for none */
     const char *function, *base; /* a regular expression, and the name of a run; or NULL */
     const char *output;          /* a file, or NULL */
     unsigned wanted_form;        /* one PC_FORM_ flag, or 0 if none was asked for */
@@ -74,8 +76,7 @@ struct pc_report {
     unsigned forms, takes;   /* PC_FORM_ and PC_TAKES_ flags */
     const pc_option *options;
     size_t settings_size;
-    const void *defaults;   /* of the settings; NULL for zeros */
-    uint32_t request_limit; /* the default limit of its JSON over HTTP, or 0 for none */
+    const void *defaults; /* of the settings; NULL for zeros */
     pc_report_needs needs;
     /* If set, runs before any data is read. It checks the settings together, and may narrow the
      * request's `forms` and add to its `needs`. */

@@ -1,8 +1,8 @@
-#include "report/stacks.h"
-
+/* The heaviest whole stacks, one frame a line. */
 #include "analysis/calltree/top_stacks.h"
 #include "analysis/memory/resample.h"
 #include "merge/transform/estimate_tree.h"
+#include "report/registry.h"
 #include "report/render/fields.h"
 
 enum { SCREENFUL = 5 };
@@ -91,11 +91,26 @@ static bool write_stacks(const pc_profile *profile, const pc_render_options *vie
     return ok || pc_fail_nomem(err);
 }
 
-bool pc_report_stacks(const pc_profile *profile, const pc_render_options *view, pc_buffer *out,
-                      pc_error *err) {
+static bool render(const pc_report_request *request, const pc_report_data *data,
+                   pc_report_answer *answer, pc_error *err) {
+    const pc_profile *profile = data->profile;
+    const pc_render_options *view = &request->view;
     pc_profile estimate = {0};
     profile = pc_profile_as_tree(profile, &estimate, err);
-    bool ok = profile && write_stacks(profile, view, out, err);
+    bool ok = profile && write_stacks(profile, view, answer->out, err);
     pc_profile_free(&estimate);
     return ok;
 }
+
+const pc_report pc_stacks_report = {
+    .name = "stacks",
+    .summary = "the heaviest whole stacks",
+    .description =
+        "Lists the stacks in which most was measured, one frame a line, the outermost first.\n"
+        "\n"
+        "Example:\n"
+        "  profconcat stacks -n 3 'spy.%d.txt'\n",
+    .forms = PC_FORMS_OF_TABLE,
+    .takes = PC_TAKES_METRIC | PC_TAKES_LIMIT,
+    .render = render,
+};

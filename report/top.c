@@ -1,9 +1,15 @@
-#include "report/top.h"
-
+/* The functions that cost most, and how their self values are spread over ranks. */
 #include "report/pstats_text.h"
 #include "report/render/fields.h"
+#include "report/selection_options.h"
 
 #include <inttypes.h>
+
+/* Zeroed options are the defaults. */
+typedef struct {
+    pc_selection selection;
+    bool as_pstats; /* the text of print_stats, whatever the view's form */
+} top_settings;
 
 enum { SCREENFUL = 20 };
 
@@ -68,15 +74,18 @@ static void write_rows(pc_render_context *context, const pc_function *rows, size
     pc_rows_end(context);
 }
 
-bool pc_report_top(const pc_profile *profile, const pc_render_options *view,
-                   const pc_top_options *options, pc_buffer *out, pc_error *err) {
+static bool render(const pc_report_request *request, const pc_report_data *data,
+                   pc_report_answer *answer, pc_error *err) {
+    const pc_profile *profile = data->profile;
+    const pc_render_options *view = &request->view;
+    const top_settings *options = request->settings;
     if (options->as_pstats)
-        return pc_pstats_text_stats(profile, view, &options->selection, out, err);
+        return pc_pstats_text_stats(profile, view, &options->selection, answer->out, err);
     pc_function_table functions;
     pc_render_context context = {0};
     bool ok = pc_function_table_select(&functions, profile, view->metric, &options->selection,
                                        false, err) &&
-              pc_render_context_init(&context, profile, functions.metric, view, out, err);
+              pc_render_context_init(&context, profile, functions.metric, view, answer->out, err);
     if (ok) {
         size_t count =
             pc_render_row_limit(view, functions.rows.len,
@@ -93,3 +102,30 @@ bool pc_report_top(const pc_profile *profile, const pc_render_options *view,
     pc_function_table_free(&functions);
     return ok;
 }
+
+static const pc_option option_table[] = {PC_SELECTION_OPTIONS(top_settings), {0}};
+
+static bool prepare(pc_report_request *request, pc_error *err) {
+    const top_settings *top = request->settings;
+    if (top->as_pstats)
+        return pc_prepare_pstats_text(request, err);
+    request->needs.keep |= PC_KEEP_FUNCTION_SPREAD;
+    return true;
+}
+
+const pc_report pc_top_report = {
+    .name = "top",
+    .summary = "the functions that cost most",
+    .description = "Lists functions with their calls and their self and cumulative values, summed\n"
+                   "over ranks. Min, mean and max are of one rank's self value.\n"
+                   "\n"
+                   "Examples:\n"
+                   "  profconcat top 'prof.%d'\n"
+                   "  profconcat top --sort cumulative,name --restrict solver -n 10 job.pcprof\n",
+    .forms = PC_FORMS_OF_TABLE,
+    .takes = PC_TAKES_METRIC | PC_TAKES_LIMIT,
+    .options = option_table,
+    .settings_size = sizeof(top_settings),
+    .prepare = prepare,
+    .render = render,
+};

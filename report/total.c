@@ -1,24 +1,44 @@
-#include "report/total.h"
-
+/* The sum of one metric over all ranks: a bare number in its base unit, or JSON. */
+#include "analysis/memory/allocations.h"
 #include "merge/lookup.h"
+#include "report/registry.h"
 #include "report/render/fields.h"
 
-bool pc_report_total(const pc_profile *profile, const pc_render_options *view, pc_buffer *out,
-                     pc_error *err) {
+static bool render(const pc_report_request *request, const pc_report_data *data,
+                   pc_report_answer *answer, pc_error *err) {
+    const pc_profile *profile = data->profile;
+    const pc_render_options *view = &request->view;
     uint32_t metric;
     if (!pc_profile_choose_metric(profile, view->metric, &metric, err))
         return false;
-    pc_render_context context = pc_render_context_of(profile, metric, view, out);
+    pc_render_context context = pc_render_context_of(profile, metric, view, answer->out);
     if (view->form == PC_AS_JSON) {
         pc_json_begin_object(&context.json, NULL);
         pc_put_head(&context, metric, context.total);
         pc_json_end_object(&context.json);
         return true;
     }
+    if (pc_is_upper_bound(profile, metric))
+        pc_buffer_add_text(&answer->note, "this is the " PC_UPPER_BOUND_LABEL);
     /* Nobody measures time more finely, and the further digits are those of binary fractions. */
     pc_value total =
         context.scale == PC_SECOND ? pc_value_divide(context.total, PC_NANOSECOND) : context.total;
-    pc_value_format(out, total, PC_ONE); /* never with an exponent, which shells cannot read */
-    pc_buffer_add_byte(out, '\n');
+    pc_value_format(answer->out, total,
+                    PC_ONE); /* never with an exponent, which shells cannot read */
+    pc_buffer_add_byte(answer->out, '\n');
     return true;
 }
+
+const pc_report pc_total_report = {
+    .name = "total",
+    .summary = "one number, for scripts",
+    .description =
+        "Prints the sum of one metric over all ranks, in its base unit: seconds, bytes or\n"
+        "a count.\n"
+        "\n"
+        "Example:\n"
+        "  profconcat total --metric calls 'prof.%d'\n",
+    .forms = PC_FORM_TEXT | PC_FORM_JSON,
+    .takes = PC_TAKES_METRIC,
+    .render = render,
+};

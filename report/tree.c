@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "merge/transform/collapse_recursion.h"
 #include "merge/transform/estimate_tree.h"
+#include "report/registry.h"
 #include "report/render/fields.h"
 #include "report/tree_text.h"
 
@@ -20,10 +21,6 @@ static bool parse_least(const char *text, int64_t scale, pc_tree_rows_options *o
     options->limits.min_weight = is_percent ? 0 : value;
     options->limits.min_share = is_percent ? pc_value_to_double(value, PC_ONE) / 100 : 0;
     return true;
-}
-
-bool pc_tree_check_least(const char *least, pc_error *err) {
-    return parse_least(least, PC_ONE, &(pc_tree_rows_options){0}, err);
 }
 
 static void put_amounts(pc_json_writer *json, const pc_amounts *amounts, int64_t scale) {
@@ -128,6 +125,7 @@ static bool write_tree(const pc_profile *profile, const pc_render_options *view,
     pc_tree_rows_options wanted = {
         .metric_count = PC_MAX(options->metric_count, 1),
         .limits = {.max_nodes = view->limit, .max_depth = options->depth},
+        .budget = options->budget,
         .cut_if_long = view->form == PC_AS_TEXT,
         .show_all = options->show_all,
         .timeline = options->timeline,
@@ -146,8 +144,6 @@ static bool write_tree(const pc_profile *profile, const pc_render_options *view,
 
 bool pc_report_tree(const pc_profile *profile, const pc_render_options *view,
                     const pc_tree_options *options, pc_buffer *out, pc_error *err) {
-    if (view->form == PC_AS_CSV)
-        return pc_fail(err, PC_ERR_USAGE, "a tree is text or JSON, not CSV");
     pc_profile estimate;
     pc_profile collapsed = {0};
     const pc_profile *shown = pc_profile_as_tree(profile, &estimate, err);
@@ -158,3 +154,69 @@ bool pc_report_tree(const pc_profile *profile, const pc_render_options *view,
     pc_profile_free(&estimate);
     return ok;
 }
+
+static bool parse_metric(const char *value, void *field, pc_error *err) {
+    pc_tree_options *tree = field;
+    if (tree->metric_count == PC_COUNT(tree->metrics))
+        return pc_fail(err, PC_ERR_USAGE, "at most %zu fit side by side", PC_COUNT(tree->metrics));
+    tree->metrics[tree->metric_count++] = value;
+    return true;
+}
+
+static bool parse_min(const char *value, void *field, pc_error *err) {
+    return parse_least(value, PC_ONE, &(pc_tree_rows_options){0}, err) &&
+           pc_parse_text(value, field, err);
+}
+
+#define TREE(field) offsetof(pc_tree_options, field)
+
+static const pc_option option_table[] = {
+    {"metric", 0, "NAME", parse_metric, 0, "what to measure; repeat it for several columns"},
+    {"self", 0, NULL, pc_parse_flag, TREE(self), "show self values, not inclusive ones"},
+    {"depth", 0, "N", pc_parse_count, TREE(depth), "show N levels below the top"},
+    {"min", 0, "N%|VALUE", parse_min, TREE(least),
+     "leave out smaller subtrees (default: 1% in long text)"},
+    {"names-only", 0, NULL, pc_parse_flag, TREE(names_only),
+     "show function names and nothing else"},
+    {"trim", 0, NULL, pc_parse_flag, TREE(trim), "start at the program's own top level"},
+    {"collapse-recursion", 0, NULL, pc_parse_flag, TREE(collapse_recursion),
+     "make a function that calls itself one node"},
+    {"show-all", 0, NULL, pc_parse_flag, TREE(show_all),
+     "show small subtrees, and the frames that\npyinstrument hides"},
+    {"timeline", 0, NULL, pc_parse_flag, TREE(timeline), "one rank's calls in time order"},
+    {0},
+};
+
+static bool prepare(pc_report_request *request, pc_error *err) {
+    (void)err;
+    pc_tree_options *tree = request->settings;
+    tree->budget = request->budget == PC_ALL_ROWS ? 0 : request->budget;
+    request->view.metric = tree->metrics[0];
+    request->needs.timeline = request->needs.detail = tree->timeline;
+    return true;
+}
+
+static bool render(const pc_report_request *request, const pc_report_data *data,
+                   pc_report_answer *answer, pc_error *err) {
+    return pc_report_tree(data->profile, &request->view, request->settings, answer->out, err);
+}
+
+const pc_report pc_tree_report = {
+    .name = "tree",
+    .summary = "the call tree",
+    .description =
+        "Shows the call tree of all ranks, heaviest calls first. From pstats dumps, which\n"
+        "have no call paths, it is an estimate, and its values are marked with ~.\n"
+        "\n"
+        "Examples:\n"
+        "  profconcat tree --min 2% 'prof.%d'\n"
+        "  profconcat tree --metric time --metric calls --depth 4 job.pcprof\n"
+        "  profconcat tree --timeline --ranks 3 'rank.%d.pyisession'\n",
+    .forms = PC_FORM_TEXT | PC_FORM_JSON,
+    .takes = PC_TAKES_LIMIT | PC_TAKES_BUDGET,
+    .options = option_table,
+    .settings_size = sizeof(pc_tree_options),
+    .needs = {PC_KEEP_FUNCTION_SPREAD | PC_KEEP_NODE_SPREAD},
+    .prepare = prepare,
+    .render = render,
+};

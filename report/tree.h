@@ -10,14 +10,12 @@ typedef struct {
     size_t metric_count;
     const char *least; /* "2.5%", or a value in the first metric's base unit; or NULL */
     uint32_t depth;    /* or 0 for all */
+    uint32_t budget;   /* of nodes, if the view has no limit; or 0 */
     bool self, names_only;
     bool trim, collapse_recursion;
     bool show_all, timeline;
     bool is_of_first_rank; /* the total is that rank's, though the profile's sums are of more */
 } pc_tree_options;
-
-/* Whether `least` is well formed. */
-bool pc_tree_check_least(const char *least, pc_error *err);
 
 /* The view's limit is a budget of nodes: the heaviest stay, and each tells the rest as "other".
  * Rank sets and maxima need the spread of nodes and, for stats, of functions. */

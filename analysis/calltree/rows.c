@@ -98,6 +98,8 @@ static bool select_nodes(pc_tree_rows *rows, const pc_tree_rows_options *options
         cuts = rows->subtree.nodes.len > SHORT_TREE;
         pc_subtree_free(&rows->subtree);
     }
+    if (!limits.max_nodes)
+        limits.max_nodes = options->budget;
     if (cuts)
         limits.min_share = rows->default_share = default_share;
     if (!pc_subtree_select(&rows->subtree, tree, &limits, err))

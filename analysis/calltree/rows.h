@@ -10,6 +10,7 @@ typedef struct {
     uint32_t metrics[PC_CALLTREE_METRICS]; /* the first orders the rows */
     size_t metric_count;
     pc_subtree_options limits; /* of nodes, depth, weight and share */
+    size_t budget;             /* stands in for max_nodes, but leaves the default cuts in force */
     bool has_min;              /* a minimum weight or share is given, even if it is 0 */
     bool cut_if_long;          /* without a minimum or max_nodes, cut a long tree at 1% */
     bool show_all;

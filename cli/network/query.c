@@ -90,8 +90,8 @@ static void add_report_path(const pc_invocation *call, pc_buffer *path) {
             option->scope == PC_ANYWHERE)
             add_parameter(option->name, given.value ? given.value : "", path);
     }
-    if (view->form == PC_AS_JSON && !view->limit && request->report->request_limit)
-        add_parameter("limit", "all", path); /* which is the command's default */
+    if (request->report->takes & PC_TAKES_BUDGET)
+        add_parameter("budget", "all", path); /* the command has none */
     if (view->form != PC_AS_TEXT)
         return;
     if (view->width)

@@ -89,6 +89,8 @@ void pc_api_profile(pc_server *server, pc_request *request) {
 
 /* Reports */
 
+enum { USUAL_BUDGET = 2000 };
+
 typedef struct {
     pc_report_request request;
     pc_merge_options reading; /* which ranks and stacks to use */
@@ -110,6 +112,7 @@ static bool parse(report_task *task, const pc_server *server, const pc_request *
     pc_report_request *request = &task->request;
     pc_option_set options = {0};
     request->waits = server->job->waits;
+    request->budget = USUAL_BUDGET;
     pc_api_add_report_options(request, task->is_of_page ? NULL : &task->reading, &options);
     for (size_t i = 0; i < http->parameters.len; i++) {
         pc_parameter given = http->parameters.items[i];
@@ -119,8 +122,6 @@ static bool parse(report_task *task, const pc_server *server, const pc_request *
     }
     if (!pc_report_request_finish(request, PC_AS_JSON, err))
         return false;
-    if (request->view.form == PC_AS_JSON && !request->view.limit)
-        request->view.limit = request->report->request_limit;
     pc_merge_options_add_needs(&task->reading, &request->needs);
     task->reading.renames.keep_addresses = true; /* the run has none unless they are wanted */
     return true;

@@ -59,6 +59,16 @@ def test_every_report_is_the_same_through_the_command_http_and_query(serve, pc, 
             )
 
 
+def test_the_node_budget_of_a_route_changes_no_small_tree(serve, pc, corpus):
+    session = corpus / "pyinstrument" / "rank0.pyisession"  # whose tree is cut at 1% by default
+    daemon = serve()
+    daemon.put("default", 0, session.read_bytes())
+    local = pc("tree", "--json", session).stdout
+    assert local != pc("tree", "--json", "-n", "all", session).stdout
+    assert daemon.get(f"{RUNS}/default/tree").content.decode() == local
+    assert daemon.client("query", "tree", "--json").stdout == local
+
+
 def test_query_fits_the_terminal_writes_files_and_exits_as_the_command(serve, pc, tmp_path):
     daemon = serve()
     for run, seed in (("default", 1), ("old", 2)):
