@@ -4,11 +4,6 @@
 
 #include "writer/native/preload/unwind.h"
 
-#include <signal.h>
-
-/* Not SIGPROF, which is left to the program. Runtimes take real-time signals from both ends. */
-#define PC_SAMPLE_SIGNAL (SIGRTMIN + 19)
-
 /* Installs the handler, unless that is done. Returns the nanoseconds between samples. */
 int64_t pc_sampler_start(void);
 /* Samples the calling thread until it ends. `routine` is where it starts, or 0 if unknown. */

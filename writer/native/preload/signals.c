@@ -2,7 +2,6 @@
 
 #include "writer/common/fatal_signals.h"
 #include "writer/native/interpose.h"
-#include "writer/native/preload/sampler.h"
 #include "writer/native/process.h"
 
 static atomic_bool is_claimed;

@@ -4,6 +4,9 @@
 
 #include <signal.h>
 
+/* Not SIGPROF, which is left to the program. Runtimes take real-time signals from both ends. */
+#define PC_SAMPLE_SIGNAL (SIGRTMIN + 19)
+
 /* Installs the handler of PC_SAMPLE_SIGNAL. */
 void pc_signals_claim(void (*handler)(int, siginfo_t *, void *));
 /* For such a signal that no timer of ours sent. */
