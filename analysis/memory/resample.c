@@ -9,7 +9,7 @@ uint64_t pc_series_rows(const pc_series *series) {
     return rows;
 }
 
-pc_window pc_window_of(uint64_t rows, double x0, double x1) {
+pc_window pc_window_of(uint64_t rows, double x0, double x1, size_t most_bins) {
     pc_window window = {0};
     if (x0 >= (double)rows || x1 <= 0)
         return window;
@@ -17,8 +17,8 @@ pc_window pc_window_of(uint64_t rows, double x0, double x1) {
     uint64_t last = x1 < (double)rows ? (uint64_t)x1 : rows;
     if (last <= first)
         return window;
-    window.bins = PC_MAX(PC_MIN(last - first - 1, PC_BINS_MAX), 1);
-    /* In doubles, as the viewers do: exact arithmetic gives other edges for some lengths. */
+    window.bins = PC_MAX(PC_MIN(last - first - 1, most_bins), 1);
+    /* In doubles, as vmprof's viewers do: exact arithmetic gives other edges for some lengths. */
     double step = (double)(last - first) / (double)window.bins;
     for (size_t i = 0; i < window.bins; i++)
         window.edges[i] = (uint64_t)((double)i * step + (double)first);

@@ -1,4 +1,4 @@
-/* A window of a series, cut into at most 99 bins the way vmprof's viewers do it.
+/* Cuts a window of a series into bins.
  *
  * A row is one measurement, numbered from 0. Bin i holds the rows above edge i up to and including
  * edge i + 1, and bin 0 also holds the window's first row. A bin between equal edges holds the row
@@ -8,7 +8,7 @@
 #include "merge/dictionary.h"
 #include "merge/time_series.h"
 
-enum { PC_BINS_MAX = 99 };
+enum { PC_BINS_MAX = 300 };
 
 typedef struct {
     size_t bins;
@@ -31,9 +31,9 @@ typedef struct {
 /* How many measurements the series stands for. It is exact if that is its number of points. */
 uint64_t pc_series_rows(const pc_series *series);
 
-/* The rows from `x0` to `x1` of `rows`. NaN stands for either end. A window that is empty, reversed
- * or out of range has no bins. */
-pc_window pc_window_of(uint64_t rows, double x0, double x1);
+/* The rows from `x0` to `x1` of `rows`, in up to PC_BINS_MAX bins. NaN stands for either end. A
+ * window that is empty, reversed or out of range has no bins. */
+pc_window pc_window_of(uint64_t rows, double x0, double x1, size_t most_bins);
 
 static inline double pc_series_seconds(int64_t at) {
     return (double)at / 1e9;

@@ -83,7 +83,8 @@ static int compare_peaks(const void *left, const void *right) {
 }
 
 bool pc_usage_over_time_init(pc_usage_over_time *timeline, const pc_profile *profile,
-                             const char *name, double x0, double x1, pc_error *err) {
+                             const char *name, double x0, double x1, size_t most_bins,
+                             pc_error *err) {
     *timeline = (pc_usage_over_time){.exact = true};
     if (!find_ranks(timeline, profile, name))
         return pc_fail_nomem(err);
@@ -91,7 +92,7 @@ bool pc_usage_over_time_init(pc_usage_over_time *timeline, const pc_profile *pro
         return pc_fail(err, PC_ERR_UNSUPPORTED,
                        "the inputs have no samples of %s memory; memray captures%s have them", name,
                        strcmp(name, PC_SERIES_RESIDENT) == 0 ? " and vmprof's --mem" : "");
-    timeline->window = pc_window_of(timeline->longest.samples, x0, x1);
+    timeline->window = pc_window_of(timeline->longest.samples, x0, x1, most_bins);
     find_times(timeline);
     for (size_t i = 0; i < timeline->ranks.len; i++)
         add_rank(timeline, &timeline->ranks.items[i]);

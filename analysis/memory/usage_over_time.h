@@ -37,7 +37,8 @@ typedef struct {
 /* Of the series `name` of a sorted profile; for the window see pc_window_of. Fails if no rank has
  * the series. Free the timeline even then. */
 bool pc_usage_over_time_init(pc_usage_over_time *timeline, const pc_profile *profile,
-                             const char *name, double x0, double x1, pc_error *err);
+                             const char *name, double x0, double x1, size_t most_bins,
+                             pc_error *err);
 void pc_usage_over_time_free(pc_usage_over_time *timeline);
 
 /* Fills one of `bins` for each of the window's, without stacks. A rank that was not sampled during

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/server.h"
+#include "proto/io/json/writer.h"
 #include "report/registry.h"
 
 #define PC_JSON "application/json"
@@ -14,9 +15,8 @@ typedef void pc_handler(pc_server *server, pc_request *request);
 enum {
     PC_ROUTE_OPEN = 1 << 0,    /* it needs no token */
     PC_ROUTE_UPLOAD = 1 << 1,  /* it has a body */
-    PC_ROUTE_VMPROF = 1 << 2,  /* it reports errors as vmprof's server does */
-    PC_ROUTE_PROJECT = 1 << 3, /* its name is a project's */
-    PC_ROUTE_PAGE = 1 << 4,    /* its reports are the page's answers */
+    PC_ROUTE_PROJECT = 1 << 2, /* its name is a project's */
+    PC_ROUTE_PAGE = 1 << 3,    /* its reports are the page's answers */
 };
 
 /* What the OpenAPI file says of a route. Lists are separated by spaces. */
@@ -29,12 +29,19 @@ typedef struct {
     const char *types;      /* further media types */
 } pc_route_doc;
 
+/* How the routes of another tool's protocol report errors. */
+typedef struct {
+    void (*write)(pc_json_writer *json, unsigned status, const char *cause);
+    const char *wrong_token; /* the cause of the 403 that a wrong token gets */
+} pc_error_style;
+
 typedef struct pc_route {
     const char *method;
     const char *path; /* "*" takes one part and "#" one of digits; a final slash is optional */
     pc_handler *handle;
     unsigned flags;
     pc_route_doc doc;
+    const pc_error_style *errors; /* or NULL for the daemon's own */
 } pc_route;
 
 /* routes.c */
@@ -79,7 +86,7 @@ typedef struct {
 struct pc_rendering {
     pc_work work;
     const pc_server *server; /* only its options and job may be read */
-    pc_request *request;     /* only its parameters and captures may be read */
+    pc_request *request;     /* only its parameters, captures and body may be read */
     pc_run_record record;    /* of the first run */
     const pc_snapshot *snapshot, *base;
     void *context; /* the task's */
@@ -114,7 +121,7 @@ void pc_api_confirm(pc_request *request, bool has_written);
 pc_handler pc_api_totals;
 /* Of a run that has a snapshot. */
 void pc_totals_add_json(const pc_server *server, pc_run *run, pc_buffer *out);
-void pc_totals_add_members(const pc_totals *totals, pc_buffer *out);
+void pc_totals_put(pc_json_writer *json, const pc_totals *totals);
 bool pc_render_totals(pc_rendering *rendering, pc_error *err);
 
 /* reports.c */

@@ -172,6 +172,16 @@ static void fetch_snapshot(pc_rendering *rendering, size_t index, pc_run *run, u
         pc_run_submit(run, &load->task);
 }
 
+/* The task's PC_KEEP_ flags, less those that the run has already or cannot have. */
+static unsigned detail_to_load(const pc_server *server, const pc_render_task *task,
+                               const pc_run *run) {
+    bool may_be_one_upload = task->count == 1 && !run->is_watched &&
+                             (!run->snapshot || run->snapshot->totals.ranks == 1);
+    unsigned series = task->keep & PC_KEEP_WHOLE_SERIES;
+    unsigned others = server->job->keep & PC_KEEP_RANK_VALUES ? 0 : task->keep & ~series;
+    return may_be_one_upload ? series | others : others;
+}
+
 void pc_render(pc_request *request, const pc_render_task *task) {
     const pc_server *server = request->context;
     pc_run *const *runs = task->runs;
@@ -204,8 +214,7 @@ void pc_render(pc_request *request, const pc_render_task *task) {
     }
     for (size_t i = 0; i < count; i++) {
         rendering->is_watched |= runs[i]->is_watched;
-        fetch_snapshot(rendering, i, runs[i],
-                       server->job->keep & PC_KEEP_RANK_VALUES ? 0 : task->keep);
+        fetch_snapshot(rendering, i, runs[i], detail_to_load(server, task, runs[i]));
     }
     count_down(rendering);
 }

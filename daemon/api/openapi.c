@@ -210,8 +210,12 @@ static bool put_route(pc_json_writer *json, const pc_route *route, pc_error *err
 static void put_components(pc_json_writer *json) {
     pc_json_newline(json);
     pc_json_begin_object(json, "components");
-    pc_json_begin_value(json, "securitySchemes");
-    pc_buffer_add_text(json->out, "{\"token\": {\"type\": \"http\", \"scheme\": \"bearer\"}}");
+    pc_json_begin_object(json, "securitySchemes");
+    pc_json_begin_object(json, "token");
+    pc_json_put_string(json, "type", "http");
+    pc_json_put_string(json, "scheme", "bearer");
+    pc_json_end_object(json);
+    pc_json_end_object(json);
     pc_json_begin_object(json, "responses");
     for (size_t i = 0; i < PC_COUNT(refusals); i++) {
         pc_json_newline(json);
@@ -237,8 +241,12 @@ bool pc_openapi_write(pc_buffer *out, pc_error *err) {
     pc_json_put_string(&json, "description",
                        "api.md explains it, and lists the routes for vmprof's clients.");
     pc_json_end_object(&json);
-    pc_json_begin_value(&json, "security");
-    pc_buffer_add_text(out, "[{\"token\": []}]");
+    pc_json_begin_array(&json, "security");
+    pc_json_begin_object(&json, NULL);
+    pc_json_begin_array(&json, "token");
+    pc_json_end_array(&json);
+    pc_json_end_object(&json);
+    pc_json_end_array(&json);
     pc_json_begin_object(&json, "paths");
     for (const pc_route *route = pc_routes; route->method; route++)
         if (route->doc.summary && !put_route(&json, route, err))

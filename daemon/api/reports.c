@@ -186,12 +186,7 @@ static bool render_report(pc_rendering *rendering, pc_error *err) {
     const pc_snapshot *snapshot = rendering->snapshot;
     rendering->type = pc_form_content_type(task->request.view.form);
     task->answer.out = &rendering->out;
-    pc_snapshot *whole = NULL;
-    if (task->request.needs.whole_series &&
-        !pc_snapshot_reread(snapshot, rendering->server->job, &whole, err))
-        return false;
-    bool ok = render_snapshot(task, whole ? whole : snapshot, rendering->base, err);
-    pc_snapshot_release(whole);
+    bool ok = render_snapshot(task, snapshot, rendering->base, err);
     if (!ok && !snapshot->totals.ranks && err->code != PC_ERR_NOMEM)
         return pc_fail(err, PC_ERR_EMPTY, "no dump has been read yet");
     return ok && (task->is_of_page || note_missing_ranks(task, &snapshot->profile, err));
@@ -251,9 +246,11 @@ static bool start(report_task *task, const pc_report *report, pc_request *reques
     bool has_base = task->request.base || report->takes & PC_TAKES_BASE;
     if (has_base && !add_run(request, runs, pc_requested_base(server, request)))
         return false;
-    pc_render(request, &(pc_render_task){runs->items, runs->len, render_report,
-                                         detail_for(task, server, runs->items[0]), has_base, task,
-                                         finish_report});
+    unsigned keep = detail_for(task, server, runs->items[0]);
+    if (task->request.needs.whole_series)
+        keep |= PC_KEEP_WHOLE_SERIES;
+    pc_render(request, &(pc_render_task){runs->items, runs->len, render_report, keep, has_base,
+                                         task, finish_report});
     return true;
 }
 

@@ -1,3 +1,4 @@
+/* Answers and refuses requests, and reads the parameters that several routes share. */
 #include "base/text.h"
 #include "daemon/api/api.h"
 
@@ -19,12 +20,15 @@ void pc_answer_text(pc_request *request, const char *type, const char *text) {
 }
 
 void pc_refuse(pc_request *request, unsigned status, const char *cause) {
-    bool is_vmprof = request->route && request->route->flags & PC_ROUTE_VMPROF;
-    bool is_list = is_vmprof && status == PC_HTTP_BAD_REQUEST;
     pc_buffer body = {0};
-    pc_buffer_add_text(&body, is_list ? "[" : is_vmprof ? "{\"detail\": " : "{\"error\": ");
-    pc_text_add_json(&body, pc_bytes_of(cause));
-    pc_buffer_add_text(&body, is_list ? "]\n" : "}\n");
+    pc_json_writer json = {&body};
+    if (request->route && request->route->errors) {
+        request->route->errors->write(&json, status, cause);
+    } else {
+        pc_json_begin_object(&json, NULL);
+        pc_json_put_string(&json, "error", cause);
+        pc_json_end_object(&json);
+    }
     if (status == PC_HTTP_TOO_MANY || status == PC_HTTP_UNAVAILABLE)
         pc_request_add_header(request, "Retry-After", "1");
     pc_answer_with(request, status, PC_JSON, &body);

@@ -1,13 +1,13 @@
 /* The table of routes, and the checks that every request passes. */
-#include "daemon/vmprof/routes.h"
 #include "daemon/api/api.h"
+#include "daemon/vmprof/protocols.h"
 
 static void health(pc_server *server, pc_request *request) {
     (void)server;
     pc_answer_text(request, PC_TEXT, "ok");
 }
 
-enum { UPLOAD = PC_ROUTE_UPLOAD, VMPROF = PC_ROUTE_VMPROF, PROJECT = PC_ROUTE_PROJECT };
+enum { UPLOAD = PC_ROUTE_UPLOAD, PROJECT = PC_ROUTE_PROJECT };
 enum { TEXT = PC_FORM_TEXT, JSON = PC_FORM_JSON, ANY_FORM = PC_FORMS_OF_TABLE | PC_FORM_SVG };
 
 #define FILE_PARAMETERS " format metric frames per-rank download"
@@ -52,24 +52,6 @@ const pc_route pc_routes[] = {
     {"GET", "/health", health, PC_ROUTE_OPEN, {"whether the daemon answers", .forms = TEXT}},
     {"GET", "/metrics", pc_api_metrics, 0, {"a fixed set of series for Prometheus", .forms = TEXT}},
     {"GET", "", pc_api_page},
-    {"GET", "/#/cpu", pc_api_page_of_run},
-    {"GET", "/#/mem", pc_api_page_of_run},
-
-    {"POST", "/submit", pc_vmprof_submit, UPLOAD},
-    {"GET", "/api/#/cpu", pc_vmprof_cpu_blob},
-    {"GET", "/api/#/meta", pc_vmprof_names_blob},
-    {"GET", "/api/#/mem", pc_vmprof_memory_window},
-
-    {"POST", "/api/runtime/new", pc_vmprof_new, UPLOAD | VMPROF},
-    {"POST", "/api/runtime/upload/cpu/*/add", pc_vmprof_add_cpu, UPLOAD | VMPROF},
-    {"POST", "/api/runtime/upload/jit/*/add", pc_vmprof_add_jit, UPLOAD | VMPROF},
-    {"POST", "/api/runtime/*/freeze", pc_vmprof_freeze, VMPROF},
-    {"GET", "/api/flamegraph/*/get", pc_vmprof_flamegraph, VMPROF},
-    {"GET", "/api/memorygraph/*/get", pc_vmprof_memorygraph, VMPROF},
-    {"GET", "/api/profile", pc_vmprof_list, VMPROF},
-    {"GET", "/api/log", pc_vmprof_list, VMPROF},
-    {"POST", "/api/profile", pc_vmprof_add_tree, UPLOAD | VMPROF},
-    {"POST", "/api/log", pc_vmprof_add_tree, UPLOAD | VMPROF},
     {0},
 };
 // clang-format on
@@ -90,10 +72,10 @@ static bool matches(const char *pattern, const char *path, pc_bytes *captures) {
     return !*path || strcmp(path, "/") == 0;
 }
 
-/* Sets the request's route, or else lists the methods that its path takes. */
-static void find_route(pc_request *request, pc_buffer *methods) {
+/* Sets the request's route from `routes`, or else lists the methods that its path takes. */
+static void find_route(const pc_route *routes, pc_request *request, pc_buffer *methods) {
     const char *method = strcmp(request->method, "HEAD") == 0 ? "GET" : request->method;
-    for (const pc_route *route = pc_routes; route->method && !request->route; route++) {
+    for (const pc_route *route = routes; route->method && !request->route; route++) {
         if (!matches(route->path, request->path, request->captures))
             continue;
         if (strcmp(route->method, method) == 0)
@@ -131,8 +113,8 @@ static bool lets_in(pc_server *server, pc_request *request, unsigned flags) {
     request->is_trusted = credential >= PC_TOKEN_IN_URL;
     if (request->is_trusted)
         return credential == PC_TOKEN_GIVEN || !redirects(request);
-    if (credential == PC_WRONG_TOKEN && flags & PC_ROUTE_VMPROF) {
-        pc_refuse(request, PC_HTTP_FORBIDDEN, "Invalid token.");
+    if (credential == PC_WRONG_TOKEN && request->route && request->route->errors) {
+        pc_refuse(request, PC_HTTP_FORBIDDEN, request->route->errors->wrong_token);
         return false;
     }
     pc_request_add_header(request, "WWW-Authenticate", "Bearer");
@@ -149,7 +131,8 @@ static bool lets_in(pc_server *server, pc_request *request, unsigned flags) {
 void pc_routes_admit(pc_request *request) {
     pc_server *server = request->context;
     pc_buffer methods = {0};
-    find_route(request, &methods);
+    find_route(pc_routes, request, &methods);
+    find_route(pc_vmprof_routes, request, &methods);
     unsigned flags = request->route ? request->route->flags : 0;
     request->keeps_body = flags & PC_ROUTE_UPLOAD;
     if (!lets_in(server, request, flags)) {

@@ -1,10 +1,8 @@
 /* The list of runs, a run's history, and the routes that delete, save and stop. */
 #include "base/text.h"
 #include "daemon/api/api.h"
-#include "report/render/json_values.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <math.h>
 
 enum { PAGE = 100 };
@@ -26,41 +24,36 @@ bool pc_list_runs(const pc_server *server, const char *project, pc_run_list *lis
     return true;
 }
 
-static void add_text_member(const char *key, const char *text, pc_buffer *out) {
-    pc_buffer_printf(out, ", \"%s\": %s", key, *text ? "" : "null");
-    if (*text)
-        pc_text_add_json(out, pc_bytes_of(text));
-}
-
-static void add_number_member(const char *key, double number, pc_buffer *out) {
-    pc_buffer_printf(out, ", \"%s\": ", key);
-    pc_json_double(out, number);
-}
-
-static void add_run(const pc_run *run, pc_buffer *out) {
+static void put_run(pc_json_writer *json, const pc_run *run) {
     const pc_run_record *record = &run->record;
-    pc_buffer_printf(out, "{\"id\": %" PRId64, record->id);
-    add_text_member("name", record->name, out);
-    add_text_member("project", record->project, out);
-    add_number_member("start", pc_run_start(record), out);
-    add_number_member("duration", record->digest.duration, out);
-    add_number_member("period", record->digest.period, out);
-    add_number_member("peak_memory", record->digest.peak_memory, out);
-    add_text_member("top_function", record->digest.top_function, out);
-    add_number_member("updated", record->updated, out);
-    pc_buffer_printf(out, ", \"epoch\": %" PRIu64 ", \"bytes\": %" PRIu64 ", \"watched\": %s}",
-                     record->epoch, record->bytes, run->is_watched ? "true" : "false");
+    const pc_run_summary *summary = &record->summary;
+    pc_json_newline(json);
+    pc_json_begin_object(json, NULL);
+    pc_json_put_integer(json, "id", record->id);
+    pc_json_put_string(json, "name", record->name);
+    pc_json_put_string(json, "project", *record->project ? record->project : NULL);
+    pc_json_put_double(json, "start", pc_run_start(record));
+    pc_json_put_double(json, "duration", summary->duration);
+    pc_json_put_double(json, "period", summary->period);
+    pc_json_put_double(json, "peak_memory", summary->peak_memory);
+    pc_json_put_string(json, "top_function", *summary->top_function ? summary->top_function : NULL);
+    pc_json_put_double(json, "updated", record->updated);
+    pc_json_put_integer(json, "epoch", record->epoch);
+    pc_json_put_integer(json, "bytes", record->bytes);
+    pc_json_put_bool(json, "watched", run->is_watched);
+    pc_json_end_object(json);
 }
 
 static void add_page(const pc_run_list *list, size_t first, size_t end, pc_buffer *out) {
-    pc_buffer_printf(out, "{\"count\": %zu, \"next_offset\": ", list->len);
-    pc_json_double(out, end < list->len ? (double)end : NAN);
-    pc_buffer_add_text(out, ", \"runs\": [");
-    for (size_t i = first; i < end; i++) {
-        pc_buffer_add_text(out, i > first ? ",\n" : "\n");
-        add_run(list->items[i], out);
-    }
-    pc_buffer_add_text(out, "]}\n");
+    pc_json_writer json = {out};
+    pc_json_begin_object(&json, NULL);
+    pc_json_put_integer(&json, "count", list->len);
+    pc_json_put_double(&json, "next_offset", end < list->len ? (double)end : NAN);
+    pc_json_begin_array(&json, "runs");
+    for (size_t i = first; i < end; i++)
+        put_run(&json, list->items[i]);
+    pc_json_end_array(&json);
+    pc_json_end_object(&json);
 }
 
 void pc_api_runs(pc_server *server, pc_request *request) {
@@ -86,15 +79,20 @@ void pc_api_runs(pc_server *server, pc_request *request) {
 static void answer_history(pc_request *request, const pc_task *task, pc_run *run) {
     (void)task;
     pc_buffer body = {0};
-    pc_buffer_add_text(&body, "{\"points\": [");
+    pc_json_writer json = {&body};
+    pc_json_begin_object(&json, NULL);
+    pc_json_begin_array(&json, "points");
     for (size_t i = 0; i < run->history.points.len; i++) {
         const pc_moment *moment = &run->history.points.items[i];
-        pc_buffer_printf(&body, "%s\n{\"time\": %.3f, \"epoch\": %" PRIu64 ", ", i ? "," : "",
-                         moment->time, moment->epoch);
-        pc_totals_add_members(&moment->totals, &body);
-        pc_buffer_add_text(&body, "}");
+        pc_json_newline(&json);
+        pc_json_begin_object(&json, NULL);
+        pc_json_put_double(&json, "time", moment->time);
+        pc_json_put_integer(&json, "epoch", moment->epoch);
+        pc_totals_put(&json, &moment->totals);
+        pc_json_end_object(&json);
     }
-    pc_buffer_add_text(&body, "]}\n");
+    pc_json_end_array(&json);
+    pc_json_end_object(&json);
     if (run->is_watched)
         pc_add_staleness(request->context, request);
     pc_answer(request, PC_JSON, &body);
@@ -112,14 +110,26 @@ void pc_api_confirm(pc_request *request, bool has_written) {
     const pc_server *server = request->context;
     bool is_text = pc_wants_text(request);
     pc_buffer body = {0};
-    pc_buffer_add_text(&body, is_text ? "" : "{\"status\": \"ok\", \"written\": [");
+    pc_json_writer json = {&body};
+    if (!is_text) {
+        pc_json_begin_object(&json, NULL);
+        pc_json_put_string(&json, "status", "ok");
+        pc_json_begin_array(&json, "written");
+    }
     for (size_t i = 0; has_written && i < server->lifecycle.commit->count; i++) {
         pc_bytes path = pc_bytes_of(server->lifecycle.commit->outputs[i].target.text);
-        pc_buffer_add_text(&body, is_text ? "wrote " : i ? ", " : "");
-        (is_text ? pc_text_add_printable : pc_text_add_json)(&body, path);
-        pc_buffer_add_text(&body, is_text ? "\n" : "");
+        if (is_text) {
+            pc_buffer_add_text(&body, "wrote ");
+            pc_text_add_printable(&body, path);
+            pc_buffer_add_byte(&body, '\n');
+        } else {
+            pc_json_put_bytes(&json, NULL, path);
+        }
     }
-    pc_buffer_add_text(&body, is_text ? "" : "]}\n");
+    if (!is_text) {
+        pc_json_end_array(&json);
+        pc_json_end_object(&json);
+    }
     pc_add_staleness(server, request);
     pc_answer(request, is_text ? PC_TEXT : PC_JSON, &body);
 }

@@ -1,64 +1,58 @@
+/* A run's totals, as JSON or as a line of text. */
 #include "base/text.h"
 #include "daemon/api/api.h"
-#include "report/render/format_number.h"
-#include "report/render/json_values.h"
+#include "report/render/fields.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
-void pc_totals_add_members(const pc_totals *totals, pc_buffer *out) {
-    pc_buffer_printf(out, "\"ranks\": %zu, \"functions\": %zu, \"calls\": ", totals->ranks,
-                     totals->functions);
-    pc_json_value(out, totals->calls, PC_ONE);
-    pc_buffer_add_text(out, ", \"seconds\": ");
-    pc_json_value(out, totals->seconds, PC_SECOND);
+void pc_totals_put(pc_json_writer *json, const pc_totals *totals) {
+    pc_json_put_integer(json, "ranks", totals->ranks);
+    pc_json_put_integer(json, "functions", totals->functions);
+    pc_json_put_value(json, "calls", totals->calls, PC_ONE);
+    pc_json_put_value(json, "seconds", totals->seconds, PC_SECOND);
 }
 
-static void add_metrics(const pc_profile *profile, pc_buffer *out) {
-    const pc_dictionary *dictionary = &profile->dictionary;
-    const char *separator = "";
-    pc_buffer_add_text(out, ", \"metrics\": [");
-    for (uint32_t metric = 0; metric < dictionary->metrics.len; metric++) {
+static void put_metrics(pc_json_writer *json, const pc_profile *profile) {
+    pc_json_begin_array(json, "metrics");
+    for (uint32_t metric = 0; metric < profile->dictionary.metrics.len; metric++) {
         if (!pc_values_have_metric(&profile->values, metric))
             continue;
-        pc_buffer_printf(out, "%s{\"name\": ", separator);
-        pc_text_add_json(out, pc_metric_name(dictionary, metric));
-        pc_buffer_add_text(out, ", \"unit\": ");
-        pc_text_add_json(out, pc_metric_unit(dictionary, metric));
-        pc_buffer_add_text(out, ", \"total\": ");
-        pc_json_value(out, pc_values_total(&profile->values, metric),
-                      pc_metric_scale(dictionary, metric));
-        pc_buffer_add_text(out, "}");
-        separator = ", ";
+        pc_json_begin_object(json, NULL);
+        pc_put_metric(json, "name", &profile->dictionary, metric,
+                      pc_values_total(&profile->values, metric));
+        pc_json_end_object(json);
     }
-    pc_buffer_add_text(out, "]");
+    pc_json_end_array(json);
 }
 
-static void add_ranks(const char *key, const pc_rankset *ranks, pc_buffer *out) {
-    const char *separator = "";
-    pc_buffer_printf(out, ", \"%s\": [", key);
+static void put_ranks(pc_json_writer *json, const char *key, const pc_rankset *ranks) {
+    pc_json_begin_array(json, key);
     for (size_t i = 0; i < ranks->len; i++)
-        for (uint32_t rank = ranks->items[i].first; rank <= ranks->items[i].last; separator = ", ")
-            pc_buffer_printf(out, "%s%" PRIu32, separator, rank++);
-    pc_buffer_add_text(out, "]");
+        for (uint32_t rank = ranks->items[i].first; rank <= ranks->items[i].last; rank++)
+            pc_json_put_integer(json, NULL, rank);
+    pc_json_end_array(json);
 }
 
+/* On one line, as an event needs it. `watching` is NULL unless the run is the watched one. */
 static void add_json(const pc_server *watching, const pc_run_record *record,
                      const pc_snapshot *snapshot, pc_buffer *out) {
-    static const pc_server calm;
-    const pc_server *server = watching ? watching : &calm;
+    static const pc_server none_stale;
+    const pc_server *server = watching ? watching : &none_stale;
     pc_rankset dumps = {0};
-    pc_buffer_printf(out, "{\"epoch\": %" PRIu64 ", ", record->epoch);
-    pc_totals_add_members(&snapshot->totals, out);
-    add_ranks("stale_ranks", &server->stale_ranks, out);
-    pc_buffer_add_text(out, ", \"stale_since\": ");
-    pc_json_double(out, pc_stale_since(&server->stale));
     for (size_t i = 0; i < server->stale.len; i++)
-        pc_rankset_unite(&dumps, &server->stale.items[i].dumps);
-    add_ranks("stale_dumps", &dumps, out);
-    pc_buffer_add_text(out, ", \"updated\": ");
-    pc_json_double(out, record->updated);
-    add_metrics(&snapshot->profile, out);
-    pc_buffer_add_text(out, "}\n");
+        if (!pc_rankset_unite(&dumps, &server->stale.items[i].dumps))
+            out->failure = ENOMEM;
+    pc_json_writer json = {out};
+    pc_json_begin_object(&json, NULL);
+    pc_json_put_integer(&json, "epoch", record->epoch);
+    pc_totals_put(&json, &snapshot->totals);
+    put_ranks(&json, "stale_ranks", &server->stale_ranks);
+    pc_json_put_double(&json, "stale_since", pc_stale_since(&server->stale));
+    put_ranks(&json, "stale_dumps", &dumps);
+    pc_json_put_double(&json, "updated", record->updated);
+    put_metrics(&json, &snapshot->profile);
+    pc_json_end_object(&json);
     pc_rankset_free(&dumps);
 }
 

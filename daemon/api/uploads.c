@@ -1,14 +1,13 @@
+/* Takes uploads, and hands a request's task to its run. */
 #include "base/text.h"
 #include "daemon/api/api.h"
-
-#include <inttypes.h>
 
 enum { BODIES_QUEUED = 4, KEY_MAX = 255 };
 
 typedef struct {
     pc_task task;
     pc_success *succeed;
-} errand;
+} request_task;
 
 bool pc_has_room_for_upload(pc_server *server, pc_request *request) {
     bool has_room = server->runs.queued < server->options->queue_limit &&
@@ -18,7 +17,7 @@ bool pc_has_room_for_upload(pc_server *server, pc_request *request) {
     return has_room;
 }
 
-static void end_errand(pc_task *task, pc_run *run) {
+static void end_task(pc_task *task, pc_run *run) {
     pc_request *request = task->context;
     pc_buffer_free(&request->body);
     if (task->status)
@@ -28,7 +27,7 @@ static void end_errand(pc_task *task, pc_run *run) {
     else if (!run->snapshot && task->kind == PC_TASK_LOAD)
         pc_refuse(request, PC_HTTP_UNAVAILABLE, "the run is being read again");
     else
-        ((errand *)task)->succeed(request, task, run);
+        ((request_task *)task)->succeed(request, task, run);
     free(task);
 }
 
@@ -46,16 +45,16 @@ void pc_submit(pc_request *request, pc_bytes name, const pc_task *task, pc_succe
         pc_refuse(request, PC_HTTP_TOO_LARGE, "the body is larger than the store takes");
         return;
     }
-    errand *copy = malloc(sizeof *copy);
+    request_task *copy = malloc(sizeof *copy);
     pc_run *run = copy ? pc_runs_get(runs, name) : NULL;
     if (!run) {
         free(copy);
         pc_refuse(request, PC_HTTP_UNAVAILABLE, "out of memory");
         return;
     }
-    *copy = (errand){*task, succeed};
+    *copy = (request_task){*task, succeed};
     copy->task.context = request;
-    copy->task.done = end_errand;
+    copy->task.done = end_task;
     if (task->kind == PC_TASK_UPLOAD)
         copy->task.upload.body = pc_buffer_bytes(&request->body);
     pc_run_submit(run, &copy->task);
@@ -63,18 +62,17 @@ void pc_submit(pc_request *request, pc_bytes name, const pc_task *task, pc_succe
 
 static void acknowledge(pc_request *request, const pc_task *task, pc_run *run) {
     pc_buffer body = {0};
-    pc_buffer_add_text(&body, "{\"run\": ");
-    pc_text_add_json(&body, pc_bytes_of(run->record.name));
-    pc_buffer_printf(&body, ", \"rank\": %" PRIu32 ", \"epoch\": %" PRIu64 ", \"repeat\": %s",
-                     task->upload.rank, run->record.epoch, task->is_repeat ? "true" : "false");
-    pc_buffer_printf(&body, ", \"replaced\": %s, \"also_watched\": %s",
-                     task->has_replaced ? "true" : "false",
-                     task->is_also_watched ? "true" : "false");
-    if (task->is_cut) {
-        pc_buffer_add_text(&body, ", \"cut\": ");
-        pc_text_add_json(&body, pc_bytes_of(task->cause.text));
-    }
-    pc_buffer_add_text(&body, "}\n");
+    pc_json_writer json = {&body};
+    pc_json_begin_object(&json, NULL);
+    pc_json_put_string(&json, "run", run->record.name);
+    pc_json_put_integer(&json, "rank", task->upload.rank);
+    pc_json_put_integer(&json, "epoch", run->record.epoch);
+    pc_json_put_bool(&json, "repeat", task->is_repeat);
+    pc_json_put_bool(&json, "replaced", task->has_replaced);
+    pc_json_put_bool(&json, "also_watched", task->is_also_watched);
+    if (task->is_cut)
+        pc_json_put_string(&json, "cut", task->cause.text);
+    pc_json_end_object(&json);
     pc_answer(request, PC_JSON, &body);
 }
 

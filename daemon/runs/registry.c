@@ -55,7 +55,7 @@ pc_run *pc_runs_find_id(const pc_runs *runs, int64_t id) {
 }
 
 static pc_run_record new_record(int64_t id, pc_bytes name) {
-    pc_run_record record = {.id = id, .digest = PC_NO_DIGEST};
+    pc_run_record record = {.id = id, .summary = PC_NO_SUMMARY};
     record.created = record.updated = pc_unix_time();
     pc_label_set(record.name, sizeof record.name, name);
     return record;
@@ -114,7 +114,7 @@ static void show(pc_run *run, pc_snapshot *snapshot, bool is_change) {
     run->snapshot = snapshot;
     run->totals.len = 0;
     if (snapshot && (is_change || !run->history.seen)) {
-        run->record.digest = snapshot->digest;
+        run->record.summary = snapshot->summary;
         pc_history_add(&run->history,
                        (pc_moment){run->record.updated, run->record.epoch, snapshot->totals});
     }
@@ -306,7 +306,7 @@ void pc_runs_begin(pc_runs *runs) {
     pc_runs_tidy(runs);
     for (size_t i = 0; i < runs->by_name.len; i++) {
         pc_run *run = runs->by_name.items[i];
-        if (run->exists && !run->is_busy && (is_saved(run) || !run->record.has_digest))
+        if (run->exists && !run->is_busy && (is_saved(run) || !run->record.has_summary))
             submit_chore(run, PC_TASK_LOAD);
     }
 }

@@ -18,7 +18,7 @@ static double seconds_in(const pc_profile *profile, const char *note_name) {
 }
 
 /* The function with the largest self value. */
-static bool find_top_function(const pc_profile *profile, pc_run_summary *digest) {
+static bool find_top_function(const pc_profile *profile, pc_run_summary *summary) {
     const pc_dictionary *dictionary = &profile->dictionary;
     uint32_t metric = pc_profile_default_metric(profile);
     const pc_sparse_array *stats = &profile->values.functions;
@@ -35,43 +35,43 @@ static bool find_top_function(const pc_profile *profile, pc_run_summary *digest)
     for (uint32_t frame = 1; frame < dictionary->frames.len; frame++)
         top = self[frame] > self[top] ? frame : top;
     if (dictionary->frames.len)
-        pc_label_set(digest->top_function, PC_LABEL_SIZE, pc_frame_name(dictionary, top));
+        pc_label_set(summary->top_function, PC_LABEL_SIZE, pc_frame_name(dictionary, top));
     free(self);
     return true;
 }
 
 /* Ranks run side by side, so a run lasts as long as the longest, and peaks as high as the highest.
  */
-static void digest_row(const pc_dictionary *dictionary, const pc_rank *row,
-                       pc_run_summary *digest) {
+static void summarize_row(const pc_dictionary *dictionary, const pc_rank *row,
+                          pc_run_summary *summary) {
     const pc_value *duration = pc_rank_fact(row, dictionary, PC_NOTE_DURATION);
     pc_value seconds = duration ? *duration : pc_rank_total(row, PC_TIME);
     if (duration || seconds)
-        digest->duration = fmax(digest->duration, pc_value_to_double(seconds, PC_SECOND));
+        summary->duration = fmax(summary->duration, pc_value_to_double(seconds, PC_SECOND));
     const pc_series *resident = pc_rank_series(row, dictionary, PC_SERIES_RESIDENT);
     for (size_t i = 0; resident && i < resident->points.len; i++)
-        digest->peak_memory =
-            fmax(digest->peak_memory, pc_value_to_double(resident->points.items[i].value, PC_ONE));
+        summary->peak_memory =
+            fmax(summary->peak_memory, pc_value_to_double(resident->points.items[i].value, PC_ONE));
 }
 
 pc_snapshot *pc_snapshot_create(pc_profile *profile, pc_error *err) {
-    pc_run_summary digest = PC_NO_DIGEST;
-    pc_snapshot *snapshot = find_top_function(profile, &digest) ? malloc(sizeof *snapshot) : NULL;
+    pc_run_summary summary = PC_NO_SUMMARY;
+    pc_snapshot *snapshot = find_top_function(profile, &summary) ? malloc(sizeof *snapshot) : NULL;
     if (!snapshot) {
         pc_profile_free(profile);
         pc_error_set_nomem(err);
         return NULL;
     }
-    digest.start = seconds_in(profile, PC_NOTE_START);
-    digest.period = seconds_in(profile, PC_NOTE_PERIOD);
+    summary.start = seconds_in(profile, PC_NOTE_START);
+    summary.period = seconds_in(profile, PC_NOTE_PERIOD);
     for (size_t i = 0; i < profile->rows.len; i++)
-        digest_row(&profile->dictionary, &profile->rows.items[i], &digest);
+        summarize_row(&profile->dictionary, &profile->rows.items[i], &summary);
     size_t ranks = pc_rankset_size(&profile->ranks);
     size_t rows = pc_profile_population(profile, PC_NONE).count;
     pc_totals totals = {PC_MAX(ranks, rows), profile->dictionary.frames.len,
                         pc_values_total(&profile->values, PC_CALLS),
                         pc_values_total(&profile->values, PC_TIME)};
-    *snapshot = (pc_snapshot){1, *profile, totals, digest};
+    *snapshot = (pc_snapshot){1, *profile, totals, summary};
     *profile = (pc_profile){0};
     pc_profile_check_units(&snapshot->profile, &snapshot->mismatch);
     if ((snapshot->cache = pc_analysis_cache_create(&snapshot->profile)))
@@ -92,7 +92,6 @@ void pc_snapshot_release(pc_snapshot *snapshot) {
         pc_snapshot *matrix = snapshot->matrix;
         pc_analysis_cache_destroy(snapshot->cache);
         pc_profile_free(&snapshot->profile);
-        pc_buffer_free(&snapshot->original);
         free(snapshot);
         snapshot = matrix;
     }

@@ -20,32 +20,18 @@ typedef struct {
     pc_value calls, seconds;
 } pc_totals;
 
-/* What an upload is. The store holds their names. */
-typedef enum {
-    PC_UPLOAD_RANK,
-    PC_UPLOAD_PROFILE,
-    PC_UPLOAD_VMPROF_SUBMISSION,
-    PC_UPLOAD_VMPROF_DUMP,
-    PC_UPLOAD_VMPROF_TREE,
-    PC_UPLOAD_VMPROF_JITLOG,
-    PC_UPLOAD_KINDS
-} pc_upload_kind;
-
 typedef struct pc_snapshot {
     size_t holders;
     pc_profile profile; /* sorted */
     pc_totals totals;
-    pc_run_summary digest;
-    pc_upload_kind original_kind;
-    pc_buffer original;       /* what a vmprof client sent, or empty */
+    pc_run_summary summary;
     pc_error mismatch;        /* if it adds up different units, which a merge refuses */
     pc_analysis_cache *cache; /* for the page */
-    /* The same with PC_KEEP_RANK_MATRIX, once that has been made and if it is small; for the loop.
-     */
+    /* The same with PC_KEEP_RANK_MATRIX, if that has been made and is small. For the loop. */
     struct pc_snapshot *matrix;
 } pc_snapshot;
 
-#define PC_NO_DIGEST ((pc_run_summary){NAN, NAN, NAN, NAN, ""})
+#define PC_NO_SUMMARY ((pc_run_summary){NAN, NAN, NAN, NAN, ""})
 
 /* Takes the sorted `profile` over, also on failure. The caller is the one holder. */
 pc_snapshot *pc_snapshot_create(pc_profile *profile, pc_error *err);

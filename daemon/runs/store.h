@@ -6,6 +6,8 @@
 
 #include "daemon/http/protocol.h"
 #include "daemon/runs/snapshot.h"
+#include "job/options.h"
+#include "proto/format.h"
 
 #include <math.h>
 
@@ -17,23 +19,46 @@ typedef struct {
     int64_t id;
     char name[PC_NAME_SIZE];
     char project[PC_LABEL_SIZE];
-    char vm[PC_VM_SIZE], argv[PC_LABEL_SIZE]; /* from a vmprof client */
+    char vm[PC_VM_SIZE], argv[PC_LABEL_SIZE]; /* the interpreter and the command, if told */
     bool is_frozen;
     double created, updated; /* Unix time */
     uint64_t epoch;          /* how often it has changed */
     uint64_t bytes;          /* of its uploads */
-    bool has_digest;
-    pc_run_summary digest;
+    bool has_summary;
+    pc_run_summary summary;
 } pc_run_record;
 
+typedef struct pc_upload_kind pc_upload_kind;
+
 typedef struct {
-    pc_upload_kind kind;
+    const pc_upload_kind *kind;
     uint32_t rank;
     /* The Idempotency-Key, or NULL. A rank's upload that has an origin has "SLOT ORIGIN" here. */
     const char *key;
     pc_bytes body;
     const char *origin; /* the line from a header, or NULL; not stored */
 } pc_upload;
+
+struct pc_reading;
+
+/* What an upload is, and how it is read. upload_kinds.c lists them. A hook may be NULL. */
+struct pc_upload_kind {
+    const char *name;   /* in the store */
+    bool is_attachment; /* it is stored, but is no profile */
+    bool is_kept;       /* its body stays in memory, and a run takes only one such upload */
+    /* Checks a body that is in none of the usual formats, fills the labels of `reading`, and gives
+     * the format that reads it. NULL on failure. */
+    const pc_format *(*describe)(pc_bytes body, uint64_t limit, struct pc_reading *reading,
+                                 pc_error *err);
+    /* Corrects the run's summary by what a kept body says of it. */
+    void (*summarize)(pc_bytes body, pc_run_summary *summary);
+    /* Reads a kept body again, with all points of its series. NULL on failure. */
+    pc_snapshot *(*read_whole)(const pc_upload *upload, const pc_merge_options *job, pc_error *err);
+};
+
+extern const pc_upload_kind pc_rank_upload, pc_profile_upload;
+#define PC_UPLOAD_RANK (&pc_rank_upload)       /* replaces its rank's dump */
+#define PC_UPLOAD_PROFILE (&pc_profile_upload) /* is added as the next rank */
 
 typedef struct pc_store pc_store;
 
@@ -52,18 +77,13 @@ bool pc_store_each_run(pc_store *store, pc_run_visitor *visit, void *context, in
 bool pc_store_each_upload(pc_store *store, int64_t run, pc_upload_visitor *visit, void *context,
                           pc_error *err);
 
-/* Writes the record, with its digest, and the uploads to the disk, all or none. A rank's upload
+/* Writes the record, with its summary, and the uploads to the disk, all or none. A rank's upload
  * replaces its last of the same slot. */
 bool pc_store_put(pc_store *store, const pc_run_record *record, const pc_upload *uploads,
                   size_t count, pc_error *err);
 bool pc_store_delete(pc_store *store, int64_t run, pc_error *err);
 
-/* A run has at most one such upload, which is kept as it came. */
-static inline bool pc_upload_is_original(pc_upload_kind kind) {
-    return kind > PC_UPLOAD_PROFILE && kind != PC_UPLOAD_VMPROF_JITLOG;
-}
-
 /* When profiling began, or else when the run was made. */
 static inline double pc_run_start(const pc_run_record *record) {
-    return isnan(record->digest.start) ? record->created : record->digest.start;
+    return isnan(record->summary.start) ? record->created : record->summary.start;
 }

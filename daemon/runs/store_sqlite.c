@@ -1,6 +1,8 @@
 /* One connection serves all threads, under a mutex that also keeps its last error ours. */
 #include "daemon/runs/store.h"
 
+#include "daemon/runs/upload_kinds.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -31,9 +33,6 @@ static const char schema[] =
 static const char settings[] = "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL;"
                                "PRAGMA secure_delete = OFF;"
                                "PRAGMA journal_size_limit = 4194304; PRAGMA synchronous = FULL;";
-
-static const char *const kind_names[PC_UPLOAD_KINDS] = {
-    "rank", "profile", "vmprof-submission", "vmprof-dump", "vmprof-tree", "vmprof-jitlog"};
 
 struct pc_store {
     sqlite3 *db;
@@ -172,13 +171,13 @@ static pc_run_record record_of(sqlite3_stmt *row) {
         .updated = number_at(row, 7),
         .epoch = (uint64_t)sqlite3_column_int64(row, 8),
         .bytes = (uint64_t)sqlite3_column_int64(row, 9),
-        .digest = {number_at(row, 10), number_at(row, 11), number_at(row, 12), number_at(row, 13)},
-        .has_digest = sqlite3_column_type(row, 14) != SQLITE_NULL};
+        .summary = {number_at(row, 10), number_at(row, 11), number_at(row, 12), number_at(row, 13)},
+        .has_summary = sqlite3_column_type(row, 14) != SQLITE_NULL};
     pc_label_set(record.name, sizeof record.name, bytes_at(row, 1));
     pc_label_set(record.project, sizeof record.project, bytes_at(row, 2));
     pc_label_set(record.vm, sizeof record.vm, bytes_at(row, 3));
     pc_label_set(record.argv, sizeof record.argv, bytes_at(row, 4));
-    pc_label_set(record.digest.top_function, PC_LABEL_SIZE, bytes_at(row, 14));
+    pc_label_set(record.summary.top_function, PC_LABEL_SIZE, bytes_at(row, 14));
     return record;
 }
 
@@ -206,10 +205,10 @@ typedef struct {
 } stored_upload;
 
 static bool copy_upload(sqlite3_stmt *row, stored_upload *copy, pc_error *err) {
-    pc_upload_kind kind = 0;
-    while (kind < PC_UPLOAD_KINDS && !pc_bytes_is(bytes_at(row, 1), kind_names[kind]))
+    const pc_upload_kind *const *kind = pc_upload_kinds;
+    while (*kind && !pc_bytes_is(bytes_at(row, 1), (*kind)->name))
         kind++;
-    if (kind == PC_UPLOAD_KINDS)
+    if (!*kind)
         return pc_fail(err, PC_ERR_IO, "the store has an upload of an unknown kind");
     pc_bytes key = bytes_at(row, 3);
     copy->content.len = 0;
@@ -220,7 +219,7 @@ static bool copy_upload(sqlite3_stmt *row, stored_upload *copy, pc_error *err) {
         return false;
     pc_bytes all = pc_buffer_bytes(&copy->content);
     copy->id = sqlite3_column_int64(row, 0);
-    copy->upload = (pc_upload){kind, (uint32_t)sqlite3_column_int64(row, 2) & PC_RANK_MAX,
+    copy->upload = (pc_upload){*kind, (uint32_t)sqlite3_column_int64(row, 2) & PC_RANK_MAX,
                                key.len ? (const char *)all.data : NULL,
                                pc_bytes_slice(all, key.len + 1, all.len)};
     return true;
@@ -278,9 +277,9 @@ static bool commit_if(pc_store *store, bool ok, pc_error *err) {
 static bool put_record(const pc_store *store, const pc_run_record *record, pc_error *err) {
     sqlite3_stmt *insert =
         prepare(store, "REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
-    const pc_run_summary *digest = &record->digest;
+    const pc_run_summary *summary = &record->summary;
     const char *texts[] = {record->name, record->project, record->vm, record->argv};
-    double numbers[] = {digest->start, digest->duration, digest->period, digest->peak_memory};
+    double numbers[] = {summary->start, summary->duration, summary->period, summary->peak_memory};
     sqlite3_bind_int64(insert, 1, record->id);
     for (int i = 0; i < (int)PC_COUNT(texts); i++)
         sqlite3_bind_text(insert, 2 + i, texts[i], -1, SQLITE_STATIC);
@@ -291,7 +290,7 @@ static bool put_record(const pc_store *store, const pc_run_record *record, pc_er
     sqlite3_bind_int64(insert, 10, (int64_t)record->bytes);
     for (int i = 0; i < (int)PC_COUNT(numbers); i++)
         sqlite3_bind_double(insert, 11 + i, numbers[i]); /* NaN becomes NULL */
-    sqlite3_bind_text(insert, 15, digest->top_function, -1, SQLITE_STATIC);
+    sqlite3_bind_text(insert, 15, summary->top_function, -1, SQLITE_STATIC);
     return run_once(store, insert, err);
 }
 
@@ -299,7 +298,7 @@ static sqlite3_stmt *prepare_for_upload(const pc_store *store, const char *sql, 
                                         const pc_upload *upload) {
     sqlite3_stmt *statement = prepare(store, sql);
     sqlite3_bind_int64(statement, 1, run);
-    sqlite3_bind_text(statement, 2, kind_names[upload->kind], -1, SQLITE_STATIC);
+    sqlite3_bind_text(statement, 2, upload->kind->name, -1, SQLITE_STATIC);
     sqlite3_bind_int64(statement, 3, upload->rank);
     sqlite3_bind_text(statement, 4, upload->key, -1, SQLITE_STATIC);
     return statement;

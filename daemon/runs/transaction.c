@@ -81,17 +81,17 @@ static bool doubles_rank(const pc_snapshot *snapshot, const pc_upload *upload) {
 static bool check_upload(pc_batch *batch, pc_task *task) {
     pc_upload *upload = &task->upload;
     uint32_t next_rank = PC_MAX(batch->contents.next_rank, rank_after(batch->watched));
-    bool has_original = batch->contents.original.len;
+    bool has_kept = batch->contents.kept_kind;
     const pc_key_use *kept = upload->key ? pc_upload_set_key(&batch->contents, upload->key) : NULL;
     if (upload->key && !kept)
         return pc_fail_nomem(&task->cause);
     pc_key_use repeats = kept ? *kept : (pc_key_use){PC_NONE};
     for (const pc_task *earlier = batch->tasks; earlier != task; earlier = earlier->next) {
         const pc_upload *other = &earlier->upload;
-        if (!is_accepted_upload(earlier) || other->kind == PC_UPLOAD_VMPROF_JITLOG)
+        if (!is_accepted_upload(earlier) || other->kind->is_attachment)
             continue;
         next_rank = PC_MAX(next_rank, other->rank + 1);
-        has_original |= pc_upload_is_original(other->kind);
+        has_kept |= other->kind->is_kept;
         if (upload->key && other->key && other->kind != PC_UPLOAD_RANK &&
             strcmp(upload->key, other->key) == 0)
             repeats = (pc_key_use){other->rank, pc_hash_bytes(other->body, 0)};
@@ -103,7 +103,7 @@ static bool check_upload(pc_batch *batch, pc_task *task) {
         upload->rank = task->is_repeat ? repeats.rank : next_rank;
     if (upload->rank > PC_RANK_MAX)
         return conflict(task, "the run has the highest rank there is, so there is no next one");
-    return !has_original || !pc_upload_is_original(upload->kind) ||
+    return !has_kept || !upload->kind->is_kept ||
            pc_fail(&task->cause, PC_ERR_USAGE, "the run has its CPU profile already");
 }
 
@@ -184,8 +184,8 @@ static bool sum(pc_batch *batch, pc_run_record *record, pc_error *err) {
         pc_upload_set_sum(&batch->contents, batch->watched ? &batch->watched->profile : NULL, err);
     if (!batch->made)
         return false;
-    record->digest = batch->made->digest;
-    record->has_digest = true;
+    record->summary = batch->made->summary;
+    record->has_summary = true;
     return true;
 }
 
@@ -227,10 +227,10 @@ static void keep(pc_batch *batch, pc_store *store, pc_run_record *record) {
 
 /* For a run that has just been loaded, or whose watched files have changed. */
 static bool sum_again(pc_batch *batch, pc_store *store, pc_error *err) {
-    bool has_digest = batch->record.has_digest;
+    bool has_summary = batch->record.has_summary;
     if (!sum(batch, &batch->record, err))
         return false;
-    if (store && batch->exists && !has_digest) /* if this fails, the next start makes it again */
+    if (store && batch->exists && !has_summary) /* if this fails, the next start makes it again */
         pc_store_put(store, &batch->record, NULL, 0, &(pc_error){0});
     return true;
 }

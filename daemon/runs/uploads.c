@@ -1,18 +1,25 @@
 #include "daemon/runs/uploads.h"
 
 #include "base/text.h"
-#include "daemon/vmprof/bodies.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
+
+const pc_upload_kind pc_rank_upload = {"rank"}, pc_profile_upload = {"profile"};
+
+bool pc_inflate_within(pc_stream *in, pc_bytes bytes, uint64_t limit, pc_error *err) {
+    return pc_stream_open_bytes(in, bytes, err) &&
+           (limit == UINT64_MAX || pc_stream_load(in, limit) ||
+            pc_fail(err, PC_ERR_LIMIT,
+                    "the body inflates to more than --max-body, %" PRIu64 " bytes", limit));
+}
 
 void pc_upload_set_clear(pc_upload_set *contents) {
     pc_segment_tree_destroy(contents->sums);
     pc_strings_free(&contents->places);
     pc_strings_free(&contents->keys);
     pc_upload_precedence_free(&contents->pushed);
-    pc_buffer_free(&contents->original);
+    pc_buffer_free(&contents->kept_body);
     free(contents->sizes.items);
     free(contents->key_uses.items);
     *contents = (pc_upload_set){contents->job};
@@ -60,19 +67,15 @@ static bool read_origin(const pc_upload *upload, pc_reading *reading, pc_error *
 
 bool pc_upload_set_read(pc_upload_set *contents, const pc_upload *upload, uint64_t limit,
                         pc_reading *reading, pc_error *err) {
-    *reading = (pc_reading){.claimed = PC_NO_DIGEST};
-    if (upload->kind == PC_UPLOAD_VMPROF_JITLOG) /* kept, but not a profile */
+    *reading = (pc_reading){0};
+    if (upload->kind->is_attachment)
         return true;
     if (!open_sums(contents, err))
         return false;
     const pc_format *format = NULL;
-    if (upload->kind == PC_UPLOAD_VMPROF_SUBMISSION)
-        format = pc_vmprof_describe_submission(upload->body, limit, reading, err);
-    else if (upload->kind == PC_UPLOAD_VMPROF_TREE)
-        format = pc_vmprof_describe_tree(upload->body, limit, reading, err);
-    else
-        err->code = PC_OK;
-    if (!format && err->code)
+    err->code = PC_OK;
+    if (upload->kind->describe &&
+        !(format = upload->kind->describe(upload->body, limit, reading, err)))
         return false;
     pc_stream in;
     bool fits = pc_inflate_within(&in, upload->body, limit, err);
@@ -85,7 +88,7 @@ bool pc_upload_set_read(pc_upload_set *contents, const pc_upload *upload, uint64
 
 static uint32_t place_in(pc_upload_set *contents, const pc_upload *upload, pc_bytes slot) {
     pc_buffer key = {0};
-    pc_buffer_printf(&key, "%d %" PRIu32 " %.*s", (int)upload->kind, upload->rank,
+    pc_buffer_printf(&key, "%s %" PRIu32 " %.*s", upload->kind->name, upload->rank,
                      PC_BYTES_ARGS(slot));
     uint32_t place =
         key.failure ? PC_NONE : pc_strings_intern(&contents->places, pc_buffer_bytes(&key));
@@ -146,14 +149,12 @@ static bool set_group(pc_upload_set *contents, const pc_upload *upload, uint32_t
     return pc_segment_tree_set_group(contents->sums, place, &source, 1, err);
 }
 
-static bool keep_original(pc_upload_set *contents, const pc_upload *upload,
-                          const pc_reading *reading, pc_error *err) {
-    if (!pc_upload_is_original(upload->kind))
+static bool keep_body(pc_upload_set *contents, const pc_upload *upload, pc_error *err) {
+    if (!upload->kind->is_kept)
         return true;
-    contents->original_kind = upload->kind;
-    contents->claimed = reading->claimed;
-    pc_buffer_add_bytes(&contents->original, upload->body);
-    return pc_buffer_finish(&contents->original, err);
+    contents->kept_kind = upload->kind;
+    pc_buffer_add_bytes(&contents->kept_body, upload->body);
+    return pc_buffer_finish(&contents->kept_body, err);
 }
 
 /* All but the file itself. */
@@ -163,15 +164,15 @@ static void restore(pc_upload_set *contents, const pc_upload *upload, const pc_u
     pc_upload_precedence_restore(&contents->pushed, undo->place, &undo->pushed);
     if (undo->key != PC_NONE)
         contents->key_uses.items[undo->key].rank = PC_NONE;
-    if (pc_upload_is_original(upload->kind)) {
-        pc_buffer_free(&contents->original);
-        contents->original_kind = 0;
+    if (upload->kind->is_kept) {
+        pc_buffer_free(&contents->kept_body);
+        contents->kept_kind = NULL;
     }
 }
 
 bool pc_upload_set_add(pc_upload_set *contents, const pc_upload *upload, pc_reading *reading,
                        pc_error *err) {
-    if (upload->kind == PC_UPLOAD_VMPROF_JITLOG)
+    if (upload->kind->is_attachment)
         return true;
     uint32_t place = place_of(contents, upload);
     bool has_key = upload->key && upload->kind != PC_UPLOAD_RANK;
@@ -181,8 +182,7 @@ bool pc_upload_set_add(pc_upload_set *contents, const pc_upload *upload, pc_read
     reading->undo = (pc_undo){place, use ? (uint32_t)(use - contents->key_uses.items) : PC_NONE,
                               contents->next_rank, contents->sizes.items[place],
                               pc_upload_precedence_get(&contents->pushed, place)};
-    if (!keep_original(contents, upload, reading, err) ||
-        !set_group(contents, upload, place, reading, err) ||
+    if (!keep_body(contents, upload, err) || !set_group(contents, upload, place, reading, err) ||
         !pc_segment_tree_swap_file(contents->sums, place, &reading->frozen, err)) {
         restore(contents, upload, &reading->undo);
         return false;
@@ -215,46 +215,36 @@ pc_snapshot *pc_upload_set_sum(pc_upload_set *contents, const pc_profile *more, 
     pc_snapshot *snapshot = ok ? pc_snapshot_create(&sum, err) : NULL;
     pc_profile_free(&nothing);
     pc_profile_free(&sum);
-    if (!snapshot || !contents->original.len)
-        return snapshot;
-    pc_run_summary *digest = &snapshot->digest;
-    digest->peak_memory = fmax(digest->peak_memory, contents->claimed.peak_memory);
-    if (*contents->claimed.top_function)
-        memcpy(digest->top_function, contents->claimed.top_function, PC_LABEL_SIZE);
-    snapshot->original_kind = contents->original_kind;
-    pc_buffer_add_bytes(&snapshot->original, pc_buffer_bytes(&contents->original));
-    if (pc_buffer_finish(&snapshot->original, err))
-        return snapshot;
-    pc_snapshot_release(snapshot);
-    return NULL;
+    if (snapshot && contents->kept_kind && contents->kept_kind->summarize)
+        contents->kept_kind->summarize(pc_buffer_bytes(&contents->kept_body), &snapshot->summary);
+    return snapshot;
+}
+
+/* Whether the kept upload is the only one, and can be read again. */
+static bool can_read_whole(const pc_upload_set *contents) {
+    size_t count = 0;
+    for (size_t place = 0; place < contents->sizes.len; place++)
+        count += contents->sizes.items[place] > 0;
+    return count == 1 && contents->kept_kind && contents->kept_kind->read_whole;
 }
 
 pc_snapshot *pc_upload_set_detail(pc_upload_set *contents, unsigned keep, const pc_profile *more,
                                   pc_error *err) {
+    unsigned merge_keep = keep & ~(unsigned)PC_KEEP_WHOLE_SERIES;
+    if (keep & PC_KEEP_WHOLE_SERIES && !more && can_read_whole(contents)) {
+        pc_merge_options job = *contents->job;
+        job.keep |= merge_keep;
+        pc_upload kept = {contents->kept_kind, .body = pc_buffer_bytes(&contents->kept_body)};
+        return kept.kind->read_whole(&kept, &job, err);
+    }
+    if (!merge_keep)
+        return NULL;
     pc_profile sum = {0};
     bool ok = open_sums(contents, err) &&
               pc_upload_precedence_arrange(&contents->pushed, contents->sums, contents->job, &more,
                                            err) &&
-              pc_segment_tree_detail(contents->sums, keep, more, &sum, err);
+              pc_segment_tree_detail(contents->sums, merge_keep, more, &sum, err);
     pc_snapshot *snapshot = ok ? pc_snapshot_create(&sum, err) : NULL;
     pc_profile_free(&sum);
     return snapshot;
-}
-
-bool pc_snapshot_reread(const pc_snapshot *snapshot, const pc_merge_options *options,
-                        pc_snapshot **whole, pc_error *err) {
-    if (!snapshot->original.len || snapshot->profile.rows.len != 1)
-        return true;
-    pc_merge_options thorough = *options;
-    thorough.read.whole_series = true;
-    thorough.only_ranks = (pc_rankset){0};
-    pc_upload_set contents = {&thorough};
-    pc_upload upload = {snapshot->original_kind, .body = pc_buffer_bytes(&snapshot->original)};
-    pc_reading reading;
-    bool ok = pc_upload_set_read(&contents, &upload, UINT64_MAX, &reading, err) &&
-              pc_upload_set_add(&contents, &upload, &reading, err) &&
-              (*whole = pc_upload_set_sum(&contents, NULL, err));
-    pc_cached_dump_free(&reading.frozen);
-    pc_upload_set_clear(&contents);
-    return ok;
 }

@@ -21,12 +21,10 @@ typedef struct {
     pc_upload_precedence pushed;
     PC_VECTOR(uint64_t) sizes; /* by place */
     pc_strings keys;
-    PC_VECTOR(pc_key_use) key_uses; /* by key */
-    uint32_t next_rank;             /* above PC_RANK_MAX once the numbers have run out */
-    pc_upload_kind original_kind;
-    pc_buffer original;
-    pc_run_summary
-        claimed; /* what a vmprof client said of the run, if `original` is a submission */
+    PC_VECTOR(pc_key_use) key_uses;  /* by key */
+    uint32_t next_rank;              /* above PC_RANK_MAX once the numbers have run out */
+    const pc_upload_kind *kept_kind; /* of the upload whose body is kept, or NULL */
+    pc_buffer kept_body;
 } pc_upload_set;
 
 /* How things stood before an upload was added. */
@@ -38,13 +36,15 @@ typedef struct {
 } pc_undo;
 
 /* An upload that has been read. Once it is added, `frozen` is what it took the place of. */
-typedef struct {
+typedef struct pc_reading {
     pc_cached_dump frozen;
     pc_undo undo;
     char key[2 * PC_ORIGIN_LINE_MAX]; /* for a rank's upload that has an origin; else empty */
-    pc_run_summary claimed;
     char project[PC_LABEL_SIZE], vm[PC_VM_SIZE], argv[PC_LABEL_SIZE];
 } pc_reading;
+
+/* Opens `bytes` with all of them inflated. Close the stream even if this fails. */
+bool pc_inflate_within(pc_stream *in, pc_bytes bytes, uint64_t limit, pc_error *err);
 
 /* Leaves them empty, and fit for use. */
 void pc_upload_set_clear(pc_upload_set *contents);
@@ -69,10 +69,9 @@ pc_key_use *pc_upload_set_key(pc_upload_set *contents, const char *key);
 
 /* The sum, with `more` if that is not NULL. The caller holds it. */
 pc_snapshot *pc_upload_set_sum(pc_upload_set *contents, const pc_profile *more, pc_error *err);
-/* The same from scratch, with more PC_KEEP_ flags. */
+/* Beside the PC_KEEP_ flags of a merge: all points of the series, where a run is one upload that
+ * can be read again. */
+enum { PC_KEEP_WHOLE_SERIES = 1 << 15 };
+/* The sum from scratch, with more PC_KEEP_ flags. NULL on failure, or if it would be no better. */
 pc_snapshot *pc_upload_set_detail(pc_upload_set *contents, unsigned keep, const pc_profile *more,
                                   pc_error *err);
-/* Reads what a vmprof client sent again, with all of its memory rows. `*whole`, which the caller
- * holds, stays NULL if the snapshot has anything else. */
-bool pc_snapshot_reread(const pc_snapshot *snapshot, const pc_merge_options *options,
-                        pc_snapshot **whole, pc_error *err);

@@ -7,14 +7,13 @@
 
 typedef enum { PC_BLOB_TREE, PC_BLOB_NAMES, PC_BLOB_MEMORY, PC_BLOBS } pc_vmprof_blob;
 
-/* Opens `bytes` with all of them inflated. Close the stream even if this fails. */
-bool pc_inflate_within(pc_stream *in, pc_bytes bytes, uint64_t limit, pc_error *err);
-
 /* These check a body, fill the labels of `reading`, and give the format that reads it; or NULL. */
 const pc_format *pc_vmprof_describe_submission(pc_bytes body, uint64_t limit, pc_reading *reading,
                                                pc_error *err);
 const pc_format *pc_vmprof_describe_tree(pc_bytes body, uint64_t limit, pc_reading *reading,
                                          pc_error *err);
+/* Takes the peak of memory and the top function from a submission that has been checked. */
+void pc_vmprof_summarize_submission(pc_bytes body, pc_run_summary *summary);
 /* Takes "VM" and "argv" from a JSON object. */
 bool pc_vmprof_describe_runtime(pc_bytes body, pc_reading *reading, pc_error *err);
 

@@ -1,7 +1,6 @@
 #include "daemon/vmprof/memory_bins.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <math.h>
 
 #define KIBIBYTE (PC_ONE << 10)
@@ -24,7 +23,7 @@ bool pc_memory_window_init(pc_memory_window *window, const pc_request *request,
         return false;
     window->dictionary = dictionary;
     window->rows = pc_series_rows(series);
-    window->window = pc_window_of(window->rows, x0, x1);
+    window->window = pc_window_of(window->rows, x0, x1, PC_VMPROF_BINS);
     return pc_resample(series, dictionary->nodes.items, &window->window, window->bins) ||
            pc_fail_nomem(err);
 }
@@ -80,39 +79,41 @@ void pc_memory_window_pack(const pc_memory_window *window, pc_buffer *out) {
     pc_pack_uint(out, window->rows);
 }
 
-static void add_path(const pc_memory_window *window, uint32_t ancestor, uint32_t node,
-                     pc_buffer *out) {
-    pc_ids path = path_of(window, ancestor, node, out);
-    pc_buffer_add_text(out, "[");
+static void put_path(const pc_memory_window *window, uint32_t ancestor, uint32_t node,
+                     pc_json_writer *json) {
+    pc_ids path = path_of(window, ancestor, node, json->out);
+    pc_json_begin_array(json, NULL);
     for (size_t i = 0; i < path.len; i++)
-        pc_buffer_printf(out, "%s%" PRIu32, i ? ", " : "", path.items[i] + 1);
-    pc_buffer_add_text(out, "]");
+        pc_json_put_integer(json, NULL, path.items[i] + 1);
+    pc_json_end_array(json);
     free(path.items);
 }
 
-static void add_cell(const pc_memory_window *window, int column, size_t index, pc_buffer *out) {
+static void put_cell(const pc_memory_window *window, int column, size_t index,
+                     pc_json_writer *json) {
     const pc_bin *bin = &window->bins[index];
     if (column == X) {
-        pc_buffer_printf(out, "%" PRIu64, window->window.edges[index]);
+        pc_json_put_integer(json, NULL, window->window.edges[index]);
     } else if (column != TRACE) {
         pc_value value = column == MAX ? bin->max : bin->sum / PC_MAX(bin->rows, 1);
-        pc_value_format(out, value / KIBIBYTE, 1);
+        pc_json_put_integer(json, NULL, value / KIBIBYTE);
     } else {
-        pc_buffer_printf(out, "[%" PRIu64 ", ", bin->rows);
-        add_path(window, PC_ROOT, bin->prefix, out);
-        pc_buffer_printf(out, ", %" PRIu64 ", ", bin->stack_rows);
-        add_path(window, bin->prefix, bin->stack, out);
-        pc_buffer_add_text(out, "]");
+        pc_json_begin_array(json, NULL);
+        pc_json_put_integer(json, NULL, bin->rows);
+        put_path(window, PC_ROOT, bin->prefix, json);
+        pc_json_put_integer(json, NULL, bin->stack_rows);
+        put_path(window, bin->prefix, bin->stack, json);
+        pc_json_end_array(json);
     }
 }
 
-void pc_memory_window_json(const pc_memory_window *window, pc_buffer *out) {
+void pc_memory_window_json(const pc_memory_window *window, pc_json_writer *json, const char *key) {
+    pc_json_begin_object(json, key);
     for (int column = 0; column < COLUMNS; column++) {
-        pc_buffer_printf(out, "%s\"%s\": [", column ? "], " : "{", keys[column]);
-        for (size_t i = 0; i < window->window.bins; i++) {
-            pc_buffer_add_text(out, i ? ", " : "");
-            add_cell(window, column, i, out);
-        }
+        pc_json_begin_array(json, keys[column]);
+        for (size_t i = 0; i < window->window.bins; i++)
+            put_cell(window, column, i, json);
+        pc_json_end_array(json);
     }
-    pc_buffer_add_text(out, "]}");
+    pc_json_end_object(json);
 }

@@ -240,9 +240,16 @@ const pc_format *pc_vmprof_describe_submission(pc_bytes body, uint64_t limit, pc
         pc_stream_close(&in);
     }
     pc_label_set(reading->project, PC_LABEL_SIZE, s.project);
-    pc_label_set(reading->claimed.top_function, PC_LABEL_SIZE, s.top_function);
-    reading->claimed.peak_memory = s.numbers[MAX_MEM] * 1024;
     return ok ? &format : NULL;
+}
+
+void pc_vmprof_summarize_submission(pc_bytes body, pc_run_summary *summary) {
+    submission s;
+    if (!parse(body, &s, &(pc_error){0}))
+        return;
+    summary->peak_memory = fmax(summary->peak_memory, s.numbers[MAX_MEM] * 1024);
+    if (s.top_function.len)
+        pc_label_set(summary->top_function, PC_LABEL_SIZE, s.top_function);
 }
 
 bool pc_vmprof_find_blob(pc_bytes body, pc_vmprof_blob which, pc_bytes *blob, pc_error *err) {

@@ -1,15 +1,7 @@
+/* Builds a dump from the trees of vmprof's uploads, whose nodes have inclusive counts. */
 #include "daemon/vmprof/bodies.h"
 
-#include <inttypes.h>
-
 static const double count_limit = 1e15;
-
-bool pc_inflate_within(pc_stream *in, pc_bytes bytes, uint64_t limit, pc_error *err) {
-    return pc_stream_open_bytes(in, bytes, err) &&
-           (limit == UINT64_MAX || pc_stream_load(in, limit) ||
-            pc_fail(err, PC_ERR_LIMIT,
-                    "the body inflates to more than --max-body, %" PRIu64 " bytes", limit));
-}
 
 static bool to_count(double count, pc_value *value, pc_error *err) {
     return (count >= 0 && count < count_limit && pc_value_from_double(count, PC_ONE, value)) ||

@@ -1,6 +1,8 @@
+/* Serves the msgpack protocol of vmprof-viewer, whose answers come from the submission itself. */
 #include "daemon/vmprof/bodies.h"
+#include "daemon/vmprof/handlers.h"
 #include "daemon/vmprof/memory_bins.h"
-#include "daemon/vmprof/routes.h"
+#include "daemon/vmprof/uploads.h"
 #include "proto/io/compress/codec.h"
 
 #include <inttypes.h>
@@ -14,22 +16,15 @@ static void give_location(pc_request *request, const pc_task *task, pc_run *run)
 
 void pc_vmprof_submit(pc_server *server, pc_request *request) {
     (void)server;
-    pc_vmprof_begin_run(request, &(pc_task){PC_TASK_UPLOAD, {PC_UPLOAD_VMPROF_SUBMISSION}},
+    pc_vmprof_begin_run(request, &(pc_task){PC_TASK_UPLOAD, {&pc_vmprof_submission}},
                         give_location);
 }
 
-static bool find_submission(pc_rendering *rendering, pc_bytes *body, pc_error *err) {
-    rendering->type = PC_MSGPACK;
-    *body = pc_buffer_bytes(&rendering->snapshot->original);
-    return rendering->snapshot->original_kind == PC_UPLOAD_VMPROF_SUBMISSION ||
-           pc_fail(err, PC_ERR_USAGE, "the run did not come through /submit/");
-}
-
 static bool render_blob(pc_rendering *rendering, pc_vmprof_blob which, pc_error *err) {
-    pc_bytes body;
     pc_bytes blob;
-    if (!find_submission(rendering, &body, err) || !pc_vmprof_find_blob(body, which, &blob, err))
+    if (!pc_vmprof_find_blob(pc_buffer_bytes(&rendering->request->body), which, &blob, err))
         return false;
+    rendering->type = PC_MSGPACK;
     rendering->is_gzipped = pc_bytes_starts(blob, pc_codec_gzip.magic);
     pc_buffer_add_bytes(&rendering->out, blob);
     return true;
@@ -44,12 +39,12 @@ static bool render_names(pc_rendering *rendering, pc_error *err) {
 }
 
 static bool render_window(pc_rendering *rendering, pc_error *err) {
-    pc_bytes body;
+    rendering->type = PC_MSGPACK;
+    pc_bytes body = pc_buffer_bytes(&rendering->request->body);
     pc_dictionary dictionary = {0};
     pc_series series = {0};
     pc_memory_window window;
-    bool ok = find_submission(rendering, &body, err) &&
-              (pc_dictionary_init(&dictionary) || pc_fail_nomem(err)) &&
+    bool ok = (pc_dictionary_init(&dictionary) || pc_fail_nomem(err)) &&
               pc_vmprof_read_memory(body, &dictionary, &series, err) &&
               pc_memory_window_init(&window, rendering->request, &dictionary, &series, err);
     if (ok)
@@ -69,22 +64,36 @@ static bool render_gzipped_window(pc_rendering *rendering, pc_error *err) {
     return rendering->is_gzipped;
 }
 
-static void render_numbered(pc_server *server, pc_request *request, pc_render_function *render) {
+static pc_render_function *renderer_for(const pc_request *request) {
+    pc_bytes route = pc_bytes_of(request->route->path);
+    const char *accepted = pc_request_header(request, "Accept-Encoding");
+    if (pc_bytes_ends(route, "/cpu"))
+        return render_tree;
+    if (pc_bytes_ends(route, "/meta"))
+        return render_names;
+    return accepted && strstr(accepted, "gzip") ? render_gzipped_window : render_window;
+}
+
+/* The run's uploads can be read only now, between two of its batches, so the request takes a copy
+ * of the submission as its body. */
+static void render_submission(pc_request *request, const pc_task *task, pc_run *run) {
+    (void)task;
+    const pc_upload_set *uploads = &run->batch.contents;
+    if (uploads->kept_kind != &pc_vmprof_submission) {
+        pc_refuse(request, PC_HTTP_BAD_REQUEST, "the run did not come through /submit/");
+        return;
+    }
+    pc_error err;
+    pc_buffer_add_bytes(&request->body, pc_buffer_bytes(&uploads->kept_body));
+    if (pc_buffer_finish(&request->body, &err))
+        pc_render(request, &(pc_render_task){&run, 1, renderer_for(request)});
+    else
+        pc_refuse_for(request, &err);
+}
+
+void pc_vmprof_show(pc_server *server, pc_request *request) {
     pc_run *run = pc_numbered_run(server, request);
     if (run)
-        pc_render(request, &(pc_render_task){&run, 1, render});
-}
-
-void pc_vmprof_cpu_blob(pc_server *server, pc_request *request) {
-    render_numbered(server, request, render_tree);
-}
-
-void pc_vmprof_names_blob(pc_server *server, pc_request *request) {
-    render_numbered(server, request, render_names);
-}
-
-void pc_vmprof_memory_window(pc_server *server, pc_request *request) {
-    const char *accepted = pc_request_header(request, "Accept-Encoding");
-    render_numbered(server, request,
-                    accepted && strstr(accepted, "gzip") ? render_gzipped_window : render_window);
+        pc_submit(request, pc_bytes_of(run->record.name), &(pc_task){PC_TASK_LOAD},
+                  render_submission);
 }

@@ -6,6 +6,7 @@
 #include "job/output/formats.h"
 #include "merge/transform/merge_threads.h"
 #include "proto/io/compress/codec.h"
+#include "proto/io/json/writer.h"
 #include "report/render/xml_escape.h"
 #include "report/web/endpoints.h"
 
@@ -59,9 +60,10 @@ static bool file_answer(filing *f, pc_page_question question, pc_error *err) {
         if (err->code == PC_ERR_NOMEM)
             return false;
         f->plain.len = 0;
-        pc_buffer_add_text(&f->plain, "{\"error\":");
-        pc_text_add_json(&f->plain, pc_bytes_of(err->text));
-        pc_buffer_add_byte(&f->plain, '}');
+        pc_json_writer json = {&f->plain};
+        pc_json_begin_object(&json, NULL);
+        pc_json_put_string(&json, "error", err->text);
+        pc_json_end_object(&json);
     }
     if (!pc_buffer_finish(&f->plain, err) ||
         !pc_gzip_compress(pc_buffer_bytes(&f->plain), &f->packed, err) ||

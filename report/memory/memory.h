@@ -24,6 +24,7 @@ typedef struct {
     const char *series; /* PC_SERIES_HEAP, or PC_SERIES_RESIDENT, which NULL means too */
     double x0, x1;      /* in samples; NaN for the start and the end */
     bool plot;          /* SVG, whatever the view's form */
+    bool is_drawn;      /* the JSON is for a plot, and so gets as many bins as the SVG */
 } pc_timeline_options;
 
 /* Memory over time: one rank with its stacks, or a band across many. */

@@ -5,6 +5,8 @@
 #include <inttypes.h>
 
 enum { RANKS_SHOWN = 16, SPARK_WIDTH = 40, BAR_WIDTH = 20 };
+/* A plot has a bin for every three pixels or so. A table has a line for each. */
+enum { PLOT_BINS = PC_BINS_MAX, TABLE_BINS = 99 };
 
 /* JSON and CSV count in KiB, as vmprof does. */
 #define KIB 1024.0
@@ -268,9 +270,11 @@ bool pc_report_memory_timeline(const pc_profile *profile, const pc_render_option
                                const pc_timeline_options *options, pc_buffer *out, pc_error *err) {
     const char *series = options->series ? options->series : PC_SERIES_RESIDENT;
     pc_render_context context = pc_render_context_of(profile, PC_TIME, view, out);
+    size_t bins = options->plot || options->is_drawn ? PLOT_BINS : TABLE_BINS;
     pc_usage_over_time timeline = {0};
-    bool ok = pc_render_context_label(&context, err) &&
-              pc_usage_over_time_init(&timeline, profile, series, options->x0, options->x1, err);
+    bool ok =
+        pc_render_context_label(&context, err) &&
+        pc_usage_over_time_init(&timeline, profile, series, options->x0, options->x1, bins, err);
     if (ok && options->plot)
         pc_timeline_plot(&context, &timeline, series);
     else if (ok && view->form == PC_AS_JSON)

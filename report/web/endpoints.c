@@ -1,9 +1,11 @@
 /* The page's rows in the registry. Where a report of the command line gives what the page wants,
  * the answer is that report's own JSON. */
+#include "report/web/endpoints.h"
+
 #include "report/memory/memory.h"
 #include "report/registry.h"
 #include "report/tree.h"
-#include "report/web/json_helpers.h"
+#include "report/web/reply.h"
 
 #include <math.h>
 
@@ -43,7 +45,8 @@ static bool reply_outline(pc_reply *reply, pc_error *err) {
 
 static bool reply_memory_plot(pc_reply *reply, pc_error *err) {
     const pc_page_question *question = reply->question;
-    pc_timeline_options options = {.series = question->series, .x0 = NAN, .x1 = NAN};
+    pc_timeline_options options = {
+        .series = question->series, .x0 = NAN, .x1 = NAN, .is_drawn = true};
     pc_profile one;
     pc_range range;
     reply->view.limit = 1;
@@ -113,7 +116,6 @@ static bool render_with(pc_replier *replier, bool opens_cache, const pc_report_r
         pc_analysis_cache_close(cache);
     pc_render_context_free(&reply.context);
     pc_sparse_array_free(&reply.frames);
-    pc_scratch_free(&reply.scratch, out);
     return ok;
 }
 

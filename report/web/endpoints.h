@@ -2,23 +2,7 @@
  * an offline file has a choice of them inside. docs/api.md describes them. */
 #pragma once
 
-#include "analysis/cache.h"
-#include "analysis/imbalance/wait_rules.h"
-
-/* But for `topic`, zero is the default of everything. */
-typedef struct {
-    const char *topic;
-    const char *metric;
-    const char *id;     /* of the node to zoom into, or of a function */
-    const char *search; /* a part of a name or a file, in any case */
-    const char *rank;
-    const char *series, *x0, *x1;
-    uint32_t limit;
-    bool inverted, split, show_all, leaks;
-    const pc_wait_rules *waits;
-    pc_analysis_cache *base; /* to compare with */
-    const char *formats;     /* for the summary: what can be downloaded */
-} pc_page_question;
+#include "report/web/question.h"
 
 /* Renders the row of the registry that the topic names, for an offline file. */
 bool pc_page_answer(pc_analysis_cache *cache, const pc_page_question *question, pc_buffer *out,

@@ -1,7 +1,7 @@
 /* The table of functions, what a row of it opens, and the table that compares two runs. */
 #include "report/diff.h"
 #include "report/lines.h"
-#include "report/web/json_helpers.h"
+#include "report/web/reply.h"
 
 enum { USUAL_ROWS = 20000, RELATIVES = 200, MOST_CELLS = 300000 };
 

@@ -4,7 +4,7 @@
 #include "merge/lookup.h"
 #include "merge/transform/merge_lines.h"
 #include "report/imbalance.h"
-#include "report/web/json_helpers.h"
+#include "report/web/reply.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 #include "merge/annotations.h"
 #include "merge/transform/merge_threads.h"
 #include "report/info.h"
-#include "report/web/json_helpers.h"
+#include "report/web/reply.h"
 
 static void add_ranks_with(pc_json_writer *json, const pc_profile *profile, const char *series) {
     pc_json_begin_array(json, series);

@@ -1,6 +1,6 @@
 /* Answers the page with the part of a call tree that it shows, and with what a search matches. */
 #include "analysis/calltree/scores.h"
-#include "report/web/json_helpers.h"
+#include "report/web/reply.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -142,6 +142,23 @@ def test_graphs_of_a_multipart_upload(serve, corpus):
         assert all(str(frame) in graph["addr_name_map"] for frame in ours["trace"][0][1])
 
 
+def test_a_lone_upload_keeps_all_its_memory_rows_and_plots_have_more_bins(serve):
+    daemon = serve()
+    daemon.call("POST", "/submit/", submission(mem_profile=blob([[[], n] for n in range(2000)])))
+    run = f"{RUNS}/{daemon.get(RUNS).json()['runs'][0]['name']}"
+    table = daemon.get(f"{run}/memory?report=timeline").json()
+    plot = daemon.get(f"{run}/page/memory-plot").json()
+    assert [(len(each["x"]), each["exact"]) for each in (table, plot)] == [(99, True), (300, True)]
+    assert daemon.get(f"{run}/memory?report=timeline&svg").content.count(b'class="bin"') == 300
+    assert len(msgpack.unpackb(daemon.get("/api/1/mem/").content)["x"]) == 99
+    daemon.call("PUT", f"{run}/ranks/0", b"other 1\n")  # which the kept upload alone would lose
+    assert not daemon.get(f"{run}/page/memory-plot").json()["exact"]
+    assert len(msgpack.unpackb(daemon.get("/api/1/mem/").content)["x"]) == 99
+    daemon.call("PUT", f"{RUNS}/plain/ranks/0", b"other 1\n")
+    plain = daemon.get(RUNS).json()["runs"][0]["id"]
+    assert "/submit/" in daemon.get(f"/api/{plain}/cpu/", status=400).json()["error"]
+
+
 def test_trees_of_old_clients_and_the_paged_list(serve):
     daemon = serve()
     tree = ["py:<module>:1:a.py", "1", 5, {}, [["py:work:5:a.py", "2", 3, {"jit": 2}, []]]]

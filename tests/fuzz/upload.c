@@ -1,10 +1,12 @@
-/* A byte for the pc_upload_kind, the header with the origin or nothing, a line end, and the body.
- * The blobs of a submission need no gzip, so the seeds have none. */
+/* A byte for the place in pc_upload_kinds, the header with the origin or nothing, a line end, and
+ * the body. The blobs of a submission need no gzip, so the seeds have none. */
+#include "daemon/runs/upload_kinds.h"
 #include "daemon/vmprof/bodies.h"
 #include "daemon/vmprof/memory_bins.h"
+#include "daemon/vmprof/uploads.h"
 #include "tests/fuzz/fuzz.h"
 
-enum { INFLATED_MAX = 1 << 16, RANK = 3 };
+enum { INFLATED_MAX = 1 << 16, RANK = 3, PROFILE_KINDS = 5 };
 
 static void plot_memory(pc_bytes body) {
     static pc_memory_window window;
@@ -26,7 +28,7 @@ static void show(pc_upload_set *contents, const pc_upload *upload, pc_reading *r
     REQUIRE(pc_upload_set_add(contents, upload, reading, &fuzz_error));
     pc_snapshot *snapshot = pc_upload_set_sum(contents, NULL, &fuzz_error);
     REQUIRE(snapshot);
-    if (upload->kind == PC_UPLOAD_VMPROF_SUBMISSION)
+    if (upload->kind == &pc_vmprof_submission)
         plot_memory(upload->body);
     uint64_t lot = pc_hash_bytes(upload->body, 0);
     if (lot % 4 == 0)
@@ -36,15 +38,15 @@ static void show(pc_upload_set *contents, const pc_upload *upload, pc_reading *r
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const pc_merge_options job = {.keep = PC_KEEP_SPREAD};
-    if (!size || data[0] >= PC_UPLOAD_VMPROF_JITLOG)
+    if (!size || data[0] >= PROFILE_KINDS)
         return 0;
-    pc_upload upload = {data[0], RANK, .body = {data + 1, size - 1}};
+    pc_upload upload = {pc_upload_kinds[data[0]], RANK, .body = {data + 1, size - 1}};
     pc_bytes header = pc_bytes_split(&upload.body, '\n');
     char *origin = header.len ? strndup((const char *)header.data, header.len) : NULL;
     upload.origin = origin;
     pc_upload_set contents = {&job};
     pc_reading reading;
-    if (upload.kind == PC_UPLOAD_VMPROF_TREE)
+    if (upload.kind == &pc_vmprof_tree)
         pc_vmprof_describe_runtime(upload.body, &reading, &fuzz_error);
     if (pc_upload_set_read(&contents, &upload, INFLATED_MAX, &reading, &fuzz_error)) {
         upload.key = *reading.key ? reading.key : NULL;

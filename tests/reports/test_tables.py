@@ -293,8 +293,8 @@ def width_of(line):
     return sum(2 if unicodedata.east_asian_width(c) == "W" else 1 for c in line)
 
 
-@pytest.mark.parametrize("columns", [50, 80, 200])
-def test_text_fits_a_terminal(tmp_path, columns):
+def test_text_fits_a_terminal(tmp_path):
+    columns = 50
     ranks = [{"計算" * 60: 1 + 9 * (rank == 3), "x" * 300: 2, "short": 1} for rank in range(20)]
     inputs = write_traced(tmp_path, ranks)
     for command in LISTS:

@@ -1,4 +1,4 @@
-#include "report/web/json_helpers.h"
+#include "report/web/reply.h"
 
 #include <errno.h>
 
@@ -52,9 +52,10 @@ bool pc_reply_finds(pc_reply *reply, uint32_t frame) {
     const char *search = reply->question->search;
     if (!search)
         return true;
-    reply->scratch.len = 0;
-    pc_label_name(&reply->scratch, reply->context.labels.dictionary, frame);
-    pc_bytes file = pc_frame_file(&reply->profile->dictionary, frame);
-    return strcasestr(pc_buffer_text(&reply->scratch), search) ||
-           (!pc_bytes_is(file, "~") && strcasestr((const char *)file.data, search));
+    pc_buffer *name = &reply->context.scratch;
+    pc_label_name(name, reply->context.dictionary, frame);
+    bool is_in_name = strcasestr(pc_buffer_text(name), search);
+    name->len = 0;
+    pc_bytes file = pc_frame_file(reply->context.dictionary, frame);
+    return is_in_name || (!pc_bytes_is(file, "~") && strcasestr((const char *)file.data, search));
 }

@@ -1,10 +1,10 @@
-/* The routes of vmprof's two servers. */
+/* The handlers of the routes of vmprof's two servers. */
 #pragma once
 
 #include "daemon/api/api.h"
 
 /* viewer.c: the msgpack protocol of vmprof-viewer, where a run goes by its id. */
-pc_handler pc_vmprof_submit, pc_vmprof_cpu_blob, pc_vmprof_names_blob, pc_vmprof_memory_window;
+pc_handler pc_vmprof_submit, pc_vmprof_show;
 
 /* server.c: that of `python -m vmprof --web`, where a run goes by its name. */
 pc_handler pc_vmprof_new, pc_vmprof_add_cpu, pc_vmprof_add_jit, pc_vmprof_freeze,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/render/fields.h"
-#include "report/web/endpoints.h"
+#include "report/web/question.h"
 
 typedef struct {
     pc_analysis_cache *cache;
@@ -15,7 +15,6 @@ typedef struct {
     pc_render_context context;
     pc_population population;
     pc_sparse_array frames; /* uint32_t by frame: its place in the answer's list of frames */
-    pc_buffer scratch;
 } pc_reply;
 
 typedef bool pc_replier(pc_reply *reply, pc_error *err);
