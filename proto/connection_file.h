@@ -1,4 +1,4 @@
-/* What a daemon's connection file holds. Its clients and the writers both read it. */
+/* Reads a daemon's connection file, for its clients and for the writers. */
 #pragma once
 
 #include "base/atomic_file.h"

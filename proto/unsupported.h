@@ -1,4 +1,4 @@
-/* Files that people mistake for profiles. */
+/* Recognises files that profconcat does not read, and says what to do with them. */
 #pragma once
 
 #include "base/bytes.h"

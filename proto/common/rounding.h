@@ -1,4 +1,4 @@
-/* For the formats that hold only whole numbers. */
+/* Rounds values for the formats that hold only whole numbers. */
 #pragma once
 
 #include "merge/fixed_point.h"

@@ -1,4 +1,4 @@
-/* A tree as a list of weighted stacks, for the formats that store samples in order. */
+/* Turns a tree into a list of weighted stacks, for the formats that store samples in order. */
 #pragma once
 
 #include "merge/builder.h"

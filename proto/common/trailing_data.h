@@ -1,4 +1,4 @@
-/* What follows the last whole profile in a file. */
+/* Skips or reports what follows the last whole profile in a file. */
 #pragma once
 
 #include "merge/builder.h"

@@ -94,7 +94,7 @@ static bool is_spaced_path(pc_bytes stack, pc_bytes previous) {
     return depth > 2 || is_sibling;
 }
 
-static void vote(votes *tally, pc_bytes text) {
+static void vote(votes *counts, pc_bytes text) {
     pc_folded_line line = pc_folded_parse_line(text);
     if (line.kind == PC_FOLDED_BLANK || line.kind == PC_FOLDED_COMMENT)
         return;
@@ -104,15 +104,15 @@ static void vote(votes *tally, pc_bytes text) {
     pc_bytes outermost = pc_bytes_split(&rest, ';');
     bool may_be_code = has_letter(stack) && !has_time_of_day(outermost);
     if (line.kind == PC_FOLDED_BAD || pc_folded_is_damaged(stack))
-        tally->others++;
-    else if (may_be_code && (count_separators(stack) || is_spaced_path(stack, tally->previous)))
-        tally->paths++;
+        counts->others++;
+    else if (may_be_code && (count_separators(stack) || is_spaced_path(stack, counts->previous)))
+        counts->paths++;
     else if (line.text.len ? may_be_code && is_function(stack) : line.count.data == text.data + 1)
-        tally->names++;
+        counts->names++;
     else
-        tally->prose++;
-    tally->places += may_be_code && has_place(stack);
-    tally->previous = stack;
+        counts->prose++;
+    counts->places += may_be_code && has_place(stack);
+    counts->previous = stack;
 }
 
 /* The start of a stack so deep that its count is out of sight. */
@@ -129,32 +129,32 @@ static bool has_mark(pc_bytes head) {
 static votes count_votes(pc_bytes head) {
     bool is_whole = head.len < PC_HEAD_SIZE;
     uint8_t line_end = pc_folded_line_end(head);
-    votes tally = {0};
+    votes counts = {0};
     enum { CONVINCING = 16 };
-    while (head.len && (tally.paths < CONVINCING || tally.prose || tally.others)) {
+    while (head.len && (counts.paths < CONVINCING || counts.prose || counts.others)) {
         pc_bytes text = pc_bytes_split(&head, line_end);
         if (head.len || is_whole)
-            vote(&tally, text);
+            vote(&counts, text);
         else
-            tally.paths += is_long_stack(text);
+            counts.paths += is_long_stack(text);
     }
-    return tally;
+    return counts;
 }
 
 static bool sniff(pc_bytes head) {
     if (has_mark(head))
         return true;
-    votes tally = count_votes(head);
-    size_t against = tally.prose + tally.others;
-    if (tally.paths)
-        return tally.paths * PATH_WEIGHT + tally.names >= against;
-    return tally.names > tally.others && tally.names >= against;
+    votes counts = count_votes(head);
+    size_t against = counts.prose + counts.others;
+    if (counts.paths)
+        return counts.paths * PATH_WEIGHT + counts.names >= against;
+    return counts.names > counts.others && counts.names >= against;
 }
 
 /* "steps 1000" is a line of many a program's settings. */
 static bool is_doubtful(pc_bytes head) {
-    votes tally = count_votes(head);
-    return !has_mark(head) && !tally.paths && !tally.places;
+    votes counts = count_votes(head);
+    return !has_mark(head) && !counts.paths && !counts.places;
 }
 
 const pc_format pc_format_folded = {.name = "folded",

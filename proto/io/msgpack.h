@@ -1,4 +1,4 @@
-/* msgpack, for the native format and for messages between processes.
+/* Reads and writes msgpack, for .pcprof files and for messages between processes.
  *
  * Writing is msgpack-c's. Reading is a bounded cursor, because msgpack-c's unpacker reserves memory
  * on the word of a length field. Failures stick on both sides: after one, a read gives 0 or an

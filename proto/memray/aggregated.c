@@ -147,7 +147,7 @@ static pc_record_result read_record(pc_fields *f, stack_tree *tree) {
     }
 }
 
-pc_record_result pc_memray_read_totals(pc_fields *f) {
+pc_record_result pc_memray_read_aggregated(pc_fields *f) {
     stack_tree tree = {0};
     pc_record_result result = PC_RECORD_READ;
     while (result == PC_RECORD_READ)

@@ -31,7 +31,7 @@ bool pc_capture_add_code(pc_capture *capture, uint64_t id, pc_code_object code, 
 static bool add_thread(pc_capture *capture, uint64_t id) {
     bool is_apart = capture->options->split_threads || id == capture->header.main_thread;
     uint32_t root = pc_capture_site(capture, PC_NONE, is_apart ? capture->threads.len : PC_NONE, 0);
-    return root != PC_NONE && PC_PUSH(capture->threads, (pc_thread){root, root, PC_EMPTY});
+    return root != PC_NONE && PC_PUSH(capture->threads, (pc_capture_thread){root, root, PC_EMPTY});
 }
 
 bool pc_capture_switch_thread(pc_capture *capture, uint64_t id) {

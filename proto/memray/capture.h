@@ -1,4 +1,4 @@
-/* What is known of a memray capture while it is read: the same for all versions of the format. */
+/* Holds what is known of a memray capture while it is read, whatever its version. */
 #pragma once
 
 #include "proto/format.h"
@@ -56,7 +56,7 @@ typedef struct {
 typedef struct {
     uint32_t root, site;
     uint32_t name; /* a string */
-} pc_thread;
+} pc_capture_thread;
 
 /* Sizes below PC_SMALL_SIZES are always counted exactly. Larger ones are rounded once there are
  * PC_LARGE_SIZES different ones, so that the counts take bounded room. */
@@ -79,7 +79,7 @@ typedef struct {
     PC_VECTOR(pc_code_object) codes;
     pc_buffer line_tables;
     PC_KEYS(uint64_t) thread_ids;
-    PC_VECTOR(pc_thread) threads;
+    PC_VECTOR(pc_capture_thread) threads;
     PC_KEYS(pc_site) sites; /* the heap has as many */
     uint32_t thread, site;  /* the current ones */
 

@@ -34,7 +34,7 @@ typedef struct {
     uint32_t no_stack;
     PC_KEYS(pc_site) instructions; /* with no parent */
     pc_ids frames;                 /* by instruction */
-} publisher;
+} converter;
 
 static uint32_t named_frame(pc_builder *dump, const char *name) {
     return pc_builder_frame(dump, pc_bytes_of(""), 0, pc_bytes_of(name));
@@ -54,7 +54,7 @@ static uint32_t look_up_frame(pc_capture *capture, pc_site site) {
 }
 
 /* Line tables are searched from their start, so each instruction is looked up only once. */
-static uint32_t frame_of(publisher *p, pc_site site) {
+static uint32_t frame_of(converter *p, pc_site site) {
     site.parent = 0;
     uint32_t at = PC_INTERN(p->instructions, &site);
     if (at == PC_NONE ||
@@ -76,7 +76,7 @@ static uint32_t thread_node(const pc_capture *capture, size_t thread) {
     return node;
 }
 
-static void place_root(publisher *p, place *root, uint64_t thread) {
+static void place_root(converter *p, place *root, uint64_t thread) {
     const pc_capture *capture = p->capture;
     root->frame = p->no_stack;
     root->is_empty = true;
@@ -88,7 +88,7 @@ static void place_root(publisher *p, place *root, uint64_t thread) {
         root->node = thread_node(capture, thread);
 }
 
-static void place_call(publisher *p, place *call, pc_site site) {
+static void place_call(converter *p, place *call, pc_site site) {
     const place *parent = &p->places[site.parent];
     call->frame = frame_of(p, site);
     call->node = parent->node;
@@ -99,7 +99,7 @@ static void place_call(publisher *p, place *call, pc_site site) {
         call->node = pc_dictionary_node(p->dump->dictionary, parent->node, call->frame);
 }
 
-static void need_sampled_sites(publisher *p, const pc_series *series) {
+static void need_sampled_sites(converter *p, const pc_series *series) {
     for (size_t i = 0; i < series->points.len; i++)
         if (series->points.items[i].node != PC_NONE)
             p->places[series->points.items[i].node].is_needed = true;
@@ -110,7 +110,7 @@ static bool holds_any(pc_amount amount) {
 }
 
 /* Most stacks hold nothing at either moment, and get no node. */
-static void place_sites(publisher *p) {
+static void place_sites(converter *p) {
     pc_capture *capture = p->capture;
     need_sampled_sites(p, &capture->resident);
     need_sampled_sites(p, &capture->held);
@@ -130,12 +130,12 @@ static void place_sites(publisher *p) {
     }
 }
 
-static uint32_t node_of(publisher *p, uint32_t site) {
+static uint32_t node_of(converter *p, uint32_t site) {
     const place *at = &p->places[site];
     return at->is_empty ? pc_dictionary_node(p->dump->dictionary, at->node, p->no_stack) : at->node;
 }
 
-static bool add_metrics(publisher *p, bool at_peak, const char *bytes_name, const char *count_name,
+static bool add_metrics(converter *p, bool at_peak, const char *bytes_name, const char *count_name,
                         pc_error *err) {
     int64_t scale;
     uint32_t bytes =
@@ -156,7 +156,7 @@ static bool add_metrics(publisher *p, bool at_peak, const char *bytes_name, cons
     return ok;
 }
 
-static bool add_series(publisher *p, const char *name, pc_series *series, pc_error *err) {
+static bool add_series(converter *p, const char *name, pc_series *series, pc_error *err) {
     if (!series->points.len)
         return true;
     for (size_t i = 0; i < series->points.len; i++) {
@@ -166,10 +166,10 @@ static bool add_series(publisher *p, const char *name, pc_series *series, pc_err
             return pc_fail_nomem(err);
     }
     series->name = pc_dictionary_string(p->dump->dictionary, pc_bytes_of(name));
-    pc_series *published = pc_series_named(&p->dump->series, series->name);
-    if (!published)
+    pc_series *kept = pc_series_named(&p->dump->series, series->name);
+    if (!kept)
         return pc_fail_nomem(err);
-    *published = *series;
+    *kept = *series;
     *series = (pc_series){0};
     return true;
 }
@@ -186,7 +186,7 @@ static bool add_all_allocations(pc_builder *dump, uint32_t node, pc_amount all, 
            add_count(dump, node, PC_NOTE_ALLOCATED_BYTES, "", 0, all.bytes, err);
 }
 
-static bool add_lines(publisher *p, pc_error *err) {
+static bool add_lines(converter *p, pc_error *err) {
     pc_sparse_array by_frame = {0};
     pc_amount total = {0};
     bool ok = true;
@@ -235,7 +235,7 @@ static pc_value milliseconds(int64_t ms) {
 }
 
 /* What only a capture of all allocations tells. */
-static bool add_statistics(publisher *p, pc_error *err) {
+static bool add_statistics(converter *p, pc_error *err) {
     const pc_capture *capture = p->capture;
     for (size_t i = 0; i < PC_ALLOCATORS; i++)
         if (allocator_names[i] && capture->by_allocator[i] &&
@@ -265,7 +265,7 @@ static bool add_facts(const pc_capture *capture, pc_error *err) {
 }
 
 bool pc_capture_convert(pc_capture *capture, pc_error *err) {
-    publisher p = {.capture = capture,
+    converter p = {.capture = capture,
                    .dump = capture->dump,
                    .places = PC_NEW_ARRAY(place, capture->sites.len),
                    .no_stack = named_frame(capture->dump, PC_NO_STACK)};

@@ -1,4 +1,5 @@
-/* The fields of memray's records. A failure sticks and gives zeros, so a record is checked once. */
+/* Reads the fields of memray's records. A failure sticks and gives zeros, so a record is checked
+ * once. */
 #pragma once
 
 #include "proto/memray/capture.h"
@@ -6,7 +7,7 @@
 /* Deltas are added to running values, which all records that name them share. */
 typedef struct {
     uint64_t address, frame, line;
-} pc_running;
+} pc_delta_bases;
 
 typedef struct {
     pc_stream *in;
@@ -15,7 +16,7 @@ typedef struct {
     uint64_t record_at;
     bool is_short;    /* the input ended in this record */
     bool is_overlong; /* one of its numbers had over 64 bits */
-    pc_running last;
+    pc_delta_bases last;
 } pc_fields;
 
 /* What became of a record. */

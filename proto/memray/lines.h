@@ -1,4 +1,4 @@
-/* CPython's line tables, read as memray reads them. */
+/* Reads CPython's line tables as memray does. */
 #pragma once
 
 #include "base/bytes.h"

@@ -71,7 +71,7 @@ static bool read_records(pc_fields *f) {
     if (!pc_capture_switch_thread(capture, 0))
         return pc_fail_nomem(f->err);
     pc_record_result result =
-        capture->header.aggregated ? pc_memray_read_totals(f) : pc_memray_read_events(f);
+        capture->header.aggregated ? pc_memray_read_aggregated(f) : pc_memray_read_events(f);
     if (result == PC_RECORD_CUT) {
         capture->dump->partial = true;
         pc_error_set_at(&capture->dump->remark, PC_ERR_TRUNCATED, f->record_at,

@@ -1,4 +1,4 @@
-/* The records that follow the header. Each of the readers goes on to the first that it cannot
+/* Reads the records that follow the header. Each of the readers goes on to the first that it cannot
  * simply apply. */
 #pragma once
 
@@ -7,7 +7,7 @@
 /* Captures of all allocations. */
 pc_record_result pc_memray_read_events(pc_fields *f);
 /* Captures made with --aggregate. */
-pc_record_result pc_memray_read_totals(pc_fields *f);
+pc_record_result pc_memray_read_aggregated(pc_fields *f);
 /* A record that both kinds have, in all versions; any other `tag` is refused. */
 pc_record_result pc_memray_read_common(pc_fields *f, uint8_t tag);
 /* The body of format 11's frame records: the names, and then the line from `take_line`. */

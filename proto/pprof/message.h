@@ -1,5 +1,5 @@
-/* A pprof message as the file has it. Its parts come in any order and refer to each other by id, so
- * they are gathered first. Equal samples are summed on the way, which keeps memory flat. */
+/* Reads a pprof message as the file has it. Its parts come in any order and refer to each other by
+ * id, so they are gathered first. Equal samples are summed on the way, which keeps memory flat. */
 #pragma once
 
 #include "base/intern.h"

@@ -1,4 +1,4 @@
-/* What a pprof message tells beyond its stacks, as notes of a dump. */
+/* Turns what a pprof message tells beyond its stacks into notes of a dump. */
 #pragma once
 
 #include "merge/builder.h"

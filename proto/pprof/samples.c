@@ -1,6 +1,6 @@
 /* The tree has a node for each path of functions, and pprof wants paths of lines. Notes tell how a
  * node's value divides among the lines that called it, and how its self value divides among its own
- * lines. A walk deals these shares out in order, and starts a new sample whenever a share of any
+ * lines. A walk uses these shares up in order, and starts a new sample whenever a share of any
  * node on the path runs out. So every stack of functions, every line and every call from a line
  * gets its exact value, with no more samples than there are nodes and notes.
  *
@@ -37,7 +37,7 @@ typedef struct {
     node_shares *nodes;
     pc_ids followers; /* columns */
     pc_buffer stack;
-} dealer;
+} splitter;
 
 void pc_pprof_samples_free(pc_pprof_samples *samples) {
     for (size_t i = 0; i < samples->columns.len; i++)
@@ -64,7 +64,7 @@ static bool has_lines(const pc_profile *profile, uint32_t metric) {
     return false;
 }
 
-static bool gather_shares(dealer *d, uint32_t metric) {
+static bool gather_shares(splitter *d, uint32_t metric) {
     const pc_dictionary *dictionary = &d->profile->dictionary;
     for (uint32_t id = 0; id < dictionary->notes.len; id++) {
         if (!is_about_lines(d->profile, id, metric))
@@ -90,7 +90,7 @@ static int compare_lines(const void *a, const void *b) {
 
 /* What passed through a line and went to no callee is the line's own. A call from a line that the
  * parent never ran, as after a frame was hidden, is dropped. */
-static void subtract_calls(dealer *d, uint32_t node) {
+static void subtract_calls(splitter *d, uint32_t node) {
     share_list own = d->nodes[d->profile->dictionary.nodes.items[node].parent].own;
     share_list calls = d->nodes[node].calls;
     for (uint32_t at = calls.next; at < calls.end; at++) {
@@ -105,7 +105,7 @@ static void subtract_calls(dealer *d, uint32_t node) {
 
 /* Some profilers tell a node's lines, but not which of them made the calls. With one line that is
  * plain. With several, nothing is made up: the node's lines stay unknown. */
-static bool settle_unknown_calls(dealer *d, const pc_sparse_array *inclusive) {
+static bool settle_unknown_calls(splitter *d, const pc_sparse_array *inclusive) {
     const pc_dictionary *dictionary = &d->profile->dictionary;
     for (size_t slot = 1; slot < inclusive->len; slot++) {
         uint32_t node = inclusive->ids[slot];
@@ -127,7 +127,7 @@ static bool settle_unknown_calls(dealer *d, const pc_sparse_array *inclusive) {
 }
 
 /* The share to draw on, or NULL if none is left. */
-static share *current(const dealer *d, share_list *list) {
+static share *current(const splitter *d, share_list *list) {
     while (list->next < list->end && !d->shares.items[list->next].left)
         list->next++;
     return list->next < list->end ? &d->shares.items[list->next] : NULL;
@@ -136,7 +136,7 @@ static share *current(const dealer *d, share_list *list) {
 /* Samples */
 
 /* With no share, the line is the frame's own. */
-static bool add_site(dealer *d, uint32_t node, share *drawn) {
+static bool add_site(splitter *d, uint32_t node, share *drawn) {
     uint32_t site = drawn ? drawn->site : 0;
     if (!site) {
         uint32_t frame = d->profile->dictionary.nodes.items[node].frame;
@@ -151,7 +151,7 @@ static bool add_site(dealer *d, uint32_t node, share *drawn) {
 }
 
 /* As much of `wanted` as every share on the path to `leaf` still has. */
-static int64_t available(const dealer *d, uint32_t leaf, int64_t wanted) {
+static int64_t available(const splitter *d, uint32_t leaf, int64_t wanted) {
     share_list *list = &d->nodes[leaf].own;
     for (uint32_t node = leaf; node != PC_ROOT;
          node = d->profile->dictionary.nodes.items[node].parent) {
@@ -165,7 +165,7 @@ static int64_t available(const dealer *d, uint32_t leaf, int64_t wanted) {
 
 /* Takes `amount` off the shares on the path to `leaf`. Gives the values of the sample with their
  * lines, or NULL if memory ran out. */
-static int64_t *draw(dealer *d, uint32_t leaf, int64_t amount) {
+static int64_t *draw(splitter *d, uint32_t leaf, int64_t amount) {
     pc_pprof_samples *samples = d->samples;
     share_list *list = &d->nodes[leaf].own;
     d->stack.len = 0;
@@ -195,20 +195,20 @@ static bool round_column(pc_pprof_column *column, const pc_profile *profile) {
     return column->self;
 }
 
-static int64_t self_value(const dealer *d, size_t column, uint32_t node) {
+static int64_t self_value(const splitter *d, size_t column, uint32_t node) {
     pc_pprof_column own = d->samples->columns.items[column];
     const pc_sparse_array *tree = pc_values_tree(&d->profile->values, own.metric);
     const pc_value *self = PC_FIND(tree, pc_value, node);
     return self ? own.self[self - PC_CELLS(tree, pc_value)] : 0;
 }
 
-static bool deal_node(dealer *d, uint32_t node) {
+static bool split_node(splitter *d, uint32_t node) {
     int64_t whole = self_value(d, d->column, node);
     bool has_value = whole;
     for (size_t i = 0; i < d->followers.len; i++)
         has_value = has_value || self_value(d, d->followers.items[i], node);
-    for (int64_t dealt = 0; has_value; has_value = dealt != whole) {
-        int64_t amount = available(d, node, whole - dealt);
+    for (int64_t used = 0; has_value; has_value = used != whole) {
+        int64_t amount = available(d, node, whole - used);
         int64_t *values = draw(d, node, amount);
         if (!values)
             return false;
@@ -216,15 +216,15 @@ static bool deal_node(dealer *d, uint32_t node) {
         for (size_t i = 0; i < d->followers.len; i++) {
             pc_value own = self_value(d, d->followers.items[i], node);
             if (amount != whole)
-                own = own * (dealt + amount) / whole - own * dealt / whole;
+                own = own * (used + amount) / whole - own * used / whole;
             values[d->followers.items[i]] += (int64_t)own;
         }
-        dealt += amount;
+        used += amount;
     }
     return true;
 }
 
-static bool deal_column(dealer *d, size_t column) {
+static bool split_column(splitter *d, size_t column) {
     const pc_dictionary *dictionary = &d->profile->dictionary;
     uint32_t metric = d->samples->columns.items[column].metric;
     d->column = column;
@@ -241,13 +241,13 @@ static bool deal_column(dealer *d, size_t column) {
     for (uint32_t node = 1; ok && node < dictionary->nodes.len; node++)
         subtract_calls(d, node);
     for (uint32_t node = 0; ok && node < dictionary->nodes.len; node++)
-        ok = deal_node(d, node);
+        ok = split_node(d, node);
     d->followers.len = 0;
     return ok;
 }
 
 bool pc_pprof_samples_fill(pc_pprof_samples *samples, const pc_profile *profile) {
-    dealer d = {.samples = samples, .profile = profile};
+    splitter d = {.samples = samples, .profile = profile};
     pc_ids leaders = {0};
     d.nodes = PC_NEW_ARRAY(node_shares, profile->dictionary.nodes.len);
     bool ok = d.nodes && PC_PUSH(d.shares, (share){0}); /* so that an empty run has a place */
@@ -258,7 +258,7 @@ bool pc_pprof_samples_fill(pc_pprof_samples *samples, const pc_profile *profile)
         ok = round_column(&samples->columns.items[column], profile) && PC_PUSH(*group, column);
     }
     for (size_t i = 0; ok && i < leaders.len; i++)
-        ok = deal_column(&d, leaders.items[i]);
+        ok = split_column(&d, leaders.items[i]);
     free(leaders.items);
     free(d.followers.items);
     free(d.shares.items);

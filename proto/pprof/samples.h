@@ -1,4 +1,4 @@
-/* A profile's call tree as pprof's samples: stacks of lines, each with a value for every metric. */
+/* Turns a call tree into pprof's samples: stacks of lines, each with a value for every metric. */
 #pragma once
 
 #include "merge/profile.h"

@@ -1,4 +1,4 @@
-/* Protocol buffers on the wire, and the field numbers of pprof's profile.proto. */
+/* Reads and writes protocol buffers, and lists the field numbers of pprof's profile.proto. */
 #pragma once
 
 #include "base/buffer.h"

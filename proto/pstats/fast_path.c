@@ -23,7 +23,7 @@ typedef struct {
 #define INLINE __attribute__((always_inline)) static inline
 #define USUALLY(condition) __builtin_expect(!!(condition), 1)
 
-INLINE bool usual_reference(cursor *c, slot_kind kind, uint32_t *payload) {
+INLINE bool fast_reference(cursor *c, slot_kind kind, uint32_t *payload) {
     uint32_t index = pc_load_le32(c->at + 1);
     if (!USUALLY(index < c->len && c->slots[index].kind == kind))
         return false;
@@ -33,10 +33,10 @@ INLINE bool usual_reference(cursor *c, slot_kind kind, uint32_t *payload) {
 }
 
 /* One that is not negative. */
-INLINE bool usual_int(cursor *c, uint32_t *value) {
+INLINE bool fast_int(cursor *c, uint32_t *value) {
     uint8_t type = c->at[0];
     if (USUALLY(type == PC_MARSHAL_REF))
-        return usual_reference(c, SMALL_INT, value) && *value <= INT32_MAX;
+        return fast_reference(c, SMALL_INT, value) && *value <= INT32_MAX;
     *value = pc_load_le32(c->at + 1);
     c->slots[c->len] = (slot){SMALL_INT, *value};
     c->len += type >> 7;
@@ -44,7 +44,7 @@ INLINE bool usual_int(cursor *c, uint32_t *value) {
     return (type & ~PC_MARSHAL_FLAG) == PC_MARSHAL_INT && *value <= INT32_MAX;
 }
 
-INLINE bool usual_time(cursor *c, uint64_t *value) {
+INLINE bool fast_time(cursor *c, uint64_t *value) {
     uint64_t bits = pc_load_le64(c->at + 1);
     *value = pc_value_from_short_time(bits);
     c->at += FLOAT_SIZE;
@@ -52,87 +52,87 @@ INLINE bool usual_time(cursor *c, uint64_t *value) {
 }
 
 /* The start of an unflagged tuple. */
-INLINE bool usual_tuple(cursor *c, uint8_t size) {
+INLINE bool fast_tuple(cursor *c, uint8_t size) {
     c->at += 2;
     return USUALLY(c->at[-2] == PC_MARSHAL_SMALL_TUPLE && c->at[-1] == size);
 }
 
 /* Without recursion, the two counts are one object. */
-INLINE bool usual_counts(cursor *c, uint32_t *first, uint32_t *second) {
+INLINE bool fast_counts(cursor *c, uint32_t *first, uint32_t *second) {
     uint64_t difference = (pc_load_le64(c->at) ^ pc_load_le64(c->at + REF_SIZE))
                           << (64 - 8 * REF_SIZE);
     if (!USUALLY(c->at[0] == PC_MARSHAL_REF && !difference))
-        return usual_int(c, first) && usual_int(c, second);
-    if (!usual_int(c, first))
+        return fast_int(c, first) && fast_int(c, second);
+    if (!fast_int(c, first))
         return false;
     *second = *first;
     c->at += REF_SIZE;
     return true;
 }
 
-INLINE bool usual_numbers(cursor *c, uint32_t *first_count, uint32_t *second_count,
-                          pc_small_stat *stat) {
-    return USUALLY(usual_counts(c, first_count, second_count) && usual_time(c, &stat->self) &&
-                   usual_time(c, &stat->cumulative));
+INLINE bool fast_numbers(cursor *c, uint32_t *first_count, uint32_t *second_count,
+                         pc_small_stat *stat) {
+    return USUALLY(fast_counts(c, first_count, second_count) && fast_time(c, &stat->self) &&
+                   fast_time(c, &stat->cumulative));
 }
 
-INLINE bool usual_string(pc_parsed_dict *raw, cursor *c, uint32_t *string) {
+INLINE bool fast_string(pc_parsed_dict *dict, cursor *c, uint32_t *string) {
     enum { MOST_NAMES = 32 }; /* copying a fixed size needs no call and no branch */
     uint8_t type = c->at[0];
     if (type == PC_MARSHAL_REF)
-        return usual_reference(c, STRING, string);
+        return fast_reference(c, STRING, string);
     if ((type | 0x20 | PC_MARSHAL_FLAG) != (PC_MARSHAL_SHORT_ASCII | PC_MARSHAL_FLAG)) /* z or Z */
         return false;
     size_t len = c->at[1];
-    memcpy(raw->text.data + raw->text.len, c->at + 2, MOST_NAMES);
+    memcpy(dict->text.data + dict->text.len, c->at + 2, MOST_NAMES);
     for (size_t copied = MOST_NAMES; copied < len; copied += MOST_NAMES)
-        memcpy(raw->text.data + raw->text.len + copied, c->at + 2 + copied, MOST_NAMES);
-    raw->text.len += len;
-    *string = (uint32_t)raw->strings.len;
-    raw->strings.items[raw->strings.len++].len = len;
+        memcpy(dict->text.data + dict->text.len + copied, c->at + 2 + copied, MOST_NAMES);
+    dict->text.len += len;
+    *string = (uint32_t)dict->strings.len;
+    dict->strings.items[dict->strings.len++].len = len;
     c->slots[c->len] = (slot){STRING, *string};
     c->len += type >> 7;
     c->at += 2 + len;
     return true;
 }
 
-INLINE bool usual_key(pc_parsed_dict *raw, cursor *c, uint32_t *key) {
+INLINE bool fast_key(pc_parsed_dict *dict, cursor *c, uint32_t *key) {
     uint8_t type = c->at[0];
     if (type == PC_MARSHAL_REF)
-        return usual_reference(c, KEY, key);
+        return fast_reference(c, KEY, key);
     if (!USUALLY((type & ~PC_MARSHAL_FLAG) == PC_MARSHAL_SMALL_TUPLE && c->at[1] == 3))
         return false;
-    *key = (uint32_t)raw->keys.len;
+    *key = (uint32_t)dict->keys.len;
     c->slots[c->len] = (slot){KEY, *key};
     c->len += type >> 7;
     c->at += 2;
-    pc_frame *frame = &raw->keys.items[*key];
+    pc_frame *frame = &dict->keys.items[*key];
     uint32_t line = 0;
-    if (!USUALLY(usual_string(raw, c, &frame->file) && usual_int(c, &line) &&
-                 usual_string(raw, c, &frame->name)))
+    if (!USUALLY(fast_string(dict, c, &frame->file) && fast_int(c, &line) &&
+                 fast_string(dict, c, &frame->name)))
         return false;
     frame->line = line;
-    raw->keys.len++;
+    dict->keys.len++;
     return true;
 }
 
-INLINE bool usual_call(pc_parsed_dict *raw, cursor *c, uint32_t callee) {
-    pc_small_stat *stat = &raw->edges.items[raw->edges.len];
-    if (!usual_key(raw, c, &stat->caller) || !usual_tuple(c, 4) ||
-        !usual_numbers(c, &stat->calls, &stat->primitive_calls, stat))
+INLINE bool fast_call(pc_parsed_dict *dict, cursor *c, uint32_t callee) {
+    pc_small_stat *stat = &dict->edges.items[dict->edges.len];
+    if (!fast_key(dict, c, &stat->caller) || !fast_tuple(c, 4) ||
+        !fast_numbers(c, &stat->calls, &stat->primitive_calls, stat))
         return false;
     stat->id = callee;
-    raw->edges.len++;
+    dict->edges.len++;
     return true;
 }
 
 /* The first call of the row just taken. Most functions have one caller, whose numbers then repeat
  * the row's and need no decoding, unless they are flagged and so take slots. */
-INLINE bool usual_first_call(pc_parsed_dict *raw, cursor *c) {
+INLINE bool fast_first_call(pc_parsed_dict *dict, cursor *c) {
     const uint8_t *row_numbers = c->at - 1 - NUMBERS_SIZE;
-    const pc_small_stat *row = &raw->rows.items[raw->rows.len - 1];
-    pc_small_stat *stat = &raw->edges.items[raw->edges.len];
-    if (!usual_key(raw, c, &stat->caller) || !usual_tuple(c, 4))
+    const pc_small_stat *row = &dict->rows.items[dict->rows.len - 1];
+    pc_small_stat *stat = &dict->edges.items[dict->edges.len];
+    if (!fast_key(dict, c, &stat->caller) || !fast_tuple(c, 4))
         return false;
     if (memcmp(c->at, row_numbers, NUMBERS_SIZE) == 0 &&
         !((c->at[0] | c->at[REF_SIZE]) & PC_MARSHAL_FLAG)) {
@@ -141,42 +141,42 @@ INLINE bool usual_first_call(pc_parsed_dict *raw, cursor *c) {
         stat->self = row->self;
         stat->cumulative = row->cumulative;
         c->at += NUMBERS_SIZE;
-    } else if (!usual_numbers(c, &stat->calls, &stat->primitive_calls, stat)) {
+    } else if (!fast_numbers(c, &stat->calls, &stat->primitive_calls, stat)) {
         return false;
     }
     stat->id = row->id;
-    raw->edges.len++;
+    dict->edges.len++;
     return true;
 }
 
 /* Up to the start of its callers. */
-INLINE bool usual_row(pc_parsed_dict *raw, cursor *c, uint32_t *key) {
-    pc_small_stat *stat = &raw->rows.items[raw->rows.len];
-    if (!usual_key(raw, c, &stat->id) || !usual_tuple(c, 5) ||
-        !usual_numbers(c, &stat->primitive_calls, &stat->calls, stat) ||
+INLINE bool fast_row(pc_parsed_dict *dict, cursor *c, uint32_t *key) {
+    pc_small_stat *stat = &dict->rows.items[dict->rows.len];
+    if (!fast_key(dict, c, &stat->id) || !fast_tuple(c, 5) ||
+        !fast_numbers(c, &stat->primitive_calls, &stat->calls, stat) ||
         !USUALLY(*c->at++ == PC_MARSHAL_DICT))
         return false;
     *key = stat->id;
-    raw->rows.len++;
+    dict->rows.len++;
     return true;
 }
 
 /* No item is shorter than two bytes, so this is room for all that one stretch can hold. */
-static bool make_room(pc_parsed_dict *raw, slot_list *slots) {
+static bool make_room(pc_parsed_dict *dict, slot_list *slots) {
     enum { ITEMS = STRETCH / 2 + RECORD_MAX, RECORDS = STRETCH / RECORD_MIN + 2 };
     return PC_RESERVE(*slots, slots->len + ITEMS) &&
-           PC_RESERVE(raw->strings, raw->strings.len + 2 * (size_t)RECORDS) &&
-           PC_RESERVE(raw->keys, raw->keys.len + RECORDS) &&
-           PC_RESERVE(raw->rows, raw->rows.len + RECORDS) &&
-           PC_RESERVE(raw->edges, raw->edges.len + RECORDS) &&
-           pc_buffer_room(&raw->text, STRETCH + RECORD_MAX);
+           PC_RESERVE(dict->strings, dict->strings.len + 2 * (size_t)RECORDS) &&
+           PC_RESERVE(dict->keys, dict->keys.len + RECORDS) &&
+           PC_RESERVE(dict->rows, dict->rows.len + RECORDS) &&
+           PC_RESERVE(dict->edges, dict->edges.len + RECORDS) &&
+           pc_buffer_room(&dict->text, STRETCH + RECORD_MAX);
 }
 
-bool pc_take_usual_records(pc_stream *in, pc_parsed_dict *into, slot_list *slots, uint32_t *callee,
-                           bool one_row) {
+bool pc_pstats_take_fast(pc_stream *in, pc_parsed_dict *into, slot_list *slots, uint32_t *callee,
+                         bool one_row) {
     if (!pc_stream_fill(in, RECORD_MAX + 1) || !make_room(into, slots))
         return false;
-    pc_parsed_dict raw = *into; /* a copy, whose lengths can live in registers */
+    pc_parsed_dict dict = *into; /* a copy, whose lengths can live in registers */
     const uint8_t *start = in->at;
     const uint8_t *stop = start + PC_MIN(pc_stream_available(in) - RECORD_MAX, STRETCH);
     cursor c = {start, slots->items, slots->len};
@@ -184,12 +184,12 @@ bool pc_take_usual_records(pc_stream *in, pc_parsed_dict *into, slot_list *slots
     uint32_t row = *callee;
     for (; c.at < stop; done = c) {
         if (row == PC_NONE) {
-            if (one_row || !usual_row(&raw, &c, &row))
+            if (one_row || !fast_row(&dict, &c, &row))
                 break;
             done = c;
-            if (c.at >= stop || (*c.at != PC_MARSHAL_DICT_END && !usual_first_call(&raw, &c)))
+            if (c.at >= stop || (*c.at != PC_MARSHAL_DICT_END && !fast_first_call(&dict, &c)))
                 break;
-        } else if (!usual_call(&raw, &c, row)) {
+        } else if (!fast_call(&dict, &c, row)) {
             break;
         }
         if (*c.at == PC_MARSHAL_DICT_END) {
@@ -198,7 +198,7 @@ bool pc_take_usual_records(pc_stream *in, pc_parsed_dict *into, slot_list *slots
         }
     }
     *callee = row;
-    *into = raw;
+    *into = dict;
     in->at = done.at;
     slots->len = done.len;
     return done.at > start;

@@ -1,4 +1,4 @@
-/* The fast path of parse.c, which alone includes this: records in the form that cProfile writes. */
+/* Parses records in the form that cProfile writes, as the fast path of parse.c. */
 #pragma once
 
 #include "proto/pstats/parsed_dict.h"
@@ -25,5 +25,5 @@ typedef PC_VECTOR(slot) slot_list;
 /* Takes usual records for one stretch of the input. `*callee` is the row whose callers are being
  * read, or PC_NONE between rows; with `one_row` it stops at that row's end. False if it took none.
  */
-bool pc_take_usual_records(pc_stream *in, pc_parsed_dict *into, slot_list *slots, uint32_t *callee,
-                           bool one_row);
+bool pc_pstats_take_fast(pc_stream *in, pc_parsed_dict *into, slot_list *slots, uint32_t *callee,
+                         bool one_row);

@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
     pc_stream *in;
-    pc_parsed_dict *raw;
+    pc_parsed_dict *parsed;
     pc_error *err;
     slot_list slots;
     pc_ids interned; /* Python 2's table of strings */
@@ -227,14 +227,15 @@ static bool any_stat(parser *p, pc_value *first_count, pc_value *second_count, p
 /* Strings and keys */
 
 /* Python 2 names are raw bytes. Escaped as Python 3 would, they merge with its names. */
-static uint32_t add_string(pc_parsed_dict *raw, pc_bytes text) {
-    size_t start = raw->text.len;
+static uint32_t add_string(pc_parsed_dict *parsed, pc_bytes text) {
+    size_t start = parsed->text.len;
     if (pc_text_is_ascii(text))
-        pc_buffer_add_bytes(&raw->text, text);
+        pc_buffer_add_bytes(&parsed->text, text);
     else
-        pc_text_add_surrogate_escaped(&raw->text, text);
-    bool ok = !raw->text.failure && PC_PUSH(raw->strings, (pc_bytes){.len = raw->text.len - start});
-    return ok ? (uint32_t)raw->strings.len - 1 : PC_NONE;
+        pc_text_add_surrogate_escaped(&parsed->text, text);
+    bool ok = !parsed->text.failure &&
+              PC_PUSH(parsed->strings, (pc_bytes){.len = parsed->text.len - start});
+    return ok ? (uint32_t)parsed->strings.len - 1 : PC_NONE;
 }
 
 static bool any_string(parser *p, uint32_t *string) {
@@ -262,7 +263,7 @@ static bool any_string(parser *p, uint32_t *string) {
     }
     if (!take(p, size, "a name", &text))
         return false;
-    *string = add_string(p->raw, text);
+    *string = add_string(p->parsed, text);
     if (*string == PC_NONE || (o.type == PC_MARSHAL_INTERNED && !PC_PUSH(p->interned, *string)))
         return pc_fail_nomem(p->err);
     return finish(p, &o, STRING, *string);
@@ -274,10 +275,10 @@ static bool sampling_marker(parser *p, const object *key) {
     object value;
     if (!any_string(p, &name) || !begin(p, "the sampling marker", &value))
         return false;
-    if (!pc_bytes_ends(pc_buffer_bytes(&p->raw->text), PC_PSTATS_SAMPLED_KEY) ||
+    if (!pc_bytes_ends(pc_buffer_bytes(&p->parsed->text), PC_PSTATS_SAMPLED_KEY) ||
         value.type != PC_MARSHAL_TRUE)
         return require_size(p, key, "a function's key", 1, 3);
-    p->raw->traits |= PC_SAMPLED_STATS;
+    p->parsed->traits |= PC_SAMPLED_STATS;
     return finish(p, key, MARKER, 0);
 }
 
@@ -303,8 +304,8 @@ static bool any_key(parser *p, uint32_t *frame) {
         return false;
     if (line != (int64_t)line)
         return pc_fail_at(p->err, PC_ERR_MALFORMED, o.offset, "an impossible line number");
-    *frame = (uint32_t)p->raw->keys.len;
-    return (PC_PUSH(p->raw->keys, (pc_frame){file, name, (int64_t)line}) ||
+    *frame = (uint32_t)p->parsed->keys.len;
+    return (PC_PUSH(p->parsed->keys, (pc_frame){file, name, (int64_t)line}) ||
             pc_fail_nomem(p->err)) &&
            finish(p, &o, KEY, *frame);
 }
@@ -313,7 +314,8 @@ static bool any_key(parser *p, uint32_t *frame) {
 
 /* With no caller it is the function's own stat. */
 static bool add_stat(parser *p, uint32_t caller, uint32_t callee, const pc_stat *stat) {
-    return PC_PUSH(p->raw->others, (pc_raw_stat){{caller, callee}, *stat}) || pc_fail_nomem(p->err);
+    return PC_PUSH(p->parsed->others, (pc_parsed_stat){{caller, callee}, *stat}) ||
+           pc_fail_nomem(p->err);
 }
 
 /* Adds the calls of a dict that an earlier row has too. */
@@ -323,14 +325,14 @@ static bool replay(parser *p, uint32_t callee, const object *o) {
     if (p->replayed > o->offset) /* or a small file could stand for billions of edges */
         return pc_fail_at(p->err, PC_ERR_LIMIT, o->offset, "too many rows share their callers");
     for (size_t i = part.first_call; i < part.end_call; i++) {
-        pc_raw_stat made = p->raw->others.items[i];
+        pc_parsed_stat made = p->parsed->others.items[i];
         if (!add_stat(p, made.of.caller, callee, &made.stat))
             return false;
     }
     return true;
 }
 
-static bool any_call(parser *p, pc_raw_stat *made) {
+static bool any_call(parser *p, pc_parsed_stat *made) {
     static const char what[] = "a caller's numbers";
     uint64_t offset = pc_stream_offset(p->in);
     object o;
@@ -347,7 +349,7 @@ static bool any_call(parser *p, pc_raw_stat *made) {
         mark_unknown(stat, PC_UNKNOWN_TIMES);
         return ok;
     }
-    p->raw->traits |= PC_TIMED_EDGES;
+    p->parsed->traits |= PC_TIMED_EDGES;
     if (o.target.kind == EDGE_VALUE) {
         *stat = p->parts.items[o.target.payload].stat;
         return true;
@@ -370,8 +372,8 @@ static bool dict_ends(parser *p) {
 /* The rest of a dict of callers. */
 static bool calls_to(parser *p, uint32_t callee) {
     while (callee != PC_NONE && !dict_ends(p)) {
-        pc_raw_stat made;
-        if ((p->recording || !pc_take_usual_records(p->in, p->raw, &p->slots, &callee, true)) &&
+        pc_parsed_stat made;
+        if ((p->recording || !pc_pstats_take_fast(p->in, p->parsed, &p->slots, &callee, true)) &&
             (!any_call(p, &made) || !add_stat(p, made.of.caller, callee, &made.stat)))
             return false;
     }
@@ -385,11 +387,11 @@ static bool any_callers(parser *p, uint32_t callee) {
         return false;
     if (o.target.kind == CALLERS)
         return replay(p, callee, &o);
-    size_t first = p->raw->others.len;
+    size_t first = p->parsed->others.len;
     p->recording |= o.own_slot != PC_NONE;
     return (o.type == PC_MARSHAL_DICT || unexpected(p, &o, what)) && calls_to(p, callee) &&
            finish_part(p, &o, CALLERS,
-                       (shared_part){.first_call = first, .end_call = p->raw->others.len});
+                       (shared_part){.first_call = first, .end_call = p->parsed->others.len});
 }
 
 static bool any_row(parser *p) {
@@ -405,7 +407,7 @@ static bool any_row(parser *p) {
     if (o.target.kind == ROW)
         return add_stat(p, PC_NONE, key, &p->parts.items[o.target.payload].stat) &&
                replay(p, key, &o);
-    shared_part row = {.first_call = p->raw->others.len + 1};
+    shared_part row = {.first_call = p->parsed->others.len + 1};
     uint32_t size;
     p->recording = o.own_slot != PC_NONE;
     if (!tuple_size(p, &o, what, &size) || !require_size(p, &o, "a function's tuple", size, 5) ||
@@ -413,24 +415,24 @@ static bool any_row(parser *p) {
         !add_stat(p, PC_NONE, key, &row.stat) || !any_callers(p, key))
         return false;
     p->recording = false;
-    row.end_call = p->raw->others.len;
+    row.end_call = p->parsed->others.len;
     return finish_part(p, &o, ROW, row);
 }
 
 static bool rows(parser *p) {
     while (!dict_ends(p)) {
         uint32_t callee = PC_NONE;
-        if (!(pc_take_usual_records(p->in, p->raw, &p->slots, &callee, false) ? calls_to(p, callee)
-                                                                              : any_row(p)))
+        if (!(pc_pstats_take_fast(p->in, p->parsed, &p->slots, &callee, false) ? calls_to(p, callee)
+                                                                               : any_row(p)))
             return false;
     }
     return true;
 }
 
-bool pc_parsed_dict_parse(pc_parsed_dict *raw, pc_stream *in, pc_error *err) {
-    parser p = {.in = in, .raw = raw, .err = err};
+bool pc_parsed_dict_parse(pc_parsed_dict *parsed, pc_stream *in, pc_error *err) {
+    parser p = {.in = in, .parsed = parsed, .err = err};
     object dict;
-    bool ok = (PC_RESERVE(p.slots, 2 * raw->keys.cap) || pc_fail_nomem(err)) &&
+    bool ok = (PC_RESERVE(p.slots, 2 * parsed->keys.cap) || pc_fail_nomem(err)) &&
               begin(&p, "a dict", &dict) &&
               (dict.type == PC_MARSHAL_DICT || unexpected(&p, &dict, "a dict")) && rows(&p);
     free(p.slots.items);

@@ -1,4 +1,4 @@
-/* One stats dict as its file has it, before any name is looked up.
+/* Holds one stats dict as its file has it, before any name is looked up.
  *
  * A dictionary's tables are too large for the cache. Looked up one at a time while parsing, each
  * name would wait for memory; looked up afterwards in batches, they wait together. */
@@ -9,7 +9,7 @@
 typedef struct {
     pc_edge of; /* keys; no caller (PC_NONE) for a function's own stat */
     pc_stat stat;
-} pc_raw_stat;
+} pc_parsed_stat;
 
 /* Its ids are indexes into `strings` and `keys`, either of which may have repeats. */
 typedef struct {
@@ -18,11 +18,11 @@ typedef struct {
     PC_VECTOR(pc_frame) keys;
     pc_small_stats rows;
     pc_small_stats edges;
-    PC_VECTOR(pc_raw_stat) others; /* rows and edges of any size */
+    PC_VECTOR(pc_parsed_stat) others; /* rows and edges of any size */
     unsigned traits;
 } pc_parsed_dict;
 
-bool pc_parsed_dict_parse(pc_parsed_dict *raw, pc_stream *in, pc_error *err);
+bool pc_parsed_dict_parse(pc_parsed_dict *dict, pc_stream *in, pc_error *err);
 
 /* Reads one dict into the empty `values`, which use the dictionary of `dump`. Unless the dict
  * says otherwise, its counts are taken for calls. */

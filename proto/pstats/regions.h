@@ -1,6 +1,6 @@
-/* The regions of a Python program, which follow its dump's dict, where pstats does not look. Each
- * line holds one self value, and tabs part its fields:
- *     \n#region  VALUE  METRIC[:UNIT]  OUTER  INNER ...  */
+/* Reads the regions of a Python program, which follow its dump's dict, where pstats does not look.
+ * Each line holds one self value, and tabs part its fields: \n#region  VALUE  METRIC[:UNIT]  OUTER
+ * INNER ...  */
 #pragma once
 
 #include "proto/format.h"

@@ -92,12 +92,12 @@ static void pop_to(pc_records *records, size_t depth) {
             records->total;
 }
 
-static bool add_visit(pc_records *records, pc_visit_key key) {
+static bool add_visit(pc_records *records, pc_frame_visit_key key) {
     uint32_t frame = records->infos.items[key.spelling].frame;
     uint32_t node = frame == PC_NONE
                         ? key.parent
                         : pc_dictionary_node(records->dump->dictionary, key.parent, frame);
-    return node != PC_NONE && PC_PUSH(records->visits, (pc_visit){.node = node});
+    return node != PC_NONE && PC_PUSH(records->visits, (pc_frame_visit){.node = node});
 }
 
 static bool push_frame(pc_records *records) {
@@ -105,7 +105,7 @@ static bool push_frame(pc_records *records) {
     pc_bytes spelling;
     if (!pc_json_spelling(json, "a frame", &spelling))
         return false;
-    pc_visit_key key = {top_node(records), pc_strings_intern(&records->spellings, spelling)};
+    pc_frame_visit_key key = {top_node(records), pc_strings_intern(&records->spellings, spelling)};
     if (!pc_json_allocated(json, key.spelling != PC_NONE) ||
         (key.spelling == records->infos.len && !add_info(records, spelling)))
         return false;
@@ -208,7 +208,7 @@ bool pc_records_finish(pc_records *records, uint32_t *node, pc_error *err) {
     pc_sparse_array sampled = {0};
     bool ok = true;
     for (uint32_t id = 0; ok && id < records->visits.len; id++) {
-        const pc_visit *visit = &records->visits.items[id];
+        const pc_frame_visit *visit = &records->visits.items[id];
         if (visit->inclusive && info_of(records, id)->frame != PC_NONE)
             ok = (PC_TOUCH(&sampled, bool, visit->node) || pc_fail_nomem(err)) &&
                  add_notes(records, id, err);

@@ -19,12 +19,12 @@ typedef struct {
 /* A string of a stack under a given node. */
 typedef struct {
     uint32_t parent, spelling;
-} pc_visit_key;
+} pc_frame_visit_key;
 
 typedef struct {
     pc_value inclusive; /* of the records that were read before it last left the stack */
     uint32_t node;
-} pc_visit;
+} pc_frame_visit;
 
 /* The caller zeroes it and sets the first four fields. */
 typedef struct {
@@ -38,9 +38,9 @@ typedef struct {
     pc_value total;
     pc_strings spellings;
     PC_VECTOR(pc_frame_info) infos; /* by spelling */
-    PC_KEYS(pc_visit_key) keys;
-    PC_VECTOR(pc_visit) visits; /* by key */
-    pc_ids stack;               /* visits */
+    PC_KEYS(pc_frame_visit_key) keys;
+    PC_VECTOR(pc_frame_visit) visits; /* by key */
+    pc_ids stack;                     /* visits */
 } pc_records;
 
 void pc_records_free(pc_records *records);

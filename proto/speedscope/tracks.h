@@ -1,4 +1,5 @@
-/* The profiles of a speedscope file, which are called tracks here to tell them from a pc_profile.
+/* Reads the profiles of a speedscope file, which are called tracks here to tell them from a
+ * pc_profile.
  *
  * A track's unit and the file's frames may come after the stacks. So stacks are first added up by
  * the frames' indexes, in weights of no unit. */

@@ -1,4 +1,4 @@
-/* vmprof's names, "py:function:line:file" and "n:symbol:line:file", to frames and back. */
+/* Converts vmprof's names, "py:function:line:file" and "n:symbol:line:file", to frames and back. */
 #pragma once
 
 #include "merge/annotations.h"

@@ -21,7 +21,7 @@ enum { PREAMBLE_WORDS = 5, TIME_SIZE = 24, DEPTH_MAX = 1 << 16, STRING_MAX = 1 <
 typedef struct {
     pc_value value;
     bool is_set;
-} moment;
+} optional_time;
 
 typedef struct {
     pc_stream *in;
@@ -34,16 +34,17 @@ typedef struct {
     bool is_pypy;
     unsigned version, mode;
     pc_vmprof_layout layout;
-    moment start, end;
+    optional_time start, end;
 
     uint64_t record_at;
     uint64_t samples;
     PC_KEYS(uint64_t) threads;
-    PC_VECTOR(moment) clocks; /* the last sample's time: by thread in real time, else just one */
+    PC_VECTOR(optional_time)
+    clocks; /* the last sample's time: by thread in real time, else just one */
     pc_buffer widened;
     pc_vmprof_names names;
     pc_vmprof_v0_stacks machine;
-    pc_vmprof_sample_tree *tally;
+    pc_vmprof_sample_tree *tree;
     pc_series resident, timeline;
 } reader;
 
@@ -53,7 +54,7 @@ static void free_reader(reader *r) {
     pc_buffer_free(&r->widened);
     pc_vmprof_names_free(&r->names);
     pc_vmprof_v0_stacks_free(&r->machine);
-    pc_vmprof_sample_tree_destroy(r->tally);
+    pc_vmprof_sample_tree_destroy(r->tree);
     free(r->resident.points.items);
     free(r->timeline.points.items);
 }
@@ -152,7 +153,7 @@ static bool read_header(reader *r) {
     return true;
 }
 
-static bool read_time(reader *r, const char *what, moment *time) {
+static bool read_time(reader *r, const char *what, optional_time *time) {
     pc_bytes bytes;
     if (!pc_stream_take(r->in, TIME_SIZE, what, &bytes, r->err))
         return false;
@@ -188,12 +189,12 @@ static bool widen(reader *r, pc_bytes *words) {
 }
 
 /* Timer signals get lost, so a sample with a time stands for all that passed since the last one. */
-static void weigh(moment *clock, int64_t time, pc_vmprof_sample *sample) {
+static void weigh(optional_time *clock, int64_t time, pc_vmprof_sample *sample) {
     if (clock->is_set && time <= clock->value)
         return;
     if (clock->is_set)
         sample->weight = PC_MAX(sample->weight, PC_MIN(time - clock->value, (pc_value)GAP_MAX));
-    *clock = (moment){time, true};
+    *clock = (optional_time){time, true};
 }
 
 /* `fields` follow the stack: the thread, the memory and the time, as far as the dump has them. */
@@ -241,7 +242,7 @@ static bool plot(reader *r, pc_bytes fields, pc_value weight, uint32_t node) {
 static bool count_sample(reader *r, const pc_vmprof_sample *sample, uint32_t *node) {
     if (!r->has_header)
         return pc_vmprof_v0_stacks_add(&r->machine, sample, r->is_pypy, node, r->err);
-    return pc_vmprof_sample_tree_add(r->tally, sample, node, r->err) ||
+    return pc_vmprof_sample_tree_add(r->tree, sample, node, r->err) ||
            pc_fail_in(r->err, "byte %" PRIu64, r->record_at);
 }
 
@@ -312,7 +313,7 @@ static bool read_records(reader *r) {
 }
 
 /* Of several dumps in one file, the first that has a series gives it. */
-static bool publish_series(reader *r, pc_series *series, const char *name, pc_builder *dump) {
+static bool add_series(reader *r, pc_series *series, const char *name, pc_builder *dump) {
     if (!series->points.len)
         return true;
     series->name = pc_dictionary_string(dump->dictionary, pc_bytes_of(name));
@@ -320,14 +321,14 @@ static bool publish_series(reader *r, pc_series *series, const char *name, pc_bu
     if (!target)
         return pc_fail_nomem(r->err);
     if (!target->points.len) {
-        pc_vmprof_sample_tree_place(r->tally, series);
+        pc_vmprof_sample_tree_place(r->tree, series);
         *target = *series;
         *series = (pc_series){0};
     }
     return true;
 }
 
-static bool publish_facts(const reader *r, pc_builder *dump) {
+static bool add_facts(const reader *r, pc_builder *dump) {
     bool has_duration = r->start.is_set && r->end.is_set && r->end.value >= r->start.value;
     return (!r->period || pc_builder_fact(dump, PC_NOTE_PERIOD, PC_GREATEST,
                                           (pc_value)r->period * PC_NANOSECOND, r->err)) &&
@@ -337,13 +338,13 @@ static bool publish_facts(const reader *r, pc_builder *dump) {
             pc_builder_fact(dump, PC_NOTE_DURATION, PC_SUM, r->end.value - r->start.value, r->err));
 }
 
-/* Facts come first: a look-up after the tally's notes would hash them all. */
-static bool publish(reader *r, pc_builder *dump) {
-    return publish_facts(r, dump) &&
-           pc_vmprof_v0_stacks_count(&r->machine, &r->names, r->tally, &r->timeline, r->err) &&
-           pc_vmprof_sample_tree_convert(r->tally, &r->names, r->period, dump, r->err) &&
-           publish_series(r, &r->resident, PC_SERIES_RESIDENT, dump) &&
-           publish_series(r, &r->timeline, PC_SERIES_TIMELINE, dump);
+/* Facts come first: a look-up after the tree's notes would hash them all. */
+static bool fill_dump(reader *r, pc_builder *dump) {
+    return add_facts(r, dump) &&
+           pc_vmprof_v0_stacks_count(&r->machine, &r->names, r->tree, &r->timeline, r->err) &&
+           pc_vmprof_sample_tree_convert(r->tree, &r->names, r->period, dump, r->err) &&
+           add_series(r, &r->resident, PC_SERIES_RESIDENT, dump) &&
+           add_series(r, &r->timeline, PC_SERIES_TIMELINE, dump);
 }
 
 /* Decides what a failure means. What came before it is kept if the file was cut, or has samples. */
@@ -382,10 +383,10 @@ static bool read_vmprof(pc_stream *in, const pc_read_options *options, pc_builde
     bool has_samples = false;
     for (bool more = true; more;) {
         reader r = {
-            .in = in, .options = options, .err = err, .tally = pc_vmprof_sample_tree_create()};
-        bool whole = r.tally ? read_preamble(&r) && read_records(&r) : pc_fail_nomem(err);
+            .in = in, .options = options, .err = err, .tree = pc_vmprof_sample_tree_create()};
+        bool whole = r.tree ? read_preamble(&r) && read_records(&r) : pc_fail_nomem(err);
         has_samples |= r.samples > 0;
-        ok = (whole || keep_partial(&r, has_samples, dump)) && publish(&r, dump);
+        ok = (whole || keep_partial(&r, has_samples, dump)) && fill_dump(&r, dump);
         more = ok && whole && find_next(&r, dump);
         free_reader(&r);
     }

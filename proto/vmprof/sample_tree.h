@@ -1,4 +1,4 @@
-/* The samples of one dump, summed in a tree of its process's ids, since the names come last. */
+/* Sums the samples of one dump in a tree of its process's ids, since the names come last. */
 #pragma once
 
 #include "proto/vmprof/names.h"
@@ -30,19 +30,19 @@ typedef struct {
 
 typedef struct pc_vmprof_sample_tree pc_vmprof_sample_tree;
 
-/* Returns an empty tally that the caller owns, or NULL if memory ran out. */
+/* Returns an empty tree that the caller owns, or NULL if memory ran out. */
 pc_vmprof_sample_tree *pc_vmprof_sample_tree_create(void);
-/* `tally` may be NULL. */
-void pc_vmprof_sample_tree_destroy(pc_vmprof_sample_tree *tally);
+/* `tree` may be NULL. */
+void pc_vmprof_sample_tree_destroy(pc_vmprof_sample_tree *tree);
 
-/* Counts a sample, or on failure nothing of it. All samples of a tally have one layout. `*node` is
- * the tally's own number for the stack. */
-bool pc_vmprof_sample_tree_add(pc_vmprof_sample_tree *tally, const pc_vmprof_sample *sample,
+/* Counts a sample, or on failure nothing of it. All samples of a tree have one layout. `*node` is
+ * the tree's own number for the stack. */
+bool pc_vmprof_sample_tree_add(pc_vmprof_sample_tree *tree, const pc_vmprof_sample *sample,
                                uint32_t *node, pc_error *err);
 
 /* Moves it all into `dump`. A weight of `period` is one sample; with a period of 0 the weights are
  * counts, and there is no time. */
-bool pc_vmprof_sample_tree_convert(pc_vmprof_sample_tree *tally, pc_vmprof_names *names,
+bool pc_vmprof_sample_tree_convert(pc_vmprof_sample_tree *tree, pc_vmprof_names *names,
                                    int64_t period, pc_builder *dump, pc_error *err);
-/* After that, turns the tally's nodes in `series` into those of the dump. */
-void pc_vmprof_sample_tree_place(const pc_vmprof_sample_tree *tally, pc_series *series);
+/* After that, turns the tree's nodes in `series` into those of the dump. */
+void pc_vmprof_sample_tree_place(const pc_vmprof_sample_tree *tree, pc_series *series);

@@ -1,4 +1,4 @@
-/* Inside a tally: what tally.c counts and publish.c moves into a dump. */
+/* Defines the sample tree, which sample_tree.c fills and convert.c moves into a dump. */
 #pragma once
 
 #include "proto/vmprof/sample_tree.h"
@@ -16,7 +16,7 @@ typedef struct {
 /* A frame of the last sample. */
 typedef struct {
     uint64_t id, detail; /* as in the sample; the detail is a line or a tag */
-    pc_value entered;    /* the tally's total at that time */
+    pc_value entered;    /* the tree's total at that time */
     uint32_t node;       /* the caller's, if this frame makes none */
     uint32_t mark;       /* or PC_NONE */
     uint64_t hash;       /* of the node */
@@ -31,9 +31,9 @@ struct pc_vmprof_sample_tree {
     uint64_t base_hash;
     size_t marks; /* how many of the sites are */
     pc_value total;
-    uint32_t *placed; /* by node, once published: the dump's node */
+    uint32_t *placed; /* by node, once converted: the dump's node */
     bool *is_sole;    /* likewise: whether that node is new, and no other site's */
 };
 
 /* Gives the frames of the last sample their weights, so that all weights are final. */
-void pc_vmprof_sample_tree_settle(pc_vmprof_sample_tree *tally);
+void pc_vmprof_sample_tree_settle(pc_vmprof_sample_tree *tree);

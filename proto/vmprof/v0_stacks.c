@@ -94,7 +94,7 @@ static void resolve(pc_bytes stack, const addresses *ids, pc_buffer *out) {
 }
 
 bool pc_vmprof_v0_stacks_count(pc_vmprof_v0_stacks *machine, const pc_vmprof_names *names,
-                               pc_vmprof_sample_tree *tally, pc_series *series, pc_error *err) {
+                               pc_vmprof_sample_tree *tree, pc_series *series, pc_error *err) {
     if (!machine->stacks.len)
         return true;
     addresses ids = {0};
@@ -110,7 +110,7 @@ bool pc_vmprof_v0_stacks_count(pc_vmprof_v0_stacks *machine, const pc_vmprof_nam
                                    .weight = machine->weight.items[stack]};
         ok = machine->scratch.failure
                  ? pc_fail_nomem(err)
-                 : pc_vmprof_sample_tree_add(tally, &sample, &nodes[stack], err);
+                 : pc_vmprof_sample_tree_add(tree, &sample, &nodes[stack], err);
     }
     for (size_t i = 0; ok && i < series->points.len; i++)
         series->points.items[i].node = nodes[series->points.items[i].node];

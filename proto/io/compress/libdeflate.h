@@ -1,4 +1,4 @@
-/* A faster way to inflate gzip data that is in memory as a whole. */
+/* Inflates gzip data that is in memory as a whole, which is faster than zlib. */
 #pragma once
 
 #include "base/buffer.h"
