@@ -24,7 +24,7 @@ export function functionColumn() {
 export function shareColumn(title, value, unit, whole) {
   const format = formatOf(unit);
   const cell = (/** @type {number} */ number) =>
-    h("span", "share", format(number), meter(percent(number, whole), number / whole));
+    h("span", "share", format(number), meter(percent(number, whole), Math.abs(number / whole)));
   return numberColumn(title, value, cell, 168);
 }
 

@@ -34,10 +34,13 @@ export function formatOf(unit) {
   return unit === "count" ? count : (number) => `${count(number)} ${unit}`;
 }
 
-/** @param {number} part @param {number} whole */
+/** What shares are taken of. @param {{total: number, absolute_total?: number}} head */
+export const wholeOf = (head) => head.absolute_total ?? head.total;
+
+/** A share has no sign, as in pprof. @param {number} part @param {number} whole */
 export function percent(part, whole) {
   if (!whole) return "–";
-  const share = (100 * part) / whole;
+  const share = Math.abs((100 * part) / whole);
   return share > 0 && share < 0.05 ? "<0.1%" : `${share.toFixed(1)}%`;
 }
 

@@ -4,7 +4,7 @@ import { rankBars } from "./charts.js";
 import { functionColumn, shareColumn, spreadColumns } from "./columns.js";
 import { closeButton, figures, fill, h, link, searchBox } from "./dom.js";
 import { LARGEST_MATCH } from "./flame_view.js";
-import { count, finderOf, formatOf, percent, plural } from "./format.js";
+import { count, finderOf, formatOf, percent, plural, wholeOf } from "./format.js";
 import { spreadFigures } from "./node_details.js";
 import { Table, numberColumn } from "./table.js";
 
@@ -34,7 +34,7 @@ function callsSection(title) {
         columns: [
           functionColumn(),
           subject.calls !== undefined && numberColumn("Calls", (row) => row.edge.calls, count, 90),
-          shareColumn("Total", (row) => row.edge.cumulative, answer.unit, subject.cumulative),
+          shareColumn("Total", (row) => row.edge.cumulative, answer.unit, answer.absolute_total ?? subject.cumulative),
         ],
       });
     },
@@ -80,9 +80,9 @@ class FunctionPanel {
       h("h2", "", subject.name),
       h("p", "note", subject.file && subject.file + (subject.place.match(/:\d+$/)?.[0] ?? "")),
       figures([
-        ["Self", `${format(subject.self)} (${percent(subject.self, answer.total)})`],
-        ["Total", `${format(subject.cumulative)} (${percent(subject.cumulative, answer.total)})`],
-        subject.calls !== undefined && ["Calls", count(subject.calls)],
+        ["Self", `${format(subject.self)} (${percent(subject.self, wholeOf(answer))})`],
+        ["Total", `${format(subject.cumulative)} (${percent(subject.cumulative, wholeOf(answer))})`],
+        subject.calls !== undefined && ["Calls", subject.calls === null ? "unknown" : count(subject.calls)],
         ...(subject.spread ? spreadFigures(subject.spread, subject.self, answer, " self") : []),
       ]),
       link(
@@ -97,7 +97,7 @@ class FunctionPanel {
       "Total",
       (/** @type {Line} */ row) => row.cumulative ?? row.samples ?? 0,
       answer.line_unit ?? "count",
-      detail.line_total ?? 0,
+      answer.absolute_total ?? detail.line_total ?? 0,
     );
     this.#lineTable.set({
       rows: detail.lines,
@@ -184,8 +184,8 @@ export class FunctionsView {
         !id &&
           all.functions[0]?.calls !== undefined &&
           numberColumn("Calls", (row) => row.calls, count, 110),
-        shareColumn("Self", (row) => row.self, all.unit, all.total),
-        shareColumn("Total", (row) => row.cumulative, all.unit, all.total),
+        shareColumn("Self", (row) => row.self, all.unit, wholeOf(all)),
+        shareColumn("Total", (row) => row.cumulative, all.unit, wholeOf(all)),
         ...(id ? spread.slice(2, 3) : spread),
       ],
     });

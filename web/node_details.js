@@ -1,7 +1,7 @@
 // What is known of a call tree and of each of its nodes, in words.
 import { viewAddress } from "./router.js";
 import { figures, frameLabel, h, link } from "./dom.js";
-import { count, formatOf, growth, percent, plural } from "./format.js";
+import { count, formatOf, growth, percent, plural, wholeOf } from "./format.js";
 
 /** @import {Head, Subtree, Spread} from "./types.js" */
 /** @import {TreeNode} from "./nodes.js" */
@@ -45,7 +45,7 @@ export function spreadFigures(spread, sum, head, of = "") {
 export function nodeFigures(node, head, isInverted) {
   const format = formatOf(head.unit);
   const share = (/** @type {number} */ value) =>
-    `${node.estimated ? "~" : ""}${format(value)} (${percent(value, head.total)})`;
+    `${node.estimated ? "~" : ""}${format(value)} (${percent(value, wholeOf(head))})`;
   /** @type {[string, string][]} */
   const pairs = [["Total", share(node.value)]];
   if (!isInverted) pairs.push(["Self", share(node.self)]);

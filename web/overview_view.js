@@ -4,7 +4,7 @@ import { drawing, ink } from "./canvas.js";
 import { polyline, rankBars, timeAxis, valueAxis } from "./charts.js";
 import { functionColumn, shareColumn, spreadColumns } from "./columns.js";
 import { card, figures, fill, h, link, swatch } from "./dom.js";
-import { count, dateOf, formatOf, percent, rankName, seconds } from "./format.js";
+import { count, dateOf, formatOf, percent, rankName, seconds, wholeOf } from "./format.js";
 import { Table } from "./table.js";
 
 /** @import {Balance, Func, Moment, Scene} from "./types.js" */
@@ -163,7 +163,7 @@ export class Overview {
       rows: [...heat.functions].sort((a, b) => b.self - a.self).slice(0, TOP_FUNCTIONS),
       columns: [
         functionColumn(),
-        shareColumn("Self", (row) => row.self, heat.unit, heat.total),
+        shareColumn("Self", (row) => row.self, heat.unit, wholeOf(heat)),
         ...spreadColumns(heat),
       ],
     });

@@ -248,7 +248,7 @@ export class TreeView {
       "Total",
       (/** @type {Branch} */ { node, rest }) => (rest ?? node).value,
       head.unit,
-      root.value,
+      head.absolute_total ?? root.value,
     );
     /** @param {Branch} branch */
     function span({ node, rest }) {

@@ -13,7 +13,7 @@
  * @property {Spread} [spread]  of its self value
  */
 
-/** @typedef {Frame & {self: number, cumulative: number, calls?: number}} Func */
+/** @typedef {Frame & {self: number, cumulative: number, calls?: number | null}} Func */
 /** @typedef {Frame & {self: number, shade: number}} TreeFrame  the shade sets it apart in its module */
 
 /**
@@ -22,6 +22,7 @@
  * @property {string} metric
  * @property {string} unit
  * @property {number} total
+ * @property {number} [absolute_total]  without its signs, if some values are negative
  * @property {number} ranks
  * @property {number} population  the ranks that can be told apart
  * @property {boolean} [upper_bound]
@@ -70,7 +71,7 @@
  */
 
 /** @typedef {Head & {functions: Func[], found: number}} Functions */
-/** @typedef {{frame: number, calls: number, cumulative?: number}} Relative */
+/** @typedef {{frame: number, calls: number | null, cumulative?: number}} Relative */
 /** @typedef {{line?: number, cumulative?: number, address?: string, samples?: number}} Line */
 
 /**
