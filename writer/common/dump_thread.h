@@ -5,14 +5,9 @@
 #pragma once
 
 #include "base/env/origin.h"
+#include "writer/common/output.h"
 
 typedef struct pc_writer pc_writer;
-
-typedef enum {
-    PC_ORIGIN_IN_TRAILER, /* pstats */
-    PC_ORIGIN_IN_GZIP,    /* .pcprof, as its format writes it: the gzip header's comment */
-    PC_ORIGIN_BESIDE,     /* any other format: the file .NAME.origin */
-} pc_origin_place;
 
 typedef enum {
     PC_DUMP_PERIODIC, /* on the writer's thread */

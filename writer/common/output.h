@@ -3,7 +3,12 @@
 
 #include "base/atomic_file.h"
 #include "base/env/liveness.h"
-#include "writer/common/dump_thread.h"
+
+typedef enum {
+    PC_ORIGIN_IN_TRAILER, /* pstats */
+    PC_ORIGIN_IN_GZIP,    /* .pcprof, as its format writes it: the gzip header's comment */
+    PC_ORIGIN_BESIDE,     /* any other format: the file .NAME.origin */
+} pc_origin_place;
 
 /* `path` from the present working directory, which the program may leave. */
 bool pc_dump_absolute(const char *path, pc_path *absolute, pc_error *err);
