@@ -158,7 +158,7 @@ static void on_watch(void *context) {
     if (server->watch.protocol.wants_stop && !server->lifecycle.is_stopping)
         pc_lifecycle_request(&server->lifecycle, PC_CONTROL_STOP, NULL);
     bool has_stopped = pc_lifecycle_advance(&server->lifecycle);
-    bool is_busy = server->details.first || server->runs.lane.active || server->renderings.active;
+    bool is_busy = server->details.first || server->runs.queue.active || server->renderings.active;
     if (has_stopped && !is_busy)
         uv_stop(&server->loop);
 }

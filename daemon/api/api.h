@@ -114,7 +114,7 @@ typedef PC_VECTOR(pc_run *) pc_run_list;
 /* The runs of `project`, or all, the newest first. False if memory ran out. */
 bool pc_list_runs(const pc_server *server, const char *project, pc_run_list *list);
 pc_handler pc_api_runs, pc_api_history, pc_api_delete, pc_api_dump, pc_api_stop;
-/* Answers a wish of daemon/lifecycle.h that was granted. */
+/* Answers a request of daemon/lifecycle.h that was carried out. */
 void pc_api_confirm(pc_request *request, bool has_written);
 
 /* totals.c */

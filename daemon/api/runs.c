@@ -83,12 +83,12 @@ static void answer_history(pc_request *request, const pc_task *task, pc_run *run
     pc_json_begin_object(&json, NULL);
     pc_json_begin_array(&json, "points");
     for (size_t i = 0; i < run->history.points.len; i++) {
-        const pc_moment *moment = &run->history.points.items[i];
+        const pc_history_point *point = &run->history.points.items[i];
         pc_json_newline(&json);
         pc_json_begin_object(&json, NULL);
-        pc_json_put_double(&json, "time", moment->time);
-        pc_json_put_integer(&json, "epoch", moment->epoch);
-        pc_totals_put(&json, &moment->totals);
+        pc_json_put_double(&json, "time", point->time);
+        pc_json_put_integer(&json, "epoch", point->epoch);
+        pc_totals_put(&json, &point->totals);
         pc_json_end_object(&json);
     }
     pc_json_end_array(&json);

@@ -15,9 +15,10 @@ typedef struct {
 /* Adds /api/v1/runs/NAME; with no name, that of the default run. */
 void pc_url_add_run(pc_buffer *out, const char *name);
 
-/* Fails with the daemon's own words unless the status is 200. With `patience`, in seconds, it tries
+/* Fails with the daemon's own words unless the status is 200. For `retry_seconds` it tries
  * again while the daemon is busy. */
-bool pc_client_call(const pc_connection *connection, pc_call *call, double patience, pc_error *err);
+bool pc_client_call(const pc_connection *connection, pc_call *call, double retry_seconds,
+                    pc_error *err);
 /* Warns if the answer says that some ranks are stale, or that its sum is flawed. */
 void pc_client_warn_of_staleness(const pc_call *call);
 

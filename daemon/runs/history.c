@@ -1,6 +1,6 @@
 #include "daemon/runs/history.h"
 
-void pc_history_add(pc_history *history, pc_moment moment) {
+void pc_history_add(pc_history *history, pc_history_point point) {
     /* The last point stays only if it falls on the present stride. */
     if (history->points.len && (history->seen - 1) % (1ULL << history->halvings))
         history->points.len--;
@@ -10,7 +10,7 @@ void pc_history_add(pc_history *history, pc_moment moment) {
             history->points.items[i] = history->points.items[2 * i];
         history->halvings++;
     }
-    history->seen += PC_PUSH(history->points, moment);
+    history->seen += PC_PUSH(history->points, point);
 }
 
 void pc_history_free(pc_history *history) {

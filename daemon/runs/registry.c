@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "base/lower_bound.h"
 #include "base/text.h"
-#include "daemon/runs/transaction.h"
 
 #include <math.h>
 
@@ -24,16 +23,19 @@ static size_t place_of(const pc_runs *runs, pc_bytes name, bool *found) {
 
 static bool is_allowed(const pc_runs *runs, pc_bytes name) {
     pc_error ignored; /* after a failed search nothing is allowed */
-    return (!runs->allow || pc_regex_search(runs->allow, name)) &&
-           (!runs->deny ||
-            (!pc_regex_search(runs->deny, name) && pc_regex_check(runs->deny, &ignored)));
+    if (runs->allow && !pc_regex_search(runs->allow, name))
+        return false;
+    if (!runs->deny)
+        return true;
+    return !pc_regex_search(runs->deny, name) && pc_regex_check(runs->deny, &ignored);
 }
 
 bool pc_runs_check_name(const pc_runs *runs, pc_bytes name, pc_error *err) {
     if (!pc_check_path_name("run", name, err))
         return false;
-    return is_allowed(runs, name) || pc_runs_find(runs, name) ||
-           pc_fail(err, PC_ERR_UNSUPPORTED, "--allow or --deny rules out the name '%.*s'",
+    if (is_allowed(runs, name) || pc_runs_find(runs, name))
+        return true;
+    return pc_fail(err, PC_ERR_UNSUPPORTED, "--allow or --deny rules out the name '%.*s'",
                    PC_BYTES_ARGS(name));
 }
 
@@ -75,7 +77,8 @@ pc_run *pc_runs_get(pc_runs *runs, pc_bytes name) {
                     .batch = {.contents = {&runs->job}}};
     for (size_t i = runs->by_name.len++; i > place; i--)
         runs->by_name.items[i] = runs->by_name.items[i - 1];
-    return runs->by_name.items[place] = run;
+    runs->by_name.items[place] = run;
+    return run;
 }
 
 static void unload(pc_run *run) {
@@ -109,14 +112,14 @@ static bool is_saved(const pc_run *run) {
 }
 
 /* Takes `snapshot` over. */
-static void show(pc_run *run, pc_snapshot *snapshot, bool is_change) {
+static void set_snapshot(pc_run *run, pc_snapshot *snapshot, bool is_change) {
     pc_snapshot_release(run->snapshot);
     run->snapshot = snapshot;
     run->totals.len = 0;
     if (snapshot && (is_change || !run->history.seen)) {
         run->record.summary = snapshot->summary;
-        pc_history_add(&run->history,
-                       (pc_moment){run->record.updated, run->record.epoch, snapshot->totals});
+        pc_history_add(&run->history, (pc_history_point){run->record.updated, run->record.epoch,
+                                                         snapshot->totals});
     }
     if (is_change)
         run->runs->changed(run->runs->context, run);
@@ -149,10 +152,10 @@ static void begin_batch(pc_run *run) {
     run->needs_sum = false;
     run->is_busy = true;
     run->work = (pc_work){run_batch, end_batch};
-    pc_work_queue_submit(&run->runs->lane, &run->work);
+    pc_work_queue_submit(&run->runs->queue, &run->work);
 }
 
-static void show_batch(pc_run *run) {
+static void apply_batch(pc_run *run) {
     pc_batch *batch = &run->batch;
     bool is_deleted = batch->tasks && batch->tasks->kind == PC_TASK_DELETE && !batch->tasks->status;
     bool fails_again = run->failure.code && batch->failure.code;
@@ -166,10 +169,10 @@ static void show_batch(pc_run *run) {
         run->record.updated = pc_unix_time();
     if (is_deleted) {
         pc_history_free(&run->history);
-        show(run, pc_snapshot_hold(run->watched), true);
+        set_snapshot(run, pc_snapshot_hold(run->watched), true);
         batch->is_loaded = run->needs_sum = false;
     } else if (batch->made) {
-        show(run, batch->made, batch->has_changed);
+        set_snapshot(run, batch->made, batch->has_changed);
     } else if (batch->tasks && batch->tasks->kind == PC_TASK_DELETE) {
         run->needs_sum |= batch->has_changed; /* a deletion that fails makes no sum */
     }
@@ -180,7 +183,7 @@ static void show_batch(pc_run *run) {
 static void end_batch(pc_work *work) {
     pc_run *run = (pc_run *)work;
     pc_runs *runs = run->runs;
-    show_batch(run);
+    apply_batch(run);
     for (pc_task *task = run->batch.tasks, *next; task; task = next) {
         next = task->next;
         runs->queued -= task->kind == PC_TASK_UPLOAD;
@@ -225,7 +228,7 @@ void pc_run_set_watched(pc_run *run, pc_snapshot *watched) {
     run->record.updated = pc_unix_time();
     run->batch.needs_sum = true;
     run->failure.code = PC_OK;
-    show(run, pc_snapshot_hold(watched), true);
+    set_snapshot(run, pc_snapshot_hold(watched), true);
 }
 
 void pc_run_retry(pc_run *run) {
@@ -233,9 +236,9 @@ void pc_run_retry(pc_run *run) {
         begin_batch(run);
 }
 
-/* Chores */
+/* Tasks that no client asked for */
 
-static void end_chore(pc_task *task, pc_run *run) {
+static void end_own_task(pc_task *task, pc_run *run) {
     if (task->status)
         pc_log_warning("run %s: %s", run->record.name, task->cause.text);
     else if (task->kind == PC_TASK_DELETE)
@@ -245,10 +248,10 @@ static void end_chore(pc_task *task, pc_run *run) {
 }
 
 /* Without memory it is left for another time. */
-static void submit_chore(pc_run *run, pc_task_kind kind) {
+static void submit_own_task(pc_run *run, pc_task_kind kind) {
     pc_task *task = malloc(sizeof *task);
     if (task) {
-        *task = (pc_task){.kind = kind, .done = end_chore};
+        *task = (pc_task){.kind = kind, .done = end_own_task};
         pc_run_submit(run, task);
     }
 }
@@ -264,7 +267,7 @@ void pc_runs_tidy(pc_runs *runs) {
         if (!run->exists)
             continue;
         if (!run->is_busy && run->record.updated < oldest_kept) {
-            submit_chore(run, PC_TASK_DELETE);
+            submit_own_task(run, PC_TASK_DELETE);
             continue;
         }
         if (runs->store && !run->is_busy && !is_saved(run) &&
@@ -278,7 +281,7 @@ void pc_runs_tidy(pc_runs *runs) {
     }
     /* One at a time, since each deletion ends here again. The newest run always stays. */
     if (options->keep_bytes && bytes > options->keep_bytes && count > 1 && !oldest->is_busy)
-        submit_chore(oldest, PC_TASK_DELETE);
+        submit_own_task(oldest, PC_TASK_DELETE);
 }
 
 static bool add_stored(void *context, const pc_run_record *record, pc_error *err) {
@@ -290,13 +293,21 @@ static bool add_stored(void *context, const pc_run_record *record, pc_error *err
     return true;
 }
 
+/* `pattern` may be NULL. */
+static bool compile(const char *pattern, pc_regex **regex, pc_error *err) {
+    *regex = pattern ? pc_regex_create(pattern, err) : NULL;
+    return *regex || !pattern;
+}
+
 bool pc_runs_open(pc_runs *runs, pc_error *err) {
     const pc_runs_options *options = runs->options;
+    if (!compile(options->allow, &runs->allow, err) || !compile(options->deny, &runs->deny, err))
+        return false;
+    if (!options->store)
+        return true;
+    runs->store = pc_store_open(options->store, err);
     int64_t last_id = 0;
-    if ((options->allow && !(runs->allow = pc_regex_create(options->allow, err))) ||
-        (options->deny && !(runs->deny = pc_regex_create(options->deny, err))) ||
-        (options->store && (!(runs->store = pc_store_open(options->store, err)) ||
-                            !pc_store_each_run(runs->store, add_stored, runs, &last_id, err))))
+    if (!runs->store || !pc_store_each_run(runs->store, add_stored, runs, &last_id, err))
         return false;
     runs->last_id = last_id;
     return true;
@@ -307,7 +318,7 @@ void pc_runs_begin(pc_runs *runs) {
     for (size_t i = 0; i < runs->by_name.len; i++) {
         pc_run *run = runs->by_name.items[i];
         if (run->exists && !run->is_busy && (is_saved(run) || !run->record.has_summary))
-            submit_chore(run, PC_TASK_LOAD);
+            submit_own_task(run, PC_TASK_LOAD);
     }
 }
 

@@ -1,6 +1,6 @@
-/* The daemon's runs, as the loop sees them.
+/* Keeps the daemon's runs by name, and queues the tasks on each. Only the loop's thread calls it.
  *
- * All that is asked of a run waits in its queue. A worker takes the whole queue as one batch, with
+ * A worker takes a run's whole queue as one batch, with
  * one write to the store and one new snapshot, and only then are the tasks done: so an upload that
  * has been acknowledged is on the disk and shows in the next answer, and one that has been refused
  * has changed nothing. */
@@ -9,49 +9,10 @@
 #include "base/regex.h"
 #include "daemon/http/protocol.h"
 #include "daemon/runs/history.h"
-#include "daemon/runs/uploads.h"
+#include "daemon/runs/transaction.h"
 #include "daemon/work_queue.h"
 
-enum { PC_BATCH_MAX = 256 }; /* tasks */
-
-typedef struct pc_run pc_run;
 typedef struct pc_runs pc_runs;
-
-typedef enum {
-    PC_TASK_LOAD,
-    PC_TASK_UPLOAD,
-    PC_TASK_OPEN,
-    PC_TASK_FREEZE,
-    PC_TASK_DELETE
-} pc_task_kind;
-
-typedef struct pc_task {
-    pc_task_kind kind;
-    pc_upload upload;   /* one that is added is given its rank */
-    pc_reading reading; /* its labels, where not empty, become the run's */
-    /* Loading: with these PC_KEEP_ flags it also makes `detail`, with `watched` (or NULL) in it. */
-    unsigned keep;
-    pc_snapshot *watched, *detail;
-    void *context;
-    /* On the loop. It may free the task. */
-    void (*done)(struct pc_task *task, pc_run *run);
-
-    unsigned status; /* an HTTP status if it failed, or 0 */
-    pc_error cause;  /* of the failure; or where an upload is cut */
-    bool is_repeat, is_cut, has_replaced;
-    bool is_also_watched; /* a watched file has the same rank */
-    struct pc_task *next;
-} pc_task;
-
-/* What a worker has to itself while it works on a run. */
-typedef struct {
-    pc_task *tasks;
-    pc_run_record record;
-    bool exists, is_loaded, needs_sum, has_changed;
-    pc_upload_set contents;
-    pc_snapshot *watched, *made;
-    pc_error failure; /* to load the run, or to sum it */
-} pc_batch;
 
 struct pc_run {
     pc_work work;
@@ -79,11 +40,11 @@ typedef struct {
     uint64_t body_limit;
 } pc_runs_options;
 
-/* Set the first five and zero the rest. */
+/* The caller sets the fields before `store`, and zeroes the rest. */
 struct pc_runs {
     const pc_runs_options *options;
     pc_merge_options job; /* how to read uploads; a borrowed copy */
-    pc_work_queue lane;
+    pc_work_queue queue;
     void (*changed)(void *context, pc_run *run);
     void *context;
 
@@ -98,7 +59,7 @@ struct pc_runs {
 /* Close them even if this fails, once no run is busy. */
 bool pc_runs_open(pc_runs *runs, pc_error *err);
 void pc_runs_close(pc_runs *runs);
-/* Starts the chores that a newly opened store needs. */
+/* Starts the deletions and loads that a newly opened store needs. */
 void pc_runs_begin(pc_runs *runs);
 
 /* Fails if a name is no good, or is not allowed; the second is PC_ERR_UNSUPPORTED. */

@@ -1,5 +1,5 @@
-/* A run at one moment. It never changes, so requests read it while the next one is being made.
- * Only the loop's thread holds and releases it. */
+/* Holds a run's sum at one moment. It never changes, so requests read it while the next one is
+ * being made. Only the loop's thread holds and releases it. */
 #pragma once
 
 #include "analysis/cache.h"

@@ -1,4 +1,4 @@
-/* Runs on disk. The store keeps the very bytes that were uploaded, so its format does not depend on
+/* Stores runs on disk. It keeps the very bytes that were uploaded, so its format does not depend on
  * the model. docs/daemon.md has the schema. Any thread may call these; they take turns.
  *
  * A full disk is PC_ERR_LIMIT. */

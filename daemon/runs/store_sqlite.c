@@ -68,7 +68,7 @@ static bool run_once(const pc_store *store, sqlite3_stmt *statement, pc_error *e
     return ok;
 }
 
-static bool ask_number(const pc_store *store, const char *sql, int64_t *number, pc_error *err) {
+static bool query_number(const pc_store *store, const char *sql, int64_t *number, pc_error *err) {
     sqlite3_stmt *query = prepare(store, sql);
     bool ok = (query && sqlite3_step(query) == SQLITE_ROW) || fail(store, err);
     *number = ok ? sqlite3_column_int64(query, 0) : 0;
@@ -78,7 +78,7 @@ static bool ask_number(const pc_store *store, const char *sql, int64_t *number, 
 
 /* Takes the mutex, also on failure. After an error SQLite may or may not have rolled back, and
  * ROLLBACK can itself fail, so a transaction that is left over ends here, before anyone sees it. */
-static bool enter(pc_store *store, pc_error *err) {
+static bool lock_store(pc_store *store, pc_error *err) {
     pthread_mutex_lock(&store->mutex);
     return sqlite3_get_autocommit(store->db) || execute(store, "ROLLBACK", err);
 }
@@ -88,9 +88,9 @@ static bool check_schema(const pc_store *store, pc_error *err) {
     int64_t application;
     int64_t tables;
     if (!execute(store, "PRAGMA locking_mode = EXCLUSIVE", err) ||
-        !ask_number(store, "PRAGMA user_version", &version, err) ||
-        !ask_number(store, "PRAGMA application_id", &application, err) ||
-        !ask_number(store, "SELECT count(*) FROM sqlite_master", &tables, err))
+        !query_number(store, "PRAGMA user_version", &version, err) ||
+        !query_number(store, "PRAGMA application_id", &application, err) ||
+        !query_number(store, "SELECT count(*) FROM sqlite_master", &tables, err))
         return false;
     if (tables && application != APPLICATION_ID)
         return pc_fail(err, PC_ERR_FOREIGN, "its database is not profconcat's");
@@ -99,7 +99,9 @@ static bool check_schema(const pc_store *store, pc_error *err) {
                        "its schema version is %lld, and this profconcat reads up to version %d; "
                        "upgrade profconcat",
                        (long long)version, SCHEMA_VERSION);
-    return execute(store, settings, err) && (tables || execute(store, schema, err));
+    if (!execute(store, settings, err))
+        return false;
+    return tables ? true : execute(store, schema, err);
 }
 
 static bool open_files(pc_store *store, const char *directory, pc_buffer *path, pc_error *err) {
@@ -183,15 +185,16 @@ static pc_run_record record_of(sqlite3_stmt *row) {
 
 bool pc_store_each_run(pc_store *store, pc_run_visitor *visit, void *context, int64_t *last_id,
                        pc_error *err) {
-    bool ok = enter(store, err) &&
-              ask_number(store, "SELECT max(seq) FROM sqlite_sequence", last_id, err);
+    bool ok = lock_store(store, err) &&
+              query_number(store, "SELECT max(seq) FROM sqlite_sequence", last_id, err);
     sqlite3_stmt *query = prepare(store, "SELECT * FROM runs ORDER BY id");
     int step = SQLITE_ERROR;
     while (ok && query && (step = sqlite3_step(query)) == SQLITE_ROW) {
         pc_run_record record = record_of(query);
         ok = visit(context, &record, err);
     }
-    ok = ok && (step == SQLITE_DONE || fail(store, err));
+    if (ok && step != SQLITE_DONE)
+        ok = fail(store, err);
     sqlite3_finalize(query);
     pthread_mutex_unlock(&store->mutex);
     return ok;
@@ -230,7 +233,7 @@ static bool fetch_upload(pc_store *store, int64_t run, stored_upload *copy, bool
                          pc_error *err) {
     static const char next[] = "SELECT id, kind, rank, key, body FROM uploads"
                                " WHERE run = ? AND id > ? ORDER BY id LIMIT 1";
-    sqlite3_stmt *query = enter(store, err) ? prepare(store, next) : NULL;
+    sqlite3_stmt *query = lock_store(store, err) ? prepare(store, next) : NULL;
     sqlite3_bind_int64(query, 1, run);
     sqlite3_bind_int64(query, 2, copy->id);
     int step = query ? sqlite3_step(query) : SQLITE_ERROR;
@@ -245,9 +248,11 @@ bool pc_store_each_upload(pc_store *store, int64_t run, pc_upload_visitor *visit
                           pc_error *err) {
     stored_upload copy = {0};
     bool ok = true;
-    for (bool found = true; ok && found;)
-        ok = fetch_upload(store, run, &copy, &found, err) &&
-             (!found || visit(context, &copy.upload, err));
+    for (bool found = true; ok && found;) {
+        ok = fetch_upload(store, run, &copy, &found, err);
+        if (ok && found)
+            ok = visit(context, &copy.upload, err);
+    }
     pc_buffer_free(&copy.content);
     return ok;
 }
@@ -255,7 +260,7 @@ bool pc_store_each_upload(pc_store *store, int64_t run, pc_upload_visitor *visit
 /* Writing */
 
 static bool begin(pc_store *store, pc_error *err) {
-    return enter(store, err) && execute(store, "BEGIN IMMEDIATE", err);
+    return lock_store(store, err) && execute(store, "BEGIN IMMEDIATE", err);
 }
 
 /* A commit whose fsync failed may stand whole in the log, where the next start would find it.

@@ -1,7 +1,7 @@
 #include "daemon/runs/transaction.h"
 
 #include "base/log.h"
-#include "daemon/http/server.h"
+#include "daemon/http/protocol.h"
 
 #include <inttypes.h>
 
@@ -46,11 +46,13 @@ static bool load(pc_batch *batch, pc_store *store, pc_error *err) {
     if (batch->is_loaded)
         return true;
     batch->needs_sum = true;
-    batch->is_loaded = !store || !batch->exists ||
-                       pc_store_each_upload(store, batch->record.id, load_upload, batch, err);
-    if (!batch->is_loaded)
+    bool is_stored = store && batch->exists;
+    if (is_stored && !pc_store_each_upload(store, batch->record.id, load_upload, batch, err)) {
         pc_upload_set_clear(&batch->contents);
-    return batch->is_loaded;
+        return false;
+    }
+    batch->is_loaded = true;
+    return true;
 }
 
 static bool is_accepted_upload(const pc_task *task) {
@@ -103,8 +105,9 @@ static bool check_upload(pc_batch *batch, pc_task *task) {
         upload->rank = task->is_repeat ? repeats.rank : next_rank;
     if (upload->rank > PC_RANK_MAX)
         return conflict(task, "the run has the highest rank there is, so there is no next one");
-    return !has_kept || !upload->kind->is_kept ||
-           pc_fail(&task->cause, PC_ERR_USAGE, "the run has its CPU profile already");
+    if (has_kept && upload->kind->is_kept)
+        return pc_fail(&task->cause, PC_ERR_USAGE, "the run has its CPU profile already");
+    return true;
 }
 
 /* The size and the state of what an upload that has been read takes the place of. */
@@ -167,7 +170,7 @@ static bool read_upload(pc_batch *batch, pc_task *task, uint64_t limit, pc_run_r
 }
 
 /* Reads and checks, and changes only `record`. Returns whether there is something to keep. */
-static bool consider(pc_batch *batch, pc_task *task, uint64_t limit, pc_run_record *record) {
+static bool check_task(pc_batch *batch, pc_task *task, uint64_t limit, pc_run_record *record) {
     if (task->kind == PC_TASK_UPLOAD) {
         if (!read_upload(batch, task, limit, record) && !task->status)
             task->status = status_of_reading(&task->cause);
@@ -196,7 +199,7 @@ static void fail_summing(pc_batch *batch, const pc_error *err, size_t upload_cou
 }
 
 /* All or nothing. The store comes last, so that nothing is left to fail once it has the uploads. */
-static void keep(pc_batch *batch, pc_store *store, pc_run_record *record) {
+static void commit_uploads(pc_batch *batch, pc_store *store, pc_run_record *record) {
     pc_task *added[PC_BATCH_MAX];
     pc_upload uploads[PC_BATCH_MAX];
     size_t count = 0;
@@ -261,11 +264,11 @@ static void take_tasks(pc_batch *batch, pc_store *store, uint64_t body_limit) {
     pc_run_record record = batch->record;
     bool has_news = false;
     for (pc_task *task = batch->tasks; task; task = task->next)
-        has_news |= consider(batch, task, body_limit, &record);
+        has_news |= check_task(batch, task, body_limit, &record);
     record.epoch++;
     record.updated = pc_unix_time();
     if (has_news)
-        keep(batch, store, &record);
+        commit_uploads(batch, store, &record);
     for (pc_task *task = batch->tasks; task; task = task->next)
         pc_cached_dump_free(&task->reading.frozen);
 }
