@@ -127,10 +127,10 @@ def test_retention(serve, tmp_path):
     daemon = serve("--store", "store", "--keep-days", "30", "--keep-bytes", "2500")
     until(lambda: daemon.names() == [])
     for run in "abcd":
-        daemon.put(run, 0, b"main 1234\n" * 100)
+        daemon.put(run, 0, b"main;f 12\n" * 100)
         time.sleep(0.002)
     until(lambda: daemon.names() == ["d", "c"])
-    daemon.put("large", 0, b"main 1234\n" * 1000)
+    daemon.put("large", 0, b"main;f 12\n" * 1000)
     until(lambda: daemon.names() == ["large"])
     until(lambda: "run a: deleted" in daemon.log())
 
@@ -138,7 +138,7 @@ def test_retention(serve, tmp_path):
 def test_the_size_limit_spares_the_default_run(serve):
     daemon = serve("--keep-bytes", "2500")
     for run in ("default", "a", "b"):
-        daemon.put(run, 0, b"main 1234\n" * 100)
+        daemon.put(run, 0, b"main;f 12\n" * 100)
     until(lambda: daemon.names() == ["b", "default"])
 
 
