@@ -86,22 +86,6 @@ void pc_text_add_printable(pc_buffer *out, pc_bytes text) {
     add_escaping(out, text, pc_is_unprintable);
 }
 
-void pc_text_add_json(pc_buffer *out, pc_bytes text) {
-    pc_buffer_add_byte(out, '"');
-    while (text.len) {
-        uint32_t code_point = pc_text_take_character(&text);
-        if (code_point == '"' || code_point == '\\' || pc_is_surrogate(code_point))
-            pc_buffer_add_byte(out, '\\');
-        if (pc_is_surrogate(code_point))
-            pc_text_add_escape(out, code_point);
-        else if (pc_is_unprintable(code_point))
-            pc_buffer_printf(out, "\\u%04x", code_point);
-        else
-            pc_utf8_encode(out, code_point);
-    }
-    pc_buffer_add_byte(out, '"');
-}
-
 void pc_text_vprintf_printable(pc_buffer *out, const char *format, va_list args) {
     pc_buffer raw = {0};
     pc_buffer_vprintf(&raw, format, args);

@@ -30,8 +30,6 @@ void pc_text_add_printable(pc_buffer *out, pc_bytes text);
 /* The same for a message, whose arguments may come from a profile. */
 __attribute__((format(printf, 2, 0))) void
 pc_text_vprintf_printable(pc_buffer *out, const char *format, va_list args);
-/* A quoted JSON string of what pc_text_add_valid gives. */
-void pc_text_add_json(pc_buffer *out, pc_bytes text);
 
 /* Every byte but letters, digits and "-._~" as %XX: a part of a URL, or a value of an origin. */
 void pc_text_add_percent_encoded(pc_buffer *out, const char *text);

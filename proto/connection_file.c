@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "proto/io/json/parser.h"
+#include "proto/io/json/writer.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -63,14 +64,14 @@ bool pc_connection_is_dead(const pc_connection *connection) {
 }
 
 void pc_connection_format(const pc_connection *connection, pc_buffer *out) {
-    pc_buffer_printf(out, "{\"pid\": %" PRId64, connection->pid);
+    pc_json_writer json = {out};
+    pc_json_begin_object(&json, NULL);
+    pc_json_put_integer(&json, "pid", connection->pid);
     for (size_t i = 0; i < PC_COUNT(texts); i++) {
         const char *text = (const char *)connection + texts[i].offset;
-        pc_buffer_printf(out, ", \"%s\": %s", texts[i].key, *text ? "" : "null");
-        if (*text)
-            pc_text_add_json(out, pc_bytes_of(text));
+        pc_json_put_string(&json, texts[i].key, *text ? text : NULL);
     }
-    pc_buffer_add_text(out, "}\n");
+    pc_json_end_object(&json);
 }
 
 static bool is_loopback(const char *url) {

@@ -1,4 +1,4 @@
-/* The callers or callees of some functions, or everything beneath them. */
+/* Reports the callers or callees of some functions, or everything beneath them. */
 #include "analysis/functions/callers_callees.h"
 #include "merge/transform/estimate_tree.h"
 #include "report/pstats_text.h"

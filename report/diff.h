@@ -1,4 +1,4 @@
-/* What grew and what shrank, as a table or a differential flame graph. */
+/* Reports what grew and what shrank, as a table or a differential flame graph. */
 #pragma once
 
 #include "analysis/diff/diff.h"

@@ -1,4 +1,4 @@
-/* Which ranks hold the job up, and in which functions. */
+/* Reports which ranks hold the job up, and in which functions. */
 #pragma once
 
 #include "analysis/imbalance/imbalance.h"

@@ -1,4 +1,4 @@
-/* What the inputs are, and what they hold. */
+/* Reports what the inputs are, and what they hold. */
 #pragma once
 
 #include "merge/profile.h"

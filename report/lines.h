@@ -1,4 +1,4 @@
-/* The values of some functions line by line, and by the machine code that a JIT made of them. */
+/* Reports the values of some functions by line, and by the machine code that a JIT made of them. */
 #pragma once
 
 #include "analysis/functions/line_table.h"

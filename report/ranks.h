@@ -1,4 +1,4 @@
-/* Each rank's state, host, total and share of waiting. */
+/* Reports each rank's state, host, total and share of waiting. */
 #pragma once
 
 #include "analysis/imbalance/rank_matrix.h"

@@ -1,4 +1,4 @@
-/* The functions that cost most, and how their self values are spread over ranks. */
+/* Reports the functions that cost most, and how their self values are spread over ranks. */
 #include "report/pstats_text.h"
 #include "report/render/fields.h"
 #include "report/selection_options.h"

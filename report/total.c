@@ -1,4 +1,4 @@
-/* The sum of one metric over all ranks: a bare number in its base unit, or JSON. */
+/* Reports the sum of one metric over all ranks, as a bare number in its base unit or as JSON. */
 #include "analysis/memory/allocations.h"
 #include "merge/lookup.h"
 #include "report/registry.h"

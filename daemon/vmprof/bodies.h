@@ -1,5 +1,5 @@
-/* The bodies that older vmprof clients upload in place of a dump: the msgpack submission of
- * vmprof-viewer, and the JSON tree of vmprof 0.3. */
+/* Reads the bodies that older vmprof clients upload in place of a dump: the msgpack submission
+ * of vmprof-viewer, and the JSON tree of vmprof 0.3. */
 #pragma once
 
 #include "daemon/runs/uploads.h"

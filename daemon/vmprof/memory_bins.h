@@ -1,4 +1,4 @@
-/* The memory plot that both of vmprof's servers send: x, mean, max and trace for each bin. */
+/* Writes the memory plot that both of vmprof's servers send: x, mean, max and trace by bin. */
 #pragma once
 
 #include "analysis/memory/resample.h"

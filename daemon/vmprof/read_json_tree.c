@@ -1,4 +1,5 @@
-/* {"VM": ..., "argv": ..., "version": 2, "profiles": [name, "id", count, {state: count}, [...]]} */
+/* Reads the upload of vmprof 0.3:
+ *     {"VM": ..., "argv": ..., "profiles": [name, "id", count, {state: count}, [...]]} */
 #include "daemon/vmprof/bodies.h"
 #include "proto/io/json/parser.h"
 
@@ -14,24 +15,35 @@ static bool next_field(pc_json *json) {
            (!json->failed && pc_json_fail(json, PC_ERR_MALFORMED, "a node has too few fields"));
 }
 
+static bool read_states(pc_json *json, pc_vmprof_builder *builder, pc_error *err) {
+    pc_json_enter_object(json, "a node's states");
+    for (pc_bytes key; pc_json_next_key(json, &key);) {
+        char state[PC_VM_SIZE];
+        double count;
+        pc_label_set(state, sizeof state, key);
+        if (!take_count(json, &count) ||
+            !pc_vmprof_add_state(builder, pc_bytes_of(state), count, err))
+            return false;
+    }
+    return !json->failed;
+}
+
 /* All of a node up to its first child. */
 static bool open_node(pc_json *json, pc_vmprof_builder *builder, pc_error *err) {
-    pc_bytes text;
+    pc_bytes name;
     double count;
     if (!pc_json_enter_array(json, "a node") || !next_field(json) ||
-        !pc_json_string(json, "a name", &text))
+        !pc_json_string(json, "a name", &name))
         return false;
-    uint32_t frame = pc_vmprof_parse_frame(text, builder->dump);
-    bool ok = next_field(json) && pc_json_skip(json) && next_field(json) &&
-              take_count(json, &count) && pc_vmprof_enter(builder, frame, count, err) &&
-              next_field(json) && pc_json_enter_object(json, "a node's states");
-    while (ok && pc_json_next_key(json, &text)) {
-        char state[PC_VM_SIZE];
-        pc_label_set(state, sizeof state, text);
-        ok = take_count(json, &count) &&
-             pc_vmprof_add_state(builder, pc_bytes_of(state), count, err);
-    }
-    return ok && next_field(json) && pc_json_enter_array(json, "a node's children");
+    uint32_t frame = pc_vmprof_parse_frame(name, builder->dump);
+    if (!next_field(json) || !pc_json_skip(json)) /* the id */
+        return false;
+    if (!next_field(json) || !take_count(json, &count) ||
+        !pc_vmprof_enter(builder, frame, count, err))
+        return false;
+    if (!next_field(json) || !read_states(json, builder, err))
+        return false;
+    return next_field(json) && pc_json_enter_array(json, "a node's children");
 }
 
 static bool read_nodes(pc_json *json, pc_builder *dump, pc_error *err) {

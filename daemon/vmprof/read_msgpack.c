@@ -1,4 +1,4 @@
-/* A msgpack map of some fields and three blobs, each gzip of msgpack:
+/* Reads vmprof-viewer's submission, a msgpack map with three blobs that are gzip of msgpack:
  *     cpu_profile    ["id", count, {state: count}, [children]]
  *     addr_name_map  {"id": name}
  *     mem_profile    [[[ids, outermost first], KiB], ...], a row for each sample */
@@ -175,9 +175,12 @@ static bool read_blob(reader *r, const submission *s, pc_vmprof_blob which, pc_e
                                            pc_error *) = {read_tree, read_names, read_memory};
     pc_stream stream;
     bool ok = open_blob(s, which, UINT64_MAX, &stream, err);
-    pc_unpacker in = {.rest = pc_stream_window(&stream)};
-    ok = ok && (readers[which](r, &in, err) || pc_fail_in(err, "%s", blob_keys[which])) &&
-         check(&in, pc_stream_window(&stream), blob_keys[which], err);
+    if (ok) {
+        pc_bytes blob = pc_stream_window(&stream);
+        pc_unpacker in = {.rest = blob};
+        ok = readers[which](r, &in, err) ? check(&in, blob, blob_keys[which], err)
+                                         : pc_fail_in(err, "%s", blob_keys[which]);
+    }
     pc_stream_close(&stream);
     return ok;
 }

@@ -1,4 +1,4 @@
-/* The headings, cells and fields that the memory reports share. */
+/* Writes the headings, cells and fields that the memory reports share. */
 #pragma once
 
 #include "analysis/memory/allocations.h"

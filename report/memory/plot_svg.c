@@ -1,4 +1,4 @@
-/* Memory over time as a picture: plain SVG, with no script. */
+/* Draws memory over time as plain SVG, with no script. */
 #include "base/text.h"
 #include "report/memory/common.h"
 #include "report/render/xml_escape.h"

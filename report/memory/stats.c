@@ -1,4 +1,4 @@
-/* The statistics of memory: totals, the ranks and lines that hold most, allocators and sizes. */
+/* Reports totals of memory, the ranks and lines that hold most, allocators and sizes. */
 #include "base/text.h"
 #include "report/memory/common.h"
 

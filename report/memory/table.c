@@ -1,4 +1,4 @@
-/* The table of memory, with a row for each stack. */
+/* Reports memory as a table with a row for each stack. */
 #include "merge/tree_index.h"
 #include "report/memory/common.h"
 

@@ -1,4 +1,4 @@
-/* Memory over time, as text, JSON or CSV. */
+/* Reports memory over time as text, JSON or CSV. */
 #include "base/text.h"
 #include "report/memory/common.h"
 

@@ -1,4 +1,4 @@
-/* The state of one report while it is written, and the pieces of text that reports share. */
+/* Holds the state of a report while it is written, and writes the text that reports share. */
 #pragma once
 
 #include "analysis/functions/function_table.h"

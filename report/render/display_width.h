@@ -1,5 +1,4 @@
-/* How many columns printable UTF-8 takes on a terminal. Not wcwidth, which depends on the locale.
- */
+/* Measures and cuts printable UTF-8 in terminal columns. wcwidth would depend on the locale. */
 #pragma once
 
 #include "base/bytes.h"

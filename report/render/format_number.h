@@ -1,4 +1,4 @@
-/* Numbers as people read them. */
+/* Formats numbers for people: three digits, a unit that fits, and commas. */
 #pragma once
 
 #include "merge/dictionary.h"

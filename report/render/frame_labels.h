@@ -1,4 +1,4 @@
-/* Short names for frames. What these write is raw: make it printable, as a pc_table does. */
+/* Gives frames short names. The text is raw: make it printable, as a pc_table does. */
 #pragma once
 
 #include "merge/dictionary.h"

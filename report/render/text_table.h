@@ -1,4 +1,4 @@
-/* An aligned text table that fits the view's width. Cells are added row by row, left to right. */
+/* Writes an aligned text table that fits the view's width. Cells are added row by row. */
 #pragma once
 
 #include "base/vector.h"

@@ -1,4 +1,4 @@
-/* Text in SVG and other XML. */
+/* Escapes text for SVG and other XML. */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,4 +1,4 @@
-/* The table of functions, what a row of it opens, and the table that compares two runs. */
+/* Answers the page with the table of functions, the details of one, and a comparison of runs. */
 #include "report/diff.h"
 #include "report/lines.h"
 #include "report/web/reply.h"

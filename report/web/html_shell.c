@@ -1,4 +1,4 @@
-/* The page as one HTML document. Its policy lets in only its own script and style, by hash. */
+/* Writes the page as one HTML document. Its policy admits only its own script and style. */
 #include "base/text.h"
 #include "report/web/endpoints.h"
 

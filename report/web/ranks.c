@@ -1,4 +1,4 @@
-/* The answers that set ranks side by side: the verdict with work and waiting, and the heat map. */
+/* Answers the page with the verdict, each rank's work and waiting, and the heat map. */
 #include "report/ranks.h"
 #include "analysis/functions/hotspots.h"
 #include "merge/lookup.h"

@@ -1,4 +1,4 @@
-/* The state of one answer to the page, and the steps that answers share. Private to report/web/. */
+/* Holds the state of one answer to the page, and the steps that the answers share. */
 #pragma once
 
 #include "report/render/fields.h"

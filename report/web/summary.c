@@ -1,4 +1,4 @@
-/* What a run holds, and so which views the page can offer. */
+/* Answers the page with what a run holds, and so which views it can offer. */
 #include "analysis/calltree/hidden_frames.h"
 #include "merge/annotations.h"
 #include "merge/transform/merge_threads.h"

@@ -79,8 +79,8 @@ static void tables_drop_columns_and_then_cut_names(void **state) {
                                           {"opt", PC_WORDS, 1},
                                           {"name", PC_NAMES},
                                           {"file", PC_PATHS}};
-    static const char *const cells[] = {"100", "", "x", "a_long_function", "some/long/path.py",
-                                        "2",   "", "y", WIDE "\033",       ""};
+    static const char *const cells[] = {"100", "", "x", "a_long_function",  "some/long/path.py",
+                                        "2",   "", "y", "\u6f22\u5b57\033", ""};
     static const struct {
         pc_render_options view;
         const char *text;

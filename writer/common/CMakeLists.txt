@@ -2,7 +2,7 @@
 set(sources base/arena base/buffer base/error base/atomic_file base/env/job_identity base/hash_index base/env/launcher
             base/env/boot_id base/env/job_parent base/env/liveness
             base/env/process base/env/origin base/env/path_pattern base/intern base/text base/vector merge/fixed_point
-            proto/connection_file proto/io/json/parser proto/io/stream)
+            proto/connection_file proto/io/json/parser proto/io/json/writer proto/io/stream)
 list(TRANSFORM sources REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1.c")
 list(APPEND sources claim.c peer.c manifest.c output.c push.c divert.c fatal_signals.c tsc_clock.c threads.c warn.c dump_thread.c)
 
