@@ -199,3 +199,16 @@ def test_two_writers_count_each_second_once(python, pc, build, tmp_path, prefix,
     assert under(time, "<module>") >= float(done.stdout)
     if prefix:
         assert under(stacks(pc, "cpu"), "calling") == sampled(0.3)
+
+
+def test_a_second_copy_of_the_library_leaves_the_time_to_the_sampler(python, pc):
+    python.write(f"""
+        import ctypes, time
+        library = ctypes.CDLL({str(BUILD / "libprofconcat.so")!r})
+        library.profconcat_begin(b"spin")
+        while time.process_time() < 0.3: pass
+        library.profconcat_end()
+    """)
+    pc("run", sys.executable, "app.py")
+    assert under(stacks(pc, "wall"), "spin") > 0.1
+    assert stacks(pc).total() == pytest.approx(stacks(pc, "cpu").total())

@@ -124,7 +124,7 @@ static bool dump(pc_writer *writer, pc_dump_reason reason, bool *has_finished) {
     pc_signal_pause pause = pc_signals_pause();
     pthread_mutex_lock(&writer->own.dumping);
     bool ok = !writer->is_finished && take_snapshot(writer, reason) && write_snapshot(writer);
-    if (reason == PC_DUMP_FINAL) {
+    if (has_finished) {
         *has_finished = !atomic_exchange(&writer->is_finished, true);
         pc_live_lock_release(&writer->own.lock);
     }

@@ -19,11 +19,12 @@ enum { LAYOUT = 1 };
 
 typedef struct {
     bool (*_Atomic is_timed)(void);
-    atomic_bool has_origin;
+    atomic_bool has_sampler, has_origin;
     pc_origin origin;
 } common_page;
 
 static common_page *_Atomic page;
+static atomic_bool is_sampler;
 
 static common_page *find_page(const char *name, size_t page_size) {
     pc_buffer maps = {0};
@@ -82,6 +83,14 @@ void pc_peer_time_threads(bool (*is_timed)(void)) {
         page->is_timed = is_timed;
 }
 
+void pc_peer_sample_threads(void) {
+    is_sampler = true;
+    if (page)
+        page->has_sampler = true;
+}
+
 bool pc_peer_times_this_thread(void) {
-    return page && page->is_timed && page->is_timed();
+    if (!page)
+        return false;
+    return (page->has_sampler && !is_sampler) || (page->is_timed && page->is_timed());
 }

@@ -14,5 +14,7 @@ void pc_peer_offer_origin(const pc_origin *origin);
 
 /* Tells the other copy which threads this one times. `is_timed` runs in signal handlers. */
 void pc_peer_time_threads(bool (*is_timed)(void));
-/* Whether the calling thread's time is in the other copy's dump. Safe in a signal handler. */
+/* Tells a copy with regions, but no sampler, that this one samples every thread. */
+void pc_peer_sample_threads(void);
+/* Whether the calling thread's time is in another copy's dump. Safe in a signal handler. */
 bool pc_peer_times_this_thread(void);

@@ -14,7 +14,7 @@ static const double first_pause = 1, longest_pause = 16, flush_step = 0.002, can
 typedef struct {
     pc_buffer body;
     char origin[PC_ORIGIN_LINE_MAX];
-} parcel;
+} pending_dump;
 
 struct pc_pusher {
     const char *connection_file;
@@ -22,7 +22,7 @@ struct pc_pusher {
     pthread_t thread;
     pthread_mutex_t mutex;
     pthread_cond_t changed;
-    parcel waiting;
+    pending_dump waiting;
     atomic_uint offered, tried; /* counts of dumps */
     atomic_bool is_stopping;
 };
@@ -30,7 +30,7 @@ struct pc_pusher {
 static atomic_bool is_told;
 
 /* The file is read each time, since a daemon may start later, or again with another token. */
-static bool send_parcel(pc_pusher *pusher, const parcel *sent, pc_error *err) {
+static bool send_dump(pc_pusher *pusher, const pending_dump *sent, pc_error *err) {
     pc_connection connection;
     pc_http_upload upload = {pusher->rank, sent->origin, pc_buffer_bytes(&sent->body),
                              &pusher->is_stopping};
@@ -40,14 +40,16 @@ static bool send_parcel(pc_pusher *pusher, const parcel *sent, pc_error *err) {
         err->code = PC_ERR_IO;
         return false;
     }
-    return pc_connection_check_reach(&connection, err) &&
-           pc_connection_check_token(&connection, err) && pc_http_put(&connection, &upload, err);
+    if (!pc_connection_check_reach(&connection, err) ||
+        !pc_connection_check_token(&connection, err))
+        return false;
+    return pc_http_put(&connection, &upload, err);
 }
 
-/* Whether there is no more to do about this parcel. */
-static bool try_parcel(pc_pusher *pusher, const parcel *sent) {
+/* Whether there is no more to do about this dump. */
+static bool try_dump(pc_pusher *pusher, const pending_dump *sent) {
     pc_error err;
-    if (send_parcel(pusher, sent, &err))
+    if (send_dump(pusher, sent, &err))
         return true;
     pc_warn_once(&is_told, "rank %u cannot push its dump, and will keep trying: %s",
                  (unsigned)pusher->rank, err.text);
@@ -56,7 +58,7 @@ static bool try_parcel(pc_pusher *pusher, const parcel *sent) {
 
 static void *keep_pushing(void *opaque) {
     pc_pusher *pusher = opaque;
-    parcel held = {0};
+    pending_dump held = {0};
     double pause = first_pause;
     double retry_at = 0;
     pthread_mutex_lock(&pusher->mutex);
@@ -73,7 +75,7 @@ static void *keep_pushing(void *opaque) {
             continue;
         }
         pthread_mutex_unlock(&pusher->mutex);
-        if (try_parcel(pusher, &held))
+        if (try_dump(pusher, &held))
             pc_buffer_free(&held.body);
         retry_at = pc_clock_now() + pause;
         pause = held.body.len ? PC_MIN(2 * pause, longest_pause) : first_pause;

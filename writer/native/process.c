@@ -215,6 +215,8 @@ void pc_process_start(const pc_sampling *sampler) {
                             .write = write_snapshot};
     /* Now, since a descendant is sampled long before its writer starts. */
     bool is_second = pc_peer_join(options.output ? options.output : PC_WRITER_OUTPUT);
+    if (sampling)
+        pc_peer_sample_threads();
     pc_native_snapshot_reset(sampling, options.is_child || is_second);
     start_exit_thread();
     if (!options.is_child)
