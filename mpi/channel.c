@@ -73,44 +73,53 @@ bool pc_channel_flush(pc_channel *channel) {
     return pc_channel_can_send(channel);
 }
 
-/* Makes room for the message whose length has arrived, and answers if the sender waits for that. */
-static void accept_or_decline(pc_channel *channel) {
+/* Makes room for the message whose length has arrived. True if an ack must leave first. */
+static bool accept_or_decline(pc_channel *channel) {
     static const uint8_t acks[] = {false, true}; /* they outlast a channel that is given up */
     pc_transfer *in = &channel->in;
     bool has_room = pc_buffer_room(&in->message, in->len);
     in->is_accepted = has_room || !needs_ack(in);
-    in->stage = needs_ack(in) ? PC_TRANSFER_ACK : PC_TRANSFER_CHUNKS;
-    if (needs_ack(in))
-        MPI_Isend(&acks[has_room], 1, MPI_BYTE, channel->peer, ack_tag(channel->kind),
-                  MPI_COMM_WORLD, request_of(in));
+    if (!needs_ack(in))
+        return false;
+    in->stage = PC_TRANSFER_ACK;
+    MPI_Isend(&acks[has_room], 1, MPI_BYTE, channel->peer, ack_tag(channel->kind), MPI_COMM_WORLD,
+              request_of(in));
+    return true;
+}
+
+static void receive_length(pc_channel *channel) {
+    pc_transfer *in = &channel->in;
+    in->stage = PC_TRANSFER_LENGTH;
+    in->posted = in->message.len = 0;
+    in->message.failure = 0;
+    MPI_Irecv(&in->len, 1, MPI_UINT64_T, channel->peer, data_tag(channel->kind), MPI_COMM_WORLD,
+              request_of(in));
+}
+
+static void receive_chunk(pc_channel *channel, size_t size) {
+    static uint8_t discarded[SHORT_SIZE]; /* a short message comes even if there is no room */
+    pc_transfer *in = &channel->in;
+    uint8_t *room = in->message.failure ? discarded : in->message.data + in->posted;
+    in->stage = PC_TRANSFER_CHUNKS;
+    in->posted += size;
+    MPI_Irecv(room, (int)size, MPI_BYTE, channel->peer, data_tag(channel->kind), MPI_COMM_WORLD,
+              request_of(in));
 }
 
 bool pc_channel_receive(pc_channel *channel) {
-    static uint8_t discarded[SHORT_SIZE]; /* a short message comes even if there is no room */
     pc_transfer *in = &channel->in;
-    if (in->stage == PC_TRANSFER_IDLE) {
-        in->stage = PC_TRANSFER_LENGTH;
-        in->posted = in->message.len = 0;
-        in->message.failure = 0;
-        MPI_Irecv(&in->len, 1, MPI_UINT64_T, channel->peer, data_tag(channel->kind), MPI_COMM_WORLD,
-                  request_of(in));
-    }
+    if (in->stage == PC_TRANSFER_IDLE)
+        receive_length(channel);
     while (has_completed(channel, in)) {
-        if (in->stage == PC_TRANSFER_LENGTH) {
-            accept_or_decline(channel);
-            if (in->stage == PC_TRANSFER_ACK)
-                continue;
-        }
+        if (in->stage == PC_TRANSFER_LENGTH && accept_or_decline(channel))
+            continue;
         size_t size = next_chunk_size(in);
         if (!size) {
             in->stage = PC_TRANSFER_IDLE;
             in->message.len = in->message.failure ? 0 : in->len;
             return true;
         }
-        in->stage = PC_TRANSFER_CHUNKS;
-        MPI_Irecv(in->message.failure ? discarded : in->message.data + in->posted, (int)size,
-                  MPI_BYTE, channel->peer, data_tag(channel->kind), MPI_COMM_WORLD, request_of(in));
-        in->posted += size;
+        receive_chunk(channel, size);
     }
     return false;
 }

@@ -11,9 +11,11 @@ enum { SIZE = 4 };
 static const double stale_after = 3.5;
 static const double tick = 0.25;
 
-static pc_topology topologies[SIZE];
-static pc_tree_protocol ranks[SIZE];
-static bool is_stopped[SIZE];
+static struct {
+    pc_topology topology;
+    pc_tree_protocol protocol;
+    bool is_stopped;
+} ranks[SIZE];
 static int polling;
 static double seconds;
 
@@ -22,7 +24,7 @@ static double fake_clock(void) {
 }
 
 static pc_tree_protocol_child *child_of(int parent, int rank) {
-    pc_tree_protocol_child *child = ranks[parent].children;
+    pc_tree_protocol_child *child = ranks[parent].protocol.children;
     while (child->channel.peer != rank)
         child++;
     return child;
@@ -40,7 +42,8 @@ bool __wrap_pc_channel_flush(pc_channel *channel) {
 
 bool __wrap_pc_channel_receive(pc_channel *channel) {
     int peer = channel->peer;
-    pc_channel *theirs = peer > polling ? &ranks[peer].parent : &child_of(peer, polling)->channel;
+    pc_channel *theirs =
+        peer > polling ? &ranks[peer].protocol.parent : &child_of(peer, polling)->channel;
     if (pc_channel_can_send(theirs))
         return false;
     channel->in.message = theirs->out.message;
@@ -53,10 +56,11 @@ static int open_ranks(void **state) {
     pc_error err;
     seconds = 100;
     for (int rank = 0; rank < SIZE; rank++) {
-        is_stopped[rank] = false;
-        assert_true(pc_topology_init_flat(&topologies[rank], rank, SIZE, &err));
-        assert_true(pc_tree_protocol_open(&ranks[rank], &topologies[rank], 1, fake_clock, &err));
-        assert_true(pc_rankset_add(&ranks[rank].dumps, (uint32_t)(10 + rank)));
+        ranks[rank].is_stopped = false;
+        assert_true(pc_topology_init_flat(&ranks[rank].topology, rank, SIZE, &err));
+        assert_true(pc_tree_protocol_open(&ranks[rank].protocol, &ranks[rank].topology, 1,
+                                          fake_clock, &err));
+        assert_true(pc_rankset_add(&ranks[rank].protocol.dumps, (uint32_t)(10 + rank)));
     }
     return 0;
 }
@@ -64,11 +68,11 @@ static int open_ranks(void **state) {
 static int close_ranks(void **state) {
     (void)state;
     for (int rank = 0; rank < SIZE; rank++) {
-        pc_buffer_free(&ranks[rank].parent.out.message);
-        for (size_t i = 0; i < topologies[rank].child_count; i++)
-            pc_buffer_free(&ranks[rank].children[i].channel.out.message);
-        pc_tree_protocol_close(&ranks[rank]);
-        pc_topology_free(&topologies[rank]);
+        pc_buffer_free(&ranks[rank].protocol.parent.out.message);
+        for (size_t i = 0; i < ranks[rank].topology.child_count; i++)
+            pc_buffer_free(&ranks[rank].protocol.children[i].channel.out.message);
+        pc_tree_protocol_close(&ranks[rank].protocol);
+        pc_topology_free(&ranks[rank].topology);
     }
     return 0;
 }
@@ -77,8 +81,8 @@ static int close_ranks(void **state) {
 static void exchange(void) {
     for (int pass = 0; pass < 2 * SIZE; pass++)
         for (polling = 0; polling < SIZE; polling++)
-            if (!is_stopped[polling])
-                pc_tree_protocol_poll(&ranks[polling]);
+            if (!ranks[polling].is_stopped)
+                pc_tree_protocol_poll(&ranks[polling].protocol);
 }
 
 static void pass_time(double duration) {
@@ -93,7 +97,7 @@ static void pass_time(double duration) {
 static void assert_stale(const char *expected) {
     pc_stale_list list = {0};
     pc_buffer text = {0};
-    pc_tree_protocol_list_stale(&ranks[0], &list);
+    pc_tree_protocol_list_stale(&ranks[0].protocol, &list);
     for (size_t i = 0; i < list.len; i++) {
         pc_buffer_add_text(&text, list.items[i].is_silent ? "silent " : "busy ");
         pc_rankset_format(&list.items[i].processes, &text);
@@ -102,7 +106,8 @@ static void assert_stale(const char *expected) {
         pc_buffer_add_text(&text, "; ");
     }
     assert_string_equal(pc_buffer_text(&text), expected);
-    assert_int_equal(pc_tree_protocol_has_silent(&ranks[0]), strstr(expected, "silent") != NULL);
+    assert_int_equal(pc_tree_protocol_has_silent(&ranks[0].protocol),
+                     strstr(expected, "silent") != NULL);
     pc_buffer_free(&text);
     pc_stale_list_free(&list);
 }
@@ -118,12 +123,12 @@ static void heartbeats_keep_idle_processes_fresh(void **state) {
 static void a_silent_leaf_is_stale_after_the_limit_and_until_it_reports(void **state) {
     (void)state;
     exchange();
-    is_stopped[3] = true;
+    ranks[3].is_stopped = true;
     pass_time(stale_after);
     assert_stale("");
     pass_time(1); /* until its parent's next heartbeat */
     assert_stale("silent 3 reading 13; ");
-    is_stopped[3] = false;
+    ranks[3].is_stopped = false;
     pass_time(1);
     assert_stale("");
 }
@@ -131,12 +136,12 @@ static void a_silent_leaf_is_stale_after_the_limit_and_until_it_reports(void **s
 static void a_silent_parent_stands_for_its_subtree_since_it_was_last_heard(void **state) {
     (void)state;
     pass_time(2);
-    is_stopped[2] = true;
+    ranks[2].is_stopped = true;
     pass_time(1000);
     assert_stale("silent 2-3 reading 12; ");
     pc_stale_list list = {0};
     double before = pc_clock_wall();
-    pc_tree_protocol_list_stale(&ranks[0], &list);
+    pc_tree_protocol_list_stale(&ranks[0].protocol, &list);
     assert_true(pc_stale_since(&list) > before - 1000.01);
     assert_true(pc_stale_since(&list) < pc_clock_wall() - 999.99);
     pc_stale_list_free(&list);
@@ -144,54 +149,54 @@ static void a_silent_parent_stands_for_its_subtree_since_it_was_last_heard(void 
 
 static void a_long_cycle_is_stale_but_not_silent(void **state) {
     (void)state;
-    ranks[1].busy_since = ranks[3].busy_since = seconds;
-    ranks[3].extra_time = 30;
+    ranks[1].protocol.busy_since = ranks[3].protocol.busy_since = seconds;
+    ranks[3].protocol.extra_time = 30;
     pass_time(stale_after);
     assert_stale("");
     pass_time(1);
     assert_stale("busy 1 reading 11; ");
-    ranks[1].busy_since = 0;
+    ranks[1].protocol.busy_since = 0;
     pass_time(31); /* two heartbeats away */
     assert_stale("busy 3 reading 13; ");
 }
 
 static void a_look_waits_for_all_children_but_silent_ones(void **state) {
     (void)state;
-    ranks[0].command.sequence = 7;
+    ranks[0].protocol.command.sequence = 7;
     exchange();
-    assert_int_equal(ranks[3].command.sequence, 7);
-    ranks[1].sequence = 7;
+    assert_int_equal(ranks[3].protocol.command.sequence, 7);
+    ranks[1].protocol.sequence = 7;
     pass_time(10);
-    assert_int_equal(pc_tree_protocol_confirmed(&ranks[0]), 0);
-    is_stopped[2] = true;
+    assert_int_equal(pc_tree_protocol_confirmed(&ranks[0].protocol), 0);
+    ranks[2].is_stopped = true;
     pass_time(stale_after + tick);
-    assert_int_equal(pc_tree_protocol_confirmed(&ranks[0]), 7);
+    assert_int_equal(pc_tree_protocol_confirmed(&ranks[0].protocol), 7);
 }
 
 static void a_process_that_comes_back_gets_the_newest_command(void **state) {
     (void)state;
-    is_stopped[2] = true;
+    ranks[2].is_stopped = true;
     for (uint64_t sequence = 1; sequence <= 50; sequence++) {
-        ranks[0].command.sequence = sequence;
+        ranks[0].protocol.command.sequence = sequence;
         exchange();
     }
-    is_stopped[2] = false;
+    ranks[2].is_stopped = false;
     exchange();
-    assert_int_equal(ranks[3].command.sequence, 50);
+    assert_int_equal(ranks[3].protocol.command.sequence, 50);
 }
 
 static void send_subtotal(int rank, const char *text) {
-    pc_buffer_add_text(&ranks[rank].subtotal, text);
-    ranks[rank].has_news = true;
+    pc_buffer_add_text(&ranks[rank].protocol.subtotal, text);
+    ranks[rank].protocol.has_news = true;
     polling = rank;
-    pc_tree_protocol_poll(&ranks[rank]);
+    pc_tree_protocol_poll(&ranks[rank].protocol);
 }
 
 static void a_subtotal_of_an_earlier_generation_is_dropped(void **state) {
     (void)state;
     exchange();
     send_subtotal(1, "old");
-    pc_tree_protocol_begin_generation(&ranks[0], 1);
+    pc_tree_protocol_begin_generation(&ranks[0].protocol, 1);
     exchange();
     assert_int_equal(child_of(0, 1)->subtotal.len, 0);
     send_subtotal(1, "new");
@@ -201,30 +206,31 @@ static void a_subtotal_of_an_earlier_generation_is_dropped(void **state) {
 
 static void errors_and_stop_signals_reach_the_root(void **state) {
     (void)state;
-    ranks[1].errors.flawed_files = 1;
-    ranks[3].errors = (pc_poll_errors){2, {PC_ERR_IO, "prof.3"}, {PC_ERR_NOMEM, "no memory"}};
-    ranks[3].wants_stop = true;
+    ranks[1].protocol.errors.flawed_files = 1;
+    ranks[3].protocol.errors =
+        (pc_poll_errors){2, {PC_ERR_IO, "prof.3"}, {PC_ERR_NOMEM, "no memory"}};
+    ranks[3].protocol.wants_stop = true;
     pass_time(2);
-    pc_poll_errors errors = pc_tree_protocol_errors(&ranks[0]);
+    pc_poll_errors errors = pc_tree_protocol_errors(&ranks[0].protocol);
     assert_int_equal(errors.flawed_files, 3);
     assert_string_equal(errors.example.text, "prof.3");
     assert_string_equal(errors.failure.text, "no memory");
-    assert_true(ranks[0].wants_stop);
+    assert_true(ranks[0].protocol.wants_stop);
 }
 
 static void the_end_waits_for_all_and_those_that_ended_are_not_stale(void **state) {
     (void)state;
     exchange();
-    is_stopped[3] = true;
-    ranks[0].command.ends = true;
+    ranks[3].is_stopped = true;
+    ranks[0].protocol.command.ends = true;
     pass_time(10);
-    assert_true(pc_tree_protocol_has_ended(&ranks[1]));
-    assert_false(pc_tree_protocol_has_ended(&ranks[0]));
+    assert_true(pc_tree_protocol_has_ended(&ranks[1].protocol));
+    assert_false(pc_tree_protocol_has_ended(&ranks[0].protocol));
     assert_stale("silent 3 reading 13; ");
-    is_stopped[3] = false;
+    ranks[3].is_stopped = false;
     exchange();
     for (int rank = 0; rank < SIZE; rank++)
-        assert_true(pc_tree_protocol_has_ended(&ranks[rank]));
+        assert_true(pc_tree_protocol_has_ended(&ranks[rank].protocol));
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, open_ranks, close_ranks)
