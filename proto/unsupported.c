@@ -127,7 +127,7 @@ static bool is_perf_script(pc_bytes head) {
     enum { LINES = 64, ID_DIGITS = 3 };
     size_t lines = 0;
     size_t like_perf = 0;
-    pc_bytes recent[2] = {0};
+    pc_bytes recent[2] = {pc_bytes_of(""), pc_bytes_of("")};
     while (head.len && lines < LINES) {
         pc_bytes line = pc_bytes_split(&head, '\n');
         if (!line.len || line.data[0] == '#')

@@ -129,7 +129,7 @@ static bool has_mark(pc_bytes head) {
 static votes count_votes(pc_bytes head) {
     bool is_whole = head.len < PC_HEAD_SIZE;
     uint8_t line_end = pc_folded_line_end(head);
-    votes counts = {0};
+    votes counts = {.previous = pc_bytes_of("")};
     enum { CONVINCING = 16 };
     while (head.len && (counts.paths < CONVINCING || counts.prose || counts.others)) {
         pc_bytes text = pc_bytes_split(&head, line_end);

@@ -269,6 +269,93 @@ static bool any_string(parser *p, uint32_t *string) {
     return finish(p, &o, STRING, *string);
 }
 
+/* `python -m profile` names one function by the program's code object. That is skipped, but the
+ * strings and ints in it are taken, since later records refer to them. */
+
+#define CODE_FIRST_LINE UINT32_MAX /* in `left`: four bytes with no type */
+
+typedef struct {
+    pc_ids left;           /* for each open container, how many objects it still has */
+    size_t header, tables; /* a code object's bytes before its objects, and objects at its end */
+} code_skipper;
+
+/* The layout differs between Pythons. A module's code has no arguments or locals, so where its
+ * flags and its bytecode stand tells which it is. */
+static void detect_code_layout(parser *p, code_skipper *s) {
+    enum { INT = 4, MOST_INTS = 6, NO_FREE_VARIABLES = 0x40 };
+    *s = (code_skipper){.header = (size_t)MOST_INTS * INT, .tables = 1}; /* 3.8 to 3.10 */
+    if (!pc_stream_fill(p->in, s->header + 1))
+        return;
+    const uint8_t *ints = p->in->at + 1;
+    for (size_t count = 4; count < MOST_INTS; count++) {
+        bool has_old_flag = ints[(count - 1) * INT] & NO_FREE_VARIABLES; /* up to 3.10 */
+        if ((ints[count * INT] & ~PC_MARSHAL_FLAG) == PC_MARSHAL_BYTES &&
+            (has_old_flag || count > 4)) {
+            *s = (code_skipper){.header = count * INT, .tables = has_old_flag ? 1 : 2};
+            return;
+        }
+    }
+}
+
+static bool skip_object(parser *p, code_skipper *s) {
+    static const char what[] = "a code object";
+    enum { OBJECTS_BEFORE_LINE = 8, SLICE_OBJECTS = 3 };
+    int type = pc_stream_fill(p->in, 1) ? *p->in->at & ~PC_MARSHAL_FLAG : 0;
+    if (type && strchr("zZaAutsR", type))
+        return any_string(p, &(uint32_t){0});
+    if (type == PC_MARSHAL_INT || type == PC_MARSHAL_INT64)
+        return any_number(p, 1, &(pc_value){0});
+    object o;
+    pc_bytes unused;
+    uint32_t size = SLICE_OBJECTS;
+    if (!begin(p, what, &o))
+        return false;
+    if (type == PC_MARSHAL_CODE) {
+        if (!PC_PUSH(s->left, (uint32_t)s->tables) || !PC_PUSH(s->left, CODE_FIRST_LINE) ||
+            !PC_PUSH(s->left, OBJECTS_BEFORE_LINE))
+            return pc_fail_nomem(p->err);
+        return take(p, s->header, what, &unused);
+    }
+    if (type == PC_MARSHAL_FLOAT || type == 'y') /* a complex number */
+        return take(p, type == 'y' ? 16 : 8, what, &unused);
+    if (type == PC_MARSHAL_LONG)
+        return take_size(p, false, what, &size) &&
+               take(p, 2 * (size_t)(size > INT32_MAX ? -size : size), what, &unused);
+    if (type && strchr("rNTF.", type)) /* a reference, None, a bool or the ellipsis */
+        return true;
+    if (!is_tuple(&o) && type != '>' && type != ':') /* a frozen set, a slice */
+        return unexpected(p, &o, "a constant");
+    if (type != ':' && !take_size(p, type == PC_MARSHAL_SMALL_TUPLE, what, &size))
+        return false;
+    return PC_PUSH(s->left, PC_MIN(size, CODE_FIRST_LINE - 1)) || pc_fail_nomem(p->err);
+}
+
+static bool skip_code(parser *p) {
+    code_skipper s;
+    detect_code_layout(p, &s);
+    bool ok = skip_object(p, &s);
+    while (ok && s.left.len) {
+        uint32_t left = s.left.items[s.left.len - 1]--;
+        s.left.len -= !left || left == CODE_FIRST_LINE;
+        if (left == CODE_FIRST_LINE)
+            ok = take_size(p, false, "a code object", &left);
+        else if (left)
+            ok = skip_object(p, &s);
+    }
+    free(s.left.items);
+    return ok;
+}
+
+static bool any_name(parser *p, uint32_t *string) {
+    if (!pc_stream_fill(p->in, 1) || (*p->in->at & ~PC_MARSHAL_FLAG) != PC_MARSHAL_CODE)
+        return any_string(p, string);
+    object code = {.own_slot = *p->in->at & PC_MARSHAL_FLAG ? (uint32_t)p->slots.len : PC_NONE};
+    if (!skip_code(p))
+        return false;
+    *string = add_string(p->parsed, pc_bytes_of("<code object>"));
+    return *string == PC_NONE ? pc_fail_nomem(p->err) : finish(p, &code, STRING, *string);
+}
+
 /* Python 3.15 adds the entry ('__sampled__',): True. */
 static bool sampling_marker(parser *p, const object *key) {
     uint32_t name;
@@ -300,7 +387,7 @@ static bool any_key(parser *p, uint32_t *frame) {
     uint32_t name;
     pc_value line;
     if (!require_size(p, &o, what, size, 3) || !any_string(p, &file) || !any_number(p, 1, &line) ||
-        !any_string(p, &name))
+        !any_name(p, &name))
         return false;
     if (line != (int64_t)line)
         return pc_fail_at(p->err, PC_ERR_MALFORMED, o.offset, "an impossible line number");

@@ -27,6 +27,7 @@ enum {
     PC_MARSHAL_REF = 'r',
     PC_MARSHAL_STRING_REF = 'R',
     PC_MARSHAL_TRUE = 'T',
+    PC_MARSHAL_CODE = 'c',
     PC_MARSHAL_DIGIT_BITS = 15,
 };
 

@@ -105,6 +105,22 @@ def test_an_edge_that_one_dump_only_counts_has_no_time(pc, tmp_path):
     assert rows == {"g": (6, None), "f": (1, 0.25)}
 
 
+def test_the_profile_module_run_as_a_script(pc, tmp_path):
+    source = "def f(x=(1.5, 2j, 10**30, b'', ..., None)):\n    return x in {1, 2} or x[1:2]\nf()\n"
+    (tmp_path / "app.py").write_text(source)
+    execute([sys.executable, "-m", "profile", "-o", "in", "app.py"], cwd=tmp_path)
+    pc("in", "-o", "out")
+
+    def counts(path):
+        rows = dumps.load(tmp_path / path).items()
+        return {
+            (*key[:2], key[2] if isinstance(key[2], str) else "<code object>"): row[:2]
+            for key, row in rows
+        }
+
+    assert counts("out") == counts("in")
+
+
 def test_unknown_call_counts_stay_unknown(pc, tmp_path):
     # Long enough for the fast path, which must not add to an unknown count either.
     known = {("m.py", line, "h"): (2, 3, 1.0, 1.0, {}) for line in range(50)}
