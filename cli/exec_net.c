@@ -44,8 +44,8 @@ bool pc_network_fetch(pc_texts *inputs, pc_error *err) {
 void pc_network_leave(void) {
 }
 
-void pc_network_follow(pc_topology *topology, pc_unpacker *order) {
-    (void)order;
+void pc_network_follow(pc_topology *topology, pc_unpacker *request) {
+    (void)request;
     explain_absence(NULL); /* rank 0 found it, and this process did not */
     pc_mpi_session_abort(topology);
 }

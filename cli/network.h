@@ -27,4 +27,4 @@ void pc_network_enter(char **argv, const pc_invocation *call);
 bool pc_network_fetch(pc_texts *inputs, pc_error *err);
 void pc_network_leave(void);
 /* What the other processes do for PC_RPC_WATCH. */
-void pc_network_follow(pc_topology *topology, pc_unpacker *order);
+void pc_network_follow(pc_topology *topology, pc_unpacker *request);

@@ -1,5 +1,6 @@
 #include "analysis/functions/callers_callees.h"
 
+#include "base/cancel.h"
 #include "base/lower_bound.h"
 #include "base/sort.h"
 
@@ -106,6 +107,8 @@ static bool find_beneath(pc_callers_callees *r, uint32_t frame) {
 
 bool pc_callers_callees_find(pc_callers_callees *relatives, uint32_t frame, pc_error *err) {
     relatives->found.len = 0;
+    if (!pc_may_continue(err)) /* a report may ask this of every function */
+        return false;
     return (relatives->relation == PC_BENEATH ? find_beneath : find_edges)(relatives, frame) ||
            pc_fail_nomem(err);
 }

@@ -29,6 +29,6 @@ void pc_network_leave(void) {
     pc_downloads_remove();
 }
 
-void pc_network_follow(pc_topology *topology, pc_unpacker *order) {
-    pc_watch_follow(topology, order);
+void pc_network_follow(pc_topology *topology, pc_unpacker *request) {
+    pc_watch_follow(topology, request);
 }

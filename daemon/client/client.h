@@ -22,11 +22,7 @@ bool pc_client_call(const pc_connection *connection, pc_call *call, double retry
 /* Warns if the answer says that some ranks are stale, or that its sum is flawed. */
 void pc_client_warn_of_staleness(const pc_call *call);
 
-/* Fetches what `route` (/api/v1/runs/NAME, or that of a project) stands for, with every rank's
- * own values if `per_rank`. Returns a temporary .pcprof file, or NULL. */
-const char *pc_download(const pc_connection *connection, const char *route, bool per_rank,
-                        pc_error *err);
-/* The same for a run's whole URL. */
+/* Fetches the run or project at `url`. Returns a temporary .pcprof file, or NULL. */
 const char *pc_download_url(const char *url, pc_error *err);
 /* Removes all files fetched so far. A fatal signal or a timeout does so too. */
 void pc_downloads_remove(void);

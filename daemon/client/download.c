@@ -74,8 +74,10 @@ static const char *save(const char *route, pc_bytes content, pc_error *err) {
     return ok ? file : NULL;
 }
 
-const char *pc_download(const pc_connection *connection, const char *route, bool per_rank,
-                        pc_error *err) {
+/* `route` is /api/v1/runs/NAME, or that of a project. With `per_rank`, every rank's own values
+ * come. */
+static const char *download(const pc_connection *connection, const char *route, bool per_rank,
+                            pc_error *err) {
     pc_buffer path = {0};
     pc_buffer content = {0};
     pc_buffer_printf(&path, "%s/profile?format=pcprof&per-rank=%s", route,
@@ -134,7 +136,7 @@ const char *pc_download_url(const char *url, pc_error *err) {
     }
     pc_buffer route = {0};
     pc_buffer_printf(&route, "%s%.*s/%.*s", api, PC_BYTES_ARGS(kind), PC_BYTES_ARGS(name));
-    const char *file = pc_download(&connection, pc_buffer_text(&route), per_rank, err);
+    const char *file = download(&connection, pc_buffer_text(&route), per_rank, err);
     pc_buffer_free(&route);
     return file;
 }

@@ -31,6 +31,7 @@ bool pc_render_context_init(pc_render_context *context, const pc_profile *profil
 
 void pc_render_context_free(pc_render_context *context) {
     pc_labels_free(&context->labels);
+    free(context->waits);
     if (context->out)
         pc_scratch_free(&context->scratch, context->out);
 }

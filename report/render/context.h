@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/functions/function_table.h"
+#include "analysis/imbalance/wait_rules.h"
 #include "merge/lookup.h"
 #include "proto/io/json/writer.h"
 #include "report/render/format_number.h"
@@ -19,8 +20,9 @@ typedef struct {
     pc_value whole; /* what shares are taken of: the total without its signs */
     pc_labels labels;
     pc_json_writer json;
-    bool is_for_page;  /* its JSON is to be shown, and leaves out what the page does not use */
-    pc_buffer scratch; /* empty between uses */
+    bool is_for_page;    /* its JSON is to be shown, and leaves out what the page does not use */
+    pc_wait_kind *waits; /* by frame, if the user has named functions that wait; or NULL */
+    pc_buffer scratch;   /* empty between uses */
 } pc_render_context;
 
 /* A context without labels. */

@@ -162,9 +162,11 @@ static void put_shown_frame(pc_render_context *context, uint32_t frame) {
     pc_put_text(context, "file", context->scratch.len ? file : pc_bytes_of(""));
     pc_json_put_buffer(&context->json, "place", &context->scratch);
     pc_put_text(context, "module", pc_frame_module(dictionary, frame));
+    pc_wait_kind kind = context->waits ? context->waits[frame]
+                                       : pc_known_wait(file, pc_frame_name(dictionary, frame));
     pc_put_flag(context, "waits",
-                pc_metric_is_clock(&context->profile->dictionary, context->metric) &&
-                    pc_known_wait(file, pc_frame_name(dictionary, frame)));
+                kind != PC_WORKS &&
+                    pc_metric_is_clock(&context->profile->dictionary, context->metric));
 }
 
 void pc_put_frame(pc_render_context *context, uint32_t frame) {

@@ -2,6 +2,15 @@
 
 #include <errno.h>
 
+static bool mark_waits(pc_render_context *context, const pc_wait_rules *rules, pc_error *err) {
+    if (!rules->len)
+        return true;
+    context->waits = PC_NEW_ARRAY(pc_wait_kind, context->dictionary->frames.len);
+    if (!context->waits)
+        return pc_fail_nomem(err);
+    return pc_waits_mark(context->dictionary, rules, context->waits, err);
+}
+
 bool pc_reply_begin_with(pc_reply *reply, pc_render_context context, pc_error *err) {
     context.is_for_page = true;
     context.json = (pc_json_writer){reply->out, .compact = true, .rounded = true};
@@ -11,7 +20,8 @@ bool pc_reply_begin_with(pc_reply *reply, pc_render_context context, pc_error *e
     pc_json_begin_object(&reply->context.json, NULL);
     pc_put_head(&reply->context, context.metric, context.total);
     pc_put_integer(&reply->context, "population", reply->population.count);
-    return pc_render_context_label(&reply->context, err);
+    return pc_render_context_label(&reply->context, err) &&
+           mark_waits(&reply->context, reply->question->waits, err);
 }
 
 bool pc_reply_begin(pc_reply *reply, const pc_profile *profile, uint32_t metric, pc_error *err) {

@@ -1,9 +1,13 @@
 """`-o report.html`, `profconcat view`, and the trees that the page is given."""
 
+import base64
 import collections
 import filecmp
+import gzip
 import json
+import re
 import socket
+import urllib.request
 
 import call_trees
 import dumps
@@ -156,3 +160,27 @@ def test_the_hottest_functions_are_both_the_largest_and_the_most_uneven(serve):
     names = [function["name"] for function in heat["functions"]]
     assert len(set(names)) == 48 and {"common", "own59"} <= set(names)
     assert sum(name.startswith("even") for name in names) >= 9  # as the overview has ten
+
+
+def test_wait_rules_reach_view_and_the_offline_file(view, pc, tmp_path):
+    for rank, work in enumerate([1.0, 3.0]):
+        dumps.write(tmp_path / f"prof.{rank}", dumps.flat_stats(work=work, halo=4 - work))
+
+    def filed(name):
+        page = (tmp_path / name).read_text()
+        packed = re.search(r'data-topic="balance" data-metric="time:[^>]*>([^<]*)', page)[1]
+        return json.loads(gzip.decompress(base64.b64decode(packed)))["rows"]
+
+    def waiting(rows):
+        return [row["waiting"] for row in rows]
+
+    pc("prof.%d", "-o", "plain.html")
+    assert waiting(filed("plain.html")) == [0, 0]
+    pc("prof.%d", "--wait", "^halo$", "-o", "told.html")
+    assert waiting(filed("told.html")) == [3, 1]
+    pc("prof.%d", "--wait", "^halo$", "-o", "rank.%d.html", np=2)
+    assert waiting(filed("rank.0.html") + filed("rank.1.html")) == [3, 1]
+    viewer = view("prof.%d", "--wait-self", "^halo$")
+    asked = viewer.printed.replace("/?", f"{RUNS}/default/page/balance?")
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(asked) as answer:
+        assert waiting(json.load(answer)["rows"]) == [3, 1]
