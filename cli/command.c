@@ -26,6 +26,7 @@ bool pc_invocation_init(pc_invocation *call, const pc_command *command, pc_error
     call->settings = calloc(1, PC_MAX(command->settings_size, 1));
     if (!call->settings)
         return pc_fail_nomem(err);
+    pc_options_add(&call->options, "Options", command->options, call->settings);
     if (command->declare && !command->declare(call, err))
         return false;
     if (command->never_starts_mpi)

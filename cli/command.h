@@ -13,7 +13,8 @@ typedef struct {
     const char *operands;    /* what follows the options in the usage line */
     const char *description; /* for its --help, with examples; each line ends in a newline */
     size_t settings_size;
-    /* Sets the defaults, and adds the command's options to the invocation. */
+    const pc_option *options; /* they fill the settings; or NULL */
+    /* If set, gives the settings their defaults, and adds further options to the invocation. */
     bool (*declare)(pc_invocation *call, pc_error *err);
     /* If set, sees the first operand while the line is parsed, and may add options. */
     bool (*take_subject)(pc_invocation *call, const char *word, pc_error *err);

@@ -10,7 +10,7 @@
 #include <signal.h>
 
 static int run(pc_invocation *call) {
-    if (!call->command.declare) /* only the second binary has it */
+    if (!call->command.description) /* only the second binary has it */
         return call->command.run(call);
     if (call->wants_version)
         return pc_print_version();

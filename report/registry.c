@@ -1,34 +1,16 @@
 #include "report/registry.h"
 
 /* The rows. Each is defined beside its code. */
+// clang-format off
 #define REPORTS(ROW)                                                                               \
-    ROW(imbalance)                                                                                 \
-    ROW(top)                                                                                       \
-    ROW(callers)                                                                                   \
-    ROW(callees)                                                                                   \
-    ROW(lines)                                                                                     \
-    ROW(stacks)                                                                                    \
-    ROW(tree)                                                                                      \
-    ROW(total)                                                                                     \
-    ROW(flame)                                                                                     \
-    ROW(diff)                                                                                      \
-    ROW(memory)                                                                                    \
-    ROW(ranks)                                                                                     \
-    ROW(info)
+    ROW(imbalance) ROW(top) ROW(callers) ROW(callees) ROW(lines) ROW(stacks) ROW(tree) ROW(total)  \
+    ROW(flame) ROW(diff) ROW(memory) ROW(ranks) ROW(info)
 
 #define PAGE_ANSWERS(ROW)                                                                          \
-    ROW(page_summary)                                                                              \
-    ROW(page_balance)                                                                              \
-    ROW(page_heat)                                                                                 \
-    ROW(page_tree)                                                                                 \
-    ROW(page_search)                                                                               \
-    ROW(page_outline)                                                                              \
-    ROW(page_functions)                                                                            \
-    ROW(page_function)                                                                             \
-    ROW(page_diff)                                                                                 \
-    ROW(page_memory_plot)                                                                          \
-    ROW(page_memory_stats)                                                                         \
-    ROW(page_memory_table)
+    ROW(page_summary) ROW(page_balance) ROW(page_heat) ROW(page_tree) ROW(page_search)             \
+    ROW(page_outline) ROW(page_functions) ROW(page_function) ROW(page_diff) ROW(page_memory_plot)  \
+    ROW(page_memory_stats) ROW(page_memory_table)
+// clang-format on
 
 #define DECLARATION(name) extern const pc_report pc_##name##_report;
 #define ADDRESS(name) &pc_##name##_report,
@@ -133,53 +115,36 @@ const pc_option pc_wait_options[] = {
 #define REQUEST(field) offsetof(pc_report_request, field)
 
 /* A report gets a row if it has one of the row's `takes` flags or one of its forms. */
+// clang-format off
 static const struct {
     unsigned takes, forms;
     pc_option option;
 } shared_options[] = {
-    {PC_TAKES_FUNCTION,
-     0,
-     {"function", 0, "REGEX", pc_parse_regex, REQUEST(function), "the functions to show",
-      PC_REQUEST_ONLY}},
-    {PC_TAKES_BASE | PC_MAY_TAKE_BASE,
-     0,
-     {"base", 0, "RUN", pc_parse_text, REQUEST(base), "the run to compare with", PC_REQUEST_ONLY}},
-    {0,
-     PC_FORM_SVG,
-     {"output", 'o', "FILE", pc_parse_text, REQUEST(output),
-      "where to write (default: standard output); the\nname's extension chooses the form",
-      PC_COMMAND_ONLY}},
+    {PC_TAKES_FUNCTION, 0, {"function", 0, "REGEX", pc_parse_regex, REQUEST(function),
+     "the functions to show", PC_REQUEST_ONLY}},
+    {PC_TAKES_BASE | PC_MAY_TAKE_BASE, 0, {"base", 0, "RUN", pc_parse_text, REQUEST(base),
+     "the run to compare with", PC_REQUEST_ONLY}},
+    {0, PC_FORM_SVG, {"output", 'o', "FILE", pc_parse_text, REQUEST(output),
+     "where to write (default: standard output); the\nname's extension chooses the form",
+     PC_COMMAND_ONLY}},
     {0, PC_FORM_JSON, {"json", 0, NULL, parse_json, 0, "print JSON", PC_COMMAND_ONLY}},
     {0, PC_FORM_CSV, {"csv", 0, NULL, parse_csv, 0, "print CSV", PC_COMMAND_ONLY}},
-    {PC_TAKES_METRIC,
-     0,
-     {"metric", 0, "NAME", pc_parse_text, REQUEST(view.metric),
-      "what to measure, such as time, calls or samples"}},
-    {PC_TAKES_LIMIT,
-     0,
-     {"limit", 'n', "N|all", pc_parse_limit, REQUEST(view.limit),
-      "how many rows (default: a screenful of text,\nand all in other forms)"}},
-    {PC_TAKES_BUDGET,
-     0,
-     {"budget", 0, "N|all", pc_parse_limit, REQUEST(budget),
-      "the most nodes where no limit is given (default 2000)", PC_REQUEST_ONLY}},
-    {0,
-     PC_FORMS_OF_TABLE | PC_FORM_SVG,
-     {"format", 0, "FORM", parse_format, 0,
-      "the form of the answer (default: json, if there is that form)", PC_REQUEST_ONLY}},
-    {0,
-     PC_FORM_TEXT,
-     {"columns", 0, "N", parse_columns, REQUEST(view.width), "fit text to this width",
-      PC_REQUEST_ONLY}},
-    {0,
-     PC_FORM_TEXT,
-     {"ansi", 0, NULL, pc_parse_flag, REQUEST(view.colour), "colour text for a terminal",
-      PC_REQUEST_ONLY}},
-    {0,
-     PC_FORM_TEXT,
-     {"ascii", 0, NULL, pc_parse_flag, REQUEST(view.ascii), "draw text with ASCII only",
-      PC_REQUEST_ONLY}},
+    {PC_TAKES_METRIC, 0, {"metric", 0, "NAME", pc_parse_text, REQUEST(view.metric),
+     "what to measure, such as time, calls or samples"}},
+    {PC_TAKES_LIMIT, 0, {"limit", 'n', "N|all", pc_parse_limit, REQUEST(view.limit),
+     "how many rows (default: a screenful of text,\nand all in other forms)"}},
+    {PC_TAKES_BUDGET, 0, {"budget", 0, "N|all", pc_parse_limit, REQUEST(budget),
+     "the most nodes where no limit is given (default 2000)", PC_REQUEST_ONLY}},
+    {0, PC_FORMS_OF_TABLE | PC_FORM_SVG, {"format", 0, "FORM", parse_format, 0,
+     "the form of the answer (default: json, if there is that form)", PC_REQUEST_ONLY}},
+    {0, PC_FORM_TEXT, {"columns", 0, "N", parse_columns, REQUEST(view.width),
+     "fit text to this width", PC_REQUEST_ONLY}},
+    {0, PC_FORM_TEXT, {"ansi", 0, NULL, pc_parse_flag, REQUEST(view.colour),
+     "colour text for a terminal", PC_REQUEST_ONLY}},
+    {0, PC_FORM_TEXT, {"ascii", 0, NULL, pc_parse_flag, REQUEST(view.ascii),
+     "draw text with ASCII only", PC_REQUEST_ONLY}},
 };
+// clang-format on
 
 /* Requests */
 

@@ -11,12 +11,6 @@ static const pc_option options[] = {
     {0},
 };
 
-static bool declare(pc_invocation *call, pc_error *err) {
-    (void)err;
-    pc_options_add(&call->options, "Options", options, call->settings);
-    return true;
-}
-
 static int write_man_page(const char *directory, const pc_command *command) {
     pc_buffer path = {0};
     pc_buffer page = {0};
@@ -70,7 +64,7 @@ const pc_command pc_command_describe = {
                    "Example:\n"
                    "  profconcat describe openapi -o openapi.json\n",
     .settings_size = sizeof(const char *),
-    .declare = declare,
+    .options = options,
     .run = run,
     .never_starts_mpi = true,
 };

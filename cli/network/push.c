@@ -15,12 +15,6 @@ static const pc_option options[] = {
     {0},
 };
 
-static bool declare(pc_invocation *call, pc_error *err) {
-    (void)err;
-    pc_options_add(&call->options, "Options", options, call->settings);
-    return true;
-}
-
 static int run(pc_invocation *call) {
     const settings *chosen = call->settings;
     if (!call->job.inputs.len)
@@ -42,7 +36,7 @@ const pc_command pc_command_push = {
         "  srun --ntasks-per-node=1 profconcat push '/tmp/prof.%d'\n"
         "  profconcat push --run nightly-41 --project solver job.pcprof\n",
     .settings_size = sizeof(settings),
-    .declare = declare,
+    .options = options,
     .run = run,
     .never_starts_mpi = true,
 };

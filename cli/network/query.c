@@ -197,12 +197,6 @@ static int print_url(const pc_connection *connection) {
 
 /* The command line */
 
-static bool declare(pc_invocation *call, pc_error *err) {
-    (void)err;
-    pc_options_add(&call->options, "Options", options, call->settings);
-    return true;
-}
-
 static bool take_subject(pc_invocation *call, const char *name, pc_error *err) {
     settings *chosen = call->settings;
     chosen->own_options = call->options.len;
@@ -296,7 +290,7 @@ const pc_command pc_command_query = {
                    "  profconcat query top --sort cumulative -n 10\n"
                    "  profconcat query --run tonight diff --base yesterday\n",
     .settings_size = sizeof(settings),
-    .declare = declare,
+    .options = options,
     .take_subject = take_subject,
     .run = run,
     .never_starts_mpi = true,
