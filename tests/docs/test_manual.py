@@ -31,6 +31,7 @@ ELSEWHERE = {
     r"^sudo systemctl": "tests/cluster/test_installers.py::test_the_units_commands_keep_runs",
     r"\bsbatch ": "tests/cluster/test_slurm.py::test_a_follow_up_job_merges",
     r"^mkdir -p /etc/slurm": "tests/cluster/slurm_cluster.py::install_epilogue",
+    r"^torchrun ": "tests/cluster/test_torchrun.py",
     r"^qmgr ": None,  # no test has a PBS server
 }
 
