@@ -63,8 +63,10 @@ FOREIGN = {
     "pyinstrument": "--load",
     "py-spy": "--function",
     "austin": "--full",
+    "profiling.sampling": "--collapsed",
     "mpirun": "--map-by",
     "slurm": "--mpi --ntasks-per-node --signal",
+    "torchrun": "--no-python --nproc-per-node --rdzv-id",
     "unshare": "--user",
     "zstd": "--long",
 }
