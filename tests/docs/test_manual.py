@@ -68,6 +68,7 @@ FOREIGN = {
     "slurm": "--mpi --ntasks-per-node --signal",
     "torchrun": "--no-python --nproc-per-node --rdzv-id",
     "unshare": "--user",
+    "app.py": "--password",
     "zstd": "--long",
 }
 
