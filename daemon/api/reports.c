@@ -123,7 +123,8 @@ static bool parse(report_task *task, const pc_server *server, const pc_request *
     if (!pc_report_request_finish(request, PC_AS_JSON, err))
         return false;
     pc_merge_options_add_needs(&task->reading, &request->needs);
-    task->reading.renames.keep_addresses = true; /* the run has none unless they are wanted */
+    /* The run has neither unless they are wanted. */
+    task->reading.renames.keep_addresses = task->reading.renames.keep_arguments = true;
     return true;
 }
 

@@ -289,6 +289,7 @@ static bool add_stored(void *context, const pc_run_record *record, pc_error *err
     if (!run)
         return pc_fail_nomem(err);
     run->record = *record;
+    pc_run_record_drop_arguments(&run->record, &run->runs->job);
     run->exists = true;
     return true;
 }

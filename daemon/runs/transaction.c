@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "daemon/http/protocol.h"
+#include "merge/transform/command_line.h"
 
 #include <inttypes.h>
 
@@ -140,6 +141,14 @@ static void set_labels(pc_run_record *record, const pc_reading *reading) {
     set_label(record->argv, sizeof record->argv, reading->argv);
 }
 
+void pc_run_record_drop_arguments(pc_run_record *record, const pc_merge_options *job) {
+    if (job->renames.keep_arguments)
+        return;
+    pc_bytes program = pc_command_program(pc_bytes_of(record->argv));
+    memmove(record->argv, program.data, program.len);
+    record->argv[program.len] = 0;
+}
+
 static bool read_upload(pc_batch *batch, pc_task *task, uint64_t limit, pc_run_record *record) {
     uint64_t replaced = 0;
     pc_cached_dump_state state = PC_CACHED_ABSENT;
@@ -163,6 +172,7 @@ static bool read_upload(pc_batch *batch, pc_task *task, uint64_t limit, pc_run_r
     }
     set_labels(record, &task->reading);
     set_labels(record, &asked);
+    pc_run_record_drop_arguments(record, batch->contents.job);
     task->has_replaced = state != PC_CACHED_ABSENT;
     task->is_also_watched = doubles_rank(batch->watched, &task->upload);
     record->bytes += task->upload.body.len - replaced;

@@ -187,3 +187,13 @@ def test_the_real_client(serve, tmp_path):
     (name,) = daemon.names()
     assert f"{daemon.url}/#/{name}" in done.stderr
     assert "spin" in daemon.client("query", "--run", name, "top").stdout
+
+
+@pytest.mark.parametrize("kept", [False, True])
+def test_an_upload_keeps_its_arguments_only_on_request(serve, kept):
+    daemon = serve(*["--keep-arguments"] * kept)
+    tree = ["py:main:1:a.py", "16", 1, {}, []]
+    upload = {"VM": "pypy", "argv": "a.py --password=x", "version": 2, "profiles": tree}
+    daemon.call("POST", "/api/log/", json.dumps(upload).encode())
+    (run,) = daemon.get("/api/log/").json()["results"]
+    assert run["name"] == ("a.py --password=x" if kept else "a.py")
