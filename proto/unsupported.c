@@ -127,6 +127,7 @@ static bool is_perf_script(pc_bytes head) {
     enum { LINES = 64, ID_DIGITS = 3 };
     size_t lines = 0;
     size_t like_perf = 0;
+    bool has_paths = pc_bytes_find(head, ";");
     pc_bytes recent[2] = {pc_bytes_of(""), pc_bytes_of("")};
     while (head.len && lines < LINES) {
         pc_bytes line = pc_bytes_split(&head, '\n');
@@ -135,7 +136,7 @@ static bool is_perf_script(pc_bytes head) {
         if (pc_bytes_find(line, ";") && !is_perf_frame(line))
             return false;
         pc_folded_line parsed = pc_folded_parse_line(line);
-        bool repeats = parsed.count.len >= ID_DIGITS &&
+        bool repeats = !has_paths && parsed.count.len >= ID_DIGITS &&
                        (pc_bytes_equal(line, recent[0]) || pc_bytes_equal(line, recent[1]));
         like_perf += repeats || is_perf_sample(line) || is_perf_frame(line);
         recent[lines++ % 2] = line;
@@ -161,9 +162,10 @@ const char *pc_unsupported_describe(pc_bytes head) {
                "profiling.sampling replay --collapsed`";
     if (head.len && memchr(head.data, 0, head.len))
         return NULL;
-    if (is_prometheus(head))
+    bool is_json = pc_bytes_starts(head, "{");
+    if (!is_json && is_prometheus(head))
         return "Prometheus metrics, not a profile; give a profiler's output instead";
-    if (is_perf_script(head))
+    if (!is_json && is_perf_script(head))
         return "the output of `perf script`; record with `perf record -g`, and " FOLD_PERF;
     if (is_printed_pstats(head))
         return "a printed pstats report, not a dump; save one with `python -m cProfile -o FILE` or "

@@ -128,7 +128,10 @@ void pc_add_name_without_ids(pc_buffer *out, pc_bytes name) {
             return;
         }
     }
-    add_without_addresses(out, name);
+    if (pc_bytes_find(name, "0x") || pc_bytes_find(name, "Lambda"))
+        add_without_addresses(out, name);
+    else
+        pc_buffer_add_bytes(out, name);
 }
 
 bool pc_name_is_only_id(pc_bytes name) {

@@ -148,6 +148,7 @@ def test_spellings(text):
         ("P1;T2;work 2\nmain;P256;a:b:1 1\n", "P1;T2;work 2\nmain;P256;a:b:1 1\n"),
         ('# TYPE x gauge\nmain;f{a="b"} 2\n', 'main;f{a="b"} 2\n'),
         ("main 1\nmain 1\nmain 1\n", "main 3\n"),
+        ("main 100\n" * 70 + "main;f 1\n", "main 7000\nmain;f 1\n"),
         ("MOJO;gmon 1\n", "MOJO;gmon 1\n"),
     ],
 )
