@@ -1,10 +1,46 @@
-#include "merge/transform/call_dag_toposort.h"
+#include "merge/transform/call_dag.h"
 
-void pc_call_dag_free(pc_call_dag *flow) {
-    free(flow->vertices.items);
-    free(flow->calls.items);
-    free(flow->recursive.items);
-    *flow = (pc_call_dag){0};
+void pc_call_dag_free(pc_call_dag *dag) {
+    free(dag->vertices.items);
+    free(dag->calls.items);
+    free(dag->recursive.items);
+    *dag = (pc_call_dag){0};
+}
+
+static double weight_beneath(const pc_call_dag_call *call) {
+    return (double)PC_MAX(call->stat.cumulative - call->stat.self, 0) +
+           pc_call_dag_count_weight(call);
+}
+
+/* Gives each call its share of the callee's self time and calls. What a function's calls to itself
+ * measured lies beneath its other calls, and is shared out like the rest of the time there. */
+static bool share_functions(pc_call_dag *graph) {
+    typedef struct {
+        double self, calls, beneath;
+    } sums;
+    sums *of = PC_NEW_ARRAY(sums, graph->vertices.len);
+    if (!of)
+        return false;
+    for (size_t i = 0; i < graph->calls.len; i++) {
+        const pc_call_dag_call *call = &graph->calls.items[i];
+        of[call->callee].self += (double)PC_MAX(call->stat.self, 0);
+        of[call->callee].calls += pc_call_dag_count_weight(call);
+        of[call->callee].beneath += weight_beneath(call);
+    }
+    for (size_t i = 0; i < graph->calls.len; i++) {
+        pc_call_dag_call *call = &graph->calls.items[i];
+        const pc_stat *stat = &graph->vertices.items[call->callee].stat;
+        sums sum = of[call->callee];
+        double all_self = PC_MAX(PC_MAX((double)stat->self, sum.self), 1);
+        double all_calls = PC_MAX((double)stat->calls, sum.calls);
+        double nested = weight_beneath(call) / sum.beneath;
+        call->self_share =
+            ((double)PC_MAX(call->stat.self, 0) + (all_self - sum.self) * nested) / all_self;
+        call->count_share =
+            (pc_call_dag_count_weight(call) + (all_calls - sum.calls) * nested) / all_calls;
+    }
+    free(of);
+    return true;
 }
 
 static int compare_calls(const void *left, const void *right) {
@@ -13,77 +49,38 @@ static int compare_calls(const void *left, const void *right) {
     return a->callee != b->callee ? PC_ORDER(a->callee, b->callee) : PC_ORDER(a->caller, b->caller);
 }
 
-static void group_calls(pc_call_dag *flow) {
-    PC_SORT(flow->calls, compare_calls);
-    for (uint32_t id = 0, at = 0; id < flow->vertices.len; id++) {
-        flow->vertices.items[id].first_call = at;
-        while (at < flow->calls.len && flow->calls.items[at].callee == id)
-            at++;
-        flow->vertices.items[id].end_call = at;
+/* Sorts the calls by callee, and makes the `beneath_share` of each vertex's calls add up to 1. */
+static void group_calls(pc_call_dag *dag) {
+    PC_SORT(dag->calls, compare_calls);
+    for (uint32_t id = 0, end = 0; id < dag->vertices.len; id++) {
+        pc_call_dag_vertex *vertex = &dag->vertices.items[id];
+        double sum = 0;
+        for (vertex->first_call = end; end < dag->calls.len && dag->calls.items[end].callee == id;
+             end++)
+            sum += dag->calls.items[end].beneath_share;
+        vertex->end_call = end;
+        for (uint32_t at = vertex->first_call; at < end; at++)
+            dag->calls.items[at].beneath_share /= sum;
     }
 }
 
-static double count_of(const pc_call_dag_call *call) {
-    return (double)PC_MAX(call->stat.calls, 1);
-}
-
-/* The count breaks ties, and is all that some edges have. */
-static double weight_beneath(const pc_call_dag_call *call) {
-    return (double)PC_MAX(call->stat.cumulative - call->stat.self, 0) + count_of(call);
-}
-
-/* `vertices` are the one or two of a function. What its recursive calls measured lies beneath its
- * other calls, and is shared out like the rest of the time there. */
-static void share_function(pc_call_dag *flow, pc_call_dag_vertex *const *vertices, size_t count) {
-    double self = 0;
-    double calls = 0;
-    double beneath[2] = {0};
-    for (size_t i = 0; i < count; i++)
-        for (uint32_t at = vertices[i]->first_call; at < vertices[i]->end_call; at++) {
-            self += (double)PC_MAX(flow->calls.items[at].stat.self, 0);
-            calls += count_of(&flow->calls.items[at]);
-            beneath[i] += weight_beneath(&flow->calls.items[at]);
-        }
-    double all_self = PC_MAX(PC_MAX((double)vertices[0]->stat.self, self), 1);
-    double all_calls = PC_MAX((double)vertices[0]->stat.calls, calls);
-    for (size_t i = 0; i < count; i++)
-        for (uint32_t at = vertices[i]->first_call; at < vertices[i]->end_call; at++) {
-            pc_call_dag_call *call = &flow->calls.items[at];
-            double nested = weight_beneath(call) / (beneath[0] + beneath[1]);
-            call->beneath_share = weight_beneath(call) / beneath[i];
-            call->self_share =
-                ((double)PC_MAX(call->stat.self, 0) + (all_self - self) * nested) / all_self;
-            call->count_share = (count_of(call) + (all_calls - calls) * nested) / all_calls;
-        }
-}
-
-static void sum_beneath(pc_call_dag *flow) {
-    for (size_t id = 0; id < flow->vertices.len; id++)
-        flow->vertices.items[id].beneath = 0;
-    for (size_t i = flow->calls.len; i-- > 0;) {
-        const pc_call_dag_call *call = &flow->calls.items[i];
+static void sum_beneath(pc_call_dag *dag) {
+    for (size_t i = dag->calls.len; i-- > 0;) {
+        const pc_call_dag_call *call = &dag->calls.items[i];
         if (call->caller != PC_NONE)
-            flow->vertices.items[call->caller].beneath += pc_call_dag_time(flow, call);
+            dag->vertices.items[call->caller].beneath += pc_call_dag_time(dag, call);
     }
 }
 
-bool pc_call_dag_init(pc_call_dag *flow, const pc_dictionary *dictionary, const pc_values *values) {
-    *flow = (pc_call_dag){0};
-    if (!pc_call_dag_toposort(flow, dictionary, values))
+bool pc_call_dag_init(pc_call_dag *dag, const pc_dictionary *dictionary, const pc_values *values) {
+    *dag = (pc_call_dag){0};
+    pc_call_dag graph = {0};
+    bool ok = pc_call_dag_toposort(&graph, dictionary, values) && share_functions(&graph) &&
+              pc_call_dag_unroll(dag, &graph);
+    pc_call_dag_free(&graph);
+    if (!ok)
         return false;
-    group_calls(flow);
-    for (size_t id = 0; id < flow->vertices.len; id++) {
-        pc_call_dag_vertex *both[2] = {&flow->vertices.items[id]};
-        if (both[0]->inner)
-            both[1] = &flow->vertices.items[both[0]->inner];
-        if (!both[0]->is_inner)
-            share_function(flow, both, both[1] ? 2 : 1);
-    }
-    sum_beneath(flow);
-    PC_SORT(flow->recursive, compare_calls);
-    if (!pc_call_dag_unroll(flow))
-        return false;
-    group_calls(flow);
-    sum_beneath(flow);
+    group_calls(dag);
+    sum_beneath(dag);
     return true;
 }

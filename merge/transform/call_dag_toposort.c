@@ -1,22 +1,20 @@
-/* A function takes its place once all its callers have theirs. Where a cycle allows none to, the
- * next is the one whose time is best explained by the callers placed so far; its other callers then
- * count as recursive. So heavy time never hangs from a light call.
+/* Orders the functions of a call graph, callers first.
  *
- * Python's exec shows why inner vertices are needed. It runs the script, and deep inside, every
- * imported module. With one vertex the modules would stand beside the script, not under import. */
-#include "merge/transform/call_dag_toposort.h"
+ * A function takes its place once all its callers have theirs. Where a cycle allows none to, the
+ * next is the one whose time is best explained by the callers placed so far. So heavy time never
+ * hangs from a light call. */
+#include "merge/transform/call_dag.h"
 
 #include "base/priority_queue.h"
 
 typedef struct {
     pc_call_dag_vertex vertex;
     uint32_t first_out, end_out; /* its edges */
-    uint32_t twin;               /* its outer or inner visit, or PC_NONE */
     uint32_t position;           /* among the vertices, once it is placed */
     uint32_t waiting;            /* edges from callers that are not placed */
-    bool is_placed, is_called, leads_to_cycle;
-    pc_stat called, outside;           /* the sum of the function's edges, and its other calls */
-    double needed, explained, pending; /* the weight of itself, and of placed and other callers */
+    bool is_placed, is_called;
+    pc_stat called, outside;  /* the sum of the function's edges, and its other calls */
+    double needed, explained; /* the weight of itself, and of its placed callers */
 } visit;
 
 typedef struct {
@@ -25,8 +23,8 @@ typedef struct {
 } candidate;
 
 typedef struct {
-    pc_call_dag *flow;
-    PC_VECTOR(visit) visits; /* the most time first, and then the inner ones */
+    pc_call_dag *dag;
+    PC_VECTOR(visit) visits; /* the most time first */
     pc_call_dag_calls edges; /* by caller, the heaviest first */
     PC_VECTOR(candidate) heap;
     bool timed;
@@ -58,14 +56,13 @@ static bool list_functions(search *s, const pc_dictionary *dictionary, const pc_
         pc_edge key = dictionary->edges.items[values->edges.ids[slot]];
         ok = PC_TOUCH(index, uint32_t, key.caller) && PC_TOUCH(index, uint32_t, key.callee);
     }
-    /* With room for the inner vertices, so that visits never move. */
-    s->visits.items = PC_NEW_ARRAY(visit, 2 * index->len);
+    s->visits.items = PC_NEW_ARRAY(visit, index->len);
     if (!ok || !s->visits.items)
         return false;
     for (size_t slot = 0; slot < index->len; slot++) {
         const pc_stat *stat = PC_FIND(&values->functions, pc_stat, index->ids[slot]);
-        s->visits.items[s->visits.len++] = (visit){
-            {.frame = index->ids[slot], .stat = stat ? *stat : (pc_stat){0}}, .twin = PC_NONE};
+        s->visits.items[s->visits.len++] =
+            (visit){{.frame = index->ids[slot], .stat = stat ? *stat : (pc_stat){0}}};
     }
     qsort_r(s->visits.items, s->visits.len, sizeof(visit), compare_visits, (void *)dictionary);
     for (uint32_t i = 0; i < s->visits.len; i++) {
@@ -100,44 +97,62 @@ static bool list_edges(search *s, const pc_dictionary *dictionary, const pc_spar
             visit *callee = &s->visits.items[edge->callee];
             pc_stat_add(&callee->called, &edge->stat);
             callee->waiting += edge->callee != id;
-            callee->pending += edge->callee != id ? weight(&edge->stat) : 0;
         }
         s->visits.items[id].end_out = at;
     }
     return true;
 }
 
-/* Placing any other function early would lose callers and break no cycle. A depth-first search
- * finds them: those that call a function on its stack, or one of their own kind. */
+/* The state of Tarjan's search for one visit. */
+typedef struct {
+    uint32_t number;   /* from 1, in the order of discovery; PC_NONE once its component is known */
+    uint32_t lowest;   /* the least number that it reaches */
+    uint32_t followed; /* how many of its edges */
+} search_mark;
+
+/* Takes the component of `root` off the list of open visits. */
+static void close_component(search *s, uint32_t root, search_mark *marks, pc_ids *open) {
+    uint32_t cycle = open->items[open->len - 1] == root ? 0 : marks[root].number;
+    uint32_t member;
+    do {
+        member = open->items[--open->len];
+        marks[member].number = marks[member].lowest = PC_NONE;
+        s->visits.items[member].vertex.cycle = cycle;
+    } while (member != root);
+}
+
+/* Finds the strongly connected components. */
 static bool mark_cycles(search *s) {
-    enum { UNSEEN, OPEN, DONE };
-    uint8_t *states = PC_NEW_ARRAY(uint8_t, s->visits.len);
-    uint32_t *followed = PC_NEW_ARRAY(uint32_t, s->visits.len);
-    uint32_t *stack = PC_NEW_ARRAY(uint32_t, s->visits.len);
-    bool ok = states && followed && stack;
-    for (uint32_t start = 0; ok && start < s->visits.len; start++) {
-        stack[0] = start;
-        for (size_t len = states[start] == UNSEEN; len;) {
-            uint32_t id = stack[len - 1];
-            visit *v = &s->visits.items[id];
-            states[id] = v->first_out + followed[id] < v->end_out ? OPEN : DONE;
-            if (states[id] == DONE) {
-                len--;
-                continue;
+    search_mark *marks = PC_NEW_ARRAY(search_mark, s->visits.len);
+    pc_ids path = {0};
+    pc_ids open = {0};
+    bool ok = marks && PC_RESERVE(path, s->visits.len) && PC_RESERVE(open, s->visits.len);
+    for (uint32_t start = 0, count = 0; ok && start < s->visits.len; start++) {
+        if (!marks[start].number)
+            path.items[path.len++] = start;
+        while (path.len) {
+            uint32_t id = path.items[path.len - 1];
+            search_mark *mark = &marks[id];
+            if (!mark->number) {
+                mark->number = mark->lowest = ++count;
+                open.items[open.len++] = id;
             }
-            uint32_t callee = s->edges.items[v->first_out + followed[id]].callee;
-            if (states[callee] == UNSEEN) {
-                stack[len++] = callee;
-                continue;
+            uint32_t edge = s->visits.items[id].first_out + mark->followed;
+            if (edge == s->visits.items[id].end_out) {
+                path.len--;
+                if (mark->lowest == mark->number)
+                    close_component(s, id, marks, &open);
+            } else if (!marks[s->edges.items[edge].callee].number) {
+                path.items[path.len++] = s->edges.items[edge].callee;
+            } else {
+                mark->lowest = PC_MIN(mark->lowest, marks[s->edges.items[edge].callee].lowest);
+                mark->followed++;
             }
-            v->leads_to_cycle |=
-                callee != id && (states[callee] == OPEN || s->visits.items[callee].leads_to_cycle);
-            followed[id]++;
         }
     }
-    free(states);
-    free(followed);
-    free(stack);
+    free(marks);
+    free(path.items);
+    free(open.items);
     return ok;
 }
 
@@ -148,7 +163,7 @@ static bool precedes(const candidate *a, const candidate *b) {
 /* A visit's merit only rises, so its older entries in the heap do no harm. */
 static bool nominate(search *s, uint32_t id) {
     const visit *v = &s->visits.items[id];
-    if (v->waiting && !v->leads_to_cycle)
+    if (v->waiting && !v->vertex.cycle) /* placing it early would break no cycle */
         return true;
     candidate entry = {v->waiting ? PC_MIN(v->explained / v->needed, 1) : 2, id};
     if (!PC_PUSH(s->heap, entry))
@@ -157,54 +172,21 @@ static bool nominate(search *s, uint32_t id) {
     return true;
 }
 
-/* Gives an inner visit the callers that are still to come, and the edges that cannot have fitted
- * into the time of the outermost calls, provided that those callers have the time for them. */
-static bool split(search *s, uint32_t id) {
-    visit *outer = &s->visits.items[id];
-    const pc_stat *stat = &outer->vertex.stat;
-    if (outer->twin != PC_NONE || !outer->waiting || stat->calls <= stat->primitive_calls)
-        return true;
-    pc_value room = stat->cumulative - stat->self;
-    uint32_t unfit = outer->first_out;
-    for (; unfit < outer->end_out; unfit++) {
-        const pc_call_dag_call *edge = &s->edges.items[unfit];
-        pc_value time = edge->callee == id ? 0 : edge->stat.cumulative;
-        if (time / 2 > room)
-            break;
-        room -= time;
-    }
-    visit inner = {outer->vertex,         unfit, outer->end_out, id, .waiting = outer->waiting,
-                   .leads_to_cycle = true};
-    double least = 0; /* nested edges overlap in all but their self time */
-    for (uint32_t at = unfit; at < outer->end_out; at++) {
-        inner.needed += weight(&s->edges.items[at].stat);
-        least += (double)s->edges.items[at].stat.self;
-    }
-    if (unfit == outer->end_out ||
-        outer->pending * 1.01 < PC_MAX(least, weight(&s->edges.items[unfit].stat)))
-        return true;
-    inner.needed = PC_MIN(inner.needed, outer->pending);
-    inner.vertex.is_inner = true;
-    outer->end_out = unfit;
-    outer->twin = (uint32_t)s->visits.len;
-    s->visits.items[s->visits.len++] = inner;
-    return nominate(s, outer->twin);
-}
-
 /* Until the end, a call's callee is a visit. */
 static bool follow(search *s, uint32_t caller, pc_call_dag_call call) {
     visit *callee = &s->visits.items[call.callee];
-    if (callee->is_placed && callee->twin != PC_NONE && call.callee != call.caller &&
-        !s->visits.items[callee->twin].is_placed)
-        callee = &s->visits.items[call.callee = callee->twin];
+    bool is_direct = call.caller == call.callee;
     call.caller = caller;
+    if (is_direct)
+        return PC_PUSH(s->dag->recursive, call);
+    if (!PC_PUSH(s->dag->calls, call))
+        return false;
     if (callee->is_placed)
-        return PC_PUSH(s->flow->recursive, call);
+        return true;
     callee->waiting--;
     callee->is_called = true;
     callee->explained += weight(&call.stat);
-    callee->pending -= weight(&call.stat);
-    return PC_PUSH(s->flow->calls, call) && nominate(s, call.callee);
+    return nominate(s, call.callee);
 }
 
 /* A guess at the time of calls from outside, for a recursive function: its edges overlap, so they
@@ -241,19 +223,14 @@ static void find_outside_calls(search *s) {
 
 static bool place(search *s, uint32_t id) {
     visit *v = &s->visits.items[id];
-    pc_call_dag *flow = s->flow;
+    pc_call_dag *dag = s->dag;
     v->is_placed = true;
-    if (v->vertex.is_inner && !v->is_called) { /* nothing re-entered it in time */
-        v->position = s->visits.items[v->twin].position;
-    } else {
-        v->position = (uint32_t)flow->vertices.len;
-        if (v->vertex.is_inner)
-            flow->vertices.items[s->visits.items[v->twin].position].inner = v->position;
-        pc_call_dag_call outside = {PC_NONE, id, v->outside};
-        if (!PC_PUSH(flow->vertices, v->vertex) || !split(s, id) ||
-            ((outside.stat.calls || !v->is_called) && !PC_PUSH(flow->calls, outside)))
-            return false;
-    }
+    v->position = (uint32_t)dag->vertices.len;
+    if (!PC_PUSH(dag->vertices, v->vertex))
+        return false;
+    if ((v->outside.calls || !v->is_called) &&
+        !PC_PUSH(dag->calls, (pc_call_dag_call){PC_NONE, id, v->outside}))
+        return false;
     for (uint32_t at = v->first_out; at < v->end_out; at++)
         if (!follow(s, v->position, s->edges.items[at]))
             return false;
@@ -282,16 +259,16 @@ static void settle_callees(const search *s, pc_call_dag_calls *calls) {
         calls->items[i].callee = s->visits.items[calls->items[i].callee].position;
 }
 
-bool pc_call_dag_toposort(pc_call_dag *flow, const pc_dictionary *dictionary,
+bool pc_call_dag_toposort(pc_call_dag *graph, const pc_dictionary *dictionary,
                           const pc_values *values) {
-    search s = {.flow = flow, .timed = values->traits & PC_TIMED_EDGES};
+    search s = {.dag = graph, .timed = values->traits & PC_TIMED_EDGES};
     pc_sparse_array index = {0};
     bool ok = list_functions(&s, dictionary, values, &index) &&
               list_edges(&s, dictionary, &values->edges, &index) && mark_cycles(&s) &&
               place_all(&s);
     if (ok) {
-        settle_callees(&s, &flow->calls);
-        settle_callees(&s, &flow->recursive);
+        settle_callees(&s, &graph->calls);
+        settle_callees(&s, &graph->recursive);
     }
     pc_sparse_array_free(&index);
     free(s.visits.items);

@@ -1,169 +1,360 @@
-/* A recursive call carries no time in the graph, which leaves its caller, and all who call that,
- * short of their measured time. So cycles are unrolled once: such a call leads to a copy of what
- * lies beneath its callee, and takes what the caller lacks from the original. */
-#include "merge/transform/call_dag_toposort.h"
+/* Unrolls the cycles of a call graph by letting the measured time flow through it.
+ *
+ * The graph is swept, callers first. A function at which time has arrived gets a new vertex, which
+ * passes that time on to its callees. Time that goes to an earlier function waits for the next
+ * sweep. Each edge is used until it has carried its measured time, so a graph without cycles comes
+ * out as it is.
+ *
+ * A function that is re-entered through a cycle serves its callees in an order, so that enough time
+ * is left for the deeper levels: those that lead back into the cycle, the largest first, and then
+ * the rest in proportion. Python's exec, for example, runs the script in the first sweep, the
+ * largest imports in the second, and the modules that those import later. */
+#include "merge/transform/call_dag.h"
 
-/* The original keeps some of its time, since the outermost calls are there. */
-static const double most_taken = 0.9;
+#include <math.h>
+
+/* An edge is not cut into pieces smaller than this share of the total. */
+static const double smallest_piece = 1e-4;
+/* An edge is kept whole if it has this share of its caller's time. A smaller one seldom comes to
+ * lie beneath itself, and is better spread over the sweeps, which leaves the fit more to choose
+ * from. */
+static const double undivided_from = 0.03;
+/* For the same reason, plain edges get this much of their proportion while repeated ones have time
+ * left. */
+static const double plain_pace = 0.7;
+/* An undivided edge that has carried this much of its time is not continued in a later sweep. */
+static const double nearly_all = 0.98;
+enum { SWEEPS_MAX = 200, BALANCING_ROUNDS_MAX = 1000 };
+
+typedef enum {
+    PLAIN,     /* shares what the other kinds leave */
+    REPEATED,  /* was on a stack twice, and so measured only its outermost calls */
+    UNDIVIDED, /* would lie beneath itself if it were spread over sweeps, which it never did */
+} edge_kind;
 
 typedef struct {
-    double self, count, beneath;
-} parts;
+    edge_kind kind;
+    double self, beneath; /* the callee's time by way of this edge, counted at every nesting */
+    double used;          /* the share of that which calls of the result carry */
+    double divided;       /* the share of its stats that those calls have been given */
+} edge_state;
+
+/* The edges of one kind from a function, which are served in proportion. */
+typedef struct {
+    double time;
+    double progress; /* the share of that which has been passed on */
+} edge_pool;
 
 typedef struct {
-    uint32_t copy; /* a vertex, or 0 */
-    double moved;  /* the share of its time beneath that is now the copy's */
-    double held;   /* the share of its measured time that its callers have room for */
-} original;
+    uint32_t first_edge, end_edge; /* those that it makes */
+    uint32_t unfinished;           /* how many edges to it have time left */
+    double in, out;                /* the time beneath it, by the edges to it and from it */
+    edge_pool pools[UNDIVIDED];
+    double held;      /* time that has arrived and has not been passed on */
+    uint32_t arrival; /* the index in `vertex_of` of its next vertex, or PC_NONE */
+    uint32_t largest; /* its vertex with the most time so far, or PC_NONE */
+    double largest_time;
+    double adjustable, scale; /* for balance_flow */
+} function_state;
 
 typedef struct {
-    double lacking, offered; /* of a function: time, and that of its recursive calls */
-} shortfall;
+    const pc_call_dag *graph;
+    pc_call_dag *dag;
+    edge_state *edges;
+    function_state *functions;
+    pc_ids vertex_of; /* until the end, the callees of new calls are indexes into this */
+    double least;     /* the time of the smallest piece */
+    bool has_arrivals;
+} unroller;
 
-typedef struct {
-    pc_call_dag *flow;
-    original *originals;
-    pc_sparse_array shortfalls; /* by frame */
-    pc_call_dag_calls staying;  /* the recursive calls that are not unrolled */
-} unrolling;
-
-static double ratio(double part, double whole) {
-    return whole > 0 ? part / whole : 0;
+static double time_of(const edge_state *edge) {
+    return edge->self + edge->beneath;
 }
 
-static bool is_direct(const pc_call_dag *flow, const pc_call_dag_call *call) {
-    return flow->vertices.items[call->caller].frame == flow->vertices.items[call->callee].frame;
+static edge_kind kind_of(const pc_call_dag *graph, const pc_call_dag_call *call) {
+    const pc_call_dag_vertex *callee = &graph->vertices.items[call->callee];
+    if (call->caller == PC_NONE) /* the time of such calls is a guess */
+        return pc_call_dag_is_reentered(callee) ? REPEATED : PLAIN;
+    const pc_call_dag_vertex *caller = &graph->vertices.items[call->caller];
+    if (callee->cycle != caller->cycle || !pc_call_dag_is_reentered(caller))
+        return PLAIN;
+    bool may_repeat = call->stat.calls != call->stat.primitive_calls || !call->stat.cumulative;
+    if (pc_call_dag_is_recursive(callee))
+        return may_repeat ? REPEATED : PLAIN;
+    double time = (double)(call->stat.cumulative ? call->stat.cumulative : callee->stat.cumulative);
+    return time >= undivided_from * (double)caller->stat.cumulative ? UNDIVIDED : PLAIN;
 }
 
-static bool find_shortfalls(unrolling *u) {
-    const pc_call_dag *flow = u->flow;
-    for (size_t i = 0; i < flow->recursive.len; i++) {
-        const pc_call_dag_call *call = &flow->recursive.items[i];
-        shortfall *s =
-            PC_TOUCH(&u->shortfalls, shortfall, flow->vertices.items[call->caller].frame);
-        if (!s)
-            return false;
-        s->offered += is_direct(flow, call) ? 0 : (double)PC_MAX(call->stat.cumulative, 0);
+/* Where edges lack times, the callee's time is divided by their counts. */
+static void measure_edge(unroller *u, uint32_t id) {
+    const pc_call_dag_call *call = &u->graph->calls.items[id];
+    const pc_stat *callee = &u->graph->vertices.items[call->callee].stat;
+    edge_state *edge = &u->edges[id];
+    edge->kind = kind_of(u->graph, call);
+    edge->self = pc_call_dag_self(u->graph, call);
+    edge->beneath = call->stat.cumulative
+                        ? (double)call->stat.cumulative - edge->self
+                        : call->count_share * (double)(callee->cumulative - callee->self);
+    edge->beneath = fmax(edge->beneath, 0) + pc_call_dag_count_weight(call);
+    u->least += smallest_piece * edge->self;
+    u->functions[call->callee].unfinished++;
+    u->functions[call->callee].in += edge->beneath;
+    if (call->caller == PC_NONE)
+        return;
+    function_state *caller = &u->functions[call->caller];
+    caller->out += time_of(edge);
+    caller->first_edge = caller->end_edge ? caller->first_edge : id;
+    caller->end_edge = id + 1;
+}
+
+/* A repeated edge and its two ends. */
+typedef struct {
+    edge_state *edge;
+    function_state *from, *to;
+    double least; /* of its time beneath */
+} repeated_edge;
+
+/* Half of the step that would balance the function alone, since its neighbours move too. */
+static double balancing_scale(const function_state *f) {
+    return 1 + fmax(fmin((f->in - f->out) / f->adjustable, 1), -1) / 2;
+}
+
+/* One round of balance_flow. Returns how much time it moved. */
+static double balance_once(const repeated_edge *list, size_t count, function_state *outside) {
+    for (size_t i = 0; i < count; i++)
+        list[i].from->adjustable = list[i].to->adjustable = 1;
+    for (size_t i = 0; i < count; i++) {
+        list[i].from->adjustable += list[i].edge->beneath;
+        list[i].to->adjustable += list[i].edge->beneath;
     }
-    for (size_t id = 0; id < flow->vertices.len; id++) {
-        const pc_call_dag_vertex *vertex = &flow->vertices.items[id];
-        double held = 0;
-        for (uint32_t at = vertex->first_call; at < vertex->end_call; at++) {
-            const pc_call_dag_call *call = &flow->calls.items[at];
-            held += (double)PC_MAX(call->stat.cumulative, 0) *
-                    (call->caller == PC_NONE ? 1 : u->originals[call->caller].held);
+    for (size_t i = 0; i < count; i++) {
+        list[i].from->scale = balancing_scale(list[i].from);
+        list[i].to->scale = balancing_scale(list[i].to);
+    }
+    outside->scale = 1;
+    double moved = 0;
+    for (size_t i = 0; i < count; i++) {
+        double before = list[i].edge->beneath;
+        list[i].edge->beneath =
+            fmax(before * list[i].from->scale / list[i].to->scale, list[i].least);
+        double change = list[i].edge->beneath - before;
+        list[i].from->out += change;
+        list[i].to->in += change;
+        moved += fabs(change);
+    }
+    return moved;
+}
+
+/* Finds the time of the repeated edges at all nestings: as much must enter a function as leaves. */
+static bool balance_flow(unroller *u) {
+    PC_VECTOR(repeated_edge) list = {0};
+    function_state outside = {0};
+    for (uint32_t id = 0; id < u->graph->calls.len; id++) {
+        const pc_call_dag_call *call = &u->graph->calls.items[id];
+        if (u->edges[id].kind != REPEATED || u->edges[id].beneath < u->least)
+            continue;
+        function_state *from = call->caller == PC_NONE ? &outside : &u->functions[call->caller];
+        double least = call->caller == PC_NONE ? 1 : u->edges[id].beneath;
+        if (!PC_PUSH(list,
+                     (repeated_edge){&u->edges[id], from, &u->functions[call->callee], least})) {
+            free(list.items);
+            return false;
         }
-        u->originals[id].held = PC_MIN(ratio(held, (double)vertex->stat.cumulative), 1);
-        shortfall *s = PC_FIND(&u->shortfalls, shortfall, vertex->frame);
-        if (s)
-            s->lacking +=
-                u->originals[id].held * (double)(vertex->stat.cumulative - vertex->stat.self) -
-                vertex->beneath;
+    }
+    for (int round = 0; round < BALANCING_ROUNDS_MAX; round++)
+        if (balance_once(list.items, list.len, &outside) <= u->least)
+            break;
+    free(list.items);
+    return true;
+}
+
+/* Adds a call from the vertex `caller` that carries up to `share` of the edge. For now, that share
+ * stands in its `self_share`. */
+static bool add_call(unroller *u, uint32_t caller, uint32_t id, double share) {
+    edge_state *edge = &u->edges[id];
+    function_state *callee = &u->functions[u->graph->calls.items[id].callee];
+    if (share <= 0 || edge->used >= 1)
+        return true;
+    bool is_last = edge->used + share >= (edge->kind == UNDIVIDED ? nearly_all : 1 - 1e-9);
+    share = is_last ? 1 - edge->used : share;
+    edge->used = is_last ? 1 : edge->used + share;
+    callee->unfinished -= is_last;
+    callee->held += share * edge->beneath * callee->out / fmax(callee->in, 1);
+    if (callee->arrival == PC_NONE) {
+        callee->arrival = (uint32_t)u->vertex_of.len;
+        if (!PC_PUSH(u->vertex_of, PC_NONE))
+            return false;
+    }
+    u->has_arrivals = true;
+    return PC_PUSH(u->dag->calls,
+                   (pc_call_dag_call){caller, callee->arrival, .self_share = share, .edge = id});
+}
+
+/* Only the largest edge that is left may be cut, if it does not fit into the time that is held. */
+static bool add_undivided_call(unroller *u, function_state *f, uint32_t vertex, uint32_t id,
+                               bool is_largest) {
+    const edge_state *edge = &u->edges[id];
+    double time = (1 - edge->used) * time_of(edge);
+    if (nearly_all * time > f->held) {
+        if (!is_largest || f->held < u->least)
+            return true;
+        time = f->held;
+    }
+    f->held -= time;
+    return add_call(u, vertex, id, time / time_of(edge));
+}
+
+static double time_left(const edge_pool *pool) {
+    return (1 - pool->progress) * pool->time;
+}
+
+/* A piece that is too small is rounded up or down by lot, the same every time. */
+static bool add_pooled_calls(unroller *u, function_state *f, uint32_t vertex, edge_kind kind) {
+    edge_pool *pool = &f->pools[kind];
+    double plain = time_left(&f->pools[PLAIN]);
+    double reserved = kind == PLAIN ? 0 : plain_pace * plain / (plain + time_left(pool) + 1);
+    double passed = fmin(f->held * (1 - reserved), time_left(pool));
+    if (passed <= 0)
+        return true;
+    f->held -= passed;
+    pool->progress += passed / pool->time;
+    for (uint32_t id = f->first_edge; id < f->end_edge; id++) {
+        const edge_state *edge = &u->edges[id];
+        if (edge->kind != kind)
+            continue;
+        double owed = pool->progress - edge->used;
+        double least = fmin(u->least / time_of(edge), 1);
+        double lot = pc_call_dag_lot(id);
+        if (owed > lot * least && !add_call(u, vertex, id, fmax(owed, least)))
+            return false;
     }
     return true;
 }
 
-/* What a recursive call should carry, in time and calls. */
-static parts demand_of(const unrolling *u, const pc_call_dag_call *call) {
-    const shortfall *s =
-        PC_FIND(&u->shortfalls, shortfall, u->flow->vertices.items[call->caller].frame);
-    if (!s || s->lacking <= 0 || call->stat.cumulative <= 0 || is_direct(u->flow, call))
-        return (parts){0};
-    double time = (double)call->stat.cumulative * PC_MIN(s->lacking / s->offered, 1);
-    double self = PC_MIN((double)PC_MAX(call->stat.self, 0), time);
-    return (parts){self, (double)PC_MAX(call->stat.calls, 1), time - self};
-}
-
-static double moved_above(const unrolling *u, const pc_call_dag_call *call) {
-    return call->caller == PC_NONE ? 0 : u->originals[call->caller].moved;
-}
-
-static double share_taken(double demand, double available) {
-    return available > 0 ? PC_MIN(demand / available, most_taken) : 0;
-}
-
-/* Divides one of the original's calls between it and its copy. */
-static bool divide_call(unrolling *u, uint32_t at, parts taken, double left_beneath) {
-    pc_call_dag_call *call = &u->flow->calls.items[at];
-    double moved = moved_above(u, call);
-    pc_call_dag_call copy = {moved > 0 ? u->originals[call->caller].copy : PC_NONE,
-                             u->originals[call->callee].copy,
-                             {pc_call_dag_part(call->stat.calls, moved),
-                              pc_call_dag_part(call->stat.primitive_calls, moved),
-                              pc_call_dag_part(call->stat.self, moved),
-                              pc_call_dag_part(call->stat.cumulative, moved)},
-                             call->self_share * moved,
-                             call->count_share * moved,
-                             ratio(call->beneath_share * moved, u->originals[call->callee].moved)};
-    pc_stat_add(&call->stat, &(pc_stat){-copy.stat.calls, -copy.stat.primitive_calls,
-                                        -copy.stat.self, -copy.stat.cumulative});
-    call->self_share *= (1 - moved) * (1 - taken.self);
-    call->count_share *= (1 - moved) * (1 - taken.count);
-    call->beneath_share = ratio(call->beneath_share * (1 - moved), left_beneath);
-    return moved <= 0 || PC_PUSH(u->flow->calls, copy);
-}
-
-/* `entries` are the recursive calls to the vertex. */
-static bool unroll_vertex(unrolling *u, uint32_t id, const pc_call_dag_call *entries,
-                          size_t count) {
-    pc_call_dag *flow = u->flow;
-    pc_call_dag_vertex vertex = flow->vertices.items[id];
-    parts left = {0}; /* shares, once the callers' copies have had theirs */
-    parts demand = {0};
-    double moved = 0;
-    for (uint32_t at = vertex.first_call; at < vertex.end_call; at++) {
-        const pc_call_dag_call *call = &flow->calls.items[at];
-        double stays = 1 - moved_above(u, call);
-        left = (parts){left.self + call->self_share * stays, left.count + call->count_share * stays,
-                       left.beneath + call->beneath_share * stays};
-        moved += call->beneath_share * moved_above(u, call);
+/* Gives the function a vertex for the calls that have arrived. PC_NONE if memory ran out. */
+static uint32_t add_vertex(unroller *u, uint32_t id) {
+    function_state *f = &u->functions[id];
+    uint32_t vertex = (uint32_t)u->dag->vertices.len;
+    if (!PC_PUSH(u->dag->vertices, u->graph->vertices.items[id]))
+        return PC_NONE;
+    u->dag->vertices.items[vertex].is_copy = f->largest != PC_NONE;
+    u->vertex_of.items[f->arrival] = vertex;
+    f->arrival = PC_NONE;
+    if (f->largest == PC_NONE || f->held > f->largest_time) {
+        f->largest = vertex;
+        f->largest_time = f->held;
     }
-    for (size_t i = 0; i < count; i++) {
-        parts more = demand_of(u, &entries[i]);
-        demand = (parts){demand.self + more.self, demand.count + more.count,
-                         demand.beneath + more.beneath};
-        if (more.count == 0 && !PC_PUSH(u->staying, entries[i]))
+    return vertex;
+}
+
+static bool pass_time_on(unroller *u, function_state *f, uint32_t vertex) {
+    bool is_largest = true;
+    bool is_pool_served = false;
+    for (uint32_t id = f->first_edge; id < f->end_edge; id++) {
+        const edge_state *edge = &u->edges[id];
+        if (edge->used >= 1)
+            continue;
+        bool ok = true;
+        if (!f->unfinished)
+            ok = add_call(u, vertex, id, 1);
+        else if (edge->kind == REPEATED && !is_pool_served)
+            ok = add_pooled_calls(u, f, vertex, REPEATED);
+        else if (edge->kind == UNDIVIDED)
+            ok = add_undivided_call(u, f, vertex, id, is_largest);
+        if (!ok)
+            return false;
+        is_pool_served = is_pool_served || edge->kind == REPEATED;
+        is_largest = is_largest && edge->kind != UNDIVIDED;
+    }
+    return add_pooled_calls(u, f, vertex, PLAIN);
+}
+
+static bool add_unused_edges(unroller *u, const function_state *f) {
+    for (uint32_t id = f->first_edge; id < f->end_edge; id++)
+        if (u->edges[id].used <= 0 && !add_call(u, f->largest, id, 1))
+            return false;
+    return true;
+}
+
+/* A closing sweep adds only the edges that no time has reached. */
+static bool sweep(unroller *u, bool is_closing) {
+    u->has_arrivals = false;
+    for (uint32_t id = 0; id < u->graph->vertices.len; id++) {
+        function_state *f = &u->functions[id];
+        if (f->arrival != PC_NONE) {
+            uint32_t vertex = add_vertex(u, id);
+            if (vertex == PC_NONE || (!is_closing && !pass_time_on(u, f, vertex)))
+                return false;
+        }
+        if (is_closing && !add_unused_edges(u, f))
             return false;
     }
-    if (moved <= 0 && demand.count == 0)
-        return true;
-    parts taken = {share_taken(demand.self, left.self * (double)vertex.stat.self),
-                   share_taken(demand.count, left.count * (double)vertex.stat.calls),
-                   share_taken(demand.beneath, left.beneath * vertex.beneath)};
-    original *here = &u->originals[id];
-    here->copy = (uint32_t)flow->vertices.len;
-    here->moved = moved + left.beneath * taken.beneath;
-    vertex.is_inner = true;
-    bool ok = PC_PUSH(flow->vertices, vertex);
-    for (uint32_t at = vertex.first_call; ok && at < vertex.end_call; at++)
-        ok = divide_call(u, at, taken, left.beneath);
-    for (size_t i = 0; ok && i < count; i++) {
-        parts own = demand_of(u, &entries[i]);
-        double beneath = left.beneath * taken.beneath * ratio(own.beneath, demand.beneath);
-        ok = own.count == 0 ||
-             PC_PUSH(flow->calls,
-                     (pc_call_dag_call){entries[i].caller, here->copy, entries[i].stat,
-                                        left.self * taken.self * ratio(own.self, demand.self),
-                                        left.count * taken.count * ratio(own.count, demand.count),
-                                        here->moved > 0 ? beneath / here->moved
-                                                        : own.count / demand.count});
-    }
-    return ok;
+    return true;
 }
 
-bool pc_call_dag_unroll(pc_call_dag *flow) {
-    size_t len = flow->vertices.len;
-    unrolling u = {flow, PC_NEW_ARRAY(original, len)};
-    bool ok = u.originals && find_shortfalls(&u) && PC_RESERVE(flow->recursive, 1);
-    for (uint32_t id = 0, end = 0; ok && id < len; id++) {
-        uint32_t first = end;
-        while (end < flow->recursive.len && flow->recursive.items[end].callee == id)
-            end++;
-        ok = unroll_vertex(&u, id, flow->recursive.items + first, end - first);
+static pc_stat part_of_stat(const pc_stat *stat, double share) {
+    return (pc_stat){
+        pc_call_dag_part(stat->calls, share), pc_call_dag_part(stat->primitive_calls, share),
+        pc_call_dag_part(stat->self, share), pc_call_dag_part(stat->cumulative, share)};
+}
+
+/* Divides each edge among its calls, so that their stats add up to the edge's. */
+static void finish_calls(unroller *u) {
+    for (size_t i = 0; i < u->dag->calls.len; i++) {
+        pc_call_dag_call *call = &u->dag->calls.items[i];
+        const pc_call_dag_call *whole = &u->graph->calls.items[call->edge];
+        edge_state *edge = &u->edges[call->edge];
+        double share = call->self_share / edge->used;
+        pc_stat before = part_of_stat(&whole->stat, edge->divided);
+        edge->divided += share;
+        call->stat = part_of_stat(&whole->stat, edge->divided);
+        pc_stat_add(&call->stat, &(pc_stat){-before.calls, -before.primitive_calls, -before.self,
+                                            -before.cumulative});
+        call->callee = u->vertex_of.items[call->callee];
+        call->self_share = share * whole->self_share;
+        call->count_share = share * whole->count_share;
+        call->beneath_share = share * edge->beneath;
     }
-    free(flow->recursive.items);
-    flow->recursive = u.staying;
-    free(u.originals);
-    pc_sparse_array_free(&u.shortfalls);
+}
+
+static bool unroll(unroller *u) {
+    const pc_call_dag *graph = u->graph;
+    for (size_t id = 0; id < graph->vertices.len; id++)
+        u->functions[id].arrival = u->functions[id].largest = PC_NONE;
+    for (uint32_t id = 0; id < graph->calls.len; id++)
+        measure_edge(u, id);
+    if (!balance_flow(u))
+        return false;
+    for (uint32_t i = 0; i < graph->calls.len; i++) {
+        uint32_t caller = graph->calls.items[i].caller;
+        if (caller != PC_NONE && u->edges[i].kind != UNDIVIDED)
+            u->functions[caller].pools[u->edges[i].kind].time += time_of(&u->edges[i]);
+        if (caller == PC_NONE && !add_call(u, PC_NONE, i, 1))
+            return false;
+    }
+    for (int count = 0; count < SWEEPS_MAX && u->has_arrivals; count++)
+        if (!sweep(u, false))
+            return false;
+    do {
+        if (!sweep(u, true))
+            return false;
+    } while (u->has_arrivals);
+    finish_calls(u);
+    for (size_t i = 0; i < graph->recursive.len; i++) {
+        pc_call_dag_call call = graph->recursive.items[i];
+        call.caller = call.callee = u->functions[call.callee].largest;
+        if (!PC_PUSH(u->dag->recursive, call))
+            return false;
+    }
+    return true;
+}
+
+bool pc_call_dag_unroll(pc_call_dag *dag, const pc_call_dag *graph) {
+    unroller u = {graph, dag, PC_NEW_ARRAY(edge_state, graph->calls.len),
+                  PC_NEW_ARRAY(function_state, graph->vertices.len)};
+    bool ok = u.edges && u.functions && unroll(&u);
+    free(u.edges);
+    free(u.functions);
+    free(u.vertex_of.items);
     return ok;
 }

@@ -1,15 +1,18 @@
 /* Along merge/transform/call_dag.h, callers first, each call gets a node under each node of its
  * caller. Paths too small to see join their neighbours, which bounds the tree. Each function's
- * exact values are then divided among its nodes. */
+ * exact values are divided among its nodes, and then fitted to the measured cumulative times. */
 #include "merge/transform/estimate_tree.h"
 
 #include "base/lower_bound.h"
 #include "merge/annotations.h"
 #include "merge/transform/call_dag.h"
+#include "merge/transform/fit_tree.h"
 
 /* A path is kept if it holds this much of the total, or more if that leaves too many. */
 static const double smallest_path = 2e-5;
-enum { PATH_BUDGET = 200000 };
+enum { USUAL_PLACES = 80000, MOST_PLACES = 320000 };
+/* The tree is fitted to the functions whose cumulative time is at least this share of the total. */
+static const double smallest_target = 0.005;
 
 /* One of the paths to a vertex. */
 typedef struct {
@@ -17,8 +20,12 @@ typedef struct {
     uint32_t call;
     double share;         /* of the call */
     double beneath_share; /* of the vertex */
-    double preceding;     /* the sum of that over the vertex's larger places */
+    double preceding;     /* the sum of `beneath_share` over the vertex's earlier places */
+    double self_share;    /* of the function */
+    uint32_t frame;
     uint32_t node;
+    uint32_t same_as;  /* the place whose node it shares; usually itself */
+    bool is_outermost; /* its function is not above it */
 } place;
 
 /* What is left of a function, and the node that gets what rounding leaves. */
@@ -31,17 +38,14 @@ typedef struct {
 typedef struct {
     pc_profile *to;
     const pc_remap *remap;
-    pc_call_dag flow;
-    PC_VECTOR(place) places; /* by vertex, the largest first */
+    pc_call_dag dag;
+    double total; /* of the stats' time */
+    uint32_t frame_count;
+    bool is_over_budget;
+    size_t missed; /* how many functions the last fit left far from their cumulative time */
+    PC_VECTOR(place) places; /* by call, so that neighbours have the same nearest callers */
     pc_ids first_place;      /* by vertex, and one more */
 } estimator;
-
-static int compare_places(const void *left, const void *right) {
-    const place *a = left;
-    const place *b = right;
-    int order = PC_ORDER(b->beneath_share, a->beneath_share);
-    return order ? order : PC_ORDER(a->parent, b->parent);
-}
 
 /* The end of the shortest run of places from `first` that holds `share`, or else `end`. */
 static uint32_t end_of_run(const estimator *e, uint32_t first, uint32_t end, double share) {
@@ -53,16 +57,18 @@ static uint32_t end_of_run(const estimator *e, uint32_t first, uint32_t end, dou
 /* Each run of the caller's places that is large enough to see gives the call one place. Its parent
  * is drawn by lot, the same every time, since always taking the first would skew the tree. */
 static bool place_call(estimator *e, uint32_t id, double least) {
-    const pc_call_dag_call *call = &e->flow.calls.items[id];
+    const pc_call_dag_call *call = &e->dag.calls.items[id];
     if (call->caller == PC_NONE)
         return PC_PUSH(e->places, (place){PC_NONE, id, 1, call->beneath_share});
-    double visible = least / PC_MAX(pc_call_dag_time(&e->flow, call), 1);
+    double visible = least / PC_MAX(pc_call_dag_time(&e->dag, call), 1);
     uint32_t end = e->first_place.items[call->caller + 1];
     for (uint32_t first = e->first_place.items[call->caller], next; first < end; first = next) {
         next = end_of_run(e, first, end, visible);
+        if (next > first + 1 && e->places.items[next - 1].beneath_share >= visible)
+            next--; /* that one is large enough alone */
         double reached = next < end ? e->places.items[next].preceding : 1;
         double share = PC_MAX(reached - e->places.items[first].preceding, 0);
-        double lot = pc_hash_key((uint32_t[]){first, id}, 8) / (double)UINT32_MAX;
+        double lot = pc_call_dag_lot(call->edge);
         uint32_t parent = end_of_run(e, first, next, lot * share) - 1;
         if (!PC_PUSH(e->places, (place){parent, id, share, share * call->beneath_share}))
             return false;
@@ -70,30 +76,105 @@ static bool place_call(estimator *e, uint32_t id, double least) {
     return true;
 }
 
-static bool is_over_budget(const estimator *e) {
-    return e->places.len > e->flow.calls.len + PATH_BUDGET;
-}
-
-/* Stops early if the budget is spent. */
-static bool place_all(estimator *e, double least) {
+/* Stops early if there are `budget` more places than calls. */
+static bool place_all(estimator *e, double least, size_t budget) {
     e->places.len = 0;
-    for (size_t id = 0; id < e->flow.vertices.len; id++) {
-        const pc_call_dag_vertex *vertex = &e->flow.vertices.items[id];
+    for (size_t id = 0; id < e->dag.vertices.len; id++) {
+        const pc_call_dag_vertex *vertex = &e->dag.vertices.items[id];
         for (uint32_t call = vertex->first_call; call < vertex->end_call; call++) {
             if (!place_call(e, call, least))
                 return false;
-            if (is_over_budget(e))
+            e->is_over_budget = e->places.len - (call + 1) > budget;
+            if (e->is_over_budget)
                 return true;
         }
         uint32_t first = e->first_place.items[id];
         e->first_place.items[id + 1] = (uint32_t)e->places.len;
-        if (e->places.len > first + 1)
-            qsort(e->places.items + first, e->places.len - first, sizeof(place), compare_places);
         for (size_t i = first + 1; i < e->places.len; i++)
             e->places.items[i].preceding =
                 e->places.items[i - 1].preceding + e->places.items[i - 1].beneath_share;
     }
     return true;
+}
+
+/* Looks for the function among the callers. If it is there with no new function in between, the
+ * path has only gone round a cycle once more, and the place is joined with that caller. */
+static void find_repeat(estimator *e, uint32_t id) {
+    place *p = &e->places.items[id];
+    const pc_call_dag_vertex *vertex = &e->dag.vertices.items[e->dag.calls.items[p->call].callee];
+    p->frame = vertex->frame;
+    p->same_as = id;
+    p->is_outermost = true;
+    if (p->parent != PC_NONE)
+        p->parent = e->places.items[p->parent].same_as;
+    if (!vertex->is_copy || !vertex->cycle)
+        return;
+    bool is_repeat = true;
+    for (uint32_t at = p->parent; at != PC_NONE; at = e->places.items[at].parent) {
+        if (e->places.items[at].frame == p->frame) {
+            p->is_outermost = false;
+            p->same_as = is_repeat ? at : id;
+            return;
+        }
+        is_repeat = is_repeat && !e->places.items[at].is_outermost;
+    }
+}
+
+/* Gives the place's function a target if it is large. `targets` has each frame's, plus one.
+ * The groups are the frames, and after them the edges that have a measured self time. */
+static bool add_fit_node(const estimator *e, const place *p, uint32_t *targets,
+                         pc_fit_problem *problem) {
+    const pc_call_dag_call *call = &e->dag.calls.items[p->call];
+    double cumulative = (double)e->dag.vertices.items[call->callee].stat.cumulative / e->total;
+    if (cumulative >= smallest_target && !targets[p->frame]) {
+        if (!PC_PUSH(problem->targets, PC_MIN(cumulative, 1)))
+            return false;
+        targets[p->frame] = (uint32_t)problem->targets.len;
+    }
+    double self = pc_call_dag_self(&e->dag, call);
+    bool is_measured = (double)call->stat.self >= 0.99 * self;
+    pc_fit_node node = {.parent = p->parent,
+                        .group = is_measured ? e->frame_count + call->edge : p->frame,
+                        .target = p->is_outermost ? targets[p->frame] - 1 : PC_NONE,
+                        .self = p->share * self / e->total};
+    return PC_PUSH(problem->nodes, node);
+}
+
+/* Each edge keeps its self time if the targets allow that, and otherwise each function. */
+static bool solve_fit(const estimator *e, pc_fit_problem *problem) {
+    problem->groups = e->frame_count + e->dag.calls.len;
+    if (!pc_fit_tree(problem))
+        return false;
+    if (!problem->missed)
+        return true;
+    problem->groups = e->frame_count;
+    for (size_t i = 0; i < e->places.len; i++)
+        problem->nodes.items[i].group = e->places.items[i].frame;
+    return pc_fit_tree(problem);
+}
+
+/* Sets each place's `self_share`. */
+static bool fit_places(estimator *e) {
+    pc_fit_problem problem = {0};
+    uint32_t *targets = PC_NEW_ARRAY(uint32_t, e->frame_count);
+    bool ok = targets;
+    for (uint32_t i = 0; ok && i < e->places.len; i++) {
+        find_repeat(e, i);
+        ok = add_fit_node(e, &e->places.items[i], targets, &problem);
+    }
+    ok = ok && solve_fit(e, &problem);
+    for (size_t i = 0; ok && i < problem.nodes.len; i++) {
+        place *p = &e->places.items[i];
+        const pc_call_dag_call *call = &e->dag.calls.items[p->call];
+        double self = (double)e->dag.vertices.items[call->callee].stat.self;
+        p->self_share =
+            self > 0 ? problem.nodes.items[i].self * e->total / self : p->share * call->self_share;
+    }
+    e->missed = problem.missed;
+    free(targets);
+    free(problem.nodes.items);
+    free(problem.targets.items);
+    return ok;
 }
 
 static bool add_self(estimator *e, uint32_t node, pc_value time, pc_value calls) {
@@ -102,21 +183,24 @@ static bool add_self(estimator *e, uint32_t node, pc_value time, pc_value calls)
 }
 
 static bool add_node(estimator *e, place *p, pc_note mark, pc_sparse_array *remainders) {
-    const pc_call_dag_call *call = &e->flow.calls.items[p->call];
-    const pc_call_dag_vertex *vertex = &e->flow.vertices.items[call->callee];
+    const pc_call_dag_call *call = &e->dag.calls.items[p->call];
+    const pc_call_dag_vertex *vertex = &e->dag.vertices.items[call->callee];
     pc_dictionary *dictionary = &e->to->dictionary;
     uint32_t parent = p->parent == PC_NONE ? PC_ROOT : e->places.items[p->parent].node;
-    p->node = mark.node = pc_dictionary_node(dictionary, parent, e->remap->frames[vertex->frame]);
+    const place *same = &e->places.items[p->same_as];
+    p->node = mark.node =
+        same != p ? same->node
+                  : pc_dictionary_node(dictionary, parent, e->remap->frames[vertex->frame]);
     leftover *rest = PC_TOUCH(remainders, leftover, vertex->frame);
     if (!rest || p->node == PC_NONE)
         return false;
     if (rest->main_node == PC_ROOT)
         *rest = (leftover){vertex->stat, .main_share = -1};
-    if (p->share * call->self_share > rest->main_share) {
-        rest->main_share = p->share * call->self_share;
+    if (p->self_share > rest->main_share) {
+        rest->main_share = p->self_share;
         rest->main_node = p->node;
     }
-    pc_value time = pc_call_dag_part(vertex->stat.self, p->share * call->self_share);
+    pc_value time = pc_call_dag_part(vertex->stat.self, p->self_share);
     pc_value calls = (pc_value)((double)vertex->stat.calls * p->share * call->count_share + 1e-6);
     if (pc_value_abs(time) > pc_value_abs(rest->left.self))
         time = rest->left.self;
@@ -144,17 +228,38 @@ static bool add_nodes(estimator *e) {
     return ok;
 }
 
-static bool add_estimate(estimator *e, const pc_profile *profile) {
-    if (!pc_call_dag_init(&e->flow, &profile->dictionary, &profile->values) ||
-        !PC_EXTEND(e->first_place, e->flow.vertices.len + 1))
+/* The time of the smallest path with which the tree gets about `count` places, besides one for each
+ * call. A call has at most two places for each such time, and usually one. */
+static double least_for(const estimator *e, double count) {
+    double time = 0;
+    for (size_t id = 0; id < e->dag.calls.len; id++)
+        time += pc_call_dag_time(&e->dag, &e->dag.calls.items[id]);
+    return PC_MAX(time / count, smallest_path * e->total);
+}
+
+/* Tries trees of up to three sizes. Most graphs have few paths, and keep all that can be seen. One
+ * with many gets a small tree, and a larger one only if the small one cannot be fitted. */
+static bool place_and_fit(estimator *e) {
+    if (!place_all(e, smallest_path * e->total, USUAL_PLACES))
         return false;
-    double least = smallest_path * (double)PC_MAX(pc_values_total(&profile->values, PC_TIME), 1);
-    while (place_all(e, least)) {
-        if (!is_over_budget(e))
-            return add_nodes(e);
-        least *= 4;
-    }
-    return false;
+    if (!e->is_over_budget)
+        return fit_places(e);
+    if (!place_all(e, least_for(e, USUAL_PLACES), SIZE_MAX) || !fit_places(e))
+        return false;
+    if (!e->missed)
+        return true;
+    return place_all(e, least_for(e, MOST_PLACES), SIZE_MAX) && fit_places(e);
+}
+
+static bool add_estimate(estimator *e, const pc_profile *profile) {
+    const pc_values stats = {.functions = profile->values.functions};
+    e->total = (double)PC_MAX(pc_values_total(&stats, PC_TIME), 1);
+    e->frame_count = (uint32_t)profile->dictionary.frames.len;
+    if (!pc_call_dag_init(&e->dag, &profile->dictionary, &profile->values))
+        return false;
+    if (!PC_EXTEND(e->first_place, e->dag.vertices.len + 1))
+        return false;
+    return place_and_fit(e) && add_nodes(e);
 }
 
 /* Sampled nodes that estimated ones fell on no longer have the values that their spread is of. */
@@ -177,7 +282,7 @@ static bool estimate_tree(pc_profile *estimated, const pc_profile *profile, pc_e
         drop_node_spreads(&estimated->spreads);
     }
     pc_remap_free(&remap);
-    pc_call_dag_free(&e.flow);
+    pc_call_dag_free(&e.dag);
     free(e.first_place.items);
     free(e.places.items);
     return (ok || pc_fail_nomem(err)) && pc_profile_canonicalize(estimated, err);

@@ -1,4 +1,4 @@
-/* A call tree guessed from function stats, which record callers but not call paths. */
+/* Estimates a call tree from function stats, which record callers but not call paths. */
 #pragma once
 
 #include "merge/profile.h"
@@ -8,6 +8,7 @@
  * `*storage` either way.
  *
  * Each function's time and calls are shared out among the paths that lead to it, in proportion to
- * the time on each edge, so every function's self values and the totals stay exact. The tree has
- * at most a fixed number of nodes more than there are functions and edges. */
+ * the time on each edge, and then moved among them until the large functions have their measured
+ * cumulative times. Every function's self values and the totals stay exact. The tree has at most a
+ * fixed number of nodes more than merge/transform/call_dag.h has calls. */
 const pc_profile *pc_profile_as_tree(const pc_profile *profile, pc_profile *storage, pc_error *err);
