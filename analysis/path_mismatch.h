@@ -4,9 +4,10 @@
 #include "merge/profile.h"
 
 typedef struct {
-    size_t count;
+    size_t count;      /* of functions with the name, line and base name of an earlier one */
     pc_bytes files[2]; /* of one such pair; borrowed from the profile */
 } pc_path_mismatch;
 
-/* Whether so many functions of the sorted `profile` have a twin that it is no coincidence. */
-bool pc_find_path_mismatch(const pc_profile *profile, pc_path_mismatch *twins);
+/* Whether the sorted `profile` has such pairs, and they are no coincidence: they are many, or one
+ * is large and seems to come from different ranks. */
+bool pc_find_path_mismatch(const pc_profile *profile, pc_path_mismatch *mismatch);

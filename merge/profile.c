@@ -118,6 +118,18 @@ static bool add_data(pc_profile *profile, pc_rank *row, const pc_values *values,
            pc_rankset_add(&profile->ranks, row->number);
 }
 
+bool pc_profile_has_room(const pc_profile *profile, pc_value magnitude, pc_error *err) {
+    return profile->magnitude + magnitude < PC_SUM_LIMIT ||
+           pc_fail(err, PC_ERR_LIMIT, "the inputs add up to more than a profile can hold");
+}
+
+bool pc_profile_admit(pc_profile *profile, pc_value magnitude, pc_error *err) {
+    if (!pc_profile_has_room(profile, magnitude, err))
+        return false;
+    profile->magnitude += magnitude;
+    return true;
+}
+
 bool pc_profile_add_rank(pc_profile *profile, pc_rank *row, const pc_values *values, unsigned keep,
                          pc_rank_scratch *scratch, pc_error *err) {
     bool ok = row->host != PC_NONE && row->job != PC_NONE &&

@@ -48,6 +48,12 @@ enum {
 bool pc_profile_init(pc_profile *profile, pc_error *err);
 void pc_profile_free(pc_profile *profile);
 
+/* Fails if sums could overflow once values of that magnitude are added. */
+bool pc_profile_has_room(const pc_profile *profile, pc_value magnitude, pc_error *err);
+/* Counts in a file's magnitude before its values are added. A profile that is added brings its own.
+ */
+bool pc_profile_admit(pc_profile *profile, pc_value magnitude, pc_error *err);
+
 /* Adds one rank. `values` and `row` use the profile's dictionary. The caller gives the row its
  * number, state, host, job, files and series; the profile takes the row over, also on failure. */
 bool pc_profile_add_rank(pc_profile *profile, pc_rank *row, const pc_values *values, unsigned keep,

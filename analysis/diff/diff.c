@@ -1,6 +1,7 @@
 #include "analysis/diff/diff.h"
 
 #include "analysis/functions/call_graph.h"
+#include "analysis/sampling_noise.h"
 #include "merge/annotations.h"
 #include "merge/lookup.h"
 #include "merge/transform/estimate_tree.h"
@@ -116,6 +117,20 @@ static bool join_lines(pc_diff *diff, pc_error *err) {
     return true;
 }
 
+/* Each function may be a false alarm, so where many have enough samples for one, each must meet a
+ * stricter test. All together then raise one in at most twenty runs. */
+static void measure_noise(pc_diff *diff) {
+    enum { FEWEST_SAMPLES = 8, FUNCTIONS_AT_USUAL_CHANCE = 10 };
+    for (int side = 0; side < PC_SIDES; side++)
+        diff->sample_weights[side] = pc_sample_weight(diff->profiles[side], diff->metrics[side]) /
+                                     (double)(diff->per_rank ? diff->ranks[side] : 1);
+    size_t count = 0;
+    for (size_t i = 0; i < diff->rows.len; i++)
+        count += (double)diff->rows.items[i].of[PC_AFTER].self >=
+                 FEWEST_SAMPLES * diff->sample_weights[PC_AFTER];
+    diff->rarity = PC_MAX((double)count / FUNCTIONS_AT_USUAL_CHANCE, 1);
+}
+
 bool pc_diff_init(pc_diff *diff, const pc_profile *before, const pc_profile *after,
                   const char *metric, pc_error *err) {
     *diff = (pc_diff){.profiles = {before, after}};
@@ -139,6 +154,7 @@ bool pc_diff_init(pc_diff *diff, const pc_profile *before, const pc_profile *aft
             diff->rows.items[diff->rows.len++] = row;
     }
     qsort_r(diff->rows.items, diff->rows.len, sizeof(pc_diff_row), compare_rows, &diff->dictionary);
+    measure_noise(diff);
     return true;
 }
 
@@ -148,9 +164,20 @@ static bool is_beyond(pc_value growth, pc_value percent, pc_value base) {
            (double)percent * (double)pc_value_abs(base) * (1 + 1e-9);
 }
 
+/* Treats the sides as two ranks. The side with the finer samples says more about their mean. */
+static bool is_sampling_noise(const pc_diff *diff, double before, double after) {
+    const double *weights = diff->sample_weights;
+    double both = weights[PC_BEFORE] + weights[PC_AFTER];
+    if (both <= 0)
+        return false;
+    double mean = (before * weights[PC_AFTER] + after * weights[PC_BEFORE]) / both;
+    return (after - before) / 2 <= pc_sampling_noise(mean, PC_SIDES, both / 2, diff->rarity);
+}
+
 bool pc_diff_exceeds(const pc_diff *diff, pc_diff_limits limits, pc_value before, pc_value after) {
     return is_beyond(after - before, limits.growth, before) &&
-           is_beyond(after - before, limits.noise, diff->totals[PC_BEFORE]);
+           is_beyond(after - before, limits.noise, diff->totals[PC_BEFORE]) &&
+           !is_sampling_noise(diff, (double)before, (double)after);
 }
 
 static bool are_alike(const pc_dictionary *a, uint32_t in_a, const pc_dictionary *b,

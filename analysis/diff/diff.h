@@ -1,5 +1,5 @@
-/* What grew and what shrank between two profiles. Where they have different numbers of ranks, every
- * value is the mean of one rank. */
+/* Finds what grew and what shrank between two profiles. Where they have different numbers of ranks,
+ * every value is the mean of one rank. */
 #pragma once
 
 #include "analysis/diff/match_functions.h"
@@ -18,10 +18,12 @@ typedef struct {
     size_t ranks[PC_SIDES];
     bool per_rank;
     pc_value totals[PC_SIDES];
-    PC_VECTOR(pc_diff_row) rows;  /* the largest change of self value first */
-    pc_dictionary dictionary;     /* the frames of both */
-    uint32_t metric;              /* in that dictionary */
-    uint32_t *frame_of[PC_SIDES]; /* by each profile's frames */
+    double sample_weights[PC_SIDES]; /* in the values as shown; 0 if a side was not sampled */
+    double rarity;                   /* for pc_sampling_noise */
+    PC_VECTOR(pc_diff_row) rows;     /* the largest change of self value first */
+    pc_dictionary dictionary;        /* the frames of both */
+    uint32_t metric;                 /* in that dictionary */
+    uint32_t *frame_of[PC_SIDES];    /* by each profile's frames */
 } pc_diff;
 
 /* Compares two sorted profiles in `metric`, or their default for NULL. Free it even on failure. */
@@ -44,7 +46,7 @@ typedef struct {
     pc_value noise;  /* of the total before */
 } pc_diff_limits;
 
-/* Whether a value grew beyond both limits. */
+/* Whether a value grew beyond both limits, and by more than sampling noise. */
 bool pc_diff_exceeds(const pc_diff *diff, pc_diff_limits limits, pc_value before, pc_value after);
 
 /* Fills `joined`, which the caller frees either way, with a sorted profile that has the call trees

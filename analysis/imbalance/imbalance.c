@@ -1,5 +1,6 @@
 #include "analysis/imbalance/imbalance.h"
 
+#include "analysis/sampling_noise.h"
 #include "merge/annotations.h"
 #include "merge/lookup.h"
 #include "merge/transform/merge_lines.h"
@@ -51,26 +52,8 @@ static bool list_buckets(pc_imbalance *im) {
     return true;
 }
 
-/* What one sample weighs in the metric, or 0 if the values were not sampled. */
-static double find_quantum(const pc_rank_matrix *matrix) {
-    const pc_profile *profile = matrix->profile;
-    uint32_t samples = pc_profile_find_metric(profile, "samples:count");
-    if (samples == PC_NONE || !pc_metric_is_clock(&profile->dictionary, matrix->metric))
-        return 0;
-    /* Where there is CPU time too, the rest of `time` was measured and not sampled. */
-    uint32_t cpu = pc_profile_find_metric(profile, "cpu:seconds");
-    uint32_t sampled = matrix->metric == PC_TIME && cpu != PC_NONE ? cpu : matrix->metric;
-    pc_value count = 0;
-    pc_value weight = 0;
-    for (size_t i = 0; i < matrix->population.count; i++) {
-        pc_value own = pc_rank_total(matrix->ranks[i].row, samples);
-        count += own;
-        weight += own ? pc_rank_total(matrix->ranks[i].row, sampled) : 0; /* else it was traced */
-    }
-    return count > 0 ? fabs((double)weight) / (double)count * PC_ONE : 0;
-}
-
-static bool describe_rows(pc_imbalance *im, pc_excess_list *list, size_t rows, double quantum) {
+static bool describe_rows(pc_imbalance *im, pc_excess_list *list, size_t rows,
+                          double sample_weight) {
     pc_rank_matrix *matrix = &im->matrix;
     size_t count = matrix->population.count;
     rows = PC_MIN(rows, list->len);
@@ -89,12 +72,12 @@ static bool describe_rows(pc_imbalance *im, pc_excess_list *list, size_t rows, d
         }
     }
     for (size_t at = 0; at < rows; at++)
-        if (!pc_distribution_describe(&list->items[at].distribution, count, quantum))
+        if (!pc_distribution_describe(&list->items[at].distribution, count, sample_weight))
             return false;
     return true;
 }
 
-static bool describe_sums(pc_imbalance *im, double quantum) {
+static bool describe_sums(pc_imbalance *im, double sample_weight) {
     size_t count = im->matrix.population.count;
     im->all_work.values = PC_NEW_ARRAY(double, count);
     im->all_waiting.values = PC_NEW_ARRAY(double, count);
@@ -106,8 +89,8 @@ static bool describe_sums(pc_imbalance *im, double quantum) {
         im->all_waiting.values[i] = (double)rank->waiting;
         im->mean_total += (double)rank->total / (double)count;
     }
-    return pc_distribution_describe(&im->all_work, count, quantum) &&
-           pc_distribution_describe(&im->all_waiting, count, quantum);
+    return pc_distribution_describe(&im->all_work, count, sample_weight) &&
+           pc_distribution_describe(&im->all_waiting, count, sample_weight);
 }
 
 static bool matters(const pc_imbalance *im, pc_pattern_kind pattern, double excess) {
@@ -233,7 +216,7 @@ static double span_of(const pc_imbalance *im, const pc_rank_times *rank) {
     return (double)(im->spans_are_durations && duration ? *duration : rank->total);
 }
 
-static bool compare_spans(pc_imbalance *im, double quantum) {
+static bool compare_spans(pc_imbalance *im, double sample_weight) {
     const pc_rank_matrix *matrix = &im->matrix;
     size_t count = matrix->population.count;
     im->spans_are_durations = true;
@@ -253,7 +236,8 @@ static bool compare_spans(pc_imbalance *im, double quantum) {
     if (!im->spans_are_durations &&
         !pc_metric_is_clock(&matrix->profile->dictionary, matrix->metric))
         return true;
-    double noise = im->spans_are_durations ? 0 : pc_sampling_noise(im->usual_span, count, quantum);
+    double noise =
+        im->spans_are_durations ? 0 : pc_sampling_noise(im->usual_span, count, sample_weight, 1);
     double tolerance = fmax(span_tolerance * fabs(im->usual_span), noise);
     for (size_t i = 0; i < count; i++)
         if (fabs(span_of(im, &matrix->ranks[i]) - im->usual_span) > tolerance &&
@@ -312,11 +296,11 @@ bool pc_imbalance_find(pc_imbalance *imbalance, const pc_profile *profile, const
             err, PC_ERR_UNSUPPORTED,
             "only one rank has the metric '%.*s', so there is nothing to compare it with",
             PC_BYTES_ARGS(pc_metric_name(&profile->dictionary, im->matrix.metric)));
-    double quantum = find_quantum(&im->matrix);
-    if (!list_buckets(im) || !describe_sums(im, quantum) ||
-        !describe_rows(im, &im->work, PC_MAX(detailed, FINDINGS_MAX), quantum) ||
-        !describe_rows(im, &im->waiting, PC_MAX(detailed, FINDINGS_MAX), quantum) ||
-        !compare_spans(im, quantum))
+    double sample_weight = pc_sample_weight(profile, im->matrix.metric);
+    if (!list_buckets(im) || !describe_sums(im, sample_weight) ||
+        !describe_rows(im, &im->work, PC_MAX(detailed, FINDINGS_MAX), sample_weight) ||
+        !describe_rows(im, &im->waiting, PC_MAX(detailed, FINDINGS_MAX), sample_weight) ||
+        !compare_spans(im, sample_weight))
         return pc_fail_nomem(err);
     measure_runs(im);
     judge(im);

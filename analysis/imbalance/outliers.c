@@ -1,5 +1,7 @@
 #include "analysis/imbalance/outliers.h"
 
+#include "analysis/sampling_noise.h"
+
 #include <math.h>
 
 /* The least excess, as a share of the mean, that is more than jitter. A spread needs more, since
@@ -12,15 +14,6 @@ enum { FEW_RANKS = 4 };
 const char *pc_pattern_name(pc_pattern_kind pattern) {
     static const char *const names[] = {"even", "outlier", "group", "wide"};
     return names[pattern];
-}
-
-double pc_sampling_noise(double mean, size_t count, double quantum) {
-    /* Counts of samples are about Poisson. A normal variable lies z deviations above its mean with
-     * a chance of 1% shared among the ranks; the last term is for the skew of small counts. */
-    double exponent = 2 * log((double)count / 0.01);
-    double z_squared = exponent - log(2 * M_PI * exponent);
-    double variance = fabs(mean) * quantum * (double)(count - 1) / (double)count;
-    return sqrt(z_squared * variance) + quantum * (z_squared + 2) / 6;
 }
 
 static int compare_doubles(const void *a, const void *b) {
@@ -48,7 +41,7 @@ static size_t count_apart(const double *sorted, size_t count) {
     return 4 * widest >= sorted[count - 1] - sorted[(count - best - 1) / 2] ? best : 0;
 }
 
-bool pc_distribution_describe(pc_distribution *distribution, size_t count, double quantum) {
+bool pc_distribution_describe(pc_distribution *distribution, size_t count, double sample_weight) {
     pc_distribution *d = distribution;
     double *sorted = PC_NEW_ARRAY(double, count);
     if (!sorted)
@@ -65,7 +58,7 @@ bool pc_distribution_describe(pc_distribution *distribution, size_t count, doubl
     d->mean = d->min == d->max ? d->max : sum / (double)count;
     size_t apart = count_apart(sorted, count);
     double excess = d->max - d->mean;
-    d->noise = pc_sampling_noise(d->mean, count, quantum);
+    d->noise = pc_sampling_noise(d->mean, count, sample_weight, 1);
     if (excess <= (apart && count > FEW_RANKS ? least_apart : least_wide) * fabs(d->mean) ||
         fmax(excess, d->mean - d->min) <= d->noise)
         d->pattern = PC_EVEN;

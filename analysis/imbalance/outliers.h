@@ -1,4 +1,5 @@
-/* The form of one quantity over the ranks: even, a few ranks apart from the rest, or spread wide.
+/* Classifies how one quantity is spread over the ranks: even, a few ranks apart from the rest, or
+ * spread wide.
  */
 #pragma once
 
@@ -17,14 +18,12 @@ typedef struct {
     double typical;    /* the median of the other ranks */
 } pc_distribution;
 
-/* Fills in the rest from `values`. `quantum` is what one sample weighs, or 0 for measured values.
- * False if memory ran out. */
-bool pc_distribution_describe(pc_distribution *distribution, size_t count, double quantum);
+/* Fills in the rest from `values`. `sample_weight` is what one sample weighs, or 0 for measured
+ * values. False if memory ran out. */
+bool pc_distribution_describe(pc_distribution *distribution, size_t count, double sample_weight);
 
 /* "even", "outlier", "group" or "wide". */
 const char *pc_pattern_name(pc_pattern_kind pattern);
 
-/* How far above their `mean` the largest of `count` equal quantities may be sampled by chance. */
-double pc_sampling_noise(double mean, size_t count, double quantum);
 /* Sorts `values`, the least first. */
 void pc_sort_doubles(double *values, size_t count);
