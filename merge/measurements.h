@@ -101,6 +101,7 @@ static inline bool pc_values_add_self(pc_values *values, uint32_t metric, uint32
     return cell;
 }
 
+/* `more` holds no negated counts, which would pass for flags. */
 static inline void pc_stat_add(pc_stat *sum, const pc_stat *more) {
     sum->calls += more->calls;
     if (__builtin_expect((sum->primitive_calls | more->primitive_calls) < 0, 0))

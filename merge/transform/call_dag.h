@@ -50,7 +50,7 @@ bool pc_call_dag_unroll(pc_call_dag *dag, const pc_call_dag *graph);
 
 /* Whether the function was on some stack twice. */
 static inline bool pc_call_dag_is_recursive(const pc_call_dag_vertex *vertex) {
-    return vertex->stat.calls != vertex->stat.primitive_calls;
+    return vertex->stat.calls != pc_stat_primitive_calls(&vertex->stat);
 }
 
 /* Whether it may have been so by way of other functions. */

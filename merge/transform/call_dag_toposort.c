@@ -75,7 +75,7 @@ static bool list_functions(search *s, const pc_dictionary *dictionary, const pc_
 
 /* Time where there is any. The count is all that some edges have. */
 static double weight(const pc_stat *stat) {
-    return (double)PC_MAX(stat->cumulative, 0) + (double)PC_MAX(stat->primitive_calls, 1);
+    return (double)PC_MAX(stat->cumulative, 0) + (double)PC_MAX(pc_stat_primitive_calls(stat), 1);
 }
 
 static bool list_edges(search *s, const pc_dictionary *dictionary, const pc_sparse_array *edges,
@@ -193,10 +193,10 @@ static bool follow(search *s, uint32_t caller, pc_call_dag_call call) {
  * may seem to explain all of its time. */
 static double unexplained_guess(const visit *v) {
     const pc_stat *all = &v->vertex.stat;
-    if (!v->outside.calls || all->calls <= all->primitive_calls)
+    if (!v->outside.calls || all->calls <= pc_stat_primitive_calls(all))
         return 0;
     return (double)PC_MAX(all->cumulative - v->outside.cumulative, 0) * (double)v->outside.calls /
-           (double)PC_MAX(all->primitive_calls, v->outside.calls);
+           (double)PC_MAX(pc_stat_primitive_calls(all), v->outside.calls);
 }
 
 /* Calls from outside the profile have no edge, and are what the edges leave unexplained. Together

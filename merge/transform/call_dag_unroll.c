@@ -78,7 +78,8 @@ static edge_kind kind_of(const pc_call_dag *graph, const pc_call_dag_call *call)
     const pc_call_dag_vertex *caller = &graph->vertices.items[call->caller];
     if (callee->cycle != caller->cycle || !pc_call_dag_is_reentered(caller))
         return PLAIN;
-    bool may_repeat = call->stat.calls != call->stat.primitive_calls || !call->stat.cumulative;
+    bool may_repeat =
+        call->stat.calls != pc_stat_primitive_calls(&call->stat) || !call->stat.cumulative;
     if (pc_call_dag_is_recursive(callee))
         return may_repeat ? REPEATED : PLAIN;
     double time = (double)(call->stat.cumulative ? call->stat.cumulative : callee->stat.cumulative);
@@ -292,10 +293,16 @@ static bool sweep(unroller *u, bool is_closing) {
     return true;
 }
 
-static pc_stat part_of_stat(const pc_stat *stat, double share) {
-    return (pc_stat){
-        pc_call_dag_part(stat->calls, share), pc_call_dag_part(stat->primitive_calls, share),
-        pc_call_dag_part(stat->self, share), pc_call_dag_part(stat->cumulative, share)};
+static pc_value part_between(pc_value value, double from, double to) {
+    return pc_call_dag_part(value, to) - pc_call_dag_part(value, from);
+}
+
+/* The part between two shares, so that all parts add up exactly. What is unknown is so in each. */
+static pc_stat part_of_stat(const pc_stat *stat, double from, double to) {
+    return (pc_stat){part_between(stat->calls, from, to),
+                     pc_stat_unknown(stat) ? stat->primitive_calls
+                                           : part_between(stat->primitive_calls, from, to),
+                     part_between(stat->self, from, to), part_between(stat->cumulative, from, to)};
 }
 
 /* Divides each edge among its calls, so that their stats add up to the edge's. */
@@ -305,11 +312,8 @@ static void finish_calls(unroller *u) {
         const pc_call_dag_call *whole = &u->graph->calls.items[call->edge];
         edge_state *edge = &u->edges[call->edge];
         double share = call->self_share / edge->used;
-        pc_stat before = part_of_stat(&whole->stat, edge->divided);
+        call->stat = part_of_stat(&whole->stat, edge->divided, edge->divided + share);
         edge->divided += share;
-        call->stat = part_of_stat(&whole->stat, edge->divided);
-        pc_stat_add(&call->stat, &(pc_stat){-before.calls, -before.primitive_calls, -before.self,
-                                            -before.cumulative});
         call->callee = u->vertex_of.items[call->callee];
         call->self_share = share * whole->self_share;
         call->count_share = share * whole->count_share;

@@ -41,7 +41,7 @@ typedef struct {
     pc_call_dag dag;
     double total; /* of the stats' time */
     uint32_t frame_count;
-    bool is_over_budget;
+    bool has_calls, is_over_budget;
     size_t missed; /* how many functions the last fit left far from their cumulative time */
     PC_VECTOR(place) places; /* by call, so that neighbours have the same nearest callers */
     pc_ids first_place;      /* by vertex, and one more */
@@ -179,7 +179,7 @@ static bool fit_places(estimator *e) {
 
 static bool add_self(estimator *e, uint32_t node, pc_value time, pc_value calls) {
     return pc_values_add_self(&e->to->values, PC_TIME, node, time) &&
-           pc_values_add_self(&e->to->values, PC_CALLS, node, calls * PC_ONE);
+           (!e->has_calls || pc_values_add_self(&e->to->values, PC_CALLS, node, calls * PC_ONE));
 }
 
 static bool add_node(estimator *e, place *p, pc_note mark, pc_sparse_array *remainders) {
@@ -272,7 +272,9 @@ static bool estimate_tree(pc_profile *estimated, const pc_profile *profile, pc_e
     pc_profile without_stats = *profile; /* a view; it owns nothing */
     without_stats.values.functions = without_stats.values.edges = (pc_sparse_array){0};
     pc_remap remap = {0};
-    estimator e = {.to = estimated, .remap = &remap};
+    estimator e = {.to = estimated,
+                   .remap = &remap,
+                   .has_calls = pc_values_have_stats(&profile->values, PC_CALLS)};
     bool ok = pc_profile_init(estimated, err) &&
               pc_remap_import(&remap, &estimated->dictionary, &profile->dictionary, NULL) &&
               pc_profile_add_mapped(estimated, &without_stats, &remap) &&

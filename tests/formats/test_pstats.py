@@ -121,6 +121,29 @@ def test_the_profile_module_run_as_a_script(pc, tmp_path):
     assert counts("out") == counts("in")
 
 
+@pytest.mark.parametrize("option", [("--focus", "^g$"), ("--hide", "^h$")])
+def test_filters_keep_what_is_known_and_unknown_in_a_cycle(pc, tmp_path, option):
+    top, h = ("m.py", 7, "top"), ("m.py", 9, "h")
+    stats = {
+        top: (1, 1, 1.0, 9.0, {}),
+        F: (2, 8, 4.0, 8.0, {top: (2, 2, 1.0, 8.0), G: (6, 3, 3.0, 5.0)}),
+        G: (3, 6, 3.0, 6.0, {F: (6, 3, 3.0, 6.0)}),
+        h: (1, 1, 1.0, 1.0, {G: (1, 1, 1.0, 1.0)}),
+    }
+
+    def filtered(change):
+        changed = {
+            key: (*row[:4], {by: change(edge) for by, edge in row[4].items()})
+            for key, row in stats.items()
+        }
+        pc(dumps.write(tmp_path / "in", changed), *option, "-o", "out")
+        return [edge for row in dumps.load(tmp_path / "out").values() for edge in row[4].values()]
+
+    assert min(min(edge[:2]) for edge in filtered(lambda edge: edge)) > 0
+    assert {edge[:2] for edge in filtered(lambda edge: (-1, -1, *edge[2:]))} == {(-1, -1)}
+    assert {type(edge) for edge in filtered(lambda edge: edge[0])} == {int}
+
+
 def test_unknown_call_counts_stay_unknown(pc, tmp_path):
     # Long enough for the fast path, which must not add to an unknown count either.
     known = {("m.py", line, "h"): (2, 3, 1.0, 1.0, {}) for line in range(50)}
