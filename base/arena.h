@@ -12,5 +12,7 @@ typedef struct {
 } pc_arena;
 
 void pc_arena_free(pc_arena *arena);
+/* Room for a structure of up to 8-byte numbers, or NULL if memory ran out. */
+void *pc_arena_allocate(pc_arena *arena, size_t size);
 /* A copy of `text` with a final NUL, or NULL if memory ran out. */
 char *pc_arena_copy(pc_arena *arena, pc_bytes text);

@@ -100,6 +100,27 @@ bool pc_file_read(const char *path, pc_buffer *content, pc_error *err) {
     return ok && pc_buffer_finish(content, err);
 }
 
+bool pc_file_hash(const char *path, uint64_t *hash, pc_error *err) {
+    pc_buffer content = {0};
+    bool exists;
+    bool ok = pc_path_exists(path, &exists, err) && (!exists || pc_file_read(path, &content, err));
+    *hash = pc_hash_bytes(pc_buffer_bytes(&content), 0);
+    pc_buffer_free(&content);
+    return ok;
+}
+
+bool pc_file_move_aside(const char *path, const char *suffix, pc_path *aside, pc_error *err) {
+    bool is_taken = true;
+    for (unsigned copy = 1; is_taken; copy++) {
+        char numbered[32];
+        snprintf(numbered, sizeof numbered, "%s%.0u", suffix, copy > 1 ? copy : 0);
+        if (!pc_path_hidden_beside(path, numbered, aside, err) ||
+            !pc_path_exists(aside->text, &is_taken, err))
+            return false;
+    }
+    return rename(path, aside->text) == 0 || pc_fail_errno(err, "cannot rename");
+}
+
 bool pc_file_is_stream(const char *path) {
     struct stat status;
     return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 ||

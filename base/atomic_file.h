@@ -26,6 +26,10 @@ bool pc_path_hidden_beside(const char *path, const char *suffix, pc_path *hidden
 
 /* Adds a whole file to `content`; "-" is standard input. */
 bool pc_file_read(const char *path, pc_buffer *content, pc_error *err);
+/* The hash of a file's content. One that does not exist counts as empty. */
+bool pc_file_hash(const char *path, uint64_t *hash, pc_error *err);
+/* Renames a file to the first free one of ".NAME.SUFFIX", ".NAME.SUFFIX2" and so on. */
+bool pc_file_move_aside(const char *path, const char *suffix, pc_path *aside, pc_error *err);
 /* Whether `path` is "-" or a device or pipe, which is written in place. */
 bool pc_file_is_stream(const char *path);
 /* Makes renames and removals in the directory of `path` survive a power cut. */

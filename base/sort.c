@@ -51,13 +51,3 @@ int pc_natural_compare(const char *a, const char *b) {
     }
     return strcmp(a, b); /* they differ in leading zeros at most */
 }
-
-bool pc_differ_in_digits_only(const char *a, const char *b) {
-    static const char digits[] = "0123456789";
-    for (;; a++, b++) {
-        a += strspn(a, digits);
-        b += strspn(b, digits);
-        if (*a != *b || !*a)
-            return *a == *b;
-    }
-}

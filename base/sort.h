@@ -9,4 +9,3 @@ bool pc_sort_by_key(pc_ids *ids, const uint32_t *key_of, size_t key_limit);
 
 /* Like strcmp, but runs of digits compare as numbers: "prof.2" precedes "prof.10". */
 int pc_natural_compare(const char *a, const char *b);
-bool pc_differ_in_digits_only(const char *a, const char *b);

@@ -49,7 +49,12 @@ static int run(pc_invocation *call) {
                 command, "the output is a URL; name a file, or send dumps with `profconcat push`");
     if (!pc_network_fetch(&job->inputs, &err))
         return (int)pc_job_fail(&err);
-    return (int)pc_batch_merge(call->topology, job, last_word_is_output);
+    pc_warnings warnings = {0};
+    pc_exit status = pc_batch_merge(call->topology, job, last_word_is_output, &warnings, &err);
+    pc_warnings_print(&warnings, job->quiet);
+    if (err.code)
+        pc_job_fail(&err);
+    return (int)status;
 }
 
 const pc_command pc_command_merge = {

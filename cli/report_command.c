@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "cli/network.h"
 #include "cli/terminal.h"
-#include "job/output/report_file.h"
+#include "job/pipeline.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -15,6 +15,14 @@ bool pc_report_command_declare(pc_invocation *call, const pc_report *report, pc_
         return false;
     pc_report_request_add_options(&call->request, &call->options);
     pc_invocation_add_reading(call);
+    return true;
+}
+
+static bool check_picture_name(const char *path, pc_error *err) {
+    static const char *const others[] = {".png", ".jpg", ".jpeg", ".gif", ".pdf"};
+    for (size_t i = 0; i < PC_COUNT(others); i++)
+        if (pc_bytes_ends(pc_bytes_of(path), others[i]))
+            return pc_fail(err, PC_ERR_USAGE, "pictures are SVG, so %s would be misnamed", path);
     return true;
 }
 
@@ -32,7 +40,7 @@ bool pc_report_command_finish(pc_invocation *call, pc_error *err) {
     if (request->view.form == PC_AS_SVG && !request->output && isatty(STDOUT_FILENO) &&
         !pc_launcher_detect().name)
         return pc_fail(err, PC_ERR_USAGE, "name the SVG file with -o");
-    return !request->output || pc_report_file_check_name(request->output, err);
+    return !request->output || check_picture_name(request->output, err);
 }
 
 int pc_report_command_write(const pc_report_request *request, pc_buffer *content) {
@@ -61,9 +69,9 @@ static bool collect(const pc_invocation *call, pc_texts inputs, pc_merge_result 
     pc_merge_options job = call->job; /* a view; it owns nothing */
     job.inputs = inputs;
     pc_merge_options_add_needs(&job, &call->request.needs);
-    if (call->request.output)
-        return pc_report_file_collect(call->topology, &job, call->request.output, result, err);
-    return pc_collect(call->topology, &job, result, err);
+    bool ok = pc_collect(call->topology, &job, call->request.output, result, err);
+    pc_warnings_print(&result->warnings, job.quiet);
+    return ok;
 }
 
 static bool collect_all(pc_invocation *call, pc_merge_result *base, pc_merge_result *result,

@@ -315,8 +315,9 @@ static bool prepare_job(pc_merge_options *job, pc_error *err) {
 
 static bool start(daemon_state *d, pc_topology *topology, pc_merge_options *job, pc_error *err) {
     pc_server *server = &d->server;
-    if (!prepare_job(job, err) || !pc_commit_open(&d->commit, topology, job, 0, err))
+    if (!prepare_job(job, err) || !pc_commit_open(&d->commit, topology, job, 0, NULL, err))
         return false;
+    d->commit.is_live = true;
     if (!open_runs(d, err) || !start_http(d, err))
         return false;
     return pc_watch_start(&server->watch, &server->loop, &d->commit, server->options->interval,

@@ -9,17 +9,15 @@ static const double longest_end = 5;
 
 static void save(pc_work *work) {
     pc_lifecycle *lifecycle = (pc_lifecycle *)work;
-    pc_merge_options job = *lifecycle->commit->job;
-    job.quiet |= lifecycle->has_saved; /* what an output cannot hold is said once */
     lifecycle->outcome = lifecycle->saving->mismatch;
     if (lifecycle->outcome.code)
         return;
-    pc_commit commit;
-    const pc_merge_result borrowed = {.profile = lifecycle->saving->profile};
-    if (pc_commit_open(&commit, lifecycle->commit->topology, &job, 0, &lifecycle->outcome) &&
-        pc_commit_finish(&commit, &borrowed, &lifecycle->outcome))
+    const pc_commit_content content = {&lifecycle->saving->profile, .has_firm_ranks = true,
+                                       .is_repeat = lifecycle->has_saved};
+    pc_warnings warnings = {0};
+    if (pc_commit_write(lifecycle->commit, &content, &warnings, &lifecycle->outcome))
         lifecycle->outcome.code = PC_OK;
-    pc_commit_free(&commit);
+    pc_warnings_print(&warnings, lifecycle->commit->job->quiet);
 }
 
 static double now(const pc_lifecycle *lifecycle) {
@@ -93,8 +91,8 @@ static void begin_save(pc_lifecycle *lifecycle, const pc_run *run, bool is_reque
     complete_saved(lifecycle);
 }
 
-void pc_lifecycle_init(pc_lifecycle *lifecycle, const pc_commit *commit, pc_watch *watch,
-                       pc_runs *runs, double save_every, pc_control_answer *answer) {
+void pc_lifecycle_init(pc_lifecycle *lifecycle, pc_commit *commit, pc_watch *watch, pc_runs *runs,
+                       double save_every, pc_control_answer *answer) {
     *lifecycle = (pc_lifecycle){
         {save, end_save}, commit, watch, runs, save_every, answer, .queue = {watch->queue.loop, 1}};
 }

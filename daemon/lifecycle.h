@@ -24,8 +24,8 @@ typedef void pc_control_answer(pc_request *request, pc_control_kind kind, const 
 
 typedef struct {
     pc_work work;
-    const pc_commit *commit; /* for its topology and options */
-    pc_watch *watch;         /* whose loop and clock it uses */
+    pc_commit *commit; /* only a save changes it */
+    pc_watch *watch;   /* whose loop and clock it uses */
     pc_runs *runs;
     double save_every;
     pc_control_answer *answer;
@@ -43,8 +43,8 @@ typedef struct {
 } pc_lifecycle;
 
 /* The watch must have started. The caller frees `requests.items` in the end. */
-void pc_lifecycle_init(pc_lifecycle *lifecycle, const pc_commit *commit, pc_watch *watch,
-                       pc_runs *runs, double save_every, pc_control_answer *answer);
+void pc_lifecycle_init(pc_lifecycle *lifecycle, pc_commit *commit, pc_watch *watch, pc_runs *runs,
+                       double save_every, pc_control_answer *answer);
 /* `request` may be NULL. It is answered at once, with PC_ERR_LIMIT, if it cannot be taken. */
 void pc_lifecycle_request(pc_lifecycle *lifecycle, pc_control_kind kind, pc_request *request);
 /* Call it whenever something may have changed. True once a stop has been carried out. */

@@ -56,8 +56,9 @@ const pc_option pc_input_options[] = {
     {"expect-ranks", 0, "N", parse_expectation, JOB(expect_ranks),
      "exit 3 unless ranks 0 to N-1 are all there\n(default: the size that the dumps name; 0 for "
      "none)"},
-    {"job", 0, "ID|all", parse_job, JOB(only_job),
-     "use this job's dumps, or those of all jobs\n(default: the newest that each pattern catches)",
+    {"job", 0, "ID|all|latest", parse_job, JOB(only_job),
+     "use one job's dumps, all, or only the last job's\n(default: the newest that each pattern "
+     "catches)",
      PC_READING_ONLY},
     {"strict", 0, NULL, pc_parse_flag, JOB(strict),
      "fail (exit 1) where the exit status would be 3", PC_COMMAND_ONLY},

@@ -91,7 +91,7 @@ void pc_merge_options_unpack(pc_merge_options *options, pc_unpacker *in) {
                             pc_wait_rules_add(&options->waits, pattern, self_only, &(pc_error){0}));
     }
     for (size_t left = pc_unpack_map(in); left && !in->failure; left--) {
-        pc_path_map map; /* borrows from the order, which outlives the job */
+        pc_path_map map; /* borrows from the request, which outlives the options */
         map.from = pc_unpack_bytes(in);
         map.to = pc_unpack_bytes(in);
         pc_unpack_allocated(in, PC_PUSH(options->renames.path_maps, map));
@@ -100,10 +100,5 @@ void pc_merge_options_unpack(pc_merge_options *options, pc_unpacker *in) {
 
 pc_exit pc_job_fail(const pc_error *err) {
     pc_log_error("%s", err->text);
-    return err->code == PC_ERR_USAGE ? PC_EXIT_USAGE : PC_EXIT_FAILED;
-}
-
-pc_exit pc_job_fail_late(const pc_merge_options *options, bool has_written, const pc_error *err) {
-    pc_exit status = pc_job_fail(err);
-    return has_written && options->append && !options->remove ? PC_EXIT_PARTIAL : status;
+    return pc_exit_of(err);
 }

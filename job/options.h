@@ -1,4 +1,4 @@
-/* What the user asked for. Rank 0 fills it in and sends it to the others with each order. */
+/* What the user asked for. Rank 0 fills it in and sends it to the others with each request. */
 #pragma once
 
 #include "analysis/imbalance/wait_rules.h"
@@ -18,13 +18,13 @@ typedef PC_VECTOR(const char *) pc_texts;
 
 typedef enum { PC_NO_CLOSEUP, PC_CLOSEUP, PC_CLOSEUP_WITH_THREADS } pc_detail_level;
 
-/* A zeroed job has the defaults. It owns its vectors, and borrows its texts or has them in `arena`.
- */
+/* Zeroed options are the defaults. They own their vectors, and borrow their texts or have them in
+ * `arena`. */
 typedef struct {
     /* What to read, and how. */
     pc_texts inputs;
     pc_rankset only_ranks; /* empty for all */
-    const char *only_job;  /* an id or "all"; NULL for the newest of each pattern */
+    const char *only_job;  /* an id, "all" or "latest"; NULL for the newest of each pattern */
     pc_read_options read;
     pc_rewrite_rules renames;
     pc_filter_rules filters;
@@ -54,7 +54,9 @@ void pc_merge_options_unpack(pc_merge_options *options, pc_unpacker *in);
 void pc_texts_pack(const char *const *texts, size_t count, pc_buffer *out);
 void pc_texts_unpack(pc_texts *texts, pc_arena *arena, pc_unpacker *in);
 
+static inline pc_exit pc_exit_of(const pc_error *err) {
+    return err->code == PC_ERR_USAGE ? PC_EXIT_USAGE : PC_EXIT_FAILED;
+}
+
 /* Logs `err`, and gives the exit status for it. */
 pc_exit pc_job_fail(const pc_error *err);
-/* The same, but partial where a script that tried again would add to an output twice. */
-pc_exit pc_job_fail_late(const pc_merge_options *options, bool has_written, const pc_error *err);

@@ -1,45 +1,52 @@
-/* The line that every command shares: find inputs, read, transform, merge. Rank 0 calls these. */
+/* The steps that every command shares: find the files, resolve which of them count, and read and
+ * merge those. Rank 0 calls these. */
 #pragma once
 
 #include "job/input/file_list.h"
-#include "job/read/file_status.h"
+#include "job/input/input_file.h"
+#include "job/warnings.h"
 #include "mpi/topology.h"
 
-/* A zeroed collection is empty. */
+/* A zeroed result is empty. */
 typedef struct {
     pc_file_list listing;
-    pc_rankset taken; /* ranks that the output has already */
-    pc_file_statuses statuses;
-    pc_profile profile; /* sorted */
-    pc_profile closeup; /* sorted, or zeroed; see job/read/detail_pass.h */
-    size_t files;       /* that added something */
-    bool incomplete;    /* some input was left out or only partly read */
+    pc_decision *decisions;    /* by file of the listing */
+    pc_input_files sources;    /* the files that are used, sorted for their readers */
+    pc_rankset taken;          /* ranks that the output has already, and keeps */
+    pc_file_statuses statuses; /* their indexes are those of the listing */
+    pc_profile profile;        /* sorted */
+    pc_profile closeup;        /* sorted, or zeroed; see job/read/detail_pass.h */
+    size_t files;              /* that added something */
+    pc_warnings warnings;      /* for the caller to print, also after a failure */
 } pc_merge_result;
 
 void pc_merge_result_free(pc_merge_result *result);
 
-/* Does the whole line, and logs what is wrong with the inputs. */
-bool pc_collect(pc_topology *topology, const pc_merge_options *options, pc_merge_result *result,
-                pc_error *err);
+/* Does all the steps. `picture` is the file that the caller will write, or NULL: an earlier picture
+ * there is no input, and any other input there is an error. */
+bool pc_collect(pc_topology *topology, const pc_merge_options *options, const char *picture,
+                pc_merge_result *result, pc_error *err);
 
-/* Its parts, for a caller that drops some sources after the first. */
+/* The steps one by one, for a caller that marks some files after the first. */
 bool pc_collect_find(pc_topology *topology, const pc_merge_options *options,
                      pc_merge_result *result, pc_error *err);
-/* Fails if `output` is a dump that a fault may have kept from being found among the inputs. */
-bool pc_collect_spare_unfound(const pc_file_list *listing, const char *output, pc_error *err);
-bool pc_collect_plan(pc_topology *topology, const pc_merge_options *options,
-                     pc_merge_result *result, pc_error *err);
+/* What the options ask of the resolver. */
+pc_policy pc_policy_of(const pc_merge_options *options);
+/* Fails with PC_ERR_EMPTY if no file is used. */
+bool pc_collect_resolve(const pc_topology *topology, const pc_merge_options *options,
+                        const pc_policy *policy, pc_merge_result *result, pc_error *err);
 bool pc_collect_read(pc_topology *topology, const pc_merge_options *options,
                      pc_merge_result *result, pc_error *err);
-/* Logs what the receipts say, and fails if nothing was read or --strict forbids going on. */
-bool pc_collect_review(const pc_merge_options *options, pc_merge_result *result, pc_error *err);
+
+/* Whether the inputs are there, and only have nothing for the output at present. */
+bool pc_merge_result_has_nothing_new(const pc_merge_result *result);
 
 /* NULL if there is none. */
 static inline const pc_profile *pc_merge_result_closeup(const pc_merge_result *result) {
     return result->closeup.rows.len ? &result->closeup : NULL;
 }
 
-/* The exit status of a command that succeeded with this collection. */
+/* The exit status of a command that succeeded with this result. */
 static inline pc_exit pc_merge_result_exit(const pc_merge_result *result) {
-    return result->incomplete ? PC_EXIT_PARTIAL : PC_EXIT_OK;
+    return result->warnings.has_loss ? PC_EXIT_PARTIAL : PC_EXIT_OK;
 }

@@ -37,6 +37,13 @@
 #define PC_NOTE_WORLD_SIZE "world_size"
 /* Least: 1 if a writer made the dump as its rank ended in good order, and 0 if before that. */
 #define PC_NOTE_FINAL "final"
+/* Greatest. Number: the id of a process (merge/provenance.h). The time that its dump covers. The
+ * number -1 says that some data is of no known process. */
+#define PC_NOTE_PROCESS "process"
+/* Greatest. Text: the id of those processes' job. Number: 1. When its last process began. */
+#define PC_NOTE_JOB "job"
+/* Text: the id of that job's array, or empty. Number: 1. */
+#define PC_NOTE_ARRAY "array"
 /* Summed: the CPU time that the process used meanwhile. */
 #define PC_NOTE_CPU_TIME "cpu_time"
 /* Greatest: the time between samples. */

@@ -46,10 +46,24 @@ const pc_format *pc_format_detect(pc_stream *in, pc_error *err) {
     return NULL;
 }
 
+bool pc_format_find_record(const pc_format *format, pc_stream *in, size_t reach, pc_buffer *record,
+                           pc_error *err) {
+    if (!format->peek)
+        return true;
+    if (format->peeks_at_tail)
+        pc_stream_skip_to_tail(in, reach);
+    else
+        pc_stream_fill(in, reach);
+    if (format->peek(pc_stream_window(in), record, err))
+        return true;
+    bool needs_more = err->code == PC_ERR_TRUNCATED && pc_stream_available(in) >= reach;
+    return !needs_more && err->code != PC_ERR_NOMEM;
+}
+
 bool pc_format_read(const pc_format *format, pc_stream *in, const pc_read_options *options,
                     pc_builder *dump, pc_profile *profile, pc_error *err) {
-    if (pc_stream_origin(in))
-        dump->origin = *pc_stream_origin(in);
+    if (pc_stream_record(in).len)
+        pc_origin_parse(&dump->origin, pc_stream_record(in), &(pc_error){0});
     bool ok = format->read ? format->read(in, options, dump, err)
                            : format->read_profile(in, profile, err);
     if (ok || err->code == PC_ERR_MALFORMED) /* damaged compression would be the real cause */

@@ -45,7 +45,7 @@ typedef struct {
 
     /* By content, since "prof.3" has no useful suffix. `head` is not empty. */
     bool (*sniff)(pc_bytes head);
-    /* Whether a `head` that `sniff` accepts could as well be other text. May be NULL. */
+    /* Set for a format that much other text parses as: whether `head` has no call path at all. */
     bool (*is_doubtful)(pc_bytes head);
     /* Instead of `sniff`: the format is JSON in which pc_json_sniff finds these. */
     const char *json_keys;
@@ -54,12 +54,10 @@ typedef struct {
     /* Instead of `read`, for a format that holds ranks. `profile` is zeroed; the caller frees it.
      */
     bool (*read_profile)(pc_stream *in, pc_profile *profile, pc_error *err);
-    /* If profconcat wrote the file, adds the ranks in it to `ranks`. `part` is the start of the
-     * file, or its end if `peeks_at_tail`. Fails with PC_ERR_TRUNCATED if their list may go on
-     * beyond `part`. */
-    bool (*peek)(pc_bytes part, pc_rankset *ranks, pc_error *err);
-    /* The same for the origin of a writer's dump, if the format has room for it. */
-    void (*peek_origin)(pc_bytes part, pc_origin *origin);
+    /* Adds the file's record, if it has one: a writer's origin, or the marker of a merged file.
+     * `part` is the start of the file, or its end if `peeks_at_tail`. Fails with PC_ERR_TRUNCATED
+     * if the record may go on beyond `part`. NULL if the format has no room for one. */
+    bool (*peek)(pc_bytes part, pc_buffer *record, pc_error *err);
     bool peeks_at_tail;
     /* `profile` is sorted. The caller checks `out` for failure. */
     bool (*write)(const pc_profile *profile, const pc_write_options *options, pc_buffer *out,
@@ -74,6 +72,9 @@ static inline bool pc_format_is_readable(const pc_format *format) {
 const pc_format *pc_format_at(size_t index);
 /* The format of `in`, or NULL with an error that says what the file is instead. */
 const pc_format *pc_format_detect(pc_stream *in, pc_error *err);
+/* Calls `peek` with `reach` bytes. Damage is left for the reader to report. */
+bool pc_format_find_record(const pc_format *format, pc_stream *in, size_t reach, pc_buffer *record,
+                           pc_error *err);
 /* Reads `in` into `dump`, or into the zeroed `profile` if the format has `read_profile`. Either
  * way `dump` gets the origin. */
 bool pc_format_read(const pc_format *format, pc_stream *in, const pc_read_options *options,

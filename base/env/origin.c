@@ -6,8 +6,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static const int64_t seconds_max = INT64_MAX / 1000000;
-
 bool pc_origin_equal(const pc_origin *a, const pc_origin *b) {
     return a->is_known == b->is_known && a->is_final == b->is_final && a->is_child == b->is_child &&
            a->rank == b->rank && a->size == b->size && a->pid == b->pid &&
@@ -31,19 +29,20 @@ void pc_origin_format(const pc_origin *origin, pc_buffer *out) {
     pc_text_add_percent_encoded(out, origin->array);
 }
 
-static bool parse_whole(pc_bytes digits, int64_t most, int64_t *number) {
+bool pc_origin_parse_number(pc_bytes digits, int64_t most, int64_t *number) {
     *number = 0;
     for (size_t i = 0; i < digits.len; i++) {
-        *number = *number * 10 + (digits.data[i] - '0');
-        if (!pc_is_digit(digits.data[i]) || *number > most)
+        int digit = digits.data[i] - '0';
+        if (!pc_is_digit(digits.data[i]) || *number > (most - digit) / 10)
             return false;
+        *number = *number * 10 + digit;
     }
     return digits.len > 0;
 }
 
 static bool parse_count(pc_bytes digits, uint32_t most, uint32_t *count) {
     int64_t number;
-    bool ok = parse_whole(digits, most, &number);
+    bool ok = pc_origin_parse_number(digits, most, &number);
     *count = (uint32_t)number;
     return ok;
 }
@@ -54,7 +53,8 @@ static bool parse_flag(pc_bytes digit, bool *flag) {
 }
 
 static bool parse_ms(pc_bytes seconds, int64_t *ms) {
-    bool ok = parse_whole(pc_bytes_split(&seconds, '.'), seconds_max, ms);
+    bool ok =
+        pc_origin_parse_number(pc_bytes_split(&seconds, '.'), PC_ORIGIN_MS_MAX / 1000 - 1, ms);
     for (size_t i = 0; i < PC_MAX(seconds.len, 3); i++) {
         int digit = i < seconds.len ? seconds.data[i] : '0';
         ok &= pc_is_digit(digit);
@@ -75,8 +75,7 @@ static bool parse_text(pc_bytes encoded, char *text, size_t size) {
     return true;
 }
 
-/* Unknown fields are for later versions to add. */
-static bool parse_field(pc_origin *origin, pc_bytes key, pc_bytes value) {
+bool pc_origin_parse_field(pc_origin *origin, pc_bytes key, pc_bytes value) {
     if (pc_bytes_is(key, "job"))
         return parse_text(value, origin->job, sizeof origin->job);
     if (pc_bytes_is(key, "array"))
@@ -108,7 +107,7 @@ bool pc_origin_parse(pc_origin *origin, pc_bytes line, pc_error *err) {
     while (line.len) {
         pc_bytes value = pc_bytes_split(&line, ' ');
         pc_bytes key = pc_bytes_split(&value, '=');
-        if (!parse_field(&parsed, key, value))
+        if (!pc_origin_parse_field(&parsed, key, value))
             return pc_fail(err, PC_ERR_MALFORMED, "its origin has a bad %.*s", PC_BYTES_ARGS(key));
     }
     if (parsed.is_known)

@@ -11,6 +11,7 @@
 #define PC_CHILD_SUFFIX ".pid"
 /* Of the request that pushes a dump. */
 #define PC_ORIGIN_HEADER "Profconcat-Origin"
+#define PC_ORIGIN_MS_MAX (INT64_MAX / 1000)
 enum { PC_JOB_ID_SIZE = 128, PC_ORIGIN_LINE_MAX = 2048 };
 
 /* A zeroed one is unknown. */
@@ -33,6 +34,10 @@ bool pc_origin_equal(const pc_origin *a, const pc_origin *b);
 void pc_origin_format(const pc_origin *origin, pc_buffer *out);
 /* A line that names no rank, as that of a merged file, leaves `origin` unknown. */
 bool pc_origin_parse(pc_origin *origin, pc_bytes line, pc_error *err);
+/* Its parts, which the marker of a merged file shares. Unknown fields are passed over, since later
+ * versions may add them. */
+bool pc_origin_parse_field(pc_origin *origin, pc_bytes key, pc_bytes value);
+bool pc_origin_parse_number(pc_bytes digits, int64_t most, int64_t *number);
 /* Whether `wanted` is "all", the id `job`, or the scheduler's id with which that starts. */
 bool pc_job_id_matches(const char *job, const char *wanted);
 /* The name of the dump of the rank whose child wrote `name`; empty if it is no child's. */

@@ -47,7 +47,10 @@ static bool merge(pc_invocation *call, pc_merge_result *result, pc_snapshot **me
     pc_merge_options *job = &call->job;
     job->keep |= PC_KEEP_SPREAD;
     job->closeup = PC_CLOSEUP_WITH_THREADS;
-    if (!pc_network_fetch(&job->inputs, err) || !pc_collect(call->topology, job, result, err))
+    bool ok =
+        pc_network_fetch(&job->inputs, err) && pc_collect(call->topology, job, NULL, result, err);
+    pc_warnings_print(&result->warnings, job->quiet);
+    if (!ok)
         return false;
     *merged = pc_snapshot_create(&result->profile, err);
     if (!*merged || !pc_merge_result_closeup(result))

@@ -133,7 +133,7 @@ void pc_api_add_report_options(pc_report_request *request, pc_merge_options *rea
 bool pc_render_as(pc_rendering *rendering, const char *format, pc_error *err);
 
 /* uploads.c */
-pc_handler pc_api_put_rank, pc_api_add_profile;
+pc_handler pc_api_put_rank, pc_api_put_file, pc_api_add_profile;
 /* Answers 429 and is false, if too many uploads are waiting. */
 bool pc_has_room_for_upload(pc_server *server, pc_request *request);
 /* Gives a copy of `task` to the run `name`, with the request's body if it is an upload. If it

@@ -11,6 +11,7 @@ static const struct {
 } parameters[] = {
     {"run", "run", "path", "string", "a run's name; the watched files are the run `default`"},
     {"rank", "rank", "path", "integer", "the rank's number"},
+    {"file", "file", "path", "string", "any name by which the client knows the file"},
     {"project", "project", "path", "string", "a project's name"},
     {"report", "report", "path", "string", "a report as for a run, with its parameters"},
     {"key", "Idempotency-Key", "header", "string", "a retry with the same key counts once"},

@@ -28,6 +28,8 @@ const pc_route pc_routes[] = {
       "run" FILE_PARAMETERS, "400 404", TEXT | JSON | PC_FORM_SVG, NULL, FILE_TYPES}},
     {"PUT", "/api/v1/runs/*/ranks/*", pc_api_put_rank, UPLOAD,
      {"replace a rank's cumulative dump", "run rank origin in-project", NULL, JSON, "Receipt"}},
+    {"PUT", "/api/v1/runs/*/files/*", pc_api_put_file, UPLOAD,
+     {"add a profile, or replace the one sent under that name", "run file in-project", NULL, JSON, "Receipt"}},
     {"POST", "/api/v1/runs/*/profiles", pc_api_add_profile, UPLOAD,
      {"add a finished profile", "run key in-project", NULL, JSON, "Receipt"}},
     {"GET", "/api/v1/runs/*/*", pc_api_report, 0, {"a report", "run", "400 404", 0, "Report"}},

@@ -100,6 +100,16 @@ void pc_api_put_rank(pc_server *server, pc_request *request) {
         pc_refuse(request, PC_HTTP_BAD_REQUEST, "a rank is a whole number below 2^31");
 }
 
+void pc_api_put_file(pc_server *server, pc_request *request) {
+    (void)server;
+    pc_error err;
+    if (pc_check_path_name("file", request->captures[1], &err))
+        upload(request,
+               (pc_upload){PC_UPLOAD_FILE, .key = (const char *)request->captures[1].data});
+    else
+        pc_refuse_for(request, &err);
+}
+
 void pc_api_add_profile(pc_server *server, pc_request *request) {
     (void)server;
     const char *key = pc_request_header(request, "Idempotency-Key");

@@ -3,7 +3,6 @@
 #include "daemon/client/client.h"
 #include "job/input/discover.h"
 #include "job/input/probe.h"
-#include "job/input/select_job.h"
 #include "job/output/formats.h"
 #include "job/pipeline.h"
 #include "job/read/diagnostics.h"
@@ -13,59 +12,52 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static const double patience = 60;
+static const double longest_retry = 60;
 
 typedef struct {
     const pc_merge_options *job;
     const pc_target *target;
+    bool adds;
     pc_connection connection;
     pc_merge_result result;
     size_t sent;
     size_t replaced, repeated; /* of the files sent */
     size_t also_watched;
-    const char *unnumbered;         /* an added file that looks like a rank's */
     const pc_input_file *last_rank; /* the last that was sent with a rank's number */
     bool cannot_go_on;
 } pusher;
 
-/* A rank has one dump at the daemon, so several files of it are added up here. */
+static pc_candidate *candidate_of(pusher *p, const pc_input_file *source) {
+    return &p->result.listing.files.items[source->index];
+}
+
+/* A rank has one dump at the daemon, so several files of it are added up here. So is a merged file
+ * whose marker is beside it, which then travels inside. */
 static bool add_up(pusher *p, const pc_input_file *group, size_t count, pc_buffer *body,
                    pc_error *err) {
-    pc_merge_options options = {
-        .format = "pcprof", .renames = {.keep_addresses = true}, .quiet = true};
-    const pc_format *format = pc_output_format(&options, "", err);
+    const pc_merge_options options = {.format = "pcprof",
+                                      .renames = {.keep_addresses = true, .keep_arguments = true}};
+    const pc_resolution resolution = {&p->result.listing, p->result.decisions, &p->result.sources};
     pc_ingest ingest;
-    bool ok =
-        pc_ingest_init(&ingest, &options, err) && pc_ingest_group(&ingest, group, count, err) &&
-        (pc_diagnose_files(p->job, &p->result.listing, &ingest.statuses, &p->result.incomplete) ||
-         pc_fail(err, PC_ERR_EMPTY, "none of the rank's files could be read")) &&
-        pc_profile_canonicalize(&ingest.profile, err) &&
-        pc_output_write(&options, format, group->path, &ingest.profile, body, err) &&
-        pc_buffer_finish(body, err);
+    bool ok = pc_ingest_init(&ingest, &options, err) && pc_ingest_group(&ingest, group, count, err);
+    if (ok && !pc_diagnose_files(&resolution, &ingest.statuses, &p->result.warnings))
+        ok = pc_fail(err, PC_ERR_EMPTY, "none of the rank's files could be read");
+    ok = ok && pc_profile_canonicalize(&ingest.profile, err) &&
+         pc_output_write(&options, pc_output_format(&options, "", err), group->path,
+                         &ingest.profile, body, err);
     pc_ingest_free(&ingest);
-    return ok;
+    return ok && pc_buffer_finish(body, err);
 }
 
 /* What is no profile, such as a core dump beside the dumps, must not leave the node. */
-static bool read_one(const pc_input_file *source, pc_buffer *body, pc_error *err) {
-    if (source->is_stream)
-        return pc_file_read(source->real, body, err);
-    pc_probe_result seen = {0};
-    bool ok = pc_input_file_is_readable(source, err) && pc_probe_file(source->real, &seen, err);
-    pc_rankset_free(&seen.ranks);
-    if (ok && (seen.flaw.code == PC_ERR_FOREIGN || pc_file_is_stream(source->real)))
-        return pc_fail(err, seen.flaw.code, "%s", seen.flaw.text);
-    return ok && pc_file_read(source->real, body, err);
-}
-
-/* Without its origin, a child's dump would replace its rank's. */
-static bool add_origin(const pc_input_file *source, pc_buffer *line, pc_error *err) {
-    pc_origin origin = {0};
-    if (!pc_origin_read_beside(source->real, &origin, &(pc_error){0}, err))
+static bool read_one(pusher *p, const pc_input_file *source, pc_buffer *body, pc_error *err) {
+    pc_candidate *file = candidate_of(p, source);
+    if (!file->is_probed && !pc_probe(file, false, &p->result.listing.arena, err))
         return false;
-    if (origin.is_known)
-        pc_origin_format(&origin, line);
-    return true;
+    if (file->kind == PC_FILE_FOREIGN || file->kind == PC_FILE_UNKNOWN ||
+        (file->kind == PC_FILE_BROKEN && pc_file_is_stream(file->real)))
+        return pc_fail(err, PC_ERR_FOREIGN, "%s", file->problem);
+    return pc_file_read(source->real, body, err);
 }
 
 static void take_flag(pusher *p, pc_bytes key, size_t files) {
@@ -77,18 +69,16 @@ static void take_flag(pusher *p, pc_bytes key, size_t files) {
         p->also_watched++;
 }
 
-static void take_receipt(pusher *p, const pc_input_file *group, size_t count,
-                         pc_bytes file_status) {
-    pc_stream in = pc_stream_of_plain(file_status);
+static void take_receipt(pusher *p, const pc_input_file *group, size_t count, pc_bytes receipt) {
+    pc_stream in = pc_stream_of_plain(receipt);
     pc_error ignored; /* the upload stands, whatever the answer looks like */
     pc_json json;
     pc_json_open(&json, &in, &ignored);
     pc_json_enter_object(&json, "a receipt");
     for (pc_bytes key, cause; pc_json_next_key(&json, &key);) {
         if (pc_bytes_is(key, "cut") && pc_json_string(&json, "a cause", &cause)) {
-            pc_log_warning("%s: partial, only partly read: %.*s", group->path,
-                           PC_BYTES_ARGS(cause));
-            p->result.incomplete = true;
+            pc_warn(&p->result.warnings, PC_LOSS, "%s: partial, only partly read: %.*s",
+                    group->path, PC_BYTES_ARGS(cause));
             continue;
         }
         if (pc_json_peek(&json) == 't')
@@ -98,107 +88,122 @@ static void take_receipt(pusher *p, const pc_input_file *group, size_t count,
     pc_json_close(&json);
 }
 
+/* A file that is sent again from the same place takes the place of its earlier version, unless it
+ * is now a merge of another job. */
+static bool add_file_route(pusher *p, const pc_input_file *source, pc_buffer *path) {
+    char host[PC_HOST_NAME_SIZE];
+    pc_provenance held = {0};
+    bool ok = pc_candidate_provenance(candidate_of(p, source), &held);
+    uint64_t place = pc_hash_bytes(pc_bytes_of(pc_host_name(host)), 0);
+    pc_buffer_printf(path, "/files/%016" PRIx64 "%016" PRIx64,
+                     pc_hash_bytes(pc_bytes_of(source->real), place),
+                     pc_hash_bytes(pc_bytes_of(held.job), place));
+    pc_provenance_free(&held);
+    return ok;
+}
+
 static bool send_body(pusher *p, const pc_input_file *source, size_t count, pc_bytes body,
-                      bool adds, pc_error *err) {
+                      bool as_rank, pc_error *err) {
     pc_buffer path = {0};
     pc_buffer answer = {0};
+    pc_call call = {"PUT", .body = body, .answer = &answer};
+    char key[40];
+    bool ok = true;
     pc_url_add_run(&path, p->target->run);
-    if (adds)
-        pc_buffer_add_text(&path, "/profiles");
-    else
+    if (as_rank) {
         pc_buffer_printf(&path, "/ranks/%" PRIu32, source->rank);
+    } else if (p->adds || source->is_stream) { /* once for each path and content */
+        snprintf(key, sizeof key, "%016" PRIx64 "%016" PRIx64, pc_hash_bytes(body, 0),
+                 pc_hash_bytes(pc_bytes_of(source->real), body.len));
+        pc_buffer_add_text(&path, "/profiles");
+        call.method = "POST";
+        call.key = key;
+    } else {
+        ok = add_file_route(p, source, &path) || pc_fail_nomem(err);
+    }
     if (p->target->project) {
         pc_buffer_add_text(&path, "?project=");
         pc_text_add_percent_encoded(&path, p->target->project);
     }
-    /* The same file with the same content counts once, however often it is pushed. */
-    char key[40];
-    snprintf(key, sizeof key, "%016" PRIx64 "%016" PRIx64, pc_hash_bytes(body, 0),
-             pc_hash_bytes(pc_bytes_of(source->real), body.len));
-    pc_call call = {adds ? "POST" : "PUT", pc_buffer_text(&path), body, adds ? key : NULL, &answer};
-    pc_buffer line = {0};
-    bool ok = count > 1 || !source->has_origin_file || add_origin(source, &line, err);
-    call.origin = line.len ? pc_buffer_text(&line) : NULL;
-    ok = ok && pc_buffer_finish(&path, err) && pc_buffer_finish(&line, err) &&
-         pc_client_call(&p->connection, &call, patience, err);
+    call.path = pc_buffer_text(&path);
+    /* Without its origin, a child's dump would replace its rank's. */
+    if (count == 1 && source->has_origin_file)
+        call.origin = candidate_of(p, source)->record;
+    ok = ok && pc_buffer_finish(&path, err) &&
+         pc_client_call(&p->connection, &call, longest_retry, err);
     p->cannot_go_on = !ok && call.status != PC_HTTP_BAD_REQUEST && call.status != PC_HTTP_TOO_LARGE;
     if (ok)
         take_receipt(p, source, count, pc_buffer_bytes(&answer));
     pc_buffer_free(&path);
-    pc_buffer_free(&line);
     pc_buffer_free(&answer);
     return ok;
 }
 
-static bool ends_in_number(const char *path) {
-    const char *dot = strrchr(path, '.');
-    return dot && dot[1] && !dot[1 + strspn(dot + 1, "0123456789")];
+/* Without a process to tell them by, the daemon has one place for a rank of a job. */
+static bool would_replace(pusher *p, const pc_input_file *source) {
+    const pc_input_file *sent = p->last_rank;
+    if (!sent || source->rank != sent->rank || source->group == sent->group ||
+        candidate_of(p, source)->process.id)
+        return false;
+    bool has_origin = candidate_of(p, source)->has_origin;
+    return has_origin == candidate_of(p, sent)->has_origin &&
+           (!has_origin || strcmp(source->job, sent->job) == 0);
 }
 
-/* The daemon has one place for a rank of a job, whatever its host. */
-static bool would_replace(const pc_input_file *source, const pc_input_file *sent) {
-    return sent && source->rank == sent->rank && source->group != sent->group &&
-           source->has_origin == sent->has_origin &&
-           (!source->has_origin || strcmp(source->job, sent->job) == 0);
-}
-
-static bool send_group(pusher *p, const pc_input_file *group, size_t count, bool adds,
-                       pc_error *err) {
-    bool has_number = group->rank != PC_NONE &&
-                      (group->numbered || (group->merged && strcmp(group->merged, "0") != 0));
-    if (!adds && has_number && would_replace(group, p->last_rank))
+static bool send_group(pusher *p, const pc_input_file *group, size_t count, pc_error *err) {
+    const pc_decision *decision = &p->result.decisions[group->index];
+    /* Every file that was converted on its own says that it is rank 0. */
+    bool is_converted = group->rank == 0 && candidate_of(p, group)->rank == PC_NONE;
+    bool as_rank =
+        !p->adds && group->rank != PC_NONE && pc_decision_is_firm(decision) && !is_converted;
+    if (as_rank && would_replace(p, group))
         return pc_fail(err, PC_ERR_USAGE,
                        "it would replace %s, which is rank %" PRIu32 " too; --add counts both",
                        p->last_rank->path, group->rank);
     pc_buffer body = {0};
-    bool ok = (count > 1 ? add_up(p, group, count, &body, err) : read_one(group, &body, err)) &&
-              send_body(p, group, count, pc_buffer_bytes(&body), adds || !has_number, err);
-    if (ok && has_number)
+    bool is_converted_here = count > 1 || (group->marker && group->rank == PC_NONE);
+    bool ok =
+        is_converted_here ? add_up(p, group, count, &body, err) : read_one(p, group, &body, err);
+    ok = ok && send_body(p, group, count, pc_buffer_bytes(&body), as_rank, err);
+    if (ok && as_rank)
         p->last_rank = group;
-    if (ok && !adds && !has_number && !p->unnumbered && ends_in_number(group->path))
-        p->unnumbered = group->path;
     pc_buffer_free(&body);
     return ok;
 }
 
-/* The daemon keeps a rank's children apart, so they go one by one, each with its origin. */
-static bool goes_singly(const pc_input_file *group, size_t count) {
-    size_t children = 0;
+/* The daemon keeps a rank's processes apart, so they go one by one, each with its origin. */
+static bool goes_singly(pusher *p, const pc_input_file *group, size_t count) {
+    size_t distinct = 0;
     for (size_t i = 0; i < count; i++)
-        children += group[i].is_child;
-    return group->has_origin && children + 1 >= count;
+        distinct += candidate_of(p, &group[i])->process.id || candidate_of(p, &group[i])->is_child;
+    return !p->adds && candidate_of(p, group)->has_origin && distinct + 1 >= count;
 }
 
-static bool send_all(pusher *p, bool adds, pc_error *err) {
-    const pc_input_files *sources = &p->result.listing.sources;
+static bool send_all(pusher *p, pc_error *err) {
+    const pc_input_files *sources = &p->result.sources;
     bool singly = false;
     for (size_t first = 0, group_end = 0, end; first < sources->len; first = end) {
+        const pc_input_file *group = sources->items + first;
         if (first == group_end) {
             group_end = pc_input_files_group_end(sources, first);
-            singly = !adds && goes_singly(sources->items + first, group_end - first);
+            singly = goes_singly(p, group, group_end - first);
         }
         end = singly ? first + 1 : group_end;
-        if (send_group(p, sources->items + first, end - first, adds, err)) {
+        if (send_group(p, group, end - first, err))
             p->sent += end - first;
-        } else if (p->cannot_go_on) {
-            return pc_fail_in(err, "%s", sources->items[first].path);
-        } else {
-            pc_log_warning("%s: left out: %s", sources->items[first].path, err->text);
-            p->result.incomplete = true;
-        }
+        else if (p->cannot_go_on)
+            return pc_fail_in(err, "%s", group->path);
+        else
+            pc_warn(&p->result.warnings, PC_LOSS, "%s: left out: %s", group->path, err->text);
     }
     return p->sent || pc_fail(err, PC_ERR_EMPTY, "no input could be sent");
 }
 
 static void log_outcome(const pusher *p) {
-    size_t total = p->result.listing.sources.len;
+    size_t total = p->result.sources.len;
     char share[32] = "";
     if (p->sent < total)
         snprintf(share, sizeof share, " of %zu", total);
-    if (p->unnumbered)
-        pc_log_warning("%s was added without a rank's number, so a newer version will count "
-                       "beside it; put %%d for the number to have it replaced, or give --add",
-                       p->unnumbered);
     if (p->also_watched)
         pc_log_warning("the daemon also watches files of %zu of these ranks, and counts both; "
                        "--run NAME keeps them apart",
@@ -210,17 +215,27 @@ static void log_outcome(const pusher *p) {
         p->connection.url, p->sent - p->replaced - p->repeated, p->replaced, p->repeated);
 }
 
+static bool push(pusher *p, pc_topology *topology, pc_error *err) {
+    const pc_target *target = p->target;
+    const pc_policy policy = pc_policy_of(p->job);
+    if (target->run && !pc_check_path_name("run", pc_bytes_of(target->run), err))
+        return false;
+    if (target->project && !pc_check_path_name("project", pc_bytes_of(target->project), err))
+        return false;
+    if (!pc_connection_find(&p->connection, target->connection_file, target->url, err))
+        return false;
+    /* Not pc_collect_find, which would warn of the other nodes: each pushes its own files. */
+    if (!pc_discover(topology, p->job, &p->result.listing, &p->result.warnings, err))
+        return false;
+    return pc_collect_resolve(topology, p->job, &policy, &p->result, err) && send_all(p, err);
+}
+
 pc_exit pc_push(pc_topology *topology, const pc_merge_options *options, const pc_target *target,
                 bool adds) {
-    pusher p = {options, target};
+    pusher p = {options, target, adds};
     pc_error err;
-    /* Not pc_collect_find, which would warn of the other nodes: each pushes its own files. */
-    bool ok =
-        (!target->run || pc_check_path_name("run", pc_bytes_of(target->run), &err)) &&
-        (!target->project || pc_check_path_name("project", pc_bytes_of(target->project), &err)) &&
-        pc_connection_find(&p.connection, target->connection_file, target->url, &err) &&
-        pc_discover(topology, &options->inputs, &p.result.listing, &p.result.incomplete, &err) &&
-        pc_collect_plan(topology, options, &p.result, &err) && send_all(&p, adds, &err);
+    bool ok = push(&p, topology, &err);
+    pc_warnings_print(&p.result.warnings, options->quiet);
     pc_exit status = ok ? pc_merge_result_exit(&p.result) : pc_job_fail(&err);
     if (p.sent)
         log_outcome(&p);

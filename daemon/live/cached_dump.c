@@ -149,6 +149,7 @@ static bool shrink_to_fit(pc_cached_dump *cached, pc_error *err) {
 bool pc_cached_dump_of_builder(pc_cached_dump *cached, const pc_builder *dump, pc_error *err) {
     pc_buffer *out = &cached->bytes;
     cached->state = dump->partial ? PC_CACHED_CUT : PC_CACHED_WHOLE;
+    cached->is_merged = dump->merged_from.len;
     put(out, dump->magnitude);
     put_values(out, &dump->values);
     put(out, dump->series.len);
@@ -165,7 +166,7 @@ bool pc_cached_dump_of_builder(pc_cached_dump *cached, const pc_builder *dump, p
 
 bool pc_cached_dump_of_profile(pc_cached_dump *cached, const pc_profile *profile, pc_error *err) {
     cached->state = PC_CACHED_WHOLE;
-    cached->is_profile = true;
+    cached->is_profile = cached->is_merged = true;
     pc_pcprof_encode(profile, &cached->bytes);
     return shrink_to_fit(cached, err);
 }

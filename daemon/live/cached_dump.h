@@ -16,6 +16,7 @@ typedef struct {
     pc_cached_dump_state state;
     pc_code failure;
     bool is_profile; /* the bytes are a .pcprof body, and not a dump */
+    bool is_merged;  /* profconcat wrote the file, or else a writer whose dumps are .pcprof files */
     pc_buffer bytes;
     pc_origin origin;
 } pc_cached_dump;

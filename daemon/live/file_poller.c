@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "job/input/select_job.h"
+#include "job/input/side_file.h"
 #include "job/io_error.h"
 
 #include <fcntl.h>
@@ -68,7 +68,7 @@ bool pc_file_poller_assign(pc_file_poller *poller, pc_segment_tree *sums, pc_inp
 }
 
 static bool read_file(pc_segment_tree *sums, const char *path, const struct stat *status,
-                      pc_cached_dump *frozen, pc_error *cause) {
+                      pc_cached_dump *reading, pc_error *cause) {
     if (!S_ISREG(status->st_mode))
         return pc_fail(cause, PC_ERR_UNSUPPORTED, "not a regular file");
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -76,7 +76,7 @@ static bool read_file(pc_segment_tree *sums, const char *path, const struct stat
         return pc_fail_to_read(cause, "cannot open");
     pc_stream in;
     bool ok =
-        pc_stream_open(&in, fd, cause) && pc_segment_tree_read(sums, &in, NULL, frozen, cause);
+        pc_stream_open(&in, fd, cause) && pc_segment_tree_read(sums, &in, NULL, reading, cause);
     pc_stream_close(&in);
     close(fd);
     return ok;
@@ -121,19 +121,19 @@ static bool refresh(pc_file_poller *poller, pc_segment_tree *sums, uint32_t id, 
         return true;
     file->touched = status.st_ctim;
     bool may_change_unseen = pc_clock_is_fresh(status.st_mtim) || pc_clock_is_fresh(status.st_ctim);
-    pc_cached_dump frozen = {0};
+    pc_cached_dump reading = {0};
     pc_error cause;
-    if (!read_file(sums, path, &status, &frozen, &cause) ||
+    if (!read_file(sums, path, &status, &reading, &cause) ||
         (file->has_origin_file &&
-         !pc_origin_read_beside(path, &frozen.origin, &(pc_error){0}, &cause))) {
-        pc_cached_dump_free(&frozen);
+         !pc_side_file_read_origin(path, &reading.origin, &(pc_error){0}, &cause))) {
+        pc_cached_dump_free(&reading);
         if (cause.code == PC_ERR_NOMEM || cause.code == PC_ERR_USAGE) /* not the file's fault */
             return pc_fail(err, cause.code, "%s: %s", path, cause.text);
-        frozen = (pc_cached_dump){PC_CACHED_FAILED, cause.code};
+        reading = (pc_cached_dump){PC_CACHED_FAILED, cause.code};
     }
     pc_cached_dump_state had = pc_segment_tree_file_state(sums, id);
-    bool is_worse = frozen.state < had;
-    bool is_flawed = is_worse || frozen.state == PC_CACHED_FAILED;
+    bool is_worse = reading.state < had;
+    bool is_flawed = is_worse || reading.state == PC_CACHED_FAILED;
     bool gives_up = is_flawed && ++file->tries >= TRIES;
     if (gives_up && !file->was_named)
         pc_log_warning("%s: %s: %s", path,
@@ -143,8 +143,8 @@ static bool refresh(pc_file_poller *poller, pc_segment_tree *sums, uint32_t id, 
     /* A failure to read may pass with no change to the file. */
     file->is_settled = !may_change_unseen && (!is_flawed || (gives_up && cause.code != PC_ERR_IO));
     if (!is_worse)
-        return pc_segment_tree_set_file(sums, id, &frozen, err);
-    pc_cached_dump_free(&frozen);
+        return pc_segment_tree_set_file(sums, id, &reading, err);
+    pc_cached_dump_free(&reading);
     return true;
 }
 
@@ -179,12 +179,12 @@ bool pc_file_poller_scan(pc_file_poller *poller, pc_segment_tree *sums, bool is_
     return ok;
 }
 
-void pc_file_poller_find_flaws(const pc_file_poller *poller, pc_poll_errors *trouble) {
-    trouble->flawed_files = 0;
+void pc_file_poller_find_flaws(const pc_file_poller *poller, pc_poll_errors *errors) {
+    errors->flawed_files = 0;
     for (size_t id = 0; id < poller->files.len; id++) {
         const pc_watched_file *file = &poller->files.items[id];
-        if (file->is_flawed && file->group != PC_NONE && !trouble->flawed_files++)
-            pc_error_set(&trouble->example, PC_ERR_IO, "%s",
+        if (file->is_flawed && file->group != PC_NONE && !errors->flawed_files++)
+            pc_error_set(&errors->example, PC_ERR_IO, "%s",
                          (const char *)poller->paths.items[id].data);
     }
 }

@@ -1,5 +1,5 @@
-/* Keeps a sum tree in step with the files that one process owns. Changes are found by stat, since
- * inotify misses what other hosts write to Lustre and NFS. */
+/* Keeps a segment tree in step with the files that one process owns. Changes are found by stat,
+ * since inotify misses what other hosts write to Lustre and NFS. */
 #pragma once
 
 #include "base/intern.h"
@@ -10,7 +10,7 @@ typedef struct {
     pc_file_id stamp;        /* when it was last read */
     struct timespec touched; /* its ctime then, which no writer can set back */
     uint64_t born;           /* in nanoseconds; 0 if the file system does not say */
-    uint32_t group;          /* in the sum tree, or PC_NONE if the plan has dropped it */
+    uint32_t group;          /* in the segment tree, or PC_NONE if the plan has dropped it */
     unsigned tries;          /* failed ones, since the stamp changed */
     bool has_origin_file;
     bool is_settled; /* it need not be read again while the stamp holds */
@@ -42,5 +42,5 @@ bool pc_file_poller_assign(pc_file_poller *poller, pc_segment_tree *sums, pc_inp
  * attribute cache of NFS. */
 bool pc_file_poller_scan(pc_file_poller *poller, pc_segment_tree *sums, bool is_thorough,
                          pc_error *err);
-/* Sets what `trouble` says of files. */
-void pc_file_poller_find_flaws(const pc_file_poller *poller, pc_poll_errors *trouble);
+/* Sets what `errors` says of files. */
+void pc_file_poller_find_flaws(const pc_file_poller *poller, pc_poll_errors *errors);

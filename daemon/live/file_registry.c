@@ -1,28 +1,24 @@
 #include "daemon/live/file_registry.h"
 
-#include "base/log.h"
+#include "base/clock.h"
 #include "base/sort.h"
-#include "job/batch_merge.h"
-#include "job/input/assign.h"
-#include "job/input/probe.h"
-#include "job/input/select_job.h"
-#include "job/input/skip_merged.h"
+#include "job/input/explain.h"
+#include "job/output/overlap.h"
+#include "job/pipeline.h"
 
 #include <sys/stat.h>
 
 void pc_file_registry_free(pc_file_registry *registry) {
+    for (size_t i = 0; i < registry->entries.len; i++)
+        free(registry->entries.items[i].marker);
     free(registry->directories.items);
     free(registry->directory_of.items);
     free(registry->entries.items);
-    for (size_t i = 0; i < registry->entries_of.len; i++)
-        free(registry->entries_of.items[i].items);
-    free(registry->entries_of.items);
     pc_directory_index_free(&registry->index);
     pc_strings_free(&registry->sightings);
     pc_strings_free(&registry->keys);
     pc_strings_free(&registry->texts);
-    pc_strings_free(&registry->doubts_told);
-    pc_strings_free(&registry->jobs_told);
+    pc_strings_free(&registry->told);
     *registry = (pc_file_registry){0};
 }
 
@@ -35,7 +31,7 @@ static uint32_t intern_pair(pc_strings *table, uint32_t number, const char *text
     return id;
 }
 
-/* Points `*text`, unless it is NULL, at the catalog's own copy. Equal texts get equal pointers. */
+/* Points `*text`, unless it is NULL, at the registry's own copy. Equal texts get equal pointers. */
 static bool keep(pc_file_registry *registry, const char **text) {
     uint32_t id = *text ? pc_strings_intern(&registry->texts, pc_bytes_of(*text)) : 0;
     if (*text && id != PC_NONE)
@@ -52,8 +48,7 @@ static uint32_t add_directory(pc_file_registry *registry, pc_directory seen) {
     if (sighting == registry->directory_of.len) {
         uint32_t id;
         if (!pc_directory_find(&registry->index, known, &seen, &id) ||
-            !PC_EXTEND(registry->entries_of, known->len + 1) || !keep(registry, &seen.path) ||
-            !keep(registry, &seen.host))
+            !keep(registry, &seen.path) || !keep(registry, &seen.host))
             return PC_NONE;
         id = PC_MIN(id, (uint32_t)known->len);
         if (id < known->len) {
@@ -72,220 +67,283 @@ static uint32_t add_directory(pc_file_registry *registry, pc_directory seen) {
     return id;
 }
 
-/* Whether the plan can stay. A dump that cannot be peeked at keeps its origin, with its values. */
-static bool is_as_before(const pc_input_file *old, const pc_input_file *now) {
-    if (old->has_origin && now->is_foreign)
-        return true;
-    return old->merged == now->merged && old->among_dumps == now->among_dumps &&
-           old->has_origin == now->has_origin && old->has_origin_file == now->has_origin_file &&
-           old->rank == now->rank && old->job == now->job && old->host == now->host &&
-           old->start_ms == now->start_ms && old->refusal.code == now->refusal.code &&
-           old->is_doubtful == now->is_doubtful;
+static bool is_same_text(const char *a, const char *b) {
+    return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
-static bool add_source(pc_file_registry *registry, pc_input_file source) {
-    if (!keep(registry, &source.path) || !keep(registry, &source.real) ||
-        !keep(registry, &source.host) || !keep(registry, &source.job) ||
-        !keep(registry, &source.merged) || !keep(registry, &source.refusal.text) ||
-        !PC_RESERVE(registry->entries, registry->entries.len + 1))
+/* Whether the plan can stay. */
+static bool is_as_before(const pc_registered_file *entry, const pc_candidate *now) {
+    const pc_candidate *old = &entry->file;
+    const pc_fingerprint *print = now->fingerprint;
+    return old->kind == now->kind && old->is_probed == now->is_probed &&
+           old->side_file == now->side_file && old->is_copy == now->is_copy &&
+           old->has_origin == now->has_origin && old->process.id == now->process.id &&
+           old->rank == now->rank && old->job == now->job && old->host == now->host &&
+           is_same_text(entry->marker, now->record) && entry->has_fingerprint == (print != NULL) &&
+           (!print || print->by_function == entry->fingerprint.by_function);
+}
+
+static bool update_entry(pc_file_registry *registry, pc_registered_file *entry, pc_candidate file) {
+    /* What was once a profile keeps its rank, with its last good values. */
+    if (!entry->is_new && entry->file.kind <= PC_FILE_BARE_TEXT && file.kind > PC_FILE_BARE_TEXT)
+        return true;
+    /* A transient error does not last: a watched file is read whenever it changes. */
+    if (file.kind == PC_FILE_UNKNOWN)
+        file.kind = PC_FILE_BROKEN;
+    file.record = file.is_merged ? file.record : NULL; /* an origin changes with every dump */
+    char *marker = file.record ? strdup(file.record) : NULL;
+    if (file.record && !marker)
         return false;
-    pc_ids *siblings = &registry->entries_of.items[source.directory];
-    uint32_t id = PC_RESERVE(*siblings, siblings->len + 1)
-                      ? intern_pair(&registry->keys, source.directory, source.real)
-                      : PC_NONE;
+    registry->changed |= entry->is_new || !is_as_before(entry, &file);
+    if (entry->is_duplicate && !pc_file_id_same(entry->file.id, file.id)) {
+        entry->is_duplicate = false;
+        registry->changed = true;
+    }
+    free(entry->marker);
+    file.record = entry->marker = marker;
+    entry->has_fingerprint = file.fingerprint;
+    if (file.fingerprint)
+        entry->fingerprint = *file.fingerprint;
+    entry->file = file;
+    return true;
+}
+
+static bool add_file(pc_file_registry *registry, pc_candidate file) {
+    const char **texts[] = {&file.path, &file.real,  &file.host,
+                            &file.job,  &file.array, &file.problem};
+    for (size_t i = 0; i < PC_COUNT(texts); i++)
+        if (!keep(registry, texts[i]))
+            return false;
+    if (!PC_RESERVE(registry->entries, registry->entries.len + 1))
+        return false;
+    uint32_t id = intern_pair(&registry->keys, file.directory, file.real);
     if (id == PC_NONE)
         return false;
-    pc_file_registry_entry *entry = &registry->entries.items[id];
-    bool is_new = id == registry->entries.len;
-    if (is_new) {
-        registry->entries.items[registry->entries.len++] =
-            (pc_file_registry_entry){.owner = PC_NONE};
-        siblings->items[siblings->len++] = id;
+    pc_registered_file *entry = &registry->entries.items[id];
+    if (id == registry->entries.len) {
+        *entry = (pc_registered_file){pc_candidate_at(file.real), .owner = PC_NONE, .is_new = true};
+        entry->file.directory = file.directory;
+        registry->entries.len++;
     }
     entry->is_listed = true;
-    /* What was once a profile keeps its rank, with its last good values. */
-    entry->source.is_foreign &= source.is_foreign;
-    bool is_stray = pc_input_file_is_stray(&source) && (is_new || entry->source.is_foreign);
-    /* A fault does not last: a watched file is read whenever it changes, and peeked at again. */
-    if (!is_stray)
-        source.refusal = (pc_refusal){0};
-    if (!is_new && is_as_before(&entry->source, &source))
-        return true;
-    entry->source = source;
-    return registry->changed = true;
+    entry->is_of_ended_job = false;
+    return update_entry(registry, entry, file);
 }
 
-static void unlist(pc_file_registry *registry, uint32_t directory) {
-    const pc_ids *ids = &registry->entries_of.items[directory];
-    for (size_t i = 0; i < ids->len; i++)
-        registry->entries.items[ids->items[i]].is_listed = false;
-}
+/* Dumps without origins do not say which job they are of. What became of one input's dumps between
+ * two listings shows whether a new job has begun. */
+typedef struct {
+    bool has_survivor;  /* a file that is as it was */
+    bool has_rewritten; /* one that was there, and has changed */
+    bool has_restarted; /* one that has come, and is not just a rank that had not yet dumped */
+    const char *last_listed, *first_vanished;
+} turnover;
 
-/* A file without a number that comes or goes changes the numbers of others. */
-static void note_comings_and_goings(pc_file_registry *registry, uint32_t directory) {
-    const pc_ids *ids = &registry->entries_of.items[directory];
-    for (size_t i = 0; i < ids->len; i++) {
-        pc_file_registry_entry *entry = &registry->entries.items[ids->items[i]];
-        registry->changed |= entry->source.rank == PC_NONE && entry->is_listed != entry->was_listed;
-        entry->was_listed = entry->is_listed;
+static void observe(turnover *t, const pc_registered_file *entry, uint64_t last_look) {
+    const pc_candidate *file = &entry->file;
+    if (!entry->is_listed) {
+        if (entry->was_listed &&
+            (!t->first_vanished || pc_natural_compare(file->real, t->first_vanished) < 0))
+            t->first_vanished = file->real;
+        return;
     }
+    if (!t->last_listed || pc_natural_compare(file->real, t->last_listed) > 0)
+        t->last_listed = file->real;
+    if (!entry->was_listed)
+        t->has_restarted |= !entry->is_new || file->rank == PC_NONE;
+    else if (file->is_probed && file->id.modified > last_look + 1)
+        t->has_rewritten = true;
+    else if (file->is_probed)
+        t->has_survivor = true;
 }
 
-bool pc_file_registry_add(pc_file_registry *registry, const pc_file_list *listing, bool has_names,
-                          pc_error *err) {
+/* Either all files were seen to be gone, or between two listings all were written anew but for the
+ * highest ranks, which are gone. */
+static bool has_new_job(const turnover *t) {
+    if (t->has_survivor)
+        return false;
+    if (!t->has_rewritten)
+        return t->has_restarted;
+    return t->first_vanished && pc_natural_compare(t->first_vanished, t->last_listed) > 0;
+}
+
+static size_t scope_of(const pc_registered_file *entry) {
+    return entry->file.found_by == PC_NAMED ? 0 : (size_t)entry->file.input + 1;
+}
+
+static bool is_plain_dump(const pc_registered_file *entry) {
+    return pc_candidate_is_dump(&entry->file) && !entry->file.has_origin && !entry->is_duplicate;
+}
+
+static bool find_ended_jobs(pc_file_registry *registry) {
+    PC_VECTOR(turnover) inputs = {0};
+    pc_registered_file *entries = registry->entries.items;
+    bool ok = true;
+    for (size_t i = 0; ok && i < registry->entries.len; i++) {
+        ok = PC_EXTEND(inputs, scope_of(&entries[i]) + 1);
+        if (ok && is_plain_dump(&entries[i]))
+            observe(&inputs.items[scope_of(&entries[i])], &entries[i], registry->last_look);
+    }
+    for (size_t i = 0; ok && i < registry->entries.len; i++) {
+        pc_registered_file *entry = &entries[i];
+        if (!entry->is_listed && !entry->file.has_origin &&
+            has_new_job(&inputs.items[scope_of(entry)]))
+            entry->is_of_ended_job = true;
+    }
+    free(inputs.items);
+    return ok;
+}
+
+/* Of the nodes that see a directory, the first has the last word on what is in it. */
+static bool add_files(pc_file_registry *registry, const pc_file_list *listing, uint32_t node,
+                      const uint32_t *directory_ids) {
+    for (size_t i = 0; i < registry->entries.len; i++) {
+        pc_registered_file *entry = &registry->entries.items[i];
+        entry->was_listed = entry->is_listed;
+        entry->is_listed &= registry->directories.items[entry->file.directory].node != node;
+        entry->is_new = false;
+    }
+    for (size_t i = 0; i < listing->files.len; i++) {
+        pc_candidate file = listing->files.items[i];
+        if (file.kind == PC_FILE_STREAM || file.directory >= listing->directories.len)
+            continue;
+        file.directory = directory_ids[file.directory];
+        if (!add_file(registry, file))
+            return false;
+    }
+    bool has_moved = false;
+    for (size_t i = 0; i < registry->entries.len; i++)
+        has_moved |= registry->entries.items[i].is_listed != registry->entries.items[i].was_listed;
+    registry->changed |= has_moved;
+    return !has_moved || find_ended_jobs(registry);
+}
+
+bool pc_file_registry_add(pc_file_registry *registry, const pc_file_list *listing, uint32_t node,
+                          bool has_names, pc_error *err) {
     const pc_directories *seen = &listing->directories;
     uint32_t *ids = PC_NEW_ARRAY(uint32_t, seen->len);
-    bool *is_told = PC_NEW_ARRAY(bool, seen->len); /* whether the listing says what is in it */
-    bool ok = ids && is_told;
+    bool ok = ids;
     for (size_t i = 0; ok && i < seen->len; i++) {
-        ok = (ids[i] = add_directory(registry, seen->items[i])) != PC_NONE;
-        /* Of the nodes that see a directory, the first has the last word. */
-        is_told[i] =
-            ok && has_names && registry->directories.items[ids[i]].node == seen->items[i].node;
-        if (is_told[i])
-            unlist(registry, ids[i]);
+        ids[i] = add_directory(registry, seen->items[i]);
+        ok = ids[i] != PC_NONE;
     }
-    for (size_t i = 0; ok && i < listing->sources.len; i++) {
-        pc_input_file source = listing->sources.items[i];
-        if (source.is_stream || source.directory >= seen->len)
-            continue;
-        is_told[source.directory] = has_names;
-        source.directory = ids[source.directory];
-        ok = add_source(registry, source);
-    }
-    for (size_t i = 0; ok && i < seen->len; i++)
-        if (is_told[i])
-            note_comings_and_goings(registry, ids[i]);
-    free(is_told);
+    ok = ok && (!has_names || add_files(registry, listing, node, ids));
+    registry->changed |= !ok;
+    if (node == 0)
+        registry->last_look = pc_nanoseconds(CLOCK_REALTIME_COARSE);
     free(ids);
     return ok || pc_fail_nomem(err);
 }
 
+static pc_registered_file *entry_of(pc_file_registry *registry, const pc_candidate *file) {
+    uint32_t id = intern_pair(&registry->keys, file->directory, file->real);
+    return id < registry->entries.len ? &registry->entries.items[id] : NULL;
+}
+
 /* Only the owner of both names can tell that a file was renamed, so it goes by inode if it can. */
-static uint64_t owner_key(const pc_file_registry *registry, const pc_input_file *source) {
+static uint64_t owner_key(const pc_file_registry *registry, const pc_candidate *file) {
     struct stat status;
-    if (source->numbered)
-        return source->rank;
-    if (registry->directories.items[source->directory].node || stat(source->real, &status) != 0)
-        return pc_hash_bytes(pc_bytes_of(source->real), 0);
+    if (file->rank != PC_NONE)
+        return file->rank;
+    if (registry->directories.items[file->directory].node || stat(file->real, &status) != 0)
+        return pc_hash_bytes(pc_bytes_of(file->real), 0);
     return pc_hash_bytes((pc_bytes){(const uint8_t *)&status.st_ino, sizeof status.st_ino}, 0);
 }
 
-/* Among the processes that see all files of the group. */
-static uint32_t choose_owner(const pc_file_registry *registry, const pc_topology *topology,
-                             const pc_input_file *group, size_t count) {
-    uint32_t first = 0;
-    uint32_t end = (uint32_t)topology->size;
-    for (size_t i = 0; i < count; i++) {
-        const pc_directory *directory = &registry->directories.items[group[i].directory];
-        if (directory->sightings < pc_topology_nodes(topology)) {
-            first = topology->node_starts.items[directory->node];
-            end = topology->node_starts.items[directory->node + 1];
-        }
-    }
-    return first + (uint32_t)(owner_key(registry, group) % (end - first));
-}
-
 static bool settle_owner(pc_file_registry *registry, const pc_topology *topology,
-                         pc_input_file *group, size_t count) {
+                         const pc_candidates *files, pc_input_file *group, size_t count) {
     uint32_t owner = PC_NONE;
     for (size_t i = 0; i < count; i++) {
-        group[i].index = intern_pair(&registry->keys, group[i].directory, group[i].real);
-        if (group[i].index == PC_NONE)
+        const pc_registered_file *entry = entry_of(registry, &files->items[group[i].index]);
+        if (!entry)
             return false;
-        if (registry->entries.items[group[i].index].owner != PC_NONE)
-            owner = registry->entries.items[group[i].index].owner;
+        owner = entry->owner == PC_NONE ? owner : entry->owner;
     }
-    if (owner == PC_NONE)
-        owner = choose_owner(registry, topology, group, count);
+    if (owner == PC_NONE) { /* among the processes that see all files of the group */
+        uint32_t node = group->owner;
+        uint32_t first = node == PC_NONE ? 0 : topology->node_starts.items[node];
+        uint32_t end =
+            node == PC_NONE ? (uint32_t)topology->size : topology->node_starts.items[node + 1];
+        owner =
+            first + (uint32_t)(owner_key(registry, &files->items[group->index]) % (end - first));
+    }
     for (size_t i = 0; i < count; i++) {
-        uint32_t *settled = &registry->entries.items[group[i].index].owner;
-        group[i].owner = *settled = *settled == PC_NONE ? owner : *settled;
+        pc_registered_file *entry = entry_of(registry, &files->items[group[i].index]);
+        if (!entry)
+            return false;
+        group[i].owner = entry->owner = entry->owner == PC_NONE ? owner : entry->owner;
     }
     return true;
 }
 
-static int compare_ranks(const void *left, const void *right) {
-    return PC_ORDER(((const pc_input_file *)left)->rank, ((const pc_input_file *)right)->rank);
-}
-
-/* Whether the plan made its number up. See number_sources in job/input/assign.c. */
-static bool was_given_rank(const pc_file_registry_entry *entry, const pc_input_file *planned) {
-    return entry->source.rank == PC_NONE && planned->rank != PC_NONE &&
-           (!planned->merged || (planned->rank && strcmp(planned->merged, "0") == 0));
-}
-
-/* So that the files that are there have the numbers that a batch merge gives them. */
-static void number_vanished_last(const pc_file_registry *registry, pc_input_files *sources) {
-    PC_SORT(*sources, compare_ranks);
-    uint32_t next = PC_NONE;
-    for (int pass = 0; pass < 2; pass++) {
-        for (size_t i = 0; i < sources->len; i++) {
-            pc_input_file *source = &sources->items[i];
-            const pc_file_registry_entry *entry = &registry->entries.items[source->index];
-            if (!was_given_rank(entry, source))
-                continue;
-            next = next == PC_NONE ? source->rank : next;
-            if (entry->is_listed == (pass == 0))
-                source->rank = next < PC_RANK_MAX ? next++ : PC_RANK_MAX;
-        }
+static bool list_candidates(const pc_file_registry *registry, const pc_commit *commit,
+                            pc_file_list *listing, pc_error *err) {
+    for (size_t i = 0; i < registry->entries.len; i++) {
+        const pc_registered_file *entry = &registry->entries.items[i];
+        pc_candidate file = entry->file;
+        file.history = entry->is_listed ? PC_NO_HISTORY : PC_VANISHED;
+        file.is_copy |= entry->is_duplicate;
+        file.fingerprint = entry->has_fingerprint ? &entry->fingerprint : NULL;
+        if (!entry->is_of_ended_job && !PC_PUSH(listing->files, file))
+            return pc_fail_nomem(err);
     }
+    pc_file_list_finish(listing, pc_topology_nodes(commit->topology));
+    for (size_t i = 0; i < commit->count; i++)
+        if (!pc_mark_output(listing, commit->outputs[i].path, PC_REPLACE_ANY, err))
+            return false;
+    return true;
 }
 
-static bool choose_jobs(pc_file_registry *registry, pc_input_files *sources,
-                        const pc_merge_options *options, pc_error *err) {
-    pc_input_files others = {0};
-    bool ok = pc_origins_choose(sources, options->only_job, &others, err);
-    pc_origins_tell(&others, options, &registry->jobs_told);
-    free(others.items);
+/* A copy or a sum stays one when the dumps that it repeats are written again. */
+static bool remember_duplicates(pc_file_registry *registry, const pc_candidates *files,
+                                const pc_decision *decisions) {
+    for (size_t i = 0; i < files->len; i++) {
+        const pc_candidate *file = &files->items[i];
+        if (decisions[i].kind != PC_SKIP_COPY && decisions[i].kind != PC_SKIP_SUM)
+            continue;
+        if (file->history == PC_VANISHED && !file->is_copy && decisions[i].other != PC_NONE)
+            file = &files->items[decisions[i].other]; /* its compressed form counts for now */
+        pc_registered_file *entry = entry_of(registry, file);
+        if (!entry)
+            return false;
+        entry->is_duplicate = true;
+    }
+    return true;
+}
+
+static bool choose_files(pc_file_registry *registry, const pc_commit *commit,
+                         const pc_candidates *files, pc_input_files *sources) {
+    const pc_merge_options *options = commit->job;
+    const pc_policy policy = pc_policy_of(options);
+    pc_decision *decisions = pc_resolve(files, &policy);
+    if (!decisions)
+        return false;
+    pc_warnings warnings = {0};
+    pc_explain(files, decisions, options->explain, &registry->told, &warnings);
+    pc_warnings_print(&warnings, options->quiet);
+    bool ok = remember_duplicates(registry, files, decisions) &&
+              pc_input_files_add_used(sources, files, decisions);
+    free(decisions);
+    for (size_t first = 0, end = 0; ok && first < sources->len; first = end) {
+        end = pc_input_files_group_end(sources, first);
+        ok = settle_owner(registry, commit->topology, files, sources->items + first, end - first);
+    }
+    pc_input_files_sort(sources);
     return ok;
-}
-
-static void refuse_doubtful(pc_file_registry *registry, pc_input_files *sources) {
-    pc_probe_refuse_doubtful(sources, false);
-    for (size_t i = 0; i < sources->len; i++) {
-        const pc_input_file *source = &sources->items[i];
-        size_t told = registry->doubts_told.len;
-        if (source->is_doubtful && pc_input_file_is_stray(source) &&
-            pc_strings_intern(&registry->doubts_told, pc_bytes_of(source->real)) >= told)
-            pc_log_warning("%s: left out: %s", source->path, source->refusal.text);
-    }
-}
-
-static bool choose_sources(pc_file_registry *registry, pc_file_list *listing,
-                           const pc_commit *commit, pc_error *err) {
-    const pc_merge_options unasked = {.quiet = true, .force = true};
-    bool ok = true;
-    for (size_t i = 0; ok && i < commit->count; i++)
-        ok = pc_job_drop_output(&unasked, listing, &commit->outputs[i], err);
-    refuse_doubtful(registry, &listing->sources);
-    return ok && pc_earlier_leave_out(listing, true, &(bool){false}, err) &&
-           choose_jobs(registry, &listing->sources, commit->job, err) &&
-           (pc_assign_readers(listing, commit->topology, &commit->job->only_ranks, &(pc_rankset){0},
-                              err) ||
-            err->code == PC_ERR_EMPTY);
 }
 
 bool pc_file_registry_plan(pc_file_registry *registry, const pc_commit *commit, pc_buffer *plan,
                            pc_error *err) {
     pc_file_list listing = {.directories = registry->directories};
-    pc_input_files *sources = &listing.sources;
-    bool ok = PC_EXTEND(*sources, registry->entries.len) || pc_fail_nomem(err);
-    for (size_t i = 0; ok && i < sources->len; i++)
-        sources->items[i] = registry->entries.items[i].source;
-    ok = ok && choose_sources(registry, &listing, commit, err);
-    for (size_t first = 0, end = 0; ok && first < sources->len; first = end) {
-        end = pc_input_files_group_end(sources, first);
-        ok = settle_owner(registry, commit->topology, sources->items + first, end - first) ||
-             pc_fail_nomem(err);
-    }
-    if (ok && !commit->job->only_ranks.len)
-        number_vanished_last(registry, sources);
-    PC_SORT(*sources, pc_plan_compare_owners);
-    pc_input_files_pack_owned(sources, 0, PC_NONE, plan);
+    pc_input_files sources = {0};
+    bool ok = list_candidates(registry, commit, &listing, err) &&
+              (choose_files(registry, commit, &listing.files, &sources) || pc_fail_nomem(err));
+    if (ok)
+        pc_input_files_pack_owned(&sources, 0, PC_NONE, plan);
     ok = ok && pc_buffer_finish(plan, err);
     registry->changed = !ok;
     listing.directories = (pc_directories){0};
     pc_file_list_free(&listing);
+    free(sources.items);
     return ok;
 }

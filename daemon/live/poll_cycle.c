@@ -1,15 +1,15 @@
 #include "daemon/live/poll_cycle.h"
 
 #include "base/clock.h"
-#include "job/batch_merge.h"
 #include "job/input/probe.h"
+#include "job/output/overlap.h"
 #include "proto/pcprof/pcprof.h"
 
 static void forget(pc_watcher *watcher) {
     pc_segment_tree_destroy(watcher->sums);
     pc_file_poller_free(&watcher->poller);
     pc_file_registry_free(&watcher->registry);
-    pc_probe_cache_free(&watcher->recall);
+    pc_probe_cache_free(&watcher->probes);
     watcher->sums = NULL;
     watcher->listing_hash = 0;
     watcher->loss.code = PC_OK;
@@ -20,15 +20,15 @@ void pc_watcher_free(pc_watcher *watcher) {
     pc_buffer_free(&watcher->known);
 }
 
-void pc_poll_cycle_free(pc_poll_cycle *round) {
-    pc_buffer *buffers[] = {&round->known,     &round->plan,     &round->listings,
-                            &round->new_known, &round->new_plan, &round->new_listing};
+void pc_poll_cycle_free(pc_poll_cycle *cycle) {
+    pc_buffer *buffers[] = {&cycle->known,     &cycle->plan,     &cycle->listings,
+                            &cycle->new_known, &cycle->new_plan, &cycle->new_listing};
     for (size_t i = 0; i < PC_COUNT(buffers); i++)
         pc_buffer_free(buffers[i]);
     for (size_t i = 0; i < PC_CHILDREN_MAX; i++)
-        pc_buffer_free(&round->subtotals[i]);
-    pc_profile_free(&round->sum);
-    *round = (pc_poll_cycle){0};
+        pc_buffer_free(&cycle->subtotals[i]);
+    pc_profile_free(&cycle->sum);
+    *cycle = (pc_poll_cycle){0};
 }
 
 static void set_known(pc_watcher *watcher, const pc_buffer *known) {
@@ -53,8 +53,8 @@ static uint64_t hash_names(const pc_file_list *listing) {
     uint64_t hash = 1;
     for (size_t i = 0; i < listing->directories.len; i++)
         hash += pc_hash_bytes(pc_bytes_of(listing->directories.items[i].path), 0);
-    for (size_t i = 0; i < listing->sources.len; i++)
-        hash += pc_hash_bytes(pc_bytes_of(listing->sources.items[i].real), 0);
+    for (size_t i = 0; i < listing->files.len; i++)
+        hash += pc_hash_bytes(pc_bytes_of(listing->files.items[i].real), 0);
     return hash;
 }
 
@@ -74,54 +74,67 @@ static uint64_t hash_changes(const pc_file_list *listing) {
 }
 
 static void announce_directories(pc_watcher *watcher, const pc_file_list *listing, pc_buffer *out) {
-    pc_file_list_pack_known(&listing->findings, &listing->directories, out);
+    pc_file_list_pack_known(&listing->patterns, &listing->directories, out);
     if (out->failure || pc_bytes_equal(pc_buffer_bytes(out), pc_buffer_bytes(&watcher->known)))
         out->len = 0;
     else
         set_known(watcher, out);
 }
 
-static bool list(pc_watcher *watcher, pc_poll_cycle *round, pc_error *err) {
-    bool is_root = watcher->topology->position == 0;
+/* Rank 0 enters what it finds in the registry; another node's leader sends it to rank 0. */
+static bool report_listing(pc_watcher *watcher, pc_poll_cycle *cycle, const pc_file_list *listing,
+                           bool is_new, pc_error *err) {
+    const pc_topology *topology = watcher->topology;
+    if (topology->position == 0) {
+        if (pc_topology_nodes(topology) > 1)
+            announce_directories(watcher, listing, &cycle->new_known);
+        return pc_file_registry_add(&watcher->registry, listing, 0, is_new, err);
+    }
+    if (is_new) {
+        pc_pack_uint(&cycle->new_listing, topology->node);
+        pc_file_list_pack(listing, &cycle->new_listing);
+    }
+    return pc_buffer_finish(&cycle->new_listing, err);
+}
+
+static bool list(pc_watcher *watcher, pc_poll_cycle *cycle, pc_error *err) {
     pc_file_list listing = {0};
     bool ok = expand(watcher, &listing, err);
     uint64_t hash = hash_names(&listing);
     uint64_t changes = hash_changes(&listing);
     bool is_new = hash != watcher->listing_hash || !changes || changes != watcher->changes_hash ||
-                  round->peeks;
+                  cycle->peeks;
     if (!is_new)
-        listing.sources.len = 0;
-    if (round->peeks) /* on NFS, stat may answer from a cache */
-        pc_probe_cache_free(&watcher->recall);
-    ok = ok && pc_probe_cache_find(&watcher->recall, &listing, err);
-    if (ok && is_root && pc_topology_nodes(watcher->topology) > 1)
-        announce_directories(watcher, &listing, &round->new_known);
-    if (ok && !is_root && is_new)
-        pc_file_list_pack(&listing, &round->new_listing);
-    ok = ok && (is_root ? pc_file_registry_add(&watcher->registry, &listing, is_new, err)
-                        : pc_buffer_finish(&round->new_listing, err));
+        listing.files.len = 0;
+    if (cycle->peeks) /* on NFS, stat may answer from a cache */
+        pc_probe_cache_free(&watcher->probes);
+    ok = ok && pc_probe_all_cached(&watcher->probes, &listing, err) &&
+         report_listing(watcher, cycle, &listing, is_new, err);
     watcher->changes_hash = ok ? changes : 0;
     if (ok)
         watcher->listing_hash = hash;
     else
-        round->new_listing.len = 0;
+        cycle->new_listing.len = 0;
     pc_file_list_free(&listing);
     return ok;
 }
 
-static bool plan(pc_watcher *watcher, pc_poll_cycle *round, pc_error *err) {
-    bool ok = true;
-    for (pc_unpacker in = {.rest = pc_buffer_bytes(&round->listings)}; ok && in.rest.len;) {
+static bool plan(pc_watcher *watcher, pc_poll_cycle *cycle, pc_error *err) {
+    for (pc_unpacker in = {.rest = pc_buffer_bytes(&cycle->listings)}; in.rest.len;) {
         pc_file_list listing = {0};
-        ok = pc_file_list_absorb(&listing, &in, err) &&
-             pc_file_registry_add(&watcher->registry, &listing, true, err);
+        uint32_t node = pc_unpack_below(&in, pc_topology_nodes(watcher->topology));
+        bool ok = pc_file_list_absorb(&listing, &in, err) &&
+                  pc_file_registry_add(&watcher->registry, &listing, node, true, err);
         pc_file_list_free(&listing);
+        if (!ok)
+            return false;
     }
-    ok = ok && (!watcher->registry.changed || !round->may_plan ||
-                pc_file_registry_plan(&watcher->registry, watcher->commit, &round->new_plan, err));
-    if (!ok)
-        round->new_plan.len = 0;
-    return ok;
+    if (!watcher->registry.changed || !cycle->may_plan)
+        return true;
+    if (pc_file_registry_plan(&watcher->registry, watcher->commit, &cycle->new_plan, err))
+        return true;
+    cycle->new_plan.len = 0;
+    return false;
 }
 
 static bool take_plan(pc_watcher *watcher, const pc_buffer *packed, pc_error *err) {
@@ -138,10 +151,10 @@ static bool take_plan(pc_watcher *watcher, const pc_buffer *packed, pc_error *er
     return ok;
 }
 
-static bool take_subtotals(pc_watcher *watcher, const pc_poll_cycle *round, pc_error *err) {
+static bool take_subtotals(pc_watcher *watcher, const pc_poll_cycle *cycle, pc_error *err) {
     bool ok = true;
     for (uint32_t child = 0; ok && child < watcher->topology->child_count; child++) {
-        pc_unpacker in = {.rest = pc_buffer_bytes(&round->subtotals[child])};
+        pc_unpacker in = {.rest = pc_buffer_bytes(&cycle->subtotals[child])};
         pc_profile theirs = {0};
         ok = !in.rest.len || (pc_pcprof_decode(&in, &theirs, err) &&
                               pc_segment_tree_set_subtotal(watcher->sums, child, &theirs, err));
@@ -150,60 +163,68 @@ static bool take_subtotals(pc_watcher *watcher, const pc_poll_cycle *round, pc_e
     return ok;
 }
 
-static bool make_detail(pc_watcher *watcher, pc_poll_cycle *round, pc_error *err) {
+static bool make_detail(pc_watcher *watcher, pc_poll_cycle *cycle, pc_error *err) {
     pc_profile below;
     bool ok = pc_profile_init(&below, err);
     for (uint32_t child = 0; ok && child < watcher->topology->child_count; child++) {
-        pc_unpacker in = {.rest = pc_buffer_bytes(&round->subtotals[child])};
+        pc_unpacker in = {.rest = pc_buffer_bytes(&cycle->subtotals[child])};
         pc_profile theirs = {0};
         ok = pc_pcprof_decode(&in, &theirs, err) && pc_profile_merge(&below, &theirs, NULL, err);
         pc_profile_free(&theirs);
     }
-    round->has_sum =
-        ok && pc_segment_tree_detail(watcher->sums, round->detail, &below, &round->sum, err);
+    cycle->has_sum =
+        ok && pc_segment_tree_detail(watcher->sums, cycle->detail, &below, &cycle->sum, err);
     pc_profile_free(&below);
-    return round->has_sum;
+    return cycle->has_sum;
 }
 
-bool pc_poll_cycle_run(pc_watcher *watcher, pc_poll_cycle *round, pc_error *err) {
+bool pc_poll_cycle_run(pc_watcher *watcher, pc_poll_cycle *cycle, pc_error *err) {
     const pc_topology *topology = watcher->topology;
-    if (round->generation != watcher->generation)
+    if (cycle->generation != watcher->generation)
         forget(watcher);
-    watcher->generation = round->generation;
+    watcher->generation = cycle->generation;
     if (!watcher->sums && !(watcher->sums = pc_segment_tree_create(watcher->job, err)))
         return false;
-    if (round->detail)
-        return make_detail(watcher, round, err);
-    if (round->known.len && topology->position)
-        set_known(watcher, &round->known);
+    if (cycle->detail)
+        return make_detail(watcher, cycle, err);
+    if (cycle->known.len && topology->position)
+        set_known(watcher, &cycle->known);
     bool lists =
-        round->lists && pc_topology_leads_node(topology) && (!topology->node || watcher->known.len);
-    if (!take_subtotals(watcher, round, err) ||
-        (round->plan.len && !take_plan(watcher, &round->plan, err)))
+        cycle->lists && pc_topology_leads_node(topology) && (!topology->node || watcher->known.len);
+    if (!take_subtotals(watcher, cycle, err) ||
+        (cycle->plan.len && !take_plan(watcher, &cycle->plan, err)))
         watcher->loss = *err;
-    bool ok = !lists || list(watcher, round, err);
-    ok &= topology->position || plan(watcher, round, err);
-    if (ok && round->lists && (round->new_plan.len || round->new_listing.len))
+    bool ok = !lists || list(watcher, cycle, err);
+    ok &= topology->position || plan(watcher, cycle, err);
+    if (ok && cycle->lists && (cycle->new_plan.len || cycle->new_listing.len))
         return true;
-    ok &= !round->scans ||
-          pc_file_poller_scan(&watcher->poller, watcher->sums, round->is_thorough, err);
+    ok &= !cycle->scans ||
+          pc_file_poller_scan(&watcher->poller, watcher->sums, cycle->is_thorough, err);
     if (pc_segment_tree_changed(watcher->sums))
-        ok &= round->has_sum = pc_segment_tree_sum(watcher->sums, &round->sum, err);
-    round->is_finished = !round->new_plan.len;
+        ok &= cycle->has_sum = pc_segment_tree_sum(watcher->sums, &cycle->sum, err);
+    cycle->is_finished = !cycle->new_plan.len;
     if (watcher->loss.code)
         *err = watcher->loss;
     return ok && !watcher->loss.code;
 }
 
+static bool check_files(const pc_commit *commit, pc_file_list *listing, pc_error *err) {
+    if (!pc_probe_all(&listing->files, false, NULL, &listing->arena, err))
+        return false;
+    for (size_t i = 0; i < listing->files.len; i++)
+        if (listing->files.items[i].kind == PC_FILE_STREAM)
+            return pc_fail(err, PC_ERR_USAGE, "%s can be read only once, so it cannot be watched",
+                           listing->files.items[i].path);
+    pc_replaceable allowed = commit->job->force ? PC_REPLACE_ANY : PC_REPLACE_MERGE;
+    for (size_t i = 0; i < commit->count; i++)
+        if (!pc_mark_output(listing, commit->outputs[i].path, allowed, err))
+            return false;
+    return true;
+}
+
 bool pc_watcher_check(const pc_watcher *watcher, pc_error *err) {
     pc_file_list listing = {0};
-    bool ok = expand(watcher, &listing, err) && pc_probe_listing(&listing, NULL, err);
-    const pc_input_file *stream = ok ? pc_input_files_find_stream(&listing.sources) : NULL;
-    if (stream)
-        ok = pc_fail(err, PC_ERR_USAGE, "%s can be read only once, so it cannot be watched",
-                     stream->path);
-    for (size_t i = 0; ok && i < watcher->commit->count; i++)
-        ok = pc_job_drop_output(watcher->job, &listing, &watcher->commit->outputs[i], err);
+    bool ok = expand(watcher, &listing, err) && check_files(watcher->commit, &listing, err);
     pc_file_list_free(&listing);
     return ok;
 }

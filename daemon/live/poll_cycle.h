@@ -1,4 +1,4 @@
-/* One process's work while a topology watches files: list, plan, read what changed, and add up.
+/* One process's work while the daemon watches files: list, plan, read what changed, and add up.
  *
  * It calls no MPI and may run on any thread. What comes in and goes out is packed, for the caller
  * to carry along the topology's tree. */
@@ -8,7 +8,7 @@
 #include "daemon/live/file_registry.h"
 #include "job/input/probe_cache.h"
 
-/* What lasts from round to round. Set the first three and zero the rest. */
+/* What lasts from round to round. Its owner sets the topology, the options and the commit. */
 typedef struct {
     const pc_topology *topology;
     const pc_merge_options *job; /* with its list files expanded */
@@ -18,7 +18,7 @@ typedef struct {
     pc_segment_tree *sums;
     pc_file_poller poller;
     pc_file_registry registry;
-    pc_probe_cache recall;
+    pc_probe_cache probes;
     pc_buffer known;       /* the directories that rank 0 lists */
     uint64_t listing_hash; /* of the names that this node last saw */
     uint64_t changes_hash; /* of the times of their directories */
@@ -33,7 +33,7 @@ typedef struct {
     bool peeks; /* even if no directory has changed */
     pc_buffer known, plan;
     pc_buffer listings;                   /* of other nodes, one after the other; on rank 0 */
-    pc_buffer subtotals[PC_CHILDREN_MAX]; /* native bodies, by child */
+    pc_buffer subtotals[PC_CHILDREN_MAX]; /* .pcprof bodies, by child */
     /* If this is not 0, the round only makes a sum with these PC_KEEP_ flags too, from scratch. The
      * subtotals are then such sums, and are not kept. */
     unsigned detail;
@@ -46,8 +46,8 @@ typedef struct {
 } pc_poll_cycle;
 
 void pc_watcher_free(pc_watcher *watcher);
-void pc_poll_cycle_free(pc_poll_cycle *round);
-bool pc_poll_cycle_run(pc_watcher *watcher, pc_poll_cycle *round, pc_error *err);
+void pc_poll_cycle_free(pc_poll_cycle *cycle);
+bool pc_poll_cycle_run(pc_watcher *watcher, pc_poll_cycle *cycle, pc_error *err);
 
 /* Refuses inputs that cannot be watched, and outputs that would replace a dump. */
 bool pc_watcher_check(const pc_watcher *watcher, pc_error *err);

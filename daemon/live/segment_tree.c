@@ -2,6 +2,7 @@
 
 #include "job/read/ingest.h"
 #include "merge/overflow.h"
+#include "proto/common/merged_marker.h"
 
 enum { FAN_BITS = 4, FAN = 1 << FAN_BITS, LEVELS = 32 / FAN_BITS };
 
@@ -23,6 +24,7 @@ struct pc_segment_tree {
     pc_ingest ingest;     /* its profile has the dictionary, and is where sums are made */
     pc_path_rewriter renamer;
     pc_builder dump;
+    pc_row_hashes hashes;
     pc_ids identity; /* 0, 1, 2, ...: the remap of every table */
     PC_VECTOR(tree_file) files;
     PC_VECTOR(pc_buffer) groups; /* packed sources */
@@ -76,6 +78,7 @@ void pc_segment_tree_destroy(pc_segment_tree *tree) {
     free(tree->groups.items);
     free(tree->identity.items);
     pc_builder_free(&tree->dump);
+    pc_row_hashes_free(&tree->hashes);
     pc_path_rewriter_free(&tree->renamer);
     pc_ingest_free(&tree->ingest);
     free(tree);
@@ -110,6 +113,30 @@ static void invalidate(pc_segment_tree *tree, uint32_t group) {
     }
 }
 
+const pc_cached_dump *pc_segment_tree_file(const pc_segment_tree *tree, uint32_t file) {
+    return file < tree->files.len ? &tree->files.items[file].cached : NULL;
+}
+
+bool pc_segment_tree_describe(pc_segment_tree *tree, uint32_t file, pc_buffer *marker,
+                              pc_fingerprint *fingerprint, pc_error *err) {
+    const pc_cached_dump *cached = &tree->files.items[file].cached;
+    pc_builder *dump = &tree->dump;
+    pc_profile decoded = {0};
+    pc_row_hashes own = {0};
+    pc_builder_clear(dump);
+    bool ok = pc_cached_dump_restore(cached, dump, &decoded, err);
+    const pc_profile view = {*dump->dictionary, dump->values, .ranks = dump->merged_from};
+    const pc_profile *content = cached->is_profile ? &decoded : &view;
+    if (ok && cached->is_merged)
+        pc_merged_marker_add(marker, content, false);
+    if (ok && !pc_fingerprint_take(fingerprint, cached->is_profile ? &own : &tree->hashes,
+                                   &content->dictionary, &content->values))
+        ok = pc_fail_nomem(err);
+    pc_row_hashes_free(&own);
+    pc_profile_free(&decoded);
+    return ok && pc_buffer_finish(marker, err);
+}
+
 pc_cached_dump_state pc_segment_tree_file_state(const pc_segment_tree *tree, uint32_t file) {
     return file < tree->files.len ? tree->files.items[file].cached.state : PC_CACHED_ABSENT;
 }
@@ -142,7 +169,7 @@ bool pc_segment_tree_set_group(pc_segment_tree *tree, uint32_t group, const pc_i
     pc_pack_array(&packed, count);
     for (size_t i = 0; ok && i < count; i++) {
         pc_input_file source = sources[i];
-        source.directory = source.group = source.owner = 0; /* these change with other files */
+        source.group = source.owner = 0; /* these change with other files */
         pc_input_file_pack(&source, &packed);
         ok = PC_EXTEND(tree->files, (size_t)source.index + 1);
         if (ok)
@@ -204,10 +231,11 @@ static bool add_group(pc_segment_tree *tree, const pc_buffer *packed, pc_error *
     pc_arena arena = {0};
     if (packed->len)
         pc_input_files_unpack(&sources, &arena, &in);
+    size_t present = 0;
     for (size_t i = 0; i < sources.len; i++)
-        if (pc_segment_tree_file_state(tree, sources.items[i].index) == PC_CACHED_ABSENT)
-            sources.items[i].path = NULL;
-    pc_input_files_sweep(&sources);
+        if (pc_segment_tree_file_state(tree, sources.items[i].index) != PC_CACHED_ABSENT)
+            sources.items[present++] = sources.items[i];
+    sources.len = present;
     bool ok = pc_unpack_finish(&in, err);
     if (ok && sources.len)
         ok = pc_ingest_group(&tree->ingest, sources.items, sources.len, err);

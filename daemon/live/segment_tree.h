@@ -23,6 +23,11 @@ void pc_segment_tree_destroy(pc_segment_tree *tree);
 bool pc_segment_tree_read(pc_segment_tree *tree, pc_stream *in, const pc_format *format,
                           pc_cached_dump *cached, pc_error *err);
 
+/* The file's last reading, or NULL. */
+const pc_cached_dump *pc_segment_tree_file(const pc_segment_tree *tree, uint32_t file);
+/* Takes the fingerprint of a file that has been read, and adds its marker if it is a merged one. */
+bool pc_segment_tree_describe(pc_segment_tree *tree, uint32_t file, pc_buffer *marker,
+                              pc_fingerprint *fingerprint, pc_error *err);
 pc_cached_dump_state pc_segment_tree_file_state(const pc_segment_tree *tree, uint32_t file);
 /* Leaves the file's last reading in `cached`. Swapping that back cannot fail. */
 bool pc_segment_tree_swap_file(pc_segment_tree *tree, uint32_t file, pc_cached_dump *cached,

@@ -33,7 +33,8 @@ typedef struct pc_upload_kind pc_upload_kind;
 typedef struct {
     const pc_upload_kind *kind;
     uint32_t rank;
-    /* The Idempotency-Key, or NULL. A rank's upload that has an origin has "SLOT ORIGIN" here. */
+    /* The Idempotency-Key or the name of a file, or NULL. A rank's upload that has an origin has
+     * "SLOT ORIGIN" here. */
     const char *key;
     pc_bytes body;
     const char *origin; /* the line from a header, or NULL; not stored */
@@ -44,6 +45,7 @@ struct pc_reading;
 /* What an upload is, and how it is read. upload_kinds.c lists them. A hook may be NULL. */
 struct pc_upload_kind {
     const char *name;   /* in the store */
+    bool replaces;      /* the earlier upload of its kind, rank and slot */
     bool is_attachment; /* it is stored, but is no profile */
     bool is_kept;       /* its body stays in memory, and a run takes only one such upload */
     /* Checks a body that is in none of the usual formats, fills the labels of `reading`, and gives
@@ -56,9 +58,10 @@ struct pc_upload_kind {
     pc_snapshot *(*read_whole)(const pc_upload *upload, const pc_merge_options *job, pc_error *err);
 };
 
-extern const pc_upload_kind pc_rank_upload, pc_profile_upload;
+extern const pc_upload_kind pc_rank_upload, pc_profile_upload, pc_file_upload;
 #define PC_UPLOAD_RANK (&pc_rank_upload)       /* replaces its rank's dump */
 #define PC_UPLOAD_PROFILE (&pc_profile_upload) /* is added as the next rank */
+#define PC_UPLOAD_FILE (&pc_file_upload)       /* the same, or replaces the one that has its key */
 
 typedef struct pc_store pc_store;
 
@@ -77,8 +80,8 @@ bool pc_store_each_run(pc_store *store, pc_run_visitor *visit, void *context, in
 bool pc_store_each_upload(pc_store *store, int64_t run, pc_upload_visitor *visit, void *context,
                           pc_error *err);
 
-/* Writes the record, with its summary, and the uploads to the disk, all or none. A rank's upload
- * replaces its last of the same slot. */
+/* Writes the record, with its summary, and the uploads to the disk, all or none. An upload of a
+ * kind that replaces takes the place of the last one with its rank and slot. */
 bool pc_store_put(pc_store *store, const pc_run_record *record, const pc_upload *uploads,
                   size_t count, pc_error *err);
 bool pc_store_delete(pc_store *store, int64_t run, pc_error *err);

@@ -313,7 +313,7 @@ static bool put_upload(const pc_store *store, int64_t run, const pc_upload *uplo
     static const char forget[] =
         "DELETE FROM uploads WHERE run = ? AND kind = ? AND rank = ?"
         " AND substr(key, 1, instr(key, ' ')) IS substr(?4, 1, instr(?4, ' '))";
-    if (upload->kind == PC_UPLOAD_RANK &&
+    if (upload->kind->replaces &&
         !run_once(store, prepare_for_upload(store, forget, run, upload), err))
         return false;
     sqlite3_stmt *insert =

@@ -99,11 +99,12 @@ static bool check_upload(pc_batch *batch, pc_task *task) {
             strcmp(upload->key, other->key) == 0)
             repeats = (pc_key_use){other->rank, pc_hash_bytes(other->body, 0)};
     }
-    task->is_repeat = repeats.rank != PC_NONE;
-    if (task->is_repeat && repeats.hash != pc_hash_bytes(upload->body, 0))
+    bool is_known = repeats.rank != PC_NONE;
+    task->is_repeat = is_known && repeats.hash == pc_hash_bytes(upload->body, 0);
+    if (is_known && !task->is_repeat && !upload->kind->replaces)
         return conflict(task, "this Idempotency-Key was used for another body");
     if (upload->kind != PC_UPLOAD_RANK)
-        upload->rank = task->is_repeat ? repeats.rank : next_rank;
+        upload->rank = is_known ? repeats.rank : next_rank;
     if (upload->rank > PC_RANK_MAX)
         return conflict(task, "the run has the highest rank there is, so there is no next one");
     if (has_kept && upload->kind->is_kept)
@@ -114,9 +115,10 @@ static bool check_upload(pc_batch *batch, pc_task *task) {
 /* The size and the state of what an upload that has been read takes the place of. */
 static bool find_replaced(pc_batch *batch, pc_task *task, uint64_t *size,
                           pc_cached_dump_state *state) {
-    if (task->upload.kind != PC_UPLOAD_RANK)
+    if (!task->upload.kind->replaces)
         return true;
-    task->upload.key = *task->reading.key ? task->reading.key : NULL;
+    if (task->upload.kind == PC_UPLOAD_RANK)
+        task->upload.key = *task->reading.key ? task->reading.key : NULL;
     if (!pc_upload_set_find(&batch->contents, &task->upload, size, state, &task->cause))
         return false;
     for (const pc_task *earlier = batch->tasks; earlier != task; earlier = earlier->next) {

@@ -1,169 +1,208 @@
 #include "daemon/runs/upload_precedence.h"
 
-#include "base/lower_bound.h"
-#include "job/input/select_job.h"
-#include "merge/annotations.h"
+#include "job/input/explain.h"
 
-void pc_upload_precedence_free(pc_upload_precedence *pushed) {
-    free(pushed->sources.items);
-    free(pushed->elapsed_ms.items);
-    pc_arena_free(&pushed->arena);
-    pc_strings_free(&pushed->jobs_told);
-    *pushed = (pc_upload_precedence){0};
+void pc_upload_precedence_free(pc_upload_precedence *precedence) {
+    for (size_t i = 0; i < precedence->uploads.len; i++)
+        free(precedence->uploads.items[i].marker);
+    free(precedence->uploads.items);
+    pc_strings_free(&precedence->told);
+    *precedence = (pc_upload_precedence){0};
 }
 
-bool pc_upload_precedence_add(pc_upload_precedence *pushed, uint32_t file, uint32_t group,
-                              const pc_origin *origin) {
-    if (!PC_EXTEND(pushed->sources, (size_t)PC_MAX(file, group) + 1) ||
-        !PC_EXTEND(pushed->elapsed_ms, (size_t)file + 1))
-        return false;
-    pc_input_file *kept = &pushed->sources.items[file];
-    pc_input_file source = {
-        .path = "the uploads", .real = "", .caught = true, .index = file, .group = group};
-    if (!kept->path || kept->start_ms != origin->start_ms) {
-        if (!pc_input_file_set_origin(&source, origin, &pushed->arena))
-            return false;
-        *kept = source;
-    }
-    pushed->elapsed_ms.items[file] = origin->elapsed_ms;
-    return true;
-}
-
-pc_upload_precedence_entry pc_upload_precedence_get(const pc_upload_precedence *pushed,
-                                                    uint32_t file) {
-    if (file >= pushed->elapsed_ms.len)
-        return (pc_upload_precedence_entry){0};
-    return (pc_upload_precedence_entry){pushed->sources.items[file],
-                                        pushed->elapsed_ms.items[file]};
-}
-
-void pc_upload_precedence_restore(pc_upload_precedence *pushed, uint32_t file,
-                                  const pc_upload_precedence_entry *entry) {
-    if (file >= pushed->elapsed_ms.len)
+void pc_upload_precedence_forget(pc_upload_precedence *precedence, uint32_t file) {
+    if (file >= precedence->uploads.len)
         return;
-    pushed->sources.items[file] = entry->source;
-    pushed->elapsed_ms.items[file] = entry->elapsed_ms;
+    pc_upload_facts *upload = &precedence->uploads.items[file];
+    free(upload->marker);
+    *upload = (pc_upload_facts){upload->rank, upload->is_rank};
 }
 
-static const char *job_of(const pc_profile *profile, const pc_rank *row) {
-    return (const char *)pc_dictionary_text(&profile->dictionary, row->job).data;
+static pc_input_file input_of(const pc_upload_precedence *precedence, uint32_t file) {
+    const pc_upload_facts *upload = &precedence->uploads.items[file];
+    pc_input_file source = pc_input_file_at("an upload", upload->rank);
+    source.overrides_rank = upload->is_rank; /* the number in the URL, over one in the body */
+    source.index = file;
+    return source;
 }
 
-/* The row of the same job and rank, or NULL. */
-static const pc_rank *watched_twin(const pc_profile *watched, const pc_input_file *source) {
-    size_t count = watched ? watched->rows.len : 0;
-    size_t low = PC_LOWER_BOUND(count, i, watched->rows.items[i].number < source->rank);
-    for (; low < count && watched->rows.items[low].number == source->rank; low++)
-        if (pc_rank_has_origin(&watched->rows.items[low], &watched->dictionary) &&
-            strcmp(job_of(watched, &watched->rows.items[low]), source->job) == 0)
-            return &watched->rows.items[low];
-    return NULL;
+bool pc_upload_precedence_add(pc_upload_precedence *precedence, pc_segment_tree *sums,
+                              uint32_t file, uint32_t rank, bool is_rank,
+                              const pc_cached_dump *reading, pc_error *err) {
+    if (!PC_EXTEND(precedence->uploads, (size_t)file + 1))
+        return pc_fail_nomem(err);
+    pc_upload_precedence_forget(precedence, file);
+    precedence->uploads.items[file] = (pc_upload_facts){rank, is_rank};
+    precedence->has_records |= reading->origin.is_known || reading->is_merged;
+    if (precedence->has_records)
+        return true;
+    pc_input_file source = input_of(precedence, file);
+    return pc_segment_tree_set_group(sums, file, &source, 1, err);
 }
 
-/* As when the disk is full. A sum cannot be taken apart, so the uploads must stand for every one of
- * its files, and cover more time in all. */
-static bool has_fallen_behind(const pc_profile *watched, const pc_upload_precedence *pushed) {
-    if (!watched || watched->values.traits & PC_UNATTRIBUTED)
-        return false;
-    uint32_t *uploads = PC_NEW_ARRAY(uint32_t, watched->rows.len); /* by row */
-    pc_value lead = 0;
-    for (size_t i = 0; uploads && i < pushed->sources.len; i++) {
-        const pc_input_file *source = &pushed->sources.items[i];
-        const pc_rank *row = source->path ? watched_twin(watched, source) : NULL;
-        if (row)
-            uploads[row - watched->rows.items]++;
-        if (row && !source->is_child)
-            lead += (pc_value)pushed->elapsed_ms.items[i] * (PC_SECOND / 1000);
+/* The resolver's view of a run. The watched files, if any, are its last candidate. */
+typedef struct {
+    pc_upload_precedence *precedence;
+    pc_segment_tree *sums;
+    pc_candidates files;
+    pc_ids places; /* by candidate: its file in the tree */
+    pc_provenance watched;
+    pc_fingerprint watched_print;
+} run_view;
+
+static bool describe(run_view *run, uint32_t place, pc_error *err) {
+    pc_upload_facts *upload = &run->precedence->uploads.items[place];
+    if (upload->is_described)
+        return true;
+    pc_buffer marker = {0};
+    bool ok = pc_segment_tree_describe(run->sums, place, &marker, &upload->fingerprint, err);
+    if (ok && marker.len) {
+        upload->marker = strndup((const char *)marker.data, marker.len);
+        ok = upload->marker || pc_fail_nomem(err);
     }
-    bool is_covered = uploads;
-    for (size_t i = 0; is_covered && i < watched->rows.len; i++) {
-        const pc_rank *row = &watched->rows.items[i];
-        const pc_value *duration = pc_rank_fact(row, &watched->dictionary, PC_NOTE_DURATION);
-        is_covered = uploads[i] >= row->files || !pc_rank_has_data(row);
-        lead -= duration ? *duration : 0;
-    }
-    free(uploads);
-    return is_covered && lead > 0;
-}
-
-/* A source that stands for the newest watched job; it has no path if there is none. */
-static pc_input_file newest_watched(const pc_profile *watched, bool *is_all) {
-    pc_input_file newest = {
-        .job = "", .has_origin = true, .caught = true, .rank = PC_NONE, .index = PC_NONE};
-    *is_all = watched && !(watched->values.traits & PC_UNATTRIBUTED);
-    for (size_t i = 0; watched && i < watched->rows.len; i++) {
-        const pc_rank *row = &watched->rows.items[i];
-        const pc_value *start = pc_rank_fact(row, &watched->dictionary, PC_NOTE_START);
-        if (!start || !pc_rank_has_origin(row, &watched->dictionary)) {
-            *is_all &= !pc_rank_has_data(row);
-            continue;
-        }
-        int64_t start_ms = (int64_t)(*start / (PC_SECOND / 1000));
-        *is_all &= !newest.path || strcmp(newest.job, job_of(watched, row)) == 0;
-        if (!newest.path ||
-            pc_job_is_newer(job_of(watched, row), start_ms, newest.job, newest.start_ms)) {
-            newest.path = "the watched files";
-            newest.job = job_of(watched, row);
-            newest.start_ms = start_ms;
-        }
-    }
-    return newest;
-}
-
-static bool choose(pc_upload_precedence *pushed, const pc_merge_options *options,
-                   const pc_profile **watched, pc_input_files *counted, pc_error *err) {
-    if (has_fallen_behind(*watched, pushed))
-        *watched = NULL;
-    bool is_all;
-    pc_input_file rival = newest_watched(*watched, &is_all);
-    bool ok = true;
-    for (size_t i = 0; ok && i < pushed->sources.len; i++) {
-        const pc_input_file *source = &pushed->sources.items[i];
-        ok = !source->path || watched_twin(*watched, source) || PC_PUSH(*counted, *source);
-    }
-    pc_input_files others = {0};
-    ok = (ok && (!rival.path || options->only_job || PC_PUSH(*counted, rival))) ||
-         pc_fail_nomem(err);
-    ok = ok && pc_origins_choose(counted, options->only_job, &others, err);
-    /* The rival was last, wherever it is now. A sum of several jobs cannot be taken apart. */
-    if (counted->len && counted->items[counted->len - 1].index == PC_NONE)
-        counted->len--;
-    else if (others.len && others.items[others.len - 1].index == PC_NONE && is_all)
-        *watched = NULL;
-    else if (others.len && others.items[others.len - 1].index == PC_NONE)
-        others.len--;
-    pc_origins_tell(&others, options, &pushed->jobs_told);
-    free(others.items);
+    pc_buffer_free(&marker);
+    upload->is_described = ok;
     return ok;
 }
 
-static int compare_groups(const void *left, const void *right) {
-    const pc_input_file *a = left;
-    const pc_input_file *b = right;
-    return a->group != b->group ? PC_ORDER(a->group, b->group) : PC_ORDER(a->index, b->index);
+/* A rank's upload is like a dump that a pattern caught. Any other was sent on purpose, like a file
+ * that is named outright, and is left out only if it provably repeats others. */
+static bool add_upload(run_view *run, uint32_t place, bool needs_prints, pc_error *err) {
+    const pc_cached_dump *reading = pc_segment_tree_file(run->sums, place);
+    const pc_upload_facts *upload = &run->precedence->uploads.items[place];
+    if (!reading || reading->state == PC_CACHED_ABSENT)
+        return true;
+    if ((needs_prints || reading->is_merged) && !describe(run, place, err))
+        return false;
+    pc_candidate file = pc_candidate_at("");
+    file.path = upload->is_rank ? "the uploads" : "an upload";
+    file.is_probed = true;
+    file.fingerprint = needs_prints ? &upload->fingerprint : NULL;
+    if (reading->origin.is_known) {
+        pc_candidate_set_origin(&file, &reading->origin);
+    } else if (upload->marker && (!upload->is_rank || strstr(upload->marker, " processes="))) {
+        file.is_merged = true;
+        file.record = upload->marker;
+    }
+    file.rank = upload->is_rank ? upload->rank : PC_NONE;
+    file.found_by = upload->is_rank && file.has_origin ? PC_CAUGHT : PC_NAMED;
+    return (PC_PUSH(run->files, file) && PC_PUSH(run->places, place)) || pc_fail_nomem(err);
 }
 
-bool pc_upload_precedence_arrange(pc_upload_precedence *pushed, pc_segment_tree *sums,
+/* As when the disk is full. A sum cannot be taken apart, so the uploads must stand for every one of
+ * its processes, and cover more time in all. */
+static bool has_fallen_behind(const run_view *run) {
+    size_t covered = 0;
+    int64_t lead = 0;
+    for (size_t i = 0; i < run->files.len; i++) {
+        const pc_candidate *file = &run->files.items[i];
+        const pc_process *same = pc_provenance_find(&run->watched, file->process.id);
+        if (!same || file->found_by != PC_CAUGHT)
+            continue;
+        covered++;
+        lead += file->process.covered_ms - same->covered_ms;
+    }
+    return covered >= run->watched.processes.len && !run->watched.has_others && lead > 0;
+}
+
+static bool add_watched(run_view *run, const pc_profile *watched, bool needs_prints) {
+    pc_candidate file = pc_candidate_at("");
+    file.path = "the watched files";
+    file.has_origin = *run->watched.job || *run->watched.array;
+    file.found_by = file.has_origin ? PC_CAUGHT : PC_NAMED;
+    file.job = run->watched.job;
+    file.array = run->watched.array;
+    file.start_ms = run->watched.start_ms;
+    file.fingerprint = needs_prints ? &run->watched_print : NULL;
+    pc_row_hashes hashes = {0};
+    bool ok = !needs_prints || pc_fingerprint_take(&run->watched_print, &hashes,
+                                                   &watched->dictionary, &watched->values);
+    pc_row_hashes_free(&hashes);
+    return ok && PC_PUSH(run->files, file);
+}
+
+static bool list_candidates(run_view *run, const pc_profile **watched, pc_error *err) {
+    size_t count = run->precedence->uploads.len;
+    bool needs_prints = false;
+    for (uint32_t place = 0; place < count; place++) {
+        const pc_cached_dump *reading = pc_segment_tree_file(run->sums, place);
+        needs_prints |= reading && reading->is_merged && !reading->origin.is_known &&
+                        !run->precedence->uploads.items[place].is_rank;
+    }
+    for (uint32_t place = 0; place < count; place++)
+        if (!add_upload(run, place, needs_prints, err))
+            return false;
+    if (*watched && !pc_provenance_of_profile(&run->watched, *watched))
+        return pc_fail_nomem(err);
+    if (*watched && (!(*watched)->ranks.len || has_fallen_behind(run))) {
+        pc_provenance_free(&run->watched);
+        *watched = (*watched)->ranks.len ? NULL : *watched;
+        return true;
+    }
+    return !*watched || add_watched(run, *watched, needs_prints) || pc_fail_nomem(err);
+}
+
+/* A rank and its children make one group, which has the number of its first file. */
+static bool set_groups(run_view *run, const pc_decision *decisions, pc_error *err) {
+    const pc_candidates uploads = {run->files.items, run->places.len};
+    size_t count = run->precedence->uploads.len;
+    pc_input_files used = {0};
+    bool *is_set = PC_NEW_ARRAY(bool, count);
+    bool ok = (is_set && pc_input_files_add_used(&used, &uploads, decisions)) || pc_fail_nomem(err);
+    for (size_t first = 0, end = 0; ok && first < used.len; first = end) {
+        bool has_origin = uploads.items[used.items[first].index].has_origin;
+        end = has_origin ? pc_input_files_group_end(&used, first) : first + 1;
+        for (size_t i = first; i < end; i++)
+            used.items[i] = input_of(run->precedence, run->places.items[used.items[i].index]);
+        uint32_t group = used.items[first].index;
+        is_set[group] = true;
+        ok = pc_segment_tree_set_group(run->sums, group, used.items + first, end - first, err);
+    }
+    for (uint32_t group = 0; ok && group < count; group++)
+        ok = is_set[group] || pc_segment_tree_set_group(run->sums, group, NULL, 0, err);
+    free(is_set);
+    free(used.items);
+    return ok;
+}
+
+/* The watched files give way to a newer job, or to uploads that have all their data. */
+static bool choose_watched(run_view *run, pc_decision *decisions, const pc_profile **watched) {
+    if (run->files.len == run->places.len)
+        return true;
+    pc_decision *own = &decisions[run->places.len];
+    if (run->watched.has_others || own->kind != PC_SKIP_OLDER_JOB)
+        *own = (pc_decision){PC_USE, .rank = PC_NONE};
+    pc_provenance used = {0};
+    bool ok = pc_resolved_provenance(&(pc_candidates){run->files.items, run->places.len}, decisions,
+                                     &used);
+    if (own->kind != PC_USE || pc_provenance_overlaps(&used, &run->watched))
+        *watched = NULL;
+    pc_provenance_free(&used);
+    return ok;
+}
+
+bool pc_upload_precedence_arrange(pc_upload_precedence *precedence, pc_segment_tree *sums,
                                   const pc_merge_options *options, const pc_profile **watched,
                                   pc_error *err) {
-    if (!pushed->sources.len)
+    if (!precedence->has_records)
         return true;
-    pc_input_files counted = {0};
-    bool *is_set = PC_NEW_ARRAY(bool, pushed->sources.len); /* by group */
-    bool ok = (is_set || pc_fail_nomem(err)) && choose(pushed, options, watched, &counted, err);
-    PC_SORT(counted, compare_groups);
-    for (size_t first = 0, end = 0; ok && first < counted.len; first = end) {
-        end = pc_input_files_group_end(&counted, first);
-        is_set[counted.items[first].group] = true;
-        ok = pc_segment_tree_set_group(sums, counted.items[first].group, counted.items + first,
-                                       end - first, err);
+    run_view run = {precedence, sums};
+    const pc_policy policy = {options->only_job, .output = &run.watched, .adds_to_output = true};
+    bool ok = list_candidates(&run, watched, err);
+    pc_decision *decisions = ok ? pc_resolve(&run.files, &policy) : NULL;
+    if (ok && (!decisions || !choose_watched(&run, decisions, watched)))
+        ok = pc_fail_nomem(err);
+    if (ok) {
+        pc_warnings warnings = {0};
+        for (size_t i = 0; i < run.files.len; i++) /* a push is often ahead of its file */
+            decisions[i].is_loss &= decisions[i].kind != PC_SKIP_IN_OUTPUT;
+        pc_explain(&run.files, decisions, options->explain, &precedence->told, &warnings);
+        pc_warnings_print(&warnings, options->quiet);
+        ok = set_groups(&run, decisions, err);
     }
-    for (size_t i = 0; ok && i < pushed->sources.len; i++) {
-        const pc_input_file *source = &pushed->sources.items[i];
-        ok = !source->path || is_set[source->group] ||
-             pc_segment_tree_set_group(sums, source->group, NULL, 0, err);
-    }
-    free(is_set);
-    free(counted.items);
+    free(decisions);
+    free(run.files.items);
+    free(run.places.items);
+    pc_provenance_free(&run.watched);
     return ok;
 }

@@ -1,35 +1,34 @@
-/* The ranks' uploads that have an origin. Which of them count depends on each other and on the
- * watched files: an older job is left out, and so is a rank that is watched too, unless the
- * files have fallen behind. */
+/* Decides which of a run's uploads count, by giving them and the watched files to the resolver. */
 #pragma once
 
-#include "base/intern.h"
 #include "daemon/live/segment_tree.h"
 
-/* A zeroed list is empty. */
 typedef struct {
-    pc_input_files sources;        /* by file of the sum tree; other kinds of upload have no path */
-    PC_VECTOR(int64_t) elapsed_ms; /* by file, too */
-    pc_arena arena;
-    pc_strings jobs_told;
+    uint32_t rank;
+    bool is_rank; /* it was sent as that rank's dump, and not added as the next */
+    /* Taken from its content when it is first needed: */
+    bool is_described;
+    char *marker; /* if it is a merged file */
+    pc_fingerprint fingerprint;
+} pc_upload_facts;
+
+/* A zeroed one knows of no upload. */
+typedef struct {
+    PC_VECTOR(pc_upload_facts) uploads; /* by file of the segment tree */
+    bool has_records;                   /* some upload has an origin, or is a merged file */
+    pc_strings told;
 } pc_upload_precedence;
 
-typedef struct {
-    pc_input_file source;
-    int64_t elapsed_ms;
-} pc_upload_precedence_entry;
-
-void pc_upload_precedence_free(pc_upload_precedence *pushed);
-/* `group` is shared by a rank and its children. False, with no change, if memory ran out. */
-bool pc_upload_precedence_add(pc_upload_precedence *pushed, uint32_t file, uint32_t group,
-                              const pc_origin *origin);
-/* What is known of a file, and the way to make it so again. */
-pc_upload_precedence_entry pc_upload_precedence_get(const pc_upload_precedence *pushed,
-                                                    uint32_t file);
-void pc_upload_precedence_restore(pc_upload_precedence *pushed, uint32_t file,
-                                  const pc_upload_precedence_entry *entry);
-/* Sets their groups in `sums`. `*watched` may be NULL, and becomes so if the uploads take its
- * place. */
-bool pc_upload_precedence_arrange(pc_upload_precedence *pushed, pc_segment_tree *sums,
+void pc_upload_precedence_free(pc_upload_precedence *precedence);
+/* Tells it that `reading` is about to become the tree's `file`. If that file stays absent, it
+ * counts for nothing, so this need not be taken back. */
+bool pc_upload_precedence_add(pc_upload_precedence *precedence, pc_segment_tree *sums,
+                              uint32_t file, uint32_t rank, bool is_rank,
+                              const pc_cached_dump *reading, pc_error *err);
+/* Tells it that the tree's `file` has another content. */
+void pc_upload_precedence_forget(pc_upload_precedence *precedence, uint32_t file);
+/* Sets the uploads' groups in `sums`. `*watched` may be NULL, and becomes so if the uploads take
+ * its place. */
+bool pc_upload_precedence_arrange(pc_upload_precedence *precedence, pc_segment_tree *sums,
                                   const pc_merge_options *options, const pc_profile **watched,
                                   pc_error *err);

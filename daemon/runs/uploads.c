@@ -3,9 +3,10 @@
 #include "base/text.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
-const pc_upload_kind pc_rank_upload = {"rank"}, pc_profile_upload = {"profile"};
+const pc_upload_kind pc_rank_upload = {"rank", .replaces = true};
+const pc_upload_kind pc_profile_upload = {"profile"};
+const pc_upload_kind pc_file_upload = {"file", .replaces = true};
 
 bool pc_inflate_within(pc_stream *in, pc_bytes bytes, uint64_t limit, pc_error *err) {
     return pc_stream_open_bytes(in, bytes, err) &&
@@ -29,10 +30,11 @@ static bool open_sums(pc_upload_set *contents, pc_error *err) {
     return contents->sums || (contents->sums = pc_segment_tree_create(contents->job, err));
 }
 
-/* A rank has a slot in each job, and so has each of its children. */
-static void add_slot(pc_buffer *out, const pc_origin *origin, bool is_child) {
+/* Each process of a rank has a slot. An origin that names none has one for its job and child. */
+static void add_slot(pc_buffer *out, const pc_origin *origin) {
+    uint64_t process = pc_origin_process(origin).id;
     pc_text_add_percent_encoded(out, origin->job);
-    pc_buffer_printf(out, ":%" PRIu32, is_child ? origin->pid : 0);
+    pc_buffer_printf(out, ":%" PRIu64, process ? process : origin->is_child ? origin->pid : 0);
 }
 
 static pc_bytes slot_of(const pc_upload *upload) {
@@ -41,7 +43,7 @@ static pc_bytes slot_of(const pc_upload *upload) {
 }
 
 bool pc_upload_replaces(const pc_upload *a, const pc_upload *b) {
-    return a->kind == PC_UPLOAD_RANK && b->kind == PC_UPLOAD_RANK && a->rank == b->rank &&
+    return a->kind->replaces && a->kind == b->kind && a->rank == b->rank &&
            pc_bytes_equal(slot_of(a), slot_of(b));
 }
 
@@ -56,7 +58,7 @@ static bool read_origin(const pc_upload *upload, pc_reading *reading, pc_error *
         return true;
     origin->rank = upload->rank;
     pc_buffer key = {0};
-    add_slot(&key, origin, origin->is_child);
+    add_slot(&key, origin);
     pc_buffer_add_byte(&key, ' ');
     pc_origin_format(origin, &key);
     pc_label_set(reading->key, sizeof reading->key, pc_buffer_bytes(&key));
@@ -86,7 +88,8 @@ bool pc_upload_set_read(pc_upload_set *contents, const pc_upload *upload, uint64
     return ok && read_origin(upload, reading, err);
 }
 
-static uint32_t place_in(pc_upload_set *contents, const pc_upload *upload, pc_bytes slot) {
+static uint32_t place_of(pc_upload_set *contents, const pc_upload *upload) {
+    pc_bytes slot = slot_of(upload);
     pc_buffer key = {0};
     pc_buffer_printf(&key, "%s %" PRIu32 " %.*s", upload->kind->name, upload->rank,
                      PC_BYTES_ARGS(slot));
@@ -94,22 +97,6 @@ static uint32_t place_in(pc_upload_set *contents, const pc_upload *upload, pc_by
         key.failure ? PC_NONE : pc_strings_intern(&contents->places, pc_buffer_bytes(&key));
     pc_buffer_free(&key);
     return place != PC_NONE && PC_EXTEND(contents->sizes, (size_t)place + 1) ? place : PC_NONE;
-}
-
-static uint32_t place_of(pc_upload_set *contents, const pc_upload *upload) {
-    return place_in(contents, upload, slot_of(upload));
-}
-
-/* Children are in the group of their rank's own place. */
-static bool add_pushed(pc_upload_set *contents, const pc_upload *upload, uint32_t place,
-                       const pc_origin *origin, pc_error *err) {
-    pc_buffer slot = {0};
-    add_slot(&slot, origin, false);
-    uint32_t group = slot.failure ? PC_NONE : place_in(contents, upload, pc_buffer_bytes(&slot));
-    pc_buffer_free(&slot);
-    return (group != PC_NONE &&
-            pc_upload_precedence_add(&contents->pushed, place, group, origin)) ||
-           pc_fail_nomem(err);
 }
 
 bool pc_upload_set_find(pc_upload_set *contents, const pc_upload *upload, uint64_t *size,
@@ -131,24 +118,6 @@ pc_key_use *pc_upload_set_key(pc_upload_set *contents, const char *key) {
     return id == PC_NONE ? NULL : &contents->key_uses.items[id];
 }
 
-/* A group whose file is absent counts for nothing, so groups need not be taken back. */
-static bool set_group(pc_upload_set *contents, const pc_upload *upload, uint32_t place,
-                      const pc_reading *reading, pc_error *err) {
-    if (*reading->key)
-        return add_pushed(contents, upload, place, &reading->frozen.origin, err);
-    char number[16];
-    snprintf(number, sizeof number, "%" PRIu32, upload->rank);
-    /* `merged` makes the number in the URL prevail over one inside the body. */
-    pc_input_file source = {.path = "an upload",
-                            .real = "",
-                            .host = "",
-                            .job = "",
-                            .merged = upload->kind == PC_UPLOAD_RANK ? number : NULL,
-                            .rank = upload->rank,
-                            .index = place};
-    return pc_segment_tree_set_group(contents->sums, place, &source, 1, err);
-}
-
 static bool keep_body(pc_upload_set *contents, const pc_upload *upload, pc_error *err) {
     if (!upload->kind->is_kept)
         return true;
@@ -161,9 +130,9 @@ static bool keep_body(pc_upload_set *contents, const pc_upload *upload, pc_error
 static void restore(pc_upload_set *contents, const pc_upload *upload, const pc_undo *undo) {
     contents->next_rank = undo->next_rank;
     contents->sizes.items[undo->place] = undo->size;
-    pc_upload_precedence_restore(&contents->pushed, undo->place, &undo->pushed);
+    pc_upload_precedence_forget(&contents->pushed, undo->place);
     if (undo->key != PC_NONE)
-        contents->key_uses.items[undo->key].rank = PC_NONE;
+        contents->key_uses.items[undo->key] = undo->key_use;
     if (upload->kind->is_kept) {
         pc_buffer_free(&contents->kept_body);
         contents->kept_kind = NULL;
@@ -179,10 +148,12 @@ bool pc_upload_set_add(pc_upload_set *contents, const pc_upload *upload, pc_read
     pc_key_use *use = has_key ? pc_upload_set_key(contents, upload->key) : NULL;
     if (place == PC_NONE || (has_key && !use))
         return pc_fail_nomem(err);
-    reading->undo = (pc_undo){place, use ? (uint32_t)(use - contents->key_uses.items) : PC_NONE,
-                              contents->next_rank, contents->sizes.items[place],
-                              pc_upload_precedence_get(&contents->pushed, place)};
-    if (!keep_body(contents, upload, err) || !set_group(contents, upload, place, reading, err) ||
+    reading->undo =
+        (pc_undo){place, use ? (uint32_t)(use - contents->key_uses.items) : PC_NONE,
+                  contents->next_rank, contents->sizes.items[place], use ? *use : (pc_key_use){0}};
+    if (!keep_body(contents, upload, err) ||
+        !pc_upload_precedence_add(&contents->pushed, contents->sums, place, upload->rank,
+                                  upload->kind == PC_UPLOAD_RANK, &reading->frozen, err) ||
         !pc_segment_tree_swap_file(contents->sums, place, &reading->frozen, err)) {
         restore(contents, upload, &reading->undo);
         return false;

@@ -6,7 +6,7 @@
 #include "daemon/runs/store.h"
 #include "daemon/runs/upload_precedence.h"
 
-/* The upload that an Idempotency-Key stands for. */
+/* The upload that a key stands for. */
 typedef struct {
     uint32_t rank; /* that it was given, or PC_NONE if there is none yet */
     uint64_t hash; /* of its body */
@@ -31,7 +31,7 @@ typedef struct {
 typedef struct {
     uint32_t place, key, next_rank; /* `key` may be PC_NONE */
     uint64_t size;
-    pc_upload_precedence_entry pushed;
+    pc_key_use key_use;
     bool is_added;
 } pc_undo;
 

@@ -31,33 +31,16 @@ finish_removals() {
 # The input that stands for this very path.
 literal() { sed 's/[[*?\]/\\&/g; s/%/%%/g' <<<"$1"; }
 
-newest() {
-  local file found=${1:-}
-  for file; do [[ ! $file -nt $found ]] || found=$file; done
-  printf '%s' "$found"
-}
-
-# In milliseconds. Other profilers' dumps are of no launch, and count as the oldest.
-start_of() {
-  [[ $1 == *.other/*.pcprof ]] || profconcat info --json "$(literal "$1")" 2>/dev/null |
-    sed -n 's/.*"start": \([0-9.]*\),.*/\1/p' | LC_ALL=C awk '{ printf "%.0f", $1 * 1000 }'
-}
-
-# Prints the launch that began last. A partial's own age tells only when its epilogue ran.
+# Prints the launch that began last. Other profilers' dumps are of no launch, and count as the oldest.
 last_launch() {
-  local folder file start latest=-1 last='' files=("$(newest "$dumps"/prof.*)")
-  for folder in "$results"/partials/*/; do files+=("$(newest "$folder"*.pcprof)"); done
-  for file in "${files[@]}"; do
-    [[ $file ]] || continue
-    start=$(start_of "$file")
-    if [[ ${start:-0} -gt $latest || (${start:-0} -eq $latest && $file -nt $last) ]]; then
-      latest=${start:-0} last=$file
-    fi
+  local folder launch found=()
+  for folder in "$results"/partials/*/; do found+=("$(literal "$folder")"); done
+  for _ in "$dumps"/prof.*; do found+=("$(literal "$dumps")/prof.%d") && break; done
+  launch=$(profconcat ranks --csv --job latest "${found[@]}" 2>/dev/null | sed -n 2p | cut -d , -f 4)
+  for folder in "$results"/partials/*.other/; do
+    [[ $launch == *.* || -d $results/partials/${launch:-.other} ]] || launch=$(basename "$folder")
   done
-  case $last in
-  *.pcprof) basename "${last%/*}" ;;
-  *) profconcat ranks --csv "$(literal "$last")" | sed -n 2p | cut -d , -f 4 ;;
-  esac
+  printf '%s' "$launch"
 }
 
 merge_job() {

@@ -2,12 +2,23 @@
 
 void pc_file_list_free(pc_file_list *listing) {
     free(listing->directories.items);
-    free(listing->sources.items);
-    free(listing->left_out.items);
-    free(listing->findings.items);
+    free(listing->files.items);
+    free(listing->patterns.items);
     free(listing->found_by.items);
     pc_arena_free(&listing->arena);
     *listing = (pc_file_list){0};
+}
+
+void pc_file_list_finish(pc_file_list *listing, uint32_t nodes) {
+    for (size_t i = 0; i < listing->files.len; i++) {
+        pc_candidate *file = &listing->files.items[i];
+        if (file->directory == PC_NONE)
+            continue;
+        const pc_directory *directory = &listing->directories.items[file->directory];
+        bool is_shared = directory->sightings >= nodes && file->kind != PC_FILE_STREAM;
+        file->node = is_shared ? PC_NONE : directory->node;
+    }
+    PC_SORT(listing->files, pc_candidate_compare_places);
 }
 
 static void pack_directories(const pc_directories *directories, pc_buffer *out) {
@@ -16,31 +27,33 @@ static void pack_directories(const pc_directories *directories, pc_buffer *out) 
         pc_directory_pack(&directories->items[i], out);
 }
 
-void pc_file_list_pack_known(const pc_pattern_results *findings, const pc_directories *known,
+void pc_file_list_pack_known(const pc_pattern_results *patterns, const pc_directories *known,
                              pc_buffer *out) {
-    pc_pack_array(out, findings->len);
-    for (size_t i = 0; i < findings->len; i++)
-        pc_pack_uint(out, findings->items[i].caught_directory);
+    pc_pack_array(out, patterns->len);
+    for (size_t i = 0; i < patterns->len; i++)
+        pc_pack_uint(out, patterns->items[i].caught_directory);
     pack_directories(known, out);
 }
 
 void pc_file_list_unpack_known(pc_file_list *listing, pc_directories *known, pc_unpacker *in) {
     size_t inputs = pc_unpack_array(in);
-    pc_unpack_allocated(in, PC_EXTEND(listing->findings, inputs));
+    pc_unpack_allocated(in, PC_EXTEND(listing->patterns, inputs));
     for (size_t i = 0; i < inputs && !in->failure; i++)
-        listing->findings.items[i].caught_directory = pc_unpack_uint(in);
+        listing->patterns.items[i].caught_directory = pc_unpack_uint(in);
     for (size_t left = pc_unpack_array(in); left && !in->failure; left--)
         pc_unpack_allocated(in, PC_PUSH(*known, pc_directory_unpack(in, &listing->arena)));
 }
 
 void pc_file_list_pack(const pc_file_list *listing, pc_buffer *out) {
     pack_directories(&listing->directories, out);
-    pc_input_files_pack_owned(&listing->sources, 0, 1, out); /* none has an owner yet */
-    pc_pack_array(out, listing->findings.len);
-    for (size_t i = 0; i < listing->findings.len; i++) {
-        pc_pack_uint(out, listing->findings.items[i].matched);
-        pc_pack_uint(out, listing->findings.items[i].has_fault);
-        pc_pack_string(out, listing->findings.items[i].problem);
+    pc_pack_array(out, listing->files.len);
+    for (size_t i = 0; i < listing->files.len; i++)
+        pc_candidate_pack(&listing->files.items[i], out);
+    pc_pack_array(out, listing->patterns.len);
+    for (size_t i = 0; i < listing->patterns.len; i++) {
+        pc_pack_uint(out, listing->patterns.items[i].matched);
+        pc_pack_uint(out, listing->patterns.items[i].is_transient);
+        pc_pack_string(out, listing->patterns.items[i].problem);
     }
 }
 
@@ -76,19 +89,19 @@ bool pc_file_list_absorb(pc_file_list *listing, pc_unpacker *in, pc_error *err) 
     pc_ids places = {0};
     absorb_directories(listing, &places, in);
     for (size_t left = pc_unpack_array(in); left && !in->failure; left--) {
-        pc_input_file source = pc_input_file_unpack(in, &listing->arena);
-        source.directory = source.directory < places.len ? places.items[source.directory] : PC_NONE;
-        pc_unpack_allocated(in, source.directory == PC_NONE || PC_PUSH(listing->sources, source));
+        pc_candidate file = pc_candidate_unpack(in, &listing->arena);
+        file.directory = file.directory < places.len ? places.items[file.directory] : PC_NONE;
+        pc_unpack_allocated(in, file.directory == PC_NONE || PC_PUSH(listing->files, file));
     }
     free(places.items);
     size_t inputs = pc_unpack_array(in);
-    pc_unpack_allocated(in, PC_EXTEND(listing->findings, inputs));
+    pc_unpack_allocated(in, PC_EXTEND(listing->patterns, inputs));
     for (size_t i = 0; i < inputs && !in->failure; i++) {
-        pc_pattern_result *finding = &listing->findings.items[i];
-        finding->matched |= pc_unpack_uint(in) != 0;
-        finding->has_fault |= pc_unpack_uint(in) != 0;
+        pc_pattern_result *result = &listing->patterns.items[i];
+        result->matched |= pc_unpack_uint(in) != 0;
+        result->is_transient |= pc_unpack_uint(in) != 0;
         const char *problem = pc_unpack_optional_string(in, &listing->arena);
-        finding->problem = finding->problem ? finding->problem : problem;
+        result->problem = result->problem ? result->problem : problem;
     }
     return pc_unpack_finish(in, err);
 }

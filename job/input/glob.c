@@ -1,5 +1,6 @@
-/* pc_file_list_expand. Parallel file systems suffer from metadata calls, so each directory is
- * listed once, and a file is asked for its type only if the listing does not tell. */
+/* Expands patterns and directories into files. Parallel file systems suffer from metadata calls, so
+ * each directory is listed once, and a file is asked for its type only if the listing does not
+ * tell. */
 #include "base/atomic_file.h"
 #include "base/env/launcher.h"
 #include "base/env/origin.h"
@@ -33,12 +34,12 @@ typedef struct {
     uint32_t node;
     const char *host;
     const pc_texts *inputs;
-    uint32_t input;             /* the one at hand */
-    pc_pattern_result *finding; /* of that */
-    pc_buffer path;             /* of the place at hand, as the user would write it */
-    uint32_t anchor;            /* the first folder of the input at hand, or PC_NONE */
-    size_t anchor_len;          /* of its spelling */
-    bool strays;                /* the input has led, or could on other nodes lead, out of that */
+    uint32_t input;            /* the one at hand */
+    pc_pattern_result *result; /* of that */
+    pc_buffer path;            /* of the place at hand, as the user would write it */
+    uint32_t anchor;           /* the first folder of the input at hand, or PC_NONE */
+    size_t anchor_len;         /* of its spelling */
+    bool leaves_anchor;        /* the input has led, or could on other nodes lead, out of that */
     pc_strings spellings, real_paths, files;
     pc_ids folder_of;          /* by spelling */
     PC_VECTOR(folder) folders; /* by real path */
@@ -57,12 +58,12 @@ static const char *keep(expander *x, pc_bytes text) {
 
 static void note_problem(expander *x, const char *path) {
     if (errno == ENOENT || errno == ENOTDIR || !allocated(x, errno != ENOMEM) ||
-        x->finding->has_fault || (x->finding->problem && pc_path_is_to_blame(errno)))
+        x->result->is_transient || (x->result->problem && pc_path_is_to_blame(errno)))
         return;
-    x->finding->has_fault = !pc_path_is_to_blame(errno);
+    x->result->is_transient = !pc_path_is_to_blame(errno);
     pc_error problem;
     pc_error_set_errno(&problem, "%s", path);
-    x->finding->problem = keep(x, pc_bytes_of(problem.text));
+    x->result->problem = keep(x, pc_bytes_of(problem.text));
 }
 
 static uint32_t identify_folder(expander *x, const char *path) {
@@ -87,13 +88,13 @@ static uint32_t identify_folder(expander *x, const char *path) {
 /* Notes that the input at hand has entered a folder, spelt with `len` bytes of the path at hand. */
 static void follow_anchor(expander *x, uint32_t id, size_t len) {
     if (id == PC_NONE) {
-        x->strays = true;
+        x->leaves_anchor = true;
     } else if (x->anchor == PC_NONE) {
         x->anchor = id;
         x->anchor_len = len;
-        x->finding->anchor = len ? keep(x, (pc_bytes){x->path.data, len}) : ".";
-    } else if (x->node == 0 && !x->strays) {
-        x->strays = !pc_directory_lies_in(
+        x->result->anchor = len ? keep(x, (pc_bytes){x->path.data, len}) : ".";
+    } else if (x->node == 0 && !x->leaves_anchor) {
+        x->leaves_anchor = !pc_directory_lies_in(
             &x->folders.items[id].identity, &x->folders.items[x->anchor].identity,
             pc_bytes_slice(pc_buffer_bytes(&x->path), x->anchor_len, len));
     }
@@ -164,51 +165,45 @@ static const char *either(const char *a, const char *b) {
 }
 
 /* A file that two inputs match counts once, whichever of them comes first. */
-static void add_source(expander *x, pc_input_file source) {
-    x->finding->matched = true;
-    uint32_t id = pc_strings_intern(&x->files, pc_bytes_of(source.real));
-    pc_input_files *sources = &x->listing->sources;
-    if (id >= sources->len) {
-        allocated(x, id != PC_NONE && PC_PUSH(*sources, source));
+static void add_candidate(expander *x, pc_candidate file) {
+    x->result->matched = true;
+    uint32_t id = pc_strings_intern(&x->files, pc_bytes_of(file.real));
+    pc_candidates *files = &x->listing->files;
+    if (id >= files->len) {
+        allocated(x, id != PC_NONE && PC_PUSH(*files, file));
         return;
     }
-    pc_input_file *old = &sources->items[id];
-    const pc_input_file first = *old;
-    if (source.rank < first.rank ||
-        (source.rank == first.rank && strcmp(source.path, first.path) < 0))
-        *old = source;
-    old->host = either(first.host, source.host);
-    old->job = either(first.job, source.job);
-    old->caught = first.caught && source.caught;
-    old->is_name_wild = first.is_name_wild && source.is_name_wild;
-    old->input = strcmp(x->inputs->items[first.input], x->inputs->items[source.input]) < 0
+    pc_candidate *old = &files->items[id];
+    const pc_candidate first = *old;
+    if (file.rank < first.rank || (file.rank == first.rank && strcmp(file.path, first.path) < 0))
+        *old = file;
+    old->host = either(first.host, file.host);
+    old->job = either(first.job, file.job);
+    old->found_by = PC_MIN(first.found_by, file.found_by);
+    old->input = strcmp(x->inputs->items[first.input], x->inputs->items[file.input]) < 0
                      ? first.input
-                     : source.input;
+                     : file.input;
 }
 
-typedef enum { NAMED, NAMED_IN_CAUGHT_FOLDER, CAUGHT } naming;
-
-static void add_file(expander *x, uint32_t folder_id, const pc_captures *captures, naming how,
+static void add_file(expander *x, uint32_t folder_id, const pc_captures *captures, pc_found_by how,
                      bool is_stream) {
     folder *f = &x->folders.items[folder_id];
-    const char *path = keep(x, pc_buffer_bytes(&x->path));
+    pc_candidate file = pc_candidate_at(keep(x, pc_buffer_bytes(&x->path)));
+    const char *name = pc_path_base(file.path);
     pc_buffer real = {0};
-    pc_buffer_printf(&real, "%s/%s", strcmp(f->identity.path, "/") ? f->identity.path : "",
-                     pc_path_base(path));
+    pc_buffer_printf(&real, "%s/%s", strcmp(f->identity.path, "/") ? f->identity.path : "", name);
+    file.real = keep(x, pc_buffer_bytes(&real));
+    file.host = keep(x, captures->host);
+    file.job = keep(x, captures->job);
+    file.directory = f->listed_as;
+    file.rank = captures->rank;
+    file.input = x->input;
+    file.found_by = how;
+    file.kind = is_stream ? PC_FILE_STREAM : PC_FILE_PROFILE;
+    if (f->is_read)
+        file.side_file = lists_origin_file(f, name) ? PC_SIDE_FILE_PRESENT : PC_SIDE_FILE_ABSENT;
     if (allocated(x, !real.failure))
-        add_source(x, (pc_input_file){.path = path,
-                                      .real = keep(x, pc_buffer_bytes(&real)),
-                                      .host = keep(x, captures->host),
-                                      .job = keep(x, captures->job),
-                                      .directory = f->listed_as,
-                                      .rank = captures->rank,
-                                      .input = x->input,
-                                      .has_origin_file = lists_origin_file(f, pc_path_base(path)),
-                                      .is_listed = f->is_read,
-                                      .numbered = captures->rank != PC_NONE,
-                                      .caught = how != NAMED,
-                                      .is_name_wild = how == CAUGHT,
-                                      .is_stream = is_stream});
+        add_candidate(x, file);
     pc_buffer_free(&real);
 }
 
@@ -246,7 +241,7 @@ static void match_entries(expander *x, pc_bytes part, pc_bytes rest, bool is_las
     size_t len = x->path.len;
     uint32_t id = folder_at(x, len);
     bool wants_files = is_last && search_for_files(x, id);
-    if (id == PC_NONE || (is_last && !wants_files && !(part.len && x->finding->caught_directory)))
+    if (id == PC_NONE || (is_last && !wants_files && !(part.len && x->result->caught_directory)))
         return;
     if (!read_folder(x, &x->folders.items[id]))
         note_problem(x, x->path.len ? pc_buffer_text(&x->path) : ".");
@@ -264,11 +259,11 @@ static void match_entries(expander *x, pc_bytes part, pc_bytes rest, bool is_las
         x->path.len = len;
         pc_buffer_add_text(&x->path, e.name);
         if (!is_directory(x, e)) {
-            x->strays |= !is_last && may_be_link(x, e);
+            x->leaves_anchor |= !is_last && may_be_link(x, e);
             if (wants_files)
-                add_file(x, id, &matched, CAUGHT, false);
+                add_file(x, id, &matched, PC_CAUGHT, false);
         } else if (part.len) {
-            x->finding->caught_directory |= is_last;
+            x->result->caught_directory |= is_last;
             enter(x);
             expand(x, rest, matched, true);
         }
@@ -287,7 +282,7 @@ static void add_children(expander *x, uint32_t id, const pc_captures *captures) 
             continue;
         x->path.len = (size_t)(pc_path_base(path) - path);
         pc_buffer_add_text(&x->path, name);
-        add_file(x, id, captures, NAMED_IN_CAUGHT_FOLDER, false);
+        add_file(x, id, captures, PC_NAMED_IN_CAUGHT, false);
     }
 }
 
@@ -300,12 +295,12 @@ static void take_path(expander *x, pc_captures captures, bool caught) {
         if (x->anchor != PC_NONE) /* the file's absence is shared only if its folder is */
             folder_at(x, (size_t)(pc_path_base(path) - path));
     } else if (S_ISDIR(status.st_mode)) {
-        x->finding->is_pattern = true;
+        x->result->is_pattern = true;
         enter(x);
         match_entries(x, pc_bytes_of(""), pc_bytes_of(""), true, captures);
     } else {
         bool is_stream = !caught && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode);
-        x->strays |= !S_ISREG(status.st_mode);
+        x->leaves_anchor |= !S_ISREG(status.st_mode);
         /* Each process has its own /dev/stdin, and only rank 0's is the user's. */
         if (is_stream && x->node > 0 &&
             (pc_bytes_starts(pc_bytes_of(path), "/dev/") ||
@@ -314,7 +309,7 @@ static void take_path(expander *x, pc_captures captures, bool caught) {
         uint32_t id = folder_at(x, (size_t)(pc_path_base(path) - path));
         if (!search_for_files(x, id))
             return;
-        add_file(x, id, &captures, caught ? NAMED_IN_CAUGHT_FOLDER : NAMED, is_stream);
+        add_file(x, id, &captures, caught ? PC_NAMED_IN_CAUGHT : PC_NAMED, is_stream);
         if (caught)
             add_children(x, id, &captures);
     }
@@ -352,16 +347,13 @@ static bool is_literal(expander *x, const char *input) {
 static void expand_input(expander *x, const char *input) {
     x->path.len = 0;
     if (strcmp(input, "-") == 0) {
+        pc_candidate file = pc_candidate_at("standard input");
+        file.real = "-";
+        file.kind = PC_FILE_STREAM;
         if (x->node == 0)
-            add_source(x, (pc_input_file){.path = "standard input",
-                                          .real = "-",
-                                          .host = "",
-                                          .job = "",
-                                          .directory = PC_NONE,
-                                          .rank = PC_NONE,
-                                          .is_stream = true});
+            add_candidate(x, file);
     } else if (!is_literal(x, input)) {
-        x->finding->is_pattern = true;
+        x->result->is_pattern = true;
         expand(x, pc_bytes_of(input), PC_NO_CAPTURES, true);
     } else {
         pc_buffer_add_text(&x->path, input);
@@ -374,15 +366,15 @@ bool pc_file_list_expand(pc_file_list *listing, const pc_texts *inputs, uint32_t
     char host[PC_HOST_NAME_SIZE];
     expander x = {.listing = listing, .known = known, .node = node, .inputs = inputs};
     x.host = keep(&x, pc_bytes_of(pc_host_name(host)));
-    allocated(&x, PC_EXTEND(listing->findings, inputs->len));
+    allocated(&x, PC_EXTEND(listing->patterns, inputs->len));
     for (size_t i = 0; i < inputs->len && !x.out_of_memory; i++) {
         x.input = (uint32_t)i;
-        x.finding = &listing->findings.items[i];
+        x.result = &listing->patterns.items[i];
         x.anchor = PC_NONE;
-        x.strays = false;
+        x.leaves_anchor = false;
         expand_input(&x, inputs->items[i]);
-        if (x.strays)
-            x.finding->anchor = NULL;
+        if (x.leaves_anchor)
+            x.result->anchor = NULL;
     }
     allocated(&x, !x.path.failure);
     for (size_t i = 0; i < x.folders.len; i++) {

@@ -4,66 +4,75 @@
 
 #define ANY_ID ((size_t)PC_NONE + 1)
 
+pc_input_file pc_input_file_of(const pc_candidate *file, uint32_t rank) {
+    bool has_side_file = file->side_file == PC_SIDE_FILE_PRESENT;
+    return (pc_input_file){.path = file->path,
+                           .real = file->real,
+                           .host = file->host,
+                           .job = file->job,
+                           .marker = has_side_file && file->is_merged ? file->record : NULL,
+                           .failure = file->kind == PC_FILE_UNKNOWN ? file->problem : NULL,
+                           .rank = rank,
+                           .overrides_rank = file->has_origin || file->is_merged,
+                           .has_origin_file = has_side_file && !file->is_merged,
+                           .is_stream = file->kind == PC_FILE_STREAM,
+                           .must_be_dump = !file->is_probed && file->found_by != PC_NAMED};
+}
+
+static int compare_groups(const void *left, const void *right) {
+    const pc_input_file *a = left;
+    const pc_input_file *b = right;
+    if (a->group != b->group)
+        return PC_ORDER(a->group, b->group);
+    int order = pc_natural_compare(a->real, b->real);
+    return order ? order : PC_ORDER(a->index, b->index);
+}
+
+bool pc_input_files_add_used(pc_input_files *sources, const pc_candidates *files,
+                             const pc_decision *decisions) {
+    for (uint32_t i = 0; i < files->len; i++) {
+        if (decisions[i].kind != PC_USE)
+            continue;
+        pc_input_file source = pc_input_file_of(&files->items[i], decisions[i].rank);
+        source.index = i;
+        source.group = decisions[i].group;
+        source.owner = decisions[i].node;
+        if (!PC_PUSH(*sources, source))
+            return false;
+    }
+    PC_SORT(*sources, compare_groups);
+    return true;
+}
+
 void pc_input_file_pack(const pc_input_file *source, pc_buffer *out) {
     const char *texts[] = {source->path, source->real,   source->host,
-                           source->job,  source->merged, source->refusal.text};
-    uint64_t numbers[] = {
-        source->directory,   source->rank,        source->numbered,    source->caught,
-        source->among_dumps, source->is_foreign,  source->is_stream,   source->index,
-        source->group,       source->owner,       source->input,       (uint64_t)source->start_ms,
-        source->world_size,  source->has_origin,  source->is_child,    source->has_origin_file,
-        source->is_listed,   source->is_doubtful, source->refusal.code};
+                           source->job,  source->marker, source->failure};
+    uint64_t numbers[] = {source->rank,      source->overrides_rank, source->has_origin_file,
+                          source->is_stream, source->must_be_dump,   source->index,
+                          source->group,     source->owner};
     for (size_t i = 0; i < PC_COUNT(texts); i++)
         pc_pack_string(out, texts[i]);
     for (size_t i = 0; i < PC_COUNT(numbers); i++)
         pc_pack_uint(out, numbers[i]);
 }
 
-pc_input_file pc_input_file_unpack(pc_unpacker *in, pc_arena *arena) {
-    pc_input_file source = {0};
+static pc_input_file unpack_file(pc_unpacker *in, pc_arena *arena) {
+    pc_input_file source;
     source.path = pc_unpack_string(in, arena);
     source.real = pc_unpack_string(in, arena);
     source.host = pc_unpack_string(in, arena);
     source.job = pc_unpack_string(in, arena);
-    source.merged = pc_unpack_optional_string(in, arena);
-    source.refusal.text = pc_unpack_optional_string(in, arena);
-    source.directory = pc_unpack_below(in, ANY_ID);
+    source.marker = pc_unpack_optional_string(in, arena);
+    source.failure = pc_unpack_optional_string(in, arena);
     source.rank = pc_unpack_below(in, ANY_ID);
-    source.numbered = pc_unpack_uint(in);
-    source.caught = pc_unpack_uint(in);
-    source.among_dumps = pc_unpack_uint(in);
-    source.is_foreign = pc_unpack_uint(in);
+    source.overrides_rank = pc_unpack_uint(in);
+    source.has_origin_file = pc_unpack_uint(in);
     source.is_stream = pc_unpack_uint(in);
+    source.must_be_dump = pc_unpack_uint(in);
     source.index = pc_unpack_below(in, ANY_ID);
     source.group = pc_unpack_below(in, ANY_ID);
     source.owner = pc_unpack_below(in, ANY_ID);
-    source.input = pc_unpack_below(in, ANY_ID);
-    source.start_ms = (int64_t)pc_unpack_uint(in);
-    source.world_size = pc_unpack_below(in, ANY_ID);
-    source.has_origin = pc_unpack_uint(in);
-    source.is_child = pc_unpack_uint(in);
-    source.has_origin_file = pc_unpack_uint(in);
-    source.is_listed = pc_unpack_uint(in);
-    source.is_doubtful = pc_unpack_uint(in);
-    uint64_t code = pc_unpack_uint(in);
-    pc_unpack_require(
-        in, !code || (source.refusal.text && (code == PC_ERR_IO || code == PC_ERR_FOREIGN)));
-    source.refusal.code = in->failure ? PC_OK : (pc_code)code;
     return source;
-}
-
-bool pc_input_file_is_readable(const pc_input_file *source, pc_error *err) {
-    return !source->refusal.code || pc_fail(err, source->refusal.code, "%s", source->refusal.text);
-}
-
-bool pc_input_file_is_known(const pc_input_file *source, pc_error *err) {
-    return source->refusal.code != PC_ERR_IO ||
-           pc_fail(err, PC_ERR_IO, "%s: %s", source->path, source->refusal.text);
-}
-
-bool pc_input_file_merged_ranks(const pc_input_file *source, pc_rankset *ranks) {
-    pc_error err;
-    return !source->merged || pc_rankset_parse(ranks, pc_bytes_of(source->merged), &err);
 }
 
 const pc_input_file *pc_input_files_find_stream(const pc_input_files *sources) {
@@ -105,24 +114,15 @@ void pc_input_files_pack_owned(const pc_input_files *sources, uint32_t first, ui
 
 void pc_input_files_unpack(pc_input_files *sources, pc_arena *arena, pc_unpacker *in) {
     for (size_t left = pc_unpack_array(in); left && !in->failure; left--)
-        pc_unpack_allocated(in, PC_PUSH(*sources, pc_input_file_unpack(in, arena)));
+        pc_unpack_allocated(in, PC_PUSH(*sources, unpack_file(in, arena)));
 }
 
-static int compare_places(const void *left, const void *right) {
-    const pc_input_file *a = left;
-    const pc_input_file *b = right;
-    return a->directory != b->directory ? PC_ORDER(a->directory, b->directory)
-                                        : pc_natural_compare(a->real, b->real);
+static int compare_owners(const void *left, const void *right) {
+    int order =
+        PC_ORDER(((const pc_input_file *)left)->owner, ((const pc_input_file *)right)->owner);
+    return order ? order : compare_groups(left, right);
 }
 
-void pc_input_files_sort_by_place(pc_input_files *sources) {
-    PC_SORT(*sources, compare_places);
-}
-
-void pc_input_files_sweep(pc_input_files *sources) {
-    size_t len = 0;
-    for (size_t i = 0; i < sources->len; i++)
-        if (sources->items[i].path)
-            sources->items[len++] = sources->items[i];
-    sources->len = len;
+void pc_input_files_sort(pc_input_files *sources) {
+    PC_SORT(*sources, compare_owners);
 }

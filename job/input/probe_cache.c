@@ -2,73 +2,51 @@
 
 #include "base/clock.h"
 #include "job/input/probe.h"
-#include "job/input/select_job.h"
 
-void pc_probe_cache_free(pc_probe_cache *recall) {
-    pc_strings_free(&recall->paths);
-    pc_strings_free(&recall->texts);
-    free(recall->dumps.items);
-    *recall = (pc_probe_cache){0};
+void pc_probe_cache_free(pc_probe_cache *cache) {
+    for (size_t i = 0; i < cache->dumps.len; i++)
+        free(cache->dumps.items[i].origin);
+    pc_strings_free(&cache->paths);
+    free(cache->dumps.items);
+    *cache = (pc_probe_cache){0};
 }
 
 static bool is_unchanged(const pc_cached_probe *dump, const struct stat *status) {
-    pc_file_id stamp = pc_file_id_of(status);
-    return dump->touched.tv_sec && dump->touched.tv_sec == status->st_ctim.tv_sec &&
-           dump->touched.tv_nsec == status->st_ctim.tv_nsec &&
-           memcmp(&stamp, &dump->stamp, sizeof stamp) == 0;
+    return dump->origin && dump->changed.tv_sec == status->st_ctim.tv_sec &&
+           dump->changed.tv_nsec == status->st_ctim.tv_nsec &&
+           pc_file_id_same(dump->id, pc_file_id_of(status));
 }
 
-static pc_origin origin_of(const pc_probe_cache *recall, const pc_cached_probe *dump) {
-    pc_origin origin = {.is_child = dump->is_child,
-                        .rank = dump->rank,
-                        .size = dump->world_size,
-                        .start_ms = dump->start_ms};
-    memcpy(origin.job, recall->texts.items[dump->job].data, recall->texts.items[dump->job].len);
-    memcpy(origin.host, recall->texts.items[dump->host].data, recall->texts.items[dump->host].len);
-    return origin;
-}
-
-static bool remember(pc_probe_cache *recall, pc_cached_probe *dump, const pc_input_file *source,
-                     const struct stat *status) {
-    pc_cached_probe found = {.stamp = pc_file_id_of(status),
-                             .touched = status->st_ctim,
-                             .job = pc_strings_intern(&recall->texts, pc_bytes_of(source->job)),
-                             .host = pc_strings_intern(&recall->texts, pc_bytes_of(source->host)),
-                             .rank = source->rank,
-                             .world_size = source->world_size,
-                             .start_ms = source->start_ms,
-                             .is_child = source->is_child};
-    bool ok = found.job != PC_NONE && found.host != PC_NONE;
-    if (ok)
-        *dump = found;
-    return ok;
-}
-
-static bool peek(pc_probe_cache *recall, pc_input_file *source, pc_arena *arena, pc_error *err) {
-    uint32_t id = pc_strings_intern(&recall->paths, pc_bytes_of(source->real));
-    if (id == PC_NONE || !PC_EXTEND(recall->dumps, (size_t)id + 1))
+static bool probe(pc_probe_cache *cache, pc_candidate *file, pc_arena *arena, pc_error *err) {
+    uint32_t id = pc_strings_intern(&cache->paths, pc_bytes_of(file->real));
+    if (id == PC_NONE || !PC_EXTEND(cache->dumps, (size_t)id + 1))
         return pc_fail_nomem(err);
-    pc_cached_probe *dump = &recall->dumps.items[id];
+    pc_cached_probe *dump = &cache->dumps.items[id];
     struct stat status;
-    bool is_steady = stat(source->real, &status) == 0 && !pc_clock_is_fresh(status.st_ctim);
+    bool is_steady = stat(file->real, &status) == 0 && !pc_clock_is_fresh(status.st_ctim);
     if (is_steady && is_unchanged(dump, &status)) {
-        pc_origin origin = origin_of(recall, dump);
-        source->has_origin_file = false;
-        return pc_input_file_set_origin(source, &origin, arena) || pc_fail_nomem(err);
+        file->kind = PC_FILE_PROFILE;
+        file->is_probed = true;
+        file->id = dump->id;
+        file->side_file = PC_SIDE_FILE_ABSENT;
+        return pc_candidate_set_record(file, pc_bytes_of(dump->origin), arena) ||
+               pc_fail_nomem(err);
     }
-    if (!pc_probe_source(source, arena, err))
+    if (!pc_probe(file, false, arena, err))
         return false;
-    /* An origin file can change while its dump does not. */
-    bool is_lasting =
-        is_steady && source->has_origin && !source->has_origin_file && !source->merged;
-    return !is_lasting || remember(recall, dump, source, &status) || pc_fail_nomem(err);
+    /* A side file can change while its dump does not. */
+    if (!is_steady || !file->has_origin || file->side_file == PC_SIDE_FILE_PRESENT)
+        return true;
+    free(dump->origin);
+    *dump = (pc_cached_probe){pc_file_id_of(&status), status.st_ctim, strdup(file->record)};
+    return dump->origin || pc_fail_nomem(err);
 }
 
-bool pc_probe_cache_find(pc_probe_cache *recall, pc_file_list *listing, pc_error *err) {
+bool pc_probe_all_cached(pc_probe_cache *cache, pc_file_list *listing, pc_error *err) {
     pc_ids deferred = {0};
-    bool ok = pc_probe_listing(listing, &deferred, err);
+    bool ok = pc_probe_all(&listing->files, false, &deferred, &listing->arena, err);
     for (size_t i = 0; ok && i < deferred.len; i++)
-        ok = peek(recall, &listing->sources.items[deferred.items[i]], &listing->arena, err);
+        ok = probe(cache, &listing->files.items[deferred.items[i]], &listing->arena, err);
     free(deferred.items);
     return ok;
 }

@@ -1,26 +1,20 @@
-/* Remembers the origins of watched dumps, so that only those that have changed are peeked at again.
- */
+/* Remembers the origins of watched dumps, so that only the changed ones are probed again. */
 #pragma once
 
-#include "base/intern.h"
 #include "job/input/file_list.h"
-#include "job/read/file_status.h"
 
 typedef struct {
-    pc_file_id stamp;
-    struct timespec touched; /* its ctime; zero if nothing is remembered */
-    uint32_t job, host;      /* in `texts` */
-    uint32_t rank, world_size;
-    int64_t start_ms;
-    bool is_child;
+    pc_file_id id;
+    struct timespec changed; /* its ctime */
+    char *origin;            /* NULL if nothing is remembered */
 } pc_cached_probe;
 
 /* A zeroed one remembers nothing. */
 typedef struct {
-    pc_strings paths, texts;
+    pc_strings paths;
     PC_VECTOR(pc_cached_probe) dumps; /* by path */
 } pc_probe_cache;
 
-void pc_probe_cache_free(pc_probe_cache *recall);
-/* As pc_probe_listing. */
-bool pc_probe_cache_find(pc_probe_cache *recall, pc_file_list *listing, pc_error *err);
+void pc_probe_cache_free(pc_probe_cache *cache);
+/* As pc_probe_all. */
+bool pc_probe_all_cached(pc_probe_cache *cache, pc_file_list *listing, pc_error *err);

@@ -15,10 +15,10 @@ typedef struct {
 typedef struct {
     PC_VECTOR(anchor) anchors;
     pc_arena arena;
-} inquiry;
+} query;
 
-static void pack_order(const void *state, const pc_child *child, pc_buffer *out) {
-    const inquiry *q = state;
+static void pack_request(const void *state, const pc_child *child, pc_buffer *out) {
+    const query *q = state;
     size_t count = child->leads_node ? q->anchors.len : 0;
     pc_pack_array(out, count);
     for (size_t i = 0; i < count; i++) {
@@ -47,7 +47,7 @@ static bool find_mount_parents(pc_strings *parents) {
 
 static bool work(void *state, pc_error *err) {
     (void)err; /* what cannot be told is not shared */
-    inquiry *q = state;
+    query *q = state;
     pc_strings paths = {0};
     bool knows_mounts = q->anchors.len && find_mount_parents(&paths);
     size_t mount_parents = paths.len;
@@ -64,14 +64,14 @@ static bool work(void *state, pc_error *err) {
 }
 
 static void pack_result(const void *state, pc_buffer *out) {
-    const inquiry *q = state;
+    const query *q = state;
     pc_pack_array(out, q->anchors.len);
     for (size_t i = 0; i < q->anchors.len; i++)
         pc_pack_uint(out, q->anchors.items[i].is_shared);
 }
 
 static bool absorb_result(void *state, pc_unpacker *in, pc_error *err) {
-    inquiry *q = state;
+    query *q = state;
     size_t count = pc_unpack_array(in);
     pc_unpack_require(in, count <= q->anchors.len);
     for (size_t i = 0; i < count && !in->failure; i++)
@@ -79,30 +79,30 @@ static bool absorb_result(void *state, pc_unpacker *in, pc_error *err) {
     return pc_unpack_finish(in, err);
 }
 
-static pc_collective step_of(inquiry *q) {
-    return (pc_collective){PC_RPC_SHARED_DIRS, q,   pack_order, work, pack_result,
+static pc_collective step_of(query *q) {
+    return (pc_collective){PC_RPC_SHARED_DIRS, q,   pack_request, work, pack_result,
                            absorb_result,      NULL};
 }
 
-static void free_inquiry(inquiry *q) {
+static void free_query(query *q) {
     free(q->anchors.items);
     pc_arena_free(&q->arena);
 }
 
-void pc_shared_dirs_follow(pc_topology *topology, pc_unpacker *order) {
-    inquiry q = {0};
-    for (size_t left = pc_unpack_array(order); left && !order->failure; left--) {
-        anchor a = {.spelling = pc_unpack_string(order, &q.arena)};
-        a.seen = pc_directory_unpack(order, &q.arena);
-        pc_unpack_allocated(order, PC_PUSH(q.anchors, a));
+void pc_shared_dirs_follow(pc_topology *topology, pc_unpacker *request) {
+    query q = {0};
+    for (size_t left = pc_unpack_array(request); left && !request->failure; left--) {
+        anchor a = {.spelling = pc_unpack_string(request, &q.arena)};
+        a.seen = pc_directory_unpack(request, &q.arena);
+        pc_unpack_allocated(request, PC_PUSH(q.anchors, a));
     }
     pc_collective step = step_of(&q);
-    pc_collective_follow(topology, &step, order);
-    free_inquiry(&q);
+    pc_collective_follow(topology, &step, request);
+    free_query(&q);
 }
 
 /* The anchor's index; PC_NONE if memory ran out. */
-static uint32_t add_anchor(inquiry *q, pc_strings *spellings, const char *spelling) {
+static uint32_t add_anchor(query *q, pc_strings *spellings, const char *spelling) {
     uint32_t id = pc_strings_intern(spellings, pc_bytes_of(spelling));
     if (id != q->anchors.len)
         return id;
@@ -114,20 +114,20 @@ static uint32_t add_anchor(inquiry *q, pc_strings *spellings, const char *spelli
 }
 
 bool pc_shared_dirs_ask(pc_topology *topology, pc_file_list *listing, pc_error *err) {
-    inquiry q = {0};
+    query q = {0};
     pc_strings spellings = {0};
-    pc_pattern_result *findings = listing->findings.items;
-    uint32_t *anchor_of = PC_NEW_ARRAY(uint32_t, listing->findings.len);
+    pc_pattern_result *patterns = listing->patterns.items;
+    uint32_t *anchor_of = PC_NEW_ARRAY(uint32_t, listing->patterns.len);
     bool ok = anchor_of;
-    for (size_t i = 0; ok && i < listing->findings.len; i++)
-        ok = !findings[i].anchor ||
-             (anchor_of[i] = add_anchor(&q, &spellings, findings[i].anchor)) != PC_NONE;
+    for (size_t i = 0; ok && i < listing->patterns.len; i++)
+        ok = !patterns[i].anchor ||
+             (anchor_of[i] = add_anchor(&q, &spellings, patterns[i].anchor)) != PC_NONE;
     pc_collective step = step_of(&q);
     ok = (ok || pc_fail_nomem(err)) && (!q.anchors.len || pc_collective_run(topology, &step, err));
-    for (size_t i = 0; ok && q.anchors.len && i < listing->findings.len; i++)
-        findings[i].is_shared = findings[i].anchor && q.anchors.items[anchor_of[i]].is_shared;
+    for (size_t i = 0; ok && q.anchors.len && i < listing->patterns.len; i++)
+        patterns[i].is_shared = patterns[i].anchor && q.anchors.items[anchor_of[i]].is_shared;
     free(anchor_of);
     pc_strings_free(&spellings);
-    free_inquiry(&q);
+    free_query(&q);
     return ok;
 }

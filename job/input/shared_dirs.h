@@ -8,6 +8,6 @@
 #include "job/input/file_list.h"
 #include "mpi/topology.h"
 
-/* Asks all nodes about the anchors in rank 0's listing, and sets `is_shared` of its findings. */
+/* Asks all nodes about the anchors in rank 0's listing, and sets `is_shared` of its patterns. */
 bool pc_shared_dirs_ask(pc_topology *topology, pc_file_list *listing, pc_error *err);
-void pc_shared_dirs_follow(pc_topology *topology, pc_unpacker *order);
+void pc_shared_dirs_follow(pc_topology *topology, pc_unpacker *request);

@@ -1,29 +1,28 @@
 #include "job/output/commit.h"
 
-#include "base/env/launcher.h"
 #include "base/env/path_pattern.h"
-#include "base/log.h"
 #include "base/watchdog.h"
-#include "job/input/mark.h"
-#include "job/input/remote_stat.h"
+#include "job/input/side_file.h"
+#include "job/io_error.h"
 #include "job/output/formats.h"
+#include "proto/common/merged_marker.h"
 
-static bool is_locked(const pc_merge_options *options) {
-    return options->append || options->remove;
-}
+#include <stdio.h>
 
 static bool name_output(pc_commit *commit, pc_output *output, const char *pattern, uint32_t rank,
                         pc_error *err) {
     pc_buffer path = {0};
-    bool ok = pc_pattern_fill(pattern, rank, &path, err) &&
-              ((output->path = pc_arena_copy(&commit->arena, pc_buffer_bytes(&path))) ||
-               pc_fail_nomem(err));
+    bool is_filled = pc_pattern_fill(pattern, rank, &path, err);
+    output->path = is_filled ? pc_arena_copy(&commit->arena, pc_buffer_bytes(&path)) : NULL;
     pc_buffer_free(&path);
-    if (!ok || !(output->format = pc_output_format(commit->job, output->path, err)))
+    if (!output->path)
+        return is_filled && pc_fail_nomem(err);
+    output->format = pc_output_format(commit->job, output->path, err);
+    if (!output->format)
         return false;
     if (!pc_file_is_stream(output->path))
         return pc_path_resolve(output->path, &output->target, err);
-    return !is_locked(commit->job) ||
+    return !pc_merge_is_incremental(commit->job) ||
            pc_fail(err, PC_ERR_USAGE, "%s: --append and --remove need a regular file as the output",
                    output->path);
 }
@@ -33,26 +32,40 @@ static int compare_targets(const void *a, const void *b) {
 }
 
 static bool take_lock(pc_output *output, double timeout, pc_error *err) {
-    pc_watchdog dog;
-    pc_watchdog_start(&dog, timeout, "timed out after %g s: another process holds the lock on %s",
-                      timeout, output->path);
+    pc_watchdog watchdog;
+    pc_watchdog_start(&watchdog, timeout,
+                      "timed out after %g s: another process holds the lock on %s", timeout,
+                      output->path);
     bool ok = pc_lock_take(&output->lock, output->target.text, err);
-    pc_watchdog_stop(&dog);
+    pc_watchdog_stop(&watchdog);
     return ok;
 }
 
+static bool probe_outputs(pc_commit *commit, pc_error *err) {
+    for (size_t i = 0; i < commit->count && !commit->has_probed; i++) {
+        pc_output *output = &commit->outputs[i];
+        if (output->target.text[0] &&
+            !pc_old_output_probe(&output->old, output->path, output->target.text, &commit->arena,
+                                 err))
+            return false;
+        /* A file that names no ranks is read as rank 0. */
+        if (commit->appends && pc_old_output_has_content(&output->old) &&
+            !output->old.held.ranks.len && !pc_rankset_add(&output->old.held.ranks, 0))
+            return pc_fail_nomem(err);
+    }
+    commit->has_probed = true;
+    return true;
+}
+
 bool pc_commit_open(pc_commit *commit, pc_topology *topology, const pc_merge_options *options,
-                    uint32_t rank, pc_error *err) {
-    *commit = (pc_commit){.topology = topology,
-                          .job = options,
-                          .outputs = PC_NEW_ARRAY(pc_output, options->outputs.len)};
-    if (!commit->outputs)
+                    uint32_t rank, pc_warnings *warnings, pc_error *err) {
+    pc_output *outputs = PC_NEW_ARRAY(pc_output, options->outputs.len);
+    *commit = (pc_commit){topology, options, outputs};
+    if (!outputs)
         return pc_fail_nomem(err);
-    pc_output *outputs = commit->outputs;
-    for (; commit->count < options->outputs.len; commit->count++) {
-        outputs[commit->count].file.fd = -1;
-        if (!name_output(commit, &outputs[commit->count], options->outputs.items[commit->count],
-                         rank, err))
+    for (size_t i = 0; i < options->outputs.len; i++) {
+        outputs[commit->count++].file.fd = -1;
+        if (!name_output(commit, &outputs[i], options->outputs.items[i], rank, err))
             return false;
     }
     /* Locks taken in one order cannot deadlock. */
@@ -61,186 +74,239 @@ bool pc_commit_open(pc_commit *commit, pc_topology *topology, const pc_merge_opt
         if (i > 0 && outputs[i].target.text[0] &&
             compare_targets(&outputs[i - 1], &outputs[i]) == 0)
             return pc_fail(err, PC_ERR_USAGE, "%s: named twice as an output", outputs[i].path);
-        if (is_locked(options) && !take_lock(&outputs[i], topology->timeout, err))
+        if (pc_merge_is_incremental(options) && !take_lock(&outputs[i], topology->timeout, err))
             return false;
     }
-    if (is_locked(options) &&
-        !pc_journal_open(&commit->journal, outputs[commit->count - 1].target.text, topology,
-                         options->quiet, err))
+    if (!pc_merge_is_incremental(options))
+        return true;
+    const pc_output *last = &outputs[commit->count - 1];
+    if (!pc_journal_open(&commit->journal, last->target.text, topology, warnings, err))
         return false;
-    if (commit->journal.resumes && !options->append) {
-        pc_log_note(options->quiet,
-                    "%s: an earlier --remove did not finish, so this run adds to it",
-                    outputs[commit->count - 1].path);
-        commit->resumed = *options;
-        commit->resumed.append = true;
-        commit->job = &commit->resumed;
+    commit->appends = options->append || commit->journal.resumes;
+    if (commit->appends && !options->append)
+        pc_warn(warnings, PC_NOTE, "%s: an earlier --remove did not finish, so this run adds to it",
+                last->path);
+    return probe_outputs(commit, err);
+}
+
+static void end_write(pc_commit *commit) {
+    for (size_t i = 0; i < commit->count; i++) {
+        pc_new_file_discard(&commit->outputs[i].file);
+        pc_profile_free(&commit->outputs[i].sum);
     }
-    for (size_t i = 0; commit->job->append && i < commit->count; i++)
-        if (!pc_append_peek(&outputs[i].old, outputs[i].path, err))
-            return false;
-    return true;
 }
 
 void pc_commit_free(pc_commit *commit) {
+    end_write(commit);
     for (size_t i = 0; i < commit->count; i++) {
-        pc_new_file_discard(&commit->outputs[i].file);
         pc_lock_release(&commit->outputs[i].lock);
-        pc_rankset_free(&commit->outputs[i].old.ranks);
+        pc_provenance_free(&commit->outputs[i].old.held);
     }
     free(commit->outputs);
     pc_journal_free(&commit->journal);
     pc_arena_free(&commit->arena);
 }
 
-/* The output whose old content --append adds to: for a picture or a page, which cannot be read
- * again, a sibling. No output is published yet. */
-static const pc_output *basis_of(const pc_commit *commit, const pc_output *output) {
-    if (pc_format_is_readable(output->format))
-        return output;
-    const pc_output *basis = output;
-    for (size_t i = 0; i < commit->count && !basis->format->read_profile; i++) {
-        const pc_output *other = &commit->outputs[i];
-        if (other->format->read_profile || (other->format->read && basis == output))
-            basis = other;
+/* The output that holds most. A picture or a page, which cannot be read again, is drawn from it. */
+static const pc_output *main_output(const pc_commit *commit) {
+    const pc_output *best = commit->outputs;
+    for (size_t i = 1; i < commit->count && !best->format->read_profile; i++) {
+        const pc_format *format = commit->outputs[i].format;
+        if (format->read_profile || (format->read && !best->format->read))
+            best = &commit->outputs[i];
     }
-    return basis;
+    return best;
 }
 
-bool pc_commit_ranks(const pc_commit *commit, pc_rankset *taken, pc_error *err) {
-    bool ok = true;
-    for (size_t i = 0; ok && i < commit->count; i++) {
-        const pc_old_output *old = &basis_of(commit, &commit->outputs[i])->old;
-        ok = pc_rankset_unite(taken, &old->ranks) &&
-             (taken->len || !old->has_content || pc_rankset_add(taken, 0));
-    }
-    return ok || pc_fail_nomem(err);
+const pc_provenance *pc_commit_held(const pc_commit *commit) {
+    return &main_output(commit)->old.held;
 }
 
-static bool write_output(const pc_commit *commit, pc_output *output, const pc_merge_result *result,
-                         pc_error *err) {
-    const pc_merge_options *options = commit->job;
-    const pc_profile *profile = &result->profile;
-    const pc_output *basis = basis_of(commit, output);
-    pc_profile sum = {0};
-    pc_new_file *file = &output->file;
-    bool ok = !options->append ||
-              (profile = pc_append_to(options, &basis->old, basis->format, profile, &sum, err));
-    ok = ok && pc_new_file_open(file, output->path, is_locked(options), err) &&
-         pc_output_write_with(options, output->format, output->path, profile,
-                              pc_merge_result_closeup(result), &file->out, err) &&
-         (pc_buffer_finish(&file->out, err) || pc_fail_in(err, "%s", file->name));
-    uint32_t metric;
-    if (ok && output->target.text[0] && output->format->read && !output->format->peek)
-        ok = pc_output_metric(options, output->format, profile, &metric, err) &&
-             (pc_mark_write(file->fd, output->path, profile, metric, err) ||
-              pc_fail_in(err, "%s", output->path));
-    pc_profile_free(&sum);
-    return ok && pc_new_file_close(file, err);
+/* After --remove, or after uploads to a daemon, an output may be the only copy of its data. */
+static bool may_be_only_copy(const pc_commit *commit) {
+    return (commit->job->remove || commit->is_live) && !commit->job->force;
 }
 
-static bool add_claim(pc_removal_items *claims, const pc_file_list *listing,
-                      const pc_input_file *source, pc_file_id stamp, pc_disposal disposal,
-                      const char *own_host) {
-    bool is_listed = source->directory < listing->directories.len;
-    const char *host = is_listed ? listing->directories.items[source->directory].host : own_host;
-    return !stamp.modified ||
-           PC_PUSH(*claims, (pc_removal_item){source->real, host, stamp, disposal});
-}
-
-static bool list_claims(pc_topology *topology, const pc_merge_result *result, const char *own_host,
-                        pc_removal_items *claims, pc_error *err) {
-    const pc_file_list *listing = &result->listing;
-    pc_file_id *stamps = pc_remote_stat(topology, &listing->directories, &listing->left_out, err);
-    if (!stamps)
-        return false;
-    bool ok = true;
-    for (size_t i = 0; ok && i < result->statuses.list.len; i++) {
-        const pc_file_status *file_status = &result->statuses.list.items[i];
-        const pc_input_file *source = &listing->sources.items[file_status->index];
-        pc_disposal deletion = source->has_origin_file ? PC_DELETE_WITH_ORIGIN : PC_DELETE;
-        if (file_status->outcome == PC_SELECTED)
-            pc_log_warning("%s: not removed: --ranks takes only a part of it, and would again",
-                           source->path);
-        ok = file_status->outcome > PC_PARTIAL ||
-             add_claim(claims, listing, source, file_status->stamp,
-                       file_status->outcome == PC_PARTIAL ? PC_SET_ASIDE : deletion, own_host);
-    }
-    for (size_t i = 0; ok && i < listing->left_out.len; i++) {
-        const pc_input_file *source = &listing->left_out.items[i];
-        ok = add_claim(claims, listing, source, stamps[i],
-                       source->merged ? PC_PASS_OVER : PC_OLDER_JOB, own_host);
-    }
-    free(stamps);
-    return ok || pc_fail_nomem(err);
-}
-
-static void warn_of_lost_ranks(const pc_commit *commit) {
-    for (size_t i = 0; i < commit->count; i++)
-        if (commit->outputs[i].format->holds & PC_HOLDS_RANKS)
-            return;
-    if (!pc_pattern_has_rank(pc_bytes_of(commit->job->outputs.items[0])))
-        pc_log_warning("--remove discards the only per-rank data, which no output here can hold; a "
-                       ".pcprof output would keep the spread across ranks");
-}
-
-static bool may_remove(const pc_commit *commit, const pc_profile *profile, pc_error *err) {
-    for (size_t i = 0; i < commit->count; i++)
-        if (pc_output_has_all_inputs(commit->job, commit->outputs[i].format, profile))
-            return true;
-    return pc_fail(err, PC_ERR_USAGE,
-                   "--remove would lose data: no output can be read again and holds what every "
-                   "input measured, as a .pcprof file does");
-}
-
-static bool close_journal(pc_journal *journal, pc_topology *topology, bool quiet) {
-    pc_error cause;
-    bool ok = (!topology || pc_removal(topology, &journal->open, quiet, &cause)) &&
-              pc_journal_close(journal, &cause);
-    if (!ok)
-        pc_log_warning("the next run will finish removing the inputs: %s", cause.text);
-    return ok;
-}
-
-bool pc_commit_finish_earlier(pc_commit *commit) {
-    return commit->journal.resumes && close_journal(&commit->journal, NULL, true);
-}
-
-/* Once an output stands, nothing is a failure: a script would try again, and append twice. */
-static bool publish(pc_output *output, bool *durable, pc_error *err) {
-    if (pc_new_file_publish(&output->file, err))
+/* Chooses the content of an output that can be read again. */
+static bool choose_content(pc_commit *commit, pc_output *output, const pc_commit_content *content,
+                           const pc_provenance *fresh, pc_warnings *warnings, pc_error *err) {
+    const pc_old_output *old = &output->old;
+    if (!pc_old_output_has_content(old) || (!commit->appends && old->file.kind == PC_FILE_FOREIGN))
         return true;
-    if (output->file.temporary.text[0])
-        return false;
-    pc_log_warning("%s is written, but may not survive a power cut: %s", output->path, err->text);
-    *durable = false;
+    bool continues = pc_provenance_continues(fresh, content->has_firm_ranks, &old->held);
+    if (!commit->appends && !may_be_only_copy(commit)) {
+        /* The pattern finds none of the dumps that the output has, so a --remove took them. */
+        output->moves_old = continues && content->is_caught && !commit->job->force;
+        return true;
+    }
+    const pc_profile *sum = NULL;
+    if (commit->appends || continues || pc_provenance_covers(fresh, &old->held)) {
+        sum = pc_append_to(commit->job, old, output->format, content->profile, fresh, &output->sum,
+                           warnings, err);
+        if (!sum && (commit->appends || pc_is_transient(err)))
+            return false;
+    }
+    output->content = sum ? sum : content->profile;
+    /* The daemon's next sum may have those ranks after all, so it keeps the old file too. */
+    output->moves_old =
+        (!sum || (commit->is_live && sum == &output->sum)) && old->file.real == output->target.text;
     return true;
 }
 
-bool pc_commit_finish(pc_commit *commit, const pc_merge_result *result, pc_error *err) {
+static bool choose_contents(pc_commit *commit, const pc_commit_content *content,
+                            pc_warnings *warnings, pc_error *err) {
+    pc_provenance fresh = {0};
+    bool ok = pc_provenance_of_profile(&fresh, content->profile) || pc_fail_nomem(err);
+    if (ok && (commit->is_live || (fresh.processes.len && content->is_caught)))
+        ok = probe_outputs(commit, err);
+    commit->has_added = false;
+    for (size_t i = 0; i < commit->count; i++) {
+        pc_output *output = &commit->outputs[i];
+        output->content = content->profile;
+        output->moves_old = false;
+        if (ok && pc_format_is_readable(output->format))
+            ok = choose_content(commit, output, content, &fresh, warnings, err);
+        commit->has_added |= output->content != content->profile;
+    }
+    pc_provenance_free(&fresh);
+    const pc_output *basis = main_output(commit);
+    for (size_t i = 0; ok && i < commit->count; i++) {
+        pc_output *output = &commit->outputs[i];
+        if (pc_format_is_readable(output->format))
+            continue;
+        if (commit->appends && !pc_format_is_readable(basis->format) &&
+            pc_old_output_has_content(&output->old))
+            return pc_fail(err, PC_ERR_UNSUPPORTED,
+                           "%s: cannot append to it; add a .pcprof output, from which it is then "
+                           "drawn",
+                           output->path);
+        output->content = basis->content;
+    }
+    return ok;
+}
+
+static bool write_aside(const pc_commit *commit, pc_output *output,
+                        const pc_commit_content *content, pc_warnings *warnings, pc_error *err) {
+    const pc_merge_options *options = commit->job;
+    const pc_profile *closeup = output->content == content->profile ? content->closeup : NULL;
+    pc_new_file *file = &output->file;
+    if (!pc_new_file_open(file, output->path, pc_merge_is_incremental(options), err))
+        return false;
+    if (!pc_output_write_with(options, output->format, output->path, output->content, closeup,
+                              &file->out, err))
+        return false;
+    if (!content->is_repeat)
+        pc_output_describe_losses(options, output->format, output->path, output->content, warnings);
+    if (!pc_new_file_close(file, err))
+        return false;
+    if (!output->moves_old)
+        return true;
+    uint64_t before;
+    uint64_t after;
+    if (!pc_file_hash(output->target.text, &before, err) ||
+        !pc_file_hash(file->temporary.text, &after, err))
+        return false;
+    output->moves_old = before != after;
+    return true;
+}
+
+/* Folded stacks have no room for the marker. */
+static bool write_side_file(const pc_commit *commit, const pc_output *output, pc_error *err) {
+    uint32_t metric;
+    if (!output->target.text[0] || !output->format->read || output->format->peek)
+        return true;
+    if (!pc_output_metric(commit->job, output->format, output->content, &metric, err))
+        return false;
+    pc_buffer marker = {0};
+    pc_merged_marker_add(&marker, output->content, false);
+    pc_add_metric_field(output->content, metric, &marker);
+    bool ok = pc_buffer_finish(&marker, err) &&
+              pc_side_file_write(&output->file, pc_buffer_bytes(&marker), err);
+    pc_buffer_free(&marker);
+    return ok || pc_fail_in(err, "%s", output->path);
+}
+
+static bool move_old(pc_commit *commit, pc_output *output, pc_warnings *warnings, pc_error *err) {
+    pc_path aside;
+    pc_path side_file;
+    pc_path new_side_file;
+    if (!pc_file_move_aside(output->target.text, "old", &aside, err))
+        return pc_fail_in(err, "%s", output->path);
+    pc_warn(warnings, PC_WARNING, "%s may be the only copy of what it held, so that is kept as %s",
+            output->path, aside.text);
+    if (output->old.file.side_file == PC_SIDE_FILE_PRESENT &&
+        pc_path_hidden_beside(output->target.text, PC_ORIGIN_SUFFIX, &side_file, err) &&
+        pc_path_hidden_beside(aside.text, PC_ORIGIN_SUFFIX, &new_side_file, err))
+        rename(side_file.text,
+               new_side_file.text); /* without it, only the ranks' numbers are lost */
+    const char *kept = pc_arena_copy(&commit->arena, pc_bytes_of(aside.text));
+    output->old.file.real = kept;
+    output->old.file.id.size *= kept != NULL;
+    return true;
+}
+
+/* Once an output stands, nothing is a failure: a script would try again, and append twice. */
+static bool publish(pc_commit *commit, pc_output *output, bool *durable, pc_warnings *warnings,
+                    pc_error *err) {
+    if (output->moves_old && !move_old(commit, output, warnings, err))
+        return false;
+    if (!write_side_file(commit, output, err))
+        return false;
+    bool is_synced = pc_new_file_publish(&output->file, err);
+    if (output->file.temporary.text[0])
+        return false;
+    if (output->old.file.real == output->target.text)
+        output->old.file.id.size = 0; /* it is replaced */
+    if (!is_synced)
+        pc_warn(warnings, PC_WARNING, "%s is written, but may not survive a power cut: %s",
+                output->path, err->text);
+    *durable &= is_synced;
+    return true;
+}
+
+static bool close_journal(pc_journal *journal, pc_topology *topology, pc_warnings *warnings) {
+    pc_error cause;
+    bool ok = !topology || pc_removal(topology, &journal->open, warnings, &cause);
+    ok = ok && pc_journal_close(journal, &cause);
+    if (!ok)
+        pc_warn(warnings, PC_WARNING, "the next run will finish removing the inputs: %s",
+                cause.text);
+    return ok;
+}
+
+bool pc_commit_finish_earlier(pc_commit *commit, pc_warnings *warnings) {
+    return commit->journal.resumes && close_journal(&commit->journal, NULL, warnings);
+}
+
+static bool write_all(pc_commit *commit, const pc_commit_content *content, pc_warnings *warnings,
+                      pc_error *err) {
     const pc_merge_options *options = commit->job;
     pc_journal *journal = &commit->journal;
-    char host[PC_HOST_NAME_SIZE];
-    pc_removal_items claims = {0};
-    bool ok = !options->remove ||
-              (may_remove(commit, &result->profile, err) &&
-               list_claims(commit->topology, result, pc_host_name(host), &claims, err));
-    for (size_t i = 0; ok && i < commit->count; i++)
-        ok = write_output(commit, &commit->outputs[i], result, err);
-    if (ok && options->remove)
-        warn_of_lost_ranks(commit);
-    if (ok && (options->remove || journal->exists))
-        ok = pc_journal_prepare(journal, commit->outputs[commit->count - 1].file.temporary.text,
-                                &claims, !options->append, err);
+    if (!choose_contents(commit, content, warnings, err))
+        return false;
+    for (size_t i = 0; i < commit->count; i++)
+        if (!write_aside(commit, &commit->outputs[i], content, warnings, err))
+            return false;
+    const char *last = commit->outputs[commit->count - 1].file.temporary.text;
+    if ((options->remove || journal->exists) &&
+        !pc_journal_prepare(journal, last, &content->removals, err))
+        return false;
     bool durable = true;
-    while (ok && commit->published < commit->count) {
-        ok = publish(&commit->outputs[commit->published], &durable, err);
-        commit->published += ok;
-    }
+    for (; commit->published < commit->count; commit->published++)
+        if (!publish(commit, &commit->outputs[commit->published], &durable, warnings, err))
+            return false;
+    if (durable && journal->exists)
+        close_journal(journal, options->remove ? commit->topology : NULL, warnings);
+    return true;
+}
+
+bool pc_commit_write(pc_commit *commit, const pc_commit_content *content, pc_warnings *warnings,
+                     pc_error *err) {
+    commit->published = 0;
+    bool ok = write_all(commit, content, warnings, err);
     for (size_t i = 0; !ok && i < commit->published; i++)
-        pc_log_warning("%s is written, though a later output is not", commit->outputs[i].path);
-    if (ok && durable && journal->exists)
-        close_journal(journal, options->remove ? commit->topology : NULL, options->quiet);
-    free(claims.items);
+        pc_warn(warnings, PC_WARNING, "%s is written, though a later output is not",
+                commit->outputs[i].path);
+    end_write(commit);
     return ok;
 }

@@ -1,17 +1,21 @@
-/* Puts a profile into its outputs: all of them whole or none, added to what they hold under
- * --append, and with the inputs taken away afterwards under --remove. */
+/* Puts a profile into its outputs, each whole or not at all. What an output holds already is added
+ * to, replaced or moved aside, so that nothing is lost or counted twice. */
 #pragma once
 
 #include "job/output/append.h"
 #include "job/output/journal.h"
-#include "job/pipeline.h"
 
 typedef struct {
     const char *path;
     pc_path target; /* resolved; empty for a stream */
     const pc_format *format;
     pc_lock lock;
-    pc_old_output old; /* under --append */
+    pc_old_output old;
+
+    /* While it is being written: */
+    const pc_profile *content;
+    pc_profile sum;
+    bool moves_old;
     pc_new_file file;
 } pc_output;
 
@@ -19,23 +23,37 @@ typedef struct {
 typedef struct {
     pc_topology *topology;
     const pc_merge_options *job;
-    pc_merge_options resumed; /* `job` then points here: the user's, with --append */
     pc_output *outputs;
     size_t count;
-    size_t published;   /* how many of them are in place */
     pc_journal journal; /* of the last output */
+    bool appends;       /* as asked, or to finish an interrupted --remove */
+    bool is_live;       /* the daemon sets it: each write replaces the one before */
+    bool has_probed;    /* the old outputs */
+    bool has_added;     /* the last write kept some output's old content */
+    size_t published;   /* how many outputs the last write put in place */
     pc_arena arena;
 } pc_commit;
 
-/* Checks and locks the job's outputs, with `rank` for their %d, and finishes the removals of a
- * killed run. Call it before looking for inputs. Free the delivery even if this fails. */
+/* What is to be written. */
+typedef struct {
+    const pc_profile *profile;
+    const pc_profile *closeup; /* or NULL */
+    bool has_firm_ranks;       /* see pc_decision_is_firm */
+    bool is_caught;            /* the inputs are all that some pattern or directory has */
+    bool is_repeat;            /* what the outputs cannot hold has been said before */
+    pc_removal_items removals; /* under --remove */
+} pc_commit_content;
+
+/* Checks and locks the outputs, with `rank` for their %d, and finishes the removals of a killed
+ * run. Call it before looking for inputs. Only --append and --remove give `warnings`. Free the
+ * commit even if this fails. */
 bool pc_commit_open(pc_commit *commit, pc_topology *topology, const pc_merge_options *options,
-                    uint32_t rank, pc_error *err);
+                    uint32_t rank, pc_warnings *warnings, pc_error *err);
 void pc_commit_free(pc_commit *commit);
 
-/* Adds the ranks that outputs being appended to have already. */
-bool pc_commit_ranks(const pc_commit *commit, pc_rankset *taken, pc_error *err);
+/* Under --append or --remove: what the most complete of the outputs holds. */
+const pc_provenance *pc_commit_held(const pc_commit *commit);
 /* For a run that finds nothing to write: whether it has finished an interrupted one. */
-bool pc_commit_finish_earlier(pc_commit *commit);
-/* Writes the collection's profile. Its receipts are indexes into its sources. */
-bool pc_commit_finish(pc_commit *commit, const pc_merge_result *result, pc_error *err);
+bool pc_commit_finish_earlier(pc_commit *commit, pc_warnings *warnings);
+bool pc_commit_write(pc_commit *commit, const pc_commit_content *content, pc_warnings *warnings,
+                     pc_error *err);

@@ -1,7 +1,6 @@
 #include "job/output/formats.h"
 
 #include "analysis/memory/allocations.h"
-#include "base/log.h"
 #include "merge/lookup.h"
 #include "merge/transform/estimate_tree.h"
 
@@ -79,15 +78,29 @@ static bool can_be_read_back(const pc_format *format, const pc_profile *profile,
     return true;
 }
 
+static bool all_files_have(const pc_file_statuses *statuses, const pc_profile *profile,
+                           uint32_t metric) {
+    pc_buffer key = {0};
+    pc_metric_add_key(&profile->dictionary, metric, &key);
+    const char *wanted = pc_buffer_text(&key);
+    bool all = !key.failure;
+    for (size_t i = 0; all && i < statuses->list.len; i++)
+        all = !statuses->list.items[i].metrics || strstr(statuses->list.items[i].metrics, wanted);
+    pc_buffer_free(&key);
+    return all;
+}
+
 bool pc_output_has_all_inputs(const pc_merge_options *job, const pc_format *format,
-                              const pc_profile *profile) {
+                              const pc_profile *profile, const pc_file_statuses *statuses) {
     uint32_t metric;
     if (format == &pc_format_html || (!format->read && !(format->holds & PC_HOLDS_STATS)))
         return false;
     if (!pc_output_metric(job, format, profile, &metric, &(pc_error){0}))
         return true; /* a wrong --metric is reported on writing */
-    return can_be_read_back(format, profile, metric) &&
-           (format->holds & PC_HOLDS_METRICS || pc_values_cover_all(&profile->values, metric));
+    if (!can_be_read_back(format, profile, metric))
+        return false;
+    return format->holds & PC_HOLDS_METRICS || (pc_values_cover_all(&profile->values, metric) &&
+                                                all_files_have(statuses, profile, metric));
 }
 
 static void add_loss(pc_buffer *losses, const char *what) {
@@ -95,7 +108,7 @@ static void add_loss(pc_buffer *losses, const char *what) {
 }
 
 static void note_losses(const pc_merge_options *job, const pc_format *format, const char *path,
-                        const pc_profile *profile, uint32_t metric) {
+                        const pc_profile *profile, uint32_t metric, pc_warnings *warnings) {
     if (format == &pc_format_html) /* the page tells its readers what it left out */
         return;
     const pc_values *values = &profile->values;
@@ -124,10 +137,27 @@ static void note_losses(const pc_merge_options *job, const pc_format *format, co
     if (!(format->holds & PC_HOLDS_RANKS) && job->keep & PC_KEEP_RANK_VALUES)
         add_loss(&losses, "each rank's values");
     if (losses.len)
-        pc_log_note(job->quiet && !job->remove,
-                    "%s: %s cannot hold %s; a .pcprof file keeps everything", path, format->name,
-                    pc_buffer_text(&losses));
+        pc_warn(warnings, job->remove ? PC_URGENT_NOTE : PC_NOTE,
+                "%s: %s cannot hold %s; a .pcprof file keeps everything", path, format->name,
+                pc_buffer_text(&losses));
     pc_buffer_free(&losses);
+}
+
+void pc_output_describe_losses(const pc_merge_options *job, const pc_format *format,
+                               const char *path, const pc_profile *profile, pc_warnings *warnings) {
+    uint32_t metric;
+    if (!pc_output_metric(job, format, profile, &metric, &(pc_error){0}))
+        return;
+    if (!job->format &&
+        pc_format_has_extension(&(pc_format){.extensions = ".gz .zst .json .txt .csv .pb"}, path) &&
+        !pc_format_has_extension(format, path))
+        pc_warn(warnings, PC_NOTE,
+                "%s: no format has this extension, so it is a plain pstats file; see --format",
+                path);
+    note_losses(job, format, path, profile, metric, warnings);
+    if (pc_is_upper_bound(profile, metric))
+        pc_warn(warnings, PC_NOTE, "%s: %.*s is the " PC_UPPER_BOUND_LABEL, path,
+                PC_BYTES_ARGS(pc_metric_name(&profile->dictionary, metric)));
 }
 
 bool pc_output_write_with(const pc_merge_options *job, const pc_format *format, const char *path,
@@ -137,16 +167,6 @@ bool pc_output_write_with(const pc_merge_options *job, const pc_format *format, 
         .bare_names = job->bare_names, .closeup = closeup, .waits = &job->waits};
     if (!pc_output_metric(job, format, profile, &options.metric, err))
         return false;
-    if (!job->format &&
-        pc_format_has_extension(&(pc_format){.extensions = ".gz .zst .json .txt .csv .pb"}, path) &&
-        !pc_format_has_extension(format, path))
-        pc_log_note(job->quiet,
-                    "%s: no format has this extension, so it is a plain pstats file; see --format",
-                    path);
-    note_losses(job, format, path, profile, options.metric);
-    if (pc_is_upper_bound(profile, options.metric))
-        pc_log_note(job->quiet, "%s: %.*s is the " PC_UPPER_BOUND_LABEL, path,
-                    PC_BYTES_ARGS(pc_metric_name(&profile->dictionary, options.metric)));
     pc_profile estimate = {0};
     const pc_profile *shown =
         format->holds & PC_HOLDS_STATS ? profile : pc_profile_as_tree(profile, &estimate, err);

@@ -1,10 +1,8 @@
 /* The file is a run of msgpack values: a version, and then one entry for each output that may be in
- * place. An entry is that output's hash, whether its run is unfinished, and its open claims. */
+ * place. An entry is that output's hash, whether its run is unfinished, and its open removals. */
 #include "job/output/journal.h"
 
-#include "base/intern.h"
 #include "base/lower_bound.h"
-#include "job/input/remote_stat.h"
 
 #include <unistd.h>
 
@@ -13,21 +11,12 @@ enum { VERSION = 1 };
 typedef struct {
     uint64_t hash;
     bool unfinished;
-    pc_removal_items claims;
+    pc_removal_items removals;
 } entry;
 
 void pc_journal_free(pc_journal *journal) {
     free(journal->open.items);
     pc_arena_free(&journal->arena);
-}
-
-static bool hash_file(const char *path, uint64_t *hash, pc_error *err) {
-    pc_buffer content = {0};
-    bool exists;
-    bool ok = pc_path_exists(path, &exists, err) && (!exists || pc_file_read(path, &content, err));
-    *hash = pc_hash_bytes(pc_buffer_bytes(&content), 0);
-    pc_buffer_free(&content);
-    return ok;
 }
 
 static bool save(const pc_journal *journal, const entry *entries, size_t count, pc_error *err) {
@@ -37,7 +26,7 @@ static bool save(const pc_journal *journal, const entry *entries, size_t count, 
     for (size_t i = 0; ok && i < count; i++) {
         pc_pack_uint(&file.out, entries[i].hash);
         pc_pack_uint(&file.out, entries[i].unfinished);
-        pc_removal_items_pack(&entries[i].claims, &file.out);
+        pc_removal_items_pack(&entries[i].removals, &file.out);
     }
     ok = ok && pc_new_file_close(&file, err) && pc_new_file_publish(&file, err);
     pc_new_file_discard(&file);
@@ -81,107 +70,76 @@ static int compare_paths(const void *left, const void *right) {
     return strcmp(((const pc_removal_item *)left)->path, ((const pc_removal_item *)right)->path);
 }
 
-bool pc_journal_open(pc_journal *journal, const char *output, pc_topology *topology, bool quiet,
-                     pc_error *err) {
+bool pc_journal_open(pc_journal *journal, const char *output, pc_topology *topology,
+                     pc_warnings *warnings, pc_error *err) {
     if (!find(output, &journal->path, &journal->exists, err))
         return false;
-    bool ok = !journal->exists || (hash_file(output, &journal->output_hash, err) &&
-                                   load(journal, err) && pc_file_sync_parent(output, err) &&
-                                   pc_removal(topology, &journal->open, quiet, err));
+    if (!journal->exists)
+        return true;
+    if (!pc_file_hash(output, &journal->output_hash, err) || !load(journal, err))
+        return false;
+    /* The output must be on the disk before its inputs go. */
+    if (!pc_file_sync_parent(output, err) || !pc_removal(topology, &journal->open, warnings, err))
+        return false;
     PC_SORT(journal->open, compare_paths);
-    return ok;
+    return true;
 }
 
-/* A view of the open claims on a path. Each node's disk may have a file there. */
-static pc_removal_items claims_on(const pc_journal *journal, const char *path) {
-    const pc_removal_items *open = &journal->open;
-    size_t at = PC_LOWER_BOUND(open->len, i, strcmp(open->items[i].path, path) < 0);
-    size_t end = at;
-    while (end < open->len && strcmp(open->items[end].path, path) == 0)
-        end++;
-    return (pc_removal_items){.items = at < end ? open->items + at : NULL, .len = end - at};
-}
-
-/* A file that gave no stamp may be the claimed one. Left for the next run, it cannot count twice.
- */
-static const pc_removal_item *find_cover(pc_removal_items claims, const pc_input_file *source,
-                                         pc_file_id stamp) {
-    bool is_unknown = !stamp.modified && !source->is_stream;
-    for (size_t i = 0; i < claims.len; i++)
-        if (is_unknown || pc_file_id_same(claims.items[i].stamp, stamp))
-            return source->caught || !pc_removal_leaves_file(&claims.items[i]) ? &claims.items[i]
-                                                                               : NULL;
+/* Each node's disk may have a file at that path. One that could not be examined may be the one that
+ * was read: left for the next run, it cannot count twice. */
+static const pc_removal_item *find_item(const pc_removal_items *open, const pc_candidate *file) {
+    bool is_unknown = file->kind == PC_FILE_UNKNOWN && !file->id.modified;
+    size_t at = PC_LOWER_BOUND(open->len, i, strcmp(open->items[i].path, file->real) < 0);
+    for (; at < open->len && strcmp(open->items[at].path, file->real) == 0; at++)
+        if (is_unknown || pc_file_id_same(open->items[at].stamp, file->id))
+            return &open->items[at];
     return NULL;
 }
 
-bool pc_journal_has(const pc_journal *journal, const pc_input_file *source) {
-    pc_removal_items claims = claims_on(journal, source->real);
-    return claims.len && find_cover(claims, source, pc_file_id_at(source->real));
+void pc_journal_mark(const pc_journal *journal, pc_candidates *files) {
+    for (size_t i = 0; i < files->len; i++) {
+        pc_candidate *file = &files->items[i];
+        const pc_removal_item *item = find_item(&journal->open, file);
+        if (item && (file->found_by != PC_NAMED || !pc_removal_leaves_file(item)))
+            file->history = item->disposal == PC_OLDER_JOB ? PC_OLDER_IN_JOURNAL : PC_IN_JOURNAL;
+    }
 }
 
-bool pc_journal_leave_out(const pc_journal *journal, pc_topology *topology, pc_file_list *listing,
-                          pc_error *err) {
-    pc_input_file *sources = listing->sources.items;
-    pc_input_files suspects = {0};
-    bool ok = true;
-    for (uint32_t i = 0; ok && i < listing->sources.len; i++) {
-        sources[i].index = i;
-        ok = !claims_on(journal, sources[i].real).len || PC_PUSH(suspects, sources[i]) ||
-             pc_fail_nomem(err);
-    }
-    pc_file_id *stamps =
-        ok ? pc_remote_stat(topology, &listing->directories, &suspects, err) : NULL;
-    ok = stamps;
-    for (size_t i = 0; ok && i < suspects.len; i++) {
-        pc_input_file *source = &sources[suspects.items[i].index];
-        const pc_removal_item *claim =
-            find_cover(claims_on(journal, source->real), source, stamps[i]);
-        if (claim && claim->disposal == PC_OLDER_JOB)
-            source->is_superseded = true;
-        else if (claim)
-            source->path = NULL;
-    }
-    pc_input_files_sweep(&listing->sources);
-    free(suspects.items);
-    free(stamps);
-    return ok;
-}
-
-static void drop_older_jobs(pc_removal_items *claims) {
+static void drop_older_jobs(pc_removal_items *removals) {
     size_t kept = 0;
-    for (size_t i = 0; i < claims->len; i++)
-        if (claims->items[i].disposal != PC_OLDER_JOB)
-            claims->items[kept++] = claims->items[i];
-    claims->len = kept;
+    for (size_t i = 0; i < removals->len; i++)
+        if (removals->items[i].disposal != PC_OLDER_JOB)
+            removals->items[kept++] = removals->items[i];
+    removals->len = kept;
 }
 
-bool pc_journal_prepare(pc_journal *journal, const char *written, const pc_removal_items *claims,
-                        bool replaces, pc_error *err) {
+bool pc_journal_prepare(pc_journal *journal, const char *written, const pc_removal_items *removals,
+                        pc_error *err) {
     entry old = {journal->output_hash, journal->resumes, journal->open};
     journal->open = (pc_removal_items){0};
     bool ok = true;
-    for (size_t i = 0; ok && !replaces && i < old.claims.len; i++)
-        ok = PC_PUSH(journal->open, old.claims.items[i]) || pc_fail_nomem(err);
-    drop_older_jobs(&journal->open); /* `claims` names those that are still older */
-    for (size_t i = 0; ok && i < claims->len; i++)
-        ok = PC_PUSH(journal->open, claims->items[i]) || pc_fail_nomem(err);
-    ok = ok && hash_file(written, &journal->output_hash, err) &&
+    for (size_t i = 0; ok && i < old.removals.len; i++)
+        ok = PC_PUSH(journal->open, old.removals.items[i]) || pc_fail_nomem(err);
+    drop_older_jobs(&journal->open); /* `removals` names those that are still older */
+    for (size_t i = 0; ok && i < removals->len; i++)
+        ok = PC_PUSH(journal->open, removals->items[i]) || pc_fail_nomem(err);
+    ok = ok && pc_file_hash(written, &journal->output_hash, err) &&
          save(journal, (entry[]){{journal->output_hash, true, journal->open}, old},
               journal->exists ? 2 : 1, err);
     journal->exists = true;
-    free(old.claims.items);
+    free(old.removals.items);
     return ok;
 }
 
 bool pc_journal_close(pc_journal *journal, pc_error *err) {
     const char *path = journal->path.text;
     entry rest = {journal->output_hash, false, journal->open};
-    for (size_t i = 0; i < rest.claims.len; i++)
-        rest.unfinished |= !pc_removal_leaves_file(&rest.claims.items[i]);
+    for (size_t i = 0; i < rest.removals.len; i++)
+        rest.unfinished |= !pc_removal_leaves_file(&rest.removals.items[i]);
     if (!rest.unfinished)
         drop_older_jobs(&journal->open);
-    rest.claims = journal->open;
-    if (!journal->exists || rest.claims.len)
+    rest.removals = journal->open;
+    if (!journal->exists || rest.removals.len)
         return !journal->exists || save(journal, &rest, 1, err);
     return unlink(path) == 0 ? pc_file_sync_parent(path, err) : pc_fail_errno(err, "%s", path);
 }

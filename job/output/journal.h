@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/atomic_file.h"
-#include "job/input/file_list.h"
+#include "job/input/candidate.h"
 #include "job/output/remove_inputs.h"
 
 /* A zeroed journal may be freed. The caller holds the output's lock throughout. */
@@ -25,17 +25,14 @@ void pc_journal_free(pc_journal *journal);
 
 bool pc_journal_exists(const char *output, bool *exists, pc_error *err);
 /* Opens the journal of `output`, and does the removals that an earlier run left undone. */
-bool pc_journal_open(pc_journal *journal, const char *output, pc_topology *topology, bool quiet,
-                     pc_error *err);
-/* Whether `source`, a file of this node, is in the output already, though it was not removed. */
-bool pc_journal_has(const pc_journal *journal, const pc_input_file *source);
-/* Takes all such files out of `listing`, on whichever node they are, and marks the dumps that
- * the unfinished run left out as an older job's. */
-bool pc_journal_leave_out(const pc_journal *journal, pc_topology *topology, pc_file_list *listing,
-                          pc_error *err);
-/* Records `claims` for the closed file `written`, which is about to become the output, and
- * makes them open. So are the earlier claims, unless it `replaces` the output's content. */
-bool pc_journal_prepare(pc_journal *journal, const char *written, const pc_removal_items *claims,
-                        bool replaces, pc_error *err);
-/* Ends the run's record, once the open claims have been through pc_removal. */
+bool pc_journal_open(pc_journal *journal, const char *output, pc_topology *topology,
+                     pc_warnings *warnings, pc_error *err);
+/* Sets the history of the files that are in the output though they were not removed, and of those
+ * that the run left out. They have been probed thoroughly. */
+void pc_journal_mark(const pc_journal *journal, pc_candidates *files);
+/* Records `removals` for the closed file `written`, which is about to become the output, and adds
+ * them to the open ones. */
+bool pc_journal_prepare(pc_journal *journal, const char *written, const pc_removal_items *removals,
+                        pc_error *err);
+/* Ends the run's record, once the open removals have been through pc_removal. */
 bool pc_journal_close(pc_journal *journal, pc_error *err);

@@ -4,83 +4,69 @@
 #include "base/env/launcher.h"
 #include "base/env/origin.h"
 #include "base/intern.h"
-#include "base/log.h"
 #include "job/io_error.h"
 #include "job/rpc/collective.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <unistd.h>
 
-/* What became of a claim, as the outcome of a receipt. */
+/* What became of a removal, as the outcome of a status. */
 #define GONE PC_WHOLE
 #define RENAMED PC_PARTIAL
 #define LEFT_IN_PLACE PC_SELECTED
 #define CHANGED PC_SKIPPED
 #define STUCK PC_FAILED
 
-/* A claim on its way to one of the nodes that may have its file. */
+/* A removal on its way to one of the nodes that may have its file. */
 typedef struct {
-    pc_removal_item claim;
-    uint32_t index; /* of the claim */
+    pc_removal_item removal;
+    uint32_t index; /* of the removal */
     uint32_t owner; /* the position of that node's leader */
     bool is_guess;  /* its host is absent, but may have shared the directory with rank 0 */
-} errand;
+} task;
 
 typedef struct {
     const pc_topology *topology;
-    PC_VECTOR(errand) errands; /* of the subtree, in the order of their owners */
+    PC_VECTOR(task) tasks; /* of the subtree, in the order of their owners */
     pc_file_statuses statuses;
-} removal;
+} remover;
 
-static void pack_claim(const pc_removal_item *claim, pc_buffer *out) {
-    pc_pack_string(out, claim->path);
-    pc_pack_string(out, claim->host);
-    pc_file_id_pack(claim->stamp, out);
-    pc_pack_uint(out, claim->disposal);
+static void pack_removal(const pc_removal_item *removal, pc_buffer *out) {
+    pc_pack_string(out, removal->path);
+    pc_pack_string(out, removal->host);
+    pc_file_id_pack(removal->stamp, out);
+    pc_pack_uint(out, removal->disposal);
 }
 
-static pc_removal_item unpack_claim(pc_arena *arena, pc_unpacker *in) {
-    pc_removal_item claim;
-    claim.path = pc_unpack_string(in, arena);
-    claim.host = pc_unpack_string(in, arena);
-    claim.stamp = pc_file_id_unpack(in);
-    claim.disposal = pc_unpack_below(in, PC_DISPOSALS);
-    return claim;
+static pc_removal_item unpack_removal(pc_arena *arena, pc_unpacker *in) {
+    pc_removal_item removal;
+    removal.path = pc_unpack_string(in, arena);
+    removal.host = pc_unpack_string(in, arena);
+    removal.stamp = pc_file_id_unpack(in);
+    removal.disposal = pc_unpack_below(in, PC_DISPOSALS);
+    return removal;
 }
 
-void pc_removal_items_pack(const pc_removal_items *claims, pc_buffer *out) {
-    pc_pack_array(out, claims->len);
-    for (size_t i = 0; i < claims->len; i++)
-        pack_claim(&claims->items[i], out);
+void pc_removal_items_pack(const pc_removal_items *removals, pc_buffer *out) {
+    pc_pack_array(out, removals->len);
+    for (size_t i = 0; i < removals->len; i++)
+        pack_removal(&removals->items[i], out);
 }
 
-void pc_removal_items_unpack(pc_removal_items *claims, pc_arena *arena, pc_unpacker *in) {
+void pc_removal_items_unpack(pc_removal_items *removals, pc_arena *arena, pc_unpacker *in) {
     for (size_t left = pc_unpack_array(in); left && !in->failure; left--) {
-        pc_removal_item claim = unpack_claim(arena, in);
-        pc_unpack_allocated(in, in->failure || PC_PUSH(*claims, claim));
+        pc_removal_item removal = unpack_removal(arena, in);
+        pc_unpack_allocated(in, in->failure || PC_PUSH(*removals, removal));
     }
 }
 
 static pc_outcome set_aside(const char *path, pc_error *remark) {
     pc_path aside;
-    char suffix[32] = "partial";
-    for (unsigned copy = 2; pc_path_hidden_beside(path, suffix, &aside, remark); copy++) {
-        bool is_taken;
-        if (!pc_path_exists(aside.text, &is_taken, remark))
-            break;
-        if (is_taken) {
-            snprintf(suffix, sizeof suffix, "partial%u", copy);
-        } else if (rename(path, aside.text) == 0) {
-            pc_error_set(remark, PC_OK, "was only partly read, so it is kept as %s",
-                         pc_path_base(aside.text));
-            return RENAMED;
-        } else {
-            pc_error_set_errno(remark, "cannot rename");
-            break;
-        }
-    }
-    return STUCK;
+    if (!pc_file_move_aside(path, "partial", &aside, remark))
+        return STUCK;
+    pc_error_set(remark, PC_OK, "was only partly read, so it is kept as %s",
+                 pc_path_base(aside.text));
+    return RENAMED;
 }
 
 /* An input may be a link to another input, which has just been removed. */
@@ -91,19 +77,19 @@ static bool remove_dead_link(const char *path) {
     return !S_ISLNK(status.st_mode) || unlink(path) == 0 || errno == ENOENT;
 }
 
-static pc_outcome carry_out(const pc_removal_item *claim, pc_error *remark) {
+static pc_outcome carry_out(const pc_removal_item *removal, pc_error *remark) {
     struct stat status;
-    if (stat(claim->path, &status) == 0) {
-        if (!pc_file_id_same(claim->stamp, pc_file_id_of(&status)))
+    if (stat(removal->path, &status) == 0) {
+        if (!pc_file_id_same(removal->stamp, pc_file_id_of(&status)))
             return CHANGED;
-        if (pc_removal_leaves_file(claim))
+        if (pc_removal_leaves_file(removal))
             return LEFT_IN_PLACE;
-        if (claim->disposal == PC_SET_ASIDE)
-            return set_aside(claim->path, remark);
-        if (unlink(claim->path) == 0)
+        if (removal->disposal == PC_SET_ASIDE)
+            return set_aside(removal->path, remark);
+        if (unlink(removal->path) == 0)
             return GONE;
     }
-    if (errno == ENOENT && (pc_removal_leaves_file(claim) || remove_dead_link(claim->path)))
+    if (errno == ENOENT && (pc_removal_leaves_file(removal) || remove_dead_link(removal->path)))
         return GONE;
     pc_error_set_errno(remark, "cannot remove");
     return STUCK;
@@ -127,31 +113,31 @@ static bool sync_removal(const char *path, pc_error *err) {
            errno == EROFS || errno == ENOTSUP;
 }
 
-/* The claim's directory, as its host sees it. PC_NONE if memory ran out. */
-static uint32_t intern_place(pc_strings *places, const pc_removal_item *claim) {
+/* The removal's directory, as its host sees it. PC_NONE if memory ran out. */
+static uint32_t intern_place(pc_strings *places, const pc_removal_item *removal) {
     pc_buffer key = {0};
-    pc_buffer_printf(&key, "%.*s %s", (int)(pc_path_base(claim->path) - claim->path), claim->path,
-                     claim->host);
+    pc_buffer_printf(&key, "%.*s %s", (int)(pc_path_base(removal->path) - removal->path),
+                     removal->path, removal->host);
     uint32_t id = key.failure ? PC_NONE : pc_strings_intern(places, pc_buffer_bytes(&key));
     pc_buffer_free(&key);
     return id;
 }
 
-/* One claimed file that is here shows that its directory is shared, so its missing ones are gone.
+/* One such file that is here shows that its directory is shared, so its missing ones are gone.
  */
-static bool confirm_guesses(removal *r) {
+static bool confirm_guesses(remover *r) {
     pc_strings places = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < r->errands.len; i++) {
-        const errand *task = &r->errands.items[i];
-        if (task->is_guess && pc_file_id_fits(task->claim.stamp, task->claim.path))
-            ok = intern_place(&places, &task->claim) != PC_NONE;
+    for (size_t i = 0; ok && i < r->tasks.len; i++) {
+        const task *t = &r->tasks.items[i];
+        if (t->is_guess && pc_file_id_fits(t->removal.stamp, t->removal.path))
+            ok = intern_place(&places, &t->removal) != PC_NONE;
     }
     size_t shared = places.len;
-    for (size_t i = 0; ok && shared && i < r->errands.len; i++) {
-        errand *task = &r->errands.items[i];
-        uint32_t place = intern_place(&places, &task->claim);
-        task->is_guess &= place >= shared;
+    for (size_t i = 0; ok && shared && i < r->tasks.len; i++) {
+        task *t = &r->tasks.items[i];
+        uint32_t place = intern_place(&places, &t->removal);
+        t->is_guess &= place >= shared;
         ok = place != PC_NONE;
     }
     pc_strings_free(&places);
@@ -159,80 +145,79 @@ static bool confirm_guesses(removal *r) {
 }
 
 static bool work(void *state, pc_error *err) {
-    removal *r = state;
+    remover *r = state;
     if (!confirm_guesses(r))
         return pc_fail_nomem(err);
     const char *unsynced = NULL; /* a file that is gone, though a power cut could bring it back */
-    for (size_t i = 0; i < r->errands.len && r->errands.items[i].owner == r->topology->position;
-         i++) {
-        const errand *task = &r->errands.items[i];
-        const pc_removal_item *claim = &task->claim;
-        if (task->is_guess)
+    for (size_t i = 0; i < r->tasks.len && r->tasks.items[i].owner == r->topology->position; i++) {
+        const task *t = &r->tasks.items[i];
+        const pc_removal_item *removal = &t->removal;
+        if (t->is_guess)
             continue;
         pc_error remark = {0};
-        pc_outcome outcome = carry_out(claim, &remark);
-        if (outcome == GONE && claim->disposal == PC_DELETE_WITH_ORIGIN)
-            remove_origin_file(claim->path);
+        pc_outcome outcome = carry_out(removal, &remark);
+        if (outcome == GONE && removal->disposal == PC_DELETE_WITH_ORIGIN)
+            remove_origin_file(removal->path);
         if (!pc_file_statuses_add(
                 &r->statuses,
-                (pc_file_status){.index = task->index, .outcome = outcome, .remark = remark.text},
+                (pc_file_status){.index = t->index, .outcome = outcome, .remark = remark.text},
                 err))
             return false;
-        if (unsynced && !same_parent(unsynced, claim->path) && !sync_removal(unsynced, err))
+        if (unsynced && !same_parent(unsynced, removal->path) && !sync_removal(unsynced, err))
             return false;
-        unsynced = claim->path;
+        unsynced = removal->path;
     }
     return sync_removal(unsynced, err);
 }
 
-static void pack_order(const void *state, const pc_child *child, pc_buffer *out) {
-    const removal *r = state;
-    for (size_t i = 0; i < r->errands.len && r->errands.items[i].owner < child->end; i++) {
-        const errand *task = &r->errands.items[i];
-        if (task->owner < child->first)
+static void pack_request(const void *state, const pc_child *child, pc_buffer *out) {
+    const remover *r = state;
+    for (size_t i = 0; i < r->tasks.len && r->tasks.items[i].owner < child->end; i++) {
+        const task *t = &r->tasks.items[i];
+        if (t->owner < child->first)
             continue;
-        pack_claim(&task->claim, out);
-        pc_pack_uint(out, task->index);
-        pc_pack_uint(out, task->owner);
+        pack_removal(&t->removal, out);
+        pc_pack_uint(out, t->index);
+        pc_pack_uint(out, t->owner);
     }
 }
 
 static void pack_result(const void *state, pc_buffer *out) {
-    pc_file_statuses_pack(&((const removal *)state)->statuses, out);
+    pc_file_statuses_pack(&((const remover *)state)->statuses, out);
 }
 
 static bool absorb_result(void *state, pc_unpacker *in, pc_error *err) {
-    return pc_file_statuses_absorb(&((removal *)state)->statuses, in, err);
+    return pc_file_statuses_absorb(&((remover *)state)->statuses, in, err);
 }
 
-static pc_collective step_of(removal *r) {
-    return (pc_collective){PC_RPC_REMOVE, r, pack_order, work, pack_result, absorb_result, NULL};
+static pc_collective step_of(remover *r) {
+    return (pc_collective){PC_RPC_REMOVE, r, pack_request, work, pack_result, absorb_result, NULL};
 }
 
-void pc_removal_follow(pc_topology *topology, pc_unpacker *order) {
-    removal r = {.topology = topology};
-    while (order->rest.len && !order->failure) {
-        errand task = {.claim = unpack_claim(&r.statuses.arena, order)};
-        task.index = pc_unpack_below(order, PC_NONE);
-        task.owner = pc_unpack_below(order, PC_NONE);
-        pc_unpack_allocated(order, PC_PUSH(r.errands, task));
+void pc_removal_follow(pc_topology *topology, pc_unpacker *request) {
+    remover r = {.topology = topology};
+    while (request->rest.len && !request->failure) {
+        task t = {.removal = unpack_removal(&r.statuses.arena, request)};
+        t.index = pc_unpack_below(request, PC_NONE);
+        t.owner = pc_unpack_below(request, PC_NONE);
+        pc_unpack_allocated(request, PC_PUSH(r.tasks, t));
     }
     pc_collective step = step_of(&r);
-    pc_collective_follow(topology, &step, order);
-    free(r.errands.items);
+    pc_collective_follow(topology, &step, request);
+    free(r.tasks.items);
     pc_file_statuses_free(&r.statuses);
 }
 
 /* By path, so that each directory is synced once. */
-static int compare_errands(const void *left, const void *right) {
-    const errand *a = left;
-    const errand *b = right;
+static int compare_tasks(const void *left, const void *right) {
+    const task *a = left;
+    const task *b = right;
     return a->owner != b->owner ? PC_ORDER(a->owner, b->owner)
-                                : strcmp(a->claim.path, b->claim.path);
+                                : strcmp(a->removal.path, b->removal.path);
 }
 
-/* Gives each claim to every node of its host's name, or else to rank 0. */
-static bool address_claims(removal *r, const pc_removal_items *claims) {
+/* Gives each removal to every node of its host's name, or else to rank 0. */
+static bool address_removals(remover *r, const pc_removal_items *removals) {
     const pc_topology *topology = r->topology;
     char own[PC_HOST_NAME_SIZE];
     pc_strings hosts = {0};
@@ -244,14 +229,14 @@ static bool address_claims(removal *r, const pc_removal_items *claims) {
         ok = id != PC_NONE && PC_EXTEND(leaders, (size_t)id + 1) &&
              PC_PUSH(leaders.items[id], topology->node_starts.items[node]);
     }
-    for (uint32_t i = 0; ok && i < claims->len; i++) {
-        uint32_t id = pc_strings_intern(&hosts, pc_bytes_of(claims->items[i].host));
+    for (uint32_t i = 0; ok && i < removals->len; i++) {
+        uint32_t id = pc_strings_intern(&hosts, pc_bytes_of(removals->items[i].host));
         if (id >= leaders.len)
-            ok = id != PC_NONE && PC_PUSH(r->errands, (errand){claims->items[i], i, 0, true});
+            ok = id != PC_NONE && PC_PUSH(r->tasks, (task){removals->items[i], i, 0, true});
         for (size_t at = 0; ok && id < leaders.len && at < leaders.items[id].len; at++)
-            ok = PC_PUSH(r->errands, (errand){claims->items[i], i, leaders.items[id].items[at]});
+            ok = PC_PUSH(r->tasks, (task){removals->items[i], i, leaders.items[id].items[at]});
     }
-    PC_SORT(r->errands, compare_errands);
+    PC_SORT(r->tasks, compare_tasks);
     for (size_t id = 0; id < leaders.len; id++)
         free(leaders.items[id].items);
     free(leaders.items);
@@ -260,7 +245,7 @@ static bool address_claims(removal *r, const pc_removal_items *claims) {
 }
 
 /* Nodes that share a host name all answer for a file. The one that had it has the last word. */
-static int compare_receipts(const void *left, const void *right) {
+static int compare_statuses(const void *left, const void *right) {
     static const int weight[PC_OUTCOMES] = {
         [STUCK] = 0, [LEFT_IN_PLACE] = 0, [RENAMED] = 1, [GONE] = 2, [CHANGED] = 3};
     const pc_file_status *a = left;
@@ -269,35 +254,39 @@ static int compare_receipts(const void *left, const void *right) {
                                 : PC_ORDER(weight[a->outcome], weight[b->outcome]);
 }
 
-/* Whether the claim is settled. */
-static bool report(const pc_removal_item *claim, const pc_file_status *file_status, bool quiet) {
-    if (file_status->outcome == STUCK)
-        pc_log_warning("%s: %s; it is in the output, so later runs will pass over it", claim->path,
-                       file_status->remark);
-    else if (file_status->outcome == CHANGED && !pc_removal_leaves_file(claim))
-        pc_log_warning("%s: not removed: it has changed since it was read", claim->path);
-    else if (file_status->outcome == RENAMED)
-        pc_log_note(quiet, "%s %s", claim->path, file_status->remark);
-    return file_status->outcome != STUCK && file_status->outcome != LEFT_IN_PLACE;
+/* Whether the removal is settled. */
+static bool report(const pc_removal_item *removal, const pc_file_status *status,
+                   pc_warnings *warnings) {
+    if (status->outcome == STUCK)
+        pc_warn(warnings, PC_WARNING,
+                "%s: %s; it is in the output, so later runs will pass over it", removal->path,
+                status->remark);
+    else if (status->outcome == CHANGED && !pc_removal_leaves_file(removal))
+        pc_warn(warnings, PC_WARNING, "%s: not removed: it has changed since it was read",
+                removal->path);
+    else if (status->outcome == RENAMED)
+        pc_warn(warnings, PC_NOTE, "%s %s", removal->path, status->remark);
+    return status->outcome != STUCK && status->outcome != LEFT_IN_PLACE;
 }
 
-bool pc_removal(pc_topology *topology, pc_removal_items *claims, bool quiet, pc_error *err) {
-    removal r = {.topology = topology};
+bool pc_removal(pc_topology *topology, pc_removal_items *removals, pc_warnings *warnings,
+                pc_error *err) {
+    remover r = {.topology = topology};
     pc_collective step = step_of(&r);
-    bool ok = !claims->len || ((address_claims(&r, claims) || pc_fail_nomem(err)) &&
-                               pc_collective_run(topology, &step, err));
-    free(r.errands.items);
-    PC_SORT(r.statuses.list, compare_receipts);
+    bool ok = !removals->len || ((address_removals(&r, removals) || pc_fail_nomem(err)) &&
+                                 pc_collective_run(topology, &step, err));
+    free(r.tasks.items);
+    PC_SORT(r.statuses.list, compare_statuses);
     size_t open = 0;
-    for (size_t i = 0, at = 0; ok && i < claims->len; i++) {
+    for (size_t i = 0, at = 0; ok && i < removals->len; i++) {
         while (at < r.statuses.list.len && r.statuses.list.items[at].index < i)
             at++;
         bool answered = at < r.statuses.list.len && r.statuses.list.items[at].index == i;
-        if (!answered || !report(&claims->items[i], &r.statuses.list.items[at], quiet))
-            claims->items[open++] = claims->items[i];
+        if (!answered || !report(&removals->items[i], &r.statuses.list.items[at], warnings))
+            removals->items[open++] = removals->items[i];
     }
     if (ok)
-        claims->len = open;
+        removals->len = open;
     pc_file_statuses_free(&r.statuses);
     return ok;
 }

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "job/read/file_status.h"
+#include "job/warnings.h"
 #include "mpi/topology.h"
 
 typedef enum {
     PC_DELETE,
     PC_SET_ASIDE, /* it was only partly read */
-    PC_PASS_OVER, /* an earlier merge of removed dumps: it stays, but must never be read in their
-                     place */
+    PC_PASS_OVER, /* it stays, but repeats data of the output, and must not be read again */
     PC_DELETE_WITH_ORIGIN,
     PC_OLDER_JOB, /* it stays, and the run that finishes this one must not take it for the newest */
     PC_DISPOSALS,
@@ -23,14 +23,15 @@ typedef struct {
 
 typedef PC_VECTOR(pc_removal_item) pc_removal_items;
 
-static inline bool pc_removal_leaves_file(const pc_removal_item *claim) {
-    return claim->disposal == PC_PASS_OVER || claim->disposal == PC_OLDER_JOB;
+static inline bool pc_removal_leaves_file(const pc_removal_item *removal) {
+    return removal->disposal == PC_PASS_OVER || removal->disposal == PC_OLDER_JOB;
 }
 
-void pc_removal_items_pack(const pc_removal_items *claims, pc_buffer *out);
-void pc_removal_items_unpack(pc_removal_items *claims, pc_arena *arena, pc_unpacker *in);
+void pc_removal_items_pack(const pc_removal_items *removals, pc_buffer *out);
+void pc_removal_items_unpack(pc_removal_items *removals, pc_arena *arena, pc_unpacker *in);
 
-/* Carries out `claims` and warns of files that stay. Leaves in `claims` those that are still open:
- * the file stays, or its host is not in the topology. */
-bool pc_removal(pc_topology *topology, pc_removal_items *claims, bool quiet, pc_error *err);
-void pc_removal_follow(pc_topology *topology, pc_unpacker *order);
+/* Carries out `removals` and warns of files that stay. Leaves in `removals` those that are still
+ * open: the file stays, or its host is not in the topology. */
+bool pc_removal(pc_topology *topology, pc_removal_items *removals, pc_warnings *warnings,
+                pc_error *err);
+void pc_removal_follow(pc_topology *topology, pc_unpacker *request);

@@ -1,40 +1,58 @@
 #include "job/output/split_by_rank.h"
 
-#include "base/clock.h"
 #include "base/env/path_pattern.h"
-#include "base/log.h"
-#include "base/text.h"
-#include "job/output/commit.h"
-#include "job/output/split_status.h"
+#include "job/output/journal.h"
+#include "job/output/overlap.h"
 #include "job/read/diagnostics.h"
-#include "job/read/ingest.h"
 #include "job/rpc/collective.h"
 #include "job/rpc/work_item.h"
-#include "merge/unit_check.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
+/* A failure is a part of the result, since failing the step would hide what others wrote. */
 typedef struct {
-    const pc_merge_options *job;
-    pc_split_status written;
-} writer;
+    const pc_merge_options *options;
+    pc_merge_outcome outcome;
+    pc_rankset written; /* the ranks that have an output in place */
+    bool may_be_more;   /* memory ran out, or a process's result was lost */
+    pc_error failure;   /* the first */
+} tally;
 
 typedef struct {
-    pc_work_item assignment;
-    pc_split_status written;
-} writing;
+    pc_work_item item;
+    tally all;
+} splitting;
+
+static void free_tally(tally *t) {
+    pc_merge_outcome_free(&t->outcome);
+    pc_rankset_free(&t->written);
+}
+
+static void add_tally(tally *sum, const tally *more) {
+    pc_warnings_add_all(&sum->outcome.warnings, &more->outcome.warnings);
+    sum->outcome.files += more->outcome.files;
+    sum->outcome.ranks += more->outcome.ranks;
+    sum->outcome.has_added |= more->outcome.has_added;
+    sum->outcome.was_done |= more->outcome.was_done;
+    sum->may_be_more |= more->may_be_more || !pc_rankset_unite(&sum->written, &more->written);
+    if (!pc_rankset_unite(&sum->outcome.not_final, &more->outcome.not_final))
+        sum->outcome.warnings.lines.failure = ENOMEM;
+    if (!sum->failure.code)
+        sum->failure = more->failure;
+}
 
 static bool check_output(const pc_merge_options *options, const char *path, pc_error *err) {
     pc_path resolved;
+    bool exists;
+    bool resumes = false;
     if (!pc_path_resolve(path, &resolved, err))
         return false;
     if (options->force || options->append)
         return true;
-    bool exists;
-    bool resumes = false;
-    if (!pc_path_exists(resolved.text, &exists, err) ||
-        (exists && options->remove && !pc_journal_exists(resolved.text, &resumes, err)))
+    if (!pc_path_exists(resolved.text, &exists, err))
+        return false;
+    if (exists && options->remove && !pc_journal_exists(resolved.text, &resumes, err))
         return false;
     return !exists || resumes ||
            pc_fail(err, PC_ERR_USAGE,
@@ -54,180 +72,103 @@ static bool check_outputs(const pc_merge_options *options, uint32_t rank, pc_err
     return ok;
 }
 
-/* The group's files that are not in the output yet, each indexed by its place among them. */
-static bool take_new_sources(const pc_commit *commit, const pc_input_file *group, size_t count,
-                             pc_input_files *sources, pc_ids *indexes, pc_error *err) {
-    bool may_be_removed = commit->job->remove || commit->journal.resumes;
-    for (size_t i = 0; i < count; i++) {
-        pc_input_file source = group[i];
-        bool exists = true;
-        if (may_be_removed && !pc_path_exists(source.real, &exists, err))
-            return false;
-        if (!exists || pc_journal_has(&commit->journal, &source))
-            continue;
-        source.index = (uint32_t)sources->len;
-        if (!PC_PUSH(*indexes, group[i].index) || !PC_PUSH(*sources, source))
-            return pc_fail_nomem(err);
-    }
-    return true;
-}
-
-static bool read_and_deliver(pc_commit *commit, pc_merge_result *own, pc_error *err) {
-    pc_ingest ingest;
-    const pc_input_files *sources = &own->listing.sources;
-    bool ok = pc_ingest_init(&ingest, commit->job, err) &&
-              pc_ingest_group(&ingest, sources->items, sources->len, err) &&
-              pc_file_statuses_add_all(&own->statuses, &ingest.statuses, err) &&
-              pc_profile_canonical_copy(&own->profile, &ingest.profile, err) &&
-              pc_profile_check_units(&own->profile, err);
-    pc_ingest_free(&ingest);
-    return ok && (!own->profile.ranks.len || pc_commit_finish(commit, own, err));
-}
-
-static bool write_rank(void *member, const pc_input_file *group, size_t count, pc_error *err) {
-    writer *w = member;
-    if (pc_input_file_is_stray(group))
-        return pc_file_statuses_add(&w->written.statuses,
-                                    (pc_file_status){.index = group->index,
-                                                     .outcome = PC_FAILED,
-                                                     .remark = group->refusal.text},
-                                    err);
-    pc_merge_options options = *w->job;
-    options.quiet =
-        options.quiet || group[0].group > 0; /* what is true of one output is true of all */
+static bool merge_rank(void *member, const pc_input_file *files, size_t count, pc_error *err) {
+    tally *sum = member;
+    pc_merge_options options = *sum->options; /* the files are chosen, and are all one rank */
+    options.only_job = "all";
+    options.expect_ranks = PC_NONE;
+    options.only_ranks.len = 0;
+    options.quiet = true; /* rank 0 shows the progress */
+    options.explain = false;
     pc_topology alone;
-    pc_commit commit = {0};
-    pc_merge_result own = {0};
-    pc_ids indexes = {0};
-    bool ok = pc_topology_init_alone(&alone, err) && check_outputs(&options, group[0].rank, err) &&
-              pc_commit_open(&commit, &alone, &options, group[0].rank, err) &&
-              take_new_sources(&commit, group, count, &own.listing.sources, &indexes, err) &&
-              (!indexes.len || read_and_deliver(&commit, &own, err));
-    if (commit.published)
-        pc_split_status_add_rank(&w->written, group[0].rank);
-    if (commit.published && commit.published < commit.count)
-        pc_log_warning("rank %" PRIu32 " has only some of its outputs; finish it in a run of its "
-                       "own, with --ranks and only the other outputs",
-                       group[0].rank);
-    if (ok && !own.profile.ranks.len)
-        pc_commit_finish_earlier(&commit);
-    for (size_t i = 0; ok && i < PC_MIN(own.statuses.list.len, indexes.len); i++) {
-        own.statuses.list.items[i].index = indexes.items[i];
-        ok = pc_file_statuses_add(&w->written.statuses, own.statuses.list.items[i], err);
-    }
-    free(indexes.items);
-    pc_commit_free(&commit);
-    pc_merge_result_free(&own);
+    tally own = {0};
+    bool ok = pc_topology_init_alone(&alone, err) && check_outputs(&options, files->rank, err) &&
+              pc_merge_group(&alone, &options, &(pc_group){files, count}, &own.outcome, err);
+    if (own.outcome.has_written)
+        sum->may_be_more |= !pc_rankset_add(&sum->written, files->rank);
+    add_tally(sum, &own);
+    free_tally(&own);
     pc_topology_free(&alone);
-    return ok;
+    return ok || (err->code == PC_ERR_EMPTY && !options.strict);
 }
 
-static void write_share(writing *all) {
-    pc_reader_threads readers = pc_work_item_readers(&all->assignment);
-    writer *members = PC_NEW_ARRAY(writer, readers.member_count);
+static bool work(void *state, pc_error *err) {
+    splitting *s = state;
+    pc_reader_threads readers = pc_work_item_readers(&s->item);
+    tally *members = PC_NEW_ARRAY(tally, readers.member_count);
+    (void)err;
     if (!members) {
-        pc_error_set_nomem(&all->written.failure);
-        return;
+        pc_error_set_nomem(&s->all.failure);
+        return true;
     }
     for (size_t i = 0; i < readers.member_count; i++)
-        members[i].job = &all->assignment.job;
+        members[i].options = &s->item.job;
     readers.members = members;
     readers.member_size = sizeof *members;
-    readers.take = write_rank;
-    pc_reader_threads_run(&readers, &all->written.failure);
+    readers.take = merge_rank;
+    pc_reader_threads_run(&readers, &s->all.failure);
     for (size_t i = 0; i < readers.member_count; i++) {
-        pc_split_status_add_all(&all->written, &members[i].written);
-        pc_split_status_free(&members[i].written);
+        add_tally(&s->all, &members[i]);
+        free_tally(&members[i]);
     }
     free(members);
-}
-
-/* A failure is part of the result, since failing the step would hide what others wrote. */
-static bool work(void *state, pc_error *err) {
-    (void)err;
-    write_share(state);
     return true;
 }
 
 static void pack_result(const void *state, pc_buffer *out) {
-    pc_split_status_pack(&((const writing *)state)->written, out);
+    const tally *t = &((const splitting *)state)->all;
+    const pc_merge_outcome *outcome = &t->outcome;
+    const uint64_t numbers[] = {t->may_be_more,     outcome->files,    outcome->ranks,
+                                outcome->has_added, outcome->was_done, outcome->warnings.has_loss};
+    for (size_t i = 0; i < PC_COUNT(numbers); i++)
+        pc_pack_uint(out, numbers[i]);
+    pc_pack_ranks(out, &t->written);
+    pc_pack_ranks(out, &outcome->not_final);
+    pc_pack_error(out, &t->failure);
+    pc_pack_bytes(out, pc_buffer_bytes(&outcome->warnings.lines));
 }
 
 static bool absorb_result(void *state, pc_unpacker *in, pc_error *err) {
-    return pc_split_status_absorb(&((writing *)state)->written, in, err);
+    tally more = {.may_be_more = pc_unpack_uint(in)};
+    more.outcome.files = pc_unpack_uint(in);
+    more.outcome.ranks = pc_unpack_uint(in);
+    more.outcome.has_added = pc_unpack_uint(in);
+    more.outcome.was_done = pc_unpack_uint(in);
+    more.outcome.warnings.has_loss = pc_unpack_uint(in);
+    pc_unpack_ranks(in, &more.written);
+    pc_unpack_ranks(in, &more.outcome.not_final);
+    pc_unpack_error(in, &more.failure);
+    pc_buffer_add_bytes(&more.outcome.warnings.lines, pc_unpack_bytes(in));
+    add_tally(&((splitting *)state)->all, &more);
+    free_tally(&more);
+    return pc_unpack_finish(in, err);
 }
 
-static pc_collective step_of(writing *all, pc_progress *progress) {
-    return (pc_collective){PC_RPC_WRITE_RANKS, all,           pc_work_item_pack, work,
-                           pack_result,        absorb_result, progress};
+static pc_collective step_of(splitting *s, pc_progress *progress) {
+    return (pc_collective){PC_RPC_WRITE_RANKS, s,       pc_work_item_pack, work, pack_result,
+                           absorb_result,      progress};
 }
 
-void pc_split_by_rank_follow(pc_topology *topology, pc_unpacker *order) {
-    writing all = {0};
-    pc_work_item_unpack(&all.assignment, topology, order);
-    pc_collective step = step_of(&all, NULL);
-    pc_collective_follow(topology, &step, order);
-    pc_work_item_free_unpacked(&all.assignment);
-    pc_split_status_free(&all.written);
+void pc_split_by_rank_follow(pc_topology *topology, pc_unpacker *request) {
+    splitting s = {0};
+    pc_work_item_unpack(&s.item, topology, request);
+    pc_collective step = step_of(&s, NULL);
+    pc_collective_follow(topology, &step, request);
+    pc_work_item_free_unpacked(&s.item);
+    free_tally(&s.all);
 }
 
-static bool find_output(const pc_merge_options *options, const pc_input_file *source, bool *found,
-                        pc_error *err) {
-    pc_buffer path = {0};
-    bool ok = true;
-    *found = false;
-    for (size_t i = 0; ok && !*found && i < options->outputs.len; i++) {
-        const char *pattern = options->outputs.items[i];
-        pc_bytes name = pc_bytes_of(pc_path_base(pattern));
-        pc_captures captures = {.rank = pc_pattern_has_rank(name) ? PC_NONE : source->rank};
-        pc_path input;
-        path.len = 0;
-        if (!pc_pattern_match(name, pc_bytes_of(pc_path_base(source->real)), &captures))
-            continue;
-        if (!pc_pattern_fill(pattern, captures.rank, &path, err))
-            ok = err->code != PC_ERR_NOMEM;
-        else if (!pc_path_resolve(source->real, &input, err))
-            ok = pc_path_is_to_blame(errno);
-        else
-            ok = pc_path_leads_to(pc_buffer_text(&path), &input, found, err);
-    }
-    pc_buffer_free(&path);
-    return ok;
-}
-
-/* An earlier output among the inputs is left out. A dump there would be overwritten unread. */
-static bool drop_outputs(const pc_merge_options *options, pc_input_files *sources, pc_error *err) {
-    for (size_t i = 0; i < sources->len; i++) {
-        pc_input_file *source = &sources->items[i];
-        bool is_output;
-        if (!find_output(options, source, &is_output, err))
-            return false;
-        if (!is_output)
-            continue;
-        if (!pc_input_file_is_known(source, err))
-            return false;
-        if (!source->merged && !options->append)
-            return pc_fail(err, PC_ERR_USAGE,
-                           "%s is both an input and an output; choose other names for the outputs",
-                           source->path);
-        source->path = NULL;
-    }
-    pc_input_files_sweep(sources);
-    return true;
-}
-
-static bool check_plan(const pc_merge_options *options, const pc_input_files *sources,
+static bool check_plan(const pc_merge_options *options, const pc_merge_result *plan,
                        pc_rankset *ranks, pc_error *err) {
+    const pc_input_files *sources = &plan->sources;
     for (size_t first = 0; first < sources->len; first = pc_input_files_group_end(sources, first)) {
         const pc_input_file *source = &sources->items[first];
-        if (pc_input_file_is_stray(source))
-            continue;
         if (source->rank == PC_NONE)
             return pc_fail(err, PC_ERR_UNSUPPORTED,
                            "%s holds many ranks, so it cannot go into one rank's output; "
                            "take one out with --ranks and an output without %%d",
                            source->path);
-        if (options->remove && !source->numbered)
+        if (options->remove && plan->listing.files.items[source->index].rank == PC_NONE)
             return pc_fail(err, PC_ERR_USAGE,
                            "%s: with --remove, an output with %%d needs %%d in the inputs too, "
                            "since a file's place changes as others go",
@@ -245,76 +186,83 @@ static bool check_plan(const pc_merge_options *options, const pc_input_files *so
     return true;
 }
 
-/* Under --strict nothing may be written until every file has proved whole. */
-static bool prove_whole(pc_topology *topology, const pc_merge_options *options,
-                        pc_merge_result *result, pc_error *err) {
-    const pc_input_file *stream = pc_input_files_find_stream(&result->listing.sources);
-    if (stream)
+static bool plan_ranks(pc_topology *topology, const pc_merge_options *options,
+                       pc_merge_result *plan, pc_rankset *ranks, pc_error *err) {
+    const pc_policy policy = pc_policy_of(options);
+    if (!pc_collect_find(topology, options, plan, err))
+        return false;
+    for (size_t i = 0; i < options->outputs.len; i++)
+        if (!pc_mark_rank_outputs(&plan->listing, options->outputs.items[i],
+                                  options->append ? PC_REPLACE_ANY : PC_REPLACE_MERGE, err))
+            return false;
+    if (!pc_collect_resolve(topology, options, &policy, plan, err) ||
+        !check_plan(options, plan, ranks, err))
+        return false;
+    const pc_input_file *stream = pc_input_files_find_stream(&plan->sources);
+    if (options->strict && stream)
         return pc_fail(err, PC_ERR_USAGE,
                        "%s can be read only once, but --strict reads each input twice for an "
                        "output with %%d; save it to a file first",
                        stream->path);
-    return pc_collect_read(topology, options, result, err);
+    if (options->strict) /* nothing may be written until every file has proved whole */
+        return pc_collect_read(topology, options, plan, err);
+    const pc_resolution resolution = {&plan->listing, plan->decisions, &plan->sources};
+    return pc_diagnose_ranks(options, &resolution, &plan->profile, &plan->taken, &plan->warnings) ||
+           pc_fail_nomem(err);
 }
 
-static bool are_whole(const pc_file_statuses *statuses) {
-    for (size_t i = 0; i < statuses->list.len; i++)
-        if (pc_file_status_is_flawed(&statuses->list.items[i]))
-            return false;
-    return true;
-}
-
-static bool write_ranks(pc_topology *topology, const pc_merge_options *options,
-                        pc_merge_result *result, pc_split_status *written, pc_error *err) {
-    if (options->strict && !prove_whole(topology, options, result, err))
-        return false;
-    writing all = {
-        .assignment = {.topology = topology, .job = *options, .sources = result->listing.sources}};
-    pc_collective step = step_of(&all, pc_work_item_progress(&all.assignment));
-    bool ok = pc_collective_run(topology, &step, err);
-    pc_file_statuses_free(&result->statuses);
-    result->statuses = all.written.statuses;
-    all.written.statuses = (pc_file_statuses){0};
-    *written = all.written;
-    written->may_be_more |= !ok;
-    if (written->failure.code)
-        *err = written->failure;
-    bool is_reviewed = options->strict && are_whole(&result->statuses);
-    if (!ok || written->failure.code) {
-        if (!is_reviewed)
-            pc_diagnose_files(options, &result->listing, &result->statuses, &result->incomplete);
-        return false;
+/* Names the ranks that are written, and gives the --ranks for the others. */
+static void warn_of_rest(const pc_merge_options *options, const tally *t, const pc_rankset *planned,
+                         pc_warnings *warnings) {
+    enum { RANGES_PER_OPTION = 4096 }; /* Linux allows one argument 128 KiB */
+    pc_rankset rest = {0};
+    pc_buffer text = {0};
+    bool is_known = !t->may_be_more && pc_rankset_difference(&rest, planned, &t->written);
+    pc_rankset_describe(&t->written, &text);
+    for (size_t at = 0; at < rest.len; at += RANGES_PER_OPTION) {
+        pc_buffer_add_text(&text, at ? " --ranks " : "; --ranks ");
+        pc_rankset_format(&(pc_rankset){rest.items + at, PC_MIN(rest.len - at, RANGES_PER_OPTION)},
+                          &text);
     }
-    /* No sum is made, but the review looks there for the ranks that are present. */
-    if (!pc_rankset_unite(&result->profile.ranks, &written->ranks))
-        return pc_fail_nomem(err);
-    /* With no receipts, all was left over from an interrupted run. */
-    return is_reviewed || !result->statuses.list.len || pc_collect_review(options, result, err);
+    if (rest.len)
+        pc_buffer_printf(&text, "%s takes those that have none",
+                         options->only_ranks.len ? ", in place of the --ranks given," : "");
+    const char *account = pc_buffer_text(&text);
+    if (is_known && !text.failure)
+        pc_warn(warnings, PC_WARNING, "output is written for %s", account);
+    else
+        pc_warn(warnings, PC_WARNING, "output may be written for some ranks");
+    pc_rankset_free(&rest);
+    pc_buffer_free(&text);
 }
 
-pc_exit pc_split_by_rank(pc_topology *topology, const pc_merge_options *options) {
-    double started = pc_clock_now();
-    pc_merge_result result = {0};
+bool pc_split_by_rank(pc_topology *topology, const pc_merge_options *options,
+                      pc_merge_outcome *outcome, pc_error *err) {
+    pc_merge_result plan = {0};
     pc_rankset ranks = {0};
-    pc_split_status written = {0};
-    pc_error err;
-    bool ok = pc_collect_find(topology, options, &result, &err) &&
-              drop_outputs(options, &result.listing.sources, &err) &&
-              pc_collect_plan(topology, options, &result, &err) &&
-              check_plan(options, &result.listing.sources, &ranks, &err) &&
-              write_ranks(topology, options, &result, &written, &err);
-    size_t count = pc_rankset_size(&ranks);
-    if (ok)
-        pc_log_info(options->quiet, "merged %zu file%s of %zu rank%s into %s in %.2f s",
-                    result.files, pc_plural(result.files), count, pc_plural(count),
-                    options->outputs.items[0], pc_clock_now() - started);
-    bool has_written = written.ranks.len || written.may_be_more;
-    pc_exit status =
-        ok ? pc_merge_result_exit(&result) : pc_job_fail_late(options, has_written, &err);
-    if (!ok && has_written)
-        pc_split_status_warn(&written, &ranks, options->only_ranks.len);
-    pc_split_status_free(&written);
+    bool ok = plan_ranks(topology, options, &plan, &ranks, err);
+    splitting s = {{.topology = topology, .job = *options, .sources = plan.sources}};
+    tally *all = &s.all;
+    pc_warnings_add_all(&all->outcome.warnings, &plan.warnings);
+    if (ok) {
+        pc_collective step = step_of(&s, pc_work_item_progress(&s.item));
+        ok = pc_collective_run(topology, &step, err);
+        all->may_be_more |= !ok;
+    } else if (err->code == PC_ERR_EMPTY && !options->strict) {
+        ok = all->outcome.was_done = pc_merge_result_has_nothing_new(&plan);
+    }
+    if (all->failure.code) {
+        *err = all->failure;
+        ok = false;
+    }
+    all->outcome.has_written = all->written.len || all->may_be_more;
+    if (!ok && all->outcome.has_written)
+        warn_of_rest(options, all, &ranks, &all->outcome.warnings);
+    if (ok && !all->outcome.has_written && !all->outcome.was_done)
+        ok = pc_fail(err, PC_ERR_EMPTY, PC_NOTHING_READ);
+    *outcome = all->outcome;
+    pc_rankset_free(&all->written);
     pc_rankset_free(&ranks);
-    pc_merge_result_free(&result);
-    return status;
+    pc_merge_result_free(&plan);
+    return ok;
 }

@@ -2,7 +2,6 @@
 
 #include "analysis/imbalance/rank_matrix.h"
 #include "analysis/memory/allocations.h"
-#include "base/log.h"
 #include "job/read/parallel_read.h"
 
 static size_t count_whole(const pc_file_statuses *statuses) {
@@ -13,14 +12,15 @@ static size_t count_whole(const pc_file_statuses *statuses) {
 }
 
 bool pc_detail_pass_read(pc_topology *topology, const pc_merge_options *options,
-                         pc_merge_result *result, pc_error *err) {
+                         const pc_input_files *sources, const pc_profile *profile,
+                         const pc_file_statuses *statuses, pc_profile *detailed,
+                         pc_warnings *warnings, pc_error *err) {
     if (options->closeup == PC_NO_CLOSEUP)
         return true;
-    const pc_profile *profile = &result->profile;
     bool is_small = pc_rank_matrix_is_small(profile);
     bool splits = options->closeup == PC_CLOSEUP_WITH_THREADS &&
                   pc_memory_metrics_of(profile, false, &(pc_memory_metrics){0}, &(pc_error){0});
-    if ((!is_small && !splits) || pc_input_files_find_stream(&result->listing.sources))
+    if ((!is_small && !splits) || pc_input_files_find_stream(sources))
         return true;
     pc_merge_options thorough = *options; /* a view; it owns nothing */
     thorough.quiet = true;
@@ -28,15 +28,14 @@ bool pc_detail_pass_read(pc_topology *topology, const pc_merge_options *options,
     thorough.read.timeline |= is_small;
     thorough.read.whole_series = is_small;
     thorough.read.split_threads |= splits;
-    pc_file_statuses statuses = {0};
-    bool ok = pc_parallel_read(topology, &thorough, &result->listing.sources, &result->closeup,
-                               &statuses, err) &&
-              pc_profile_canonicalize(&result->closeup, err);
-    if (ok && count_whole(&statuses) != count_whole(&result->statuses)) {
-        pc_log_warning(
-            "some input did not read the same a second time, so the page has less detail");
-        pc_profile_free(&result->closeup);
+    pc_file_statuses again = {0};
+    bool ok = pc_parallel_read(topology, &thorough, sources, detailed, &again, err) &&
+              pc_profile_canonicalize(detailed, err);
+    if (ok && count_whole(&again) != count_whole(statuses)) {
+        pc_warn(warnings, PC_WARNING,
+                "some input did not read the same a second time, so the page has less detail");
+        pc_profile_free(detailed);
     }
-    pc_file_statuses_free(&statuses);
+    pc_file_statuses_free(&again);
     return ok;
 }

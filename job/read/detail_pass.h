@@ -1,9 +1,14 @@
-/* A second reading of a job, with what the page shows of single ranks. Files are written from the
- * first reading, so that they do not depend on whether a page was asked for. */
+/* Reads a small job a second time, keeping more of each rank, for the page. */
 #pragma once
 
-#include "job/pipeline.h"
+#include "job/input/input_file.h"
+#include "job/options.h"
+#include "job/warnings.h"
+#include "mpi/topology.h"
 
-/* Fills the collection's `closeup`, if the job wants one, is small enough and can be read again. */
+/* Fills the zeroed `detailed` if the options ask for it and `profile` is small enough. `profile`
+ * and `statuses` are what the first reading gave. */
 bool pc_detail_pass_read(pc_topology *topology, const pc_merge_options *options,
-                         pc_merge_result *result, pc_error *err);
+                         const pc_input_files *sources, const pc_profile *profile,
+                         const pc_file_statuses *statuses, pc_profile *detailed,
+                         pc_warnings *warnings, pc_error *err);

@@ -3,157 +3,63 @@
 #include "analysis/path_mismatch.h"
 #include "analysis/unknown_ranks.h"
 #include "base/env/launcher.h"
-#include "base/log.h"
 #include "base/text.h"
-#include "merge/annotations.h"
+#include "job/input/explain.h"
 #include "merge/lookup.h"
 #include "merge/unit_check.h"
 
 #include <inttypes.h>
 
-static const pc_input_file *source_of(const pc_file_list *listing,
-                                      const pc_file_status *file_status) {
-    return &listing->sources.items[file_status->index];
+static int compare_groups(const void *left, const void *right, void *decisions) {
+    uint32_t a = ((const pc_file_status *)left)->index;
+    uint32_t b = ((const pc_file_status *)right)->index;
+    const pc_decision *of = decisions;
+    return of[a].group != of[b].group ? PC_ORDER(of[a].group, of[b].group) : PC_ORDER(a, b);
 }
 
-static int compare_groups(const void *a, const void *b, void *listing) {
-    const pc_input_file *x = source_of(listing, a);
-    const pc_input_file *y = source_of(listing, b);
-    return x->group != y->group ? PC_ORDER(x->group, y->group) : PC_ORDER(x->index, y->index);
+static void name_file(const pc_resolution *resolution, uint32_t index, pc_buffer *out) {
+    const pc_file_list *listing = resolution->listing;
+    const pc_candidate *file = &listing->files.items[index];
+    const pc_decision *decision = &resolution->decisions[index];
+    pc_buffer_add_text(out, file->path);
+    if (file->directory != PC_NONE && listing->directories.items[file->directory].node > 0)
+        pc_buffer_printf(out, " on %s", listing->directories.items[file->directory].host);
+    if (decision->rank != PC_NONE && (file->rank != PC_NONE || resolution->sources->len > 1))
+        pc_buffer_printf(out, " (rank %" PRIu32 "%s)", decision->rank,
+                         pc_explain_rank_source(decision));
 }
 
-static void name_source(const pc_file_list *listing, const pc_input_file *source, pc_buffer *out) {
-    const pc_directory *directory =
-        source->directory == PC_NONE ? NULL : &listing->directories.items[source->directory];
-    pc_buffer_add_text(out, source->path);
-    if (directory && directory->node > 0)
-        pc_buffer_printf(out, " on %s", directory->host);
-    if (source->rank != PC_NONE && (source->numbered || listing->sources.len > 1))
-        pc_buffer_printf(out, " (rank %" PRIu32 "%s)", source->rank,
-                         source->numbered || source->merged ? "" : ", by its place");
-}
-
-size_t pc_diagnose_files(const pc_merge_options *options, const pc_file_list *listing,
-                         pc_file_statuses *statuses, bool *incomplete) {
+size_t pc_diagnose_files(const pc_resolution *resolution, pc_file_statuses *statuses,
+                         pc_warnings *warnings) {
     if (statuses->list.len)
         qsort_r(statuses->list.items, statuses->list.len, sizeof(pc_file_status), compare_groups,
-                (void *)listing);
+                (void *)resolution->decisions);
     size_t added = 0;
     pc_buffer name = {0};
     for (size_t i = 0; i < statuses->list.len; i++) {
-        const pc_file_status *file_status = &statuses->list.items[i];
-        bool flawed = pc_file_status_is_flawed(file_status);
-        added += file_status->outcome != PC_FAILED && file_status->outcome != PC_SKIPPED;
-        *incomplete |= flawed;
-        if (!flawed && !file_status->remark)
+        const pc_file_status *status = &statuses->list.items[i];
+        added += status->outcome != PC_FAILED && status->outcome != PC_SKIPPED;
+        if (!pc_file_status_is_flawed(status) && !status->remark)
             continue;
         name.len = 0;
-        name_source(listing, source_of(listing, file_status), &name);
+        name_file(resolution, status->index, &name);
         const char *text = pc_buffer_text(&name);
-        text = name.failure ? source_of(listing, file_status)->path : text;
-        if (flawed)
-            pc_log_warning("%s: %s: %s", text,
-                           file_status->outcome == PC_FAILED ? "left out"
-                                                             : "partial, only partly read",
-                           file_status->remark ? file_status->remark : "the file is cut");
+        text = name.failure ? resolution->listing->files.items[status->index].path : text;
+        if (pc_file_status_is_flawed(status))
+            pc_warn(warnings, PC_LOSS, "%s: %s: %s", text,
+                    status->outcome == PC_FAILED ? "left out" : "partial, only partly read",
+                    status->remark ? status->remark : "the file is cut");
         else
-            pc_log_note(options->quiet, "%s: %s", text, file_status->remark);
+            pc_warn(warnings, PC_NOTE, "%s: %s", text, status->remark);
     }
     pc_buffer_free(&name);
     return added;
 }
 
-static void warn_of_ranks(const char *before, const pc_rankset *ranks, const char *after) {
-    pc_buffer text = {0};
-    pc_rankset_describe(ranks, &text);
-    if (ranks->len)
-        pc_log_warning("%s%s%s", before, pc_message_part(&text), after);
-    pc_buffer_free(&text);
-}
-
-uint32_t pc_diagnose_world_size(const pc_input_files *sources, const pc_profile *profile) {
-    bool is_one_file = pc_input_files_group_end(sources, 0) == sources->len;
-    uint32_t note = pc_profile_find_note(profile, PC_ROOT, PC_NOTE_WORLD_SIZE);
-    pc_value size = note == PC_NONE ? 0 : pc_profile_note_value(profile, note) / PC_ONE;
-    for (size_t i = 0; i < sources->len; i++) {
-        size = PC_MAX(size, sources->items[i].world_size);
-        is_one_file &= !sources->items[i].caught;
-    }
-    return is_one_file || size < 0 ? 0 : (uint32_t)PC_MIN(size, PC_RANK_MAX);
-}
-
-bool pc_diagnose_ranks(const pc_merge_options *options, const pc_file_list *listing,
-                       const pc_rankset *present, uint32_t world_size, bool *incomplete) {
-    bool expects_none = options->expect_ranks == PC_NONE;
-    uint32_t asked = expects_none ? 0 : options->expect_ranks;
-    pc_rankset seen = {0};
-    bool numbered = false;
-    bool ok = pc_rankset_unite(&seen, present);
-    for (size_t i = 0; i < listing->sources.len; i++) {
-        const pc_input_file *source = &listing->sources.items[i];
-        numbered |= source->numbered && (source->caught || !source->has_origin);
-        if (source->rank != PC_NONE &&
-            (source->numbered || source->merged)) /* a bad file is named once */
-            ok = ok && pc_rankset_add(&seen, source->rank);
-    }
-    if (!numbered && listing->sources.len > 1 && !listing->sources.items[0].merged &&
-        (asked || options->only_ranks.len))
-        pc_log_note(options->quiet,
-                    "the files are numbered by their order; a pattern with %%d would "
-                    "take the ranks from their names");
-    /* An appender brings only its own ranks; the others' are not missing. */
-    bool is_part = expects_none || options->append;
-    uint32_t firm = asked || is_part || options->only_ranks.len ? asked : world_size;
-    uint32_t count = firm ? firm : (numbered && !is_part) * pc_rankset_end(&seen);
-    pc_range range = {0, count - 1};
-    const pc_rankset expected = {&range, count > 0, 1};
-    pc_rankset missing = {0};
-    pc_rankset extra = {0};
-    const pc_rankset *wanted = options->only_ranks.len ? &options->only_ranks : &expected;
-    ok = ok && pc_rankset_difference(&missing, wanted, &seen) &&
-         (!firm || pc_rankset_difference(&extra, &seen, &expected));
-    if (ok) {
-        warn_of_ranks("missing ", &missing, "");
-        warn_of_ranks("more ranks than expected: ", &extra, "");
-    }
-    *incomplete |= firm && missing.len;
-    pc_rankset_free(&seen);
-    pc_rankset_free(&missing);
-    pc_rankset_free(&extra);
-    return ok;
-}
-
-void pc_diagnose_repeats(const pc_merge_options *options, const pc_input_files *sources,
-                         const pc_rankset *taken) {
-    pc_rankset seen = {0};
-    pc_rankset repeated = {0};
-    pc_rankset own = {0};
-    pc_rankset fresh = {0};
-    for (size_t first = 0; first < sources->len; first = pc_input_files_group_end(sources, first)) {
-        const pc_input_file *source = &sources->items[first];
-        own.len = fresh.len = 0;
-        bool known = source->rank == PC_NONE ? pc_input_file_merged_ranks(source, &own)
-                                             : pc_rankset_add(&own, source->rank);
-        if (known && pc_rankset_difference(&fresh, &own, &seen) &&
-            pc_rankset_difference(&repeated, &own, &fresh))
-            pc_rankset_unite(&seen, &fresh);
-    }
-    warn_of_ranks("found ", &repeated,
-                  " more than once, on different nodes or in different jobs or files; all are "
-                  "added, as ranks of their own");
-    size_t again = pc_rankset_overlap(&seen, taken);
-    if (again)
-        pc_log_note(options->quiet,
-                    "the output has %zu of these ranks already; they are added again", again);
-    pc_rankset_free(&seen);
-    pc_rankset_free(&repeated);
-    pc_rankset_free(&own);
-    pc_rankset_free(&fresh);
-}
-
 typedef struct {
     double modified;
-    const pc_input_file *source;
+    const char *path;
+    uint32_t rank;
 } dated;
 
 static int newest_first(const void *a, const void *b) {
@@ -171,8 +77,8 @@ static size_t newest_group(const dated *files, size_t len) {
         uint32_t highest_new = 0;
         uint32_t lowest_old = PC_NONE;
         for (size_t i = 0; i < len; i++) {
-            highest_new = i < end ? PC_MAX(highest_new, files[i].source->rank) : highest_new;
-            lowest_old = i < end ? lowest_old : PC_MIN(lowest_old, files[i].source->rank);
+            highest_new = i < end ? PC_MAX(highest_new, files[i].rank) : highest_new;
+            lowest_old = i < end ? lowest_old : PC_MIN(lowest_old, files[i].rank);
         }
         if (gap >= LONG_GAP || (lowest_old > highest_new && end > 1))
             return end;
@@ -180,37 +86,40 @@ static size_t newest_group(const dated *files, size_t len) {
     return len;
 }
 
-static void warn_of_age(const dated *old, size_t count, double gap) {
+static void warn_of_age(const dated *old, size_t count, double gap, pc_warnings *warnings) {
     pc_rankset ranks = {0};
     pc_buffer text = {0};
     for (size_t i = 0; i < count; i++)
-        pc_rankset_add(&ranks, old[i].source->rank);
+        pc_rankset_add(&ranks, old[i].rank);
     pc_rankset_describe(&ranks, &text);
     bool hours = gap >= 7200;
-    pc_log_warning(
-        "the modification times fall into separate groups: %zu file%s (%s, such as %s) %s at "
-        "least %.0f %s older than the rest, and may be stale, left over from an earlier job",
-        count, pc_plural(count), pc_message_part(&text), old[0].source->path,
-        count == 1 ? "is" : "are", hours ? gap / 3600 : gap, hours ? "hours" : "seconds");
+    pc_warn(warnings, PC_WARNING,
+            "the modification times fall into separate groups: %zu file%s (%s, such as %s) %s at "
+            "least %.0f %s older than the rest, and may be stale, left over from an earlier job",
+            count, pc_plural(count), pc_message_part(&text), old[0].path, count == 1 ? "is" : "are",
+            hours ? gap / 3600 : gap, hours ? "hours" : "seconds");
     pc_rankset_free(&ranks);
     pc_buffer_free(&text);
 }
 
-void pc_diagnose_ages(const pc_file_list *listing, const pc_file_statuses *statuses) {
+void pc_diagnose_ages(const pc_resolution *resolution, const pc_file_statuses *statuses,
+                      pc_warnings *warnings) {
     PC_VECTOR(dated) files = {0};
     for (size_t i = 0; i < statuses->list.len; i++) {
-        const pc_file_status *file_status = &statuses->list.items[i];
-        const pc_input_file *source = source_of(listing, file_status);
-        if (source->caught && !source->merged && !source->has_origin &&
-            file_status->stamp.modified && file_status->outcome <= PC_PARTIAL &&
-            !PC_PUSH(files, (dated){(double)file_status->stamp.modified * 1e-9, source}))
+        const pc_file_status *status = &statuses->list.items[i];
+        const pc_candidate *file = &resolution->listing->files.items[status->index];
+        if (file->found_by == PC_NAMED || file->record || !status->stamp.modified ||
+            status->outcome > PC_PARTIAL)
+            continue;
+        if (!PC_PUSH(files, (dated){(double)status->stamp.modified * 1e-9, file->path,
+                                    resolution->decisions[status->index].rank}))
             break;
     }
     PC_SORT(files, newest_first);
     size_t newest = newest_group(files.items, files.len);
     if (newest < files.len)
         warn_of_age(files.items + newest, files.len - newest,
-                    files.items[newest - 1].modified - files.items[newest].modified);
+                    files.items[newest - 1].modified - files.items[newest].modified, warnings);
     free(files.items);
 }
 
@@ -222,7 +131,7 @@ static void add_shell_word(pc_buffer *out, const char *word) {
 }
 
 void pc_diagnose_nodes(const pc_topology *topology, const pc_merge_options *options,
-                       const pc_file_list *listing) {
+                       const pc_file_list *listing, pc_warnings *warnings) {
     enum { WORDS_SHOWN = 4 };
     long nodes = pc_scheduler_nodes();
     const pc_directory *local = NULL;
@@ -240,35 +149,36 @@ void pc_diagnose_nodes(const pc_topology *topology, const pc_merge_options *opti
         pc_buffer_add_text(&words, " -o");
         add_shell_word(&words, options->outputs.items[i]);
     }
-    pc_log_warning(
-        "%s is node-local, and only %" PRIu32 " of the allocation's %ld nodes took part, so "
-        "the other nodes' files are not included. Run one process on each node: mpirun "
-        "--map-by ppr:1:node profconcat%s (or srun --nodes=%ld --ntasks-per-node=1 --mpi=pmix)",
-        local->path, topology->machines, nodes, pc_buffer_text(&words), nodes);
+    pc_warn(warnings, PC_WARNING,
+            "%s is node-local, and only %" PRIu32 " of the allocation's %ld nodes took part, so "
+            "the other nodes' files are not included. Run one process on each node: mpirun "
+            "--map-by ppr:1:node profconcat%s (or srun --nodes=%ld --ntasks-per-node=1 --mpi=pmix)",
+            local->path, topology->machines, nodes, pc_buffer_text(&words), nodes);
     pc_buffer_free(&words);
 }
 
-void pc_diagnose_profile(const pc_merge_options *options, const pc_profile *profile) {
+void pc_diagnose_profile(const pc_merge_options *options, const pc_profile *profile,
+                         pc_warnings *warnings) {
     unsigned both = PC_TRACED_STATS | PC_SAMPLED_STATS;
     if ((profile->values.traits & both) == both)
-        pc_log_warning("sampled and traced dumps are mixed: their counts, of samples and of calls, "
-                       "mean different things but were added");
+        pc_warn(warnings, PC_WARNING,
+                "sampled and traced dumps are mixed: their counts, of samples and of calls, "
+                "mean different things but were added");
 
     pc_bytes times = pc_profile_stats_metric(profile);
     if (times.len)
-        pc_log_note(options->quiet, "pstats has no units: the times of this input are really %.*s",
-                    PC_BYTES_ARGS(times));
+        pc_warn(warnings, PC_NOTE, "pstats has no units: the times of this input are really %.*s",
+                PC_BYTES_ARGS(times));
     pc_buffer unknown = {0};
     pc_unknown_ranks_warning(profile, &unknown);
     if (unknown.len)
-        pc_log_warning("%s", pc_message_part(&unknown));
+        pc_warn(warnings, PC_WARNING, "%s", pc_message_part(&unknown));
     pc_buffer_free(&unknown);
 
     pc_path_mismatch twins;
-    if (!options->quiet && !options->renames.strip_dirs && pc_find_path_mismatch(profile, &twins))
-        pc_log_note(
-            false,
-            "%zu functions differ from others only by a path prefix, such as %.*s and %.*s; "
-            "--map-path OLD=NEW or --strip-dirs would join them",
-            twins.count, PC_BYTES_ARGS(twins.files[0]), PC_BYTES_ARGS(twins.files[1]));
+    if (!options->renames.strip_dirs && pc_find_path_mismatch(profile, &twins))
+        pc_warn(warnings, PC_NOTE,
+                "%zu functions differ from others only by a path prefix, such as %.*s and %.*s; "
+                "--map-path OLD=NEW or --strip-dirs would join them",
+                twins.count, PC_BYTES_ARGS(twins.files[0]), PC_BYTES_ARGS(twins.files[1]));
 }

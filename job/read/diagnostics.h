@@ -1,28 +1,37 @@
-/* Tells the user what is wrong or odd about a job's inputs, once they have been read. */
+/* Finds what is wrong or odd about a merge's inputs, once they have been read. */
 #pragma once
 
 #include "job/input/file_list.h"
-#include "job/read/file_status.h"
+#include "job/input/input_file.h"
+#include "job/warnings.h"
 #include "mpi/topology.h"
 
-/* Names each file that was not read whole. Sets `*incomplete` if there is any, and returns how many
- * files added something. */
-size_t pc_diagnose_files(const pc_merge_options *options, const pc_file_list *listing,
-                         pc_file_statuses *statuses, bool *incomplete);
-/* The size that the dumps say their job had. 0 if they do not, or if just one file was asked for.
- */
-uint32_t pc_diagnose_world_size(const pc_input_files *sources, const pc_profile *profile);
-/* Reports gaps in the rank numbers, which set `*incomplete` under --expect-ranks or a `world_size`.
- * `present` has the ranks that are known beyond those of the sources. False if memory ran out. */
-bool pc_diagnose_ranks(const pc_merge_options *options, const pc_file_list *listing,
-                       const pc_rankset *present, uint32_t world_size, bool *incomplete);
-/* Warns of ranks that several planned groups have, or that are `taken` already. */
-void pc_diagnose_repeats(const pc_merge_options *options, const pc_input_files *sources,
-                         const pc_rankset *taken);
+#define PC_NOTHING_READ "no input could be read"
+#define PC_NO_WANTED_RANKS "the inputs have none of the ranks that --ranks names"
+
+/* What the resolver was given, and what it made of that. */
+typedef struct {
+    const pc_file_list *listing;
+    const pc_decision *decisions;
+    const pc_input_files *sources;
+} pc_resolution;
+
+/* Names each file that was not read whole, and returns how many files added something. */
+size_t pc_diagnose_files(const pc_resolution *resolution, pc_file_statuses *statuses,
+                         pc_warnings *warnings);
+/* Names the ranks that are missing or stand twice. `taken` are those that the output has already.
+ * False if memory ran out. */
+bool pc_diagnose_ranks(const pc_merge_options *options, const pc_resolution *resolution,
+                       const pc_profile *profile, const pc_rankset *taken, pc_warnings *warnings);
 /* Warns of files that may be left over from an older job. */
-void pc_diagnose_ages(const pc_file_list *listing, const pc_file_statuses *statuses);
+void pc_diagnose_ages(const pc_resolution *resolution, const pc_file_statuses *statuses,
+                      pc_warnings *warnings);
 /* Warns if the allocation has nodes whose disks nobody searched. */
 void pc_diagnose_nodes(const pc_topology *topology, const pc_merge_options *options,
-                       const pc_file_list *listing);
+                       const pc_file_list *listing, pc_warnings *warnings);
 /* Warns of mixed kinds of counts and unmatched paths in the sorted `profile`. */
-void pc_diagnose_profile(const pc_merge_options *options, const pc_profile *profile);
+void pc_diagnose_profile(const pc_merge_options *options, const pc_profile *profile,
+                         pc_warnings *warnings);
+/* Says which options had no effect on these inputs. */
+void pc_diagnose_unused_options(const pc_merge_options *options, const pc_resolution *resolution,
+                                const pc_profile *profile, pc_warnings *warnings);

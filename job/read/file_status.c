@@ -1,5 +1,7 @@
 #include "job/read/file_status.h"
 
+#include <inttypes.h>
+
 pc_file_id pc_file_id_of(const struct stat *status) {
     if (!S_ISREG(status->st_mode))
         return (pc_file_id){0};
@@ -9,17 +11,14 @@ pc_file_id pc_file_id_of(const struct stat *status) {
     return (pc_file_id){status->st_ino, (uint64_t)status->st_size, modified};
 }
 
-pc_file_id pc_file_id_at(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 ? pc_file_id_of(&status) : (pc_file_id){0};
-}
-
 bool pc_file_id_same(pc_file_id a, pc_file_id b) {
     return a.inode == b.inode && a.size == b.size && a.modified == b.modified;
 }
 
 bool pc_file_id_fits(pc_file_id stamp, const char *path) {
-    return stamp.modified && pc_file_id_same(stamp, pc_file_id_at(path));
+    struct stat status;
+    return stamp.modified && stat(path, &status) == 0 &&
+           pc_file_id_same(stamp, pc_file_id_of(&status));
 }
 
 void pc_file_id_pack(pc_file_id stamp, pc_buffer *out) {
@@ -42,12 +41,21 @@ void pc_file_statuses_free(pc_file_statuses *statuses) {
     *statuses = (pc_file_statuses){0};
 }
 
-bool pc_file_statuses_add(pc_file_statuses *statuses, pc_file_status file_status, pc_error *err) {
-    bool has_remark = file_status.remark && *file_status.remark;
-    file_status.remark =
-        has_remark ? pc_arena_copy(&statuses->arena, pc_bytes_of(file_status.remark)) : NULL;
-    return ((file_status.remark || !has_remark) && PC_PUSH(statuses->list, file_status)) ||
-           pc_fail_nomem(err);
+void pc_metric_add_key(const pc_dictionary *dictionary, uint32_t metric, pc_buffer *out) {
+    uint64_t unit = pc_hash_bytes(pc_metric_unit(dictionary, metric), 0);
+    pc_buffer_printf(out, "<%" PRIx64 ">", pc_hash_bytes(pc_metric_name(dictionary, metric), unit));
+}
+
+static bool keep(pc_arena *arena, const char **text) {
+    bool has_text = *text && **text;
+    *text = has_text ? pc_arena_copy(arena, pc_bytes_of(*text)) : NULL;
+    return *text || !has_text;
+}
+
+bool pc_file_statuses_add(pc_file_statuses *statuses, pc_file_status status, pc_error *err) {
+    if (!keep(&statuses->arena, &status.remark) || !keep(&statuses->arena, &status.metrics))
+        return pc_fail_nomem(err);
+    return PC_PUSH(statuses->list, status) || pc_fail_nomem(err);
 }
 
 bool pc_file_statuses_add_all(pc_file_statuses *statuses, const pc_file_statuses *more,
@@ -66,6 +74,7 @@ void pc_file_statuses_pack(const pc_file_statuses *statuses, pc_buffer *out) {
         pc_pack_uint(out, file_status->outcome);
         pc_file_id_pack(file_status->stamp, out);
         pc_pack_string(out, file_status->remark);
+        pc_pack_string(out, file_status->metrics);
     }
 }
 
@@ -76,6 +85,7 @@ bool pc_file_statuses_absorb(pc_file_statuses *statuses, pc_unpacker *in, pc_err
         file_status.outcome = pc_unpack_below(in, PC_OUTCOMES);
         file_status.stamp = pc_file_id_unpack(in);
         file_status.remark = pc_unpack_optional_string(in, &statuses->arena);
+        file_status.metrics = pc_unpack_optional_string(in, &statuses->arena);
         pc_unpack_allocated(in, PC_PUSH(statuses->list, file_status));
     }
     return pc_unpack_finish(in, err);

@@ -1,6 +1,7 @@
-/* What became of each file. Receipts travel to rank 0, which alone talks to the user. */
+/* What became of each file. These statuses travel to rank 0, which alone talks to the user. */
 #pragma once
 
+#include "merge/dictionary.h"
 #include "proto/io/msgpack.h"
 
 #include <sys/stat.h>
@@ -21,8 +22,6 @@ typedef struct {
 } pc_file_id;
 
 pc_file_id pc_file_id_of(const struct stat *status);
-/* Zero if there is no such file. */
-pc_file_id pc_file_id_at(const char *path);
 bool pc_file_id_same(pc_file_id a, pc_file_id b);
 /* False also if there is no such file. */
 bool pc_file_id_fits(pc_file_id stamp, const char *path);
@@ -30,11 +29,15 @@ void pc_file_id_pack(pc_file_id stamp, pc_buffer *out);
 pc_file_id pc_file_id_unpack(pc_unpacker *in);
 
 typedef struct {
-    uint32_t index; /* of the source, or of the claim */
+    uint32_t index; /* of the file, or of the removal */
     pc_outcome outcome;
     pc_file_id stamp;
-    const char *remark; /* or NULL */
+    const char *remark;  /* or NULL */
+    const char *metrics; /* under --remove, the keys of those that it has; or NULL */
 } pc_file_status;
+
+/* Adds a text that stands for the metric in any dictionary, and is no part of another's. */
+void pc_metric_add_key(const pc_dictionary *dictionary, uint32_t metric, pc_buffer *out);
 
 static inline bool pc_file_status_is_flawed(const pc_file_status *file_status) {
     return file_status->outcome == PC_FAILED || file_status->outcome == PC_PARTIAL;
@@ -47,7 +50,7 @@ typedef struct {
 } pc_file_statuses;
 
 void pc_file_statuses_free(pc_file_statuses *statuses);
-/* These copy the remarks; an empty one becomes NULL. */
+/* These copy the texts; an empty one becomes NULL. */
 bool pc_file_statuses_add(pc_file_statuses *statuses, pc_file_status file_status, pc_error *err);
 bool pc_file_statuses_add_all(pc_file_statuses *statuses, const pc_file_statuses *more,
                               pc_error *err);

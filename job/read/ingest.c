@@ -1,8 +1,9 @@
 #include "job/read/ingest.h"
 
-#include "job/input/select_job.h"
+#include "job/input/side_file.h"
 #include "job/io_error.h"
 #include "merge/overflow.h"
+#include "proto/common/merged_marker.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -113,9 +114,9 @@ static bool close_rank(pc_ingest *ingest, pc_pending_rank *pending, unsigned kee
                                ingest->job->keep | keep, &ingest->scratch, err);
 }
 
-/* The number of a file that says it holds the one rank `inside`. See also job/input/assign.c. */
+/* The number of a file that says it holds the one rank `inside`. See also take_stated_ranks. */
 static uint32_t number_of(const pc_input_file *source, uint32_t inside) {
-    bool is_planned = source->merged || source->has_origin || inside == 0;
+    bool is_planned = source->overrides_rank || inside == 0;
     return source->rank != PC_NONE && is_planned ? source->rank : inside;
 }
 
@@ -151,7 +152,8 @@ static bool select_whole(const pc_ingest *ingest, const pc_input_file *source,
 
 static bool add_unattributed(pc_ingest *ingest, pc_error *err) {
     pc_builder *dump = &ingest->dump;
-    if (!apply_filter(ingest, &dump->values, err))
+    if (!pc_values_note_unknown_process(&dump->values, dump->dictionary, err) ||
+        !apply_filter(ingest, &dump->values, err))
         return false;
     dump->values.traits |= PC_UNATTRIBUTED;
     return (pc_values_add(&ingest->profile.values, dump->dictionary, &dump->values, NULL) &&
@@ -170,7 +172,9 @@ static bool filter_merged(const pc_merge_options *options, pc_profile *merged, p
     return ok;
 }
 
-static bool add_merged(pc_ingest *ingest, const pc_profile *decoded, pc_error *err) {
+static bool add_merged(pc_ingest *ingest, pc_profile *decoded, pc_error *err) {
+    if (!pc_values_note_unknown_process(&decoded->values, &decoded->dictionary, err))
+        return false;
     if (!ingest->filter)
         return pc_profile_merge(&ingest->profile, decoded, &ingest->renamer, err);
     pc_profile merged;
@@ -222,7 +226,7 @@ static bool replay_row(pc_ingest *ingest, const pc_input_file *source, const pc_
            (as_planned || close_rank(ingest, pending, row->kept ? PC_KEEP_RANK_VALUES : 0, err));
 }
 
-static bool add_profile(pc_ingest *ingest, const pc_input_file *source, const pc_profile *decoded,
+static bool add_profile(pc_ingest *ingest, const pc_input_file *source, pc_profile *decoded,
                         pc_file_status *file_status, pc_error *err) {
     if (!has_each_ranks_values(ingest, decoded))
         return select_whole(ingest, source, &decoded->ranks, file_status, err) &&
@@ -253,9 +257,9 @@ static bool add_read_dump(pc_ingest *ingest, const pc_input_file *source,
     pc_builder *dump = &ingest->dump;
     if (!pc_profile_admit(&ingest->profile, dump->magnitude, err))
         return false;
-    /* In a format with no room for them, only the file's mark tells of its ranks. */
-    if (!dump->merged_from.len && !pc_input_file_merged_ranks(source, &dump->merged_from))
-        return pc_fail_nomem(err);
+    if (source->marker && !dump->merged_from.len &&
+        !pc_merged_marker_read(pc_bytes_of(source->marker), dump, &dump->values.traits, err))
+        return false;
     size_t ranks = pc_rankset_size(&dump->merged_from);
     if (ranks > 1)
         return select_whole(ingest, source, &dump->merged_from, file_status, err) &&
@@ -295,8 +299,8 @@ static bool read_file(pc_ingest *ingest, const pc_input_file *source, pc_profile
                       pc_file_id *stamp, pc_error *err) {
     if (ingest->recall)
         return ingest->recall(ingest->recall_context, source, &ingest->dump, decoded, err);
-    if (!pc_input_file_is_readable(source, err))
-        return false;
+    if (source->failure) /* it may be an earlier merge or another job's */
+        return pc_fail(err, PC_ERR_IO, "%s", source->failure);
     /* A pipe that a pattern happened to catch must not be waited for. */
     int flags = O_RDONLY | O_CLOEXEC | (source->is_stream ? 0 : O_NONBLOCK);
     int fd = strcmp(source->real, "-") == 0 ? dup(STDIN_FILENO) : open(source->real, flags);
@@ -307,15 +311,35 @@ static bool read_file(pc_ingest *ingest, const pc_input_file *source, pc_profile
     if (!ok || !source->has_origin_file)
         return ok;
     pc_error flaw = {0};
-    ok = pc_origin_read_beside(source->real, &ingest->dump.origin, &flaw, err);
+    ok = pc_side_file_read_origin(source->real, &ingest->dump.origin, &flaw, err);
     if (flaw.code && !ingest->dump.partial)
         ingest->dump.remark = flaw;
     return ok;
 }
 
+/* For --remove, which must know that the output holds something of every file. */
+static void list_metrics(const pc_builder *dump, const pc_profile *decoded, pc_buffer *out) {
+    bool is_decoded = decoded->dictionary.strings.len;
+    const pc_dictionary *dictionary = is_decoded ? &decoded->dictionary : dump->dictionary;
+    for (uint32_t metric = 0; metric < dictionary->metrics.len; metric++) {
+        bool has = pc_values_have_metric(is_decoded ? &decoded->values : &dump->values, metric);
+        for (size_t i = 0; i < decoded->rows.len; i++) {
+            const pc_cells *totals = &decoded->rows.items[i].totals;
+            size_t at = 0;
+            while (at < totals->len && totals->items[at].metric != metric)
+                at++;
+            has &= !totals->len || at < totals->len;
+        }
+        if (has)
+            pc_metric_add_key(dictionary, metric, out);
+    }
+    if (is_decoded && decoded->rows.len > 1)
+        pc_buffer_add_byte(out, ' '); /* not empty, even if its ranks have no metric in common */
+}
+
 static bool ends_the_job(const pc_ingest *ingest, const pc_error *cause) {
     if (cause->code == PC_ERR_IO)
-        return !ingest->recall && pc_job_stops_at_faults(ingest->job);
+        return !ingest->recall && pc_merge_is_incremental(ingest->job);
     return cause->code == PC_ERR_NOMEM || cause->code == PC_ERR_USAGE;
 }
 
@@ -323,6 +347,7 @@ static bool ingest_file(pc_ingest *ingest, const pc_input_file *source, pc_error
     pc_builder *dump = &ingest->dump;
     pc_file_status file_status = {.index = source->index, .remark = dump->remark.text};
     pc_profile decoded = {0};
+    pc_buffer metrics = {0};
     pc_error cause;
     pc_builder_clear(dump);
     bool ok = true;
@@ -333,19 +358,25 @@ static bool ingest_file(pc_ingest *ingest, const pc_input_file *source, pc_error
                     cause.code == PC_ERR_EMPTY ? PC_RANK_EMPTY : PC_RANK_UNREADABLE);
         if (ends_the_job(ingest, &cause))
             ok = pc_fail(err, cause.code, "%s: %s", source->path, cause.text);
-    } else if (source->caught && source->among_dumps &&
+    } else if (source->must_be_dump &&
                pc_rankset_size(&dump->merged_from) + pc_rankset_size(&decoded.ranks) > 1) {
         file_status.outcome = PC_FAILED;
         file_status.remark =
             "an earlier merge, named like the dumps around it; name it on its own to add it";
     } else {
         file_status.outcome = dump->partial ? PC_PARTIAL : PC_WHOLE;
+        if (ingest->job->remove)
+            list_metrics(dump, &decoded, &metrics);
+        file_status.metrics = metrics.len ? pc_buffer_text(&metrics) : NULL;
         ok = decoded.dictionary.strings.len
                  ? add_profile(ingest, source, &decoded, &file_status, err)
                  : add_read_dump(ingest, source, &file_status, err);
     }
     pc_profile_free(&decoded);
-    return ok && pc_file_statuses_add(&ingest->statuses, file_status, err);
+    ok = ok && pc_buffer_finish(&metrics, err) &&
+         pc_file_statuses_add(&ingest->statuses, file_status, err);
+    pc_buffer_free(&metrics);
+    return ok;
 }
 
 bool pc_ingest_group(pc_ingest *ingest, const pc_input_file *sources, size_t count, pc_error *err) {

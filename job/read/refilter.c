@@ -11,7 +11,7 @@ static bool recall(void *profile, const pc_input_file *source, pc_builder *dump,
 
 bool pc_refilter(const pc_merge_options *options, const pc_profile *profile, pc_profile *refined,
                  pc_error *err) {
-    const pc_input_file source = {.path = "the run", .host = "", .job = "", .rank = PC_NONE};
+    const pc_input_file source = pc_input_file_at("the run", PC_NONE);
     pc_ingest ingest;
     *refined = (pc_profile){0};
     bool ok = pc_ingest_init(&ingest, options, err);

@@ -1,6 +1,6 @@
-#include "job/read/unused_options.h"
+/* Finds the options that had no effect on the inputs at hand. */
+#include "job/read/diagnostics.h"
 
-#include "base/log.h"
 #include "merge/annotations.h"
 #include "merge/lookup.h"
 
@@ -11,27 +11,33 @@ static bool has_timeline(const pc_profile *profile) {
     return false;
 }
 
-static void review_labels(const pc_input_files *sources, const pc_profile *profile) {
-    size_t i = 0;
-    while (i < sources->len && !sources->items[i].merged)
-        i++;
-    if (!pc_profile_had_format(profile, "pprof"))
-        pc_log_warning("--label has no effect, since no input is a pprof profile");
-    else if (i < sources->len)
-        pc_log_warning("%s: a merged file has no labels for --label to select by; give the dumps",
-                       sources->items[i].path);
+static void review_labels(const pc_resolution *resolution, const pc_profile *profile,
+                          pc_warnings *warnings) {
+    if (!pc_profile_had_format(profile, "pprof")) {
+        pc_warn(warnings, PC_WARNING, "--label has no effect, since no input is a pprof profile");
+        return;
+    }
+    for (size_t i = 0; i < resolution->sources->len; i++) {
+        const pc_input_file *source = &resolution->sources->items[i];
+        if (resolution->listing->files.items[source->index].is_merged) {
+            pc_warn(warnings, PC_WARNING,
+                    "%s: a merged file has no labels for --label to select by; give the dumps",
+                    source->path);
+            return;
+        }
+    }
 }
 
-void pc_diagnose_unused_options(const pc_merge_options *options, const pc_input_files *sources,
-                                const pc_profile *profile) {
+void pc_diagnose_unused_options(const pc_merge_options *options, const pc_resolution *resolution,
+                                const pc_profile *profile, pc_warnings *warnings) {
     if (options->read.labels.len)
-        review_labels(sources, profile);
+        review_labels(resolution, profile, warnings);
     if (options->read.input_metric && !pc_profile_had_format(profile, "folded") &&
         !pc_profile_had_format(profile, "speedscope"))
-        pc_log_note(options->quiet,
-                    "--input-metric has no effect, since every input says what its numbers are");
+        pc_warn(warnings, PC_NOTE,
+                "--input-metric has no effect, since every input says what its numbers are");
     /* A report that needs the order says by itself that it is missing. */
     if (options->read.timeline && options->outputs.len && !has_timeline(profile))
-        pc_log_note(options->quiet,
-                    "--timeline has no effect, since no input has its samples in time order");
+        pc_warn(warnings, PC_NOTE,
+                "--timeline has no effect, since no input has its samples in time order");
 }

@@ -12,7 +12,6 @@ typedef enum {
     PC_RPC_SHARED_DIRS,
     PC_RPC_DISCOVER,
     PC_RPC_PROBE,
-    PC_RPC_STAT,
     PC_RPC_READ,
     PC_RPC_WRITE_RANKS,
     PC_RPC_REMOVE,

@@ -118,6 +118,7 @@ void pc_stream_close(pc_stream *in) {
         if (d->state)
             d->codec->close(d->state);
         pc_buffer_free(&d->packed.window);
+        pc_buffer_free(&d->record);
         free(d);
     }
 }

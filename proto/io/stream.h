@@ -24,8 +24,8 @@ typedef struct pc_stream {
 bool pc_stream_open(pc_stream *in, int fd, pc_error *err);
 bool pc_stream_open_bytes(pc_stream *in, pc_bytes bytes, pc_error *err);
 void pc_stream_close(pc_stream *in);
-/* The origin that a writer has put in the gzip header, or NULL. */
-const pc_origin *pc_stream_origin(const pc_stream *in);
+/* The origin or the marker that stands in the gzip header; empty if there is none. */
+pc_bytes pc_stream_record(const pc_stream *in);
 
 /* A stream of bytes that are taken as they are. It needs no closing. */
 static inline pc_stream pc_stream_of_plain(pc_bytes bytes) {

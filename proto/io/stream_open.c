@@ -12,20 +12,25 @@ static void reset(pc_stream *in, int fd) {
     in->at = in->end = pc_buffer_bytes(&in->window).data;
 }
 
-static pc_origin origin_in_header(pc_stream *in) {
-    enum { HEADER_SIZE = 10 };
-    pc_origin origin = {0};
-    if (pc_bytes_starts(pc_stream_window(in), "\x1F\x8B\x08\x10") && /* with just a comment */
-        (pc_stream_fill(in, PC_ORIGIN_LINE_MAX) || pc_stream_available(in) > HEADER_SIZE)) {
-        pc_bytes rest = pc_bytes_slice(pc_stream_window(in), HEADER_SIZE, pc_stream_available(in));
-        pc_error someone_elses;
-        pc_origin_parse(&origin, pc_bytes_split(&rest, 0), &someone_elses);
+static bool copy_record(pc_stream *in, pc_buffer *record, pc_error *err) {
+    enum { HEADER_SIZE = 10, RECORD_MAX = 1 << 28 };
+    size_t start = HEADER_SIZE + strlen(PC_ORIGIN_START);
+    if (!pc_bytes_starts(pc_stream_window(in), "\x1F\x8B\x08\x10") || /* with just a comment */
+        !pc_stream_fill(in, start) ||
+        memcmp(in->at + HEADER_SIZE, PC_ORIGIN_START, start - HEADER_SIZE) != 0)
+        return true;
+    const uint8_t *end;
+    while (!(end = memchr(in->at + start, 0, pc_stream_available(in) - start))) {
+        start = pc_stream_available(in);
+        if (start > RECORD_MAX || !pc_stream_fill(in, start + 1))
+            return true;
     }
-    return origin;
+    pc_buffer_add(record, in->at + HEADER_SIZE, (size_t)(end - in->at) - HEADER_SIZE);
+    return pc_buffer_finish(record, err);
 }
 
-const pc_origin *pc_stream_origin(const pc_stream *in) {
-    return in->decoder && in->decoder->origin.is_known ? &in->decoder->origin : NULL;
+pc_bytes pc_stream_record(const pc_stream *in) {
+    return in->decoder ? pc_buffer_bytes(&in->decoder->record) : pc_bytes_of("");
 }
 
 static bool add_decoder(pc_stream *in, const pc_codec *codec, pc_error *err) {
@@ -37,8 +42,9 @@ static bool add_decoder(pc_stream *in, const pc_codec *codec, pc_error *err) {
     pc_decoder *d = malloc(sizeof *d);
     if (!d)
         return pc_fail_nomem(err);
-    pc_origin origin = origin_in_header(in);
-    *d = (pc_decoder){.codec = codec, .origin = origin, .state = codec->open(err), .packed = *in};
+    pc_buffer record = {0};
+    void *state = copy_record(in, &record, err) ? codec->open(err) : NULL;
+    *d = (pc_decoder){.codec = codec, .record = record, .state = state, .packed = *in};
     reset(in, -1);
     in->decoder = d;
     return d->state;

@@ -1,6 +1,7 @@
 /* A .pcprof file: the body, in gzip. */
 #include "proto/pcprof/pcprof.h"
 
+#include "merge/provenance.h"
 #include "proto/format.h"
 #include "proto/io/compress/codec.h"
 
@@ -27,8 +28,33 @@ static bool sniff(pc_bytes head) {
                          signature);
 }
 
-static bool peek(pc_bytes head, pc_rankset *ranks, pc_error *err) {
-    return pc_pcprof_decode_head(&(pc_unpacker){.rest = head}, ranks, err);
+static bool peek(pc_bytes head, pc_buffer *record, pc_error *err) {
+    pc_provenance held = {0};
+    bool ok = pc_pcprof_decode_head(&(pc_unpacker){.rest = head}, &held.ranks, err);
+    if (ok) {
+        pc_buffer_add_text(record, PC_ORIGIN_START "1 ");
+        pc_provenance_format(&held, record);
+    }
+    pc_provenance_free(&held);
+    return ok;
+}
+
+/* The head has the ranks. The processes are notes deep in the body, so the gzip header repeats
+ * them. */
+static bool compress_body(const pc_profile *profile, pc_bytes body, pc_buffer *out, pc_error *err) {
+    pc_provenance held = {0};
+    pc_buffer marker = {0};
+    bool ok = pc_provenance_of_profile(&held, profile) || pc_fail_nomem(err);
+    if (held.processes.len) {
+        pc_buffer_add_text(&marker, PC_ORIGIN_START "1 ");
+        pc_provenance_format(&held, &marker);
+    }
+    const char *comment = marker.len ? pc_buffer_text(&marker) : "";
+    ok = ok && pc_buffer_finish(&marker, err) &&
+         pc_gzip_compress_with_comment(body, comment, out, err);
+    pc_provenance_free(&held);
+    pc_buffer_free(&marker);
+    return ok;
 }
 
 /* Files joined with `cat` hold several bodies. */
@@ -59,7 +85,7 @@ static bool write_profile(const pc_profile *profile, const pc_write_options *opt
     pc_buffer body = {0};
     pc_pcprof_encode(profile, &body);
     bool ok = pc_buffer_finish(&body, err) && (body.len <= BODY_MAX || fail_too_long(err)) &&
-              pc_gzip_compress(pc_buffer_bytes(&body), out, err);
+              compress_body(profile, pc_buffer_bytes(&body), out, err);
     pc_buffer_free(&body);
     return ok;
 }

@@ -41,7 +41,7 @@ static bool sniff(pc_bytes head) {
     return signs >= CONVINCING;
 }
 
-bool pc_pprof_read_signature(pc_bytes head, pc_rankset *ranks, unsigned *traits, pc_error *err) {
+bool pc_pprof_peek_marker(pc_bytes head, pc_buffer *record, pc_error *err) {
     pc_field field;
     for (int entry = 0; entry < 2; entry++) {
         bool is_string = pc_wire_take_header(&(pc_bytes){head.data, head.len}, &field)
@@ -52,12 +52,9 @@ bool pc_pprof_read_signature(pc_bytes head, pc_rankset *ranks, unsigned *traits,
         if (!pc_wire_take(&head, &field))
             return pc_fail(err, PC_ERR_TRUNCATED, "file ends in its first strings");
     }
-    return !pc_is_signature(field.content) ||
-           pc_merged_marker_parse(field.content, ranks, traits, err);
-}
-
-static bool peek(pc_bytes head, pc_rankset *ranks, pc_error *err) {
-    return pc_pprof_read_signature(head, ranks, &(unsigned){0}, err);
+    if (pc_is_merged_marker(field.content))
+        pc_buffer_add_bytes(record, field.content);
+    return pc_buffer_finish(record, err);
 }
 
 const pc_format pc_format_pprof = {.name = "pprof",
@@ -65,5 +62,5 @@ const pc_format pc_format_pprof = {.name = "pprof",
                                    .holds = PC_HOLDS_PATHS | PC_HOLDS_METRICS | PC_HOLDS_NOTES,
                                    .sniff = sniff,
                                    .read = pc_pprof_read,
-                                   .peek = peek,
+                                   .peek = pc_pprof_peek_marker,
                                    .write = pc_pprof_write};

@@ -3,10 +3,10 @@
 
 #include "proto/format.h"
 
-/* A merged file opens with its string table, whose second entry is a signature
- * (proto/common/merged_marker.h). If `head` opens that way, adds to `ranks` and `traits`. Fails
+/* A merged file opens with its string table, whose second entry is its marker
+ * (proto/common/merged_marker.h). If `head` opens that way, adds that to `record`. Fails
  * with PC_ERR_TRUNCATED if it ends too early to tell. */
-bool pc_pprof_read_signature(pc_bytes head, pc_rankset *ranks, unsigned *traits, pc_error *err);
+bool pc_pprof_peek_marker(pc_bytes head, pc_buffer *record, pc_error *err);
 bool pc_pprof_read(pc_stream *in, const pc_read_options *options, pc_builder *dump, pc_error *err);
 bool pc_pprof_write(const pc_profile *profile, const pc_write_options *options, pc_buffer *out,
                     pc_error *err);

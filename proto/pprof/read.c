@@ -3,6 +3,7 @@
  * The samples first become a tree of steps, one for each distinct path of locations, so that the
  * dictionary is asked about a path once and not once for every sample that runs through it. */
 #include "merge/annotations.h"
+#include "proto/common/merged_marker.h"
 #include "proto/pprof/labels.h"
 #include "proto/pprof/notes.h"
 #include "proto/pprof/pprof.h"
@@ -393,19 +394,21 @@ static void add_remark(reader *r) {
                          PC_BYTES_ARGS(r->selection.items[i].key));
 }
 
-static bool read_signature(pc_stream *in, pc_builder *dump, pc_error *err) {
-    while (!pc_pprof_read_signature(pc_stream_window(in), &dump->merged_from, &dump->values.traits,
-                                    err)) {
-        if (err->code != PC_ERR_TRUNCATED)
-            return false;
+static bool read_marker(pc_stream *in, pc_builder *dump, pc_error *err) {
+    pc_buffer marker = {0};
+    bool ok = true;
+    while (ok && !pc_pprof_peek_marker(pc_stream_window(in), &marker, err)) {
+        ok = err->code == PC_ERR_TRUNCATED;
         if (!pc_stream_fill(in, pc_stream_available(in) + 1))
             break; /* reading the message will say where it ends */
     }
-    return true;
+    ok = ok && pc_merged_marker_read(pc_buffer_bytes(&marker), dump, &dump->values.traits, err);
+    pc_buffer_free(&marker);
+    return ok;
 }
 
 static bool read_file(reader *r, pc_stream *in, const pc_read_options *options, pc_error *err) {
-    if (!read_signature(in, r->dump, err) ||
+    if (!read_marker(in, r->dump, err) ||
         !pc_pprof_message_read(&r->message, in, options->labels.len > 0, err))
         return false;
     /* The period of a merge is only the largest of its inputs'. */

@@ -46,10 +46,15 @@ static void add_type(writer *w, uint64_t field, pc_bytes name, pc_bytes unit) {
     pc_wire_move(&w->body, field, &w->entry);
 }
 
-static void add_signature(writer *w) {
+/* pprof prints the comments, so that one lacks the long list of processes. */
+static void add_marker(writer *w) {
     string_of(w, pc_bytes_of(""));
     pc_merged_marker_add(&w->part, w->profile, pc_profile_has_estimated_paths(w->profile));
-    pc_wire_add_integer(&w->body, PC_PROFILE_COMMENT, string_of(w, pc_buffer_bytes(&w->part)));
+    pc_bytes marker = pc_buffer_bytes(&w->part);
+    string_of(w, marker);
+    const uint8_t *processes = pc_bytes_find(marker, " processes=");
+    marker.len = processes ? (size_t)(processes - marker.data) : marker.len;
+    pc_wire_add_integer(&w->body, PC_PROFILE_COMMENT, string_of(w, marker));
     w->lacks_memory |= w->part.failure != 0;
     w->part.len = 0;
 }
@@ -207,7 +212,7 @@ static void add_facts(writer *w) {
 /* The file */
 
 static bool build_body(writer *w, pc_error *err) {
-    add_signature(w);
+    add_marker(w);
     if (!add_columns(w, err))
         return false;
     warn_of_fractions(w->profile, w->options->metric);

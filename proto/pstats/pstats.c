@@ -5,6 +5,7 @@
 
 #include "merge/annotations.h"
 #include "merge/unit_check.h"
+#include "proto/common/merged_marker.h"
 #include "proto/common/trailing_data.h"
 #include "proto/pstats/parsed_dict.h"
 #include "proto/pstats/regions.h"
@@ -20,13 +21,13 @@ static bool sniff(pc_bytes head) {
 }
 
 /* Unknown fields are for later versions to add. */
-static bool parse_trailer(pc_bytes line, pc_rankset *ranks, unsigned *traits, pc_bytes *metric,
+static bool parse_trailer(pc_bytes line, pc_builder *dump, unsigned *traits, pc_bytes *metric,
                           pc_error *err) {
+    if (!pc_merged_marker_read(line, dump, traits, err))
+        return pc_fail_in(err, "its trailer is damaged");
     while (line.len) {
         pc_bytes value = pc_bytes_split(&line, ' ');
         pc_bytes key = pc_bytes_split(&value, '=');
-        if (pc_bytes_is(key, "ranks") && !pc_rankset_parse(ranks, value, err))
-            return pc_fail_in(err, "its trailer is damaged");
         if (pc_bytes_is(key, "times"))
             *metric = value;
         if (pc_bytes_is(key, "counts") && pc_bytes_find(value, "samples"))
@@ -46,14 +47,11 @@ static pc_bytes find_trailer(pc_bytes tail) {
     return pc_bytes_starts(line, trailer_start) ? pc_bytes_slice(line, 1, line.len) : (pc_bytes){0};
 }
 
-static bool peek(pc_bytes tail, pc_rankset *ranks, pc_error *err) {
+static bool peek(pc_bytes tail, pc_buffer *record, pc_error *err) {
     if (pc_bytes_ends(tail, "\n") && !memchr(tail.data, '\n', tail.len - 1))
         return pc_fail(err, PC_ERR_TRUNCATED, "its last line starts further back");
-    return parse_trailer(find_trailer(tail), ranks, &(unsigned){0}, &(pc_bytes){0}, err);
-}
-
-static void peek_origin(pc_bytes tail, pc_origin *origin) {
-    pc_origin_parse(origin, find_trailer(tail), &(pc_error){0});
+    pc_buffer_add_bytes(record, find_trailer(tail));
+    return true;
 }
 
 /* A line end alone is padding. */
@@ -85,7 +83,7 @@ static bool read_trailer(pc_stream *in, bool has_regions, pc_builder *dump, pc_v
     pc_stream_take_until(in, '\n', &line);
     if (pc_stream_offset(in) == start + line.len)
         note_cut(in, dump, "in its trailer");
-    else if (!parse_trailer(line, &dump->merged_from, &values->traits, metric, err))
+    else if (!parse_trailer(line, dump, &values->traits, metric, err))
         return false;
     else if (!pc_origin_parse(&dump->origin, line, err) && !dump->partial)
         dump->remark = *err; /* the values are still good */
@@ -167,8 +165,8 @@ static bool write_file(const pc_profile *profile, uint32_t metric, bool referenc
     const char *counts = calls ? "calls" : "unknown";
     if (samples)
         counts = values->traits & PC_TRACED_STATS ? "calls,samples" : "samples";
-    pc_buffer_printf(out, "%s1 ranks=", trailer_start);
-    pc_rankset_format(&profile->ranks, out);
+    pc_buffer_add_text(out, "\n#");
+    pc_merged_marker_add(out, profile, false);
     pc_buffer_printf(out, " counts=%s", counts);
     add_times_field(profile, metric, out);
     pc_buffer_add_byte(out, '\n');
@@ -192,7 +190,6 @@ const pc_format pc_format_pstats = {.name = "pstats",
                                     .sniff = sniff,
                                     .read = read_pstats,
                                     .peek = peek,
-                                    .peek_origin = peek_origin,
                                     .peeks_at_tail = true,
                                     .write = write_py3};
 

@@ -8,8 +8,8 @@ const pc_pyinstrument_time pc_pyinstrument_times[] = {
     {"max_interval", PC_NOTE_PERIOD, PC_GREATEST}, {0},
 };
 
-static bool peek(pc_bytes head, pc_rankset *ranks, pc_error *err) {
-    return pc_json_peek_signature(head, PC_PYINSTRUMENT_SIGNATURE, ranks, err);
+static bool peek(pc_bytes head, pc_buffer *record, pc_error *err) {
+    return pc_json_peek_marker(head, PC_PYINSTRUMENT_MARKER_KEY, record, err);
 }
 
 /* As the last JSON format to be tried it takes all JSON, so that none is read as folded stacks. Its

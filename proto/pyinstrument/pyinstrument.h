@@ -14,7 +14,7 @@
 #define PC_PYINSTRUMENT_SELF "[self]"
 
 /* Keys that only profconcat writes. The last two are there when the values are not time. */
-#define PC_PYINSTRUMENT_SIGNATURE "profconcat"
+#define PC_PYINSTRUMENT_MARKER_KEY "profconcat"
 #define PC_PYINSTRUMENT_METRIC "profconcat_metric"
 #define PC_PYINSTRUMENT_UNIT "profconcat_unit"
 

@@ -80,9 +80,8 @@ static bool read_member(session *s, pc_bytes key) {
         return read_paths(s, PC_NOTE_SEARCH_PATH, true);
     if (pc_bytes_is(key, "sys_prefixes"))
         return read_paths(s, PC_NOTE_LIBRARY_PREFIX, false);
-    if (pc_bytes_is(key, PC_PYINSTRUMENT_SIGNATURE))
-        return pc_json_take_signature(s->json, &s->dump->merged_from, &s->facts.traits) ||
-               !s->json->failed;
+    if (pc_bytes_is(key, PC_PYINSTRUMENT_MARKER_KEY))
+        return pc_json_take_marker(s->json, s->dump, &s->facts.traits) || !s->json->failed;
     if (pc_bytes_is(key, PC_PYINSTRUMENT_METRIC))
         return read_metric(s, &s->metric_name);
     if (pc_bytes_is(key, PC_PYINSTRUMENT_UNIT))

@@ -307,7 +307,7 @@ static void write_description(writer *w) {
 static bool write_session(writer *w) {
     pc_json_begin_object(&w->json, NULL);
     pc_merged_marker_add(&w->raw, w->profile, pc_metric_has_estimated_paths(w->profile, w->metric));
-    pc_json_put_buffer(&w->json, PC_PYINSTRUMENT_SIGNATURE, &w->raw);
+    pc_json_put_buffer(&w->json, PC_PYINSTRUMENT_MARKER_KEY, &w->raw);
     pc_json_newline(&w->json);
     write_description(w);
     write_times(w);

@@ -62,9 +62,8 @@ static void read_members(reader *r) {
             pc_tracks_read(&r->tracks);
         } else if (pc_bytes_is(key, "shared")) {
             read_shared(r);
-        } else if (pc_bytes_is(key, PC_SPEEDSCOPE_SIGNATURE)) {
-            r->is_ours =
-                pc_json_take_signature(json, &r->dump->merged_from, &r->dump->values.traits);
+        } else if (pc_bytes_is(key, PC_SPEEDSCOPE_MARKER_KEY)) {
+            r->is_ours = pc_json_take_marker(json, r->dump, &r->dump->values.traits);
         } else if (r->is_ours && pc_bytes_is(key, "activeProfileIndex")) {
             pc_json_integer(json, "activeProfileIndex", &r->active);
         } else {

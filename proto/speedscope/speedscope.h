@@ -6,7 +6,7 @@
 
 #include "proto/format.h"
 
-#define PC_SPEEDSCOPE_SIGNATURE "exporter"
+#define PC_SPEEDSCOPE_MARKER_KEY "exporter"
 
 bool pc_speedscope_read(pc_stream *in, const pc_read_options *options, pc_builder *dump,
                         pc_error *err);

@@ -158,7 +158,7 @@ bool pc_speedscope_write(const pc_profile *profile, const pc_write_options *opti
     pc_json_put_string(&w.json, "$schema", "https://www.speedscope.app/file-format-schema.json");
     pc_json_newline(&w.json);
     pc_merged_marker_add(&w.text, profile, is_estimated);
-    pc_json_put_buffer(&w.json, PC_SPEEDSCOPE_SIGNATURE, &w.text);
+    pc_json_put_buffer(&w.json, PC_SPEEDSCOPE_MARKER_KEY, &w.text);
     pc_json_newline(&w.json);
     pc_sample_list_describe(profile, is_estimated, &w.text);
     pc_json_put_buffer(&w.json, "name", &w.text);

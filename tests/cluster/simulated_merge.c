@@ -144,7 +144,12 @@ static int merge(pc_topology *topology, int argc, char **argv) {
     xbt_assert(PC_PUSH(job.outputs, argv[2]));
     for (int i = 3; i < argc; i++)
         xbt_assert(PC_PUSH(job.inputs, argv[i]));
-    pc_exit outcome = pc_batch_merge(topology, &job, false);
+    pc_warnings warnings = {0};
+    pc_error err;
+    pc_exit outcome = pc_batch_merge(topology, &job, false, &warnings, &err);
+    pc_warnings_print(&warnings, job.quiet);
+    if (err.code)
+        pc_job_fail(&err);
     pc_stop_workers(topology);
     pc_merge_options_free(&job);
     return (int)outcome;

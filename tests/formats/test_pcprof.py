@@ -8,7 +8,6 @@ import dumps
 import msgpack
 import pcprof
 import pytest
-from support import keeps_attributes
 
 DATA = Path(__file__).parents[1] / "data"
 
@@ -158,8 +157,6 @@ def test_formats_without_units_never_add_unlike_things(pc, tmp_path, output):
     for first, second in [("prof.0", "timed"), ("timed", "prof.0")]:
         pc(first, "-o", output)
         before = (tmp_path / output).read_bytes()
-        if output == "sum.folded" and first == "timed" and not keeps_attributes(tmp_path):
-            continue  # nothing can tell its unit on this file system
         assert ".pcprof" in pc("--append", second, output, status=1).stderr
         assert (tmp_path / output).read_bytes() == before
     pc("prof.0", "-o", "samples.prof")

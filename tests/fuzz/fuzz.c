@@ -44,8 +44,7 @@ static void add_trickle(pc_stream *in, size_t head) {
     pc_decoder *decoder = malloc(sizeof *decoder);
     REQUIRE(decoder);
     *decoder = (pc_decoder){.codec = &codec, .packed = *in};
-    if (pc_stream_origin(in))
-        decoder->origin = *pc_stream_origin(in);
+    pc_buffer_add_bytes(&decoder->record, pc_stream_record(in));
     *in = (pc_stream){.fd = -1, .decoder = decoder};
     in->at = in->end = pc_buffer_room(&in->window, head);
     pc_stream_fill(in, head);
@@ -76,7 +75,7 @@ static bool read_bytes(void *context, const pc_input_file *source, pc_builder *d
 
 /* Adds the file as rank `rank`. */
 static pc_outcome add_rank(pc_ingest *ingest, reading r, uint32_t rank) {
-    pc_input_file source = {.path = "input", .host = "", .job = "", .rank = rank};
+    pc_input_file source = pc_input_file_at("input", rank);
     ingest->recall = read_bytes;
     ingest->recall_context = &r;
     if (!pc_ingest_group(ingest, &source, 1, &fuzz_error))

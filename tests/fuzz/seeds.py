@@ -178,31 +178,50 @@ def pcprof():
 
 def wire():
     def source(owner):
-        texts = ["p.0", "/d/p.0", "host", "7", "0-3", None]
-        return [*texts, 0, 1, 1, 1, 0, 0, 0, 2, 0, owner, *[1] * 8, 0]
+        return [
+            "p.0",
+            "/d/p.0",
+            "host",
+            "7",
+            "#profconcat/1 ranks=0-3",
+            None,
+            0,
+            1,
+            0,
+            0,
+            0,
+            2,
+            0,
+            owner,
+        ]
+
+    def candidate(record, fingerprint):
+        texts = ["p.0", "/d/p.0", "host", "7", None, record]
+        return [*texts, 0, 0, 2, 1, 1, 0, 1, 0, 0, 5, 6, 7, *fingerprint]
 
     def listed(*rows):
         return bytes([0x90 + len(rows)]) + b"".join(packed(*row) for row in rows)
 
     sources = listed(source(0), source(1), source(2))
     directories = listed(["/d", "host", 5, 6, 7, 1, 0, 1], ["/e", "host", 5, 6, 8, 2, 1, 1])
-    listing = directories + sources + listed([1, 0, None], [0, 1, "denied"])
-    receipts = listed([0, 0, 5, 6, 7, None], [1, 1, 5, 6, 7, "cut"])
-    job = packed(*[0] * 12, "time:us", "^f", None, "g|h", "pcprof", None, 7, 1, "0-3")
+    found = [candidate(ORIGIN, [None]), candidate("profconcat/1 ranks=0-3", [1.5] * 6)]
+    probes = packed(*found[0], 0, 1, *found[1], 1, 2, None)
+    listing = directories + listed(*found) + listed([1, 0, None], [0, 1, "denied"])
+    receipts = listed([0, 0, 5, 6, 7, None, None], [1, 1, 5, 6, 7, "cut", "<1>"])
+    job = packed(*[0] * 13, "time:us", "^f", None, "g|h", "pcprof", None, 7, 1, "0-3")
     job += packed(["out.%d"], ["k=v"], {"^halo$": 1}, {"/a": "/b"})
     body = written("pcprof", pstats_of_ranks())
     steps = [
         (listed([".", "/d", "host", 5, 6, 7, 1, 0, 1]), packed([1])),
-        (packed(["p.%d"], [0]) + directories, listing),
-        (sources, sources),
-        (sources, receipts),
+        (packed(1, ["p.%d"], [0]) + directories, listing),
+        (packed(1) + probes, probes),
         (job + sources, receipts + body),
-        (job + sources, packed(0, "0-1", 1, "cannot write") + receipts),
+        (job + sources, packed(0, 2, 2, 0, 0, 1, "0-1", "1", 1, "cannot write", b"\2cut\0")),
         (packed("/d/p.0", "host", 5, 6, 7, 0, 0, 1), receipts),
     ]
     outcomes = [packed([0, "", ""]), packed([1, "cannot read", "2-3"])]
     messages = [(kind, order, outcomes[0] + result) for kind, (order, result) in enumerate(steps)]
-    messages.append((2, sources, outcomes[1]))
+    messages.append((2, steps[2][0], outcomes[1]))
     messages.append((1, steps[1][0], outcomes[0] + listing.replace(packed("/d"), packed(None))))
     orders = packed(1, 2, 3, 7, 0, b"known") + sources
     report = packed(2, 0, 0, 1, "cut", "", "1-2", "0-7") + listed(["2", "4-7", 1700000000000, 1])
@@ -264,7 +283,7 @@ def side_file():
     hash_of_nothing = 0x2D06800538D394C2
     files = [
         (0, ORIGIN + b" child=1\n"),
-        (1, b"profconcat/1 ranks=0-3,9 paths=estimated"),
+        (1, b"profconcat/1 ranks=0-3,9 job=7.0 start=1.5 processes=3:10,5:11 paths=estimated"),
         (2, json.dumps(connection).encode()),
         (3, b'\xef\xbb\xbf# dumps\r\n"p.0" \r\n\r\np.%d\r\n'),
         (3, b"p.0\0p.1\0"),

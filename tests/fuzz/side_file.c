@@ -30,8 +30,9 @@ bool __wrap_pc_file_sync_parent(const char *path, pc_error *err) {
     return true;
 }
 
-bool __wrap_pc_removal(pc_topology *topology, pc_removal_items *claims, bool quiet, pc_error *err) {
-    (void)topology, (void)quiet, (void)err;
+bool __wrap_pc_removal(pc_topology *topology, pc_removal_items *claims, pc_warnings *warnings,
+                       pc_error *err) {
+    (void)topology, (void)warnings, (void)err;
     for (size_t i = 0; i < claims->len; i++)
         REQUIRE(claims->items[i].path && claims->items[i].host &&
                 claims->items[i].disposal < PC_DISPOSALS);
@@ -50,11 +51,18 @@ static void read_origin(void) {
     pc_buffer_free(&line);
 }
 
-static void read_signature(void) {
-    pc_rankset ranks = {0};
-    if (pc_is_signature(content))
-        pc_merged_marker_parse(content, &ranks, &(unsigned){0}, &fuzz_error);
-    pc_rankset_free(&ranks);
+static void read_marker(void) {
+    pc_provenance held = {0}, again = {0};
+    pc_buffer line = {0};
+    if (pc_provenance_parse(&held, content, &fuzz_error) && held.ranks.len) {
+        pc_provenance_format(&held, &line);
+        REQUIRE(pc_provenance_parse(&again, pc_buffer_bytes(&line), &fuzz_error));
+        REQUIRE(again.processes.len == held.processes.len);
+        REQUIRE(pc_rankset_size(&again.ranks) == pc_rankset_size(&held.ranks));
+    }
+    pc_buffer_free(&line);
+    pc_provenance_free(&held);
+    pc_provenance_free(&again);
 }
 
 static void read_connection(void) {
@@ -82,12 +90,12 @@ static void read_list(void) {
 
 static void read_journal(void) {
     pc_journal journal = {0};
-    pc_journal_open(&journal, "output", NULL, true, &fuzz_error);
+    pc_journal_open(&journal, "output", NULL, NULL, &fuzz_error);
     pc_journal_free(&journal);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static void (*const readers[])(void) = {read_origin, read_signature, read_connection, read_list,
+    static void (*const readers[])(void) = {read_origin, read_marker, read_connection, read_list,
                                             read_journal};
     if (!size || data[0] >= PC_COUNT(readers))
         return 0;

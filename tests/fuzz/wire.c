@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "daemon/live/tree_protocol.h"
 #include "job/input/discover.h"
-#include "job/input/remote_stat.h"
+#include "job/input/remote_probe.h"
 #include "job/input/shared_dirs.h"
 #include "job/output/remove_inputs.h"
 #include "job/output/split_by_rank.h"
@@ -17,7 +17,7 @@
 #include <math.h>
 
 enum { PARENT, OWN, CHILD };
-enum { TREE_PROTOCOL = 7, KINDS }; /* the steps come first */
+enum { TREE_PROTOCOL = 6, KINDS }; /* the steps come first */
 
 static pc_bytes from[CHILD + 1]; /* by rank; emptied on arrival */
 static bool has_given_up;
@@ -107,9 +107,8 @@ static void poll_once(const pc_topology *topology) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static pc_rpc_handler *const handlers[TREE_PROTOCOL] = {
-        pc_shared_dirs_follow, pc_discover_follow,      pc_remote_probe_follow,
-        pc_remote_stat_follow, pc_parallel_read_follow, pc_split_by_rank_follow,
-        pc_removal_follow};
+        pc_shared_dirs_follow,   pc_discover_follow,      pc_remote_probe_follow,
+        pc_parallel_read_follow, pc_split_by_rank_follow, pc_removal_follow};
     if (!size || data[0] >= KINDS)
         return 0;
     kind = data[0];

@@ -14,7 +14,7 @@ import dumps
 import memray_captures
 import pytest
 import sessions
-from support import BINARY, execute, keeps_attributes
+from support import BINARY, execute
 
 
 def test_every_kind_of_input_gives_the_same_bytes(pc, tmp_path):
@@ -116,18 +116,12 @@ def scattered(tmp_path_factory):
 def test_an_earlier_merge_of_scattered_ranks_is_left_out(pc, scattered, extension):
     pattern, count = scattered
     merged = pattern.with_name(f"{extension}-merge.{extension.replace('prof.gz', 'prof')}")
-    written = pc(pattern, "-o", merged)
+    pc(pattern, "-o", merged)
     if extension == "prof.gz":
         merged.write_bytes(gzip.compress(merged.read_bytes()))
-    if extension != "folded":
-        assert f"merged {count} ranks, 1 file" in pc(merged, "out.prof").stderr
-    elif keeps_attributes(pattern.parent):
-        assert f"{merged}: folded stacks have no room" in written.stderr
-        assert "added up" in pc(merged, "--ranks", 10**9 + 25998, "out", status=1).stderr
-    else:
-        return  # nothing can mark it on this file system
+    assert f"merged {count} ranks, 1 file" in pc(merged, "out.prof").stderr
     both = [pattern, pattern.with_name(f"{extension}-*")]
-    again = pc(*both, "-o", "-", "--format", "folded", status=3 if extension == "folded" else 0)
+    again = pc(*both, "-o", "-", "--format", "folded")
     assert f"{merged}: left out" in again.stderr
     assert again.stdout == f"a;b {count}\n"
 

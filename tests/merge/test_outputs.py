@@ -71,7 +71,7 @@ def test_remove_takes_only_what_was_merged(pc, tmp_path):
     cut.write_bytes(cut.read_bytes()[:60])
     joined.write_bytes(joined.read_bytes() + cut.read_bytes())
     warnings = pc("--remove", "prof.%d", "out", status=3).stderr
-    assert "per-rank data" in warnings and "left out with --append" in warnings
+    assert "per-rank data" in warnings
     assert sorted(os.listdir(tmp_path)) == [".prof.2.partial", "out", "prof.1"]
     dumps.assert_same_stats(dumps.load(tmp_path / "out"), expected)
 
@@ -268,7 +268,7 @@ def test_a_rank_with_half_of_its_outputs_can_be_finished(pc, tmp_path, injector,
     for rank in range(3):
         (tmp_path / f"prof.{rank}").write_text(f"main {rank + 1}\n")
     words = [*options.split(), "--threads", "1", "prof.%d", "-o", "b.%d.folded"]
-    injector.fail("rename", 6 if options == "--remove" else 4)  # journals are renamed too
+    injector.fail("rename", 10 if options == "--remove" else 8)  # side files and journals too
     said = pc(*words, "-o", "a.%d.folded", "--ranks", "0-2", env=injector.env, status=status).stderr
     assert "a.1.folded is written" in said and "rank 1 has only some of its outputs" in said
     assert "written for ranks 0-1; --ranks 2, in place of the --ranks given, takes" in said

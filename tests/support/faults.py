@@ -10,7 +10,7 @@ from support import BINARY
 
 LIBRARY = BINARY.parent / "tests" / "libinjector.so"
 # In the injector's order. Only the reads and writes of regular files count.
-# A lookup is any call that asks about a file: stat, access, readlink or fgetxattr.
+# A lookup is any call that asks about a file: stat, access or readlink.
 KINDS = ("allocation", "read", "write", "fsync", "rename", "open", "unlink", "lookup")
 FAIL_ONCE, FAIL_FROM_THEN_ON, KILL = range(3)
 NEVER = 2**63

@@ -17,7 +17,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -253,10 +252,6 @@ int access(const char *path, int mode) {
 
 ssize_t readlink(const char *path, char *target, size_t size) {
     return fails(LOOKUP) ? -1 : readlinkat(AT_FDCWD, path, target, size);
-}
-
-ssize_t fgetxattr(int fd, const char *name, void *value, size_t size) {
-    return fails(LOOKUP) ? -1 : NEXT(fgetxattr)(fd, name, value, size);
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

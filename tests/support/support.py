@@ -54,14 +54,6 @@ def mpirun(processes, *options, limit=240):
     return ["timeout", "-k", "5", str(limit), MPIRUN, *options, "-n", str(processes)]
 
 
-def keeps_attributes(folder):
-    try:
-        os.setxattr(folder, "user.probe", b"")
-    except OSError:
-        return False
-    return True
-
-
 def open_once_read(fifo, job):
     """Opens a FIFO for writing when the job opens it. A plain open would outwait a dead job."""
     while True:

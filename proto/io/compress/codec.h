@@ -21,3 +21,6 @@ extern const pc_codec pc_codec_gzip, pc_codec_zstd, pc_codec_lz4;
 
 /* Adds `plain` to `out` as one gzip member. The same input always gives the same bytes. */
 bool pc_gzip_compress(pc_bytes plain, pc_buffer *out, pc_error *err);
+/* The same with a comment in the header, unless that is empty. */
+bool pc_gzip_compress_with_comment(pc_bytes plain, const char *comment, pc_buffer *out,
+                                   pc_error *err);

@@ -9,6 +9,6 @@ typedef struct pc_decoder {
     void *state;
     bool whole;
     uint64_t inflated; /* bytes so far */
-    pc_origin origin;  /* from the comment of a gzip header */
+    pc_buffer record;  /* from the comment of a gzip header */
     pc_stream packed;
 } pc_decoder;

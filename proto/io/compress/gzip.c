@@ -77,10 +77,17 @@ static void close_gzip(void *opaque) {
 const pc_codec pc_codec_gzip = {"gzip", "\x1F\x8B", open_gzip, decode_gzip, close_gzip};
 
 bool pc_gzip_compress(pc_bytes plain, pc_buffer *out, pc_error *err) {
+    return pc_gzip_compress_with_comment(plain, "", out, err);
+}
+
+bool pc_gzip_compress_with_comment(pc_bytes plain, const char *comment, pc_buffer *out,
+                                   pc_error *err) {
+    enum { UNIX = 3 };
+    gz_header header = {.os = UNIX, .comment = (Bytef *)comment};
     z_stream z = {.next_in = plain.data};
     if (deflateInit2(&z, LEVEL, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
         return pc_fail_nomem(err);
-    int status = Z_OK;
+    int status = *comment ? deflateSetHeader(&z, &header) : Z_OK;
     while (status == Z_OK && (z.next_out = pc_buffer_room(out, STEP))) {
         size_t left = plain.len - (size_t)(z.next_in - plain.data);
         z.avail_in = (uInt)PC_MIN(left, UINT32_MAX);

@@ -82,29 +82,27 @@ const char *pc_json_describe_foreign(pc_bytes head, pc_error *fault) {
     return is_list ? PC_JSON_NO_PROFILE : NULL;
 }
 
-void pc_json_add_signature(pc_buffer *out, const char *key, const pc_profile *profile,
-                           bool is_estimated) {
-    pc_buffer_printf(out, "\"%s\": \"", key);
-    pc_merged_marker_add(out, profile, is_estimated);
-    pc_buffer_add_text(out, "\",\n");
+/* Takes a string or null, and is true if that is a marker. */
+static bool take_marker(pc_json *json, pc_bytes *text) {
+    return !pc_json_take_null(json) && pc_json_string(json, "the producer's name", text) &&
+           pc_is_merged_marker(*text);
 }
 
-bool pc_json_take_signature(pc_json *json, pc_rankset *ranks, unsigned *traits) {
+bool pc_json_take_marker(pc_json *json, pc_builder *dump, unsigned *traits) {
     pc_bytes text;
-    if (pc_json_take_null(json) || !pc_json_string(json, "the producer's name", &text) ||
-        !pc_is_signature(text))
-        return false;
     pc_error cause;
-    return pc_merged_marker_parse(text, ranks, traits, &cause) ||
+    if (!take_marker(json, &text))
+        return false;
+    return pc_merged_marker_read(text, dump, traits, &cause) ||
            pc_json_fail(json, cause.code, "%s", cause.text);
 }
 
-bool pc_json_peek_signature(pc_bytes head, const char *key, pc_rankset *ranks, pc_error *err) {
+bool pc_json_peek_marker(pc_bytes head, const char *key, pc_buffer *record, pc_error *err) {
     glance g;
-    unsigned traits = 0;
+    pc_bytes text;
     bool has_key = open_glance(&g, head) == '{' && find_key(&g.json, key);
-    if (has_key)
-        pc_json_take_signature(&g.json, ranks, &traits);
+    if (has_key && take_marker(&g.json, &text))
+        pc_buffer_add_bytes(record, text);
     if (!close_glance(&g, err))
         return false;
     return !has_key || g.error.code != PC_ERR_TRUNCATED ||

@@ -17,15 +17,12 @@ const char *pc_json_describe_foreign(pc_bytes head, pc_error *fault);
 
 #define PC_JSON_NO_PROFILE "JSON, but neither a pyinstrument session nor a speedscope file"
 
-/* Adds the signature of proto/common/merged_marker.h under `key`, and a comma. It belongs near the
- * start. */
-void pc_json_add_signature(pc_buffer *out, const char *key, const pc_profile *profile,
-                           bool is_estimated);
-/* Takes a string or null. If that is a signature, adds to `ranks` and `traits` and is true. */
-bool pc_json_take_signature(pc_json *json, pc_rankset *ranks, unsigned *traits);
-/* Adds to `ranks` those of the signature under `key`, if `head` has one. Fails only if memory ran
- * out, or if `head` ends in that key's value. */
-bool pc_json_peek_signature(pc_bytes head, const char *key, pc_rankset *ranks, pc_error *err);
+/* Takes a string or null. If that is the marker of a merged file, adds what it says to `dump` and
+ * `traits`, and is true. */
+bool pc_json_take_marker(pc_json *json, pc_builder *dump, unsigned *traits);
+/* Adds the marker under `key` to `record`, if `head` has one. Fails only if memory ran out, or if
+ * `head` ends in that key's value. */
+bool pc_json_peek_marker(pc_bytes head, const char *key, pc_buffer *record, pc_error *err);
 
 /* Reads one document into `dump`. If the parser fails with PC_ERR_TRUNCATED, it may add the whole
  * records and still be true. */

@@ -1,0 +1,105 @@
+#include "job/input/file_name.h"
+
+#include "base/atomic_file.h"
+#include "base/rankset.h"
+
+static const char compressions[] = ".gz .zst .lz4 .bz2 .xz";
+static const char backups[] = "~ .bak .BAK .backup .bk .bkp .old .orig .copy .save .sav";
+
+/* The length of the one of `suffixes` that ends `name`, or 0. */
+static size_t suffix_length(pc_bytes name, const char *suffixes) {
+    for (pc_bytes rest = pc_bytes_of(suffixes); rest.len;) {
+        pc_bytes suffix = pc_bytes_split(&rest, ' ');
+        if (name.len > suffix.len &&
+            pc_bytes_equal(pc_bytes_slice(name, name.len - suffix.len, name.len), suffix))
+            return suffix.len;
+    }
+    return 0;
+}
+
+/* The ".~2~" of `cp --backup=numbered`. */
+static size_t numbered_backup_length(pc_bytes name) {
+    if (!pc_bytes_ends(name, "~"))
+        return 0;
+    pc_bytes rest = {name.data, name.len - 1};
+    while (rest.len && pc_is_digit(rest.data[rest.len - 1]))
+        rest.len--;
+    return rest.len > 2 && pc_bytes_ends(rest, ".~") ? name.len - rest.len + 2 : 0;
+}
+
+pc_bytes pc_name_stem(const char *path) {
+    pc_bytes name = pc_bytes_of(pc_path_base(path));
+    while (name.len && !pc_is_digit(name.data[name.len - 1])) {
+        size_t len = numbered_backup_length(name);
+        len = len ? len : suffix_length(name, compressions) + suffix_length(name, backups);
+        if (!len)
+            break;
+        name.len -= len;
+    }
+    return name;
+}
+
+bool pc_name_is_compressed(const char *path) {
+    return suffix_length(pc_bytes_of(pc_path_base(path)), compressions);
+}
+
+/* Takes a byte, or a whole number as '0'. */
+static int take_symbol(pc_bytes name, size_t *at) {
+    if (*at == name.len)
+        return 0;
+    if (!pc_is_digit(name.data[*at]))
+        return name.data[(*at)++];
+    while (*at < name.len && pc_is_digit(name.data[*at]))
+        ++*at;
+    return '0';
+}
+
+int pc_name_compare_series(const char *a, const char *b) {
+    pc_bytes left = pc_name_stem(a);
+    pc_bytes right = pc_name_stem(b);
+    for (size_t i = 0, j = 0;;) {
+        int x = take_symbol(left, &i);
+        int y = take_symbol(right, &j);
+        if (x != y || !x)
+            return x - y;
+    }
+}
+
+void pc_name_frame_add(pc_name_frame *frame, pc_bytes stem) {
+    if (!frame->first.data)
+        *frame = (pc_name_frame){stem, stem.len, stem.len};
+    const uint8_t *first = frame->first.data;
+    const uint8_t *first_end = first + frame->first.len;
+    size_t prefix = 0;
+    size_t suffix = 0;
+    while (prefix < PC_MIN(frame->prefix, stem.len) && stem.data[prefix] == first[prefix])
+        prefix++;
+    while (suffix < PC_MIN(frame->suffix, stem.len) &&
+           stem.data[stem.len - 1 - suffix] == *(first_end - 1 - suffix))
+        suffix++;
+    if (pc_bytes_equal(stem, frame->first))
+        return;
+    while (prefix && pc_is_digit(first[prefix - 1]))
+        prefix--;
+    while (suffix && pc_is_digit(*(first_end - suffix)))
+        suffix--;
+    frame->prefix = prefix;
+    frame->suffix = suffix;
+}
+
+uint32_t pc_name_frame_number(const pc_name_frame *frame, pc_bytes stem) {
+    if (frame->prefix + frame->suffix >= stem.len)
+        return PC_NONE;
+    uint64_t number = 0;
+    for (size_t i = frame->prefix; i < stem.len - frame->suffix; i++) {
+        number = number * 10 + (stem.data[i] - '0');
+        if (!pc_is_digit(stem.data[i]) || number > PC_RANK_MAX)
+            return PC_NONE;
+    }
+    return (uint32_t)number;
+}
+
+bool pc_name_frame_fits(const pc_name_frame *frame, pc_bytes stem) {
+    return frame->prefix && frame->prefix <= stem.len &&
+           memcmp(stem.data, frame->first.data, frame->prefix) == 0;
+}

@@ -1,0 +1,123 @@
+"""The daemon neither doubles nor loses what it watches, is sent, or has saved."""
+
+import gzip
+import re
+import shutil
+
+import dumps
+import pytest
+from daemons import body, replace, serve_fixture  # noqa: F401
+from origins import signed, write_job
+
+ON_REQUEST = ("-o", "out.pcprof", "--interval", "1000")
+
+
+def look(daemon):
+    daemon.client("query", "dump", status=None)
+    return daemon.totals()["seconds"]
+
+
+def write_plain(folder, ranks, seconds):
+    for rank in ranks:
+        dumps.write(folder / f"prof.{rank}", dumps.flat_stats(work=seconds))
+
+
+@pytest.mark.parametrize("sees_both", [True, False])
+@pytest.mark.parametrize("has_origins", [True, False])
+def test_a_dump_that_is_gzipped_counts_once(serve, tmp_path, has_origins, sees_both):
+    write = write_job if has_origins else write_plain
+    write(tmp_path / "d", range(4), 1.0)
+    daemon = serve("d", *ON_REQUEST)
+    dump = tmp_path / "d/prof.1"
+    dump.with_name("prof.1.gz").write_bytes(gzip.compress(dump.read_bytes()))
+    if sees_both:
+        assert look(daemon) == 4
+    dump.unlink()
+    assert look(daemon) == 4
+    write(tmp_path / "d", [1], 3.0)
+    assert look(daemon) == 6
+
+
+@pytest.mark.parametrize("sees_none", [True, False])
+@pytest.mark.parametrize("pattern", ["d/prof.%d", "d"])
+def test_a_deleted_jobs_ranks_stop_counting_when_another_starts(
+    serve, tmp_path, pattern, sees_none
+):
+    write_plain(tmp_path / "d", range(12), 100.0)
+    daemon = serve(pattern, *ON_REQUEST)
+    assert look(daemon) == 1200
+    shutil.rmtree(tmp_path / "d")
+    if sees_none:
+        assert look(daemon) == 1200
+    write_plain(tmp_path / "d", range(2), 1.0)
+    assert look(daemon) == 2
+
+
+def test_deleted_dumps_of_a_job_that_goes_on_keep_counting(serve, tmp_path):
+    write_plain(tmp_path, range(3), 1.0)
+    daemon = serve("prof.%d", *ON_REQUEST)
+    (tmp_path / "prof.2").unlink()
+    assert look(daemon) == 3
+    write_plain(tmp_path, range(2), 2.0)
+    assert look(daemon) == 5
+    for rank in range(2):
+        (tmp_path / f"prof.{rank}").unlink()
+    write_plain(tmp_path, [3], 10.0)  # a rank that had not yet dumped
+    assert look(daemon) == 15
+
+
+@pytest.mark.parametrize("merged", ["job.pcprof", "job.prof"])
+@pytest.mark.parametrize("has_origins", [True, False])
+def test_dumps_and_their_merge_count_once(serve, pc, tmp_path, has_origins, merged):
+    (write_job if has_origins else write_plain)(tmp_path, range(4), 1.0)
+    pc("prof.%d", merged)
+    daemon = serve("--store", "store")
+    for run, order in ("a", ["prof.%d", merged]), ("b", [merged, "prof.%d"]):
+        for inputs in order:
+            daemon.client("push", "--run", run, inputs)
+    if has_origins:
+        write_job(tmp_path / "other", range(4), 2.0, job="other", start=1)
+    else:
+        write_plain(tmp_path / "other", range(4), 2.0)
+    pc("other", "other.pcprof")
+    daemon.client("push", "--run", "a", "other.pcprof")
+    daemon.stop()
+    daemon = serve("--store", "store")
+    assert (daemon.totals("a")["seconds"], daemon.totals("b")["seconds"]) == (12, 4)
+
+
+def test_a_rewritten_file_replaces_what_was_pushed_from_its_path(serve, tmp_path):
+    daemon = serve("--store", "store")
+    for seconds in 1.0, 2.0:
+        write_plain(tmp_path, [0], seconds)
+        said = daemon.client("push", "prof.0").stderr
+    assert "0 added, 1 replaced" in said
+    write_plain(tmp_path / "elsewhere", [0], 2.0)
+    daemon.client("push", "elsewhere/prof.0")
+    daemon.stop()
+    assert serve("--store", "store").totals()["seconds"] == 4
+
+
+def test_a_restarted_daemon_keeps_an_output_that_holds_uploads(serve, pc, tmp_path):
+    def session(rank, content):
+        daemon = serve(*ON_REQUEST)
+        daemon.put("default", rank, content)
+        daemon.stop()
+        return daemon.log()
+
+    def total(name):
+        return float(pc("total", name, "--expect-ranks", 0).stdout)
+
+    assert "kept as" not in session(0, signed(0, 10))
+    assert "kept as" not in session(0, signed(0, 20, age=9))
+    session(1, signed(1, 1))
+    assert total("out.pcprof") == 21
+    aside = re.findall(r"kept as (\S+)", session(0, body(work=5.0)))[-1]
+    assert (total("out.pcprof"), total(aside)) == (5, 21)
+
+
+def test_a_restarted_daemon_replaces_an_output_that_its_files_give_again(serve, tmp_path):
+    replace(tmp_path / "prof.0", body(work=1.0))
+    for _ in range(2):
+        serve("prof.%d", *ON_REQUEST).stop()
+    assert not list(tmp_path.glob(".out.*"))
