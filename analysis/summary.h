@@ -1,4 +1,4 @@
-/* Counts of what a sorted profile holds. */
+/* Counts what a sorted profile holds. */
 #pragma once
 
 #include "merge/profile.h"
@@ -16,6 +16,6 @@ typedef struct {
     bool has_lines, has_series;
 } pc_profile_summary;
 
-/* Free the inventory even if this fails. */
-bool pc_profile_summarize(pc_profile_summary *inventory, const pc_profile *profile, pc_error *err);
-void pc_profile_summary_free(pc_profile_summary *inventory);
+/* Free the summary even if this fails. */
+bool pc_profile_summarize(pc_profile_summary *summary, const pc_profile *profile, pc_error *err);
+void pc_profile_summary_free(pc_profile_summary *summary);

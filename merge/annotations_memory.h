@@ -1,5 +1,5 @@
-/* The metrics and notes of memory profiles. As in merge/annotations.h, these names are stored in
- * .pcprof files, and counts and bytes are scaled by PC_ONE. */
+/* Names the metrics and notes of memory profiles. As in merge/annotations.h, these names are stored
+ * in .pcprof files, and counts and bytes are scaled by PC_ONE. */
 #pragma once
 
 #include "merge/annotations.h"

@@ -45,7 +45,7 @@ static void mark_row(pc_remap *used, const pc_rank *row) {
 }
 
 /* Marks what the marked keys refer to. */
-static void mark_shape(pc_remap *used, const pc_dictionary *dictionary) {
+static void mark_dictionary(pc_remap *used, const pc_dictionary *dictionary) {
     for (size_t id = 0; id < dictionary->notes.len; id++) {
         pc_note note = dictionary->notes.items[id];
         if (used->notes[id])
@@ -81,7 +81,7 @@ static void mark_profile(pc_remap *used, const pc_profile *profile) {
     }
     for (size_t i = 0; i < profile->rows.len; i++)
         mark_row(used, &profile->rows.items[i]);
-    mark_shape(used, &profile->dictionary);
+    mark_dictionary(used, &profile->dictionary);
 }
 
 typedef struct {
@@ -319,17 +319,26 @@ static bool sort_content(pc_profile *profile) {
     return pc_values_sort(&profile->values) && pc_spreads_sort(&profile->spreads);
 }
 
+static bool renumber(numbering *n, pc_profile *sorted, const pc_profile *profile) {
+    if (!pc_remap_init(&n->remap, n->from))
+        return false;
+    mark_profile(&n->remap, profile);
+    /* Each kind of id is ordered by the new ids of the kinds before it. */
+    static bool (*const steps[])(numbering *) = {number_strings, number_metrics, number_frames,
+                                                 number_edges,   number_nodes,   number_notes};
+    for (size_t i = 0; i < PC_COUNT(steps); i++)
+        if (!steps[i](n))
+            return false;
+    if (!lay_out(&sorted->values.functions, &profile->values.functions, n->to->frames.len) ||
+        !lay_out(&sorted->values.edges, &profile->values.edges, n->to->edges.len))
+        return false;
+    return pc_profile_add_mapped(sorted, profile, &n->remap) && sort_content(sorted);
+}
+
 bool pc_profile_canonical_copy(pc_profile *sorted, const pc_profile *profile, pc_error *err) {
     *sorted = (pc_profile){0};
     numbering n = {.from = &profile->dictionary, .to = &sorted->dictionary};
-    bool ok = pc_remap_init(&n.remap, n.from);
-    if (ok)
-        mark_profile(&n.remap, profile);
-    ok = ok && number_strings(&n) && number_metrics(&n) && number_frames(&n) && number_edges(&n) &&
-         number_nodes(&n) && number_notes(&n) &&
-         lay_out(&sorted->values.functions, &profile->values.functions, n.to->frames.len) &&
-         lay_out(&sorted->values.edges, &profile->values.edges, n.to->edges.len) &&
-         pc_profile_add_mapped(sorted, profile, &n.remap) && sort_content(sorted);
+    bool ok = renumber(&n, sorted, profile);
     pc_remap_free(&n.remap);
     free(n.order.items);
     return ok || pc_fail_nomem(err);

@@ -1,4 +1,4 @@
-/* What a profile can name: strings, frames, metrics, edges, nodes and notes, each with a dense id.
+/* Gives a dense id to each string, frame, metric, edge, node and note of a profile.
  *
  * A dictionary holds no values and only grows, so many files can be read against one. Ids depend on
  * the order of reading and mean nothing outside their dictionary. */

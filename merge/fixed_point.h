@@ -1,5 +1,6 @@
-/* Numbers in a profile. They become integers once, on reading, so that sums are exact and do not
- * depend on their order. Times count 10^-18 s; every other unit counts 10^-9 of itself. */
+/* Defines the fixed-point numbers of a profile. They become integers once, on reading, so that sums
+ * are exact and do not depend on their order. Times count 10^-18 s; every other unit counts 10^-9
+ * of itself. */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,4 +1,4 @@
-/* The measurements of one file, one rank or a whole job, by the ids of some dictionary. */
+/* Holds the measurements of one file, one rank or a whole job, by the ids of some dictionary. */
 #pragma once
 
 #include "base/sparse_array.h"

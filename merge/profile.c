@@ -112,9 +112,11 @@ static bool add_data(pc_profile *profile, pc_rank *row, const pc_values *values,
         if (was_measured(values, metric) &&
             !add_metric(profile, row, values, metric, keep, &scratch->measured))
             return false;
-    return add_facts(row, &profile->dictionary, &values->notes) &&
-           (!kept || pc_rank_keep(row, &profile->dictionary, kept, NULL, &scratch->kept)) &&
-           pc_values_add(&profile->values, &profile->dictionary, values, NULL) &&
+    if (!add_facts(row, &profile->dictionary, &values->notes))
+        return false;
+    if (kept && !pc_rank_keep(row, &profile->dictionary, kept, NULL, &scratch->kept))
+        return false;
+    return pc_values_add(&profile->values, &profile->dictionary, values, NULL) &&
            pc_rankset_add(&profile->ranks, row->number);
 }
 
@@ -132,9 +134,10 @@ bool pc_profile_admit(pc_profile *profile, pc_value magnitude, pc_error *err) {
 
 bool pc_profile_add_rank(pc_profile *profile, pc_rank *row, const pc_values *values, unsigned keep,
                          pc_rank_scratch *scratch, pc_error *err) {
-    bool ok = row->host != PC_NONE && row->job != PC_NONE &&
-              (!pc_rank_has_data(row) || add_data(profile, row, values, keep, scratch)) &&
-              PC_PUSH(profile->rows, *row);
+    bool ok = row->host != PC_NONE && row->job != PC_NONE;
+    if (ok && pc_rank_has_data(row))
+        ok = add_data(profile, row, values, keep, scratch);
+    ok = ok && PC_PUSH(profile->rows, *row);
     if (!ok)
         pc_rank_free(row);
     *row = (pc_rank){0};
@@ -167,12 +170,12 @@ bool pc_profile_add_mapped(pc_profile *profile, const pc_profile *more, const pc
            pc_rankset_unite(&profile->ranks, &more->ranks);
 }
 
-bool pc_profile_merge(pc_profile *profile, const pc_profile *more, pc_path_rewriter *renamer,
+bool pc_profile_merge(pc_profile *profile, const pc_profile *more, pc_path_rewriter *rewriter,
                       pc_error *err) {
     if (!pc_profile_has_room(profile, more->magnitude, err))
         return false;
     pc_remap remap;
-    bool ok = pc_remap_import(&remap, &profile->dictionary, &more->dictionary, renamer) &&
+    bool ok = pc_remap_import(&remap, &profile->dictionary, &more->dictionary, rewriter) &&
               pc_profile_add_mapped(profile, more, &remap);
     pc_remap_free(&remap);
     return ok || pc_fail_nomem(err);

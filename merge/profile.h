@@ -1,4 +1,4 @@
-/* A profile: the sum of some ranks' measurements, and how they are spread over those ranks.
+/* Adds ranks up into a profile: the sum of their measurements, and its spread over them.
  *
  * Merging is exactly associative and commutative: after pc_profile_canonicalize, profiles of the
  * same ranks are equal id for id, however they were put together. A profile has one writer, or any
@@ -58,8 +58,8 @@ bool pc_profile_admit(pc_profile *profile, pc_value magnitude, pc_error *err);
  * number, state, host, job, files and series; the profile takes the row over, also on failure. */
 bool pc_profile_add_rank(pc_profile *profile, pc_rank *row, const pc_values *values, unsigned keep,
                          pc_rank_scratch *scratch, pc_error *err);
-/* Adds other ranks, and keeps no pointer into `more`. `renamer` may be NULL. */
-bool pc_profile_merge(pc_profile *profile, const pc_profile *more, pc_path_rewriter *renamer,
+/* Adds other ranks, and keeps no pointer into `more`. `rewriter` may be NULL. */
+bool pc_profile_merge(pc_profile *profile, const pc_profile *more, pc_path_rewriter *rewriter,
                       pc_error *err);
 /* Adds copies of the rows of `more`, and nothing to the sums. False if memory ran out. */
 bool pc_profile_copy_rows(pc_profile *profile, const pc_profile *more, const pc_remap *remap);

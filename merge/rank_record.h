@@ -1,4 +1,5 @@
-/* One rank's row. Rows are never added together, and hold nothing that depends on who read them. */
+/* Holds a profile's row for one rank. Rows are never added together, and hold nothing that depends
+ * on who read them. */
 #pragma once
 
 #include "merge/measurements.h"

@@ -1,5 +1,5 @@
-/* How values are spread over ranks: for each metric, functions by self value and nodes by
- * inclusive value. pc_profile_spread turns an entry into the numbers that people read. */
+/* Accumulates how values are spread over ranks: for each metric, functions by self value and nodes
+ * by inclusive value. pc_profile_spread turns an entry into the numbers that people read. */
 #pragma once
 
 #include "merge/measurements.h"

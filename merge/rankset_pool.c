@@ -4,12 +4,12 @@
 
 typedef struct {
     uint32_t old, gains;
-} pairing;
+} set_pair;
 
 typedef struct {
-    PC_KEYS(pairing) pairings;
-    pc_ids sizes; /* by pairing: how many unions ask for it, and later the set that they get */
-} census;
+    PC_KEYS(set_pair) pairs;
+    pc_ids sizes; /* by set_pair: how many unions ask for it, and later the set that they get */
+} union_counts;
 
 void pc_rankset_pool_free(pc_rankset_pool *pool) {
     for (size_t i = 0; i < pool->len; i++)
@@ -18,15 +18,15 @@ void pc_rankset_pool_free(pc_rankset_pool *pool) {
     *pool = (pc_rankset_pool){0};
 }
 
-/* Counts the unions by pairing, and leaves the pairing's id where each set's id was. */
-static bool take_census(census *counts, const pc_unions *unions) {
-    pairing last = {PC_NONE, PC_NONE};
+/* Counts the unions by set_pair, and leaves the set_pair's id where each set's id was. */
+static bool count_unions(union_counts *counts, const pc_unions *unions) {
+    set_pair last = {PC_NONE, PC_NONE};
     uint32_t id = 0;
     for (size_t i = 0; i < unions->len; i++) {
-        pairing wanted = {*unions->items[i].set, unions->items[i].gains};
+        set_pair wanted = {*unions->items[i].set, unions->items[i].gains};
         if (i == 0 || wanted.old != last.old || wanted.gains != last.gains) {
             last = wanted;
-            id = PC_INTERN(counts->pairings, &wanted);
+            id = PC_INTERN(counts->pairs, &wanted);
             if (id == PC_NONE || !PC_EXTEND(counts->sizes, (size_t)id + 1))
                 return false;
         }
@@ -52,17 +52,17 @@ static uint32_t grow(pc_rankset_pool *pool, uint32_t old, uint32_t users,
 
 bool pc_rankset_pool_unite(pc_rankset_pool *pool, const pc_unions *unions,
                            const pc_rankset_pool *from) {
-    census counts = {0};
-    bool ok = PC_EXTEND(*pool, 1) && take_census(&counts, unions);
+    union_counts counts = {0};
+    bool ok = PC_EXTEND(*pool, 1) && count_unions(&counts, unions);
     for (size_t id = 0; ok && id < counts.sizes.len; id++) {
-        pairing wanted = counts.pairings.items[id];
+        set_pair wanted = counts.pairs.items[id];
         counts.sizes.items[id] =
             grow(pool, wanted.old, counts.sizes.items[id], &from->items[wanted.gains].ranks);
         ok = counts.sizes.items[id] != PC_NONE;
     }
     for (size_t i = 0; ok && counts.sizes.len && i < unions->len; i++)
         *unions->items[i].set = counts.sizes.items[*unions->items[i].set];
-    PC_KEYS_FREE(counts.pairings);
+    PC_KEYS_FREE(counts.pairs);
     free(counts.sizes.items);
     return ok;
 }

@@ -1,4 +1,4 @@
-/* The sets of ranks that ran each function and node.
+/* Stores the sets of ranks that ran each function and node.
  *
  * Most functions ran on the same ranks as many others, so they share a set. When ranks are added,
  * a set that all of its users grow alike is changed in place; otherwise those users move to a

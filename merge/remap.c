@@ -29,7 +29,7 @@ static bool store(uint32_t *place, uint32_t id) {
 }
 
 static bool import_frames(pc_remap *remap, pc_dictionary *to, const pc_dictionary *from,
-                          pc_path_rewriter *renamer) {
+                          pc_path_rewriter *rewriter) {
     size_t count = from->frames.len;
     pc_frame *frames = PC_NEW_ARRAY(pc_frame, count);
     for (size_t id = 0; frames && id < count; id++) {
@@ -37,8 +37,8 @@ static bool import_frames(pc_remap *remap, pc_dictionary *to, const pc_dictionar
         frames[id] = (pc_frame){remap->strings[frame.file], remap->strings[frame.name], frame.line};
     }
     bool ok =
-        frames && (renamer ? pc_path_rewriter_frames(renamer, to, frames, count, remap->frames)
-                           : PC_INTERN_ALL(to->frames, frames, count, remap->frames));
+        frames && (rewriter ? pc_path_rewriter_frames(rewriter, to, frames, count, remap->frames)
+                            : PC_INTERN_ALL(to->frames, frames, count, remap->frames));
     free(frames);
     return ok;
 }
@@ -55,14 +55,15 @@ static bool import_edges(pc_remap *remap, pc_dictionary *to, const pc_dictionary
 }
 
 bool pc_remap_import(pc_remap *remap, pc_dictionary *to, const pc_dictionary *from,
-                     pc_path_rewriter *renamer) {
-    bool ok = pc_remap_init(remap, from);
-    ok = ok && pc_strings_intern_all(&to->strings, from->strings.items, from->strings.len,
-                                     remap->strings);
+                     pc_path_rewriter *rewriter) {
+    if (!pc_remap_init(remap, from))
+        return false;
+    bool ok =
+        pc_strings_intern_all(&to->strings, from->strings.items, from->strings.len, remap->strings);
     for (uint32_t id = 0; ok && id < from->metrics.len; id++)
         ok = store(&remap->metrics[id],
                    pc_dictionary_metric(to, pc_metric_name(from, id), pc_metric_unit(from, id)));
-    ok = ok && import_frames(remap, to, from, renamer) && import_edges(remap, to, from);
+    ok = ok && import_frames(remap, to, from, rewriter) && import_edges(remap, to, from);
     for (uint32_t id = PC_ROOT + 1; ok && id < from->nodes.len; id++) {
         pc_node node = from->nodes.items[id];
         ok = store(&remap->nodes[id],
@@ -70,11 +71,11 @@ bool pc_remap_import(pc_remap *remap, pc_dictionary *to, const pc_dictionary *fr
     }
     for (uint32_t id = 0; ok && id < from->notes.len; id++) {
         pc_note note = from->notes.items[id];
-        bool is_program = renamer && note.node == PC_ROOT &&
+        bool is_program = rewriter && note.node == PC_ROOT &&
                           pc_bytes_is(pc_dictionary_text(from, note.name), PC_NOTE_PROGRAM);
         note.node = remap->nodes[note.node];
         note.name = remap->strings[note.name];
-        note.text = is_program ? pc_path_rewriter_description(renamer, to,
+        note.text = is_program ? pc_path_rewriter_description(rewriter, to,
                                                               pc_dictionary_text(from, note.text))
                                : remap->strings[note.text];
         ok = store(&remap->notes[id], pc_dictionary_note(to, note));

@@ -1,4 +1,4 @@
-/* Maps from the ids of one dictionary to those of another. */
+/* Maps the ids of one dictionary to those of another. */
 #pragma once
 
 #include "merge/measurements.h"
@@ -8,6 +8,6 @@
 bool pc_remap_init(pc_remap *remap, const pc_dictionary *from);
 void pc_remap_free(pc_remap *remap);
 
-/* Makes the maps by adding all of `from` to `to`, through `renamer` if there is one. */
+/* Makes the maps by adding all of `from` to `to`, through `rewriter` if there is one. */
 bool pc_remap_import(pc_remap *remap, pc_dictionary *to, const pc_dictionary *from,
-                     pc_path_rewriter *renamer);
+                     pc_path_rewriter *rewriter);

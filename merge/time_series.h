@@ -1,4 +1,5 @@
-/* One rank's measurements in time order, such as its memory. merge/annotations.h lists the series.
+/* Holds one rank's measurements in time order, such as its memory. merge/annotations.h lists the
+ * series.
  */
 #pragma once
 

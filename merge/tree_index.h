@@ -1,4 +1,4 @@
-/* The call tree of a sorted profile, laid out for walking without recursion.
+/* Indexes the call tree of a sorted profile for walking without recursion.
  *
  * Nodes are in depth-first order, so a subtree is the ids from `node` up to `end[node]`, and
  *     for (uint32_t child = node + 1; child < tree.end[node]; child = tree.end[child])

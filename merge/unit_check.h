@@ -1,4 +1,5 @@
-/* pstats has no units, so a file that was written from bytes or samples has those as its times. */
+/* Checks what a profile's times really measure. pstats has no units, so a file that was written
+ * from bytes or samples has those as its times. */
 #pragma once
 
 #include "merge/profile.h"

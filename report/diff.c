@@ -1,6 +1,7 @@
 #include "report/diff.h"
 
 #include "analysis/memory/allocations.h"
+#include "analysis/unknown_ranks.h"
 #include "base/text.h"
 #include "report/flame/options.h"
 #include "report/registry.h"
@@ -75,6 +76,14 @@ static void describe_totals(const diff_report *p, pc_buffer *out) {
     if (diff->per_rank)
         pc_buffer_printf(out, " before and %zu after", diff->ranks[PC_AFTER]);
     pc_buffer_add_text(out, is_upper_bound(diff) ? " (" PC_UPPER_BOUND_LABEL ")" : "");
+    for (int side = 0; side < PC_SIDES; side++) {
+        pc_buffer unknown = {0};
+        pc_unknown_ranks_describe(diff->profiles[side], diff->metrics[side], &unknown);
+        if (unknown.len)
+            pc_buffer_printf(out, "; %s, %s", side == PC_BEFORE ? "before" : "after",
+                             pc_buffer_text(&unknown));
+        pc_scratch_free(&unknown, out);
+    }
 }
 
 /* Names the function that grew most of those beyond the limits, or else the total. */
@@ -199,6 +208,7 @@ static void write_json(diff_report *p, bool regressed) {
         pc_json_begin_object(&context->json, side == PC_BEFORE ? "before" : "after");
         pc_put_integer(context, "ranks", diff->ranks[side]);
         pc_put_value(context, "total", totals[side]);
+        pc_put_unknown_ranks(context, diff->profiles[side], diff->metrics[side]);
         pc_json_end_object(&context->json);
     }
     pc_put_value(context, "change", pc_diff_between(totals[PC_BEFORE], totals[PC_AFTER]));

@@ -1,5 +1,6 @@
 /* Reports the sum of one metric over all ranks, as a bare number in its base unit or as JSON. */
 #include "analysis/memory/allocations.h"
+#include "analysis/unknown_ranks.h"
 #include "merge/lookup.h"
 #include "report/registry.h"
 #include "report/render/fields.h"
@@ -20,6 +21,8 @@ static bool render(const pc_report_request *request, const pc_report_data *data,
     }
     if (pc_is_upper_bound(profile, metric))
         pc_buffer_add_text(&answer->note, "this is the " PC_UPPER_BOUND_LABEL);
+    else
+        pc_unknown_ranks_describe(profile, metric, &answer->note);
     /* Nobody measures time more finely, and the further digits are those of binary fractions. */
     pc_value total =
         context.scale == PC_SECOND ? pc_value_divide(context.total, PC_NANOSECOND) : context.total;

@@ -25,24 +25,24 @@ static bool has_any_metric(const pc_profile *profile) {
 
 /* A side with no values at all, as after a filter, goes with any metric of the other. */
 static bool choose_metrics(pc_diff *diff, const char *name, pc_error *err) {
-    int lead = has_any_metric(diff->profiles[PC_AFTER]) ? PC_AFTER : PC_BEFORE;
-    const pc_dictionary *dictionary = &diff->profiles[lead]->dictionary;
-    if (!pc_profile_choose_metric(diff->profiles[lead], name, &diff->metrics[lead], err))
-        return pc_fail_in(err, "%s", side_names[lead]);
-    pc_bytes lead_name = pc_metric_name(dictionary, diff->metrics[lead]);
-    pc_bytes unit = pc_metric_unit(dictionary, diff->metrics[lead]);
+    int chooser = has_any_metric(diff->profiles[PC_AFTER]) ? PC_AFTER : PC_BEFORE;
+    const pc_dictionary *dictionary = &diff->profiles[chooser]->dictionary;
+    if (!pc_profile_choose_metric(diff->profiles[chooser], name, &diff->metrics[chooser], err))
+        return pc_fail_in(err, "%s", side_names[chooser]);
+    pc_bytes chosen_name = pc_metric_name(dictionary, diff->metrics[chooser]);
+    pc_bytes unit = pc_metric_unit(dictionary, diff->metrics[chooser]);
     if (!pc_dictionary_init(&diff->dictionary) ||
-        (diff->metric = pc_dictionary_metric(&diff->dictionary, lead_name, unit)) == PC_NONE)
+        (diff->metric = pc_dictionary_metric(&diff->dictionary, chosen_name, unit)) == PC_NONE)
         return pc_fail_nomem(err);
-    diff->metrics[!lead] = PC_TIME;
-    if (!has_any_metric(diff->profiles[!lead]))
+    diff->metrics[!chooser] = PC_TIME;
+    if (!has_any_metric(diff->profiles[!chooser]))
         return true;
     pc_buffer full_name = {0};
-    pc_buffer_printf(&full_name, "%.*s:%.*s", PC_BYTES_ARGS(lead_name), PC_BYTES_ARGS(unit));
-    bool ok = pc_buffer_finish(&full_name, err) &&
-              (pc_profile_choose_metric(diff->profiles[!lead], pc_buffer_text(&full_name),
-                                        &diff->metrics[!lead], err) ||
-               pc_fail_in(err, "the sides measure different things; %s", side_names[!lead]));
+    pc_buffer_printf(&full_name, "%.*s:%.*s", PC_BYTES_ARGS(chosen_name), PC_BYTES_ARGS(unit));
+    bool ok = pc_buffer_finish(&full_name, err);
+    if (ok && !pc_profile_choose_metric(diff->profiles[!chooser], pc_buffer_text(&full_name),
+                                        &diff->metrics[!chooser], err))
+        ok = pc_fail_in(err, "the sides measure different things; %s", side_names[!chooser]);
     pc_buffer_free(&full_name);
     return ok;
 }
@@ -54,24 +54,24 @@ static uint32_t import_frame(pc_dictionary *dictionary, const pc_dictionary *fro
 }
 
 static bool unite_frames(pc_diff *diff) {
-    pc_function_match pairing;
-    bool ok = pc_function_match_init(&pairing, &diff->profiles[PC_BEFORE]->dictionary,
+    pc_function_match match;
+    bool ok = pc_function_match_init(&match, &diff->profiles[PC_BEFORE]->dictionary,
                                      &diff->profiles[PC_AFTER]->dictionary);
-    uint32_t *united = PC_NEW_ARRAY(uint32_t, pairing.pairs); /* the frame plus one */
+    uint32_t *united = PC_NEW_ARRAY(uint32_t, match.pairs); /* the frame plus one */
     ok = ok && united;
     for (int side = PC_AFTER; ok && side >= PC_BEFORE; side--) {
         const pc_dictionary *dictionary = &diff->profiles[side]->dictionary;
         for (uint32_t frame = 0; ok && frame < dictionary->frames.len; frame++) {
-            uint32_t *entry = &pairing.pair_of[side][frame];
+            uint32_t *entry = &match.pair_of[side][frame];
             if (!united[*entry])
                 ok = (united[*entry] = import_frame(&diff->dictionary, dictionary, frame) + 1);
             *entry = united[*entry] - 1;
         }
-        diff->frame_of[side] = pairing.pair_of[side];
-        pairing.pair_of[side] = NULL;
+        diff->frame_of[side] = match.pair_of[side];
+        match.pair_of[side] = NULL;
     }
     free(united);
-    pc_function_match_free(&pairing);
+    pc_function_match_free(&match);
     return ok;
 }
 

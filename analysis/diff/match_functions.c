@@ -16,10 +16,10 @@ typedef struct {
     int64_t line;
 } function;
 
-void pc_function_match_free(pc_function_match *pairing) {
-    free(pairing->pair_of[PC_BEFORE]);
-    free(pairing->pair_of[PC_AFTER]);
-    *pairing = (pc_function_match){0};
+void pc_function_match_free(pc_function_match *match) {
+    free(match->pair_of[PC_BEFORE]);
+    free(match->pair_of[PC_AFTER]);
+    *match = (pc_function_match){0};
 }
 
 static pc_bytes tail_of(pc_bytes path, size_t parts) {
@@ -61,18 +61,18 @@ static void pair_tails(file_list *files, size_t parts, uint32_t **number_of, uin
 }
 
 /* Fills `number_of`, by side and then string. The longest common ends are paired first. */
-static bool pair_files(const pc_dictionary *const *shapes, uint32_t **number_of) {
+static bool pair_files(const pc_dictionary *const *dictionaries, uint32_t **number_of) {
     file_list files = {0};
     uint32_t numbers = 0;
     bool ok = true;
     for (uint32_t side = 0; side < PC_SIDES; side++)
-        for (uint32_t frame = 0; ok && frame < shapes[side]->frames.len; frame++) {
-            uint32_t string = shapes[side]->frames.items[frame].file;
+        for (uint32_t frame = 0; ok && frame < dictionaries[side]->frames.len; frame++) {
+            uint32_t string = dictionaries[side]->frames.items[frame].file;
             if (number_of[side][string])
                 continue;
             number_of[side][string] = ++numbers;
-            ok = PC_PUSH(files,
-                         (file){pc_dictionary_text(shapes[side], string), .side = side, string});
+            ok = PC_PUSH(files, (file){pc_dictionary_text(dictionaries[side], string), .side = side,
+                                       string});
         }
     pair_tails(&files, SIZE_MAX, number_of, &numbers);
     for (size_t parts = LONGEST_TAIL; parts; parts--)
@@ -103,7 +103,7 @@ static bool has_lines_of(const function *many, size_t count, const function *few
 
 /* Functions of one name in one file, such as each class's __init__. Equal numbers pair in their
  * order. Otherwise they pair by line if none moved, and else cannot be told apart. */
-static void pair_namesakes(pc_function_match *pairing, const function *run, size_t len) {
+static void pair_namesakes(pc_function_match *match, const function *run, size_t len) {
     size_t before = 0;
     while (before < len && run[before].side == PC_BEFORE)
         before++;
@@ -113,48 +113,49 @@ static void pair_namesakes(pc_function_match *pairing, const function *run, size
     bool in_order = 2 * count == len;
     bool are_apart = in_order || has_lines_of(many, count, few, len - count);
     for (size_t i = 0, next = 0; i < count; i++) {
-        uint32_t pair = (uint32_t)pairing->pairs + (are_apart ? (uint32_t)i : 0);
-        pairing->pair_of[many[i].side][many[i].frame] = pair;
+        uint32_t pair = (uint32_t)match->pairs + (are_apart ? (uint32_t)i : 0);
+        match->pair_of[many[i].side][many[i].frame] = pair;
         if (next < len - count && (in_order || !are_apart || few[next].line == many[i].line)) {
-            pairing->pair_of[few[next].side][few[next].frame] = pair;
+            match->pair_of[few[next].side][few[next].frame] = pair;
             next++;
         }
     }
-    pairing->pairs += are_apart ? count : 1;
+    match->pairs += are_apart ? count : 1;
 }
 
-static bool pair_functions(pc_function_match *pairing, const pc_dictionary *const *shapes,
+static bool pair_functions(pc_function_match *match, const pc_dictionary *const *dictionaries,
                            uint32_t **number_of) {
     PC_VECTOR(function) all = {0};
     bool ok = true;
     for (uint32_t side = 0; side < PC_SIDES; side++)
-        for (uint32_t id = 0; ok && id < shapes[side]->frames.len; id++) {
-            pc_frame frame = shapes[side]->frames.items[id];
+        for (uint32_t id = 0; ok && id < dictionaries[side]->frames.len; id++) {
+            pc_frame frame = dictionaries[side]->frames.items[id];
             ok = PC_PUSH(all, (function){number_of[side][frame.file], side, id,
-                                         pc_frame_name(shapes[side], id), frame.line});
+                                         pc_frame_name(dictionaries[side], id), frame.line});
         }
     PC_SORT(all, compare_functions);
     for (size_t first = 0, end = 0; first < all.len; first = end) {
         while (end < all.len && compare_names(&all.items[first], &all.items[end]) == 0)
             end++;
-        pair_namesakes(pairing, all.items + first, end - first);
+        pair_namesakes(match, all.items + first, end - first);
     }
     free(all.items);
     return ok;
 }
 
-bool pc_function_match_init(pc_function_match *pairing, const pc_dictionary *before,
+bool pc_function_match_init(pc_function_match *match, const pc_dictionary *before,
                             const pc_dictionary *after) {
-    const pc_dictionary *shapes[PC_SIDES] = {before, after};
+    const pc_dictionary *dictionaries[PC_SIDES] = {before, after};
     uint32_t *number_of[PC_SIDES];
-    *pairing = (pc_function_match){0};
+    *match = (pc_function_match){0};
     bool ok = true;
     for (int side = 0; side < PC_SIDES; side++) {
-        number_of[side] = PC_NEW_ARRAY(uint32_t, shapes[side]->strings.len);
-        pairing->pair_of[side] = PC_NEW_ARRAY(uint32_t, shapes[side]->frames.len);
-        ok = ok && number_of[side] && pairing->pair_of[side];
+        number_of[side] = PC_NEW_ARRAY(uint32_t, dictionaries[side]->strings.len);
+        match->pair_of[side] = PC_NEW_ARRAY(uint32_t, dictionaries[side]->frames.len);
+        ok = ok && number_of[side] && match->pair_of[side];
     }
-    ok = ok && pair_files(shapes, number_of) && pair_functions(pairing, shapes, number_of);
+    ok =
+        ok && pair_files(dictionaries, number_of) && pair_functions(match, dictionaries, number_of);
     free(number_of[PC_BEFORE]);
     free(number_of[PC_AFTER]);
     return ok;

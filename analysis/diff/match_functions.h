@@ -1,5 +1,5 @@
-/* Which functions of two profiles are the same, although lines moved or the tree was installed
- * elsewhere. */
+/* Decides which functions of two profiles are the same, although lines moved or the tree was
+ * installed elsewhere. */
 #pragma once
 
 #include "merge/dictionary.h"
@@ -11,7 +11,7 @@ typedef struct {
     size_t pairs;
 } pc_function_match;
 
-/* The shapes are those of sorted profiles. False if memory ran out. Free it either way. */
-bool pc_function_match_init(pc_function_match *pairing, const pc_dictionary *before,
+/* The dictionaries are those of sorted profiles. False if memory ran out. Free it either way. */
+bool pc_function_match_init(pc_function_match *match, const pc_dictionary *before,
                             const pc_dictionary *after);
-void pc_function_match_free(pc_function_match *pairing);
+void pc_function_match_free(pc_function_match *match);

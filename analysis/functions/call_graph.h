@@ -1,5 +1,6 @@
-/* Functions and caller-to-callee edges in one metric: the profile's stats plus what its call tree
- * gives. From a tree, a function or edge counts once per stack however often it recurses. */
+/* Builds the functions and caller-to-callee edges of one metric: the profile's stats plus what its
+ * call tree gives. From a tree, a function or edge counts once per stack however often it recurses.
+ */
 #pragma once
 
 #include "merge/profile.h"

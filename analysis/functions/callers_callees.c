@@ -33,27 +33,27 @@ static bool index_nodes(pc_callers_callees *r) {
     return ok && pc_sort_by_key(&r->slots, r->subject, dictionary->frames.len);
 }
 
-bool pc_callers_callees_init(pc_callers_callees *relatives, const pc_function_table *functions,
+bool pc_callers_callees_init(pc_callers_callees *search, const pc_function_table *functions,
                              pc_relation relation, pc_error *err) {
-    *relatives = (pc_callers_callees){.functions = functions, .relation = relation};
+    *search = (pc_callers_callees){.functions = functions, .relation = relation};
     if (relation != PC_BENEATH)
-        return index_edges(relatives) || pc_fail_nomem(err);
-    relatives->self = pc_tree_self(functions->profile, functions->metric);
-    relatives->inclusive = pc_tree_inclusive(functions->profile, functions->metric);
-    return relatives->self && relatives->inclusive && index_nodes(relatives)
-               ? pc_tree_init(&relatives->tree, functions->profile, err)
+        return index_edges(search) || pc_fail_nomem(err);
+    search->self = pc_tree_self(functions->profile, functions->metric);
+    search->inclusive = pc_tree_inclusive(functions->profile, functions->metric);
+    return search->self && search->inclusive && index_nodes(search)
+               ? pc_tree_init(&search->tree, functions->profile, err)
                : pc_fail_nomem(err);
 }
 
-void pc_callers_callees_free(pc_callers_callees *relatives) {
-    free(relatives->found.items);
-    free(relatives->slots.items);
-    free(relatives->subject);
-    pc_tree_free(&relatives->tree);
-    free(relatives->self);
-    free(relatives->inclusive);
-    pc_sparse_array_free(&relatives->sums);
-    *relatives = (pc_callers_callees){0};
+void pc_callers_callees_free(pc_callers_callees *search) {
+    free(search->found.items);
+    free(search->slots.items);
+    free(search->subject);
+    pc_tree_free(&search->tree);
+    free(search->self);
+    free(search->inclusive);
+    pc_sparse_array_free(&search->sums);
+    *search = (pc_callers_callees){0};
 }
 
 static size_t first_slot(const pc_callers_callees *r, uint32_t frame) {
@@ -105,11 +105,11 @@ static bool find_beneath(pc_callers_callees *r, uint32_t frame) {
     return ok;
 }
 
-bool pc_callers_callees_find(pc_callers_callees *relatives, uint32_t frame, pc_error *err) {
-    relatives->found.len = 0;
+bool pc_callers_callees_find(pc_callers_callees *search, uint32_t frame, pc_error *err) {
+    search->found.len = 0;
     if (!pc_may_continue(err)) /* a report may ask this of every function */
         return false;
-    return (relatives->relation == PC_BENEATH ? find_beneath : find_edges)(relatives, frame) ||
+    return (search->relation == PC_BENEATH ? find_beneath : find_edges)(search, frame) ||
            pc_fail_nomem(err);
 }
 
@@ -122,6 +122,6 @@ static int heaviest_first(const void *left, const void *right) {
     return order ? order : PC_ORDER(a->frame, b->frame);
 }
 
-void pc_callers_callees_sort(pc_callers_callees *relatives) {
-    PC_SORT(relatives->found, heaviest_first);
+void pc_callers_callees_sort(pc_callers_callees *search) {
+    PC_SORT(search->found, heaviest_first);
 }

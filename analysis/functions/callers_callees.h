@@ -1,4 +1,4 @@
-/* The functions that call a function, that it calls, or that run anywhere beneath it. */
+/* Finds the functions that call a function, that it calls, or that run anywhere beneath it. */
 #pragma once
 
 #include "analysis/functions/function_table.h"
@@ -21,11 +21,11 @@ typedef struct {
 } pc_callers_callees;
 
 /* PC_BENEATH sees only the profile's call tree. Free the result even if this fails. */
-bool pc_callers_callees_init(pc_callers_callees *relatives, const pc_function_table *functions,
+bool pc_callers_callees_init(pc_callers_callees *search, const pc_function_table *functions,
                              pc_relation relation, pc_error *err);
-void pc_callers_callees_free(pc_callers_callees *relatives);
+void pc_callers_callees_free(pc_callers_callees *search);
 
-/* Sets `found` to the relatives of `frame`. */
-bool pc_callers_callees_find(pc_callers_callees *relatives, uint32_t frame, pc_error *err);
+/* Sets `found` to the callers, callees or descendants of `frame`. */
+bool pc_callers_callees_find(pc_callers_callees *search, uint32_t frame, pc_error *err);
 /* Puts the heaviest of them first. */
-void pc_callers_callees_sort(pc_callers_callees *relatives);
+void pc_callers_callees_sort(pc_callers_callees *search);

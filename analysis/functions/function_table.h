@@ -1,4 +1,4 @@
-/* A profile's functions in one metric, sorted and restricted. */
+/* Lists a profile's functions in one metric, sorted and restricted. */
 #pragma once
 
 #include "analysis/functions/call_graph.h"

@@ -1,4 +1,4 @@
-/* The functions by which ranks are best compared: the largest, and the most uneven. */
+/* Chooses the functions by which ranks are best compared: the largest, and the most uneven. */
 #pragma once
 
 #include "analysis/functions/function_table.h"

@@ -1,4 +1,5 @@
-/* How a function's value falls on its source lines, and on the machine code that a JIT made of it.
+/* Divides a function's value among its source lines, and among the machine code that a JIT made of
+ * it.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Which functions to list, and in what order, in the terms of Python's pstats. */
+/* Parses which functions to list, and in what order, in the terms of Python's pstats. */
 #pragma once
 
 #include "base/error.h"

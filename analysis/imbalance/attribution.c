@@ -105,6 +105,20 @@ static bool classify(classifier *c) {
     return true;
 }
 
+static bool fill_attribution(classifier *c, uint32_t metric, const pc_wait_rules *rules,
+                             pc_error *err) {
+    const pc_attribution *a = c->attribution;
+    if (!a->home || !a->of_node || !a->node_self || !c->waits || !c->only_waits || !c->opened)
+        return pc_fail_nomem(err);
+    if (pc_metric_is_clock(&c->profile->dictionary, metric)) {
+        if (!pc_waits_mark(&c->profile->dictionary, rules, c->waits, err))
+            return false;
+        if (!pass_on_to_callees(c, metric, err))
+            return false;
+    }
+    return classify(c) || pc_fail_nomem(err);
+}
+
 bool pc_attribution_init(pc_attribution *attribution, const pc_profile *profile, uint32_t metric,
                          const pc_call_graph *graph, const pc_wait_rules *rules, pc_error *err) {
     size_t frames = profile->dictionary.frames.len;
@@ -118,13 +132,7 @@ bool pc_attribution_init(pc_attribution *attribution, const pc_profile *profile,
                     .waits = PC_NEW_ARRAY(pc_wait_kind, frames),
                     .only_waits = PC_NEW_ARRAY(bool, frames),
                     .opened = PC_NEW_ARRAY(uint32_t, 2 * frames)};
-    bool ok = (attribution->home && attribution->of_node && attribution->node_self && c.waits &&
-               c.only_waits && c.opened) ||
-              pc_fail_nomem(err);
-    if (ok && pc_metric_is_clock(&profile->dictionary, metric))
-        ok = pc_waits_mark(&profile->dictionary, rules, c.waits, err) &&
-             pass_on_to_callees(&c, metric, err);
-    ok = ok && (classify(&c) || pc_fail_nomem(err));
+    bool ok = fill_attribution(&c, metric, rules, err);
     free(c.waits);
     free(c.only_waits);
     free(c.opened);

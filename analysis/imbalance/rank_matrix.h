@@ -1,4 +1,5 @@
-/* What each rank has in each bucket of work and waiting (analysis/imbalance/attribution.h).
+/* Looks up what each rank has in each bucket of work and waiting
+ * (analysis/imbalance/attribution.h).
  *
  * It is exact if the profile was read with PC_KEEP_RANK_MATRIX. A .pcprof file usually has less:
  * there a value below a row's cut-off is taken to be the mean of all such values of its function,

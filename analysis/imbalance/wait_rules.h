@@ -1,4 +1,4 @@
-/* Tells the functions in which a rank waits, for other ranks, a lock or a timer, by their names. */
+/* Recognises by name the functions in which a rank waits for other ranks, a lock or a timer. */
 #pragma once
 
 #include "merge/dictionary.h"

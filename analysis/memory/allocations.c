@@ -75,15 +75,16 @@ static int compare_by_count(const void *left, const void *right) {
     return a->count != b->count ? PC_ORDER(b->count, a->count) : compare_by_bytes(a, b);
 }
 
-void pc_alloc_stats_sort_by_bytes(pc_holdings *holdings) {
-    PC_SORT(*holdings, compare_by_bytes);
+void pc_alloc_stats_sort_by_bytes(pc_alloc_stats *list) {
+    PC_SORT(*list, compare_by_bytes);
 }
 
-void pc_alloc_stats_sort_by_count(pc_holdings *holdings) {
-    PC_SORT(*holdings, compare_by_count);
+void pc_alloc_stats_sort_by_count(pc_alloc_stats *list) {
+    PC_SORT(*list, compare_by_count);
 }
 
-bool pc_memory_stacks(const pc_profile *profile, pc_memory_metrics metrics, pc_holdings *stacks) {
+bool pc_memory_stacks(const pc_profile *profile, pc_memory_metrics metrics,
+                      pc_alloc_stats *stacks) {
     for (uint32_t node = 0; node < profile->dictionary.nodes.len; node++) {
         pc_alloc_stat stack = {pc_profile_node_self(profile, metrics.bytes, node),
                                pc_profile_node_self(profile, metrics.count, node), node};
@@ -93,9 +94,9 @@ bool pc_memory_stacks(const pc_profile *profile, pc_memory_metrics metrics, pc_h
     return true;
 }
 
-/* Adds up holdings by node into holdings by innermost frame. */
-static bool group_by_frame(const pc_dictionary *dictionary, const pc_holdings *stacks,
-                           pc_holdings *lines) {
+/* Adds up list by node into list by innermost frame. */
+static bool group_by_frame(const pc_dictionary *dictionary, const pc_alloc_stats *stacks,
+                           pc_alloc_stats *lines) {
     if (!PC_EXTEND(*lines, dictionary->frames.len))
         return false;
     for (size_t i = 0; i < stacks->len; i++) {
@@ -136,7 +137,7 @@ static bool find_ranks(pc_memory_stats *stats, const pc_profile *profile) {
 }
 
 static bool read_allocation_notes(pc_memory_stats *stats, const pc_profile *profile,
-                                  pc_holdings *stacks) {
+                                  pc_alloc_stats *stacks) {
     for (uint32_t note = 0; note < profile->dictionary.notes.len; note++) {
         pc_note key = profile->dictionary.notes.items[note];
         pc_value value = pc_profile_note_value(profile, note);
@@ -207,8 +208,8 @@ bool pc_memory_stats_init(pc_memory_stats *stats, const pc_profile *profile, boo
     *stats = (pc_memory_stats){0};
     if (!pc_memory_metrics_of(profile, leaks, &stats->metrics, err))
         return false;
-    pc_holdings held = {0};
-    pc_holdings allocated = {0};
+    pc_alloc_stats held = {0};
+    pc_alloc_stats allocated = {0};
     bool ok = find_ranks(stats, profile) && pc_memory_stacks(profile, stats->metrics, &held) &&
               group_by_frame(&profile->dictionary, &held, &stats->held) &&
               read_allocation_notes(stats, profile, &allocated) &&

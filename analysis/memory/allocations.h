@@ -1,4 +1,5 @@
-/* What memory profiles say about a job. The profile is sorted, and has PC_KEEP_FUNCTION_SPREAD. */
+/* Sums a job's memory by rank, stack and function. The profile is sorted, and has
+ * PC_KEEP_FUNCTION_SPREAD. */
 #pragma once
 
 #include "merge/annotations_memory.h"
@@ -34,13 +35,13 @@ typedef struct {
     uint32_t id;
 } pc_alloc_stat;
 
-typedef PC_VECTOR(pc_alloc_stat) pc_holdings;
+typedef PC_VECTOR(pc_alloc_stat) pc_alloc_stats;
 
 /* These put the largest first. */
-void pc_alloc_stats_sort_by_bytes(pc_holdings *holdings);
-void pc_alloc_stats_sort_by_count(pc_holdings *holdings);
+void pc_alloc_stats_sort_by_bytes(pc_alloc_stats *list);
+void pc_alloc_stats_sort_by_count(pc_alloc_stats *list);
 /* Adds each stack that holds something, by node. False if memory ran out. */
-bool pc_memory_stacks(const pc_profile *profile, pc_memory_metrics metrics, pc_holdings *stacks);
+bool pc_memory_stacks(const pc_profile *profile, pc_memory_metrics metrics, pc_alloc_stats *stacks);
 
 typedef struct {
     const pc_rank *row;
@@ -59,15 +60,15 @@ typedef struct {
 typedef struct {
     pc_memory_metrics metrics;
     PC_VECTOR(pc_rank_memory) ranks; /* the highest first */
-    pc_holdings held;                /* by innermost frame */
+    pc_alloc_stats held;             /* by innermost frame */
 
     /* Of all allocations, freed or not. Aggregated captures add nothing to these. */
     bool has_all;
     size_t ranks_without_all;
     pc_alloc_stat all;
-    pc_holdings allocated;  /* by innermost frame */
-    pc_holdings allocators; /* by string, the most used first; no bytes */
-    size_t bins;            /* 0 or PC_SIZE_BINS, which are memray's: even in log(size) */
+    pc_alloc_stats allocated;  /* by innermost frame */
+    pc_alloc_stats allocators; /* by string, the most used first; no bytes */
+    size_t bins;               /* 0 or PC_SIZE_BINS, which are memray's: even in log(size) */
     pc_size_bin histogram[PC_SIZE_BINS];
     bool sizes_rounded;
 } pc_memory_stats;

@@ -1,4 +1,4 @@
-/* Memory over time, across ranks. Ranks are not sampled at one pace, so the window counts the
+/* Combines the ranks' memory over time. Ranks are not sampled at one pace, so the window counts the
  * samples of the rank that ran longest, and the others are lined up with it by the time since their
  * own start. */
 #pragma once

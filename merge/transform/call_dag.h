@@ -48,9 +48,9 @@ bool pc_call_dag_toposort(pc_call_dag *graph, const pc_dictionary *dictionary,
  * calls are in no order, and their `beneath_share` is a weight that is still to be normalised. */
 bool pc_call_dag_unroll(pc_call_dag *dag, const pc_call_dag *graph);
 
-/* Whether the function was on some stack twice. */
+/* Whether the function was on some stack twice, or that is not known. */
 static inline bool pc_call_dag_is_recursive(const pc_call_dag_vertex *vertex) {
-    return vertex->stat.calls != pc_stat_primitive_calls(&vertex->stat);
+    return vertex->stat.calls != pc_stat_primitive_calls(&vertex->stat) || !pc_stat_has_calls(&vertex->stat);
 }
 
 /* Whether it may have been so by way of other functions. */

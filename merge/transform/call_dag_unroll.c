@@ -19,6 +19,7 @@ static const double smallest_piece = 1e-4;
  * lie beneath itself, and is better spread over the sweeps, which leaves the fit more to choose
  * from. */
 static const double undivided_from = 0.03;
+static const double recursive_undivided_from = 0.5; /* if the callee did lie beneath itself */
 /* For the same reason, plain edges get this much of their proportion while repeated ones have time
  * left. */
 static const double plain_pace = 0.7;
@@ -71,6 +72,16 @@ static double time_of(const edge_state *edge) {
     return edge->self + edge->beneath;
 }
 
+static bool has_times(const pc_call_dag_call *call) {
+    return call->stat.cumulative && pc_stat_has_times(&call->stat);
+}
+
+/* Of the caller's cumulative time. */
+static double share_of_caller(const pc_call_dag *graph, const pc_call_dag_call *call) {
+    const pc_stat *stat = has_times(call) ? &call->stat : &graph->vertices.items[call->callee].stat;
+    return (double)stat->cumulative / fmax((double)graph->vertices.items[call->caller].stat.cumulative, 1);
+}
+
 static edge_kind kind_of(const pc_call_dag *graph, const pc_call_dag_call *call) {
     const pc_call_dag_vertex *callee = &graph->vertices.items[call->callee];
     if (call->caller == PC_NONE) /* the time of such calls is a guess */
@@ -78,12 +89,12 @@ static edge_kind kind_of(const pc_call_dag *graph, const pc_call_dag_call *call)
     const pc_call_dag_vertex *caller = &graph->vertices.items[call->caller];
     if (callee->cycle != caller->cycle || !pc_call_dag_is_reentered(caller))
         return PLAIN;
-    bool may_repeat =
-        call->stat.calls != pc_stat_primitive_calls(&call->stat) || !call->stat.cumulative;
-    if (pc_call_dag_is_recursive(callee))
-        return may_repeat ? REPEATED : PLAIN;
-    double time = (double)(call->stat.cumulative ? call->stat.cumulative : callee->stat.cumulative);
-    return time >= undivided_from * (double)caller->stat.cumulative ? UNDIVIDED : PLAIN;
+    bool may_repeat = call->stat.calls != call->stat.primitive_calls || !has_times(call);
+    bool is_recursive = pc_call_dag_is_recursive(callee);
+    if (is_recursive && may_repeat)
+        return REPEATED;
+    double share = share_of_caller(graph, call);
+    return share >= (is_recursive ? recursive_undivided_from : undivided_from) ? UNDIVIDED : PLAIN;
 }
 
 /* Where edges lack times, the callee's time is divided by their counts. */
@@ -93,7 +104,7 @@ static void measure_edge(unroller *u, uint32_t id) {
     edge_state *edge = &u->edges[id];
     edge->kind = kind_of(u->graph, call);
     edge->self = pc_call_dag_self(u->graph, call);
-    edge->beneath = call->stat.cumulative
+    edge->beneath = has_times(call)
                         ? (double)call->stat.cumulative - edge->self
                         : call->count_share * (double)(callee->cumulative - callee->self);
     edge->beneath = fmax(edge->beneath, 0) + pc_call_dag_count_weight(call);
@@ -209,11 +220,19 @@ static double time_left(const edge_pool *pool) {
     return (1 - pool->progress) * pool->time;
 }
 
-/* A piece that is too small is rounded up or down by lot, the same every time. */
-static bool add_pooled_calls(unroller *u, function_state *f, uint32_t vertex, edge_kind kind) {
-    edge_pool *pool = &f->pools[kind];
+/* The share of the held time that the repeated edges, of which `largest` is the first, leave to the
+ * plain ones. At a function's outermost calls, that edge's measured time limits it. */
+static double reserve_for_plain(const unroller *u, const function_state *f, uint32_t vertex, uint32_t largest) {
     double plain = time_left(&f->pools[PLAIN]);
-    double reserved = kind == PLAIN ? 0 : plain_pace * plain / (plain + time_left(pool) + 1);
+    double share = plain_pace * plain / (plain + time_left(&f->pools[REPEATED]) + 1);
+    if (u->dag->vertices.items[vertex].is_copy)
+        return share;
+    return fmin(share, fmax(1 - share_of_caller(u->graph, &u->graph->calls.items[largest]), 0));
+}
+
+/* A piece that is too small is rounded up or down by lot, the same every time. */
+static bool add_pooled_calls(unroller *u, function_state *f, uint32_t vertex, edge_kind kind, double reserved) {
+    edge_pool *pool = &f->pools[kind];
     double passed = fmin(f->held * (1 - reserved), time_left(pool));
     if (passed <= 0)
         return true;
@@ -259,7 +278,7 @@ static bool pass_time_on(unroller *u, function_state *f, uint32_t vertex) {
         if (!f->unfinished)
             ok = add_call(u, vertex, id, 1);
         else if (edge->kind == REPEATED && !is_pool_served)
-            ok = add_pooled_calls(u, f, vertex, REPEATED);
+            ok = add_pooled_calls(u, f, vertex, REPEATED, reserve_for_plain(u, f, vertex, id));
         else if (edge->kind == UNDIVIDED)
             ok = add_undivided_call(u, f, vertex, id, is_largest);
         if (!ok)
@@ -267,7 +286,7 @@ static bool pass_time_on(unroller *u, function_state *f, uint32_t vertex) {
         is_pool_served = is_pool_served || edge->kind == REPEATED;
         is_largest = is_largest && edge->kind != UNDIVIDED;
     }
-    return add_pooled_calls(u, f, vertex, PLAIN);
+    return add_pooled_calls(u, f, vertex, PLAIN, 0);
 }
 
 static bool add_unused_edges(unroller *u, const function_state *f) {

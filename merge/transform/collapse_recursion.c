@@ -71,8 +71,8 @@ static bool map_nodes(pc_dictionary *to, const pc_dictionary *from, uint32_t und
     return moved[from->nodes.len - 1] != PC_NONE;
 }
 
-static bool map_shape(pc_dictionary *to, const pc_dictionary *from, uint32_t under,
-                      pc_remap *remap) {
+static bool map_dictionary(pc_dictionary *to, const pc_dictionary *from, uint32_t under,
+                           pc_remap *remap) {
     if (!pc_remap_init(remap, from) || !map_nodes(to, from, under, remap->nodes))
         return false;
     map_to_same(remap->strings, from->strings.len);
@@ -140,7 +140,7 @@ bool pc_collapse_recursion(pc_profile *collapsed, const pc_profile *profile, uin
                        .ranks = profile->ranks};
     pc_remap remap = {0};
     *collapsed = (pc_profile){0};
-    bool ok = map_shape(&view.dictionary, dictionary, under, &remap) &&
+    bool ok = map_dictionary(&view.dictionary, dictionary, under, &remap) &&
               pc_values_add(&view.values, &view.dictionary, &profile->values, &remap) &&
               move_spreads(&view, profile, remap.nodes) &&
               pc_profile_copy_rows(&view, profile, &remap);

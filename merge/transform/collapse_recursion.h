@@ -1,4 +1,5 @@
-/* Views of a call tree that leave out launchers and direct recursion, as vmprof's own tree does. */
+/* Makes copies of a call tree that leave out launchers and direct recursion, as vmprof's own tree
+ * does. */
 #pragma once
 
 #include "merge/tree_index.h"

@@ -37,7 +37,7 @@ typedef struct {
 
 typedef struct {
     pc_profile *to;
-    const pc_remap *remap;
+    pc_remap remap;
     pc_call_dag dag;
     double total; /* of the stats' time */
     uint32_t frame_count;
@@ -190,7 +190,7 @@ static bool add_node(estimator *e, place *p, pc_note mark, pc_sparse_array *rema
     const place *same = &e->places.items[p->same_as];
     p->node = mark.node =
         same != p ? same->node
-                  : pc_dictionary_node(dictionary, parent, e->remap->frames[vertex->frame]);
+                  : pc_dictionary_node(dictionary, parent, e->remap.frames[vertex->frame]);
     leftover *rest = PC_TOUCH(remainders, leftover, vertex->frame);
     if (!rest || p->node == PC_NONE)
         return false;
@@ -268,26 +268,29 @@ static void drop_node_spreads(pc_spreads *spreads) {
         pc_sparse_array_free(&spreads->metrics.items[metric].of[PC_BY_NODE]);
 }
 
-static bool estimate_tree(pc_profile *estimated, const pc_profile *profile, pc_error *err) {
+/* Copies all of `profile` but its stats, and adds their estimate. False if memory ran out. */
+static bool copy_with_estimate(estimator *e, const pc_profile *profile) {
     pc_profile without_stats = *profile; /* a view; it owns nothing */
     without_stats.values.functions = without_stats.values.edges = (pc_sparse_array){0};
-    pc_remap remap = {0};
-    estimator e = {.to = estimated,
-                   .remap = &remap,
-                   .has_calls = pc_values_have_stats(&profile->values, PC_CALLS)};
-    bool ok = pc_profile_init(estimated, err) &&
-              pc_remap_import(&remap, &estimated->dictionary, &profile->dictionary, NULL) &&
-              pc_profile_add_mapped(estimated, &without_stats, &remap) &&
-              (!profile->values.functions.len || add_estimate(&e, profile));
-    if (ok && profile->values.functions.len) {
-        estimated->values.traits |= PC_ESTIMATED;
-        drop_node_spreads(&estimated->spreads);
-    }
-    pc_remap_free(&remap);
+    if (!pc_remap_import(&e->remap, &e->to->dictionary, &profile->dictionary, NULL))
+        return false;
+    if (!pc_profile_add_mapped(e->to, &without_stats, &e->remap))
+        return false;
+    e->to->values.traits |= PC_ESTIMATED;
+    drop_node_spreads(&e->to->spreads);
+    return add_estimate(e, profile);
+}
+
+static bool estimate_tree(pc_profile *estimated, const pc_profile *profile, pc_error *err) {
+    if (!pc_profile_init(estimated, err))
+        return false;
+    estimator e = {.to = estimated, .has_calls = pc_values_have_stats(&profile->values, PC_CALLS)};
+    bool ok = copy_with_estimate(&e, profile);
+    pc_remap_free(&e.remap);
     pc_call_dag_free(&e.dag);
     free(e.first_place.items);
     free(e.places.items);
-    return (ok || pc_fail_nomem(err)) && pc_profile_canonicalize(estimated, err);
+    return ok ? pc_profile_canonicalize(estimated, err) : pc_fail_nomem(err);
 }
 
 const pc_profile *pc_profile_as_tree(const pc_profile *profile, pc_profile *storage,

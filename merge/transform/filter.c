@@ -72,7 +72,7 @@ static stack stack_of(const pc_filter *filter, pc_dictionary *dictionary, uint32
 }
 
 /* Judges the frames and nodes that are new since the last call. */
-static bool catch_up(pc_filter *filter, pc_dictionary *dictionary, pc_error *err) {
+static bool match_new_ids(pc_filter *filter, pc_dictionary *dictionary, pc_error *err) {
     while (filter->matches.len < dictionary->frames.len)
         if (!PC_PUSH(filter->matches,
                      match_frame(filter, dictionary, (uint32_t)filter->matches.len)))
@@ -116,12 +116,14 @@ static bool filter_trees(const pc_filter *filter, const pc_values *values, pc_va
 static bool sum_subtrees(const pc_filter *filter, const pc_dictionary *dictionary,
                          const pc_sparse_array *tree, subtrees *sums) {
     pc_sparse_array passing = {0};
-    bool ok = sums->is_known = true;
+    sums->is_known = true;
+    bool ok = true;
     for (size_t slot = 0; ok && slot < tree->len; slot++) {
         if (destination(filter, tree->ids[slot]) == PC_NONE)
             continue;
         pc_value *cell = PC_TOUCH(&passing, pc_value, tree->ids[slot]);
-        if ((ok = cell))
+        ok = cell;
+        if (ok)
             *cell = PC_CELLS(tree, pc_value)[slot];
     }
     ok = ok && pc_values_inclusive(dictionary, tree, &sums->all) &&
@@ -223,7 +225,7 @@ static bool filter_stats(const pc_filter *filter, pc_dictionary *dictionary,
 
 bool pc_filter_apply(pc_filter *filter, pc_dictionary *dictionary, const pc_values *values,
                      pc_values *passed, pc_error *err) {
-    if (!catch_up(filter, dictionary, err))
+    if (!match_new_ids(filter, dictionary, err))
         return false;
     passed->traits |= values->traits;
     return (filter_trees(filter, values, passed) &&
@@ -234,7 +236,7 @@ bool pc_filter_apply(pc_filter *filter, pc_dictionary *dictionary, const pc_valu
 
 bool pc_filter_series(pc_filter *filter, pc_dictionary *dictionary, pc_series_list *list,
                       pc_error *err) {
-    if (!catch_up(filter, dictionary, err))
+    if (!match_new_ids(filter, dictionary, err))
         return false;
     for (size_t i = 0; i < list->len; i++) {
         pc_series *series = &list->items[i];

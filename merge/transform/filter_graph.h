@@ -1,4 +1,4 @@
-/* What the filters mean for function stats, which have no stacks. Private to
+/* Applies the filters to function stats, which have no stacks. Private to
  * merge/transform/filter.c. */
 #pragma once
 

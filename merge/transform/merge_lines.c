@@ -50,5 +50,5 @@ bool pc_profile_join_lines(pc_profile *joined, const pc_profile *profile, pc_err
               pc_profile_add_mapped(joined, profile, &remap);
     pc_remap_free(&remap);
     free(moved.frames.items);
-    return (ok || pc_fail_nomem(err)) && pc_profile_canonicalize(joined, err);
+    return ok ? pc_profile_canonicalize(joined, err) : pc_fail_nomem(err);
 }

@@ -1,4 +1,4 @@
-/* Some profilers name the line that was running, so that one function is several frames. */
+/* Joins the frames of a function, for profilers that make a frame of each running line. */
 #pragma once
 
 #include "merge/profile.h"

@@ -42,5 +42,5 @@ bool pc_threads_join(pc_profile *joined, const pc_profile *profile, pc_error *er
               lift_stacks(&remap, &joined->dictionary, &profile->dictionary) &&
               pc_profile_add_mapped(joined, profile, &remap);
     pc_remap_free(&remap);
-    return (ok || pc_fail_nomem(err)) && pc_profile_canonicalize(joined, err);
+    return ok ? pc_profile_canonicalize(joined, err) : pc_fail_nomem(err);
 }

@@ -1,4 +1,4 @@
-/* The frames that --split-threads puts at the top of each thread's stacks. */
+/* Finds and removes the frames that --split-threads puts at the top of each thread's stacks. */
 #pragma once
 
 #include "merge/profile.h"

@@ -1,6 +1,7 @@
 #include "report/flame/flame.h"
 
 #include "analysis/memory/allocations.h"
+#include "analysis/unknown_ranks.h"
 #include "base/text.h"
 #include "merge/transform/estimate_tree.h"
 #include "report/flame/palette.h"
@@ -134,6 +135,11 @@ static void add_caption(picture *p, const char *caption) {
             pc_buffer_printf(p->out, " over %zu ranks", ranks);
         if (pc_is_upper_bound(p->profile, p->metric))
             pc_buffer_add_text(p->out, " (" PC_UPPER_BOUND_LABEL ")");
+        pc_buffer unknown = {0};
+        pc_unknown_ranks_describe(p->profile, p->metric, &unknown);
+        pc_buffer_add_text(p->out, unknown.len ? " · " : "");
+        pc_xml_add_text(p->out, pc_buffer_bytes(&unknown));
+        pc_scratch_free(&unknown, p->out);
     }
     pc_buffer_add_text(p->out, p->options->reverse ? " · stacks reversed" : "");
     pc_buffer_add_text(p->out, p->boxes.is_cut ? " · the deepest rows are left out" : "");

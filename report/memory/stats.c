@@ -77,7 +77,7 @@ static void write_ranks(pc_render_context *context, const pc_memory_stats *stats
     pc_table_finish(&table, context->view, context->out);
 }
 
-static void write_lines(pc_render_context *context, const char *title, pc_holdings *lines,
+static void write_lines(pc_render_context *context, const char *title, pc_alloc_stats *lines,
                         bool by_count) {
     const pc_heading headings[] = {
         {by_count ? "allocations" : "bytes"},
@@ -206,7 +206,7 @@ static void json_ranks(pc_render_context *context, const pc_memory_stats *stats)
     pc_rows_end(context);
 }
 
-static void json_lines(pc_render_context *context, pc_holdings *lines) {
+static void json_lines(pc_render_context *context, pc_alloc_stats *lines) {
     for (int by_count = 0; by_count < 2; by_count++) {
         (by_count ? pc_alloc_stats_sort_by_count : pc_alloc_stats_sort_by_bytes)(lines);
         pc_rows_begin(context, by_count ? "lines_by_count" : "lines_by_bytes", NULL);

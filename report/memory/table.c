@@ -9,7 +9,7 @@ enum { SCREENFUL = 20 };
 typedef struct {
     pc_memory_metrics metrics;
     pc_population population;
-    pc_holdings stacks;
+    pc_alloc_stats stacks;
     pc_value *inclusive; /* bytes by node */
     size_t shown;
 } stack_table;

@@ -229,18 +229,22 @@ void pc_put_metric(pc_json_writer *json, const char *name_key, const pc_dictiona
     pc_json_put_value(json, "total", total, pc_metric_scale(dictionary, metric));
 }
 
+void pc_put_unknown_ranks(pc_render_context *context, const pc_profile *profile, uint32_t metric) {
+    pc_rankset unknown = {0};
+    if (!pc_profile_unknown_ranks(profile, metric, &unknown))
+        context->out->failure = ENOMEM;
+    if (unknown.len)
+        pc_put_ranks(context, "unknown_ranks", &unknown);
+    pc_rankset_free(&unknown);
+}
+
 void pc_put_head(pc_render_context *context, uint32_t metric, pc_value total) {
     pc_put_integer(context, "ranks", pc_profile_rank_count(context->profile, metric));
     pc_put_metric(&context->json, "metric", &context->profile->dictionary, metric, total);
     if (metric == context->metric && context->whole > context->total)
         pc_put_value(context, "absolute_total", context->whole);
     pc_put_flag(context, "upper_bound", pc_is_upper_bound(context->profile, metric));
-    pc_rankset unknown = {0};
-    if (!pc_profile_unknown_ranks(context->profile, metric, &unknown))
-        context->out->failure = ENOMEM;
-    if (unknown.len)
-        pc_put_ranks(context, "unknown_ranks", &unknown);
-    pc_rankset_free(&unknown);
+    pc_put_unknown_ranks(context, context->profile, metric);
 }
 
 /* A whole report */

@@ -58,6 +58,8 @@ void pc_put_rank(pc_render_context *context, const pc_rank *row);
 /* A metric's name under `name_key`, its "unit", and `total`. */
 void pc_put_metric(pc_json_writer *json, const char *name_key, const pc_dictionary *dictionary,
                    uint32_t metric, pc_value total);
+/* "unknown_ranks", if some ranks of `profile` could not have recorded the metric. */
+void pc_put_unknown_ranks(pc_render_context *context, const pc_profile *profile, uint32_t metric);
 /* "ranks", "metric", "unit", "total", "upper_bound" and "unknown_ranks", with which a report's
  * object opens. */
 void pc_put_head(pc_render_context *context, uint32_t metric, pc_value total);

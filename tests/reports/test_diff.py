@@ -136,3 +136,21 @@ def test_mistakes(pc, runs, tmp_path):
     pc("diff", *runs, "--inverted", status=2)
     pc("diff", *runs, "-o", "old", status=2)
     pc("diff", "old", "absent", status=1)
+
+
+@pytest.mark.parametrize(
+    "before, after, status", [(0, 2, 0), (3, 8, 0), (100, 120, 0), (0, 10, 4), (20, 50, 4)]
+)
+@pytest.mark.parametrize("milliseconds", [None, 10])
+def test_sampling_noise_is_no_regression(pc, tmp_path, before, after, status, milliseconds):
+    for name, count in ("old", before), ("new", after):
+        samples = {"m;a": 11, "m;b": 7, "m;c": 3, "m": 1, "m;f": count}
+        write_folded(tmp_path / name, {s: n * (milliseconds or 1) for s, n in samples.items()})
+    options = ["--input-metric=time:ms"] if milliseconds else []
+    pc("diff", "--fail-above=10", *options, "old", "new", status=status)
+
+
+def test_traced_times_have_no_sampling_noise(pc, tmp_path):
+    for name, seconds in ("old", 0.01), ("new", 0.02):
+        dumps.write(tmp_path / name, dumps.flat_stats(f=seconds, a=0.01, b=0.02, c=0.03))
+    pc("diff", "--fail-above=10", "old", "new", status=4)

@@ -350,3 +350,57 @@ def test_ranks_shows_each_state(pc, tmp_path):
     lines = pc("ranks", inputs, status=3).stdout.splitlines()
     assert " ".join(lines[3].split()) == "0 read 4.00 s 3.00 s 1.00 s 25.0%"
     assert ask(pc, "imbalance", inputs, status=3)["functions"][0]["mean"] == 3.5
+
+
+# Ranks that are unknown or absent
+
+
+def test_a_rank_without_the_metric_is_unknown(pc, tmp_path):
+    write_traced(tmp_path, [{"f": 4}, {}, {"f": 4, "g": 0.1}, {"f": 4}])
+    (tmp_path / "prof.1").write_text("main;f 900\n")
+    assert "rank 1 has no metric 'time'" in pc("prof.%d", "job.pcprof").stderr
+    for source in "prof.%d", "job.pcprof":
+        top = ask(pc, "top", source)
+        assert (top["metric"], top["ranks"], top["unknown_ranks"]) == ("time", 3, "1")
+        rows = by_name(top["functions"])
+        assert (rows["f"]["min"], rows["f"]["mean"], rows["f"]["stddev"]) == (4, 4, 0)
+        report = ask(pc, "imbalance", source)
+        assert report["balanced"] and "rank 1 has no metric 'time'" in report["verdict"]
+        assert [row["total"] for row in ask(pc, "ranks", source)["rows"]] == [4, None, 4.1, 4]
+    for command in "tree", "flame":
+        assert "rank 1 has no metric" in pc(command, "job.pcprof").stdout
+    assert "after, rank 1 has no metric" in pc("diff", "prof.0", "job.pcprof").stdout
+    assert "only one rank has" in pc("imbalance", "--metric=samples", "job.pcprof", status=1).stderr
+
+
+def test_the_minimum_is_never_on_an_unknown_rank(pc, tmp_path):
+    write_traced(tmp_path, [{}, {"f": 1}, {"f": 1, "g": 1}])
+    (tmp_path / "prof.0").write_text("main 9\n")
+    row = by_name(ask(pc, "top", "prof.%d")["functions"])["g"]
+    assert (row["min"], row["min_rank"], row["mean"]) == (0, 1, 0.5)
+
+
+def test_a_rank_that_a_filter_empties_is_a_real_zero(pc, tmp_path):
+    report = ask(pc, "top", "--focus=^f$", write_traced(tmp_path, [{"f": 4}, {"g": 4}]))
+    assert "unknown_ranks" not in report and report["functions"][0]["mean"] == 2
+
+
+def test_the_verdict_names_absent_ranks(pc, tmp_path):
+    write_traced(tmp_path, [{"f": 1}] * 8)
+    assert "absent" not in ask(pc, "imbalance", "prof.%d")["verdict"]
+    (tmp_path / "prof.5").unlink()
+    assert "rank 5 is absent" in ask(pc, "imbalance", "prof.%d")["verdict"]
+
+
+@pytest.mark.parametrize(
+    "directories, is_hinted", [(("/node1", "/node2"), True), (("/app", "/app"), False)]
+)
+def test_two_ranks_get_the_hint_about_path_prefixes(pc, tmp_path, directories, is_hinted):
+    """Both ranks also run two copies of one library, which is no reason for the hint."""
+    stacks = {f"main;lib{i}": 1 for i in range(60)} | {"main;a/copy": 30, "main;b/copy": 30}
+    for rank, directory in enumerate(directories):
+        files = {"main": f"{directory}/app.py", "a/copy": "/a/six.py", "b/copy": "/b/six.py"}
+        keys = {name: (file, 5, name.split("/")[-1]) for name, file in files.items()}
+        stats = stats_of(stacks, key=lambda name, keys=keys: keys.get(name, ("/lib.py", 1, name)))
+        dumps.write(tmp_path / f"prof.{rank}", stats)
+    assert ("--map-path" in pc("prof.%d", "out.pcprof").stderr) == is_hinted

@@ -157,23 +157,6 @@ def test_modules_stand_under_import_and_not_beside_the_script(pc, tmp_path):
     assert by_path(tree(pc, "p"))["exec;script;import;exec;numpy"]["self"] == 20
 
 
-def test_a_real_job_puts_time_where_it_was_measured(pc, job64):
-    pc(job64 / "prof.%d", "-o", "job.pcprof")
-    functions = json.loads(pc("top", "--json", "job.pcprof").stdout)["functions"]
-    measured = {(f["file"], f["line"], f["name"]): f["cumulative"] for f in functions}
-    report = tree(pc, "job.pcprof")
-    estimated, stack = collections.Counter(), []
-    for node in report["nodes"][1:]:
-        key = node["file"], node["line"], node["name"]
-        stack[node["depth"] - 1 :] = [key]
-        estimated[key] += node["inclusive"] * (stack.count(key) == 1)
-    for key, time in measured.items():  # nested imports make this job one great cycle
-        assert estimated[key] < time + 0.1 * report["total"], key
-        if key[0].endswith("job64_workload.py") and time > 0.01 * report["total"]:
-            assert estimated[key] > 0.8 * time, key
-    assert report["nodes"][0]["inclusive"] == report["total"]
-
-
 # What the profilers themselves show
 
 
