@@ -8,8 +8,7 @@ void pc_call_dag_free(pc_call_dag *dag) {
 }
 
 static double weight_beneath(const pc_call_dag_call *call) {
-    return (double)PC_MAX(call->stat.cumulative - call->stat.self, 0) +
-           pc_call_dag_count_weight(call);
+    return PC_MAX(call->edge_time - (double)call->stat.self, 0) + pc_call_dag_count_weight(call);
 }
 
 /* Gives each call its share of the callee's self time and calls. What a function's calls to itself

@@ -22,7 +22,8 @@ typedef struct {
     pc_stat stat;                   /* its part of the edge's */
     double self_share, count_share; /* of the function */
     double beneath_share;           /* of the vertex */
-    uint32_t edge; /* the same for all calls between two functions; below calls.len */
+    uint32_t edge;    /* the same for all calls between two functions; below calls.len */
+    double edge_time; /* the edge's cumulative time, or a guess where it has only a count */
 } pc_call_dag_call;
 
 typedef PC_VECTOR(pc_call_dag_call) pc_call_dag_calls;
@@ -50,7 +51,8 @@ bool pc_call_dag_unroll(pc_call_dag *dag, const pc_call_dag *graph);
 
 /* Whether the function was on some stack twice, or that is not known. */
 static inline bool pc_call_dag_is_recursive(const pc_call_dag_vertex *vertex) {
-    return vertex->stat.calls != pc_stat_primitive_calls(&vertex->stat) || !pc_stat_has_calls(&vertex->stat);
+    return vertex->stat.calls != pc_stat_primitive_calls(&vertex->stat) ||
+           !pc_stat_has_calls(&vertex->stat);
 }
 
 /* Whether it may have been so by way of other functions. */
@@ -58,7 +60,11 @@ static inline bool pc_call_dag_is_reentered(const pc_call_dag_vertex *vertex) {
     return vertex->cycle && pc_call_dag_is_recursive(vertex);
 }
 
-/* The count breaks ties, and is all that some edges have. */
+static inline bool pc_call_dag_has_times(const pc_call_dag_call *call) {
+    return call->stat.cumulative && pc_stat_has_times(&call->stat);
+}
+
+/* The count breaks ties between edges without time. */
 static inline double pc_call_dag_count_weight(const pc_call_dag_call *call) {
     return (double)PC_MAX(call->stat.calls, 1);
 }

@@ -13,8 +13,10 @@ typedef struct {
     uint32_t position;           /* among the vertices, once it is placed */
     uint32_t waiting;            /* edges from callers that are not placed */
     bool is_placed, is_called;
-    pc_stat called, outside;  /* the sum of the function's edges, and its other calls */
-    double needed, explained; /* the weight of itself, and of its placed callers */
+    pc_stat called, outside;    /* the sum of the function's edges, and its other calls */
+    double needed, explained;   /* the weight of itself, and of its placed callers */
+    double made;                /* the time of the edges from it to other functions */
+    double unmeasured, guessed; /* for scale_guesses */
 } visit;
 
 typedef struct {
@@ -42,7 +44,7 @@ static int compare_edges(const void *left, const void *right) {
     const pc_call_dag_call *b = right;
     int order = PC_ORDER(a->caller, b->caller);
     if (!order)
-        order = PC_ORDER(b->stat.cumulative, a->stat.cumulative);
+        order = PC_ORDER(b->edge_time, a->edge_time);
     return order ? order : PC_ORDER(a->callee, b->callee);
 }
 
@@ -78,6 +80,52 @@ static double weight(const pc_stat *stat) {
     return (double)PC_MAX(stat->cumulative, 0) + (double)PC_MAX(pc_stat_primitive_calls(stat), 1);
 }
 
+/* Scales the guessed edges to each function, or else from it, so that they fill its time. A
+ * recursive function's edges overlap, so they are scaled only if `also_recursive` is set. */
+static void scale_guesses(search *s, bool by_callee, bool also_recursive) {
+    for (size_t id = 0; id < s->visits.len; id++) {
+        visit *v = &s->visits.items[id];
+        v->unmeasured = (double)(v->vertex.stat.cumulative - (by_callee ? 0 : v->vertex.stat.self));
+        v->guessed = 0;
+    }
+    for (size_t i = 0; i < s->edges.len; i++) {
+        const pc_call_dag_call *edge = &s->edges.items[i];
+        visit *v = &s->visits.items[by_callee ? edge->callee : edge->caller];
+        if (edge->caller != edge->callee && pc_call_dag_has_times(edge))
+            v->unmeasured -= edge->edge_time;
+        else if (edge->caller != edge->callee)
+            v->guessed += edge->edge_time;
+    }
+    for (size_t i = 0; i < s->edges.len; i++) {
+        pc_call_dag_call *edge = &s->edges.items[i];
+        const visit *v = &s->visits.items[by_callee ? edge->callee : edge->caller];
+        if (!pc_call_dag_has_times(edge) && v->guessed > 0 && edge->caller != edge->callee &&
+            (also_recursive || !pc_call_dag_is_recursive(&v->vertex)))
+            edge->edge_time *= PC_MAX(v->unmeasured, 1) / v->guessed;
+    }
+}
+
+/* An edge that has only a count first gets that share of its callee's time. Such guesses are then
+ * fitted to the callers and the callees in turn. */
+static void guess_edge_times(search *s) {
+    enum { ROUNDS = 20 };
+    bool has_guesses = false;
+    for (size_t i = 0; i < s->edges.len; i++) {
+        pc_call_dag_call *edge = &s->edges.items[i];
+        bool is_measured = s->timed && pc_stat_has_times(&edge->stat);
+        edge->edge_time =
+            is_measured ? (double)PC_MAX(edge->stat.cumulative, 0) : pc_call_dag_count_weight(edge);
+        has_guesses |= !is_measured;
+    }
+    if (has_guesses)
+        PC_SORT(s->edges, compare_edges); /* so that no sum depends on the order of ids */
+    for (int round = 0; has_guesses && round < ROUNDS; round++) {
+        scale_guesses(s, true, round == 0);
+        if (round + 1 < ROUNDS)
+            scale_guesses(s, false, false);
+    }
+}
+
 static bool list_edges(search *s, const pc_dictionary *dictionary, const pc_sparse_array *edges,
                        const pc_sparse_array *index) {
     for (size_t slot = 0; slot < edges->len; slot++) {
@@ -89,6 +137,7 @@ static bool list_edges(search *s, const pc_dictionary *dictionary, const pc_spar
                      (pc_call_dag_call){*caller, *callee, PC_CELLS(edges, pc_stat)[slot]}))
             return false;
     }
+    guess_edge_times(s);
     PC_SORT(s->edges, compare_edges);
     for (uint32_t id = 0, at = 0; id < s->visits.len; id++) {
         s->visits.items[id].first_out = at;
@@ -97,6 +146,7 @@ static bool list_edges(search *s, const pc_dictionary *dictionary, const pc_spar
             visit *callee = &s->visits.items[edge->callee];
             pc_stat_add(&callee->called, &edge->stat);
             callee->waiting += edge->callee != id;
+            s->visits.items[id].made += edge->callee != id ? (double)edge->stat.cumulative : 0;
         }
         s->visits.items[id].end_out = at;
     }
@@ -185,7 +235,7 @@ static bool follow(search *s, uint32_t caller, pc_call_dag_call call) {
         return true;
     callee->waiting--;
     callee->is_called = true;
-    callee->explained += weight(&call.stat);
+    callee->explained += call.edge_time + pc_call_dag_count_weight(&call);
     return nominate(s, call.callee);
 }
 
@@ -197,6 +247,13 @@ static double unexplained_guess(const visit *v) {
         return 0;
     return (double)PC_MAX(all->cumulative - v->outside.cumulative, 0) * (double)v->outside.calls /
            (double)PC_MAX(pc_stat_primitive_calls(all), v->outside.calls);
+}
+
+/* Of several functions with one name, such as the code that exec runs from strings, cProfile keeps
+ * the stats and callers of one, but the callees of all. The lost callers count as outside ones. */
+static bool was_overwritten(const visit *v) {
+    return v->vertex.stat.calls && !pc_call_dag_is_recursive(&v->vertex) &&
+           v->made > 2 * (double)v->vertex.stat.cumulative;
 }
 
 /* Calls from outside the profile have no edge, and are what the edges leave unexplained. Together
@@ -211,13 +268,16 @@ static void find_outside_calls(search *s) {
         if (s->timed && calls > 0)
             v->outside = (pc_stat){calls, calls, all->self - v->called.self,
                                    PC_MAX(all->cumulative - v->called.cumulative, 0)};
+        if (was_overwritten(v))
+            v->outside = (pc_stat){1, 1, 0, (pc_value)v->made - all->cumulative};
         missing += all->self - v->outside.cumulative;
         guesses += unexplained_guess(v);
     }
     for (size_t id = 0; missing > 0 && guesses > 0 && id < s->visits.len; id++) {
         visit *v = &s->visits.items[id];
         pc_value more = pc_call_dag_part(missing, unexplained_guess(v) / guesses);
-        v->outside.cumulative = PC_MIN(v->outside.cumulative + more, v->vertex.stat.cumulative);
+        if (more > 0)
+            v->outside.cumulative = PC_MIN(v->outside.cumulative + more, v->vertex.stat.cumulative);
     }
 }
 
@@ -229,7 +289,8 @@ static bool place(search *s, uint32_t id) {
     if (!PC_PUSH(dag->vertices, v->vertex))
         return false;
     if ((v->outside.calls || !v->is_called) &&
-        !PC_PUSH(dag->calls, (pc_call_dag_call){PC_NONE, id, v->outside}))
+        !PC_PUSH(dag->calls, (pc_call_dag_call){PC_NONE, id, v->outside,
+                                                .edge_time = (double)v->outside.cumulative}))
         return false;
     for (uint32_t at = v->first_out; at < v->end_out; at++)
         if (!follow(s, v->position, s->edges.items[at]))

@@ -72,14 +72,9 @@ static double time_of(const edge_state *edge) {
     return edge->self + edge->beneath;
 }
 
-static bool has_times(const pc_call_dag_call *call) {
-    return call->stat.cumulative && pc_stat_has_times(&call->stat);
-}
-
 /* Of the caller's cumulative time. */
 static double share_of_caller(const pc_call_dag *graph, const pc_call_dag_call *call) {
-    const pc_stat *stat = has_times(call) ? &call->stat : &graph->vertices.items[call->callee].stat;
-    return (double)stat->cumulative / fmax((double)graph->vertices.items[call->caller].stat.cumulative, 1);
+    return call->edge_time / fmax((double)graph->vertices.items[call->caller].stat.cumulative, 1);
 }
 
 static edge_kind kind_of(const pc_call_dag *graph, const pc_call_dag_call *call) {
@@ -89,7 +84,8 @@ static edge_kind kind_of(const pc_call_dag *graph, const pc_call_dag_call *call)
     const pc_call_dag_vertex *caller = &graph->vertices.items[call->caller];
     if (callee->cycle != caller->cycle || !pc_call_dag_is_reentered(caller))
         return PLAIN;
-    bool may_repeat = call->stat.calls != call->stat.primitive_calls || !has_times(call);
+    bool may_repeat =
+        call->stat.calls != call->stat.primitive_calls || !pc_call_dag_has_times(call);
     bool is_recursive = pc_call_dag_is_recursive(callee);
     if (is_recursive && may_repeat)
         return REPEATED;
@@ -97,17 +93,12 @@ static edge_kind kind_of(const pc_call_dag *graph, const pc_call_dag_call *call)
     return share >= (is_recursive ? recursive_undivided_from : undivided_from) ? UNDIVIDED : PLAIN;
 }
 
-/* Where edges lack times, the callee's time is divided by their counts. */
 static void measure_edge(unroller *u, uint32_t id) {
     const pc_call_dag_call *call = &u->graph->calls.items[id];
-    const pc_stat *callee = &u->graph->vertices.items[call->callee].stat;
     edge_state *edge = &u->edges[id];
     edge->kind = kind_of(u->graph, call);
     edge->self = pc_call_dag_self(u->graph, call);
-    edge->beneath = has_times(call)
-                        ? (double)call->stat.cumulative - edge->self
-                        : call->count_share * (double)(callee->cumulative - callee->self);
-    edge->beneath = fmax(edge->beneath, 0) + pc_call_dag_count_weight(call);
+    edge->beneath = fmax(call->edge_time - edge->self, 0) + pc_call_dag_count_weight(call);
     u->least += smallest_piece * edge->self;
     u->functions[call->callee].unfinished++;
     u->functions[call->callee].in += edge->beneath;
@@ -222,7 +213,8 @@ static double time_left(const edge_pool *pool) {
 
 /* The share of the held time that the repeated edges, of which `largest` is the first, leave to the
  * plain ones. At a function's outermost calls, that edge's measured time limits it. */
-static double reserve_for_plain(const unroller *u, const function_state *f, uint32_t vertex, uint32_t largest) {
+static double reserve_for_plain(const unroller *u, const function_state *f, uint32_t vertex,
+                                uint32_t largest) {
     double plain = time_left(&f->pools[PLAIN]);
     double share = plain_pace * plain / (plain + time_left(&f->pools[REPEATED]) + 1);
     if (u->dag->vertices.items[vertex].is_copy)
@@ -231,7 +223,8 @@ static double reserve_for_plain(const unroller *u, const function_state *f, uint
 }
 
 /* A piece that is too small is rounded up or down by lot, the same every time. */
-static bool add_pooled_calls(unroller *u, function_state *f, uint32_t vertex, edge_kind kind, double reserved) {
+static bool add_pooled_calls(unroller *u, function_state *f, uint32_t vertex, edge_kind kind,
+                             double reserved) {
     edge_pool *pool = &f->pools[kind];
     double passed = fmin(f->held * (1 - reserved), time_left(pool));
     if (passed <= 0)

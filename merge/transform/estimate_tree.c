@@ -142,11 +142,14 @@ static bool add_fit_node(const estimator *e, const place *p, uint32_t *targets,
 
 /* Each edge keeps its self time if the targets allow that, and otherwise each function. */
 static bool solve_fit(const estimator *e, pc_fit_problem *problem) {
+    enum { PASSES_BY_EDGE = 40, PASSES_BY_FUNCTION = 160 };
+    problem->most_passes = PASSES_BY_EDGE;
     problem->groups = e->frame_count + e->dag.calls.len;
     if (!pc_fit_tree(problem))
         return false;
     if (!problem->missed)
         return true;
+    problem->most_passes = PASSES_BY_FUNCTION;
     problem->groups = e->frame_count;
     for (size_t i = 0; i < e->places.len; i++)
         problem->nodes.items[i].group = e->places.items[i].frame;

@@ -15,7 +15,7 @@ static const double slack = 1e-4;
 static const double penalty = 1e-4;
 /* A target counts as missed if it is off by more than this share of itself. */
 static const double miss_from = 0.04;
-enum { EVALUATIONS_MAX = 200, HISTORY = 8 };
+enum { HISTORY = 8 };
 
 /* The arrays are by target. */
 typedef struct {
@@ -32,7 +32,7 @@ typedef struct {
     size_t step_count;
     double *group_sums, *group_scales;
     double *values, *inclusive; /* by node */
-    int evaluations;
+    int passes;
 } fitter;
 
 static double dot(const fitter *f, const double *a, const double *b) {
@@ -51,7 +51,7 @@ static void add_scaled(const fitter *f, double *sum, const double *more, double 
 static void evaluate(fitter *f, point *p) {
     const pc_fit_node *nodes = f->problem->nodes.items;
     size_t count = f->problem->nodes.len;
-    f->evaluations++;
+    f->passes++;
     p->cost = 0;
     for (size_t i = 0; i < f->len; i++) {
         double target = f->problem->targets.items[i];
@@ -141,13 +141,13 @@ static void accept_trial(fitter *f) {
     f->trial = before;
 }
 
-/* Shortens the step until it lowers the cost. False if the evaluations are spent. */
+/* Shortens the step until it lowers the cost. False if the passes are spent. */
 static bool take_step(fitter *f) {
     double longest = 1;
     for (size_t i = 0; i < f->len; i++)
         longest = fmax(longest, fabs(f->direction[i]));
     double length = 1 / longest;
-    while (f->evaluations < EVALUATIONS_MAX) {
+    while (f->passes < f->problem->most_passes) {
         for (size_t i = 0; i < f->len; i++)
             f->trial.logs[i] = f->now.logs[i] + length * f->direction[i];
         evaluate(f, &f->trial);

@@ -68,14 +68,15 @@ fib(8), outer(), list(walk(9)), even(40), odd(7)
 }
 # Each reading of this clock is one tick, so the dump does not depend on the machine's load.
 PROFILE = """
-import cProfile, itertools, sys
-profiler = cProfile.Profile(itertools.count().__next__, 1e-6)
-profiler.runctx(sys.argv[1], {}, None).dump_stats("p")
+import itertools, sys
+profiler = __import__(sys.argv[1]).Profile(itertools.count(0.0).__next__)
+profiler.runctx(sys.argv[2], {}, None).dump_stats("p")
 """
 
 
+@pytest.mark.parametrize("module", ["cProfile", "profile"])  # the second has no times on edges
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_real_programs(pc, tmp_path, name):
-    execute([sys.executable, "-c", PROFILE, PROGRAMS[name]], cwd=tmp_path)
+def test_real_programs(pc, tmp_path, name, module):
+    execute([sys.executable, "-c", PROFILE, module, PROGRAMS[name]], cwd=tmp_path)
     assert_agrees(pc, "p")
     assert pc("tree", "p").stdout == pc("tree", "p").stdout
