@@ -81,8 +81,8 @@ static double weight(const pc_stat *stat) {
 }
 
 /* Scales the guessed edges to each function, or else from it, so that they fill its time. A
- * recursive function's edges overlap, so they are scaled only if `also_recursive` is set. */
-static void scale_guesses(search *s, bool by_callee, bool also_recursive) {
+ * recursive function's edges overlap, so they may come to more. */
+static void scale_guesses(search *s, bool by_callee) {
     for (size_t id = 0; id < s->visits.len; id++) {
         visit *v = &s->visits.items[id];
         v->unmeasured = (double)(v->vertex.stat.cumulative - (by_callee ? 0 : v->vertex.stat.self));
@@ -99,9 +99,10 @@ static void scale_guesses(search *s, bool by_callee, bool also_recursive) {
     for (size_t i = 0; i < s->edges.len; i++) {
         pc_call_dag_call *edge = &s->edges.items[i];
         const visit *v = &s->visits.items[by_callee ? edge->callee : edge->caller];
-        if (!pc_call_dag_has_times(edge) && v->guessed > 0 && edge->caller != edge->callee &&
-            (also_recursive || !pc_call_dag_is_recursive(&v->vertex)))
-            edge->edge_time *= PC_MAX(v->unmeasured, 1) / v->guessed;
+        if (pc_call_dag_has_times(edge) || v->guessed <= 0 || edge->caller == edge->callee)
+            continue;
+        double scale = PC_MAX(v->unmeasured, 1) / v->guessed;
+        edge->edge_time *= pc_call_dag_is_recursive(&v->vertex) ? PC_MAX(scale, 1) : scale;
     }
 }
 
@@ -120,9 +121,9 @@ static void guess_edge_times(search *s) {
     if (has_guesses)
         PC_SORT(s->edges, compare_edges); /* so that no sum depends on the order of ids */
     for (int round = 0; has_guesses && round < ROUNDS; round++) {
-        scale_guesses(s, true, round == 0);
+        scale_guesses(s, true);
         if (round + 1 < ROUNDS)
-            scale_guesses(s, false, false);
+            scale_guesses(s, false);
     }
 }
 

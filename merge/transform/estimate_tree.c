@@ -109,11 +109,13 @@ static void find_repeat(estimator *e, uint32_t id) {
         p->parent = e->places.items[p->parent].same_as;
     if (!vertex->is_copy || !vertex->cycle)
         return;
+    enum { LONGEST_SEARCH = 500 }; /* so that a very long cycle takes no quadratic time */
     bool is_repeat = true;
-    for (uint32_t at = p->parent; at != PC_NONE; at = e->places.items[at].parent) {
-        if (e->places.items[at].frame == p->frame) {
+    for (uint32_t at = p->parent, steps = 0; at != PC_NONE; at = e->places.items[at].parent) {
+        bool is_found = e->places.items[at].frame == p->frame;
+        if (is_found || steps++ == LONGEST_SEARCH) {
             p->is_outermost = false;
-            p->same_as = is_repeat ? at : id;
+            p->same_as = is_found && is_repeat ? at : id;
             return;
         }
         is_repeat = is_repeat && !e->places.items[at].is_outermost;

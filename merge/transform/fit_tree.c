@@ -12,7 +12,7 @@
 static const double tolerance = 0.01;
 static const double slack = 1e-4;
 /* A penalty on large factors keeps them finite where a target cannot be met. */
-static const double penalty = 1e-4;
+static const double penalty = 1e-7;
 /* A target counts as missed if it is off by more than this share of itself. */
 static const double miss_from = 0.04;
 enum { HISTORY = 8 };
@@ -151,7 +151,8 @@ static bool take_step(fitter *f) {
         for (size_t i = 0; i < f->len; i++)
             f->trial.logs[i] = f->now.logs[i] + length * f->direction[i];
         evaluate(f, &f->trial);
-        if (isfinite(f->trial.cost) && f->trial.cost < f->now.cost) {
+        bool is_finite = isfinite(f->trial.cost + dot(f, f->trial.gradient, f->trial.gradient));
+        if (is_finite && f->trial.cost < f->now.cost) {
             accept_trial(f);
             return true;
         }
