@@ -31,6 +31,11 @@ uint32_t pc_rankset_first_outside(const pc_rankset *set, const pc_rankset *other
 /* One more than the highest rank; 0 for the empty set. */
 uint32_t pc_rankset_end(const pc_rankset *set);
 
+/* Whether the numbers fill at least half of 0 to the largest, as ranks do and process ids do not.
+ */
+static inline bool pc_rankset_is_dense(const pc_rankset *set) {
+    return 2 * pc_rankset_size(set) >= pc_rankset_end(set);
+}
 /* A view of its first ranges, for where a long list has no room. */
 static inline pc_rankset pc_rankset_head(const pc_rankset *set, size_t ranges) {
     return (pc_rankset){set->items, PC_MIN(set->len, ranges)};

@@ -84,9 +84,8 @@ bool pc_profile_absent_ranks(const pc_profile *profile, pc_rankset *ranks) {
     bool ok = pc_rankset_unite(&seen, &profile->ranks);
     for (size_t i = 0; ok && i < profile->rows.len; i++)
         ok = pc_rankset_add(&seen, profile->rows.items[i].number);
-    size_t count = pc_rankset_size(&seen);
     uint32_t end = world_size(profile);
-    if (count > 1 && 2 * count >= pc_rankset_end(&seen))
+    if (pc_rankset_size(&seen) > 1 && pc_rankset_is_dense(&seen))
         end = PC_MAX(end, pc_rankset_end(&seen));
     if (ok && end > 0)
         ok = pc_rankset_difference(ranks, &(pc_rankset){&(pc_range){0, end - 1}, 1}, &seen);

@@ -95,7 +95,8 @@ static bool update_entry(pc_file_registry *registry, pc_registered_file *entry, 
     if (file.record && !marker)
         return false;
     registry->changed |= entry->is_new || !is_as_before(entry, &file);
-    if (entry->is_duplicate && !pc_file_id_same(entry->file.id, file.id)) {
+    entry->has_changed = !pc_file_id_same(entry->file.id, file.id);
+    if (entry->is_duplicate && entry->has_changed) {
         entry->is_duplicate = false;
         registry->changed = true;
     }
@@ -151,7 +152,7 @@ static void observe(turnover *t, const pc_registered_file *entry, uint64_t last_
         t->last_listed = file->real;
     if (!entry->was_listed)
         t->has_restarted |= !entry->is_new || file->rank == PC_NONE;
-    else if (file->is_probed && file->id.modified > last_look + 1)
+    else if (entry->has_changed && file->id.modified > last_look + 1)
         t->has_rewritten = true;
     else if (file->is_probed)
         t->has_survivor = true;
@@ -201,7 +202,7 @@ static bool add_files(pc_file_registry *registry, const pc_file_list *listing, u
         pc_registered_file *entry = &registry->entries.items[i];
         entry->was_listed = entry->is_listed;
         entry->is_listed &= registry->directories.items[entry->file.directory].node != node;
-        entry->is_new = false;
+        entry->is_new = entry->has_changed = false;
     }
     for (size_t i = 0; i < listing->files.len; i++) {
         pc_candidate file = listing->files.items[i];

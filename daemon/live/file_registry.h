@@ -15,6 +15,7 @@ typedef struct {
     uint32_t owner;             /* PC_NONE until it is first planned */
     bool is_listed, was_listed; /* by its node's last listing, and the one before */
     bool is_new;                /* the last listing was the first to have it */
+    bool has_changed;           /* since it was probed before */
     bool is_duplicate;          /* as it is now, it once repeated other files */
     bool is_of_ended_job;       /* it vanished with all its job's files, and another job began */
 } pc_registered_file;

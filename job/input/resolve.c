@@ -1,3 +1,5 @@
+#include "job/input/resolve.h"
+
 #include "job/input/file_name.h"
 #include "job/input/resolve_steps.h"
 

@@ -64,7 +64,7 @@ static bool infer_ranks(pc_resolver *r, size_t first, size_t end, pc_rankset *ta
         ok = !are_ranks || pc_rankset_add(&numbers, number);
     }
     size_t count = pc_rankset_size(&numbers);
-    are_ranks &= count > 1 && 2 * count >= pc_rankset_end(&numbers);
+    are_ranks &= count > 1 && pc_rankset_is_dense(&numbers);
     pc_rank_source source =
         count == pc_rankset_end(&numbers) ? PC_RANK_FROM_PLACE : PC_RANK_FROM_NAME;
     for (size_t i = first; ok && are_ranks && i < end; i++) {

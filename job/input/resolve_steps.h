@@ -2,7 +2,7 @@
  * still to be used, and is false if memory ran out. */
 #pragma once
 
-#include "job/input/resolve.h"
+#include "job/input/decision.h"
 
 typedef struct {
     const pc_candidate *files;

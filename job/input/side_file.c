@@ -61,6 +61,17 @@ static bool save(const char *path, pc_bytes content, bool durable, pc_error *err
     return ok;
 }
 
+void pc_side_file_copy(const char *from, const char *to) {
+    pc_path side;
+    pc_buffer content = {0};
+    pc_error ignored;
+    if (pc_path_hidden_beside(from, PC_ORIGIN_SUFFIX, &side, &ignored) &&
+        pc_file_read(side.text, &content, &ignored) &&
+        pc_path_hidden_beside(to, PC_ORIGIN_SUFFIX, &side, &ignored))
+        save(side.text, pc_buffer_bytes(&content), false, &ignored);
+    pc_buffer_free(&content);
+}
+
 bool pc_side_file_write(const pc_new_file *output, pc_bytes marker, pc_error *err) {
     pc_path side;
     char hash[HASH_FIELD_SIZE];

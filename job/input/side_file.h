@@ -15,3 +15,5 @@ bool pc_side_file_read_origin(const char *path, pc_origin *origin, pc_error *rem
 /* Records `marker` for the closed file `output`, which is about to be published. The record of the
  * file that it replaces stays valid until then. */
 bool pc_side_file_write(const pc_new_file *output, pc_bytes marker, pc_error *err);
+/* Gives a renamed file its record. If that fails, only the numbers of its ranks are lost. */
+void pc_side_file_copy(const char *from, const char *to);

@@ -226,36 +226,32 @@ static bool write_side_file(const pc_commit *commit, const pc_output *output, pc
     return ok || pc_fail_in(err, "%s", output->path);
 }
 
-static bool move_old(pc_commit *commit, pc_output *output, pc_warnings *warnings, pc_error *err) {
-    pc_path aside;
-    pc_path side_file;
-    pc_path new_side_file;
-    if (!pc_file_move_aside(output->target.text, "old", &aside, err))
-        return pc_fail_in(err, "%s", output->path);
+static void report_moved(pc_commit *commit, pc_output *output, const char *aside,
+                         pc_warnings *warnings) {
     pc_warn(warnings, PC_WARNING, "%s may be the only copy of what it held, so that is kept as %s",
-            output->path, aside.text);
-    if (output->old.file.side_file == PC_SIDE_FILE_PRESENT &&
-        pc_path_hidden_beside(output->target.text, PC_ORIGIN_SUFFIX, &side_file, err) &&
-        pc_path_hidden_beside(aside.text, PC_ORIGIN_SUFFIX, &new_side_file, err))
-        rename(side_file.text,
-               new_side_file.text); /* without it, only the ranks' numbers are lost */
-    const char *kept = pc_arena_copy(&commit->arena, pc_bytes_of(aside.text));
-    output->old.file.real = kept;
-    output->old.file.id.size *= kept != NULL;
-    return true;
+            output->path, aside);
+    output->old.file.real = pc_arena_copy(&commit->arena, pc_bytes_of(aside));
+    output->old.file.id.size *= output->old.file.real != NULL;
 }
 
 /* Once an output stands, nothing is a failure: a script would try again, and append twice. */
 static bool publish(pc_commit *commit, pc_output *output, bool *durable, pc_warnings *warnings,
                     pc_error *err) {
-    if (output->moves_old && !move_old(commit, output, warnings, err))
-        return false;
+    const char *target = output->target.text;
+    pc_path aside;
     if (!write_side_file(commit, output, err))
         return false;
+    if (output->moves_old && !pc_file_move_aside(target, "old", &aside, err))
+        return pc_fail_in(err, "%s", output->path);
     bool is_synced = pc_new_file_publish(&output->file, err);
-    if (output->file.temporary.text[0])
+    bool stands = !output->file.temporary.text[0];
+    if (output->moves_old && (stands || rename(aside.text, target) != 0)) {
+        report_moved(commit, output, aside.text, warnings);
+        pc_side_file_copy(target, aside.text);
+    }
+    if (!stands)
         return false;
-    if (output->old.file.real == output->target.text)
+    if (output->old.file.real == target)
         output->old.file.id.size = 0; /* it is replaced */
     if (!is_synced)
         pc_warn(warnings, PC_WARNING, "%s is written, but may not survive a power cut: %s",

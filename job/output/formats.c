@@ -80,14 +80,12 @@ static bool can_be_read_back(const pc_format *format, const pc_profile *profile,
 
 static bool all_files_have(const pc_file_statuses *statuses, const pc_profile *profile,
                            uint32_t metric) {
-    pc_buffer key = {0};
-    pc_metric_add_key(&profile->dictionary, metric, &key);
-    const char *wanted = pc_buffer_text(&key);
-    bool all = !key.failure;
-    for (size_t i = 0; all && i < statuses->list.len; i++)
-        all = !statuses->list.items[i].metrics || strstr(statuses->list.items[i].metrics, wanted);
-    pc_buffer_free(&key);
-    return all;
+    char key[PC_METRIC_KEY_SIZE];
+    pc_metric_key(&profile->dictionary, metric, key);
+    for (size_t i = 0; i < statuses->list.len; i++)
+        if (statuses->list.items[i].metrics && !strstr(statuses->list.items[i].metrics, key))
+            return false;
+    return true;
 }
 
 bool pc_output_has_all_inputs(const pc_merge_options *job, const pc_format *format,

@@ -67,8 +67,7 @@ static bool take_census(census *c, const pc_resolution *resolution, const pc_pro
 /* Large numbers with more gaps than files are process ids or dates, and none is missing. */
 static bool are_rank_numbers(const pc_rankset *numbers) {
     enum { SMALL = 100 };
-    uint32_t end = pc_rankset_end(numbers);
-    return end <= SMALL || 2 * pc_rankset_size(numbers) >= end;
+    return pc_rankset_end(numbers) <= SMALL || pc_rankset_is_dense(numbers);
 }
 
 static bool report_gaps(const pc_merge_options *options, const census *c, pc_warnings *warnings) {

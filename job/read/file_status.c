@@ -1,6 +1,7 @@
 #include "job/read/file_status.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 pc_file_id pc_file_id_of(const struct stat *status) {
     if (!S_ISREG(status->st_mode))
@@ -41,9 +42,12 @@ void pc_file_statuses_free(pc_file_statuses *statuses) {
     *statuses = (pc_file_statuses){0};
 }
 
-void pc_metric_add_key(const pc_dictionary *dictionary, uint32_t metric, pc_buffer *out) {
+const char *pc_metric_key(const pc_dictionary *dictionary, uint32_t metric,
+                          char key[PC_METRIC_KEY_SIZE]) {
     uint64_t unit = pc_hash_bytes(pc_metric_unit(dictionary, metric), 0);
-    pc_buffer_printf(out, "<%" PRIx64 ">", pc_hash_bytes(pc_metric_name(dictionary, metric), unit));
+    snprintf(key, PC_METRIC_KEY_SIZE, "<%" PRIx64 ">",
+             pc_hash_bytes(pc_metric_name(dictionary, metric), unit));
+    return key;
 }
 
 static bool keep(pc_arena *arena, const char **text) {

@@ -6,6 +6,8 @@
 
 #include <sys/stat.h>
 
+enum { PC_METRIC_KEY_SIZE = 20 };
+
 typedef enum {
     PC_WHOLE,
     PC_PARTIAL,  /* cut: what it had was added */
@@ -37,7 +39,8 @@ typedef struct {
 } pc_file_status;
 
 /* Adds a text that stands for the metric in any dictionary, and is no part of another's. */
-void pc_metric_add_key(const pc_dictionary *dictionary, uint32_t metric, pc_buffer *out);
+const char *pc_metric_key(const pc_dictionary *dictionary, uint32_t metric,
+                          char key[PC_METRIC_KEY_SIZE]);
 
 static inline bool pc_file_status_is_flawed(const pc_file_status *file_status) {
     return file_status->outcome == PC_FAILED || file_status->outcome == PC_PARTIAL;

@@ -331,7 +331,8 @@ static void list_metrics(const pc_builder *dump, const pc_profile *decoded, pc_b
             has &= !totals->len || at < totals->len;
         }
         if (has)
-            pc_metric_add_key(dictionary, metric, out);
+            pc_buffer_add_text(out,
+                               pc_metric_key(dictionary, metric, (char[PC_METRIC_KEY_SIZE]){0}));
     }
     if (is_decoded && decoded->rows.len > 1)
         pc_buffer_add_byte(out, ' '); /* not empty, even if its ranks have no metric in common */

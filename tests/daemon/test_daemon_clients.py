@@ -38,7 +38,7 @@ def test_push_says_what_became_of_the_files(serve, tmp_path):
     dumps.write_job(tmp_path, 2)
     assert "2 added, 0 replaced" in daemon.client("push", "prof.%d").stderr
     assert "0 added, 2 replaced" in daemon.client("push", "prof.%d").stderr
-    assert "put %d for the number" in daemon.client("push", "--run", "r", "prof.0").stderr
+    assert "1 added, 0 replaced" in daemon.client("push", "--run", "r", "prof.0").stderr
     assert "1 added, 0 replaced, 1 already" in daemon.client("push", "--run", "r", "prof.*").stderr
     (tmp_path / "cut.0").write_bytes(gzip.compress(b"main;solve 1\n" * 9)[:-4])
     said = daemon.client("push", "--run", "cut", "cut.%d", status=3).stderr
@@ -65,7 +65,7 @@ def test_push_sends_nothing_that_is_no_profile(serve, tmp_path):
     (folder / "prof.11").unlink()
     os.mkfifo(folder / "prof.11")
     said = daemon.client("push", "in/prof.%d", "in/*.txt", status=3).stderr
-    assert re.findall(r"in/(\S+): left out", said) == ["prof.9", "prof.11", "notes.txt"]
+    assert re.findall(r"in/(\S+): left out", said) == ["notes.txt", "prof.9", "prof.11"]
     assert "HTTP" not in said and daemon.totals()["ranks"] == 18
 
 

@@ -140,12 +140,44 @@ def test_recursion_counts_once_in_pstats_from_a_tree(pc, tmp_path):
     }
 
 
+def contents(profile):
+    """All that a file holds, with strings and notes in place of their ids."""
+    body, text = profile.body, profile.strings
+    notes = [(n, text[a], text[b], *rest) for n, a, b, *rest in pcprof.rows(body["notes"], "duusu")]
+
+    def named(values):
+        return values and {
+            **values,
+            "notes": {notes[note]: value for note, value in pcprof.rows(values["notes"], "ds")},
+        }
+
+    rows = [
+        {
+            **row,
+            "facts": {notes[note]: value for _, note, value in pcprof.rows(row["facts"], "uus")},
+            "series": [(text[name], points) for name, points in row["series"]],
+            "values": named(row["values"]),
+        }
+        for row in body["rows"]
+    ]
+    return {
+        **{key: body[key] for key in body.keys() - {"strings", "notes", "checksum"}},
+        "metrics": profile.scales,
+        "frames": profile.frames,
+        "values": named(body["values"]),
+        "rows": rows,
+    }
+
+
 def test_version_1_opens_whole(pc, tmp_path):
     """The file is never made again: it stands for what users have stored."""
     stored = pcprof.Profile(DATA / "version1.pcprof")
     assert stored.body["version"] == 1 and all(stored.body[key] for key in stored.body)
     pc(DATA / "version1.pcprof", "-o", "copy.pcprof", "-o", "copy.prof")
-    assert pcprof.Profile(tmp_path / "copy.pcprof").body == stored.body
+    copy = contents(pcprof.Profile(tmp_path / "copy.pcprof"))
+    for values in filter(None, [copy["values"], *(row["values"] for row in copy["rows"])]):
+        assert values["notes"].pop((0, "process", "", -1, 2)) == 0  # it names no processes
+    assert copy == contents(stored)
     pc(DATA / "version1.pcprof", "--ranks", "1", "--metric", "samples", "one.folded")
     assert (tmp_path / "one.folded").read_text() == "main (app.py:1);solve (app.py:20) 7\n"
 

@@ -183,11 +183,11 @@ def test_merge_append_and_remove(trial, options, output):
     trial.sweep([kind for kind in KINDS if options or kind not in ("fsync", "unlink")])
 
 
-@pytest.mark.parametrize(("nth", "status", "first"), [(1, 1, b"main 4\n"), (2, 3, b"main 5\n")])
+@pytest.mark.parametrize(("nth", "status", "first"), [(2, 1, b"main 4\n"), (3, 3, b"main 5\n")])
 def test_an_append_asks_for_a_retry_only_while_no_output_is_replaced(trial, nth, status, first):
     trial.give({"prof.0": b"main 1\n", "a.folded": b"main 4\n", "b.folded": b"main 4\n"})
     trial.rehearse("--append prof.0 -o a.folded -o b.folded")
-    trial.injector.fail("rename", nth)
+    trial.injector.fail("rename", nth)  # each output's side file comes before it
     done = trial.run(env=trial.injector.env, status=status)
     assert ("a.folded is written" in done.stderr) == (status == 3)
     assert visible(contents(trial.folder)) == {**trial.before, "a.folded": first}

@@ -282,7 +282,7 @@ def test_the_highest_rank(confined, tmp_path):
     for rank in (0, HUGE):
         (tmp_path / f"prof.{rank}").write_text("a;b 1\n")
     done = confined("prof.%d", "-o", "out.pcprof", "-o", "out.html")
-    assert f"ranks 1-{HUGE - 1}" in done.stderr
+    assert "missing" not in done.stderr  # such numbers are process ids
     assert pcprof.Profile(tmp_path / "out.pcprof").body["ranks"] == f"0,{HUGE}"
     for report in ("ranks", "imbalance", "tree"):
         confined(report, "out.pcprof")

@@ -132,7 +132,7 @@ def test_threads_give_the_same_reports(pc, tmp_path, write, report):
 
 STEP = 15
 VIEWS = [
-    *("top", "top?strip-dirs&ranks=0-2", "top?format=text", "tree", "tree?focus=work", "ranks"),
+    *("top", "top?strip-dirs&ranks=0-2,8", "top?format=text", "tree", "tree?focus=work", "ranks"),
     *("imbalance", "callers?function=work", "callees?function=main", "diff?base=base", "history"),
     *(f"profile?format={form}" for form in ("pstats", "folded", "svg", "html", "pprof")),
     "profile?per-rank=all",
