@@ -83,9 +83,9 @@ bool pc_builder_fact(pc_builder *dump, const char *name, pc_rule rule, pc_value 
 
 bool pc_builder_program(pc_builder *dump, pc_bytes text, bool is_command, pc_value start,
                         pc_error *err) {
-    if (is_command && !dump->renamer->rules->keep_arguments)
+    if (is_command && !dump->rewriter->rules->keep_arguments)
         text = pc_command_program(text);
-    uint32_t kept = pc_path_rewriter_description(dump->renamer, dump->dictionary, text);
+    uint32_t kept = pc_path_rewriter_description(dump->rewriter, dump->dictionary, text);
     if (kept == PC_NONE)
         return pc_fail_nomem(err);
     return pc_builder_note(dump, PC_ROOT, PC_NOTE_PROGRAM,

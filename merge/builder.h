@@ -11,8 +11,8 @@
 #include "merge/transform/rewrite_paths.h"
 
 typedef struct {
-    pc_dictionary *dictionary; /* borrowed, and shared with the files before and after */
-    pc_path_rewriter *renamer; /* borrowed */
+    pc_dictionary *dictionary;  /* borrowed, and shared with the files before and after */
+    pc_path_rewriter *rewriter; /* borrowed */
     pc_values values;
     pc_series_list series;
     pc_rankset merged_from; /* the ranks in a file that profconcat wrote; otherwise empty */
@@ -31,7 +31,7 @@ void pc_builder_clear(pc_builder *dump);
 
 static inline uint32_t pc_builder_frame_of_ids(pc_builder *dump, uint32_t file, int64_t line,
                                                uint32_t name) {
-    return pc_path_rewriter_frame(dump->renamer, dump->dictionary, (pc_frame){file, name, line});
+    return pc_path_rewriter_frame(dump->rewriter, dump->dictionary, (pc_frame){file, name, line});
 }
 
 uint32_t pc_builder_frame(pc_builder *dump, pc_bytes file, int64_t line, pc_bytes name);

@@ -4,14 +4,14 @@
 #include "proto/io/json/document.h"
 #include "proto/unsupported.h"
 
-extern const pc_format pc_format_pstats, pc_format_pstats_py2, pc_format_native, pc_format_memray,
+extern const pc_format pc_format_pstats, pc_format_pstats_py2, pc_format_pcprof, pc_format_memray,
     pc_format_vmprof, pc_format_vmprof_json, pc_format_speedscope, pc_format_pyinstrument,
     pc_format_pprof, pc_format_folded;
 
-/* Firm signatures first, since protobuf has none and almost any text looks folded. pyinstrument
+/* Firm magic numbers first, since protobuf has none and almost any text looks folded. pyinstrument
  * answers for all JSON that speedscope does not claim. */
 static const pc_format *const formats[] = {
-    &pc_format_pstats, &pc_format_pstats_py2,  &pc_format_native,     &pc_format_memray,
+    &pc_format_pstats, &pc_format_pstats_py2,  &pc_format_pcprof,     &pc_format_memray,
     &pc_format_vmprof, &pc_format_vmprof_json, &pc_format_speedscope, &pc_format_pyinstrument,
     &pc_format_pprof,  &pc_format_folded,
 };

@@ -1,6 +1,6 @@
 #include "proto/unsupported.h"
 
-#include "proto/folded/folded.h"
+#include "proto/folded/syntax.h"
 
 #include <ctype.h>
 

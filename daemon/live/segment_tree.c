@@ -22,7 +22,7 @@ typedef struct {
 struct pc_segment_tree {
     pc_merge_options job; /* a borrowed copy */
     pc_ingest ingest;     /* its profile has the dictionary, and is where sums are made */
-    pc_path_rewriter renamer;
+    pc_path_rewriter rewriter;
     pc_builder dump;
     pc_row_hashes hashes;
     pc_ids identity; /* 0, 1, 2, ...: the remap of every table */
@@ -52,9 +52,9 @@ pc_segment_tree *pc_segment_tree_create(const pc_merge_options *options, pc_erro
     }
     tree->ingest.recall = recall;
     tree->ingest.recall_context = tree;
-    tree->renamer.rules = &options->renames;
+    tree->rewriter.rules = &options->renames;
     tree->dump =
-        (pc_builder){.dictionary = &tree->ingest.profile.dictionary, .renamer = &tree->renamer};
+        (pc_builder){.dictionary = &tree->ingest.profile.dictionary, .rewriter = &tree->rewriter};
     return tree;
 }
 
@@ -79,7 +79,7 @@ void pc_segment_tree_destroy(pc_segment_tree *tree) {
     free(tree->identity.items);
     pc_builder_free(&tree->dump);
     pc_row_hashes_free(&tree->hashes);
-    pc_path_rewriter_free(&tree->renamer);
+    pc_path_rewriter_free(&tree->rewriter);
     pc_ingest_free(&tree->ingest);
     free(tree);
 }

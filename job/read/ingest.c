@@ -11,8 +11,8 @@
 bool pc_ingest_init(pc_ingest *ingest, const pc_merge_options *options, pc_error *err) {
     *ingest = (pc_ingest){
         .job = options,
-        .renamer = {.rules = &options->renames},
-        .dump = {.dictionary = &ingest->profile.dictionary, .renamer = &ingest->renamer}};
+        .rewriter = {.rules = &options->renames},
+        .dump = {.dictionary = &ingest->profile.dictionary, .rewriter = &ingest->rewriter}};
     if (pc_filter_is_active(&options->filters) &&
         !(ingest->filter = pc_filter_create(&options->filters, err)))
         return false;
@@ -27,7 +27,7 @@ static void free_pending(pc_pending_rank *pending) {
 void pc_ingest_free(pc_ingest *ingest) {
     pc_profile_free(&ingest->profile);
     pc_file_statuses_free(&ingest->statuses);
-    pc_path_rewriter_free(&ingest->renamer);
+    pc_path_rewriter_free(&ingest->rewriter);
     pc_filter_destroy(ingest->filter);
     pc_builder_free(&ingest->dump);
     pc_values_free(&ingest->filtered);
@@ -176,13 +176,13 @@ static bool add_merged(pc_ingest *ingest, pc_profile *decoded, pc_error *err) {
     if (!pc_values_note_unknown_process(&decoded->values, &decoded->dictionary, err))
         return false;
     if (!ingest->filter)
-        return pc_profile_merge(&ingest->profile, decoded, &ingest->renamer, err);
+        return pc_profile_merge(&ingest->profile, decoded, &ingest->rewriter, err);
     pc_profile merged;
-    pc_path_rewriter renamer = {.rules = &ingest->job->renames};
-    bool ok = pc_profile_init(&merged, err) && pc_profile_merge(&merged, decoded, &renamer, err) &&
+    pc_path_rewriter rewriter = {.rules = &ingest->job->renames};
+    bool ok = pc_profile_init(&merged, err) && pc_profile_merge(&merged, decoded, &rewriter, err) &&
               filter_merged(ingest->job, &merged, err) &&
               pc_profile_merge(&ingest->profile, &merged, NULL, err);
-    pc_path_rewriter_free(&renamer);
+    pc_path_rewriter_free(&rewriter);
     pc_profile_free(&merged);
     return ok;
 }
@@ -238,7 +238,7 @@ static bool add_profile(pc_ingest *ingest, const pc_input_file *source, pc_profi
         file_status->outcome = PC_SKIPPED;
     pc_remap remap;
     bool ok = pc_remap_import(&remap, &ingest->profile.dictionary, &decoded->dictionary,
-                              &ingest->renamer) ||
+                              &ingest->rewriter) ||
               pc_fail_nomem(err);
     for (size_t i = 0; ok && i < decoded->rows.len; i++) {
         if (decoded->rows.len == 1 || is_wanted(ingest, decoded->rows.items[i].number))

@@ -24,7 +24,7 @@ typedef struct {
 
     /* The rest is private. */
     const pc_merge_options *job;
-    pc_path_rewriter renamer;
+    pc_path_rewriter rewriter;
     pc_filter *filter;
     pc_builder dump;
     pc_values filtered;

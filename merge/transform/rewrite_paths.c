@@ -3,10 +3,10 @@
 #include "merge/transform/command_line.h"
 #include "merge/transform/process_names.h"
 
-void pc_path_rewriter_free(pc_path_rewriter *renamer) {
-    free(renamer->files.items);
-    free(renamer->names.items);
-    pc_buffer_free(&renamer->scratch);
+void pc_path_rewriter_free(pc_path_rewriter *rewriter) {
+    free(rewriter->files.items);
+    free(rewriter->names.items);
+    pc_buffer_free(&rewriter->scratch);
 }
 
 static void rewrite_name(const pc_rewrite_rules *rules, pc_bytes name, pc_buffer *out) {
@@ -47,61 +47,61 @@ static void rewrite_file(const pc_rewrite_rules *rules, pc_bytes file, pc_buffer
     }
 }
 
-typedef void rewriter(const pc_rewrite_rules *rules, pc_bytes text, pc_buffer *out);
+typedef void rewrite_function(const pc_rewrite_rules *rules, pc_bytes text, pc_buffer *out);
 
-__attribute__((noinline)) static uint32_t rewrite_once(pc_path_rewriter *renamer,
+__attribute__((noinline)) static uint32_t rewrite_once(pc_path_rewriter *rewriter,
                                                        pc_dictionary *dictionary, pc_ids *known,
-                                                       uint32_t string, rewriter *rewrite) {
+                                                       uint32_t string, rewrite_function *rewrite) {
     if (string == PC_NONE || !PC_EXTEND(*known, dictionary->strings.len))
         return PC_NONE;
     pc_bytes old = pc_dictionary_text(dictionary, string);
-    renamer->scratch.len = 0;
-    rewrite(renamer->rules, old, &renamer->scratch);
-    if (renamer->scratch.failure)
+    rewriter->scratch.len = 0;
+    rewrite(rewriter->rules, old, &rewriter->scratch);
+    if (rewriter->scratch.failure)
         return PC_NONE;
-    pc_bytes text = pc_buffer_bytes(&renamer->scratch);
+    pc_bytes text = pc_buffer_bytes(&rewriter->scratch);
     uint32_t renamed = pc_bytes_equal(text, old) ? string : pc_dictionary_string(dictionary, text);
     known->items[string] = renamed + 1;
     return renamed;
 }
 
-static inline uint32_t rewritten(pc_path_rewriter *renamer, pc_dictionary *dictionary,
-                                 pc_ids *known, uint32_t string, rewriter *rewrite) {
+static inline uint32_t rewritten(pc_path_rewriter *rewriter, pc_dictionary *dictionary,
+                                 pc_ids *known, uint32_t string, rewrite_function *rewrite) {
     if (string < known->len && known->items[string])
         return known->items[string] - 1;
-    return rewrite_once(renamer, dictionary, known, string, rewrite);
+    return rewrite_once(rewriter, dictionary, known, string, rewrite);
 }
 
-static inline pc_frame rename_frame(pc_path_rewriter *renamer, pc_dictionary *dictionary,
-                                    pc_frame frame) {
-    frame.file = rewritten(renamer, dictionary, &renamer->files, frame.file, rewrite_file);
-    frame.name = rewritten(renamer, dictionary, &renamer->names, frame.name, rewrite_name);
-    frame.line = renamer->rules->strip_lines ? 0 : frame.line;
+static inline pc_frame rewrite_frame(pc_path_rewriter *rewriter, pc_dictionary *dictionary,
+                                     pc_frame frame) {
+    frame.file = rewritten(rewriter, dictionary, &rewriter->files, frame.file, rewrite_file);
+    frame.name = rewritten(rewriter, dictionary, &rewriter->names, frame.name, rewrite_name);
+    frame.line = rewriter->rules->strip_lines ? 0 : frame.line;
     return frame;
 }
 
-uint32_t pc_path_rewriter_frame(pc_path_rewriter *renamer, pc_dictionary *dictionary,
+uint32_t pc_path_rewriter_frame(pc_path_rewriter *rewriter, pc_dictionary *dictionary,
                                 pc_frame frame) {
-    return pc_dictionary_frame(dictionary, rename_frame(renamer, dictionary, frame));
+    return pc_dictionary_frame(dictionary, rewrite_frame(rewriter, dictionary, frame));
 }
 
-bool pc_path_rewriter_frames(pc_path_rewriter *renamer, pc_dictionary *dictionary, pc_frame *frames,
-                             size_t count, uint32_t *ids) {
+bool pc_path_rewriter_frames(pc_path_rewriter *rewriter, pc_dictionary *dictionary,
+                             pc_frame *frames, size_t count, uint32_t *ids) {
     for (size_t i = 0; i < count; i++) {
-        frames[i] = rename_frame(renamer, dictionary, frames[i]);
+        frames[i] = rewrite_frame(rewriter, dictionary, frames[i]);
         if (frames[i].file == PC_NONE || frames[i].name == PC_NONE)
             return false;
     }
     return PC_INTERN_ALL(dictionary->frames, frames, count, ids);
 }
 
-uint32_t pc_path_rewriter_description(pc_path_rewriter *renamer, pc_dictionary *dictionary,
+uint32_t pc_path_rewriter_description(pc_path_rewriter *rewriter, pc_dictionary *dictionary,
                                       pc_bytes text) {
     static const char label[] = "Program: "; /* as pyinstrument has it */
     size_t start = pc_bytes_starts(text, label) ? strlen(label) : 0;
-    if (renamer->rules->keep_arguments || (!start && !pc_is_command_line(text)))
+    if (rewriter->rules->keep_arguments || (!start && !pc_is_command_line(text)))
         return pc_dictionary_string(dictionary, text);
-    pc_buffer *kept = &renamer->scratch;
+    pc_buffer *kept = &rewriter->scratch;
     kept->len = 0;
     pc_buffer_add(kept, label, start);
     pc_buffer_add_bytes(kept, pc_command_program(pc_bytes_slice(text, start, text.len)));

@@ -23,14 +23,14 @@ typedef struct {
     pc_buffer scratch;
 } pc_path_rewriter;
 
-void pc_path_rewriter_free(pc_path_rewriter *renamer);
+void pc_path_rewriter_free(pc_path_rewriter *rewriter);
 /* As pc_dictionary_frame, after the rules. */
-uint32_t pc_path_rewriter_frame(pc_path_rewriter *renamer, pc_dictionary *dictionary,
+uint32_t pc_path_rewriter_frame(pc_path_rewriter *rewriter, pc_dictionary *dictionary,
                                 pc_frame frame);
 /* The same for many frames at once, which is faster. It overwrites `frames`. */
-bool pc_path_rewriter_frames(pc_path_rewriter *renamer, pc_dictionary *dictionary, pc_frame *frames,
-                             size_t count, uint32_t *ids);
+bool pc_path_rewriter_frames(pc_path_rewriter *rewriter, pc_dictionary *dictionary,
+                             pc_frame *frames, size_t count, uint32_t *ids);
 /* The string of what a profile says about its program, without the arguments if that reads as a
  * command line. PC_NONE if memory ran out. */
-uint32_t pc_path_rewriter_description(pc_path_rewriter *renamer, pc_dictionary *dictionary,
+uint32_t pc_path_rewriter_description(pc_path_rewriter *rewriter, pc_dictionary *dictionary,
                                       pc_bytes text);

@@ -5,7 +5,7 @@
 
 /* `value` in whole `unit`s. What rounding leaves over goes through `*carry`, which starts at 0, to
  * the next value that needs rounding, so that many small values keep their total. */
-static inline pc_value pc_poll_cycle_carrying(pc_value value, int64_t unit, pc_value *carry) {
+static inline pc_value pc_round_carrying(pc_value value, int64_t unit, pc_value *carry) {
     pc_value whole = value / unit;
     if (whole * unit == value)
         return whole;

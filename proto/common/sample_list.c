@@ -19,7 +19,7 @@ static bool list_timelines(const pc_profile *profile, pc_value *self, pc_sample_
     return true;
 }
 
-bool pc_sample_list_list(const pc_profile *profile, uint32_t metric, pc_sample_list *samples) {
+bool pc_sample_list_collect(const pc_profile *profile, uint32_t metric, pc_sample_list *samples) {
     pc_value *rest = pc_tree_self(profile, metric);
     bool ok = rest && (metric != PC_TIME || list_timelines(profile, rest, samples));
     bool is_covered = true;

@@ -16,7 +16,7 @@ typedef PC_VECTOR(pc_sample) pc_sample_list;
 /* Fills the empty `samples` from a sorted profile: with each rank's timeline in turn if those add
  * up to the metric's tree, and otherwise with its non-zero self values in the order of the nodes.
  */
-bool pc_sample_list_list(const pc_profile *profile, uint32_t metric, pc_sample_list *samples);
+bool pc_sample_list_collect(const pc_profile *profile, uint32_t metric, pc_sample_list *samples);
 /* Appends to the dump's PC_SERIES_TIMELINE. */
 bool pc_sample_list_add_to_timeline(pc_builder *dump, pc_sample sample);
 /* Replaces `path` by the nodes from below the root down to `node`. */

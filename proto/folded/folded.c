@@ -2,6 +2,7 @@
  * so the lines at the start of a file vote. */
 #include "proto/folded/folded.h"
 #include "proto/folded/stacks.h"
+#include "proto/folded/syntax.h"
 
 #include <ctype.h>
 

@@ -7,6 +7,7 @@
 #include "merge/transform/process_names.h"
 #include "proto/folded/folded.h"
 #include "proto/folded/stacks.h"
+#include "proto/folded/syntax.h"
 
 #include <inttypes.h>
 
@@ -183,7 +184,8 @@ static bool read_line(reader *r, pc_bytes text, pc_error *err) {
 }
 
 static bool read_lines(reader *r, pc_stream *in, pc_error *err) {
-    uint8_t line_end = pc_folded_line_end(pc_stream_window(in));
+    pc_bytes head = {in->at, PC_MIN(pc_stream_available(in), PC_HEAD_SIZE)};
+    uint8_t line_end = pc_folded_line_end(head);
     pc_bytes text;
     while (pc_stream_take_until(in, line_end, &text)) {
         /* Where compressed data is cut, the last count may have lost digits. */

@@ -3,7 +3,7 @@
 #include "proto/folded/stacks.h"
 
 #include "merge/transform/process_names.h"
-#include "proto/folded/folded.h"
+#include "proto/folded/syntax.h"
 
 pc_folded_stacks pc_folded_stacks_of(pc_builder *dump) {
     size_t nodes = dump->dictionary->nodes.len;
@@ -37,7 +37,7 @@ static uint32_t frame_of(pc_folded_stacks *s, pc_bytes text) {
 __attribute__((noinline)) static bool learn_text(pc_folded_stacks *s, pc_bytes text) {
     pc_bytes name = pc_folded_trim_frame(text);
     uint32_t frame = pc_folded_is_damaged(text) ? PC_FOLDED_DAMAGED : frame_of(s, name);
-    bool is_id = !s->dump->renamer->rules->keep_addresses &&
+    bool is_id = !s->dump->rewriter->rules->keep_addresses &&
                  (pc_name_is_only_id(name) || (s->is_austin && pc_folded_is_austin_id(name)));
     return frame != PC_NONE && PC_PUSH(s->known, (pc_folded_text){frame, PC_NONE, is_id});
 }

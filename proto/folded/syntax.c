@@ -1,6 +1,6 @@
-/* The parts of a line and of a frame, as the sniffer, the reader and the writer all see them. */
+#include "proto/folded/syntax.h"
+
 #include "base/text.h"
-#include "proto/folded/folded.h"
 
 #include <ctype.h>
 
@@ -14,7 +14,6 @@ bool pc_folded_is_utf16(pc_bytes head) {
 }
 
 uint8_t pc_folded_line_end(pc_bytes head) {
-    head.len = PC_MIN(head.len, PC_HEAD_SIZE);
     const uint8_t *first = pc_bytes_find(head, "\r");
     return first && first + 1 < head.data + head.len && !pc_bytes_find(head, "\n") ? '\r' : '\n';
 }

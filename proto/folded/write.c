@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "proto/common/rounding.h"
 #include "proto/folded/folded.h"
+#include "proto/folded/syntax.h"
 
 /* A node prints in two places: its own line, and the lines below it, which go on with ";". Between
  * "f" and "f;g" comes "f.h", so each is sorted by itself. Item 2n is the line of node (or label) n,
@@ -185,7 +186,7 @@ static void write_line(writer *w, pc_bytes stack, pc_value value, pc_buffer *out
     bool is_time = pc_metric_scale(w->dictionary, w->options->metric) == PC_SECOND;
     w->negative_stacks += value < 0;
     if (is_time && value > 0)
-        value = pc_poll_cycle_carrying(value, PC_NANOSECOND, &w->carry);
+        value = pc_round_carrying(value, PC_NANOSECOND, &w->carry);
     if (value <= 0)
         return;
     pc_buffer_add_bytes(out, stack);

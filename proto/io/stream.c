@@ -1,7 +1,5 @@
 #include "proto/io/stream.h"
 
-#include "proto/io/compress/decoder.h"
-
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/env/origin.h"
+#include "proto/io/compress/codec.h"
 
 typedef struct pc_stream {
     const uint8_t *at, *end;
@@ -19,6 +20,16 @@ typedef struct pc_stream {
     int fd;
     struct pc_decoder *decoder;
 } pc_stream;
+
+/* One layer of a stream's compression. It is private to the stream. */
+typedef struct pc_decoder {
+    const pc_codec *codec;
+    void *state;
+    bool whole;
+    uint64_t inflated; /* bytes so far */
+    pc_buffer record;  /* from the comment of a gzip header */
+    pc_stream packed;
+} pc_decoder;
 
 /* The stream borrows `fd` or `bytes`. Close it even if opening fails. */
 bool pc_stream_open(pc_stream *in, int fd, pc_error *err);

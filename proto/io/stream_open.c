@@ -1,5 +1,5 @@
 /* Apart from stream.c, so that the writers, which read only plain bytes, link no codec. */
-#include "proto/io/compress/decoder.h"
+#include "proto/io/stream.h"
 
 #include <stdlib.h>
 

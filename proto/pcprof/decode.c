@@ -77,7 +77,7 @@ static size_t open_list(decoder *d, const char *key) {
 
 static bool has_fixed_ids(const pc_dictionary *dictionary) {
     return dictionary->metrics.len >= PC_FIXED_METRICS &&
-           dictionary->metrics.len <= PC_NATIVE_METRICS_MAX &&
+           dictionary->metrics.len <= PC_PCPROF_METRICS_MAX &&
            pc_dictionary_text(dictionary, PC_EMPTY).len == 0 &&
            pc_bytes_is(pc_metric_name(dictionary, PC_TIME), "time") &&
            pc_bytes_is(pc_metric_unit(dictionary, PC_TIME), "seconds") &&
@@ -185,7 +185,7 @@ static void get_column(decoder *d, const char *key, pc_sparse_array *column, siz
 
 static void get_values(decoder *d, pc_values *values) {
     size_t metrics = d->dictionary->metrics.len;
-    pc_unpack_require(d->in, pc_unpack_map(d->in) == PC_NATIVE_VALUES_KEYS);
+    pc_unpack_require(d->in, pc_unpack_map(d->in) == PC_PCPROF_VALUES_KEYS);
     values->traits = get_field(d, "traits", PC_ALL_TRAITS + 1);
     get_stats(d, "functions", &values->functions, d->dictionary->frames.len, false, values->traits);
     get_stats(d, "edges", &values->edges, d->dictionary->edges.len, true, values->traits);
@@ -262,7 +262,7 @@ static void get_series(decoder *d, pc_series_list *list) {
 }
 
 static void get_row(decoder *d, pc_rank *row) {
-    pc_unpack_require(d->in, pc_unpack_map(d->in) == PC_NATIVE_ROW_KEYS);
+    pc_unpack_require(d->in, pc_unpack_map(d->in) == PC_PCPROF_ROW_KEYS);
     row->number = get_field(d, "rank", RANK_LIMIT);
     row->state = get_field(d, "state", PC_RANK_UNREADABLE + 1);
     row->host = get_field(d, "host", d->dictionary->strings.len);
@@ -297,16 +297,16 @@ bool pc_pcprof_decode_head(pc_unpacker *in, pc_rankset *ranks, pc_error *err) {
     size_t len = in->rest.len;
     size_t keys = pc_unpack_map(in);
     pc_unpack_key(in, "format");
-    pc_unpack_key(in, PC_NATIVE_NAME);
+    pc_unpack_key(in, PC_PCPROF_NAME);
     pc_unpack_key(in, "version");
     uint64_t version = pc_unpack_uint(in);
-    if (version > PC_NATIVE_VERSION)
+    if (version > PC_PCPROF_VERSION)
         return pc_fail(err, PC_ERR_UNSUPPORTED,
                        ".pcprof version %" PRIu64
                        " is newer than this profconcat, which reads up to "
                        "version %d; upgrade profconcat",
-                       version, PC_NATIVE_VERSION);
-    pc_unpack_require(in, version > 0 && keys == PC_NATIVE_KEYS);
+                       version, PC_PCPROF_VERSION);
+    pc_unpack_require(in, version > 0 && keys == PC_PCPROF_KEYS);
     pc_unpack_key(in, "ranks");
     pc_unpack_ranks(in, ranks);
     return explain(in, len - in->rest.len, err);

@@ -103,7 +103,7 @@ static void put_column(encoder *e, const char *key, const pc_sparse_array *colum
 }
 
 static void put_values(encoder *e, const pc_values *values, size_t metrics) {
-    pc_pack_map(e->out, PC_NATIVE_VALUES_KEYS);
+    pc_pack_map(e->out, PC_PCPROF_VALUES_KEYS);
     put_field(e, "traits", values->traits);
     put_stats(e, "functions", &values->functions);
     put_stats(e, "edges", &values->edges);
@@ -169,7 +169,7 @@ static void put_series(encoder *e, const pc_series *series) {
 }
 
 static void put_row(encoder *e, const pc_rank *row, size_t metrics) {
-    pc_pack_map(e->out, PC_NATIVE_ROW_KEYS);
+    pc_pack_map(e->out, PC_PCPROF_ROW_KEYS);
     put_field(e, "rank", row->number);
     put_field(e, "state", row->state);
     put_field(e, "host", row->host);
@@ -193,10 +193,10 @@ void pc_pcprof_encode(const pc_profile *profile, pc_buffer *out) {
     encoder e = {.out = out};
     size_t start = out->len;
     size_t metrics = profile->dictionary.metrics.len;
-    pc_pack_map(out, PC_NATIVE_KEYS);
+    pc_pack_map(out, PC_PCPROF_KEYS);
     pc_pack_text(out, "format");
-    pc_pack_text(out, PC_NATIVE_NAME);
-    put_field(&e, "version", PC_NATIVE_VERSION);
+    pc_pack_text(out, PC_PCPROF_NAME);
+    put_field(&e, "version", PC_PCPROF_VERSION);
     pc_pack_text(out, "ranks");
     pc_pack_ranks(out, &profile->ranks);
     put_shape(&e, &profile->dictionary);

@@ -22,7 +22,7 @@ uint32_t pc_pcprof_checksum(pc_bytes bytes) {
 static bool sniff(pc_bytes head) {
     static const char signature[] = "\xA6"
                                     "format"
-                                    "\xAA" PC_NATIVE_NAME;
+                                    "\xAA" PC_PCPROF_NAME;
     /* It follows the map's header, which is longer if a later version has more keys. */
     return pc_bytes_find(pc_bytes_slice(head, 0, PC_MIN(head.len, sizeof signature + 4)),
                          signature);
@@ -80,8 +80,8 @@ static bool read_profile(pc_stream *in, pc_profile *profile, pc_error *err) {
 static bool write_profile(const pc_profile *profile, const pc_write_options *options,
                           pc_buffer *out, pc_error *err) {
     (void)options;
-    if (profile->dictionary.metrics.len > PC_NATIVE_METRICS_MAX)
-        return pc_fail(err, PC_ERR_LIMIT, "a file holds at most %d metrics", PC_NATIVE_METRICS_MAX);
+    if (profile->dictionary.metrics.len > PC_PCPROF_METRICS_MAX)
+        return pc_fail(err, PC_ERR_LIMIT, "a file holds at most %d metrics", PC_PCPROF_METRICS_MAX);
     pc_buffer body = {0};
     pc_pcprof_encode(profile, &body);
     bool ok = pc_buffer_finish(&body, err) && (body.len <= BODY_MAX || fail_too_long(err)) &&
@@ -90,7 +90,7 @@ static bool write_profile(const pc_profile *profile, const pc_write_options *opt
     return ok;
 }
 
-const pc_format pc_format_native = {.name = "pcprof",
+const pc_format pc_format_pcprof = {.name = "pcprof",
                                     .extensions = ".pcprof",
                                     .holds = PC_HOLDS_STATS | PC_HOLDS_PATHS | PC_HOLDS_METRICS |
                                              PC_HOLDS_RANKS,

@@ -5,13 +5,13 @@
 #include "merge/profile.h"
 #include "proto/io/msgpack.h"
 
-#define PC_NATIVE_NAME "profconcat"
+#define PC_PCPROF_NAME "profconcat"
 enum {
-    PC_NATIVE_VERSION = 1,
-    PC_NATIVE_METRICS_MAX = 4096,
-    PC_NATIVE_KEYS = 14,
-    PC_NATIVE_VALUES_KEYS = 5,
-    PC_NATIVE_ROW_KEYS = 11
+    PC_PCPROF_VERSION = 1,
+    PC_PCPROF_METRICS_MAX = 4096,
+    PC_PCPROF_KEYS = 14,
+    PC_PCPROF_VALUES_KEYS = 5,
+    PC_PCPROF_ROW_KEYS = 11
 };
 
 /* Adds the body to `out`, which has no drain. Only a sorted profile gives reproducible bytes. */

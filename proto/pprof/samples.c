@@ -191,7 +191,7 @@ static bool round_column(pc_pprof_column *column, const pc_profile *profile) {
     column->self = PC_NEW_ARRAY(int64_t, tree->len);
     for (size_t slot = 0; column->self && slot < tree->len; slot++)
         column->self[slot] =
-            (int64_t)pc_poll_cycle_carrying(PC_CELLS(tree, pc_value)[slot], column->unit, &carry);
+            (int64_t)pc_round_carrying(PC_CELLS(tree, pc_value)[slot], column->unit, &carry);
     return column->self;
 }
 

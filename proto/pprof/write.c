@@ -66,8 +66,7 @@ static bool fits(const pc_sparse_array *self, int64_t unit) {
     pc_value magnitude = 0;
     pc_value carry = 0;
     for (size_t slot = 0; slot < self->len; slot++)
-        magnitude +=
-            pc_value_abs(pc_poll_cycle_carrying(PC_CELLS(self, pc_value)[slot], unit, &carry));
+        magnitude += pc_value_abs(pc_round_carrying(PC_CELLS(self, pc_value)[slot], unit, &carry));
     return magnitude <= INT64_MAX;
 }
 

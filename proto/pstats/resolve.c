@@ -27,7 +27,7 @@ static bool resolve_keys(pc_parsed_dict *dict, pc_builder *dump, uint32_t *frame
         key->name = strings[key->name];
     }
     free(strings);
-    return ok && pc_path_rewriter_frames(dump->renamer, dump->dictionary, dict->keys.items,
+    return ok && pc_path_rewriter_frames(dump->rewriter, dump->dictionary, dict->keys.items,
                                          dict->keys.len, frames);
 }
 

@@ -120,7 +120,7 @@ static share find_share(const writer *w, uint32_t node, size_t attribute, uint32
 
 static bool prepare_nodes(writer *w) {
     w->nodes = PC_NEW_ARRAY(node_state, w->dictionary->nodes.len);
-    if (!w->nodes || !pc_sample_list_list(w->profile, w->metric, &w->samples))
+    if (!w->nodes || !pc_sample_list_collect(w->profile, w->metric, &w->samples))
         return false;
     for (uint32_t node = 1; node < w->dictionary->nodes.len; node++) {
         uint32_t first;

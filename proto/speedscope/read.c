@@ -122,7 +122,7 @@ static uint32_t thread_name(pc_builder *dump, pc_bytes name) {
     const uint8_t *quote = pc_bytes_find(name, " \"");
     if (!quote || !pc_bytes_ends(name, "\"") || quote + 2 == name.data + name.len ||
         !(pc_bytes_starts(name, "Thread ") || pc_bytes_starts(name, "Process ")))
-        return pc_path_rewriter_description(dump->renamer, dump->dictionary,
+        return pc_path_rewriter_description(dump->rewriter, dump->dictionary,
                                             name.len ? name : pc_bytes_of("thread"));
     name = pc_bytes_slice(name, (size_t)(quote + 2 - name.data), name.len - 1);
     return pc_dictionary_string(dump->dictionary, name.len ? name : pc_bytes_of("thread"));

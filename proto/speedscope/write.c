@@ -20,7 +20,7 @@ typedef struct {
 /* Marks the nodes at which the samples of `metric` end. */
 static bool mark_sampled(writer *w, uint32_t metric, bool *is_used) {
     w->samples.len = 0;
-    if (!pc_sample_list_list(w->profile, metric, &w->samples))
+    if (!pc_sample_list_collect(w->profile, metric, &w->samples))
         return false;
     for (size_t i = 0; i < w->samples.len; i++)
         is_used[w->samples.items[i].node] |= w->samples.items[i].value >= 0;
@@ -113,7 +113,7 @@ static bool write_profile(writer *w, uint32_t metric) {
     pc_bytes unit = pc_metric_unit(dictionary, metric);
     int64_t scale = pc_metric_scale(dictionary, metric);
     w->samples.len = 0;
-    if (!pc_sample_list_list(w->profile, metric, &w->samples))
+    if (!pc_sample_list_collect(w->profile, metric, &w->samples))
         return false;
     pc_buffer_add_bytes(&w->text, pc_metric_name(dictionary, metric));
     pc_buffer_printf(&w->text, " (%.*s)", PC_BYTES_ARGS(unit));

@@ -1,5 +1,6 @@
 /* Moves a tree into a dump, once the names of its ids are known. */
-#include "proto/vmprof/sample_tree_internal.h"
+#include "proto/vmprof/sample_tree.h"
+#include "proto/vmprof/sites.h"
 
 #include <inttypes.h>
 #include <stdio.h>

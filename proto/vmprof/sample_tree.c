@@ -1,7 +1,8 @@
 /* Neighbouring samples share most of their stack. The tree keeps the last one as a path, and works
  * only on the frames that differ: what a frame counts (its line or machine code) is settled when it
  * leaves the path, as the weight that has been added since it entered. */
-#include "proto/vmprof/sample_tree_internal.h"
+#include "proto/vmprof/sample_tree.h"
+#include "proto/vmprof/sites.h"
 
 #include <inttypes.h>
 

@@ -39,6 +39,8 @@ void pc_vmprof_sample_tree_destroy(pc_vmprof_sample_tree *tree);
  * the tree's own number for the stack. */
 bool pc_vmprof_sample_tree_add(pc_vmprof_sample_tree *tree, const pc_vmprof_sample *sample,
                                uint32_t *node, pc_error *err);
+/* Gives the frames of the last sample their weights, so that all weights are final. */
+void pc_vmprof_sample_tree_settle(pc_vmprof_sample_tree *tree);
 
 /* Moves it all into `dump`. A weight of `period` is one sample; with a period of 0 the weights are
  * counts, and there is no time. */

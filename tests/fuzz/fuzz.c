@@ -2,7 +2,6 @@
 
 #include "job/output/formats.h"
 #include "job/read/ingest.h"
-#include "proto/io/compress/decoder.h"
 #include "proto/pcprof/pcprof.h"
 
 pc_error fuzz_error;
@@ -137,8 +136,8 @@ static void require_round_trip(pc_profile *profile) {
 static void require_readable(const pc_format *format, pc_bytes file, pc_value magnitude) {
     pc_stream in;
     pc_profile profile;
-    pc_path_rewriter renamer = {.rules = &(pc_rewrite_rules){0}};
-    pc_builder dump = {.dictionary = &profile.dictionary, .renamer = &renamer};
+    pc_path_rewriter rewriter = {.rules = &(pc_rewrite_rules){0}};
+    pc_builder dump = {.dictionary = &profile.dictionary, .rewriter = &rewriter};
     REQUIRE(pc_profile_init(&profile, &fuzz_error) && pc_stream_open_bytes(&in, file, &fuzz_error));
     bool is_folded = strcmp(format->name, "folded") == 0;
     /* Folded stacks have no signature, and odd enough names do not look like any. */
@@ -149,7 +148,7 @@ static void require_readable(const pc_format *format, pc_bytes file, pc_value ma
     REQUIRE(!dump.partial || (is_folded && magnitude >= PC_VALUE_LIMIT));
     pc_stream_close(&in);
     pc_builder_free(&dump);
-    pc_path_rewriter_free(&renamer);
+    pc_path_rewriter_free(&rewriter);
     pc_profile_free(&profile);
 }
 

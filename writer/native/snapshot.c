@@ -6,7 +6,7 @@
 #include "writer/common/warn.h"
 #include "writer/native/counters.h"
 
-extern const pc_format pc_format_native;
+extern const pc_format pc_format_pcprof;
 
 #define NANOSECOND (PC_SECOND / 1000000000)
 
@@ -225,7 +225,7 @@ bool pc_native_snapshot_write(pc_buffer *out, pc_error *err) {
     pc_rank_scratch scratch = {0};
     ok = ok && pc_profile_add_rank(&profile, &row, &dump.values, 0, &scratch, err) &&
          pc_profile_canonical_copy(&sorted, &profile, err) &&
-         pc_format_native.write(&sorted, &(pc_write_options){0}, out, err);
+         pc_format_pcprof.write(&sorted, &(pc_write_options){0}, out, err);
     state.dictionary = profile.dictionary;
     profile.dictionary = (pc_dictionary){0};
     pc_profile_free(&profile);

@@ -8,21 +8,21 @@ typedef struct {
     pc_stream in;
     pc_error error;
     pc_json json;
-} glance;
+} head_parser;
 
 /* Returns the first byte of the first value. */
-static int open_glance(glance *g, pc_bytes head) {
-    g->in = pc_stream_of_plain(head);
-    g->error.code = PC_OK;
-    pc_json_open(&g->json, &g->in, &g->error);
-    pc_json_next_document(&g->json);
-    return pc_json_peek(&g->json);
+static int open_head(head_parser *p, pc_bytes head) {
+    p->in = pc_stream_of_plain(head);
+    p->error.code = PC_OK;
+    pc_json_open(&p->json, &p->in, &p->error);
+    pc_json_next_document(&p->json);
+    return pc_json_peek(&p->json);
 }
 
 /* False if memory ran out, so that what was seen cannot be trusted. */
-static bool close_glance(glance *g, pc_error *fault) {
-    pc_json_close(&g->json);
-    return g->error.code != PC_ERR_NOMEM || pc_fail_nomem(fault);
+static bool close_head(head_parser *p, pc_error *fault) {
+    pc_json_close(&p->json);
+    return p->error.code != PC_ERR_NOMEM || pc_fail_nomem(fault);
 }
 
 static bool is_among(pc_bytes key, const char *keys) {
@@ -42,27 +42,27 @@ static bool find_key(pc_json *json, const char *keys) {
 }
 
 /* Folded stacks may start with a bracket too, as in "[unknown];main 5" or "{closure} 2". */
-static bool is_json(glance *g, int first) {
+static bool is_json(head_parser *p, int first) {
     pc_bytes key;
-    if (first == '{' && pc_json_enter_object(&g->json, NULL) && pc_json_next_key(&g->json, &key))
+    if (first == '{' && pc_json_enter_object(&p->json, NULL) && pc_json_next_key(&p->json, &key))
         return true;
     if (first != '{' && first != '[')
         return false;
-    bool is_whole = first == '{' ? !g->json.failed : pc_json_skip(&g->json);
-    return is_whole ? !pc_json_next_document(&g->json) : g->error.code == PC_ERR_TRUNCATED;
+    bool is_whole = first == '{' ? !p->json.failed : pc_json_skip(&p->json);
+    return is_whole ? !pc_json_next_document(&p->json) : p->error.code == PC_ERR_TRUNCATED;
 }
 
 bool pc_json_sniff(pc_bytes head, const char *keys, pc_error *fault) {
-    glance g;
-    int first = open_glance(&g, head);
-    bool found = *keys ? first == '{' && find_key(&g.json, keys) : is_json(&g, first);
-    return close_glance(&g, fault) && found;
+    head_parser p;
+    int first = open_head(&p, head);
+    bool found = *keys ? first == '{' && find_key(&p.json, keys) : is_json(&p, first);
+    return close_head(&p, fault) && found;
 }
 
 const char *pc_json_describe_foreign(pc_bytes head, pc_error *fault) {
-    glance g;
-    bool is_list = open_glance(&g, head) == '[';
-    pc_json_close(&g.json);
+    head_parser p;
+    bool is_list = open_head(&p, head) == '[';
+    pc_json_close(&p.json);
     if (is_list ? pc_bytes_find(head, "\"ph\":") != NULL
                 : pc_json_sniff(head, "traceEvents", fault))
         return "a Chrome trace, which profconcat does not read; speedscope can open it and export "
@@ -98,15 +98,15 @@ bool pc_json_take_marker(pc_json *json, pc_builder *dump, unsigned *traits) {
 }
 
 bool pc_json_peek_marker(pc_bytes head, const char *key, pc_buffer *record, pc_error *err) {
-    glance g;
+    head_parser p;
     pc_bytes text;
-    bool has_key = open_glance(&g, head) == '{' && find_key(&g.json, key);
-    if (has_key && take_marker(&g.json, &text))
+    bool has_key = open_head(&p, head) == '{' && find_key(&p.json, key);
+    if (has_key && take_marker(&p.json, &text))
         pc_buffer_add_bytes(record, text);
-    if (!close_glance(&g, err))
+    if (!close_head(&p, err))
         return false;
-    return !has_key || g.error.code != PC_ERR_TRUNCATED ||
-           pc_fail(err, PC_ERR_TRUNCATED, "%s", g.error.text);
+    return !has_key || p.error.code != PC_ERR_TRUNCATED ||
+           pc_fail(err, PC_ERR_TRUNCATED, "%s", p.error.text);
 }
 
 bool pc_json_read_documents(pc_stream *in, pc_json_document_reader *read, const void *options,

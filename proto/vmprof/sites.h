@@ -1,7 +1,7 @@
 /* Defines the sample tree, which sample_tree.c fills and convert.c moves into a dump. */
 #pragma once
 
-#include "proto/vmprof/sample_tree.h"
+#include "merge/builder.h"
 
 /* The last two are nodes of the call tree. The others are marks on one, and become notes. */
 typedef enum { LINE, JITCODE, JIT, NATIVE, TRACING, BLACKHOLE, GC, FUNCTION, THREAD } site_kind;
@@ -34,6 +34,3 @@ struct pc_vmprof_sample_tree {
     uint32_t *placed; /* by node, once converted: the dump's node */
     bool *is_sole;    /* likewise: whether that node is new, and no other site's */
 };
-
-/* Gives the frames of the last sample their weights, so that all weights are final. */
-void pc_vmprof_sample_tree_settle(pc_vmprof_sample_tree *tree);
