@@ -175,9 +175,9 @@ static void close_component(search *s, uint32_t root, search_mark *marks, pc_ids
 /* Finds the strongly connected components. */
 static bool mark_cycles(search *s) {
     search_mark *marks = PC_NEW_ARRAY(search_mark, s->visits.len);
-    pc_ids path = {0};
-    pc_ids open = {0};
-    bool ok = marks && PC_RESERVE(path, s->visits.len) && PC_RESERVE(open, s->visits.len);
+    pc_ids path = {PC_NEW_ARRAY(uint32_t, s->visits.len)};
+    pc_ids open = {PC_NEW_ARRAY(uint32_t, s->visits.len)};
+    bool ok = marks && path.items && open.items;
     for (uint32_t start = 0, count = 0; ok && start < s->visits.len; start++) {
         if (!marks[start].number)
             path.items[path.len++] = start;

@@ -25,7 +25,7 @@ static const double recursive_undivided_from = 0.5; /* if the callee did lie ben
 static const double plain_pace = 0.7;
 /* An undivided edge that has carried this much of its time is not continued in a later sweep. */
 static const double nearly_all = 0.98;
-enum { SWEEPS_MAX = 200, BALANCING_ROUNDS_MAX = 1000 };
+enum { SWEEPS_MAX = 200, EXTRA_CALLS_MAX = 50000, BALANCING_ROUNDS_MAX = 1000 };
 
 typedef enum {
     PLAIN,     /* shares what the other kinds leave */
@@ -348,7 +348,9 @@ static bool unroll(unroller *u) {
         if (caller == PC_NONE && !add_call(u, PC_NONE, i, 1))
             return false;
     }
-    for (int count = 0; count < SWEEPS_MAX && u->has_arrivals; count++)
+    size_t most_calls = graph->calls.len + EXTRA_CALLS_MAX;
+    for (int count = 0; count < SWEEPS_MAX && u->has_arrivals && u->dag->calls.len < most_calls;
+         count++)
         if (!sweep(u, false))
             return false;
     do {
@@ -368,7 +370,8 @@ static bool unroll(unroller *u) {
 bool pc_call_dag_unroll(pc_call_dag *dag, const pc_call_dag *graph) {
     unroller u = {graph, dag, PC_NEW_ARRAY(edge_state, graph->calls.len),
                   PC_NEW_ARRAY(function_state, graph->vertices.len)};
-    bool ok = u.edges && u.functions && unroll(&u);
+    bool ok =
+        u.edges && u.functions && PC_RESERVE(u.vertex_of, graph->vertices.len + 1) && unroll(&u);
     free(u.edges);
     free(u.functions);
     free(u.vertex_of.items);

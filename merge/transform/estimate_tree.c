@@ -42,7 +42,7 @@ typedef struct {
     double total; /* of the stats' time */
     uint32_t frame_count;
     bool has_calls, is_over_budget;
-    size_t missed; /* how many functions the last fit left far from their cumulative time */
+    bool is_near_miss;       /* the last fit missed a few targets; many mean that they contradict */
     PC_VECTOR(place) places; /* by call, so that neighbours have the same nearest callers */
     pc_ids first_place;      /* by vertex, and one more */
 } estimator;
@@ -109,7 +109,7 @@ static void find_repeat(estimator *e, uint32_t id) {
         p->parent = e->places.items[p->parent].same_as;
     if (!vertex->is_copy || !vertex->cycle)
         return;
-    enum { LONGEST_SEARCH = 500 }; /* so that a very long cycle takes no quadratic time */
+    enum { LONGEST_SEARCH = 250 }; /* so that a very long cycle takes no quadratic time */
     bool is_repeat = true;
     for (uint32_t at = p->parent, steps = 0; at != PC_NONE; at = e->places.items[at].parent) {
         bool is_found = e->places.items[at].frame == p->frame;
@@ -175,7 +175,7 @@ static bool fit_places(estimator *e) {
         p->self_share =
             self > 0 ? problem.nodes.items[i].self * e->total / self : p->share * call->self_share;
     }
-    e->missed = problem.missed;
+    e->is_near_miss = problem.missed && problem.missed <= 3 + problem.targets.len / 10;
     free(targets);
     free(problem.nodes.items);
     free(problem.targets.items);
@@ -243,7 +243,7 @@ static double least_for(const estimator *e, double count) {
 }
 
 /* Tries trees of up to three sizes. Most graphs have few paths, and keep all that can be seen. One
- * with many gets a small tree, and a larger one only if the small one cannot be fitted. */
+ * with many gets a small tree, and a larger one only if the small one just fails to fit. */
 static bool place_and_fit(estimator *e) {
     if (!place_all(e, smallest_path * e->total, USUAL_PLACES))
         return false;
@@ -251,7 +251,7 @@ static bool place_and_fit(estimator *e) {
         return fit_places(e);
     if (!place_all(e, least_for(e, USUAL_PLACES), SIZE_MAX) || !fit_places(e))
         return false;
-    if (!e->missed)
+    if (!e->is_near_miss)
         return true;
     return place_all(e, least_for(e, MOST_PLACES), SIZE_MAX) && fit_places(e);
 }

@@ -16,6 +16,8 @@ static const double penalty = 1e-7;
 /* A target counts as missed if it is off by more than this share of itself. */
 static const double miss_from = 0.04;
 enum { HISTORY = 8 };
+/* The most work for one fit, in visits of a node. A step costs about so many for each target. */
+enum { WORK_MAX = 30000000, WORK_PER_TARGET = 100 };
 
 /* The arrays are by target. */
 typedef struct {
@@ -32,7 +34,7 @@ typedef struct {
     size_t step_count;
     double *group_sums, *group_scales;
     double *values, *inclusive; /* by node */
-    int passes;
+    size_t passes, most_passes;
 } fitter;
 
 static double dot(const fitter *f, const double *a, const double *b) {
@@ -147,7 +149,7 @@ static bool take_step(fitter *f) {
     for (size_t i = 0; i < f->len; i++)
         longest = fmax(longest, fabs(f->direction[i]));
     double length = 1 / longest;
-    while (f->passes < f->problem->most_passes) {
+    while (f->passes < f->most_passes) {
         for (size_t i = 0; i < f->len; i++)
             f->trial.logs[i] = f->now.logs[i] + length * f->direction[i];
         evaluate(f, &f->trial);
@@ -206,6 +208,8 @@ bool pc_fit_tree(pc_fit_problem *problem) {
     for (size_t i = 0; i < problem->nodes.len; i++)
         f.group_sums[problem->nodes.items[i].group] += problem->nodes.items[i].self;
 
+    size_t work = 1 + problem->nodes.len + WORK_PER_TARGET * f.len;
+    f.most_passes = PC_MIN(problem->most_passes, WORK_MAX / work);
     minimise(&f, problem);
     free(memory);
     return true;

@@ -16,8 +16,8 @@ typedef struct {
     PC_VECTOR(pc_fit_node) nodes;
     PC_VECTOR(double) targets; /* positive shares of the total */
     size_t groups;
-    int most_passes; /* over the nodes */
-    size_t missed;   /* the result: how many targets are still off by several percent */
+    size_t most_passes; /* over the nodes */
+    size_t missed;      /* the result: how many targets are still off by several percent */
 } pc_fit_problem;
 
 /* Changes each node's `self`. Targets that contradict each other are met as well as they can be.
