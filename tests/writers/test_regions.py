@@ -52,6 +52,14 @@ def test_threads_are_summed_and_close_their_regions(pc, play):
     assert stacks(pc, "items") == {"task": 400000}
 
 
+def test_a_counter_that_one_rank_used_is_zero_on_the_other(pc, play):
+    for rank, scenario in enumerate(["nested", "threads"]):
+        play(scenario, env={"PMI_RANK": str(rank), "PMI_SIZE": "2", "PROFCONCAT_JOB": "one"})
+    report = reports.ask(pc, "top", "--metric=flops", "prof.%d")
+    assert report["ranks"] == 2 and "unknown_ranks" not in report
+    assert reports.by_name(report["functions"])["kernel"]["mean"] == 1000
+
+
 def test_a_dump_includes_open_regions(pc, play):
     assert play("dumps", status=-signal.SIGKILL).stdout == "0\n"
     wall = stacks(pc, "wall")
