@@ -1,4 +1,4 @@
-/* The notes that readers attach and that writers and reports look for. These names are stored in
+/* Names the notes that readers attach and writers and reports look for. The names are stored in
  * .pcprof files, so they never change meaning. A note has a name, a text and a number; a part that
  * is not mentioned here is empty or 0. Counts are scaled by PC_ONE and times by PC_SECOND. */
 #pragma once

@@ -81,6 +81,20 @@ bool pc_builder_fact(pc_builder *dump, const char *name, pc_rule rule, pc_value 
     return pc_builder_note(dump, PC_ROOT, name, pc_bytes_of(""), 0, rule, value, err);
 }
 
+bool pc_builder_take_series(pc_builder *dump, const char *name, pc_series *series, pc_error *err) {
+    if (!series->points.len)
+        return true;
+    series->name = pc_dictionary_string(dump->dictionary, pc_bytes_of(name));
+    pc_series *own = pc_series_named(&dump->series, series->name);
+    if (!own)
+        return pc_fail_nomem(err);
+    if (!own->points.len) {
+        *own = *series;
+        *series = (pc_series){0};
+    }
+    return true;
+}
+
 bool pc_builder_program(pc_builder *dump, pc_bytes text, bool is_command, pc_value start,
                         pc_error *err) {
     if (is_command && !dump->rewriter->rules->keep_arguments)

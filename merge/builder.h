@@ -1,4 +1,4 @@
-/* What a reader fills: the content of one file, in the ids of a dictionary that outlives it.
+/* Collects what a reader finds in one file, in the ids of a dictionary that outlives the file.
  *
  * Nothing here reaches a profile unless the reader succeeds. A reader of a stream that was cut
  * keeps the whole records, marks the dump as partial, and succeeds. */
@@ -62,6 +62,8 @@ bool pc_builder_note(pc_builder *dump, uint32_t node, const char *name, pc_bytes
 /* The same for a note on the root with no text and no number. */
 bool pc_builder_fact(pc_builder *dump, const char *name, pc_rule rule, pc_value value,
                      pc_error *err);
+/* Moves `series` into the dump, unless it is empty or the dump has points of that name already. */
+bool pc_builder_take_series(pc_builder *dump, const char *name, pc_series *series, pc_error *err);
 /* Notes the program that began at `start`, by a command line or by a description that may be one.
  * The arguments are dropped unless the rules keep them. */
 bool pc_builder_program(pc_builder *dump, pc_bytes text, bool is_command, pc_value start,

@@ -1,5 +1,4 @@
-/* pc_profile_canonicalize: finds the ids in use, orders them by content, and copies the profile
- * across. */
+/* Gives a profile its canonical form: orders the ids in use by content, and copies it across. */
 #include "base/sort.h"
 #include "merge/profile.h"
 
@@ -104,19 +103,32 @@ static bool list_used(numbering *n, uint32_t *map, size_t first, size_t len) {
     return true;
 }
 
-static void sort_used(numbering *n, int (*compare)(const void *, const void *, void *)) {
+typedef int comparison(const void *left, const void *right, void *n);
+typedef uint32_t sort_key(const numbering *n, uint32_t id);
+
+static void sort_used(numbering *n, comparison *compare) {
     qsort_r(n->order.items, n->order.len, sizeof *n->order.items, compare, n);
 }
 
 /* A stable sort of the used ids, of a table of `len`, by a key below `key_limit`. */
-static bool sort_used_by(numbering *n, size_t len, uint32_t (*key)(const numbering *, uint32_t),
-                         size_t key_limit) {
+static bool sort_used_by(numbering *n, size_t len, sort_key *key, size_t key_limit) {
     uint32_t *keys = PC_NEW_ARRAY(uint32_t, len);
     for (size_t i = 0; keys && i < n->order.len; i++)
         keys[n->order.items[i]] = key(n, n->order.items[i]);
     bool ok = keys && pc_sort_by_key(&n->order, keys, key_limit);
     free(keys);
     return ok;
+}
+
+/* Sorts each run of ids that have the same key. There are many runs, and most are short. */
+static void sort_runs(numbering *n, sort_key *key, comparison *compare) {
+    uint32_t *ids = n->order.items;
+    for (size_t first = 0, end = 1; first < n->order.len; first = end++) {
+        while (end < n->order.len && key(n, ids[end]) == key(n, ids[first]))
+            end++;
+        if (end - first > 1)
+            qsort_r(ids + first, end - first, sizeof *ids, compare, n);
+    }
 }
 
 static int compare_strings(const void *a, const void *b, void *context) {
@@ -185,12 +197,7 @@ static bool number_frames(numbering *n) {
         return false;
     if (!sort_used_by(n, n->from->frames.len, new_file, n->to->strings.len))
         return false;
-    uint32_t *ids = n->order.items;
-    for (size_t first = 0, end = 0; first < n->order.len; first = end) {
-        while (end < n->order.len && new_file(n, ids[end]) == new_file(n, ids[first]))
-            end++;
-        qsort_r(ids + first, end - first, sizeof *ids, compare_frames, n);
-    }
+    sort_runs(n, new_file, compare_frames);
     for (uint32_t i = 0; i < n->order.len; i++) {
         n->remap.frames[n->order.items[i]] = i;
         if (!PC_PUSH(n->to->frames, new_frame(n, n->order.items[i])))
@@ -234,28 +241,32 @@ static uint32_t old_parent(const numbering *n, uint32_t node) {
  * each child follows the whole subtree of its elder sibling. */
 static bool number_nodes(numbering *n) {
     size_t len = n->from->nodes.len;
+    if (!list_used(n, n->remap.nodes, PC_ROOT + 1, len))
+        return false;
+    if (!sort_used_by(n, len, new_node_frame, n->to->frames.len) ||
+        !sort_used_by(n, len, old_parent, len))
+        return false;
+    if (!PC_EXTEND(n->to->nodes, n->order.len + 1))
+        return false;
     uint32_t *descendants = PC_NEW_ARRAY(uint32_t, len);
-    bool ok = descendants && list_used(n, n->remap.nodes, PC_ROOT + 1, len) &&
-              sort_used_by(n, len, new_node_frame, n->to->frames.len) &&
-              sort_used_by(n, len, old_parent, len) && PC_EXTEND(n->to->nodes, n->order.len + 1);
-    if (ok) {
-        for (size_t i = n->order.len; i-- > 0;)
-            descendants[old_parent(n, n->order.items[i])] += descendants[n->order.items[i]] + 1;
-        n->remap.nodes[PC_ROOT] = PC_ROOT;
-        n->to->nodes.items[PC_ROOT] = (pc_node){PC_NONE, PC_NONE};
-        for (uint32_t i = 0, last_parent = PC_NONE, next = 0; i < n->order.len; i++) {
-            uint32_t id = n->order.items[i];
-            uint32_t parent = n->remap.nodes[old_parent(n, id)];
-            if (parent != last_parent)
-                next = parent + 1;
-            last_parent = parent;
-            n->remap.nodes[id] = next;
-            n->to->nodes.items[next] = (pc_node){parent, new_node_frame(n, id)};
-            next += descendants[id] + 1;
-        }
+    if (!descendants)
+        return false;
+    for (size_t i = n->order.len; i-- > 0;)
+        descendants[old_parent(n, n->order.items[i])] += descendants[n->order.items[i]] + 1;
+    n->remap.nodes[PC_ROOT] = PC_ROOT;
+    n->to->nodes.items[PC_ROOT] = (pc_node){PC_NONE, PC_NONE};
+    for (uint32_t i = 0, last_parent = PC_NONE, next = 0; i < n->order.len; i++) {
+        uint32_t id = n->order.items[i];
+        uint32_t parent = n->remap.nodes[old_parent(n, id)];
+        if (parent != last_parent)
+            next = parent + 1;
+        last_parent = parent;
+        n->remap.nodes[id] = next;
+        n->to->nodes.items[next] = (pc_node){parent, new_node_frame(n, id)};
+        next += descendants[id] + 1;
     }
     free(descendants);
-    return ok;
+    return true;
 }
 
 static pc_note new_note(const numbering *n, uint32_t id) {
@@ -286,14 +297,7 @@ static bool number_notes(numbering *n) {
         !sort_used_by(n, len, new_note_node, n->to->nodes.len) ||
         !PC_RESERVE(n->to->notes, n->order.len))
         return false;
-    /* There may be a note for each line of each node, but few for any one node. */
-    uint32_t *ids = n->order.items;
-    for (size_t first = 0, end = 1; first < n->order.len; first = end++) {
-        while (end < n->order.len && new_note_node(n, ids[end]) == new_note_node(n, ids[first]))
-            end++;
-        if (end - first > 1)
-            qsort_r(ids + first, end - first, sizeof *ids, compare_notes, n);
-    }
+    sort_runs(n, new_note_node, compare_notes);
     for (uint32_t i = 0; i < n->order.len; i++) {
         n->remap.notes[n->order.items[i]] = i;
         if (!PC_PUSH(n->to->notes, new_note(n, n->order.items[i])))

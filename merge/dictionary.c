@@ -1,12 +1,13 @@
 #include "merge/dictionary.h"
 
 bool pc_dictionary_init(pc_dictionary *dictionary) {
-    return pc_dictionary_string(dictionary, pc_bytes_of("")) == PC_EMPTY &&
-           pc_dictionary_metric(dictionary, pc_bytes_of("time"), pc_bytes_of("seconds")) ==
-               PC_TIME &&
-           pc_dictionary_metric(dictionary, pc_bytes_of("calls"), pc_bytes_of("count")) ==
-               PC_CALLS &&
-           PC_PUSH(dictionary->nodes, (pc_node){PC_NONE, PC_NONE});
+    if (pc_dictionary_string(dictionary, pc_bytes_of("")) != PC_EMPTY)
+        return false;
+    if (pc_dictionary_metric(dictionary, pc_bytes_of("time"), pc_bytes_of("seconds")) != PC_TIME)
+        return false;
+    if (pc_dictionary_metric(dictionary, pc_bytes_of("calls"), pc_bytes_of("count")) != PC_CALLS)
+        return false;
+    return PC_PUSH(dictionary->nodes, (pc_node){PC_NONE, PC_NONE});
 }
 
 void pc_dictionary_free(pc_dictionary *dictionary) {

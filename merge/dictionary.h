@@ -100,6 +100,10 @@ static inline pc_bytes pc_metric_unit(const pc_dictionary *dictionary, uint32_t 
     return pc_dictionary_text(dictionary, dictionary->metrics.items[metric].unit);
 }
 
+static inline pc_bytes pc_note_text(const pc_dictionary *dictionary, uint32_t note) {
+    return pc_dictionary_text(dictionary, dictionary->notes.items[note].text);
+}
+
 /* The pc_value of one unit: PC_SECOND or PC_ONE. */
 static inline int64_t pc_metric_scale(const pc_dictionary *dictionary, uint32_t metric) {
     return pc_bytes_is(pc_metric_unit(dictionary, metric), "seconds") ? PC_SECOND : PC_ONE;

@@ -49,7 +49,7 @@ uint32_t pc_profile_default_metric(const pc_profile *profile) {
          note++) {
         if (!pc_profile_note_is(profile, note, PC_NOTE_DEFAULT_METRIC))
             continue;
-        pc_bytes name = pc_dictionary_text(dictionary, dictionary->notes.items[note].text);
+        pc_bytes name = pc_note_text(dictionary, note);
         consider_metric(profile, pc_profile_find_metric(profile, (const char *)name.data), &best);
     }
     for (uint32_t metric = 0; metric < dictionary->metrics.len; metric++)
@@ -123,9 +123,7 @@ bool pc_profile_had_format(const pc_profile *profile, const char *name) {
     uint32_t end;
     for (pc_profile_notes_of(profile, PC_ROOT, &note, &end); note < end; note++)
         if (pc_profile_note_is(profile, note, PC_NOTE_FORMAT) &&
-            pc_bytes_is(pc_dictionary_text(&profile->dictionary,
-                                           profile->dictionary.notes.items[note].text),
-                        name))
+            pc_bytes_is(pc_note_text(&profile->dictionary, note), name))
             return true;
     return false;
 }

@@ -91,14 +91,19 @@ bool pc_values_sort(pc_values *values);
 /* Gives up look-up to save memory; the values can still be added to others. */
 void pc_values_drop_indexes(pc_values *values);
 
+/* Adds to the cell of `id` in a column of pc_value. */
+static inline bool pc_column_add(pc_sparse_array *column, uint32_t id, pc_value value) {
+    pc_value *cell = PC_TOUCH(column, pc_value, id);
+    if (cell)
+        *cell += value;
+    return cell;
+}
+
 static inline bool pc_values_add_self(pc_values *values, uint32_t metric, uint32_t node,
                                       pc_value self) {
     if (metric == PC_NONE || !PC_EXTEND(values->trees, (size_t)metric + 1))
         return false;
-    pc_value *cell = PC_TOUCH(&values->trees.items[metric], pc_value, node);
-    if (cell)
-        *cell += self;
-    return cell;
+    return pc_column_add(&values->trees.items[metric], node, self);
 }
 
 /* `more` holds no negated counts, which would pass for flags. */

@@ -28,13 +28,6 @@ void pc_profile_free(pc_profile *profile) {
     *profile = (pc_profile){0};
 }
 
-static inline bool add_to(pc_sparse_array *column, uint32_t id, pc_value value) {
-    pc_value *cell = PC_TOUCH(column, pc_value, id);
-    if (cell)
-        *cell += value;
-    return cell;
-}
-
 static bool measure(pc_measures *measured, const pc_dictionary *dictionary, const pc_values *values,
                     uint32_t metric) {
     pc_sparse_array *self = &measured->of[PC_BY_FUNCTION];
@@ -42,20 +35,22 @@ static bool measure(pc_measures *measured, const pc_dictionary *dictionary, cons
     const pc_sparse_array *tree = pc_values_tree(values, metric);
     const pc_sparse_array *stats = &values->functions;
     const pc_small_stats *small = &values->unsettled_functions;
-    bool ok = pc_sparse_array_reserve(self, stats->len + small->len, dictionary->frames.len,
-                                      sizeof(pc_value)) &&
-              pc_values_inclusive(dictionary, tree, inclusive);
+    if (!pc_sparse_array_reserve(self, stats->len + small->len, dictionary->frames.len,
+                                 sizeof(pc_value)))
+        return false;
+    bool ok = pc_values_inclusive(dictionary, tree, inclusive);
     for (size_t slot = 0; ok && metric < PC_FIXED_METRICS && slot < stats->len; slot++)
-        ok = add_to(self, stats->ids[slot], pc_stat_self(&PC_CELLS(stats, pc_stat)[slot], metric));
+        ok = pc_column_add(self, stats->ids[slot],
+                           pc_stat_self(&PC_CELLS(stats, pc_stat)[slot], metric));
     for (size_t i = 0; ok && metric < PC_FIXED_METRICS && i < small->len; i++)
-        ok = add_to(self, small->items[i].id, pc_small_stat_self(&small->items[i], metric));
+        ok = pc_column_add(self, small->items[i].id, pc_small_stat_self(&small->items[i], metric));
     /* A function that only called others still ran. The root, in slot 0, is no function. */
     for (size_t slot = 1; ok && slot < inclusive->len; slot++)
-        ok = add_to(self, dictionary->nodes.items[inclusive->ids[slot]].frame, 0);
+        ok = pc_column_add(self, dictionary->nodes.items[inclusive->ids[slot]].frame, 0);
     for (size_t slot = 0; ok && slot < tree->len; slot++)
         if (tree->ids[slot] != PC_ROOT)
-            ok = add_to(self, dictionary->nodes.items[tree->ids[slot]].frame,
-                        PC_CELLS(tree, pc_value)[slot]);
+            ok = pc_column_add(self, dictionary->nodes.items[tree->ids[slot]].frame,
+                               PC_CELLS(tree, pc_value)[slot]);
     return ok;
 }
 
@@ -164,10 +159,12 @@ bool pc_profile_copy_rows(pc_profile *profile, const pc_profile *more, const pc_
 
 bool pc_profile_add_mapped(pc_profile *profile, const pc_profile *more, const pc_remap *remap) {
     profile->magnitude += more->magnitude;
-    return pc_profile_copy_rows(profile, more, remap) &&
-           pc_values_add(&profile->values, &profile->dictionary, &more->values, remap) &&
-           pc_spreads_add(&profile->spreads, &more->spreads, remap) &&
-           pc_rankset_unite(&profile->ranks, &more->ranks);
+    if (!pc_profile_copy_rows(profile, more, remap) ||
+        !pc_rankset_unite(&profile->ranks, &more->ranks))
+        return false;
+    if (!pc_values_add(&profile->values, &profile->dictionary, &more->values, remap))
+        return false;
+    return pc_spreads_add(&profile->spreads, &more->spreads, remap);
 }
 
 bool pc_profile_merge(pc_profile *profile, const pc_profile *more, pc_path_rewriter *rewriter,

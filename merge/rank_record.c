@@ -106,8 +106,9 @@ bool pc_rank_keep(pc_rank *rank, const pc_dictionary *dictionary, const pc_value
                   const pc_remap *remap, pc_values *scratch) {
     pc_values_clear(scratch);
     rank->kept = calloc(1, sizeof *rank->kept);
-    return rank->kept && pc_values_add(scratch, dictionary, values, remap) &&
-           pc_values_sort(scratch) && copy_bare(rank->kept, scratch);
+    if (!rank->kept || !pc_values_add(scratch, dictionary, values, remap))
+        return false;
+    return pc_values_sort(scratch) && copy_bare(rank->kept, scratch);
 }
 
 static bool copy_cells(pc_cells *copy, const pc_cells *cells, const pc_remap *remap,

@@ -108,24 +108,22 @@ bool pc_spreads_add(pc_spreads *spreads, const pc_spreads *more, const pc_remap 
 
 bool pc_spreads_lose_changed(pc_spreads *spreads, uint32_t metric, pc_spread_kind kind,
                              const pc_sparse_array *before, const pc_sparse_array *after) {
-    pc_sparse_array kept = {0};
-    bool ok = PC_EXTEND(spreads->metrics, (size_t)metric + 1);
-    const pc_sparse_array *old = pc_spreads_column(spreads, metric, kind);
+    if (!PC_EXTEND(spreads->metrics, (size_t)metric + 1))
+        return false;
+    pc_sparse_array *column = &spreads->metrics.items[metric].of[kind];
+    pc_sparse_array old = *column;
+    *column = (pc_sparse_array){0};
+    bool ok = true;
     for (size_t slot = 0; ok && slot < after->len; slot++) {
         uint32_t id = after->ids[slot];
         const pc_value *was = PC_FIND(before, pc_value, id);
-        const pc_spread *entry = PC_FIND(old, pc_spread, id);
-        pc_spread *copy = PC_TOUCH(&kept, pc_spread, id);
+        const pc_spread *entry = PC_FIND(&old, pc_spread, id);
+        pc_spread *copy = PC_TOUCH(column, pc_spread, id);
         ok = copy;
         if (ok)
             *copy = entry && was && *was == PC_CELLS(after, pc_value)[slot] ? *entry : lost;
     }
-    if (ok) {
-        pc_sparse_array replaced = *old;
-        spreads->metrics.items[metric].of[kind] = kept;
-        kept = replaced;
-    }
-    pc_sparse_array_free(&kept);
+    pc_sparse_array_free(&old);
     return ok;
 }
 

@@ -23,11 +23,6 @@ void pc_remap_free(pc_remap *remap) {
     *remap = (pc_remap){0};
 }
 
-static bool store(uint32_t *place, uint32_t id) {
-    *place = id;
-    return id != PC_NONE;
-}
-
 static bool import_frames(pc_remap *remap, pc_dictionary *to, const pc_dictionary *from,
                           pc_path_rewriter *rewriter) {
     size_t count = from->frames.len;
@@ -54,31 +49,44 @@ static bool import_edges(pc_remap *remap, pc_dictionary *to, const pc_dictionary
     return ok;
 }
 
-bool pc_remap_import(pc_remap *remap, pc_dictionary *to, const pc_dictionary *from,
-                     pc_path_rewriter *rewriter) {
-    if (!pc_remap_init(remap, from))
-        return false;
-    bool ok =
-        pc_strings_intern_all(&to->strings, from->strings.items, from->strings.len, remap->strings);
-    for (uint32_t id = 0; ok && id < from->metrics.len; id++)
-        ok = store(&remap->metrics[id],
-                   pc_dictionary_metric(to, pc_metric_name(from, id), pc_metric_unit(from, id)));
-    ok = ok && import_frames(remap, to, from, rewriter) && import_edges(remap, to, from);
-    for (uint32_t id = PC_ROOT + 1; ok && id < from->nodes.len; id++) {
-        pc_node node = from->nodes.items[id];
-        ok = store(&remap->nodes[id],
-                   pc_dictionary_node(to, remap->nodes[node.parent], remap->frames[node.frame]));
-    }
-    for (uint32_t id = 0; ok && id < from->notes.len; id++) {
+static bool import_notes(pc_remap *remap, pc_dictionary *to, const pc_dictionary *from,
+                         pc_path_rewriter *rewriter) {
+    for (uint32_t id = 0; id < from->notes.len; id++) {
         pc_note note = from->notes.items[id];
         bool is_program = rewriter && note.node == PC_ROOT &&
                           pc_bytes_is(pc_dictionary_text(from, note.name), PC_NOTE_PROGRAM);
         note.node = remap->nodes[note.node];
         note.name = remap->strings[note.name];
-        note.text = is_program ? pc_path_rewriter_description(rewriter, to,
-                                                              pc_dictionary_text(from, note.text))
+        note.text = is_program ? pc_path_rewriter_description(rewriter, to, pc_note_text(from, id))
                                : remap->strings[note.text];
-        ok = store(&remap->notes[id], pc_dictionary_note(to, note));
+        remap->notes[id] = pc_dictionary_note(to, note);
+        if (remap->notes[id] == PC_NONE)
+            return false;
     }
-    return ok;
+    return true;
+}
+
+bool pc_remap_import(pc_remap *remap, pc_dictionary *to, const pc_dictionary *from,
+                     pc_path_rewriter *rewriter) {
+    if (!pc_remap_init(remap, from))
+        return false;
+    if (!pc_strings_intern_all(&to->strings, from->strings.items, from->strings.len,
+                               remap->strings))
+        return false;
+    for (uint32_t id = 0; id < from->metrics.len; id++) {
+        remap->metrics[id] =
+            pc_dictionary_metric(to, pc_metric_name(from, id), pc_metric_unit(from, id));
+        if (remap->metrics[id] == PC_NONE)
+            return false;
+    }
+    if (!import_frames(remap, to, from, rewriter) || !import_edges(remap, to, from))
+        return false;
+    for (uint32_t id = PC_ROOT + 1; id < from->nodes.len; id++) {
+        pc_node node = from->nodes.items[id];
+        remap->nodes[id] =
+            pc_dictionary_node(to, remap->nodes[node.parent], remap->frames[node.frame]);
+        if (remap->nodes[id] == PC_NONE)
+            return false;
+    }
+    return import_notes(remap, to, from, rewriter);
 }

@@ -6,9 +6,7 @@
 static pc_bytes text_of(const pc_profile *profile, uint32_t note) {
     bool is_one = note < profile->dictionary.notes.len &&
                   pc_profile_note_is(profile, note, PC_NOTE_STATS_METRIC);
-    return is_one ? pc_dictionary_text(&profile->dictionary,
-                                       profile->dictionary.notes.items[note].text)
-                  : pc_bytes_of("");
+    return is_one ? pc_note_text(&profile->dictionary, note) : pc_bytes_of("");
 }
 
 pc_bytes pc_profile_stats_metric(const pc_profile *profile) {

@@ -1,5 +1,5 @@
-/* The formats of profiles. A new one is a pc_format of its own and a row of the table in format.c.
- */
+/* Detects the format of a profile and calls its reader. A new format is a pc_format of its own and
+ * a row of the table in format.c. */
 #pragma once
 
 #include "merge/builder.h"

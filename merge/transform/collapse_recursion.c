@@ -117,16 +117,21 @@ static bool move_node_spreads(pc_profile *view, const pc_profile *profile, uint3
     return ok;
 }
 
-static bool move_spreads(pc_profile *view, const pc_profile *profile, const uint32_t *moved) {
-    bool ok = PC_EXTEND(view->spreads.metrics, profile->spreads.metrics.len);
-    for (uint32_t metric = 0; ok && metric < profile->spreads.metrics.len; metric++) {
+static bool fill_view(pc_profile *view, const pc_profile *profile, const pc_remap *remap) {
+    if (!pc_values_add(&view->values, &view->dictionary, &profile->values, remap))
+        return false;
+    if (!PC_EXTEND(view->spreads.metrics, profile->spreads.metrics.len))
+        return false;
+    for (uint32_t metric = 0; metric < profile->spreads.metrics.len; metric++) {
         const pc_sparse_array *from = pc_spreads_column(&profile->spreads, metric, PC_BY_FUNCTION);
         pc_sparse_array *to = &view->spreads.metrics.items[metric].of[PC_BY_FUNCTION];
-        ok = move_node_spreads(view, profile, metric, moved);
-        for (size_t slot = 0; ok && slot < from->len; slot++)
-            ok = copy_spread(to, from->ids[slot], from, slot);
+        if (!move_node_spreads(view, profile, metric, remap->nodes))
+            return false;
+        for (size_t slot = 0; slot < from->len; slot++)
+            if (!copy_spread(to, from->ids[slot], from, slot))
+                return false;
     }
-    return ok;
+    return pc_profile_copy_rows(view, profile, remap);
 }
 
 bool pc_collapse_recursion(pc_profile *collapsed, const pc_profile *profile, uint32_t under,
@@ -141,9 +146,7 @@ bool pc_collapse_recursion(pc_profile *collapsed, const pc_profile *profile, uin
     pc_remap remap = {0};
     *collapsed = (pc_profile){0};
     bool ok = map_dictionary(&view.dictionary, dictionary, under, &remap) &&
-              pc_values_add(&view.values, &view.dictionary, &profile->values, &remap) &&
-              move_spreads(&view, profile, remap.nodes) &&
-              pc_profile_copy_rows(&view, profile, &remap);
+              fill_view(&view, profile, &remap);
     ok = ok ? pc_profile_canonical_copy(collapsed, &view, err) : pc_fail_nomem(err);
     pc_remap_free(&remap);
     free_view(&view);

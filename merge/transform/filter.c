@@ -29,14 +29,20 @@ typedef struct {
 pc_filter *pc_filter_create(const pc_filter_rules *rules, pc_error *err) {
     const char *patterns[RULES] = {rules->focus, rules->ignore, rules->hide};
     pc_filter *filter = calloc(1, sizeof *filter);
-    bool ok = filter || pc_fail_nomem(err);
-    for (int rule = 0; ok && rule < RULES; rule++)
-        if (patterns[rule] && *patterns[rule]) /* to pprof, an empty one is none */
-            ok = (filter->rules[rule] = pc_regex_create(patterns[rule], err));
-    if (ok)
-        return filter;
-    pc_filter_destroy(filter);
-    return NULL;
+    if (!filter) {
+        pc_error_set_nomem(err);
+        return NULL;
+    }
+    for (int rule = 0; rule < RULES; rule++) {
+        if (!patterns[rule] || !*patterns[rule]) /* to pprof, an empty one is none */
+            continue;
+        filter->rules[rule] = pc_regex_create(patterns[rule], err);
+        if (!filter->rules[rule]) {
+            pc_filter_destroy(filter);
+            return NULL;
+        }
+    }
+    return filter;
 }
 
 void pc_filter_destroy(pc_filter *filter) {
@@ -117,17 +123,11 @@ static bool sum_subtrees(const pc_filter *filter, const pc_dictionary *dictionar
                          const pc_sparse_array *tree, subtrees *sums) {
     pc_sparse_array passing = {0};
     sums->is_known = true;
-    bool ok = true;
-    for (size_t slot = 0; ok && slot < tree->len; slot++) {
-        if (destination(filter, tree->ids[slot]) == PC_NONE)
-            continue;
-        pc_value *cell = PC_TOUCH(&passing, pc_value, tree->ids[slot]);
-        ok = cell;
-        if (ok)
-            *cell = PC_CELLS(tree, pc_value)[slot];
-    }
-    ok = ok && pc_values_inclusive(dictionary, tree, &sums->all) &&
-         pc_values_inclusive(dictionary, &passing, &sums->passing);
+    bool ok = pc_values_inclusive(dictionary, tree, &sums->all);
+    for (size_t slot = 0; ok && slot < tree->len; slot++)
+        if (destination(filter, tree->ids[slot]) != PC_NONE)
+            ok = pc_column_add(&passing, tree->ids[slot], PC_CELLS(tree, pc_value)[slot]);
+    ok = ok && pc_values_inclusive(dictionary, &passing, &sums->passing);
     pc_sparse_array_free(&passing);
     return ok;
 }
@@ -196,9 +196,9 @@ static bool filter_notes(const pc_filter *filter, pc_dictionary *dictionary,
         } else if (note.node != PC_ROOT) {
             note.node = destination(filter, note.node);
         }
-        ok = ok &&
-             (note.node == PC_NONE ||
-              pc_values_add_note(passed, dictionary, pc_dictionary_note(dictionary, note), value));
+        if (ok && note.node != PC_NONE)
+            ok =
+                pc_values_add_note(passed, dictionary, pc_dictionary_note(dictionary, note), value);
     }
     for (size_t metric = 0; sums && metric < metrics; metric++) {
         pc_sparse_array_free(&sums[metric].all);
@@ -228,10 +228,11 @@ bool pc_filter_apply(pc_filter *filter, pc_dictionary *dictionary, const pc_valu
     if (!match_new_ids(filter, dictionary, err))
         return false;
     passed->traits |= values->traits;
-    return (filter_trees(filter, values, passed) &&
-            filter_notes(filter, dictionary, values, passed) &&
-            (!values->functions.len || filter_stats(filter, dictionary, values, passed))) ||
-           pc_fail_nomem(err);
+    if (!filter_trees(filter, values, passed) || !filter_notes(filter, dictionary, values, passed))
+        return pc_fail_nomem(err);
+    if (values->functions.len && !filter_stats(filter, dictionary, values, passed))
+        return pc_fail_nomem(err);
+    return true;
 }
 
 bool pc_filter_series(pc_filter *filter, pc_dictionary *dictionary, pc_series_list *list,

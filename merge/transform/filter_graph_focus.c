@@ -152,6 +152,10 @@ static bool select_recursive(focus_filter *s, const pc_call_dag_call *call) {
 }
 
 static bool select_all(focus_filter *s, const pc_sparse_array *functions, pc_sparse_array *sums) {
+    s->of = PC_NEW_ARRAY(vertex_shares, s->dag.vertices.len);
+    if (!s->of)
+        return false;
+    propagate(s);
     for (size_t id = 0; id < s->dag.vertices.len; id++) {
         function_sum *sum = PC_TOUCH(sums, function_sum, s->dag.vertices.items[id].frame);
         if (!sum || !select_vertex(s, &s->dag.vertices.items[id], sum))
@@ -179,11 +183,8 @@ bool pc_stats_select(pc_dictionary *dictionary, const uint8_t *matches, bool has
     focus_filter s = {dictionary, matches, {1, has_focus}, .passed = passed};
     pc_sparse_array sums = {0};
     passed->traits |= values->traits;
-    bool ok = pc_call_dag_init(&s.dag, dictionary, values) &&
-              (s.of = PC_NEW_ARRAY(vertex_shares, s.dag.vertices.len));
-    if (ok)
-        propagate(&s);
-    ok = ok && select_all(&s, &values->functions, &sums);
+    bool ok =
+        pc_call_dag_init(&s.dag, dictionary, values) && select_all(&s, &values->functions, &sums);
     pc_sparse_array_free(&sums);
     pc_call_dag_free(&s.dag);
     free(s.of);

@@ -160,14 +160,19 @@ static bool add_visible(hide_filter *h, const pc_sparse_array *functions) {
     return ok;
 }
 
+static bool hide(hide_filter *h, const pc_sparse_array *functions) {
+    h->first_ancestor = PC_NEW_ARRAY(uint32_t, h->dag.vertices.len + 1);
+    h->inherited = PC_NEW_ARRAY(pc_value, h->dag.vertices.len);
+    if (!h->first_ancestor || !h->inherited)
+        return false;
+    return find_ancestors(h) && add_visible(h, functions);
+}
+
 bool pc_stats_hide(pc_dictionary *dictionary, const uint8_t *matches, const pc_values *values,
                    pc_values *passed) {
     hide_filter h = {dictionary, matches, .passed = passed};
     passed->traits |= values->traits;
-    bool ok = pc_call_dag_init(&h.dag, dictionary, values) &&
-              (h.first_ancestor = PC_NEW_ARRAY(uint32_t, h.dag.vertices.len + 1)) &&
-              (h.inherited = PC_NEW_ARRAY(pc_value, h.dag.vertices.len)) && find_ancestors(&h) &&
-              add_visible(&h, &values->functions);
+    bool ok = pc_call_dag_init(&h.dag, dictionary, values) && hide(&h, &values->functions);
     pc_call_dag_free(&h.dag);
     pc_sparse_array_free(&h.given);
     free(h.ancestors.items);

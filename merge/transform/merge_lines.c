@@ -1,7 +1,6 @@
 #include "merge/transform/merge_lines.h"
 
 #include "merge/lookup.h"
-#include "merge/remap.h"
 
 bool pc_frames_are_lines(const pc_profile *profile) {
     return pc_profile_had_format(profile, "memray") || pc_profile_had_format(profile, "folded") ||
@@ -42,13 +41,13 @@ static pc_frame *at_lowest_lines(const pc_dictionary *dictionary) {
 }
 
 bool pc_profile_join_lines(pc_profile *joined, const pc_profile *profile, pc_error *err) {
-    pc_dictionary moved = profile->dictionary; /* a view; it owns only its frames */
-    moved.frames.items = at_lowest_lines(&profile->dictionary);
-    pc_remap remap = {0};
-    bool ok = pc_profile_init(joined, err) && moved.frames.items &&
-              pc_remap_import(&remap, &joined->dictionary, &moved, NULL) &&
-              pc_profile_add_mapped(joined, profile, &remap);
-    pc_remap_free(&remap);
-    free(moved.frames.items);
-    return ok ? pc_profile_canonicalize(joined, err) : pc_fail_nomem(err);
+    if (!pc_profile_init(joined, err))
+        return false;
+    pc_profile moved = *profile; /* a view; it owns only its frames */
+    moved.dictionary.frames.items = at_lowest_lines(&profile->dictionary);
+    if (!moved.dictionary.frames.items)
+        return pc_fail_nomem(err);
+    bool ok = pc_profile_merge(joined, &moved, NULL, err);
+    free(moved.dictionary.frames.items);
+    return ok && pc_profile_canonicalize(joined, err);
 }

@@ -3,43 +3,48 @@
 #include "merge/annotations_memory.h"
 
 static bool is_thread(const pc_dictionary *dictionary, pc_node node) {
+    if (node.parent != PC_ROOT || pc_frame_file(dictionary, node.frame).len)
+        return false;
     pc_bytes name = pc_frame_name(dictionary, node.frame);
-    size_t prefix = strlen(PC_THREAD_PREFIX);
-    return node.parent == PC_ROOT && !pc_frame_file(dictionary, node.frame).len &&
-           pc_bytes_starts(name, PC_THREAD_PREFIX) && pc_is_digit(name.data[prefix]);
+    return pc_bytes_starts(name, PC_THREAD_PREFIX) &&
+           pc_is_digit(name.data[strlen(PC_THREAD_PREFIX)]);
 }
 
 bool pc_threads_are_split(const pc_profile *profile) {
     const pc_dictionary *dictionary = &profile->dictionary;
     for (uint32_t id = PC_ROOT + 1; id < dictionary->nodes.len; id++)
-        if (dictionary->nodes.items[id].parent == PC_ROOT &&
-            is_thread(dictionary, dictionary->nodes.items[id]))
+        if (is_thread(dictionary, dictionary->nodes.items[id]))
             return true;
     return false;
 }
 
-static bool lift_stacks(pc_remap *remap, pc_dictionary *to, const pc_dictionary *from) {
-    bool ok = true;
-    for (uint32_t id = PC_ROOT + 1; ok && id < from->nodes.len; id++) {
+/* Maps the ids of `from`, so that what lay beneath a thread lies beneath the root. */
+static bool map_without_threads(pc_remap *remap, pc_dictionary *to, const pc_dictionary *from) {
+    if (!pc_remap_import(remap, to, from, NULL))
+        return false;
+    for (uint32_t id = PC_ROOT + 1; id < from->nodes.len; id++) {
         pc_node node = from->nodes.items[id];
         remap->nodes[id] = is_thread(from, node) ? PC_ROOT
                                                  : pc_dictionary_node(to, remap->nodes[node.parent],
                                                                       remap->frames[node.frame]);
-        ok = remap->nodes[id] != PC_NONE;
+        if (remap->nodes[id] == PC_NONE)
+            return false;
     }
-    for (uint32_t id = 0; ok && id < from->notes.len; id++) {
+    for (uint32_t id = 0; id < from->notes.len; id++) {
         pc_note note = to->notes.items[remap->notes[id]];
         note.node = remap->nodes[from->notes.items[id].node];
-        ok = (remap->notes[id] = pc_dictionary_note(to, note)) != PC_NONE;
+        remap->notes[id] = pc_dictionary_note(to, note);
+        if (remap->notes[id] == PC_NONE)
+            return false;
     }
-    return ok;
+    return true;
 }
 
 bool pc_threads_join(pc_profile *joined, const pc_profile *profile, pc_error *err) {
-    pc_remap remap = {0};
-    bool ok = pc_profile_init(joined, err) &&
-              pc_remap_import(&remap, &joined->dictionary, &profile->dictionary, NULL) &&
-              lift_stacks(&remap, &joined->dictionary, &profile->dictionary) &&
+    if (!pc_profile_init(joined, err))
+        return false;
+    pc_remap remap;
+    bool ok = map_without_threads(&remap, &joined->dictionary, &profile->dictionary) &&
               pc_profile_add_mapped(joined, profile, &remap);
     pc_remap_free(&remap);
     return ok ? pc_profile_canonicalize(joined, err) : pc_fail_nomem(err);

@@ -1,4 +1,4 @@
-/* The line by which profconcat knows its own output in other tools' formats, such as
+/* Reads and writes the line by which profconcat knows its output in other tools' formats, such as
  * "profconcat/1 ranks=0-63 paths=estimated". docs/formats.md specifies it. */
 #pragma once
 

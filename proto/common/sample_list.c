@@ -59,8 +59,7 @@ void pc_sample_list_describe(const pc_profile *profile, bool is_estimated, pc_bu
     const pc_dictionary *dictionary = &profile->dictionary;
     uint32_t program = pc_profile_least_note(profile, PC_NOTE_PROGRAM);
     if (program != PC_NONE) {
-        pc_buffer_add_bytes(out,
-                            pc_dictionary_text(dictionary, dictionary->notes.items[program].text));
+        pc_buffer_add_bytes(out, pc_note_text(dictionary, program));
     } else {
         pc_buffer_add_text(out, "Profile of ");
         pc_rankset_describe(&profile->ranks, out);

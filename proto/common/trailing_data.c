@@ -1,13 +1,14 @@
 #include "proto/common/trailing_data.h"
 
-static bool is_all_zeros(pc_bytes bytes) {
-    return !bytes.data[0] && memcmp(bytes.data, bytes.data + 1, bytes.len - 1) == 0;
+bool pc_trailing_data_skip_zeros(pc_stream *in) {
+    for (; pc_stream_fill(in, 1); in->at = in->end)
+        if (in->at[0] || memcmp(in->at, in->at + 1, pc_stream_available(in) - 1) != 0)
+            return true;
+    return false;
 }
 
 bool pc_trailing_data_skip_padding(pc_stream *in) {
-    while (pc_stream_fill(in, 1) &&
-           is_all_zeros(pc_stream_window(in))) /* memray leaves megabytes */
-        in->at = in->end;
+    pc_trailing_data_skip_zeros(in);
     while (pc_stream_fill(in, 1) && strchr(" \t\r\n", *in->at)) /* which finds a NUL too */
         in->at++;
     return pc_stream_fill(in, 2) || pc_stream_available(in);

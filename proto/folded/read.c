@@ -28,6 +28,7 @@ typedef struct {
     PC_KEYS(undecided_leaf) undecided;
     PC_VECTOR(pc_value) undecided_values;
 
+    pc_buffer unfinished; /* the lines so far of a stack whose command line has line breaks */
     uint64_t line_number, good_lines, bad_lines, first_bad_line;
 } reader;
 
@@ -36,6 +37,7 @@ static void free_reader(reader *r) {
     pc_strings_free(&r->leaf_texts);
     PC_KEYS_FREE(r->undecided);
     free(r->undecided_values.items);
+    pc_buffer_free(&r->unfinished);
 }
 
 /* Lines */
@@ -183,6 +185,38 @@ static bool read_line(reader *r, pc_bytes text, pc_error *err) {
     return line.kind == PC_FOLDED_BLANK || count_bad_line(r);
 }
 
+static void drop_unfinished(reader *r) {
+    if (r->unfinished.len)
+        count_bad_line(r);
+    r->unfinished.len = 0;
+}
+
+/* Joins the lines of one of py-spy's stacks. Read alone, those after a line break in a command line
+ * would become frames, with the arguments in them. */
+static bool read_process_line(reader *r, pc_bytes text, pc_error *err) {
+    bool is_first = pc_process_label_length(text);
+    if (is_first)
+        drop_unfinished(r);
+    else if (!r->unfinished.len)
+        return read_line(r, text, err);
+    pc_folded_line line = pc_folded_parse_line(text);
+    pc_bytes stack = line.text;
+    pc_folded_take_number(&stack); /* the other count of a comment or a differential line */
+    bool is_last = line.count.len && !pc_folded_ends_in_command(stack, !is_first);
+    if (is_first && is_last)
+        return read_line(r, text, err);
+    text.len -= pc_bytes_ends(text, "\r");
+    pc_buffer_add_bytes(&r->unfinished, text);
+    pc_buffer_add_byte(&r->unfinished, ' ');
+    if (r->unfinished.failure)
+        return pc_fail_nomem(err);
+    if (!is_last)
+        return true;
+    pc_bytes whole = pc_buffer_bytes(&r->unfinished);
+    r->unfinished.len = 0;
+    return read_line(r, whole, err);
+}
+
 static bool read_lines(reader *r, pc_stream *in, pc_error *err) {
     pc_bytes head = {in->at, PC_MIN(pc_stream_available(in), PC_HEAD_SIZE)};
     uint8_t line_end = pc_folded_line_end(head);
@@ -192,9 +226,11 @@ static bool read_lines(reader *r, pc_stream *in, pc_error *err) {
         if (in->failure.code && text.data + text.len == in->end)
             break;
         r->line_number++;
-        if (!read_line(r, text, err))
+        bool may_have_command = r->unfinished.len || pc_bytes_starts(text, "process ");
+        if (!(may_have_command ? read_process_line(r, text, err) : read_line(r, text, err)))
             return false;
     }
+    drop_unfinished(r);
     return true;
 }
 

@@ -42,13 +42,43 @@ __attribute__((noinline)) static bool learn_text(pc_folded_stacks *s, pc_bytes t
     return frame != PC_NONE && PC_PUSH(s->known, (pc_folded_text){frame, PC_NONE, is_id});
 }
 
-/* py-spy quotes a process's command line, which may hold separators. */
+static inline size_t label_length(pc_bytes text) {
+    return pc_bytes_starts(text, "process") ? pc_process_label_length(text) : 0;
+}
+
+/* py-spy quotes a process's command line and escapes nothing, so that may hold separators and
+ * quotes. Its frame ends at the last quote that can end a frame before the next process. Without an
+ * id, profconcat wrote the label, and has replaced the separators. 0 if the quote is not closed. */
+static size_t process_frame_length(pc_bytes rest, size_t label) {
+    bool has_id = !pc_bytes_starts(rest, "process:");
+    size_t end = 0;
+    for (size_t at = label; at < rest.len; at++) {
+        if (rest.data[at] != '"' || (at + 1 < rest.len && rest.data[at + 1] != ';'))
+            continue;
+        end = at + 1;
+        if (!has_id || label_length(pc_bytes_slice(rest, PC_MIN(end + 1, rest.len), rest.len)))
+            break;
+    }
+    return end;
+}
+
+bool pc_folded_ends_in_command(pc_bytes stack, bool starts_in_command) {
+    size_t label = label_length(stack);
+    while (label || starts_in_command) {
+        size_t end = process_frame_length(stack, label);
+        if (!end)
+            return true;
+        stack = pc_bytes_slice(stack, PC_MIN(end + 1, stack.len), stack.len);
+        label = label_length(stack);
+        starts_in_command = false;
+    }
+    return false;
+}
+
 static inline pc_bytes first_text(pc_bytes rest) {
-    size_t label = pc_bytes_starts(rest, "process") ? pc_process_label_length(rest) : 0;
-    const uint8_t *end = label ? pc_bytes_find(pc_bytes_slice(rest, label, rest.len), "\";") : NULL;
-    if (end)
-        return pc_bytes_slice(rest, 0, (size_t)(end + 1 - rest.data));
-    return label && pc_bytes_ends(rest, "\"") ? rest : pc_bytes_split(&rest, ';');
+    size_t label = label_length(rest);
+    size_t end = label ? process_frame_length(rest, label) : 0;
+    return end ? pc_bytes_slice(rest, 0, end) : pc_bytes_split(&rest, ';');
 }
 
 static inline uint32_t find_text(pc_folded_stacks *s, pc_bytes text) {

@@ -41,6 +41,8 @@ pc_folded_stacks pc_folded_stacks_of(pc_builder *dump);
 void pc_folded_stacks_free(pc_folded_stacks *stacks);
 
 bool pc_folded_is_damaged(pc_bytes text);
+/* Whether `stack` ends inside the quoted command line of a process, as py-spy writes that. */
+bool pc_folded_ends_in_command(pc_bytes stack, bool starts_in_command);
 
 /* These give a node, or PC_FOLDED_DAMAGED, or PC_NONE if memory ran out. An empty frame, as after a
  * final ";", is no frame. */

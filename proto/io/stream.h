@@ -1,4 +1,4 @@
-/* An input, decompressed if need be, seen through a window that moves over it.
+/* Reads an input, decompressed if need be, through a window that moves over it.
  *
  * A reader takes bytes by advancing `at`. Filling the window may move it, so earlier pointers into
  * it die. The window grows only as bytes really arrive, so a false length costs no memory. */

@@ -157,21 +157,13 @@ static bool add_metrics(converter *p, bool at_peak, const char *bytes_name, cons
 }
 
 static bool add_series(converter *p, const char *name, pc_series *series, pc_error *err) {
-    if (!series->points.len)
-        return true;
     for (size_t i = 0; i < series->points.len; i++) {
         pc_point *point = &series->points.items[i];
         point->node = point->node == PC_NONE ? PC_ROOT : node_of(p, point->node);
         if (point->node == PC_NONE)
             return pc_fail_nomem(err);
     }
-    series->name = pc_dictionary_string(p->dump->dictionary, pc_bytes_of(name));
-    pc_series *kept = pc_series_named(&p->dump->series, series->name);
-    if (!kept)
-        return pc_fail_nomem(err);
-    *kept = *series;
-    *series = (pc_series){0};
-    return true;
+    return pc_builder_take_series(p->dump, name, series, err);
 }
 
 static bool add_count(pc_builder *dump, uint32_t node, const char *name, const char *text,

@@ -1,5 +1,7 @@
 #include "proto/memray/fields.h"
 
+#include "proto/common/trailing_data.h"
+
 #include <stdio.h>
 
 enum { NUMBER_BYTES_MAX = 10 };
@@ -46,13 +48,6 @@ uint32_t pc_field_string(pc_fields *f) {
     return pc_dictionary_string(f->capture->dump->dictionary, pc_field_text(f));
 }
 
-static bool only_zeros_follow(pc_stream *in) {
-    for (; pc_stream_fill(in, 1); in->at = in->end)
-        if (in->at[0] || memcmp(in->at, in->at + 1, pc_stream_available(in) - 1) != 0)
-            return false;
-    return true;
-}
-
 static pc_record_result damaged(pc_fields *f, const char *cause) {
     pc_error_set_at(f->err, PC_ERR_MALFORMED, f->record_at, "damaged memray capture: %s", cause);
     return PC_RECORD_FAILED;
@@ -61,8 +56,9 @@ static pc_record_result damaged(pc_fields *f, const char *cause) {
 pc_record_result pc_record_stop(pc_fields *f) {
     if (f->is_overlong)
         return damaged(f, "a number has over 64 bits");
-    return f->is_short || only_zeros_follow(f->in) ? PC_RECORD_CUT
-                                                   : damaged(f, "zeros in place of a record");
+    return f->is_short || !pc_trailing_data_skip_zeros(f->in)
+               ? PC_RECORD_CUT
+               : damaged(f, "zeros in place of a record");
 }
 
 pc_record_result pc_record_refuse(pc_fields *f, const char *format, ...) {

@@ -1,4 +1,4 @@
-/* The body of a .pcprof file, which is also the message that travels up the reduction tree.
+/* Encodes and decodes the body of a .pcprof file, which is also what the reduction tree sends.
  * docs/pcprof.md specifies it. */
 #pragma once
 

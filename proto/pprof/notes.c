@@ -1,7 +1,6 @@
 #include "proto/pprof/notes.h"
 
 #include "merge/annotations.h"
-#include "proto/pprof/pprof.h"
 
 /* Facts */
 
@@ -89,12 +88,9 @@ static bool flush(batch *b, pc_builder *dump) {
     if (!look_up(b, dump, ids))
         return false;
     b->len = 0;
-    for (size_t i = 0; i < len; i++) {
-        pc_value *sum = PC_TOUCH(&dump->values.notes, pc_value, ids[i]);
-        if (!sum)
+    for (size_t i = 0; i < len; i++)
+        if (!pc_column_add(&dump->values.notes, ids[i], b->amounts[i]))
             return false;
-        *sum += b->amounts[i];
-    }
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* pprof profiles: one protobuf message, usually in gzip. */
+/* Reads and writes pprof profiles. Each is one protobuf message, usually in gzip. */
 #pragma once
 
 #include "proto/format.h"

@@ -190,8 +190,7 @@ static void add_period(writer *w) {
     uint32_t events = find_fact(w, PC_NOTE_EVENT_PERIOD);
     uint32_t time = find_fact(w, PC_NOTE_PERIOD);
     if (events != PC_NONE) {
-        pc_metric_label type = pc_metric_label_of(
-            pc_dictionary_text(dictionary, dictionary->notes.items[events].text));
+        pc_metric_label type = pc_metric_label_of(pc_note_text(dictionary, events));
         add_type(w, PC_PROFILE_PERIOD_TYPE, type.name, type.unit);
         add_fact(w, PC_PROFILE_PERIOD, events, PC_ONE);
     } else if (time != PC_NONE) {

@@ -34,6 +34,7 @@ typedef struct {
     PC_VECTOR(shared_part) parts;
     bool recording; /* the calls being read belong to such an object, so they must be in one list */
     size_t replayed;
+    bool was_minus_zero; /* the latest number; write.c gives that for a time that is unknown */
 } parser;
 
 typedef struct {
@@ -187,6 +188,7 @@ static bool scaled_payload(parser *p, const object *o, int64_t scale, pc_value *
     number n;
     if (!number_payload(p, o, &n))
         return false;
+    p->was_minus_zero = n.is_float && n.real == 0 && signbit(n.real);
     bool fits = n.is_float ? pc_value_from_double(n.real, scale, value)
                            : pc_value_from_integer(n.integer, scale, value);
     bool is_too_large =
@@ -442,9 +444,12 @@ static bool any_call(parser *p, pc_parsed_stat *made) {
         return true;
     }
     uint32_t size;
-    return tuple_size(p, &o, what, &size) && require_size(p, &o, "a caller's tuple", size, 4) &&
-           any_stat(p, &stat->calls, &stat->primitive_calls, stat) &&
-           finish_part(p, &o, EDGE_VALUE, (shared_part){.stat = *stat});
+    if (!tuple_size(p, &o, what, &size) || !require_size(p, &o, "a caller's tuple", size, 4) ||
+        !any_stat(p, &stat->calls, &stat->primitive_calls, stat))
+        return false;
+    if (p->was_minus_zero && !stat->self)
+        stat->primitive_calls = -(pc_value)(pc_stat_unknown(stat) | PC_UNKNOWN_TIMES);
+    return finish_part(p, &o, EDGE_VALUE, (shared_part){.stat = *stat});
 }
 
 /* Dicts */

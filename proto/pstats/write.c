@@ -10,6 +10,7 @@ typedef struct {
     const pc_dictionary *dictionary;
     pc_buffer *out;
     bool references;
+    bool has_timed_edges;
     int64_t scale;
     uint32_t *string_slots, *frame_slots; /* by id: the slot plus one, once written */
     uint32_t slots;
@@ -41,8 +42,8 @@ static inline void put_integer(pc_buffer *out, pc_value value) {
         put_long(out, value);
 }
 
-static void put_time(writer *w, pc_value value) {
-    double real = pc_value_to_double(value, w->scale);
+static void put_time(writer *w, pc_value value, bool is_known) {
+    double real = is_known ? pc_value_to_double(value, w->scale) : -0.0;
     uint64_t bits;
     memcpy(&bits, &real, sizeof bits);
     bits = htole64(bits);
@@ -104,13 +105,15 @@ static void put_key(writer *w, uint32_t frame) {
 static void put_stat(writer *w, const pc_stat *stat, bool is_row) {
     put_tuple(w, is_row ? 5 : 4, 0);
     pc_value calls = pc_stat_has_calls(stat) ? stat->calls : UNKNOWN_COUNT;
-    pc_value primitive_calls = pc_stat_has_calls(stat) ? stat->primitive_calls : UNKNOWN_COUNT;
+    pc_value primitive_calls =
+        pc_stat_has_calls(stat) ? pc_stat_primitive_calls(stat) : UNKNOWN_COUNT;
     put_integer(w->out, is_row ? primitive_calls : calls);
     put_integer(w->out, is_row ? calls : primitive_calls);
-    put_time(w, stat->self);
-    put_time(w, stat->cumulative);
+    put_time(w, stat->self, pc_stat_has_times(stat));
+    put_time(w, stat->cumulative, pc_stat_has_times(stat));
 }
 
+/* Viewers fail on a mix of tuples and bare counts, so among timed edges an unknown time is -0.0. */
 static void put_callers(writer *w, const pc_call_graph *graph, uint32_t callee, size_t *slot) {
     pc_buffer_add_byte(w->out, PC_MARSHAL_DICT);
     for (; *slot < graph->edges->len; ++*slot) {
@@ -121,7 +124,7 @@ static void put_callers(writer *w, const pc_call_graph *graph, uint32_t callee, 
         if (edge.callee < callee)
             continue;
         put_key(w, edge.caller);
-        if (pc_stat_has_times(stat))
+        if (w->has_timed_edges || pc_stat_has_times(stat))
             put_stat(w, stat, false);
         else
             put_integer(w->out, pc_stat_has_calls(stat) ? stat->calls : UNKNOWN_COUNT);
@@ -180,6 +183,7 @@ bool pc_pstats_write_dict(const pc_profile *profile, uint32_t metric, bool refer
     writer w = {.dictionary = &profile->dictionary,
                 .out = out,
                 .references = references,
+                .has_timed_edges = profile->values.traits & PC_TIMED_EDGES || tree->len,
                 .scale = pc_metric_scale(&profile->dictionary, metric),
                 .string_slots = PC_NEW_ARRAY(uint32_t, profile->dictionary.strings.len),
                 .frame_slots = PC_NEW_ARRAY(uint32_t, profile->dictionary.frames.len)};

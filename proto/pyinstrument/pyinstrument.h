@@ -1,4 +1,4 @@
-/* pyinstrument's sessions: a JSON object whose "frame_records" are [stack, seconds] in time order.
+/* Reads and writes pyinstrument's sessions, whose "frame_records" are [stack, seconds] by time.
  * A stack is a list of strings, outermost first:
  *
  *     function NUL file NUL line, then for each attribute 0x01, a letter and a text
@@ -37,7 +37,5 @@ typedef struct {
 /* Ends with a zeroed row. */
 extern const pc_pyinstrument_time pc_pyinstrument_times[];
 
-bool pc_pyinstrument_read(pc_stream *in, const pc_read_options *options, pc_builder *dump,
-                          pc_error *err);
 bool pc_pyinstrument_write(const pc_profile *profile, const pc_write_options *options,
                            pc_buffer *out, pc_error *err);

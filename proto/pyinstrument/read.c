@@ -1,6 +1,12 @@
-/* The keys of a session, which come in any order. */
+/* Reads the keys of a session, which come in any order. */
 #include "proto/io/json/document.h"
 #include "proto/pyinstrument/records.h"
+
+const pc_pyinstrument_time pc_pyinstrument_times[] = {
+    {"start_time", PC_NOTE_START, PC_LEAST},       {"duration", PC_NOTE_DURATION, PC_SUM},
+    {"cpu_time", PC_NOTE_CPU_TIME, PC_SUM},        {"min_interval", PC_NOTE_LEAST_PERIOD, PC_LEAST},
+    {"max_interval", PC_NOTE_PERIOD, PC_GREATEST}, {0},
+};
 
 typedef struct {
     pc_json *json;
@@ -121,8 +127,8 @@ static bool read_session(pc_json *json, const void *options, pc_builder *dump) {
     return ok;
 }
 
-bool pc_pyinstrument_read(pc_stream *in, const pc_read_options *options, pc_builder *dump,
-                          pc_error *err) {
+static bool read_pyinstrument(pc_stream *in, const pc_read_options *options, pc_builder *dump,
+                              pc_error *err) {
     pc_stream_fill(in, PC_HEAD_SIZE);
     pc_bytes head = {in->at, PC_MIN(pc_stream_available(in), PC_HEAD_SIZE)};
     err->code = PC_OK;
@@ -139,3 +145,18 @@ bool pc_pyinstrument_read(pc_stream *in, const pc_read_options *options, pc_buil
         pc_error_add_context(err, PC_JSON_NO_PROFILE);
     return false;
 }
+
+static bool peek(pc_bytes head, pc_buffer *record, pc_error *err) {
+    return pc_json_peek_marker(head, PC_PYINSTRUMENT_MARKER_KEY, record, err);
+}
+
+/* As the last JSON format to be tried it takes all JSON, so that none is read as folded stacks. Its
+ * reader refuses what is not a session. */
+const pc_format pc_format_pyinstrument = {.name = "pyinstrument",
+                                          .extensions = ".pyisession",
+                                          .holds =
+                                              PC_HOLDS_PATHS | PC_HOLDS_NOTES | PC_HOLDS_SAMPLES,
+                                          .json_keys = PC_ANY_JSON,
+                                          .read = read_pyinstrument,
+                                          .peek = peek,
+                                          .write = pc_pyinstrument_write};

@@ -71,10 +71,6 @@ static void write_string(writer *w, const char *key, pc_bytes text) {
     pc_json_end_string(&w->json);
 }
 
-static pc_bytes note_text(const writer *w, uint32_t note) {
-    return pc_dictionary_text(w->dictionary, w->dictionary->notes.items[note].text);
-}
-
 /* Nodes */
 
 /* pyinstrument knows these by their bare names, and allows nothing below them. */
@@ -105,7 +101,8 @@ static uint32_t make_identity(writer *w, uint32_t node) {
 /* Lines are noted for each metric; classes and hidden marks only for time. */
 static bool is_in_metric(const writer *w, size_t attribute, uint32_t note) {
     return attributes[attribute].letter == PC_PYINSTRUMENT_LINE
-               ? pc_bytes_equal(note_text(w, note), pc_metric_name(w->dictionary, w->metric))
+               ? pc_bytes_equal(pc_note_text(w->dictionary, note),
+                                pc_metric_name(w->dictionary, w->metric))
                : w->metric == PC_TIME;
 }
 
@@ -159,7 +156,7 @@ static void write_attribute(writer *w, char letter, uint32_t note) {
     pc_buffer_add_text(w->json.out, "\\u0001");
     pc_buffer_add_byte(w->json.out, (uint8_t)letter);
     if (letter == PC_PYINSTRUMENT_CLASS)
-        add_escaped(w->json.out, note_text(w, note));
+        add_escaped(w->json.out, pc_note_text(w->dictionary, note));
     else
         pc_value_format(
             w->json.out,
@@ -270,7 +267,7 @@ static bool write_paths(writer *w, const char *key, const char *name) {
     qsort_r(notes->items, notes->len, sizeof *notes->items, compare_places, (void *)w->profile);
     pc_json_begin_array(&w->json, key);
     for (size_t i = 0; i < notes->len; i++)
-        write_string(w, NULL, note_text(w, notes->items[i]));
+        write_string(w, NULL, pc_note_text(w->dictionary, notes->items[i]));
     pc_json_end_array(&w->json);
     pc_json_newline(&w->json);
     return true;

@@ -220,7 +220,20 @@ static bool read_file(pc_json *json, const void *options, pc_builder *dump) {
     return ok;
 }
 
-bool pc_speedscope_read(pc_stream *in, const pc_read_options *options, pc_builder *dump,
-                        pc_error *err) {
+static bool read_speedscope(pc_stream *in, const pc_read_options *options, pc_builder *dump,
+                            pc_error *err) {
     return pc_json_read_documents(in, read_file, options, dump, err);
 }
+
+static bool peek(pc_bytes head, pc_buffer *record, pc_error *err) {
+    return pc_json_peek_marker(head, PC_SPEEDSCOPE_MARKER_KEY, record, err);
+}
+
+/* A long marker can fill the head, so its key counts too. */
+const pc_format pc_format_speedscope = {.name = "speedscope",
+                                        .extensions = ".speedscope.json",
+                                        .holds = PC_HOLDS_PATHS | PC_HOLDS_METRICS,
+                                        .json_keys = "profiles shared " PC_SPEEDSCOPE_MARKER_KEY,
+                                        .read = read_speedscope,
+                                        .peek = peek,
+                                        .write = pc_speedscope_write};

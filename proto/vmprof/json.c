@@ -67,7 +67,7 @@ static void add_states(writer *w, uint32_t node) {
         w->note++;
     pc_json_begin_object(&w->json, NULL);
     for (uint32_t note = w->note; note < len && notes[note].node == node; note++) {
-        pc_json_put_key(&w->json, pc_dictionary_text(&profile->dictionary, notes[note].text));
+        pc_json_put_key(&w->json, pc_note_text(&profile->dictionary, note));
         pc_json_put_exact(&w->json, NULL, pc_profile_note_value(profile, note), PC_ONE);
     }
     pc_json_end_object(&w->json);

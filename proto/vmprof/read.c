@@ -312,22 +312,6 @@ static bool read_records(reader *r) {
     return true;
 }
 
-/* Of several dumps in one file, the first that has a series gives it. */
-static bool add_series(reader *r, pc_series *series, const char *name, pc_builder *dump) {
-    if (!series->points.len)
-        return true;
-    series->name = pc_dictionary_string(dump->dictionary, pc_bytes_of(name));
-    pc_series *target = pc_series_named(&dump->series, series->name);
-    if (!target)
-        return pc_fail_nomem(r->err);
-    if (!target->points.len) {
-        pc_vmprof_sample_tree_place(r->tree, series);
-        *target = *series;
-        *series = (pc_series){0};
-    }
-    return true;
-}
-
 static bool add_facts(const reader *r, pc_builder *dump) {
     bool has_duration = r->start.is_set && r->end.is_set && r->end.value >= r->start.value;
     return (!r->period || pc_builder_fact(dump, PC_NOTE_PERIOD, PC_GREATEST,
@@ -338,13 +322,17 @@ static bool add_facts(const reader *r, pc_builder *dump) {
             pc_builder_fact(dump, PC_NOTE_DURATION, PC_SUM, r->end.value - r->start.value, r->err));
 }
 
-/* Facts come first: a look-up after the tree's notes would hash them all. */
+/* Facts come first: a look-up after the tree's notes would hash them all. Of several dumps in one
+ * file, the first that has a series gives it. */
 static bool fill_dump(reader *r, pc_builder *dump) {
-    return add_facts(r, dump) &&
-           pc_vmprof_v0_stacks_count(&r->machine, &r->names, r->tree, &r->timeline, r->err) &&
-           pc_vmprof_sample_tree_convert(r->tree, &r->names, r->period, dump, r->err) &&
-           add_series(r, &r->resident, PC_SERIES_RESIDENT, dump) &&
-           add_series(r, &r->timeline, PC_SERIES_TIMELINE, dump);
+    if (!add_facts(r, dump) ||
+        !pc_vmprof_v0_stacks_count(&r->machine, &r->names, r->tree, &r->timeline, r->err) ||
+        !pc_vmprof_sample_tree_convert(r->tree, &r->names, r->period, dump, r->err))
+        return false;
+    pc_vmprof_sample_tree_place(r->tree, &r->resident);
+    pc_vmprof_sample_tree_place(r->tree, &r->timeline);
+    return pc_builder_take_series(dump, PC_SERIES_RESIDENT, &r->resident, r->err) &&
+           pc_builder_take_series(dump, PC_SERIES_TIMELINE, &r->timeline, r->err);
 }
 
 /* Decides what a failure means. What came before it is kept if the file was cut, or has samples. */

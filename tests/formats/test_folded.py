@@ -305,6 +305,21 @@ def test_a_process_frame_keeps_only_the_program(pc, tmp_path):
     assert fold(tmp_path / "all.pcprof").stdout == refold(text).stdout
 
 
+@pytest.mark.parametrize(
+    "code", ["a\npw=x", "n = 5\npw = 77\n\n# pw", 'a="b";pw=x', 'a="b";\r\npw=x;y', "pw\n"]
+)
+def test_no_part_of_a_command_line_becomes_a_frame(code):
+    stack = f'process 12:"sh run";process 13:"python -c {code}";main;f'
+    text = f"a;b 1\na;c 1\n{stack} 2\n{stack};g 3\nprocess data;h 4\n"
+    kept = 'process:"sh";process:"python";main;f'
+    assert refold(text).stdout == f"a;b 1\na;c 1\nprocess data;h 4\n{kept} 2\n{kept};g 3\n"
+
+
+def test_a_command_line_that_is_cut_costs_only_its_own_stack():
+    text = 'process 1:"app pw\nprocess 2:"app";f 2\nprocess 2:"app";g 1\nprocess 3:"app\npw 5\n'
+    assert refold(text, status=3).stdout == 'process:"app";f 2\nprocess:"app";g 1\n'
+
+
 def test_a_list_from_find_has_exact_names(pc, tmp_path):
     names = ["#a", "b ", "c[1]", "d%d", '"e"', "f\ng", "h", "i"]
     for name in names:

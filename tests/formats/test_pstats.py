@@ -99,10 +99,12 @@ def test_an_edge_that_one_dump_only_counts_has_no_time(pc, tmp_path):
     dumps.assert_merged(tmp_path / "same", [counted])
     pc("a", "b", "-o", "mixed.pcprof")
     pc("mixed.pcprof", "-o", "mixed")
-    assert dumps.load(tmp_path / "mixed")[F][4] == {G: 6, F: timed[F]}
-    (subject,) = json.loads(pc("callers", "^f$", "mixed.pcprof", "--json").stdout)["functions"]
-    rows = {row["name"]: (row["calls"], row["cumulative"]) for row in subject["callers"]}
-    assert rows == {"g": (6, None), "f": (1, 0.25)}
+    callers = dumps.load(tmp_path / "mixed")[F][4]
+    assert (repr(callers[G]), callers[F]) == ("(6, 6, -0.0, -0.0)", timed[F])
+    for name in ("mixed.pcprof", "mixed"):
+        (subject,) = json.loads(pc("callers", "^f$", name, "--json").stdout)["functions"]
+        rows = {row["name"]: (row["calls"], row["cumulative"]) for row in subject["callers"]}
+        assert rows == {"g": (6, None), "f": (1, 0.25)}
 
 
 def test_the_profile_module_run_as_a_script(pc, tmp_path):
@@ -282,11 +284,9 @@ def test_other_pythons_load_the_output(pc, tmp_path):
 
 
 def test_gprof2dot_and_snakeviz_open_the_output(pc, tmp_path, browser):
-    for rank in range(2):
-        script = (
-            "import cProfile, json; cProfile.run('json.dumps([1] * 9999, indent=1)', 'prof.%d')"
-        )
-        execute([sys.executable, "-c", script % rank], cwd=tmp_path)
+    (tmp_path / "app.py").write_text("import json; json.dumps([1] * 999, indent=1)")
+    for rank, module in enumerate(("cProfile", "cProfile", "profile")):
+        execute([sys.executable, "-m", module, "-o", f"prof.{rank}", "app.py"], cwd=tmp_path)
     pc("prof.%d", "merged.prof")
     merged = tmp_path / "merged.prof"
     assert "dumps" in execute([tool("gprof2dot"), "-f", "pstats", merged]).stdout

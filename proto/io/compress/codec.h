@@ -1,4 +1,4 @@
-/* The compressions that inputs may come in. */
+/* Decodes the compressions that inputs may come in, and writes gzip. */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,5 +1,4 @@
-/* What the formats that are JSON documents share: telling them apart, and reading a file of them.
- */
+/* Tells the JSON formats apart, and reads a file of their documents. */
 #pragma once
 
 #include "merge/builder.h"

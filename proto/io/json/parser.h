@@ -1,4 +1,4 @@
-/* A strict JSON parser that its caller drives, value by value, over a stream of any size.
+/* Parses strict JSON from a stream of any size, value by value, as its caller asks.
  *
  *     pc_json_enter_object(json, "a point");
  *     for (pc_bytes key; pc_json_next_key(json, &key);)
