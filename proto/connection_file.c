@@ -30,24 +30,27 @@ static void take_member(pc_json *json, pc_bytes key, pc_connection *connection) 
         pc_label_set((char *)connection + texts[i].offset, texts[i].size, text);
 }
 
+static bool parse_connection(pc_connection *connection, pc_bytes text, pc_error *err) {
+    pc_stream in = pc_stream_of_plain(text);
+    pc_json json;
+    pc_json_open(&json, &in, err);
+    pc_json_next_document(&json);
+    pc_json_enter_object(&json, "the connection");
+    for (pc_bytes key; pc_json_next_key(&json, &key);)
+        take_member(&json, key, connection);
+    pc_json_close(&json);
+    if (json.failed)
+        return false;
+    return *connection->url || pc_fail(err, PC_ERR_MALFORMED, "it has no url");
+}
+
 bool pc_connection_read(pc_connection *connection, const char *file, pc_error *err) {
     *connection = (pc_connection){0};
     pc_label_set(connection->file.text, sizeof connection->file.text, pc_bytes_of(file));
     pc_buffer text = {0};
     bool ok = pc_file_read(file, &text, err);
-    if (ok) {
-        pc_stream in = pc_stream_of_plain(pc_buffer_bytes(&text));
-        pc_json json;
-        pc_json_open(&json, &in, err);
-        pc_json_next_document(&json);
-        pc_json_enter_object(&json, "the connection");
-        for (pc_bytes key; pc_json_next_key(&json, &key);)
-            take_member(&json, key, connection);
-        ok = (!json.failed &&
-              (*connection->url || pc_fail(err, PC_ERR_MALFORMED, "it has no url"))) ||
-             pc_fail_in(err, "%s is not a connection file", file);
-        pc_json_close(&json);
-    }
+    if (ok && !parse_connection(connection, pc_buffer_bytes(&text), err))
+        ok = pc_fail_in(err, "%s is not a connection file", file);
     pc_buffer_free(&text);
     return ok;
 }

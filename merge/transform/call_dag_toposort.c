@@ -316,9 +316,18 @@ static bool place_all(search *s) {
     return true;
 }
 
-static void settle_callees(const search *s, pc_call_dag_calls *calls) {
+/* Turns the callees of `calls` from visits into vertices. */
+static void renumber_callees(const search *s, pc_call_dag_calls *calls) {
     for (size_t i = 0; i < calls->len; i++)
         calls->items[i].callee = s->visits.items[calls->items[i].callee].position;
+}
+
+static bool order_functions(search *s) {
+    if (!mark_cycles(s) || !place_all(s))
+        return false;
+    renumber_callees(s, &s->dag->calls);
+    renumber_callees(s, &s->dag->recursive);
+    return true;
 }
 
 bool pc_call_dag_toposort(pc_call_dag *graph, const pc_dictionary *dictionary,
@@ -326,13 +335,9 @@ bool pc_call_dag_toposort(pc_call_dag *graph, const pc_dictionary *dictionary,
     search s = {.dag = graph, .timed = values->traits & PC_TIMED_EDGES};
     pc_sparse_array index = {0};
     bool ok = list_functions(&s, dictionary, values, &index) &&
-              list_edges(&s, dictionary, &values->edges, &index) && mark_cycles(&s) &&
-              place_all(&s);
-    if (ok) {
-        settle_callees(&s, &graph->calls);
-        settle_callees(&s, &graph->recursive);
-    }
+              list_edges(&s, dictionary, &values->edges, &index);
     pc_sparse_array_free(&index);
+    ok = ok && order_functions(&s);
     free(s.visits.items);
     free(s.edges.items);
     free(s.heap.items);

@@ -1,5 +1,5 @@
-/* Recognises folded stacks. They have no signature, and many a log has lines that end in a number,
- * so the lines at the start of a file vote. */
+/* Recognises folded stacks. They have no magic number, and many a log has lines that end in a
+ * number, so the lines at the start of a file vote. */
 #include "proto/folded/folded.h"
 #include "proto/folded/stacks.h"
 #include "proto/folded/syntax.h"

@@ -333,8 +333,9 @@ bool pc_pcprof_decode(pc_unpacker *in, pc_profile *profile, pc_error *err) {
     pc_unpack_key(in, "checksum");
     uint64_t checksum = pc_unpack_uint(in);
     profile->magnitude = PC_MAX(of_sums, d.magnitude);
-    return explain(in, covered.len, err) &&
-           (checksum == pc_pcprof_checksum(covered) ||
-            pc_fail(err, PC_ERR_MALFORMED, "the .pcprof data is damaged: its checksum is wrong")) &&
-           (profile->magnitude < PC_SUM_LIMIT || pc_fail_too_large(err));
+    if (!explain(in, covered.len, err))
+        return false;
+    if (checksum != pc_pcprof_checksum(covered))
+        return pc_fail(err, PC_ERR_MALFORMED, "the .pcprof data is damaged: its checksum is wrong");
+    return profile->magnitude < PC_SUM_LIMIT || pc_fail_too_large(err);
 }

@@ -218,7 +218,20 @@ static bool take_field(pc_stream *in, pc_field *field, pc_error *err) {
            pc_stream_take(in, field->value, describe(field->number), &field->content, err);
 }
 
+/* Growing a dozen lists from nothing for each file keeps reader threads at the allocator's lock. */
+static bool make_room(parser *p) {
+    enum { ENTRIES = 2048, BYTES = 32 * ENTRIES, STACK_BYTES = 1024 };
+    pc_pprof_message *m = p->message;
+    return PC_RESERVE(m->functions, ENTRIES) && PC_RESERVE(m->locations, ENTRIES) &&
+           PC_RESERVE(m->lines, ENTRIES) && PC_RESERVE(m->text_ends, ENTRIES) &&
+           PC_RESERVE(m->samples, ENTRIES) && PC_RESERVE(m->values, ENTRIES) &&
+           pc_hash_index_reserve(&m->samples.index, ENTRIES / 4) &&
+           pc_buffer_room(&m->text, BYTES) && pc_buffer_room(&p->key, STACK_BYTES);
+}
+
 static bool read_fields(parser *p, pc_stream *in, pc_error *err) {
+    if (!make_room(p))
+        return pc_fail_nomem(err);
     while (pc_stream_fill(in, PC_WIRE_HEADER_MAX) || pc_stream_available(in)) {
         uint64_t offset = pc_stream_offset(in);
         pc_field field;
@@ -266,6 +279,11 @@ static bool sort_table(void *items, size_t len, size_t size, const char *what, p
                                 what, *repeated);
 }
 
+static bool sort_tables(pc_pprof_message *m, pc_error *err) {
+    return SORT_TABLE(m->locations, "locations", err) &&
+           SORT_TABLE(m->functions, "functions", err) && SORT_TABLE(m->mappings, "mappings", err);
+}
+
 static bool check(const parser *p, pc_error *err) {
     const pc_pprof_message *m = p->message;
     if (!m->text_ends.len)
@@ -277,24 +295,10 @@ static bool check(const parser *p, pc_error *err) {
                    p->width, pc_plural(p->width), m->types.len, pc_plural(m->types.len));
 }
 
-/* Growing a dozen lists from nothing for each file keeps reader threads at the allocator's lock. */
-static bool make_room(parser *p) {
-    enum { ENTRIES = 2048, BYTES = 32 * ENTRIES, STACK_BYTES = 1024 };
-    pc_pprof_message *m = p->message;
-    return PC_RESERVE(m->functions, ENTRIES) && PC_RESERVE(m->locations, ENTRIES) &&
-           PC_RESERVE(m->lines, ENTRIES) && PC_RESERVE(m->text_ends, ENTRIES) &&
-           PC_RESERVE(m->samples, ENTRIES) && PC_RESERVE(m->values, ENTRIES) &&
-           pc_hash_index_reserve(&m->samples.index, ENTRIES / 4) &&
-           pc_buffer_room(&m->text, BYTES) && pc_buffer_room(&p->key, STACK_BYTES);
-}
-
 bool pc_pprof_message_read(pc_pprof_message *message, pc_stream *in, bool keep_labels,
                            pc_error *err) {
     parser p = {.message = message, .keep_labels = keep_labels};
-    bool ok = (make_room(&p) || pc_fail_nomem(err)) && read_fields(&p, in, err) &&
-              SORT_TABLE(message->locations, "locations", err) &&
-              SORT_TABLE(message->functions, "functions", err) &&
-              SORT_TABLE(message->mappings, "mappings", err) && check(&p, err);
+    bool ok = read_fields(&p, in, err) && sort_tables(message, err) && check(&p, err);
     pc_buffer_free(&p.key);
     pc_buffer_free(&p.labels);
     free(p.values.items);

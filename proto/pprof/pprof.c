@@ -1,4 +1,5 @@
-/* Recognises pprof profiles. Protobuf has no signature, so the first fields must fit the schema. */
+/* Recognises pprof profiles. Protobuf has no magic number, so the first fields must fit the schema.
+ */
 #include "proto/pprof/pprof.h"
 
 #include "proto/common/merged_marker.h"

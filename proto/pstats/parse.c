@@ -511,7 +511,14 @@ static bool any_row(parser *p) {
     return finish_part(p, &o, ROW, row);
 }
 
-static bool rows(parser *p) {
+static bool read_dict(parser *p) {
+    object dict;
+    if (!PC_RESERVE(p->slots, 2 * p->parsed->keys.cap))
+        return pc_fail_nomem(p->err);
+    if (!begin(p, "a dict", &dict))
+        return false;
+    if (dict.type != PC_MARSHAL_DICT)
+        return unexpected(p, &dict, "a dict");
     while (!dict_ends(p)) {
         uint32_t callee = PC_NONE;
         if (!(pc_pstats_take_fast(p->in, p->parsed, &p->slots, &callee, false) ? calls_to(p, callee)
@@ -523,10 +530,7 @@ static bool rows(parser *p) {
 
 bool pc_parsed_dict_parse(pc_parsed_dict *parsed, pc_stream *in, pc_error *err) {
     parser p = {.in = in, .parsed = parsed, .err = err};
-    object dict;
-    bool ok = (PC_RESERVE(p.slots, 2 * parsed->keys.cap) || pc_fail_nomem(err)) &&
-              begin(&p, "a dict", &dict) &&
-              (dict.type == PC_MARSHAL_DICT || unexpected(&p, &dict, "a dict")) && rows(&p);
+    bool ok = read_dict(&p);
     free(p.slots.items);
     free(p.interned.items);
     free(p.numbers.items);
