@@ -12,6 +12,12 @@ void pc_buffer_free(pc_buffer *buffer) {
     *buffer = (pc_buffer){0};
 }
 
+void pc_buffer_swap(pc_buffer *a, pc_buffer *b) {
+    pc_buffer old = *a;
+    *a = *b;
+    *b = old;
+}
+
 static void drain(pc_buffer *buffer) {
     if (!buffer->failure)
         buffer->failure = buffer->drain(buffer->drain_context, pc_buffer_bytes(buffer));

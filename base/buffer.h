@@ -18,6 +18,7 @@ typedef struct {
 } pc_buffer;
 
 void pc_buffer_free(pc_buffer *buffer);
+void pc_buffer_swap(pc_buffer *a, pc_buffer *b);
 uint8_t *pc_buffer_make_room(pc_buffer *buffer, size_t len);
 
 /* Room for `len` bytes at the end, or NULL. The caller then adds what it wrote to `buffer->len`. */

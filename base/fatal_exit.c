@@ -8,8 +8,8 @@
 
 static void (*_Atomic cleanup)(void);
 
-void pc_fatal_exit_set_tidy(void (*tidy)(void)) {
-    cleanup = tidy;
+void pc_fatal_exit_set_cleanup(void (*function)(void)) {
+    cleanup = function;
 }
 
 /* MPICH's launcher exits when it hears of an abort, and drops what it has yet to forward. */
@@ -25,8 +25,8 @@ static void await_log_reader(void) {
 }
 
 void pc_fatal_exit_prepare(void) {
-    void (*tidy)(void) = cleanup;
-    if (tidy)
-        tidy();
+    void (*function)(void) = cleanup;
+    if (function)
+        function();
     await_log_reader();
 }

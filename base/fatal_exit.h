@@ -2,6 +2,7 @@
 #pragma once
 
 /* Sets the one function that removes temporary files. It may run on any thread. */
-void pc_fatal_exit_set_tidy(void (*tidy)(void));
-/* Tidies, and gives the reader of standard error a few seconds to take what was logged. */
+void pc_fatal_exit_set_cleanup(void (*cleanup)(void));
+/* Runs that function, and gives the reader of standard error a few seconds to take what was logged.
+ */
 void pc_fatal_exit_prepare(void);

@@ -166,7 +166,8 @@ bool pc_rankset_parse(pc_rankset *set, pc_bytes text, pc_error *err) {
             ok = PC_PUSH(ranges, range) || pc_fail_nomem(err);
     }
     PC_SORT(ranges, compare_ranges);
-    ok = ok && (pc_rankset_unite(set, &ranges) || pc_fail_nomem(err));
+    if (ok && !pc_rankset_unite(set, &ranges))
+        ok = pc_fail_nomem(err);
     free(ranges.items);
     return ok;
 }

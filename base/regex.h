@@ -1,4 +1,4 @@
-/* Regular expressions as Python and Go write them, searched in bytes that need not be UTF-8. */
+/* Searches bytes, which need not be UTF-8, for regular expressions as Python and Go write them. */
 #pragma once
 
 #include "base/bytes.h"

@@ -65,18 +65,18 @@ static void print_url(const daemon_state *d) {
 
 static void log_start(const daemon_state *d) {
     const pc_server *server = &d->server;
-    const pc_merge_options *job = server->job;
+    const pc_merge_options *merge_options = server->merge_options;
     const char *store = server->options->runs.store;
     if (server->options->finished) {
-        pc_log_info(job->quiet, "serving the page until Ctrl-C%s",
+        pc_log_info(merge_options->quiet, "serving the page until Ctrl-C%s",
                     *server->access.code ? "; the URL lets one browser in" : "");
         return;
     }
-    if (job->inputs.len)
-        pc_log_info(job->quiet, "watching %s%s%s", job->inputs.items[0],
-                    job->inputs.len > 1 ? " and more" : "",
-                    job->outputs.len ? "" : "; no output is written (-o FILE names one)");
-    pc_log_info(job->quiet, "serving %s; uploads are kept in %s%s; connection file %s",
+    if (merge_options->inputs.len)
+        pc_log_info(merge_options->quiet, "watching %s%s%s", merge_options->inputs.items[0],
+                    merge_options->inputs.len > 1 ? " and more" : "",
+                    merge_options->outputs.len ? "" : "; no output is written (-o FILE names one)");
+    pc_log_info(merge_options->quiet, "serving %s; uploads are kept in %s%s; connection file %s",
                 d->connection.url, store ? store : "memory only (--store DIR keeps them)",
                 *server->access.token ? "" : "; anyone who can reach it may use it",
                 d->connection.file.text);
@@ -144,21 +144,23 @@ static void update_staleness(pc_server *server, pc_run *run) {
 static void on_watch(void *context) {
     daemon_state *d = context;
     pc_server *server = &d->server;
-    pc_run *run = pc_server_default_run(server);
+    pc_run *run = pc_runs_default(&server->runs);
     update_staleness(server, run);
     pc_snapshot *sum =
         server->options->finished ? server->options->finished : server->watch.snapshot;
     if (run && run->watched != sum)
         pc_run_set_watched(run, sum);
-    pc_details_advance(&server->details, &server->watch,
-                       server->stale.len || server->lifecycle.end_deadline);
+    /* A detailed sum needs every process, and must not wait for one that is stale. */
+    if (server->stale.len || server->lifecycle.end_deadline)
+        pc_watch_cancel_details(&server->watch);
     if (d->announce_by &&
         (pc_watch_has_looked(&server->watch, d->first_look) || pc_clock_now() > d->announce_by))
         announce(d);
     if (server->watch.protocol.wants_stop && !server->lifecycle.is_stopping)
         pc_lifecycle_request(&server->lifecycle, PC_CONTROL_STOP, NULL);
     bool has_stopped = pc_lifecycle_advance(&server->lifecycle);
-    bool is_busy = server->details.first || server->runs.queue.active || server->renderings.active;
+    bool is_busy =
+        server->watch.detail_requests || server->runs.queue.active || server->renderings.active;
     if (has_stopped && !is_busy)
         uv_stop(&server->loop);
 }
@@ -176,11 +178,11 @@ static void on_heartbeat(uv_timer_t *timer) {
     /* Clients on other hosts tell by its age whether the daemon lives. */
     if (!d->announce_by && !d->could_not_announce && has_connection_file(d))
         utimensat(AT_FDCWD, d->connection.file.text, NULL, 0);
-    pc_events_beat(server);
+    pc_events_keep_alive(server);
     if (server->lifecycle.is_stopping)
         return;
-    pc_run_retry(pc_server_default_run(server));
-    pc_runs_tidy(&server->runs);
+    pc_run_retry(pc_runs_default(&server->runs));
+    pc_runs_prune(&server->runs);
 }
 
 /* As many as asked for, or as this process may open. */
@@ -196,9 +198,10 @@ static uint32_t allow_connections(uint32_t wanted) {
 
 static bool read_certificate(daemon_state *d, pc_error *err) {
     const pc_daemon_options *options = d->server.options;
-    return pc_file_read(options->certificate, &d->certificate, err) &&
-           pc_file_read(options->key, &d->key, err) &&
-           pc_path_resolve(options->certificate, &d->connection.certificate, err);
+    if (!pc_file_read(options->certificate, &d->certificate, err) ||
+        !pc_file_read(options->key, &d->key, err))
+        return false;
+    return pc_path_resolve(options->certificate, &d->connection.certificate, err);
 }
 
 static bool start_http(daemon_state *d, pc_error *err) {
@@ -238,12 +241,15 @@ static bool start_http(daemon_state *d, pc_error *err) {
 static bool open_runs(daemon_state *d, pc_error *err) {
     pc_server *server = &d->server;
     pc_runs *runs = &server->runs;
-    *runs = (pc_runs){
-        &server->options->runs, *server->job, {&server->loop, PC_WIDE_QUEUE}, on_run_changed, d};
-    runs->job.only_ranks = (pc_rankset){0}; /* it selects files */
+    *runs = (pc_runs){&server->options->runs,
+                      *server->merge_options,
+                      {&server->loop, PC_WIDE_QUEUE},
+                      on_run_changed,
+                      d};
+    runs->merge_options.only_ranks = (pc_rankset){0}; /* it selects files */
     if (!pc_runs_open(runs, err))
         return false;
-    if (!server->job->inputs.len && !server->options->finished)
+    if (!server->merge_options->inputs.len && !server->options->finished)
         return true;
     pc_run *run = pc_runs_get(runs, pc_bytes_of(PC_DEFAULT_RUN));
     if (!run)
@@ -296,26 +302,28 @@ static pc_exit serve(daemon_state *d) {
     return server->lifecycle.has_failed || d->could_not_announce ? PC_EXIT_FAILED : PC_EXIT_OK;
 }
 
-static bool prepare_job(pc_merge_options *job, pc_error *err) {
+static bool prepare_options(pc_merge_options *merge_options, pc_error *err) {
     pc_texts inputs = {0};
-    bool ok = pc_response_files_expand(&job->inputs, &inputs, &job->arena, err);
-    free(job->inputs.items);
-    job->inputs = inputs;
-    job->keep |= PC_KEEP_SPREAD;
+    bool ok = pc_response_files_expand(&merge_options->inputs, &inputs, &merge_options->arena, err);
+    free(merge_options->inputs.items);
+    merge_options->inputs = inputs;
+    merge_options->keep |= PC_KEEP_SPREAD;
     if (!ok)
         return false;
-    for (size_t i = 0; i < job->outputs.len; i++) {
-        const char *output = job->outputs.items[i];
+    for (size_t i = 0; i < merge_options->outputs.len; i++) {
+        const char *output = merge_options->outputs.items[i];
         if (pc_pattern_has_rank(pc_bytes_of(output)) || pc_file_is_stream(output))
             return pc_fail(err, PC_ERR_USAGE, "%s: the daemon's output is one regular file",
                            output);
     }
-    return pc_output_prepare_job(job, err);
+    return pc_output_prepare_job(merge_options, err);
 }
 
-static bool start(daemon_state *d, pc_topology *topology, pc_merge_options *job, pc_error *err) {
+static bool start(daemon_state *d, pc_topology *topology, pc_merge_options *merge_options,
+                  pc_error *err) {
     pc_server *server = &d->server;
-    if (!prepare_job(job, err) || !pc_commit_open(&d->commit, topology, job, 0, NULL, err))
+    if (!prepare_options(merge_options, err) ||
+        !pc_commit_open(&d->commit, topology, merge_options, 0, NULL, err))
         return false;
     d->commit.is_live = true;
     if (!open_runs(d, err) || !start_http(d, err))
@@ -342,9 +350,9 @@ static void end(daemon_state *d) {
     pc_buffer_free(&d->key);
 }
 
-pc_exit pc_daemon_run(pc_topology *topology, pc_merge_options *job,
+pc_exit pc_daemon_run(pc_topology *topology, pc_merge_options *merge_options,
                       const pc_daemon_options *options) {
-    daemon_state d = {.server = {options, job}};
+    daemon_state d = {.server = {options, merge_options}};
     pc_error err;
     signal(SIGPIPE, SIG_IGN);
     int failure = uv_loop_init(&d.server.loop); /* libuv returns its errors, and sets no errno */
@@ -352,7 +360,7 @@ pc_exit pc_daemon_run(pc_topology *topology, pc_merge_options *job,
         pc_error_set(&err, PC_ERR_IO, "cannot start the event loop: %s", uv_strerror(failure));
         return pc_job_fail(&err);
     }
-    pc_exit status = start(&d, topology, job, &err) ? serve(&d) : pc_job_fail(&err);
+    pc_exit status = start(&d, topology, merge_options, &err) ? serve(&d) : pc_job_fail(&err);
     end(&d);
     return status;
 }

@@ -7,5 +7,5 @@
 
 pc_daemon_options pc_daemon_defaults(void);
 /* Serves until it is stopped, and logs all that there is to say. */
-pc_exit pc_daemon_run(pc_topology *topology, pc_merge_options *job,
+pc_exit pc_daemon_run(pc_topology *topology, pc_merge_options *merge_options,
                       const pc_daemon_options *options);

@@ -24,10 +24,6 @@ static double now(const pc_lifecycle *lifecycle) {
     return lifecycle->watch->protocol.clock();
 }
 
-static pc_run *default_run(const pc_lifecycle *lifecycle) {
-    return pc_runs_find(lifecycle->runs, pc_bytes_of(PC_DEFAULT_RUN));
-}
-
 static bool has_silent_process(const pc_lifecycle *lifecycle) {
     return pc_tree_protocol_has_silent(&lifecycle->watch->protocol);
 }
@@ -111,7 +107,7 @@ void pc_lifecycle_request(pc_lifecycle *lifecycle, pc_control_kind kind, pc_requ
             lifecycle->answer(request, kind, &refusal);
         return;
     }
-    pc_run_retry(default_run(lifecycle));
+    pc_run_retry(pc_runs_default(lifecycle->runs));
     pc_watch *watch = lifecycle->watch;
     lifecycle->requests.items[lifecycle->requests.len++] = (pc_control_request){
         .kind = kind,
@@ -166,16 +162,18 @@ static bool has_stopped(pc_lifecycle *lifecycle) {
 bool pc_lifecycle_advance(pc_lifecycle *lifecycle) {
     if (lifecycle->is_saving)
         return has_stopped(lifecycle);
-    const pc_run *run = default_run(lifecycle);
+    const pc_run *run = pc_runs_default(lifecycle->runs);
     bool is_requested = false;
     for (size_t i = lifecycle->requests.len; i-- > 0;) {
         pc_control_request *control = &lifecycle->requests.items[i];
         if (!update_request(lifecycle, run, control))
             continue;
-        if (control->kind == PC_CONTROL_CLEAR)
+        if (control->kind == PC_CONTROL_CLEAR) {
             complete(lifecycle, i);
-        else
-            is_requested = control->is_being_saved = true;
+            continue;
+        }
+        control->is_being_saved = true;
+        is_requested = true;
     }
     bool is_due = lifecycle->is_dirty && now(lifecycle) >= lifecycle->next_save;
     if (is_requested || (is_due && !lifecycle->is_stopping))
@@ -184,7 +182,7 @@ bool pc_lifecycle_advance(pc_lifecycle *lifecycle) {
 }
 
 void pc_lifecycle_add_warning(const pc_lifecycle *lifecycle, pc_buffer *out) {
-    const pc_run *run = default_run(lifecycle);
+    const pc_run *run = pc_runs_default(lifecycle->runs);
     const pc_snapshot *sum = run ? run->snapshot : NULL;
     pc_poll_errors errors = pc_tree_protocol_errors(&lifecycle->watch->protocol);
     size_t flawed = (size_t)errors.flawed_files;

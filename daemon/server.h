@@ -3,12 +3,11 @@
 
 #include "daemon/http/auth.h"
 #include "daemon/lifecycle.h"
-#include "daemon/live/detail_requests.h"
 #include "daemon/options.h"
 
 typedef struct pc_server {
     const pc_daemon_options *options;
-    const pc_merge_options *job;
+    const pc_merge_options *merge_options;
     uv_loop_t loop;
     pc_http *http;
     pc_access access;
@@ -18,13 +17,8 @@ typedef struct pc_server {
     PC_VECTOR(pc_request *) streams; /* of events */
 
     pc_watch watch;
-    pc_details details;
     pc_stale_list stale;
     pc_rankset stale_ranks;
 
     uint64_t answers[PC_HTTP_NO_SPACE / 100 + 1]; /* by the first digit of the status */
 } pc_server;
-
-static inline pc_run *pc_server_default_run(const pc_server *server) {
-    return pc_runs_find(&server->runs, pc_bytes_of(PC_DEFAULT_RUN));
-}

@@ -24,7 +24,7 @@ void pc_mpi_session_library(pc_buffer *out) {
         pc_buffer_add_byte(out, *c == '\t' ? ' ' : (uint8_t)*c);
 }
 
-static pc_node_id find_whereabouts(char host[PC_HOST_NAME_SIZE]) {
+static pc_node_id own_node_id(char host[PC_HOST_NAME_SIZE]) {
     struct stat directory = {0};
     struct stat mounts = {0};
     stat(".", &directory);
@@ -65,11 +65,10 @@ static bool join(pc_mpi_session *session, const pc_launcher *launcher, double ti
         pc_log_warning("this MPI library does not promise to work beside other threads; if the run "
                        "fails, start a single process");
     char host[PC_HOST_NAME_SIZE];
-    pc_node_id own = find_whereabouts(host);
-    if (pc_topology_form(&session->topology, rank, size, &own, timeout, err))
-        return true;
-    pc_log_error("%s", err->text);
-    pc_mpi_session_abort(&(pc_topology){.size = size});
+    pc_node_id own = own_node_id(host);
+    if (!pc_topology_form(&session->topology, rank, size, &own, timeout, err))
+        pc_mpi_session_fail(&(pc_topology){.size = size}, err);
+    return true;
 }
 
 bool pc_mpi_session_begin(pc_mpi_session *session, bool may_use_mpi, double timeout,
@@ -84,15 +83,15 @@ bool pc_mpi_session_begin(pc_mpi_session *session, bool may_use_mpi, double time
     } else {
         timeout = timeout < 0 ? default_timeout : timeout;
         /* Rank 1 stands in, a little later, in case rank 0 is the missing one. */
-        double patience = timeout && launcher.rank < 2
-                              ? timeout + start_allowance + (double)launcher.rank * 3
-                              : 0;
-        pc_watchdog dog;
-        pc_watchdog_start(&dog, patience,
+        double time_limit = timeout && launcher.rank < 2
+                                ? timeout + start_allowance + (double)launcher.rank * 3
+                                : 0;
+        pc_watchdog watchdog;
+        pc_watchdog_start(&watchdog, time_limit,
                           "timed out after %g s: %s stayed silent and never joined MPI", timeout,
                           launcher.rank ? "MPI rank 0" : "some other rank");
         ok = join(session, &launcher, timeout, err);
-        pc_watchdog_stop(&dog);
+        pc_watchdog_stop(&watchdog);
     }
     session->topology.timeout = PC_MAX(timeout, 0);
     return ok;
@@ -101,13 +100,13 @@ bool pc_mpi_session_begin(pc_mpi_session *session, bool may_use_mpi, double time
 void pc_mpi_session_end(pc_mpi_session *session) {
     if (session->uses_mpi) {
         const pc_topology *topology = &session->topology;
-        pc_watchdog dog;
+        pc_watchdog watchdog;
         pc_watchdog_start(
-            &dog,
+            &watchdog,
             topology->timeout && topology->rank == 0 ? topology->timeout + start_allowance : 0,
             "timed out: the work is done, but some MPI rank stayed silent at the end");
         MPI_Finalize();
-        pc_watchdog_stop(&dog);
+        pc_watchdog_stop(&watchdog);
     }
     pc_topology_free(&session->topology);
 }
@@ -117,4 +116,9 @@ void pc_mpi_session_abort(const pc_topology *topology) {
     if (topology->size > 1)
         MPI_Abort(MPI_COMM_WORLD, 1);
     _exit(1);
+}
+
+void pc_mpi_session_fail(const pc_topology *topology, const pc_error *err) {
+    pc_log_error("%s", err->text);
+    pc_mpi_session_abort(topology);
 }

@@ -15,6 +15,8 @@ bool pc_mpi_session_begin(pc_mpi_session *session, bool may_use_mpi, double time
 void pc_mpi_session_end(pc_mpi_session *session);
 /* Ends every process with status 1. For when some cannot be reached. */
 _Noreturn void pc_mpi_session_abort(const pc_topology *topology);
+/* The same, after logging `err`. */
+_Noreturn void pc_mpi_session_fail(const pc_topology *topology, const pc_error *err);
 
 /* The name and version of the MPI library in use. Needs no session. */
 void pc_mpi_session_library(pc_buffer *out);

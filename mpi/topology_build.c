@@ -157,10 +157,11 @@ static bool unpack_position(pc_topology *topology, pc_unpacker *in, pc_error *er
     pc_unpack_allocated(in, PC_EXTEND(topology->nodes, count));
     for (size_t i = 0; i < topology->nodes.len; i++)
         pc_unpack_ranks(in, &topology->nodes.items[i].ranks);
-    pc_unpack_require(in, !in->failure && count_members(topology) <= size - start &&
-                              topology->position >= start &&
-                              topology->position - start <
-                                  pc_rankset_size(&topology->nodes.items[0].ranks));
+    if (!pc_unpack_finish(in, err))
+        return false;
+    size_t neighbours = pc_rankset_size(&topology->nodes.items[0].ranks);
+    pc_unpack_require(in, count_members(topology) <= size - start);
+    pc_unpack_require(in, topology->position >= start && topology->position - start < neighbours);
     return pc_unpack_finish(in, err) && pc_topology_link(topology, start, err);
 }
 

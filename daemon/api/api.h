@@ -1,4 +1,4 @@
-/* The daemon's routes, and what their handlers share. docs/openapi.json describes them. */
+/* Declares the daemon's routes and what their handlers share. docs/openapi.json describes them. */
 #pragma once
 
 #include "daemon/server.h"
@@ -53,7 +53,6 @@ void pc_routes_handle(pc_request *request);
 /* response.c */
 void pc_answer_with(pc_request *request, unsigned status, const char *type, pc_buffer *body);
 void pc_answer(pc_request *request, const char *type, pc_buffer *body);
-void pc_answer_text(pc_request *request, const char *type, const char *text);
 void pc_refuse(pc_request *request, unsigned status, const char *cause);
 /* With the status that fits the error's code. */
 void pc_refuse_for(pc_request *request, const pc_error *err);
@@ -61,6 +60,8 @@ void pc_refuse_for(pc_request *request, const pc_error *err);
 pc_run *pc_requested_run(pc_server *server, pc_request *request);
 /* The same for the run that the parameter `base` names. */
 pc_run *pc_requested_base(pc_server *server, pc_request *request);
+/* The run whose id is the request's first capture; if there is none, it answers so. */
+pc_run *pc_numbered_run(pc_server *server, pc_request *request);
 /* Reads a parameter from 0 to `most` into `*number`, if it is there; if it is bad, it answers. */
 bool pc_number_parameter(pc_request *request, const char *name, uint64_t most, uint64_t *number);
 bool pc_wants_text(const pc_request *request);
@@ -85,7 +86,7 @@ typedef struct {
 
 struct pc_rendering {
     pc_work work;
-    const pc_server *server; /* only its options and job may be read */
+    const pc_server *server; /* only its options may be read */
     pc_request *request;     /* only its parameters, captures and body may be read */
     pc_run_record record;    /* of the first run */
     const pc_snapshot *snapshot, *base;
@@ -140,23 +141,21 @@ bool pc_has_room_for_upload(pc_server *server, pc_request *request);
  * fails the request is answered so; if not, by `succeed`. */
 typedef void pc_success(pc_request *request, const pc_task *task, pc_run *run);
 void pc_submit(pc_request *request, pc_bytes name, const pc_task *task, pc_success *succeed);
+/* Calls `answer` once the requested run has a snapshot: at once and with no task, if it has one. */
+void pc_answer_when_loaded(pc_server *server, pc_request *request, pc_success *answer);
 
 /* events.c */
 pc_handler pc_api_events;
 void pc_events_publish(pc_server *server, pc_run *run);
 /* A client whose host has gone never hangs up, and only a write finds that out. */
-void pc_events_beat(pc_server *server);
+void pc_events_keep_alive(pc_server *server);
 void pc_events_end(pc_server *server);
 void pc_events_forget(pc_request *request);
 
 /* web.c */
-pc_handler pc_api_page, pc_api_page_of_run;
+pc_handler pc_api_page;
 /* The page holds no data, so it can also be what asks a person for the token. */
 void pc_send_page(pc_request *request, unsigned status);
 
-/* metrics.c and runs_text.c */
+/* metrics.c */
 pc_handler pc_api_metrics;
-/* The run whose id is the request's first capture; if there is none, it answers so. */
-pc_run *pc_numbered_run(pc_server *server, pc_request *request);
-/* Some of the runs as a table of text. */
-void pc_run_table(const pc_run_list *list, size_t first, size_t end, pc_buffer *out);

@@ -13,14 +13,21 @@ typedef struct {
     pc_snapshot *plain; /* the run's snapshot at the time of asking, or NULL */
 } snapshot_load;
 
+/* The caller frees `sum` either way. */
+static bool merge_all(const pc_rendering *rendering, size_t count, pc_profile *sum, pc_error *err) {
+    if (!pc_profile_init(sum, err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!pc_may_continue(err) ||
+            !pc_profile_merge(sum, &rendering->snapshots[i]->profile, NULL, err))
+            return false;
+    return pc_profile_canonicalize(sum, err);
+}
+
 static pc_snapshot *add_up(const pc_rendering *rendering, size_t count, pc_error *err) {
     pc_profile sum;
-    bool ok = pc_profile_init(&sum, err);
-    for (size_t i = 0; ok && i < count; i++)
-        ok = pc_may_continue(err) &&
-             pc_profile_merge(&sum, &rendering->snapshots[i]->profile, NULL, err);
     pc_snapshot *snapshot =
-        ok && pc_profile_canonicalize(&sum, err) ? pc_snapshot_create(&sum, err) : NULL;
+        merge_all(rendering, count, &sum, err) ? pc_snapshot_create(&sum, err) : NULL;
     pc_profile_free(&sum);
     return snapshot;
 }
@@ -145,7 +152,7 @@ static void take_watched(pc_detail_request *detail_request, pc_snapshot *detail)
 
 static void fetch_snapshot(pc_rendering *rendering, size_t index, pc_run *run, unsigned keep) {
     pc_server *server = rendering->request->context;
-    pc_run_touch(run);
+    run->used = pc_clock_now();
     pc_snapshot *known = run->snapshot;
     if (known && known->matrix && keep == PC_KEEP_RANK_TREES)
         known = known->matrix;
@@ -167,7 +174,7 @@ static void fetch_snapshot(pc_rendering *rendering, size_t index, pc_run *run, u
                         pc_snapshot_hold(run->snapshot)};
     rendering->waiting++;
     if (keep && run->is_watched)
-        pc_details_ask(&server->details, &server->watch, &load->detail_request);
+        pc_watch_request_detail(&server->watch, &load->detail_request);
     else
         pc_run_submit(run, &load->task);
 }
@@ -178,7 +185,7 @@ static unsigned detail_to_load(const pc_server *server, const pc_render_task *ta
     bool may_be_one_upload = task->count == 1 && !run->is_watched &&
                              (!run->snapshot || run->snapshot->totals.ranks == 1);
     unsigned series = task->keep & PC_KEEP_WHOLE_SERIES;
-    unsigned others = server->job->keep & PC_KEEP_RANK_VALUES ? 0 : task->keep & ~series;
+    unsigned others = server->merge_options->keep & PC_KEEP_RANK_VALUES ? 0 : task->keep & ~series;
     return may_be_one_upload ? series | others : others;
 }
 
@@ -207,8 +214,8 @@ void pc_render(pc_request *request, const pc_render_task *task) {
         return;
     }
     *rendering = start;
-    for (size_t i = 1; i < count - task->has_base;
-         i++) { /* a project changes with any of its runs */
+    /* A project changes with any of its runs. */
+    for (size_t i = 1; i < count - task->has_base; i++) {
         rendering->record.epoch += runs[i]->record.epoch;
         rendering->record.updated = PC_MAX(rendering->record.updated, runs[i]->record.updated);
     }

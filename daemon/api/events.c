@@ -28,11 +28,7 @@ static void begin(pc_request *request, const pc_task *task, pc_run *run) {
 }
 
 void pc_api_events(pc_server *server, pc_request *request) {
-    pc_run *run = pc_requested_run(server, request);
-    if (run && run->snapshot)
-        begin(request, NULL, run);
-    else if (run)
-        pc_submit(request, request->captures[0], &(pc_task){PC_TASK_LOAD}, begin);
+    pc_answer_when_loaded(server, request, begin);
 }
 
 void pc_events_publish(pc_server *server, pc_run *run) {
@@ -49,7 +45,7 @@ void pc_events_publish(pc_server *server, pc_run *run) {
     }
 }
 
-void pc_events_beat(pc_server *server) {
+void pc_events_keep_alive(pc_server *server) {
     for (size_t i = 0; i < server->streams.len; i++)
         pc_request_send(server->streams.items[i], pc_bytes_of(":\n\n"));
 }

@@ -37,7 +37,7 @@ void pc_api_metrics(pc_server *server, pc_request *request) {
     add_gauge(&out, "connections", "Open connections.", (double)pc_http_connections(server->http));
     add_gauge(&out, "stale_ranks", "Processes of the daemon that are silent or behind.",
               (double)pc_rankset_size(&server->stale_ranks));
-    const pc_run *run = pc_server_default_run(server);
+    const pc_run *run = pc_runs_default(&server->runs);
     if (run && run->snapshot)
         add_default_run(run, &out);
     pc_buffer_add_text(&out, "# HELP profconcat_responses_total Answers by class of status.\n"

@@ -48,16 +48,16 @@ void pc_api_project_totals(pc_server *server, pc_request *request) {
 
 bool pc_render_as(pc_rendering *rendering, const char *name, pc_error *err) {
     const char *frames = pc_request_parameter(rendering->request, "frames");
-    const pc_merge_options job = {.format = name,
-                                  .metric = pc_request_parameter(rendering->request, "metric"),
-                                  .bare_names = frames && strcmp(frames, "name") == 0,
-                                  .waits = rendering->server->job->waits,
-                                  .quiet = true};
-    if (frames && !job.bare_names && strcmp(frames, "full") != 0)
+    const pc_merge_options options = {.format = name,
+                                      .metric = pc_request_parameter(rendering->request, "metric"),
+                                      .bare_names = frames && strcmp(frames, "name") == 0,
+                                      .waits = rendering->server->merge_options->waits,
+                                      .quiet = true};
+    if (frames && !options.bare_names && strcmp(frames, "full") != 0)
         return pc_fail(err, PC_ERR_USAGE, "frames: give full or name");
-    const pc_format *format = pc_output_format(&job, "", err);
-    return format &&
-           pc_output_write(&job, format, name, &rendering->snapshot->profile, &rendering->out, err);
+    const pc_format *format = pc_output_format(&options, "", err);
+    return format && pc_output_write(&options, format, name, &rendering->snapshot->profile,
+                                     &rendering->out, err);
 }
 
 static bool render_profile(pc_rendering *rendering, pc_error *err) {
@@ -111,7 +111,7 @@ static bool parse(report_task *task, const pc_server *server, const pc_request *
                   pc_error *err) {
     pc_report_request *request = &task->request;
     pc_option_set options = {0};
-    request->waits = server->job->waits;
+    request->waits = server->merge_options->waits;
     request->budget = USUAL_BUDGET;
     pc_api_add_report_options(request, task->is_of_page ? NULL : &task->reading, &options);
     for (size_t i = 0; i < http->parameters.len; i++) {

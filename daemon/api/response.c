@@ -13,12 +13,6 @@ void pc_answer(pc_request *request, const char *type, pc_buffer *body) {
     pc_answer_with(request, PC_HTTP_OK, type, body);
 }
 
-void pc_answer_text(pc_request *request, const char *type, const char *text) {
-    pc_buffer body = {0};
-    pc_buffer_add_text(&body, text);
-    pc_answer(request, type, &body);
-}
-
 void pc_refuse(pc_request *request, unsigned status, const char *cause) {
     pc_buffer body = {0};
     pc_json_writer json = {&body};

@@ -4,7 +4,9 @@
 
 static void health(pc_server *server, pc_request *request) {
     (void)server;
-    pc_answer_text(request, PC_TEXT, "ok");
+    pc_buffer body = {0};
+    pc_buffer_add_text(&body, "ok");
+    pc_answer(request, PC_TEXT, &body);
 }
 
 enum { UPLOAD = PC_ROUTE_UPLOAD, PROJECT = PC_ROUTE_PROJECT };
@@ -134,7 +136,8 @@ void pc_routes_admit(pc_request *request) {
     pc_server *server = request->context;
     pc_buffer methods = {0};
     find_route(pc_routes, request, &methods);
-    find_route(pc_vmprof_routes, request, &methods);
+    find_route(pc_vmprof_viewer_routes, request, &methods);
+    find_route(pc_vmprof_server_routes, request, &methods);
     unsigned flags = request->route ? request->route->flags : 0;
     request->keeps_body = flags & PC_ROUTE_UPLOAD;
     if (!lets_in(server, request, flags)) {

@@ -1,9 +1,12 @@
 /* The list of runs, a run's history, and the routes that delete, save and stop. */
 #include "base/text.h"
 #include "daemon/api/api.h"
+#include "report/render/format_number.h"
+#include "report/render/text_table.h"
 
 #include <errno.h>
 #include <math.h>
+#include <time.h>
 
 enum { PAGE = 100 };
 
@@ -44,7 +47,7 @@ static void put_run(pc_json_writer *json, const pc_run *run) {
     pc_json_end_object(json);
 }
 
-static void add_page(const pc_run_list *list, size_t first, size_t end, pc_buffer *out) {
+static void add_json(const pc_run_list *list, size_t first, size_t end, pc_buffer *out) {
     pc_json_writer json = {out};
     pc_json_begin_object(&json, NULL);
     pc_json_put_integer(&json, "count", list->len);
@@ -54,6 +57,38 @@ static void add_page(const pc_run_list *list, size_t first, size_t end, pc_buffe
         put_run(&json, list->items[i]);
     pc_json_end_array(&json);
     pc_json_end_object(&json);
+}
+
+static const pc_heading headings[] = {{"run", PC_WORDS},         {"project", PC_WORDS},
+                                      {"start (UTC)", PC_WORDS}, {"duration", PC_NUMBERS},
+                                      {"period", PC_NUMBERS},    {"peak memory", PC_NUMBERS},
+                                      {"top function", PC_NAMES}};
+
+static void add_figure(pc_table *table, pc_figure (*format)(double), double number) {
+    pc_table_add_text(table, PC_PLAIN, isnan(number) ? "" : format(number).text);
+}
+
+static void add_row(pc_table *table, const pc_run_record *record) {
+    char start[32] = "";
+    struct tm parts;
+    if (gmtime_r(&(time_t){(time_t)pc_run_start(record)}, &parts))
+        strftime(start, sizeof start, "%Y-%m-%d %H:%M:%S", &parts);
+    pc_table_add_text(table, PC_PLAIN, record->name);
+    pc_table_add_text(table, PC_PLAIN, record->project);
+    pc_table_add_text(table, PC_PLAIN, start);
+    add_figure(table, pc_figure_seconds, record->summary.duration);
+    add_figure(table, pc_figure_seconds, record->summary.period);
+    add_figure(table, pc_figure_bytes, record->summary.peak_memory);
+    pc_table_add_text(table, PC_PLAIN, record->summary.top_function);
+}
+
+static void add_table(const pc_run_list *list, size_t first, size_t end, pc_buffer *out) {
+    pc_table table = {headings, PC_COUNT(headings)};
+    for (size_t i = first; i < end; i++)
+        add_row(&table, &list->items[i]->record);
+    pc_table_finish(&table, &(pc_render_options){0}, out);
+    if (end - first < list->len || !list->len)
+        pc_buffer_printf(out, "%zu of %zu runs\n", end - first, list->len);
 }
 
 void pc_api_runs(pc_server *server, pc_request *request) {
@@ -69,9 +104,9 @@ void pc_api_runs(pc_server *server, pc_request *request) {
     size_t first = PC_MIN(offset, list.len);
     size_t end = PC_MIN(offset + limit, list.len);
     if (pc_wants_text(request))
-        pc_run_table(&list, first, end, &body);
+        add_table(&list, first, end, &body);
     else
-        add_page(&list, first, end, &body);
+        add_json(&list, first, end, &body);
     pc_answer(request, pc_wants_text(request) ? PC_TEXT : PC_JSON, &body);
     free(list.items);
 }

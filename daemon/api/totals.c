@@ -111,11 +111,5 @@ static void answer_totals(pc_request *request, const pc_task *task, pc_run *run)
 
 /* On the loop, so that it waits for nothing. */
 void pc_api_totals(pc_server *server, pc_request *request) {
-    pc_run *run = pc_requested_run(server, request);
-    if (run && run->snapshot) {
-        pc_run_touch(run);
-        answer_totals(request, NULL, run);
-    } else if (run) {
-        pc_submit(request, request->captures[0], &(pc_task){PC_TASK_LOAD}, answer_totals);
-    }
+    pc_answer_when_loaded(server, request, answer_totals);
 }

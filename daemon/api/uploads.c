@@ -1,4 +1,5 @@
 /* Takes uploads, and hands a request's task to its run. */
+#include "base/clock.h"
 #include "base/text.h"
 #include "daemon/api/api.h"
 
@@ -60,6 +61,17 @@ void pc_submit(pc_request *request, pc_bytes name, const pc_task *task, pc_succe
     pc_run_submit(run, &copy->task);
 }
 
+void pc_answer_when_loaded(pc_server *server, pc_request *request, pc_success *answer) {
+    pc_run *run = pc_requested_run(server, request);
+    if (!run)
+        return;
+    run->used = pc_clock_now();
+    if (run->snapshot)
+        answer(request, NULL, run);
+    else
+        pc_submit(request, request->captures[0], &(pc_task){PC_TASK_LOAD}, answer);
+}
+
 static void acknowledge(pc_request *request, const pc_task *task, pc_run *run) {
     pc_buffer body = {0};
     pc_json_writer json = {&body};
@@ -81,10 +93,12 @@ static void upload(pc_request *request, pc_upload what) {
     pc_task task = {PC_TASK_UPLOAD, what};
     const char *project = pc_request_parameter(request, "project");
     pc_error err;
-    if (project)
-        pc_label_set(task.reading.project, PC_LABEL_SIZE, pc_bytes_of(project));
-    if ((!project || pc_check_path_name("project", pc_bytes_of(project), &err)) &&
-        pc_request_unwrap_form(request, "file", &err))
+    if (project && !pc_check_path_name("project", pc_bytes_of(project), &err)) {
+        pc_refuse_for(request, &err);
+        return;
+    }
+    pc_label_set(task.reading.project, PC_LABEL_SIZE, pc_bytes_of(project ? project : ""));
+    if (pc_request_unwrap_form(request, "file", &err))
         pc_submit(request, request->captures[0], &task, acknowledge);
     else
         pc_refuse_for(request, &err);

@@ -17,8 +17,3 @@ void pc_api_page(pc_server *server, pc_request *request) {
     (void)server;
     pc_send_page(request, PC_HTTP_OK);
 }
-
-void pc_api_page_of_run(pc_server *server, pc_request *request) {
-    if (pc_numbered_run(server, request))
-        pc_send_page(request, PC_HTTP_OK);
-}

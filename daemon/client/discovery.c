@@ -196,10 +196,10 @@ bool pc_connection_for_url(pc_connection *connection, pc_bytes url, pc_error *er
         return false;
     pc_connection given = *connection;
     pc_buffer names = {0};
-    bool is_known = search(connection, given.url, &names) ||
-                    (file && pc_connection_read(connection, file, err) &&
-                     strcmp(connection->url, given.url) == 0);
+    bool is_known = search(connection, given.url, &names);
     pc_buffer_free(&names);
+    if (!is_known && file && pc_connection_read(connection, file, err))
+        is_known = strcmp(connection->url, given.url) == 0;
     if (!is_known)
         *connection = given;
     return set_url_and_token(connection, url, err);

@@ -28,12 +28,14 @@ static void remove_and_die(int number) {
 static const char *remember_path(pc_buffer *path, pc_error *err) {
     const char *copy = path->failure ? NULL : pc_arena_copy(&names, pc_buffer_bytes(path));
     to_remove = NULL; /* the list may move */
-    bool ok = (copy && PC_PUSH(downloads, copy)) || pc_fail_nomem(err);
+    bool ok = copy && PC_PUSH(downloads, copy);
     to_remove = &downloads;
-    pc_fatal_exit_set_tidy(remove_files);
+    pc_fatal_exit_set_cleanup(remove_files);
     for (size_t i = 0; i < PC_COUNT(fatal_signals); i++)
         if (signal(fatal_signals[i], remove_and_die) == SIG_IGN)
             signal(fatal_signals[i], SIG_IGN);
+    if (!ok)
+        pc_error_set_nomem(err);
     return ok ? copy : NULL;
 }
 

@@ -28,19 +28,19 @@ static size_t on_header(char *data, size_t size, size_t count, void *opaque) {
     pc_label_set(line, sizeof line, (pc_bytes){(uint8_t *)data, size * count});
     line[strcspn(line, "\r\n")] = 0;
     char *value = strstr(line, ": ");
-    if (value) {
-        *value = 0;
-        value += 2;
-    }
-    if (value && strcasecmp(line, PC_STALE_RANKS_HEADER) == 0)
+    if (!value)
+        return size * count;
+    *value = 0;
+    value += 2;
+    if (strcasecmp(line, PC_STALE_RANKS_HEADER) == 0)
         pc_label_set(call->stale_ranks, sizeof call->stale_ranks, pc_bytes_of(value));
-    else if (value && strcasecmp(line, PC_WARNING_HEADER) == 0)
+    else if (strcasecmp(line, PC_WARNING_HEADER) == 0)
         pc_label_set(call->warning, sizeof call->warning, pc_bytes_of(value));
-    else if (value && strcasecmp(line, PC_NOTE_HEADER) == 0)
+    else if (strcasecmp(line, PC_NOTE_HEADER) == 0)
         pc_label_set(call->note, sizeof call->note, pc_bytes_of(value));
-    else if (value && strcasecmp(line, PC_EXIT_STATUS_HEADER) == 0)
+    else if (strcasecmp(line, PC_EXIT_STATUS_HEADER) == 0)
         call->exit_status = (int)strtol(value, NULL, 10);
-    else if (value && strcasecmp(line, PC_STALE_SINCE_HEADER) == 0)
+    else if (strcasecmp(line, PC_STALE_SINCE_HEADER) == 0)
         call->stale_since = strtod(value, NULL);
     return size * count;
 }
@@ -150,11 +150,13 @@ bool pc_transport_call(const pc_connection *connection, pc_call *call, pc_error 
     struct curl_slist *headers = NULL;
     CURL *curl = curl_easy_init();
     stall_check check = {connection, .moved = -1};
-    bool is_set_up = curl && !url.failure && set_route(curl, connection, pc_buffer_text(&url)) &&
-                     set_options(curl, &check, call) && add_headers(&headers, connection, call);
-    if (is_set_up)
+    bool ok = curl && !url.failure && set_route(curl, connection, pc_buffer_text(&url));
+    if (ok && set_options(curl, &check, call) && add_headers(&headers, connection, call)) {
         curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-    bool ok = is_set_up ? perform(curl, connection, call, err) : pc_fail_nomem(err);
+        ok = perform(curl, connection, call, err);
+    } else {
+        ok = pc_fail_nomem(err);
+    }
     curl_easy_cleanup(curl);
     curl_slist_free_all(headers);
     pc_buffer_free(&url);

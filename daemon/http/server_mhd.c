@@ -26,11 +26,11 @@ enum {
 };
 
 /* An open connection. */
-typedef struct caller {
-    LIST_ENTRY(caller) link;
+typedef struct client {
+    LIST_ENTRY(client) link;
     int socket;
     double deadline; /* on pc_clock_now; 0 once it is trusted */
-} caller;
+} client;
 
 struct pc_http {
     pc_http_setup setup;
@@ -38,7 +38,7 @@ struct pc_http {
     int stream_sockets; /* an epoll set, ready when a client hangs up */
     uv_poll_t events, hangups;
     uv_timer_t timeout, sweep;
-    LIST_HEAD(, caller) callers;
+    LIST_HEAD(, client) clients;
     uv_idle_t soon;
     size_t connections;
     uint64_t arriving; /* bytes of bodies */
@@ -91,7 +91,7 @@ static void on_sweep(uv_timer_t *handle) {
     pc_http *http = handle->data;
     double now = pc_clock_now();
     run(http); /* a request may have come while the loop was held up */
-    for (caller *each = LIST_FIRST(&http->callers); each; each = LIST_NEXT(each, link))
+    for (client *each = LIST_FIRST(&http->clients); each; each = LIST_NEXT(each, link))
         if (each->deadline && each->deadline < now)
             shutdown(each->socket, SHUT_RDWR);
 }
@@ -183,15 +183,18 @@ void pc_request_add_header(pc_request *request, const char *name, const char *va
 }
 
 static bool add_headers(const exchange *x, const char *type, struct MHD_Response *response) {
-    bool ok = !x->headers.failure && MHD_add_response_header(response, "Content-Type", type) &&
-              MHD_add_response_header(response, "X-Content-Type-Options", "nosniff") &&
-              MHD_add_response_header(response, "Cache-Control", "no-store");
-    for (pc_bytes rest = pc_buffer_bytes(&x->headers); ok && rest.len;) {
+    if (x->headers.failure || !MHD_add_response_header(response, "Content-Type", type))
+        return false;
+    if (!MHD_add_response_header(response, "X-Content-Type-Options", "nosniff") ||
+        !MHD_add_response_header(response, "Cache-Control", "no-store"))
+        return false;
+    for (pc_bytes rest = pc_buffer_bytes(&x->headers); rest.len;) {
         const char *name = (const char *)pc_bytes_split(&rest, 0).data;
         const char *value = (const char *)pc_bytes_split(&rest, 0).data;
-        ok = MHD_add_response_header(response, name, value);
+        if (!MHD_add_response_header(response, name, value))
+            return false;
     }
-    return ok;
+    return true;
 }
 
 /* With no `response` or not all of its headers, for want of memory, the connection is closed. */
@@ -246,7 +249,8 @@ bool pc_request_begin_stream(pc_request *request, const char *type) {
     struct epoll_event hangup = {EPOLLRDHUP | EPOLLONESHOT, {.ptr = x}};
     if (x->response) /* if this fails, it is the next write that notices */
         epoll_ctl(x->http->stream_sockets, EPOLL_CTL_ADD, socket_of(x->connection), &hangup);
-    return x->is_stream = x->response;
+    x->is_stream = x->response;
+    return x->is_stream;
 }
 
 void pc_request_send(pc_request *request, pc_bytes bytes) {
@@ -270,7 +274,7 @@ static void on_hangup(uv_poll_t *handle, int status, int events) {
         pc_request_end_stream(hangup.data.ptr);
 }
 
-/* The life of a request */
+/* Receiving a request */
 
 static enum MHD_Result add_parameter(void *opaque, enum MHD_ValueKind kind, const char *name,
                                      const char *value) {
@@ -316,7 +320,7 @@ static enum MHD_Result take_headers(exchange *x) {
     } else {
         setup->admit(request);
     }
-    caller *from =
+    client *from =
         MHD_get_connection_info(x->connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     if (from && request->is_trusted)
         from->deadline = 0;
@@ -395,7 +399,7 @@ static void on_connection(void *opaque, struct MHD_Connection *connection, void 
                           enum MHD_ConnectionNotificationCode event) {
     pc_http *http = opaque;
     if (event != MHD_CONNECTION_NOTIFY_STARTED) {
-        caller *gone = *state;
+        client *gone = *state;
         http->connections--;
         if (gone)
             LIST_REMOVE(gone, link);
@@ -403,12 +407,12 @@ static void on_connection(void *opaque, struct MHD_Connection *connection, void 
         return;
     }
     http->connections++;
-    caller *added = *state = malloc(sizeof *added); /* without it, only silence ends this one */
+    client *added = *state = malloc(sizeof *added); /* without it, only silence ends this one */
     if (!added)
         return;
     added->socket = socket_of(connection);
     added->deadline = pc_clock_now() + http->setup.idle_limit;
-    LIST_INSERT_HEAD(&http->callers, added, link);
+    LIST_INSERT_HEAD(&http->clients, added, link);
 }
 
 static struct MHD_Daemon *start_daemon(pc_http *http) {

@@ -112,10 +112,12 @@ static bool get_values(const uint8_t **at, pc_values *values) {
         !get_unsettled(at, &values->unsettled_edges))
         return false;
     size_t metrics = (size_t)get(at);
-    bool ok = PC_EXTEND(values->trees, metrics);
-    for (size_t metric = 0; ok && metric < metrics; metric++)
-        ok = get_array(at, &values->trees.items[metric], 1);
-    return ok;
+    if (!PC_EXTEND(values->trees, metrics))
+        return false;
+    for (size_t metric = 0; metric < metrics; metric++)
+        if (!get_array(at, &values->trees.items[metric], 1))
+            return false;
+    return true;
 }
 
 static void put_series(pc_buffer *out, const pc_series *series) {
@@ -182,12 +184,15 @@ bool pc_cached_dump_restore(const pc_cached_dump *cached, pc_builder *dump, pc_p
     const uint8_t *at = cached->bytes.data;
     dump->partial = cached->state == PC_CACHED_CUT;
     dump->magnitude = get(&at);
-    bool ok = get_values(&at, &dump->values);
-    for (size_t left = ok ? (size_t)get(&at) : 0; ok && left; left--)
-        ok = get_series(&at, &dump->series);
-    for (size_t left = ok ? (size_t)get(&at) : 0; ok && left; left--) {
+    if (!get_values(&at, &dump->values))
+        return pc_fail_nomem(err);
+    for (size_t left = (size_t)get(&at); left; left--)
+        if (!get_series(&at, &dump->series))
+            return pc_fail_nomem(err);
+    for (size_t left = (size_t)get(&at); left; left--) {
         uint32_t first = (uint32_t)get(&at);
-        ok = pc_rankset_add_range(&dump->merged_from, first, (uint32_t)get(&at));
+        if (!pc_rankset_add_range(&dump->merged_from, first, (uint32_t)get(&at)))
+            return pc_fail_nomem(err);
     }
-    return ok || pc_fail_nomem(err);
+    return true;
 }

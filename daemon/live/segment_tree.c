@@ -20,8 +20,8 @@ typedef struct {
 } tree_file;
 
 struct pc_segment_tree {
-    pc_merge_options job; /* a borrowed copy */
-    pc_ingest ingest;     /* its profile has the dictionary, and is where sums are made */
+    pc_merge_options merge_options; /* a borrowed copy */
+    pc_ingest ingest;               /* its profile has the dictionary, and is where sums are made */
     pc_path_rewriter rewriter;
     pc_builder dump;
     pc_row_hashes hashes;
@@ -45,8 +45,8 @@ pc_segment_tree *pc_segment_tree_create(const pc_merge_options *options, pc_erro
         pc_error_set_nomem(err);
         return NULL;
     }
-    tree->job = *options;
-    if (!pc_ingest_init(&tree->ingest, &tree->job, err)) {
+    tree->merge_options = *options;
+    if (!pc_ingest_init(&tree->ingest, &tree->merge_options, err)) {
         pc_segment_tree_destroy(tree);
         return NULL;
     }
@@ -92,7 +92,7 @@ bool pc_segment_tree_read(pc_segment_tree *tree, pc_stream *in, const pc_format 
         return false;
     pc_profile decoded = {0};
     pc_builder_clear(&tree->dump);
-    bool ok = pc_format_read(format, in, &tree->job.read, &tree->dump, &decoded, err);
+    bool ok = pc_format_read(format, in, &tree->merge_options.read, &tree->dump, &decoded, err);
     if (ok && format->read)
         ok = pc_cached_dump_of_builder(cached, &tree->dump, err);
     else if (ok)
@@ -162,25 +162,29 @@ bool pc_segment_tree_set_file(pc_segment_tree *tree, uint32_t file, pc_cached_du
     return ok;
 }
 
-bool pc_segment_tree_set_group(pc_segment_tree *tree, uint32_t group, const pc_input_file *sources,
-                               size_t count, pc_error *err) {
-    pc_buffer packed = {0};
-    bool ok = PC_EXTEND(tree->groups, (size_t)group + 1);
-    pc_pack_array(&packed, count);
-    for (size_t i = 0; ok && i < count; i++) {
+static bool pack_group(pc_segment_tree *tree, uint32_t group, const pc_input_file *sources,
+                       size_t count, pc_buffer *packed) {
+    pc_pack_array(packed, count);
+    for (size_t i = 0; i < count; i++) {
         pc_input_file source = sources[i];
         source.group = source.owner = 0; /* these change with other files */
-        pc_input_file_pack(&source, &packed);
-        ok = PC_EXTEND(tree->files, (size_t)source.index + 1);
-        if (ok)
-            tree->files.items[source.index].group = group;
+        pc_input_file_pack(&source, packed);
+        if (!PC_EXTEND(tree->files, (size_t)source.index + 1))
+            return false;
+        tree->files.items[source.index].group = group;
     }
-    ok = ok && !packed.failure;
-    pc_buffer *kept = ok ? &tree->groups.items[group] : NULL;
-    if (kept && !pc_bytes_equal(pc_buffer_bytes(kept), pc_buffer_bytes(&packed))) {
-        pc_buffer old = *kept;
-        *kept = packed;
-        packed = old;
+    return !packed->failure;
+}
+
+bool pc_segment_tree_set_group(pc_segment_tree *tree, uint32_t group, const pc_input_file *sources,
+                               size_t count, pc_error *err) {
+    if (!PC_EXTEND(tree->groups, (size_t)group + 1))
+        return pc_fail_nomem(err);
+    pc_buffer *kept = &tree->groups.items[group];
+    pc_buffer packed = {0};
+    bool ok = pack_group(tree, group, sources, count, &packed);
+    if (ok && !pc_bytes_equal(pc_buffer_bytes(kept), pc_buffer_bytes(&packed))) {
+        pc_buffer_swap(kept, &packed);
         invalidate(tree, group);
     }
     pc_buffer_free(&packed);
@@ -206,8 +210,8 @@ bool pc_segment_tree_set_subtotal(pc_segment_tree *tree, uint32_t subtotal,
     if (!PC_EXTEND(tree->subtotals, (size_t)subtotal + 1))
         return pc_fail_nomem(err);
     tree->changed = true;
-    return take_sum(tree, &tree->subtotals.items[subtotal],
-                    pc_profile_merge(&tree->ingest.profile, profile, NULL, err));
+    bool ok = !profile || pc_profile_merge(&tree->ingest.profile, profile, NULL, err);
+    return take_sum(tree, &tree->subtotals.items[subtotal], ok);
 }
 
 static bool add_partial(pc_segment_tree *tree, const partial *part, pc_error *err) {
@@ -266,17 +270,27 @@ bool pc_segment_tree_changed(const pc_segment_tree *tree) {
     return tree->changed;
 }
 
+static bool add_partials(pc_segment_tree *tree, const partials *parts, pc_error *err) {
+    for (size_t i = 0; i < parts->len; i++)
+        if (!add_partial(tree, &parts->items[i], err))
+            return false;
+    return true;
+}
+
+static bool add_everything(pc_segment_tree *tree, pc_error *err) {
+    if (!update_level(tree, 0, tree->groups.len, err))
+        return false;
+    size_t top = 0;
+    for (; tree->levels[top].len > FAN; top++)
+        if (!update_level(tree, top + 1, tree->levels[top].len, err))
+            return false;
+    return add_partials(tree, &tree->levels[top], err) && add_partials(tree, &tree->subtotals, err);
+}
+
 bool pc_segment_tree_sum(pc_segment_tree *tree, pc_profile *sorted, pc_error *err) {
     *sorted = (pc_profile){0};
-    size_t top = 0;
-    bool ok = update_level(tree, 0, tree->groups.len, err);
-    for (; ok && tree->levels[top].len > FAN; top++)
-        ok = update_level(tree, top + 1, tree->levels[top].len, err);
-    for (size_t i = 0; ok && i < tree->levels[top].len; i++)
-        ok = add_partial(tree, &tree->levels[top].items[i], err);
-    for (size_t i = 0; ok && i < tree->subtotals.len; i++)
-        ok = add_partial(tree, &tree->subtotals.items[i], err);
-    ok = ok && pc_profile_canonical_copy(sorted, &tree->ingest.profile, err);
+    bool ok =
+        add_everything(tree, err) && pc_profile_canonical_copy(sorted, &tree->ingest.profile, err);
     take_sum(tree, &(partial){0}, false);
     tree->changed = !ok;
     return ok;
@@ -284,14 +298,14 @@ bool pc_segment_tree_sum(pc_segment_tree *tree, pc_profile *sorted, pc_error *er
 
 bool pc_segment_tree_detail(pc_segment_tree *tree, unsigned keep, const pc_profile *more,
                             pc_profile *sorted, pc_error *err) {
-    unsigned usual = tree->job.keep;
+    unsigned usual = tree->merge_options.keep;
     *sorted = (pc_profile){0};
-    tree->job.keep |= keep;
+    tree->merge_options.keep |= keep;
     bool ok = !more || pc_profile_merge(&tree->ingest.profile, more, NULL, err);
     for (size_t group = 0; ok && group < tree->groups.len; group++)
         ok = add_group(tree, &tree->groups.items[group], err);
     ok = ok && pc_profile_canonical_copy(sorted, &tree->ingest.profile, err);
     take_sum(tree, &(partial){0}, false);
-    tree->job.keep = usual;
+    tree->merge_options.keep = usual;
     return ok;
 }

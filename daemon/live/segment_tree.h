@@ -38,7 +38,7 @@ bool pc_segment_tree_set_file(pc_segment_tree *tree, uint32_t file, pc_cached_du
 /* Says which files make up one rank: the `index` of each source. A file counts only in a group. */
 bool pc_segment_tree_set_group(pc_segment_tree *tree, uint32_t group, const pc_input_file *sources,
                                size_t count, pc_error *err);
-/* Replaces a sum that was made elsewhere. */
+/* Replaces a sum that was made elsewhere. NULL stands for an empty one. */
 bool pc_segment_tree_set_subtotal(pc_segment_tree *tree, uint32_t subtotal,
                                   const pc_profile *profile, pc_error *err);
 

@@ -1,7 +1,6 @@
 #include "daemon/live/tree_protocol.h"
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "mpi/init.h"
 
@@ -17,12 +16,6 @@ static const double slack = 1.5;
 
 static bool has_parent(const pc_tree_protocol *protocol) {
     return protocol->topology->parent >= 0;
-}
-
-static void move_buffer(pc_buffer *to, pc_buffer *from) {
-    pc_buffer_free(to);
-    *to = *from;
-    *from = (pc_buffer){0};
 }
 
 bool pc_tree_protocol_open(pc_tree_protocol *protocol, const pc_topology *topology, double interval,
@@ -72,14 +65,16 @@ void pc_tree_protocol_close(pc_tree_protocol *protocol) {
 }
 
 void pc_tree_protocol_set_directories(pc_tree_protocol *protocol, pc_buffer *root_directories) {
-    move_buffer(&protocol->root_directories, root_directories);
+    pc_buffer_swap(&protocol->root_directories, root_directories);
+    pc_buffer_free(root_directories);
     protocol->has_new_directories = true;
     for (size_t i = 0; i < protocol->topology->child_count; i++)
         protocol->children[i].needs_directories = protocol->topology->children[i].leads_node;
 }
 
 void pc_tree_protocol_set_plan(pc_tree_protocol *protocol, pc_buffer *plan) {
-    move_buffer(&protocol->plan, plan);
+    pc_buffer_swap(&protocol->plan, plan);
+    pc_buffer_free(plan);
     protocol->has_new_plan = protocol->plan.len;
     for (size_t i = 0; i < protocol->topology->child_count; i++)
         protocol->children[i].needs_plan = protocol->plan.len;
@@ -172,10 +167,8 @@ static void unpack_error_text(pc_error *error, pc_unpacker *in) {
 /* A message that is lost would leave the sums wrong for good. */
 static void abort_unless_unpacked(const pc_tree_protocol *protocol, const pc_unpacker *in) {
     pc_error err;
-    if (pc_unpack_finish(in, &err))
-        return;
-    pc_log_error("%s", err.text);
-    pc_mpi_session_abort(protocol->topology);
+    if (!pc_unpack_finish(in, &err))
+        pc_mpi_session_fail(protocol->topology, &err);
 }
 
 static void unpack_onto(pc_buffer *buffer, pc_unpacker *in) {

@@ -1,7 +1,7 @@
 /* Carries commands down a watching topology's tree and reports up, and finds the stale processes.
  *
- * There are no lock-step rounds. A message is sent when its content changes and the channel is
- * free, so a newer one simply takes the place of one that has not left yet. */
+ * The processes do not move in lock step. A message is sent when its content changes and the
+ * channel is free, so a newer one simply takes the place of one that has not left yet. */
 #pragma once
 
 #include "daemon/live/file_poller.h"

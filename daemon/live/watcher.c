@@ -30,12 +30,6 @@ static void run_cycle(pc_work *work) {
     }
 }
 
-static void swap(pc_buffer *to, pc_buffer *from) {
-    pc_buffer old = *to;
-    *to = *from;
-    *from = old;
-}
-
 static void copy_if_new(bool *is_new, pc_buffer *to, const pc_buffer *from) {
     if (*is_new)
         pc_buffer_add_bytes(to, pc_buffer_bytes(from));
@@ -74,9 +68,9 @@ static void prepare_cycle(pc_watch *watch) {
     copy_if_new(&protocol->has_new_directories, &cycle->known, &protocol->root_directories);
     copy_if_new(&protocol->has_new_plan, &cycle->plan, &protocol->plan);
     if (is_root(watch))
-        swap(&cycle->listings, &protocol->listings);
+        pc_buffer_swap(&cycle->listings, &protocol->listings);
     for (size_t i = 0; i < protocol->topology->child_count; i++)
-        swap(&cycle->subtotals[i], &protocol->children[i].subtotal);
+        pc_buffer_swap(&cycle->subtotals[i], &protocol->children[i].subtotal);
 }
 
 static bool can_make_detail(const pc_watch *watch) {
@@ -93,7 +87,7 @@ static void prepare_detail(pc_watch *watch) {
     watch->cycle.detail = protocol->command.keep;
     watch->detail_request = protocol->command.detail;
     for (size_t i = 0; i < protocol->topology->child_count; i++)
-        swap(&watch->cycle.subtotals[i], &protocol->children[i].detail.body);
+        pc_buffer_swap(&watch->cycle.subtotals[i], &protocol->children[i].detail.body);
 }
 
 static void on_poll(uv_timer_t *timer);
@@ -112,7 +106,7 @@ static void advance(pc_watch *watch) {
                     !protocol->command.ends;
     double pause = is_early ? protocol->heartbeat : pc_tree_protocol_poll(protocol);
     uv_timer_start(&watch->poll_timer, on_poll, pc_milliseconds(pause), 0);
-    /* The two kinds of cycle swap turns, so that neither starves the other. */
+    /* The two kinds of cycle take turns, so that neither starves the other. */
     bool is_free = !protocol->busy_since && !protocol->command.ends && protocol->command.sequence;
     bool is_detail = can_make_detail(watch) && !(watch->was_detail && has_work(watch));
     if (is_free && (is_detail || has_work(watch))) {
@@ -148,7 +142,7 @@ static void publish(pc_watch *watch) {
         protocol->dumps.len = 0;
         pc_rankset_unite(&protocol->dumps,
                          watch->made ? &watch->made->profile.ranks : &cycle->sum.ranks);
-        swap(&protocol->subtotal, &watch->encoded);
+        pc_buffer_swap(&protocol->subtotal, &watch->encoded);
         pc_snapshot_release(watch->snapshot);
         watch->snapshot = pc_snapshot_hold(watch->made);
         protocol->has_news = true;
@@ -165,15 +159,35 @@ static void publish(pc_watch *watch) {
     }
 }
 
+/* Those who want the same as the first share one sum. */
+static void start_next_detail(pc_watch *watch) {
+    pc_detail_request *first = watch->detail_requests;
+    if (!first || first->is_started)
+        return;
+    for (pc_detail_request *request = first; request; request = request->next)
+        request->is_started = request->keep == first->keep;
+    watch->protocol.command.detail++;
+    watch->protocol.command.keep = first->keep;
+    uv_timer_start(&watch->poll_timer, on_poll, 0, 0);
+}
+
 static void publish_detail(pc_watch *watch) {
     pc_tree_protocol *protocol = &watch->protocol;
     if (watch->detail_request != protocol->command.detail)
         return;
     protocol->detail.request = watch->detail_request;
-    swap(&protocol->detail.body, &watch->encoded);
-    protocol->has_news = watch->has_detail = true;
-    pc_snapshot_release(watch->detail);
-    watch->detail = pc_snapshot_hold(watch->made);
+    pc_buffer_swap(&protocol->detail.body, &watch->encoded);
+    protocol->has_news = true;
+    for (pc_detail_request **link = &watch->detail_requests; *link;) {
+        pc_detail_request *request = *link;
+        if (request->is_started) {
+            *link = request->next;
+            request->done(request, watch->made);
+        } else {
+            link = &request->next;
+        }
+    }
+    start_next_detail(watch);
 }
 
 static void end_cycle(pc_work *work) {
@@ -201,10 +215,8 @@ static void end_cycle(pc_work *work) {
 static void begin(pc_watch *watch, uv_loop_t *loop, pc_clock *clock) {
     pc_error err;
     if (!pc_tree_protocol_open(&watch->protocol, watch->watcher.topology, watch->interval, clock,
-                               &err)) {
-        pc_log_error("%s", err.text);
-        pc_mpi_session_abort(watch->watcher.topology);
-    }
+                               &err))
+        pc_mpi_session_fail(watch->watcher.topology, &err);
     watch->work = (pc_work){run_cycle, end_cycle};
     watch->queue = (pc_work_queue){loop, 1};
     watch->look_timer.data = watch->poll_timer.data = watch;
@@ -255,10 +267,8 @@ bool pc_watch_start(pc_watch *watch, uv_loop_t *loop, const pc_commit *commit, d
     pc_collective step = step_of(watch);
     if (!pc_watcher_check(&watch->watcher, err))
         return false;
-    if (!pc_collective_run(commit->topology, &step, err)) { /* the others are watching already */
-        pc_log_error("%s", err->text);
-        pc_mpi_session_abort(commit->topology);
-    }
+    if (!pc_collective_run(commit->topology, &step, err)) /* the others are watching already */
+        pc_mpi_session_fail(commit->topology, err);
     begin(watch, loop, clock);
     watch->first_sequence = 1;
     return true;
@@ -290,19 +300,22 @@ uint64_t pc_watch_forget(pc_watch *watch) {
     return sequence;
 }
 
-void pc_watch_request_detail(pc_watch *watch, unsigned keep) {
-    watch->protocol.command.detail++;
-    watch->protocol.command.keep = keep;
-    watch->has_detail = false;
-    uv_timer_start(&watch->poll_timer, on_poll, 0, 0);
+void pc_watch_request_detail(pc_watch *watch, pc_detail_request *request) {
+    pc_detail_request **end = &watch->detail_requests;
+    while (*end)
+        end = &(*end)->next;
+    request->is_started = false;
+    request->next = NULL;
+    *end = request;
+    start_next_detail(watch);
 }
 
-bool pc_watch_take_detail(pc_watch *watch, pc_snapshot **detail) {
-    bool has_detail = watch->has_detail;
-    *detail = watch->detail;
-    watch->detail = NULL;
-    watch->has_detail = false;
-    return has_detail;
+void pc_watch_cancel_details(pc_watch *watch) {
+    while (watch->detail_requests) {
+        pc_detail_request *request = watch->detail_requests;
+        watch->detail_requests = request->next;
+        request->done(request, NULL);
+    }
 }
 
 void pc_watch_end(pc_watch *watch) {
@@ -317,7 +330,6 @@ bool pc_watch_has_ended(const pc_watch *watch) {
 void pc_watch_free(pc_watch *watch) {
     pc_tree_protocol_close(&watch->protocol);
     pc_watcher_free(&watch->watcher);
-    pc_snapshot_release(watch->detail);
     pc_snapshot_release(watch->snapshot);
 }
 

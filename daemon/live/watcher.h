@@ -8,10 +8,22 @@
 #include "daemon/runs/snapshot.h"
 #include "daemon/work_queue.h"
 
+/* Asks for a sum that has every rank's own values. Such a sum is too large to make at each change,
+ * so one is made when a request needs it, one at a time. */
+typedef struct pc_detail_request {
+    unsigned keep; /* PC_KEEP_ flags */
+    /* `detail` is borrowed. It is NULL after a failure, or if the request was cancelled. */
+    void (*done)(struct pc_detail_request *request, pc_snapshot *detail);
+    /* The rest is private. */
+    bool is_started;
+    struct pc_detail_request *next;
+} pc_detail_request;
+
 typedef struct {
     pc_work work;
     pc_tree_protocol protocol;
-    pc_snapshot *snapshot; /* on rank 0: the newest sum, or NULL */
+    pc_snapshot *snapshot;              /* on rank 0: the newest sum, or NULL */
+    pc_detail_request *detail_requests; /* on rank 0: the first that waits, or NULL */
 
     /* The rest is private. */
     pc_watcher watcher;
@@ -28,8 +40,8 @@ typedef struct {
     pc_poll_cycle cycle;
     pc_buffer encoded;
     uint64_t detail_request; /* that the last cycle for a detailed sum answered */
-    bool was_detail, has_detail;
-    pc_snapshot *made, *detail;
+    bool was_detail;
+    pc_snapshot *made;
     pc_error outcome, logged;
 } pc_watch;
 
@@ -48,11 +60,8 @@ bool pc_watch_has_looked(const pc_watch *watch, uint64_t sequence);
 /* Makes all forget what they have read. Files that are still there are read again. */
 uint64_t pc_watch_forget(pc_watch *watch);
 
-/* Asks for one sum with more PC_KEEP_ flags, in place of any that was asked for before. */
-void pc_watch_request_detail(pc_watch *watch, unsigned keep);
-/* True, once, when that is done. The caller then holds `*detail`, which is NULL after a failure. */
-bool pc_watch_take_detail(pc_watch *watch, pc_snapshot **detail);
-
+void pc_watch_request_detail(pc_watch *watch, pc_detail_request *request);
+void pc_watch_cancel_details(pc_watch *watch);
 void pc_watch_end(pc_watch *watch);
 bool pc_watch_has_ended(const pc_watch *watch);
 /* Once it has ended, and its loop is finished. */

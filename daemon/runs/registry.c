@@ -49,6 +49,10 @@ pc_run *pc_runs_find(const pc_runs *runs, pc_bytes name) {
     return found && pc_run_is_shown(runs->by_name.items[place]) ? runs->by_name.items[place] : NULL;
 }
 
+pc_run *pc_runs_default(const pc_runs *runs) {
+    return pc_runs_find(runs, pc_bytes_of(PC_DEFAULT_RUN));
+}
+
 pc_run *pc_runs_find_id(const pc_runs *runs, int64_t id) {
     for (size_t i = 0; i < runs->by_name.len; i++)
         if (runs->by_name.items[i]->record.id == id && pc_run_is_shown(runs->by_name.items[i]))
@@ -74,7 +78,7 @@ pc_run *pc_runs_get(pc_runs *runs, pc_bytes name) {
         return NULL;
     *run = (pc_run){.runs = runs,
                     .record = new_record(++runs->last_id, name),
-                    .batch = {.contents = {&runs->job}}};
+                    .batch = {.contents = {&runs->merge_options}}};
     for (size_t i = runs->by_name.len++; i > place; i--)
         runs->by_name.items[i] = runs->by_name.items[i - 1];
     runs->by_name.items[place] = run;
@@ -197,18 +201,14 @@ static void end_batch(pc_work *work) {
     else if (!run->exists && !run->is_watched)
         remove_run(run);
     if (may_be_too_much)
-        pc_runs_tidy(runs);
-}
-
-void pc_run_touch(pc_run *run) {
-    run->used = pc_clock_now();
+        pc_runs_prune(runs);
 }
 
 void pc_run_submit(pc_run *run, pc_task *task) {
     task->next = NULL;
     *(run->first ? &run->last->next : &run->first) = task;
     run->last = task;
-    pc_run_touch(run);
+    run->used = pc_clock_now();
     run->runs->queued += task->kind == PC_TASK_UPLOAD;
     run->runs->queued_bytes += task->upload.body.len;
     if (!run->is_busy)
@@ -242,8 +242,8 @@ static void end_own_task(pc_task *task, pc_run *run) {
     if (task->status)
         pc_log_warning("run %s: %s", run->record.name, task->cause.text);
     else if (task->kind == PC_TASK_DELETE)
-        pc_log_info(run->runs->job.quiet, "run %s: deleted, as --keep-days or --keep-bytes asks",
-                    run->record.name);
+        pc_log_info(run->runs->merge_options.quiet,
+                    "run %s: deleted, as --keep-days or --keep-bytes asks", run->record.name);
     free(task);
 }
 
@@ -256,7 +256,7 @@ static void submit_own_task(pc_run *run, pc_task_kind kind) {
     }
 }
 
-void pc_runs_tidy(pc_runs *runs) {
+void pc_runs_prune(pc_runs *runs) {
     const pc_runs_options *options = runs->options;
     double oldest_kept = options->keep_days ? pc_unix_time() - options->keep_days * DAY : -INFINITY;
     uint64_t bytes = 0;
@@ -289,7 +289,7 @@ static bool add_stored(void *context, const pc_run_record *record, pc_error *err
     if (!run)
         return pc_fail_nomem(err);
     run->record = *record;
-    pc_run_record_drop_arguments(&run->record, &run->runs->job);
+    pc_run_record_drop_arguments(&run->record, &run->runs->merge_options);
     run->exists = true;
     return true;
 }
@@ -315,7 +315,7 @@ bool pc_runs_open(pc_runs *runs, pc_error *err) {
 }
 
 void pc_runs_begin(pc_runs *runs) {
-    pc_runs_tidy(runs);
+    pc_runs_prune(runs);
     for (size_t i = 0; i < runs->by_name.len; i++) {
         pc_run *run = runs->by_name.items[i];
         if (run->exists && !run->is_busy && (is_saved(run) || !run->record.has_summary))

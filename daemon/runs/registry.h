@@ -1,9 +1,8 @@
 /* Keeps the daemon's runs by name, and queues the tasks on each. Only the loop's thread calls it.
  *
- * A worker takes a run's whole queue as one batch, with
- * one write to the store and one new snapshot, and only then are the tasks done: so an upload that
- * has been acknowledged is on the disk and shows in the next answer, and one that has been refused
- * has changed nothing. */
+ * A worker takes a run's whole queue as one batch, with one write to the store and one new
+ * snapshot, and only then are the tasks done: so an upload that has been acknowledged is on the
+ * disk and shows in the next answer, and one that has been refused has changed nothing. */
 #pragma once
 
 #include "base/regex.h"
@@ -25,7 +24,7 @@ struct pc_run {
     pc_error failure; /* why `snapshot` is missing or out of date */
     pc_history history;
     pc_buffer totals; /* its JSON, or empty if that is out of date */
-    double used;      /* on pc_clock_now */
+    double used;      /* when last asked for, on pc_clock_now; an idle run is unloaded */
 
     bool is_busy, needs_sum;
     pc_task *first, *last;
@@ -43,7 +42,7 @@ typedef struct {
 /* The caller sets the fields before `store`, and zeroes the rest. */
 struct pc_runs {
     const pc_runs_options *options;
-    pc_merge_options job; /* how to read uploads; a borrowed copy */
+    pc_merge_options merge_options; /* how to read uploads; a borrowed copy */
     pc_work_queue queue;
     void (*changed)(void *context, pc_run *run);
     void *context;
@@ -67,16 +66,15 @@ bool pc_runs_check_name(const pc_runs *runs, pc_bytes name, pc_error *err);
 bool pc_run_is_shown(const pc_run *run);
 /* A run that is shown, or NULL. */
 pc_run *pc_runs_find(const pc_runs *runs, pc_bytes name);
+pc_run *pc_runs_default(const pc_runs *runs);
 pc_run *pc_runs_find_id(const pc_runs *runs, int64_t id);
 /* The run called `name`, made if need be; NULL if memory ran out. Give it a task at once. */
 pc_run *pc_runs_get(pc_runs *runs, pc_bytes name);
 
-/* Keeps it in memory for a while longer. */
-void pc_run_touch(pc_run *run);
 void pc_run_submit(pc_run *run, pc_task *task);
 /* Gives the run a new sum of the watched files, or NULL for none. */
 void pc_run_set_watched(pc_run *run, pc_snapshot *watched);
 /* Loads and sums it again, if that has failed. `run` may be NULL. */
 void pc_run_retry(pc_run *run);
 /* Deletes what is beyond the retention limits, and leaves idle runs to the store. */
-void pc_runs_tidy(pc_runs *runs);
+void pc_runs_prune(pc_runs *runs);

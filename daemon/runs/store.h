@@ -55,9 +55,11 @@ struct pc_upload_kind {
     /* Corrects the run's summary by what a kept body says of it. */
     void (*summarize)(pc_bytes body, pc_run_summary *summary);
     /* Reads a kept body again, with all points of its series. NULL on failure. */
-    pc_snapshot *(*read_whole)(const pc_upload *upload, const pc_merge_options *job, pc_error *err);
+    pc_snapshot *(*read_whole)(const pc_upload *upload, const pc_merge_options *merge_options,
+                               pc_error *err);
 };
 
+extern const pc_upload_kind *const pc_upload_kinds[]; /* NULL follows the last */
 extern const pc_upload_kind pc_rank_upload, pc_profile_upload, pc_file_upload;
 #define PC_UPLOAD_RANK (&pc_rank_upload)       /* replaces its rank's dump */
 #define PC_UPLOAD_PROFILE (&pc_profile_upload) /* is added as the next rank */

@@ -1,8 +1,6 @@
 /* One connection serves all threads, under a mutex that also keeps its last error ours. */
 #include "daemon/runs/store.h"
 
-#include "daemon/runs/upload_kinds.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -62,18 +60,19 @@ static sqlite3_stmt *prepare(const pc_store *store, const char *sql) {
     return statement;
 }
 
-static bool run_once(const pc_store *store, sqlite3_stmt *statement, pc_error *err) {
-    bool ok = (statement && sqlite3_step(statement) == SQLITE_DONE) || fail(store, err);
+/* Runs `statement` to its end, or with `number` to its first row, and finalizes it. */
+static bool run_once(const pc_store *store, sqlite3_stmt *statement, int64_t *number,
+                     pc_error *err) {
+    int step = statement ? sqlite3_step(statement) : SQLITE_ERROR;
+    bool ok = step == (number ? SQLITE_ROW : SQLITE_DONE) || fail(store, err);
+    if (number)
+        *number = ok ? sqlite3_column_int64(statement, 0) : 0;
     sqlite3_finalize(statement);
     return ok;
 }
 
 static bool query_number(const pc_store *store, const char *sql, int64_t *number, pc_error *err) {
-    sqlite3_stmt *query = prepare(store, sql);
-    bool ok = (query && sqlite3_step(query) == SQLITE_ROW) || fail(store, err);
-    *number = ok ? sqlite3_column_int64(query, 0) : 0;
-    sqlite3_finalize(query);
-    return ok;
+    return run_once(store, prepare(store, sql), number, err);
 }
 
 /* Takes the mutex, also on failure. After an error SQLite may or may not have rolled back, and
@@ -296,7 +295,7 @@ static bool put_record(const pc_store *store, const pc_run_record *record, pc_er
     for (int i = 0; i < (int)PC_COUNT(numbers); i++)
         sqlite3_bind_double(insert, 11 + i, numbers[i]); /* NaN becomes NULL */
     sqlite3_bind_text(insert, 15, summary->top_function, -1, SQLITE_STATIC);
-    return run_once(store, insert, err);
+    return run_once(store, insert, NULL, err);
 }
 
 static sqlite3_stmt *prepare_for_upload(const pc_store *store, const char *sql, int64_t run,
@@ -314,7 +313,7 @@ static bool put_upload(const pc_store *store, int64_t run, const pc_upload *uplo
         "DELETE FROM uploads WHERE run = ? AND kind = ? AND rank = ?"
         " AND substr(key, 1, instr(key, ' ')) IS substr(?4, 1, instr(?4, ' '))";
     if (upload->kind->replaces &&
-        !run_once(store, prepare_for_upload(store, forget, run, upload), err))
+        !run_once(store, prepare_for_upload(store, forget, run, upload), NULL, err))
         return false;
     sqlite3_stmt *insert =
         prepare_for_upload(store,
@@ -323,7 +322,7 @@ static bool put_upload(const pc_store *store, int64_t run, const pc_upload *uplo
                            run, upload);
     sqlite3_bind_blob64(insert, 5, upload->body.data, upload->body.len, SQLITE_STATIC);
     sqlite3_bind_double(insert, 6, pc_unix_time());
-    return run_once(store, insert, err);
+    return run_once(store, insert, NULL, err);
 }
 
 bool pc_store_put(pc_store *store, const pc_run_record *record, const pc_upload *uploads,
@@ -341,7 +340,7 @@ bool pc_store_delete(pc_store *store, int64_t run, pc_error *err) {
     for (size_t i = 0; ok && i < PC_COUNT(steps); i++) {
         sqlite3_stmt *statement = prepare(store, steps[i]);
         sqlite3_bind_int64(statement, 1, run);
-        ok = run_once(store, statement, err);
+        ok = run_once(store, statement, NULL, err);
     }
     return commit_if(store, ok, err);
 }

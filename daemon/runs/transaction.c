@@ -39,7 +39,7 @@ static bool load_upload(void *context, const pc_upload *upload, pc_error *err) {
                        batch->record.name, upload->rank, err->text);
         ok = true;
     }
-    pc_cached_dump_free(&reading.frozen);
+    pc_cached_dump_free(&reading.cached);
     return ok;
 }
 
@@ -124,7 +124,7 @@ static bool find_replaced(pc_batch *batch, pc_task *task, uint64_t *size,
     for (const pc_task *earlier = batch->tasks; earlier != task; earlier = earlier->next) {
         if (is_accepted_upload(earlier) && pc_upload_replaces(&task->upload, &earlier->upload)) {
             *size = earlier->upload.body.len;
-            *state = earlier->reading.frozen.state;
+            *state = earlier->reading.cached.state;
         }
     }
     return true;
@@ -143,8 +143,8 @@ static void set_labels(pc_run_record *record, const pc_reading *reading) {
     set_label(record->argv, sizeof record->argv, reading->argv);
 }
 
-void pc_run_record_drop_arguments(pc_run_record *record, const pc_merge_options *job) {
-    if (job->renames.keep_arguments)
+void pc_run_record_drop_arguments(pc_run_record *record, const pc_merge_options *merge_options) {
+    if (merge_options->renames.keep_arguments)
         return;
     pc_bytes program = pc_command_program(pc_bytes_of(record->argv));
     memmove(record->argv, program.data, program.len);
@@ -167,14 +167,14 @@ static bool read_upload(pc_batch *batch, pc_task *task, uint64_t limit, pc_run_r
     if (!pc_upload_set_read(&batch->contents, &task->upload, limit, &task->reading, &task->cause) ||
         !find_replaced(batch, task, &replaced, &state))
         return false;
-    task->is_cut = task->reading.frozen.state == PC_CACHED_CUT;
+    task->is_cut = task->reading.cached.state == PC_CACHED_CUT;
     if (task->is_cut && state == PC_CACHED_WHOLE) {
         task->cause.code = PC_ERR_TRUNCATED;
         return pc_fail_in(&task->cause, "a cut dump does not replace a whole one");
     }
     set_labels(record, &task->reading);
     set_labels(record, &asked);
-    pc_run_record_drop_arguments(record, batch->contents.job);
+    pc_run_record_drop_arguments(record, batch->contents.merge_options);
     task->has_replaced = state != PC_CACHED_ABSENT;
     task->is_also_watched = doubles_rank(batch->watched, &task->upload);
     record->bytes += task->upload.body.len - replaced;
@@ -282,7 +282,7 @@ static void take_tasks(pc_batch *batch, pc_store *store, uint64_t body_limit) {
     if (has_news)
         commit_uploads(batch, store, &record);
     for (pc_task *task = batch->tasks; task; task = task->next)
-        pc_cached_dump_free(&task->reading.frozen);
+        pc_cached_dump_free(&task->reading.cached);
 }
 
 void pc_batch_run(pc_batch *batch, pc_store *store, uint64_t body_limit) {
@@ -291,10 +291,12 @@ void pc_batch_run(pc_batch *batch, pc_store *store, uint64_t body_limit) {
         return;
     }
     pc_error *err = &batch->failure;
-    bool is_loaded = load(batch, store, err);
-    if (is_loaded)
+    bool ok = load(batch, store, err);
+    if (ok)
         take_tasks(batch, store, body_limit);
-    if (!is_loaded || (!batch->made && batch->needs_sum && !sum_again(batch, store, err))) {
+    if (ok && !batch->made && batch->needs_sum)
+        ok = sum_again(batch, store, err);
+    if (!ok) {
         fail_tasks(batch, status_of_storing(err), err, true);
         return;
     }

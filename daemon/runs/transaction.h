@@ -44,8 +44,8 @@ typedef struct {
     pc_error failure; /* to load the run, or to sum it */
 } pc_batch;
 
-/* Cuts `argv` down to the program's name, unless `job` keeps arguments. */
-void pc_run_record_drop_arguments(pc_run_record *record, const pc_merge_options *job);
+/* Cuts `argv` down to the program's name, unless `merge_options` keeps arguments. */
+void pc_run_record_drop_arguments(pc_run_record *record, const pc_merge_options *merge_options);
 
 /* Gives each task its outcome. A deletion comes alone. `store` may be NULL. */
 void pc_batch_run(pc_batch *batch, pc_store *store, uint64_t body_limit);

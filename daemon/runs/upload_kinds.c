@@ -1,5 +1,4 @@
-#include "daemon/runs/upload_kinds.h"
-
+/* Lists every kind of upload: the daemon's own, and those that other tools' protocols add. */
 #include "daemon/vmprof/uploads.h"
 
 const pc_upload_kind *const pc_upload_kinds[] = {

@@ -9,10 +9,12 @@ const pc_upload_kind pc_profile_upload = {"profile"};
 const pc_upload_kind pc_file_upload = {"file", .replaces = true};
 
 bool pc_inflate_within(pc_stream *in, pc_bytes bytes, uint64_t limit, pc_error *err) {
-    return pc_stream_open_bytes(in, bytes, err) &&
-           (limit == UINT64_MAX || pc_stream_load(in, limit) ||
-            pc_fail(err, PC_ERR_LIMIT,
-                    "the body inflates to more than --max-body, %" PRIu64 " bytes", limit));
+    if (!pc_stream_open_bytes(in, bytes, err))
+        return false;
+    if (limit == UINT64_MAX || pc_stream_load(in, limit))
+        return true;
+    return pc_fail(err, PC_ERR_LIMIT,
+                   "the body inflates to more than --max-body, %" PRIu64 " bytes", limit);
 }
 
 void pc_upload_set_clear(pc_upload_set *contents) {
@@ -23,11 +25,13 @@ void pc_upload_set_clear(pc_upload_set *contents) {
     pc_buffer_free(&contents->kept_body);
     free(contents->sizes.items);
     free(contents->key_uses.items);
-    *contents = (pc_upload_set){contents->job};
+    *contents = (pc_upload_set){contents->merge_options};
 }
 
 static bool open_sums(pc_upload_set *contents, pc_error *err) {
-    return contents->sums || (contents->sums = pc_segment_tree_create(contents->job, err));
+    if (!contents->sums)
+        contents->sums = pc_segment_tree_create(contents->merge_options, err);
+    return contents->sums;
 }
 
 /* Each process of a rank has a slot. An origin that names none has one for its job and child. */
@@ -48,7 +52,7 @@ bool pc_upload_replaces(const pc_upload *a, const pc_upload *b) {
 }
 
 static bool read_origin(const pc_upload *upload, pc_reading *reading, pc_error *err) {
-    pc_origin *origin = &reading->frozen.origin;
+    pc_origin *origin = &reading->cached.origin;
     bool is_rank = upload->kind == PC_UPLOAD_RANK;
     const char *stored = is_rank && upload->key ? strstr(upload->key, PC_ORIGIN_START) : NULL;
     const char *line = stored ? stored : upload->origin;
@@ -81,7 +85,7 @@ bool pc_upload_set_read(pc_upload_set *contents, const pc_upload *upload, uint64
         return false;
     pc_stream in;
     bool fits = pc_inflate_within(&in, upload->body, limit, err);
-    bool ok = fits && pc_segment_tree_read(contents->sums, &in, format, &reading->frozen, err);
+    bool ok = fits && pc_segment_tree_read(contents->sums, &in, format, &reading->cached, err);
     if (fits && err->code == PC_ERR_LIMIT) /* a limit of the format, and not of the size */
         err->code = PC_ERR_MALFORMED;
     pc_stream_close(&in);
@@ -153,8 +157,8 @@ bool pc_upload_set_add(pc_upload_set *contents, const pc_upload *upload, pc_read
                   contents->next_rank, contents->sizes.items[place], use ? *use : (pc_key_use){0}};
     if (!keep_body(contents, upload, err) ||
         !pc_upload_precedence_add(&contents->pushed, contents->sums, place, upload->rank,
-                                  upload->kind == PC_UPLOAD_RANK, &reading->frozen, err) ||
-        !pc_segment_tree_swap_file(contents->sums, place, &reading->frozen, err)) {
+                                  upload->kind == PC_UPLOAD_RANK, &reading->cached, err) ||
+        !pc_segment_tree_swap_file(contents->sums, place, &reading->cached, err)) {
         restore(contents, upload, &reading->undo);
         return false;
     }
@@ -162,29 +166,35 @@ bool pc_upload_set_add(pc_upload_set *contents, const pc_upload *upload, pc_read
         *use = (pc_key_use){upload->rank, pc_hash_bytes(upload->body, 0)};
     contents->sizes.items[place] = upload->body.len;
     contents->next_rank = PC_MAX(contents->next_rank, upload->rank + 1);
-    return reading->undo.is_added = true;
+    reading->undo.is_added = true;
+    return true;
 }
 
 void pc_upload_set_take_back(pc_upload_set *contents, const pc_upload *upload,
                              pc_reading *reading) {
     if (!reading->undo.is_added)
         return;
-    pc_segment_tree_swap_file(contents->sums, reading->undo.place, &reading->frozen,
+    pc_segment_tree_swap_file(contents->sums, reading->undo.place, &reading->cached,
                               &(pc_error){0});
     restore(contents, upload, &reading->undo);
     reading->undo.is_added = false;
 }
 
+/* Decides which uploads count. It sets `*more` to NULL if they take its place. */
+static bool arrange(pc_upload_set *contents, const pc_profile **more, pc_error *err) {
+    if (!open_sums(contents, err))
+        return false;
+    return pc_upload_precedence_arrange(&contents->pushed, contents->sums, contents->merge_options,
+                                        more, err);
+}
+
 pc_snapshot *pc_upload_set_sum(pc_upload_set *contents, const pc_profile *more, pc_error *err) {
-    pc_profile sum = {0};
-    pc_profile nothing;
-    bool ok = pc_profile_init(&nothing, err) && open_sums(contents, err) &&
-              pc_upload_precedence_arrange(&contents->pushed, contents->sums, contents->job, &more,
-                                           err) &&
-              pc_segment_tree_set_subtotal(contents->sums, 0, more ? more : &nothing, err) &&
-              pc_segment_tree_sum(contents->sums, &sum, err);
-    pc_snapshot *snapshot = ok ? pc_snapshot_create(&sum, err) : NULL;
-    pc_profile_free(&nothing);
+    if (!arrange(contents, &more, err) ||
+        !pc_segment_tree_set_subtotal(contents->sums, 0, more, err))
+        return NULL;
+    pc_profile sum;
+    pc_snapshot *snapshot =
+        pc_segment_tree_sum(contents->sums, &sum, err) ? pc_snapshot_create(&sum, err) : NULL;
     pc_profile_free(&sum);
     if (snapshot && contents->kept_kind && contents->kept_kind->summarize)
         contents->kept_kind->summarize(pc_buffer_bytes(&contents->kept_body), &snapshot->summary);
@@ -203,18 +213,15 @@ pc_snapshot *pc_upload_set_detail(pc_upload_set *contents, unsigned keep, const 
                                   pc_error *err) {
     unsigned merge_keep = keep & ~(unsigned)PC_KEEP_WHOLE_SERIES;
     if (keep & PC_KEEP_WHOLE_SERIES && !more && can_read_whole(contents)) {
-        pc_merge_options job = *contents->job;
-        job.keep |= merge_keep;
+        pc_merge_options merge_options = *contents->merge_options;
+        merge_options.keep |= merge_keep;
         pc_upload kept = {contents->kept_kind, .body = pc_buffer_bytes(&contents->kept_body)};
-        return kept.kind->read_whole(&kept, &job, err);
+        return kept.kind->read_whole(&kept, &merge_options, err);
     }
-    if (!merge_keep)
+    if (!merge_keep || !arrange(contents, &more, err))
         return NULL;
-    pc_profile sum = {0};
-    bool ok = open_sums(contents, err) &&
-              pc_upload_precedence_arrange(&contents->pushed, contents->sums, contents->job, &more,
-                                           err) &&
-              pc_segment_tree_detail(contents->sums, merge_keep, more, &sum, err);
+    pc_profile sum;
+    bool ok = pc_segment_tree_detail(contents->sums, merge_keep, more, &sum, err);
     pc_snapshot *snapshot = ok ? pc_snapshot_create(&sum, err) : NULL;
     pc_profile_free(&sum);
     return snapshot;

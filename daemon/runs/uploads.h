@@ -1,4 +1,4 @@
-/* The uploads of one run, added up. One thread uses them at a time, off the loop. */
+/* Adds up the uploads of one run. One thread uses them at a time, off the loop. */
 #pragma once
 
 #include "base/intern.h"
@@ -12,11 +12,11 @@ typedef struct {
     uint64_t hash; /* of its body */
 } pc_key_use;
 
-/* Set `job` and zero the rest. */
+/* Set `merge_options` and zero the rest. */
 typedef struct {
-    const pc_merge_options *job;
+    const pc_merge_options *merge_options;
     pc_segment_tree *sums; /* NULL until the first upload */
-    /* Of uploads, which are the sum tree's files and groups: a kind, a rank and a slot. */
+    /* Of uploads, which are the segment tree's files and groups: a kind, a rank and a slot. */
     pc_strings places;
     pc_upload_precedence pushed;
     PC_VECTOR(uint64_t) sizes; /* by place */
@@ -35,9 +35,9 @@ typedef struct {
     bool is_added;
 } pc_undo;
 
-/* An upload that has been read. Once it is added, `frozen` is what it took the place of. */
+/* An upload that has been read. Once it is added, `cached` is what it took the place of. */
 typedef struct pc_reading {
-    pc_cached_dump frozen;
+    pc_cached_dump cached;
     pc_undo undo;
     char key[2 * PC_ORIGIN_LINE_MAX]; /* for a rank's upload that has an origin; else empty */
     char project[PC_LABEL_SIZE], vm[PC_VM_SIZE], argv[PC_LABEL_SIZE];
@@ -49,7 +49,7 @@ bool pc_inflate_within(pc_stream *in, pc_bytes bytes, uint64_t limit, pc_error *
 /* Leaves them empty, and fit for use. */
 void pc_upload_set_clear(pc_upload_set *contents);
 
-/* Fills `reading`, whose `frozen` the caller frees either way. A body that inflates to more than
+/* Fills `reading`, whose `cached` the caller frees either way. A body that inflates to more than
  * `limit` bytes is PC_ERR_LIMIT. If it is cut, `err` says where. */
 bool pc_upload_set_read(pc_upload_set *contents, const pc_upload *upload, uint64_t limit,
                         pc_reading *reading, pc_error *err);

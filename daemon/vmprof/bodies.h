@@ -19,7 +19,8 @@ bool pc_vmprof_describe_runtime(pc_bytes body, pc_reading *reading, pc_error *er
 
 /* A blob as it was sent. */
 bool pc_vmprof_find_blob(pc_bytes body, pc_vmprof_blob which, pc_bytes *blob, pc_error *err);
-/* All rows of a submission's memory profile. A frame of `dictionary` is only the client's id: its
+/* Fills the zeroed `dictionary` and `series`, which the caller frees either way, with all rows of
+ * a submission's memory profile. A frame of `dictionary` is only the client's id: its
  * `line` has the bits, and its `file` is not 0 if the id is negative. */
 bool pc_vmprof_read_memory(pc_bytes body, pc_dictionary *dictionary, pc_series *series,
                            pc_error *err);

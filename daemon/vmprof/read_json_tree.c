@@ -11,8 +11,9 @@ static bool take_count(pc_json *json, double *count) {
 }
 
 static bool next_field(pc_json *json) {
-    return pc_json_next_item(json) ||
-           (!json->failed && pc_json_fail(json, PC_ERR_MALFORMED, "a node has too few fields"));
+    if (pc_json_next_item(json))
+        return true;
+    return json->failed ? false : pc_json_fail(json, PC_ERR_MALFORMED, "a node has too few fields");
 }
 
 static bool read_states(pc_json *json, pc_vmprof_builder *builder, pc_error *err) {
@@ -61,17 +62,27 @@ static bool read_nodes(pc_json *json, pc_builder *dump, pc_error *err) {
     return ok;
 }
 
+static bool read_upload(pc_json *json, pc_builder *dump, pc_error *err) {
+    if (!pc_json_enter_object(json, "an upload"))
+        return false;
+    bool found = false;
+    for (pc_bytes key; pc_json_next_key(json, &key);) {
+        bool is_tree = pc_bytes_is(key, "profiles");
+        if (is_tree ? !read_nodes(json, dump, err) : !pc_json_skip(json))
+            return false;
+        found |= is_tree;
+    }
+    if (json->failed)
+        return false;
+    return found || pc_fail(err, PC_ERR_MALFORMED, "'profiles' is missing");
+}
+
 static bool read_tree(pc_stream *in, const pc_read_options *options, pc_builder *dump,
                       pc_error *err) {
     (void)options;
     pc_json json;
     pc_json_open(&json, in, err);
-    bool found = false;
-    bool ok = pc_json_enter_object(&json, "an upload");
-    for (pc_bytes key; ok && pc_json_next_key(&json, &key);)
-        ok = pc_bytes_is(key, "profiles") ? (found = read_nodes(&json, dump, err))
-                                          : pc_json_skip(&json);
-    ok = ok && !json.failed && (found || pc_fail(err, PC_ERR_MALFORMED, "'profiles' is missing"));
+    bool ok = read_upload(&json, dump, err);
     pc_json_close(&json);
     return ok;
 }

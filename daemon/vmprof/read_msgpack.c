@@ -226,10 +226,12 @@ static bool read_submission(pc_stream *in, const pc_read_options *options, pc_bu
                 .dump = dump,
                 .period = llround(s.numbers[PERIOD] * 1e3),
                 .point_limit = options->whole_series ? 0 : PC_SERIES_POINTS};
-    bool ok = read_blob(&r, &s, PC_BLOB_NAMES, err) && read_blob(&r, &s, PC_BLOB_TREE, err) &&
-              read_blob(&r, &s, PC_BLOB_MEMORY, err) && add_facts(&s, dump, err);
+    static const pc_vmprof_blob order[] = {PC_BLOB_NAMES, PC_BLOB_TREE, PC_BLOB_MEMORY};
+    bool ok = true;
+    for (size_t i = 0; ok && i < PC_COUNT(order); i++)
+        ok = read_blob(&r, &s, order[i], err);
     pc_vmprof_names_free(&r.names);
-    return ok;
+    return ok && add_facts(&s, dump, err);
 }
 
 const pc_format *pc_vmprof_describe_submission(pc_bytes body, uint64_t limit, pc_reading *reading,
@@ -265,6 +267,8 @@ bool pc_vmprof_find_blob(pc_bytes body, pc_vmprof_blob which, pc_bytes *blob, pc
 bool pc_vmprof_read_memory(pc_bytes body, pc_dictionary *dictionary, pc_series *series,
                            pc_error *err) {
     submission s;
-    return parse(body, &s, err) && read_blob(&(reader){.dictionary = dictionary, .series = series},
-                                             &s, PC_BLOB_MEMORY, err);
+    if (!pc_dictionary_init(dictionary))
+        return pc_fail_nomem(err);
+    reader r = {.dictionary = dictionary, .series = series};
+    return parse(body, &s, err) && read_blob(&r, &s, PC_BLOB_MEMORY, err);
 }

@@ -1,8 +1,8 @@
 /* Serves the protocol of `python -m vmprof --web`. */
 #include "base/text.h"
 #include "daemon/vmprof/bodies.h"
-#include "daemon/vmprof/handlers.h"
 #include "daemon/vmprof/memory_bins.h"
+#include "daemon/vmprof/protocols.h"
 #include "daemon/vmprof/uploads.h"
 
 #include <ctype.h>
@@ -43,7 +43,7 @@ static void confirm(pc_request *request, const pc_task *task, pc_run *run) {
     pc_answer(request, PC_JSON, &body);
 }
 
-void pc_vmprof_new(pc_server *server, pc_request *request) {
+static void new_run(pc_server *server, pc_request *request) {
     (void)server;
     pc_task task = {PC_TASK_OPEN};
     pc_error err;
@@ -63,19 +63,19 @@ static void add_to_run(pc_server *server, pc_request *request, const pc_task *ta
         pc_refuse_for(request, &err);
 }
 
-void pc_vmprof_add_cpu(pc_server *server, pc_request *request) {
+static void add_cpu(pc_server *server, pc_request *request) {
     add_to_run(server, request, &(pc_task){PC_TASK_UPLOAD, {&pc_vmprof_dump}});
 }
 
-void pc_vmprof_add_jit(pc_server *server, pc_request *request) {
+static void add_jit(pc_server *server, pc_request *request) {
     add_to_run(server, request, &(pc_task){PC_TASK_UPLOAD, {&pc_vmprof_jit_log}});
 }
 
-void pc_vmprof_freeze(pc_server *server, pc_request *request) {
+static void freeze(pc_server *server, pc_request *request) {
     add_to_run(server, request, &(pc_task){PC_TASK_FREEZE});
 }
 
-void pc_vmprof_add_tree(pc_server *server, pc_request *request) {
+static void add_tree(pc_server *server, pc_request *request) {
     (void)server;
     pc_vmprof_begin_run(request, &(pc_task){PC_TASK_UPLOAD, {&pc_vmprof_tree}}, confirm);
 }
@@ -108,7 +108,7 @@ static void put_link(pc_json_writer *json, const char *key, const pc_request *re
         pc_json_put_null(json, key);
 }
 
-void pc_vmprof_list(pc_server *server, pc_request *request) {
+static void list_runs(pc_server *server, pc_request *request) {
     uint64_t page = 1;
     if (!pc_number_parameter(request, "page", INT32_MAX, &page))
         return;
@@ -190,14 +190,42 @@ static bool render_memorygraph(pc_rendering *rendering, pc_error *err) {
     return true;
 }
 
-void pc_vmprof_flamegraph(pc_server *server, pc_request *request) {
+static void flamegraph(pc_server *server, pc_request *request) {
     pc_run *run = pc_requested_run(server, request);
     if (run)
         pc_render(request, &(pc_render_task){&run, 1, render_flamegraph});
 }
 
-void pc_vmprof_memorygraph(pc_server *server, pc_request *request) {
+static void memorygraph(pc_server *server, pc_request *request) {
     pc_run *run = pc_requested_run(server, request);
     if (run)
         pc_render(request, &(pc_render_task){&run, 1, render_memorygraph, PC_KEEP_WHOLE_SERIES});
 }
+
+static void write_error(pc_json_writer *json, unsigned status, const char *cause) {
+    if (status == PC_HTTP_BAD_REQUEST) {
+        pc_json_begin_array(json, NULL);
+        pc_json_put_string(json, NULL, cause);
+        pc_json_end_array(json);
+    } else {
+        pc_json_begin_object(json, NULL);
+        pc_json_put_string(json, "detail", cause);
+        pc_json_end_object(json);
+    }
+}
+
+static const pc_error_style errors = {write_error, "Invalid token."};
+
+const pc_route pc_vmprof_server_routes[] = {
+    {"POST", "/api/runtime/new", new_run, PC_ROUTE_UPLOAD, .errors = &errors},
+    {"POST", "/api/runtime/upload/cpu/*/add", add_cpu, PC_ROUTE_UPLOAD, .errors = &errors},
+    {"POST", "/api/runtime/upload/jit/*/add", add_jit, PC_ROUTE_UPLOAD, .errors = &errors},
+    {"POST", "/api/runtime/*/freeze", freeze, .errors = &errors},
+    {"GET", "/api/flamegraph/*/get", flamegraph, .errors = &errors},
+    {"GET", "/api/memorygraph/*/get", memorygraph, .errors = &errors},
+    {"GET", "/api/profile", list_runs, .errors = &errors},
+    {"GET", "/api/log", list_runs, .errors = &errors},
+    {"POST", "/api/profile", add_tree, PC_ROUTE_UPLOAD, .errors = &errors},
+    {"POST", "/api/log", add_tree, PC_ROUTE_UPLOAD, .errors = &errors},
+    {0},
+};

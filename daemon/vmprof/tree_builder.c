@@ -4,8 +4,9 @@
 static const double count_limit = 1e15;
 
 static bool to_count(double count, pc_value *value, pc_error *err) {
-    return (count >= 0 && count < count_limit && pc_value_from_double(count, PC_ONE, value)) ||
-           pc_fail(err, PC_ERR_MALFORMED, "%g is no count of samples", count);
+    if (count >= 0 && count < count_limit && pc_value_from_double(count, PC_ONE, value))
+        return true;
+    return pc_fail(err, PC_ERR_MALFORMED, "%g is no count of samples", count);
 }
 
 bool pc_vmprof_enter(pc_vmprof_builder *builder, uint32_t frame, double count, pc_error *err) {
@@ -16,7 +17,9 @@ bool pc_vmprof_enter(pc_vmprof_builder *builder, uint32_t frame, double count, p
         return false;
     if (depth && (builder->path.items[depth - 1].self -= branch.self) < 0)
         return pc_fail(err, PC_ERR_MALFORMED, "a node has fewer samples than its children");
-    return (branch.node != PC_NONE && PC_PUSH(builder->path, branch)) || pc_fail_nomem(err);
+    if (branch.node == PC_NONE || !PC_PUSH(builder->path, branch))
+        return pc_fail_nomem(err);
+    return true;
 }
 
 bool pc_vmprof_add_state(pc_vmprof_builder *builder, pc_bytes state, double count, pc_error *err) {
@@ -36,7 +39,9 @@ bool pc_vmprof_leave(pc_vmprof_builder *builder, pc_error *err) {
     if (!pc_value_from_integer(branch.self / PC_ONE,
                                (pc_value)builder->period * (PC_SECOND / PC_ONE), &time))
         return pc_fail_too_large(err);
-    return !branch.self ||
-           (pc_builder_add(dump, samples, branch.node, branch.self, err) &&
-            (!builder->period || pc_builder_add(dump, PC_TIME, branch.node, time, err)));
+    if (!branch.self)
+        return true;
+    if (!pc_builder_add(dump, samples, branch.node, branch.self, err))
+        return false;
+    return !builder->period || pc_builder_add(dump, PC_TIME, branch.node, time, err);
 }

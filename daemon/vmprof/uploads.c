@@ -3,9 +3,9 @@
 #include "daemon/vmprof/bodies.h"
 
 /* vmprof's viewers zoom in on single rows of memory, which a sum no longer has. */
-static pc_snapshot *read_whole(const pc_upload *upload, const pc_merge_options *job,
+static pc_snapshot *read_whole(const pc_upload *upload, const pc_merge_options *merge_options,
                                pc_error *err) {
-    pc_merge_options options = *job;
+    pc_merge_options options = *merge_options;
     options.read.whole_series = true;
     options.only_ranks = (pc_rankset){0};
     pc_upload_set contents = {&options};
@@ -14,7 +14,7 @@ static pc_snapshot *read_whole(const pc_upload *upload, const pc_merge_options *
     if (pc_upload_set_read(&contents, upload, UINT64_MAX, &reading, err) &&
         pc_upload_set_add(&contents, upload, &reading, err))
         whole = pc_upload_set_sum(&contents, NULL, err);
-    pc_cached_dump_free(&reading.frozen);
+    pc_cached_dump_free(&reading.cached);
     pc_upload_set_clear(&contents);
     return whole;
 }

@@ -1,4 +1,4 @@
-/* The kinds of upload that vmprof's clients send. */
+/* Declares the kinds of upload that vmprof's clients send. */
 #pragma once
 
 #include "daemon/runs/uploads.h"

@@ -1,7 +1,7 @@
 /* Serves the msgpack protocol of vmprof-viewer, whose answers come from the submission itself. */
 #include "daemon/vmprof/bodies.h"
-#include "daemon/vmprof/handlers.h"
 #include "daemon/vmprof/memory_bins.h"
+#include "daemon/vmprof/protocols.h"
 #include "daemon/vmprof/uploads.h"
 #include "proto/io/compress/codec.h"
 
@@ -14,7 +14,7 @@ static void give_location(pc_request *request, const pc_task *task, pc_run *run)
     pc_answer(request, PC_TEXT, &body);
 }
 
-void pc_vmprof_submit(pc_server *server, pc_request *request) {
+static void submit(pc_server *server, pc_request *request) {
     (void)server;
     pc_vmprof_begin_run(request, &(pc_task){PC_TASK_UPLOAD, {&pc_vmprof_submission}},
                         give_location);
@@ -44,8 +44,7 @@ static bool render_window(pc_rendering *rendering, pc_error *err) {
     pc_dictionary dictionary = {0};
     pc_series series = {0};
     pc_memory_window window;
-    bool ok = (pc_dictionary_init(&dictionary) || pc_fail_nomem(err)) &&
-              pc_vmprof_read_memory(body, &dictionary, &series, err) &&
+    bool ok = pc_vmprof_read_memory(body, &dictionary, &series, err) &&
               pc_memory_window_init(&window, rendering->request, &dictionary, &series, err);
     if (ok)
         pc_memory_window_pack(&window, &rendering->out);
@@ -91,9 +90,25 @@ static void render_submission(pc_request *request, const pc_task *task, pc_run *
         pc_refuse_for(request, &err);
 }
 
-void pc_vmprof_show(pc_server *server, pc_request *request) {
+static void show(pc_server *server, pc_request *request) {
     pc_run *run = pc_numbered_run(server, request);
     if (run)
         pc_submit(request, pc_bytes_of(run->record.name), &(pc_task){PC_TASK_LOAD},
                   render_submission);
 }
+
+static void send_page(pc_server *server, pc_request *request) {
+    if (pc_numbered_run(server, request))
+        pc_send_page(request, PC_HTTP_OK);
+}
+
+const pc_route pc_vmprof_viewer_routes[] = {
+    {"POST", "/submit", submit, PC_ROUTE_UPLOAD},
+    {"GET", "/#/cpu", send_page},
+    {"GET", "/#/mem", send_page},
+    {"GET", "/api/#/cpu", show},
+    {"GET", "/api/#/meta", show},
+    {"GET", "/api/#/mem", show},
+
+    {0},
+};

@@ -22,6 +22,11 @@ from daemons import (
 QUICK = ("--interval", "0.05")
 
 
+def look(daemon):
+    """Returns once a daemon that has no output has read its files as they are now."""
+    daemon.call("POST", "/api/v1/dump", status=409)
+
+
 def assert_same_as_batch(pc, folder, inputs, outputs):
     for output in outputs:
         pc(*inputs, "-o", f".batch-{output}", status=None)
@@ -49,7 +54,7 @@ def test_a_rewritten_dump_replaces_and_a_broken_or_lost_one_keeps_counting(serve
 
     epoch = daemon.totals()["epoch"]
     os.utime(second)
-    daemon.call("POST", "/api/v1/dump", status=409)  # it has looked, and has no output
+    look(daemon)
     assert daemon.totals()["epoch"] == epoch
     history = daemon.get(f"{RUNS}/default/history").json()["points"]
     assert [point["seconds"] for point in history][-3:] == [7, 9, 17]
@@ -95,8 +100,8 @@ def test_a_renamed_file_counts_once(serve, tmp_path):
     daemon.await_seconds(1)
     (tmp_path / "prof.3.part").rename(tmp_path / "prof.3")
     replace(tmp_path / "prof.4", body(a=2.0))
-    until(lambda: daemon.totals()["ranks"] == 2)
-    assert daemon.totals()["seconds"] == 3
+    look(daemon)
+    assert (daemon.totals()["ranks"], daemon.totals()["seconds"]) == (2, 3)
 
 
 @pytest.mark.parametrize("np", [None, 3])
@@ -137,7 +142,7 @@ def test_a_file_that_is_finished_and_renamed_between_looks_counts_once(serve, pc
     assert_same_as_batch(pc, tmp_path, inputs, ["out.folded"])
 
 
-def test_a_stop_fails_if_a_process_could_not_do_its_round(serve, tmp_path):
+def test_a_stop_fails_if_a_process_could_not_finish_its_poll_cycle(serve, tmp_path):
     replace(tmp_path / "prof.0", body(b=1.0))
     daemon = serve("prof.%d", "-o", "out.prof", "--hide", "^(a|aa)+$", "--interval", "1000", np=2)
     daemon.await_seconds(1)
@@ -154,7 +159,8 @@ def test_a_rewrite_that_keeps_size_and_time_is_read(serve, tmp_path):
     rewrite(1.0)
     daemon = serve("prof.%d", *QUICK)
     daemon.await_seconds(1)
-    time.sleep(0.2)
+    time.sleep(0.2)  # a file that has only just changed is read again anyway
+    look(daemon)
     rewrite(2.0)
     daemon.await_seconds(2)
 
@@ -340,6 +346,8 @@ def test_settings_beside_the_dumps_are_no_ranks(serve, pc, tmp_path):
     replace(folder / "prof.1", body(work=2))
     daemon.await_seconds(3)
     until(lambda: daemon.totals()["ranks"] == 2)
+    until(lambda: "before.txt: left out" in daemon.log())
+    look(daemon)
     assert daemon.log().count("before.txt: left out") == 1
     pc("d", "batch.pcprof", status=3)
     assert daemon.get(f"{RUNS}/default/profile").content == (tmp_path / "batch.pcprof").read_bytes()

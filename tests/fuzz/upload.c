@@ -1,6 +1,5 @@
 /* A byte for the place in pc_upload_kinds, the header with the origin or nothing, a line end, and
  * the body. The blobs of a submission need no gzip, so the seeds have none. */
-#include "daemon/runs/upload_kinds.h"
 #include "daemon/vmprof/bodies.h"
 #include "daemon/vmprof/memory_bins.h"
 #include "daemon/vmprof/uploads.h"
@@ -10,12 +9,11 @@ enum { INFLATED_MAX = 1 << 16, RANK = 3, PROFILE_KINDS = 5 };
 
 static void plot_memory(pc_bytes body) {
     static pc_memory_window window;
-    pc_profile ids;
+    pc_profile ids = {0};
     pc_series series = {0};
     pc_buffer out = {0};
     pc_error err;
-    if (pc_profile_init(&ids, &err) &&
-        pc_vmprof_read_memory(body, &ids.dictionary, &series, &err) &&
+    if (pc_vmprof_read_memory(body, &ids.dictionary, &series, &err) &&
         pc_memory_window_init(&window, &(pc_request){0}, &ids.dictionary, &series, &err))
         pc_memory_window_pack(&window, &out);
     pc_buffer_free(&out);
@@ -52,7 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         upload.key = *reading.key ? reading.key : NULL;
         show(&contents, &upload, &reading);
     }
-    pc_cached_dump_free(&reading.frozen);
+    pc_cached_dump_free(&reading.cached);
     pc_upload_set_clear(&contents);
     free(origin);
     return 0;
