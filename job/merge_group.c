@@ -48,6 +48,8 @@ static bool take_files(const pc_commit *commit, const pc_group *group, pc_file_l
         file.kind = source->is_stream ? PC_FILE_STREAM : PC_FILE_PROFILE;
         if (exists && !pc_probe(&file, options->remove, &listing->arena, err))
             return false;
+        file.is_copy = source->is_copy;
+        file.found_by = options->remove && !file.is_merged ? PC_CAUGHT : PC_NAMED;
         if (exists && !PC_PUSH(listing->files, file))
             return pc_fail_nomem(err);
     }
@@ -63,13 +65,13 @@ static bool has_firm_ranks(const pc_merge_result *result) {
 }
 
 /* The ranks that stay in the output are not missing. */
-static bool note_kept_ranks(const pc_commit *commit, pc_merge_result *result) {
-    const pc_provenance *held = pc_commit_held(commit);
+static bool note_kept_ranks(const pc_commit *commit, const pc_provenance *held,
+                            pc_merge_result *result) {
     pc_provenance used = {0};
     bool ok = !held->ranks.len ||
               pc_resolved_provenance(&result->listing.files, result->decisions, &used);
-    bool keeps = commit->appends ? !pc_provenance_overlaps(&used, held)
-                                 : pc_provenance_continues(&used, has_firm_ranks(result), held);
+    bool keeps = commit->appends || pc_provenance_covers(held, &used) ||
+                 pc_provenance_continues(&used, has_firm_ranks(result), held);
     pc_provenance_free(&used);
     return ok && (!keeps || pc_rankset_unite(&result->taken, &held->ranks));
 }
@@ -95,14 +97,16 @@ static bool merge(pc_commit *commit, const pc_group *group, pc_merge_result *res
     if (group->files ? !take_files(commit, group, &result->listing, err)
                      : !find_inputs(commit, group->last_word_is_output, result, err))
         return false;
-    pc_journal_mark(&commit->journal, &result->listing.files);
+    commit->appends |= pc_journal_mark(&commit->journal, &result->listing.files);
     pc_policy policy = pc_policy_of(options);
     policy.adds_to_output = commit->appends;
+    policy.has_more_to_do = options->remove || commit->count > 1;
+    const pc_provenance held = pc_commit_held(commit);
     if (commit->appends || (options->remove && !options->force))
-        policy.output = pc_commit_held(commit);
+        policy.output = &held;
     if (!pc_collect_resolve(commit->topology, options, &policy, result, err))
         return false;
-    if (policy.output && !note_kept_ranks(commit, result))
+    if (policy.output && !note_kept_ranks(commit, &held, result))
         return pc_fail_nomem(err);
     return pc_collect_read(commit->topology, options, result, err) &&
            write_outputs(commit, group, result, err);
@@ -131,9 +135,8 @@ static bool is_done(pc_commit *commit, const pc_group *group, pc_merge_result *r
         return false;
     if (!result->listing.files.len) /* the interrupted run has removed them all */
         result->warnings.has_loss = false;
-    if (!group->files)
-        pc_warn(&result->warnings, PC_SUMMARY, "%sthere is nothing new to add",
-                has_finished ? "finished an interrupted run; " : "");
+    if (has_finished && !group->files)
+        pc_warn(&result->warnings, PC_NOTE, "finished an interrupted run");
     return !(commit->job->strict && result->warnings.has_loss);
 }
 
@@ -144,17 +147,20 @@ bool pc_merge_group(pc_topology *topology, const pc_merge_options *options, cons
     pc_merge_result result = {0};
     bool ok = pc_commit_open(&commit, topology, options, rank, &result.warnings, err) &&
               merge(&commit, group, &result, err);
+    outcome->was_done = ok && !commit.has_changed;
     if (ok)
         count(&result, outcome);
     else if (err->code == PC_ERR_EMPTY)
         ok = outcome->was_done = is_done(&commit, group, &result);
+    if (outcome->was_done && !group->files)
+        pc_warn(&result.warnings, PC_SUMMARY, "there is nothing new to add");
     if (group->files && commit.published && commit.published < commit.count)
         pc_warn(&result.warnings, PC_WARNING,
                 "rank %" PRIu32 " has only some of its outputs; finish it in a run of its own, "
                 "with --ranks and only the other outputs",
                 rank);
     outcome->has_added = commit.has_added;
-    outcome->has_written = commit.published > 0;
+    outcome->has_written = commit.published > 0 && !outcome->was_done;
     pc_warnings_add_all(&outcome->warnings, &result.warnings);
     pc_commit_free(&commit);
     pc_merge_result_free(&result);

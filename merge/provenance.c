@@ -147,6 +147,15 @@ bool pc_values_note_unknown_process(pc_values *values, pc_dictionary *dictionary
            pc_fail_nomem(err);
 }
 
+void pc_values_note_filtered(pc_values *values, const pc_dictionary *dictionary) {
+    for (size_t slot = 0; slot < values->notes.len; slot++) {
+        pc_note note = dictionary->notes.items[values->notes.ids[slot]];
+        if (note.node == PC_ROOT &&
+            pc_bytes_is(pc_dictionary_text(dictionary, note.name), PC_NOTE_PROCESS))
+            PC_CELLS(&values->notes, pc_value)[slot] = 0;
+    }
+}
+
 /* What the profiler itself says of its times is closer to its values. */
 static bool note_time(pc_builder *dump, const char *name, pc_rule rule, int64_t ms, pc_error *err) {
     return has_note(&dump->values, dump->dictionary, name) ||

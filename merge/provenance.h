@@ -8,7 +8,7 @@
 /* One process that wrote dumps. Each of its dumps has all that the earlier ones had. */
 typedef struct {
     uint64_t id;
-    int64_t covered_ms; /* by its latest dump; a final dump counts one more */
+    int64_t covered_ms; /* by its latest dump; a final dump counts one more; 0 if filtered */
 } pc_process;
 
 /* A zeroed one is empty. */
@@ -44,6 +44,8 @@ bool pc_builder_note_provenance(pc_builder *dump, const pc_provenance *provenanc
 bool pc_builder_note_origin(pc_builder *dump, pc_error *err);
 /* The latter, for the values of a whole profile. */
 bool pc_values_note_unknown_process(pc_values *values, pc_dictionary *dictionary, pc_error *err);
+/* Notes that samples were left out, so that the values stand for no stretch of their processes. */
+void pc_values_note_filtered(pc_values *values, const pc_dictionary *dictionary);
 
 /* The functions below take sorted ones. */
 

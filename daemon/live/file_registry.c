@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/sort.h"
 #include "job/input/explain.h"
+#include "job/input/file_name.h"
 #include "job/output/overlap.h"
 #include "job/pipeline.h"
 
@@ -96,7 +97,7 @@ static bool update_entry(pc_file_registry *registry, pc_registered_file *entry, 
         return false;
     registry->changed |= entry->is_new || !is_as_before(entry, &file);
     entry->has_changed = !pc_file_id_same(entry->file.id, file.id);
-    if (entry->is_duplicate && entry->has_changed) {
+    if ((entry->is_duplicate || entry->is_superseded) && entry->has_changed) {
         entry->is_duplicate = false;
         registry->changed = true;
     }
@@ -138,10 +139,26 @@ typedef struct {
     bool has_rewritten; /* one that was there, and has changed */
     bool has_restarted; /* one that has come, and is not just a rank that had not yet dumped */
     const char *last_listed, *first_vanished;
+    const char *example; /* of the files that were known before */
+    size_t known;
 } turnover;
+
+/* Whether a file that is seen for the first time is a late rank, or an old dump in a new form. */
+static bool belongs_to_job(const turnover *t, const pc_candidate *file, uint64_t last_look) {
+    if (file->rank != PC_NONE ||
+        (pc_name_is_compressed(file->real) && file->id.modified <= last_look + 1))
+        return true;
+    pc_name_frame frame = {0};
+    pc_name_frame_add(&frame, pc_name_stem(t->example ? t->example : ""));
+    pc_name_frame_add(&frame, pc_name_stem(file->real));
+    return t->example && pc_name_compare_series(t->example, file->real) == 0 &&
+           pc_name_frame_number(&frame, pc_name_stem(file->real)) <= 2 * t->known;
+}
 
 static void observe(turnover *t, const pc_registered_file *entry, uint64_t last_look) {
     const pc_candidate *file = &entry->file;
+    t->known += !entry->is_new;
+    t->example = t->example || entry->is_new ? t->example : file->real;
     if (!entry->is_listed) {
         if (entry->was_listed &&
             (!t->first_vanished || pc_natural_compare(file->real, t->first_vanished) < 0))
@@ -151,7 +168,7 @@ static void observe(turnover *t, const pc_registered_file *entry, uint64_t last_
     if (!t->last_listed || pc_natural_compare(file->real, t->last_listed) > 0)
         t->last_listed = file->real;
     if (!entry->was_listed)
-        t->has_restarted |= !entry->is_new || file->rank == PC_NONE;
+        t->has_restarted |= !entry->is_new || !belongs_to_job(t, file, last_look);
     else if (entry->has_changed && file->id.modified > last_look + 1)
         t->has_rewritten = true;
     else if (file->is_probed)
@@ -300,14 +317,17 @@ static bool remember_duplicates(pc_file_registry *registry, const pc_candidates 
                                 const pc_decision *decisions) {
     for (size_t i = 0; i < files->len; i++) {
         const pc_candidate *file = &files->items[i];
-        if (decisions[i].kind != PC_SKIP_COPY && decisions[i].kind != PC_SKIP_SUM)
+        bool is_superseded = decisions[i].kind == PC_SKIP_SUPERSEDED;
+        if (decisions[i].kind != PC_SKIP_COPY && decisions[i].kind != PC_SKIP_SUM && !is_superseded)
             continue;
-        if (file->history == PC_VANISHED && !file->is_copy && decisions[i].other != PC_NONE)
+        if (!is_superseded && file->history == PC_VANISHED && !file->is_copy &&
+            decisions[i].other != PC_NONE)
             file = &files->items[decisions[i].other]; /* its compressed form counts for now */
         pc_registered_file *entry = entry_of(registry, file);
         if (!entry)
             return false;
-        entry->is_duplicate = true;
+        entry->is_duplicate |= !is_superseded;
+        entry->is_superseded |= is_superseded;
     }
     return true;
 }

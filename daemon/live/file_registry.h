@@ -17,6 +17,7 @@ typedef struct {
     bool is_new;                /* the last listing was the first to have it */
     bool has_changed;           /* since it was probed before */
     bool is_duplicate;          /* as it is now, it once repeated other files */
+    bool is_superseded;         /* another file has stood for it, which it may overtake */
     bool is_of_ended_job;       /* it vanished with all its job's files, and another job began */
 } pc_registered_file;
 

@@ -77,6 +77,7 @@ static bool add_upload(run_view *run, uint32_t place, bool needs_prints, pc_erro
     pc_candidate file = pc_candidate_at("");
     file.path = upload->is_rank ? "the uploads" : "an upload";
     file.is_probed = true;
+    file.is_copy = upload->is_sum;
     file.fingerprint = needs_prints ? &upload->fingerprint : NULL;
     if (reading->origin.is_known) {
         pc_candidate_set_origin(&file, &reading->origin);
@@ -196,6 +197,9 @@ bool pc_upload_precedence_arrange(pc_upload_precedence *precedence, pc_segment_t
         pc_warnings warnings = {0};
         for (size_t i = 0; i < run.files.len; i++) /* a push is often ahead of its file */
             decisions[i].is_loss &= decisions[i].kind != PC_SKIP_IN_OUTPUT;
+        for (size_t i = 0; i < run.places.len; i++)
+            precedence->uploads.items[run.places.items[i]].is_sum |=
+                decisions[i].kind == PC_SKIP_MERGE;
         pc_explain(&run.files, decisions, options->explain, &precedence->told, &warnings);
         pc_warnings_print(&warnings, options->quiet);
         ok = set_groups(&run, decisions, err);

@@ -6,6 +6,7 @@
 typedef struct {
     uint32_t rank;
     bool is_rank; /* it was sent as that rank's dump, and not added as the next */
+    bool is_sum;  /* it once equalled other uploads, and stays out when they are sent again */
     /* Taken from its content when it is first needed: */
     bool is_described;
     char *marker; /* if it is a merged file */

@@ -95,6 +95,12 @@ bool pc_candidate_same_series(const pc_candidate *a, const pc_candidate *b);
 bool pc_candidate_same_stem(const pc_candidate *a, const pc_candidate *b);
 /* Whether, among files sorted by their places, another is numbered like the one at `index`. */
 bool pc_candidate_is_in_series(const pc_candidate *files, size_t len, size_t index);
+/* A file that was named outright, has a rank or is numbered like others is never taken for a sum.
+ */
+static inline bool pc_candidate_may_be_sum(const pc_candidate *files, size_t len, size_t index) {
+    return files[index].found_by == PC_CAUGHT && files[index].rank == PC_NONE &&
+           !pc_candidate_is_in_series(files, len, index);
+}
 
 void pc_candidate_pack(const pc_candidate *file, pc_buffer *out);
 pc_candidate pc_candidate_unpack(pc_unpacker *in, pc_arena *arena);

@@ -50,6 +50,8 @@ typedef struct {
     bool removes;
     const pc_provenance *output; /* what the output holds and is not to get again, or NULL */
     bool adds_to_output;         /* so files without a number get numbers that it lacks */
+    bool
+        has_more_to_do; /* with dumps that the output has: to remove them, or write other outputs */
 } pc_policy;
 
 static inline bool pc_decision_is_firm(const pc_decision *decision) {

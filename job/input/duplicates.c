@@ -7,7 +7,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-/* A sum is among the largest files of its directory. The others are tried while that is cheap. */
+/* A sum is among the largest files of its directory, unless it alone is compressed. The others are
+ * tried while that is cheap. */
 enum { LARGEST_TRIED = 2, CHEAP_BYTES = 4 << 20 };
 
 typedef struct {
@@ -140,7 +141,8 @@ static bool try_suspect(directory *d, pc_candidate *suspect, pc_error *err) {
             continue;
         if (!take_fingerprint(d, d->dumps.items[i], suspect, err))
             return false;
-        pc_fingerprint_add(&sum, d->dumps.items[i]->fingerprint);
+        if (!pc_fingerprint_matches(suspect->fingerprint, d->dumps.items[i]->fingerprint))
+            pc_fingerprint_add(&sum, d->dumps.items[i]->fingerprint);
     }
     return true;
 }
@@ -159,8 +161,7 @@ static bool list_dumps(directory *d, pc_candidate *files, size_t len) {
         if (!pc_candidate_is_dump(file) || file->is_copy)
             continue;
         has_named_dump |= file->found_by == PC_NAMED;
-        bool is_suspect = file->found_by == PC_CAUGHT && file->rank == PC_NONE &&
-                          !pc_candidate_is_in_series(files, len, i);
+        bool is_suspect = pc_candidate_may_be_sum(files, len, i);
         if (is_suspect ? !PC_PUSH(d->suspects, file) : !PC_PUSH(d->dumps, file))
             return false;
     }
@@ -180,7 +181,9 @@ static bool find_sums(pc_candidate *files, size_t len, pc_arena *arena, pc_error
     directory d = {.arena = arena};
     bool ok = list_dumps(&d, files, len) || pc_fail_nomem(err);
     for (size_t i = 0; ok && i < d.suspects.len; i++)
-        if (i < LARGEST_TRIED || d.bytes_read < CHEAP_BYTES)
+        if (i < LARGEST_TRIED || d.bytes_read < CHEAP_BYTES ||
+            pc_name_is_compressed(d.suspects.items[i]->real) >
+                pc_name_is_compressed(d.suspects.items[0]->real))
             ok = try_suspect(&d, d.suspects.items[i], err);
     free(d.suspects.items);
     free(d.dumps.items);

@@ -48,8 +48,8 @@ void pc_input_file_pack(const pc_input_file *source, pc_buffer *out) {
     const char *texts[] = {source->path, source->real,   source->host,
                            source->job,  source->marker, source->failure};
     uint64_t numbers[] = {source->rank,      source->overrides_rank, source->has_origin_file,
-                          source->is_stream, source->must_be_dump,   source->index,
-                          source->group,     source->owner};
+                          source->is_stream, source->must_be_dump,   source->is_copy,
+                          source->index,     source->group,          source->owner};
     for (size_t i = 0; i < PC_COUNT(texts); i++)
         pc_pack_string(out, texts[i]);
     for (size_t i = 0; i < PC_COUNT(numbers); i++)
@@ -69,6 +69,7 @@ static pc_input_file unpack_file(pc_unpacker *in, pc_arena *arena) {
     source.has_origin_file = pc_unpack_uint(in);
     source.is_stream = pc_unpack_uint(in);
     source.must_be_dump = pc_unpack_uint(in);
+    source.is_copy = pc_unpack_uint(in);
     source.index = pc_unpack_below(in, ANY_ID);
     source.group = pc_unpack_below(in, ANY_ID);
     source.owner = pc_unpack_below(in, ANY_ID);

@@ -14,6 +14,7 @@ typedef struct {
     bool overrides_rank;    /* `rank` holds even if the content has another */
     bool has_origin_file;
     bool is_stream;
+    bool is_copy;      /* of another file of its group; it is sent only for the journal */
     bool must_be_dump; /* it was caught and not probed, so if it is a merge it must not count */
 
     uint32_t index; /* of the candidate, or whatever the caller tells its files by */

@@ -96,23 +96,19 @@ static void judge_text(pc_resolver *r, size_t first, size_t end) {
     bool has_dump = false;
     bool has_merge = false;
     bool has_folded = false;
+    size_t texts = 0;
     for (size_t i = first; i < end; i++) {
         const pc_candidate *file = &r->files[i];
         has_dump |= file->kind == PC_FILE_PROFILE && !file->is_merged && pc_is_used(r, i);
         has_merge |= file->kind == PC_FILE_PROFILE && file->is_merged;
+        texts += file->kind == PC_FILE_TEXT && pc_is_used(r, i);
         has_folded |= pc_candidate_is_dump(file) && file->kind != PC_FILE_PROFILE &&
                       (!is_text(file) || pc_candidate_is_in_series(r->files, r->count, i));
     }
-    for (size_t i = first; i < end; i++) {
-        if (!pc_is_used(r, i) || !is_text(&r->files[i]))
-            continue;
-        size_t texts = 0;
-        for (size_t j = first; j < end && texts < 2 && !has_dump && !has_folded; j++)
-            texts += r->files[j].kind == PC_FILE_TEXT && pc_is_used(r, j);
-        bool is_single = texts == 1;
-        if (has_dump || (is_single && (has_merge || r->policy->removes)))
+    bool gives_way = has_dump || (texts == 1 && !has_folded && (has_merge || r->policy->removes));
+    for (size_t i = first; gives_way && i < end; i++)
+        if (pc_is_used(r, i) && is_text(&r->files[i]))
             pc_leave_out(r, i, PC_SKIP_TEXT, true);
-    }
 }
 
 static size_t directory_end(const pc_resolver *r, size_t first) {
@@ -139,7 +135,8 @@ bool pc_resolved_provenance(const pc_candidates *files, const pc_decision *decis
 }
 
 /* If the inputs have all that the output holds, it is written anew from them, so that later dumps
- * take the place of earlier ones. A merged file may have less detail, so it must bring more. */
+ * take the place of earlier ones. They must bring more if the output was to be kept, or if one is a
+ * merged file, which may have less detail. */
 static bool replace_output(const pc_resolver *r, const pc_candidates *files, bool *replace) {
     pc_provenance used = {0};
     bool ok = pc_resolved_provenance(files, r->decisions, &used);
@@ -148,7 +145,8 @@ static bool replace_output(const pc_resolver *r, const pc_candidates *files, boo
         has_merge |= pc_is_used(r, i) && r->files[i].is_merged;
     used.has_others = false;
     *replace = pc_provenance_covers(&used, r->policy->output) &&
-               !(has_merge && pc_provenance_covers(r->policy->output, &used));
+               !((has_merge || r->policy->adds_to_output) &&
+                 pc_provenance_covers(r->policy->output, &used));
     pc_provenance_free(&used);
     return ok;
 }
@@ -160,16 +158,20 @@ static bool leave_out_held(pc_resolver *r, const pc_candidates *files) {
         return true;
     bool ok = replace_output(r, files, &replace);
     bool has_later = false;
+    bool has_only_held_dumps = true;
     for (size_t i = 0; ok && !replace && i < r->count; i++) {
         pc_provenance own = {0};
         ok = !pc_is_used(r, i) || pc_candidate_provenance(&r->files[i], &own);
         if (pc_provenance_overlaps(&own, held))
             pc_leave_out(r, i, PC_SKIP_IN_OUTPUT, !pc_provenance_covers(held, &own));
         has_later |= r->decisions[i].kind == PC_SKIP_IN_OUTPUT && r->decisions[i].is_loss;
+        has_only_held_dumps &= !pc_is_used(r, i) && !(own.processes.len && r->files[i].is_merged);
         pc_provenance_free(&own);
     }
     /* Unless it was asked to keep its content, it is the output that makes way for later dumps. */
-    for (size_t i = 0; has_later && !r->policy->adds_to_output && i < r->count; i++)
+    bool reads_held =
+        has_later ? !r->policy->adds_to_output : has_only_held_dumps && r->policy->has_more_to_do;
+    for (size_t i = 0; reads_held && i < r->count; i++)
         if (r->decisions[i].kind == PC_SKIP_IN_OUTPUT)
             pc_leave_out(r, i, PC_USE, false);
     return ok;

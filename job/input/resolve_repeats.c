@@ -18,6 +18,10 @@ static pc_provenance provenance_of(const pc_resolver *r, const claims *c, uint32
     return (pc_provenance){.processes = {(pc_process *)&r->files[file].process, 1}};
 }
 
+static bool is_filtered(const pc_resolver *r, const claims *c, uint32_t file) {
+    return r->files[file].is_merged && c->merges.items[file].processes.items[0].covered_ms == 0;
+}
+
 static uint32_t *holder_of(claims *c, const pc_process *process) {
     uint32_t id =
         pc_strings_intern(&c->ids, (pc_bytes){(const uint8_t *)&process->id, sizeof process->id});
@@ -67,8 +71,13 @@ static bool claim(pc_resolver *r, claims *c, uint32_t file) {
     comparison found;
     if (!compare_with_holders(r, c, &own, &found))
         return false;
-    if (found.rival != PC_NONE && !(found.covers_rivals && found.brings_more)) {
-        supersede(r, file, found.rival, found.brings_more);
+    /* Filtered merges may hold different samples, so only the user can tell whether they add up. */
+    bool may_differ =
+        found.rival != PC_NONE && is_filtered(r, c, file) && is_filtered(r, c, found.rival);
+    if (may_differ && r->files[file].found_by == PC_NAMED)
+        return true;
+    if (found.rival != PC_NONE && (may_differ || !found.covers_rivals || !found.brings_more)) {
+        supersede(r, file, found.rival, found.brings_more || may_differ);
         return true;
     }
     for (size_t i = 0; i < own.processes.len; i++) {
@@ -168,6 +177,9 @@ static bool is_sum(const pc_resolver *r, const neighbours *n, size_t file, const
             (only_numbered && dump->rank == PC_NONE &&
              !pc_candidate_is_in_series(r->files, r->count, i)))
             continue;
+        if (!ranks && dump->fingerprint && pc_candidate_may_be_sum(r->files, r->count, i) &&
+            pc_fingerprint_matches(r->files[file].fingerprint, dump->fingerprint))
+            continue; /* a second sum */
         if (!dump->fingerprint || pc_fingerprint_exceeds(&sum, r->files[file].fingerprint))
             return false;
         pc_fingerprint_add(&sum, dump->fingerprint);
@@ -189,13 +201,22 @@ static void judge_by_ranks(pc_resolver *r, const neighbours *n, size_t file,
     const pc_candidate *merged = &r->files[file];
     size_t beside = pc_rankset_overlap(&held->ranks, &n->held.ranks);
     /* Numbers by place fit any dumps, but a file was not made from dumps that came after it. */
-    if (n->unnumbered && head_start(merged, n) <= 0) {
+    bool have_own_numbers = n->count > 1 && pc_rankset_size(&n->held.ranks) >= n->count &&
+                            pc_rankset_is_dense(&n->held.ranks);
+    if (n->unnumbered && !have_own_numbers && head_start(merged, n) <= 0) {
         pc_range places = {0, n->unnumbered - 1};
         beside = PC_MAX(beside, pc_rankset_overlap(&held->ranks, &(pc_rankset){&places, 1, 1}));
     }
     /* Shared processes were found before, so these are other processes of the job. */
     if (!beside || pc_provenance_same_job(held, &n->held))
         return;
+    for (size_t i = 0; i < r->count; i++) { /* the files that gave way to it count after all */
+        if (r->decisions[i].kind == PC_SKIP_SUPERSEDED && r->decisions[i].other == file &&
+            !r->decisions[i].is_loss) {
+            pc_leave_out(r, i, PC_USE, false);
+            beside += !r->files[i].is_child;
+        }
+    }
     bool is_other_job = held->processes.len && !n->held.has_others;
     if (is_other_job || head_start(merged, n) > COPYING_SECONDS)
         pc_leave_out(r, file, PC_SKIP_OLDER_MERGE, true);
@@ -225,8 +246,8 @@ bool pc_resolve_merges(pc_resolver *r, size_t first, size_t end) {
     for (size_t i = first; i < end; i++) {
         const pc_candidate *file = &r->files[i];
         has_merge |= file->is_merged;
-        if (file->fingerprint && is_used_dump(r, i) && file->found_by == PC_CAUGHT &&
-            file->rank == PC_NONE && !pc_candidate_is_in_series(r->files, r->count, i) &&
+        if (file->fingerprint && is_used_dump(r, i) &&
+            pc_candidate_may_be_sum(r->files, r->count, i) &&
             (is_sum(r, &n, i, NULL, false) || is_sum(r, &n, i, NULL, true)))
             pc_leave_out(r, i, PC_SKIP_SUM, false);
     }

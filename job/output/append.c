@@ -103,8 +103,9 @@ static bool compare_processes(const pc_profile *old, const pc_provenance *fresh,
 }
 
 static bool add_up(pc_profile *old, const pc_profile *profile, pc_profile *sum, pc_error *err) {
-    return pc_profile_merge(old, profile, NULL, err) && pc_profile_canonical_copy(sum, old, err) &&
-           pc_profile_check_units(sum, err);
+    if (profile && !pc_profile_merge(old, profile, NULL, err))
+        return false;
+    return pc_profile_canonical_copy(sum, old, err) && pc_profile_check_units(sum, err);
 }
 
 const pc_profile *pc_append_to(const pc_merge_options *options, const pc_old_output *old,
@@ -130,17 +131,17 @@ const pc_profile *pc_append_to(const pc_merge_options *options, const pc_old_out
     bool is_covered = false;
     bool ok = pc_ingest_init(&ingest, &plain, err) && pc_buffer_finish(&metric_name, err) &&
               read_old(&ingest, old, err) &&
-              compare_processes(&ingest.profile, fresh, &is_covered, err);
+              (!fresh || compare_processes(&ingest.profile, fresh, &is_covered, err));
     if (ok && !is_covered) {
         const pc_rank *row = ingest.profile.rows.items;
-        if (ingest.profile.rows.len && row->kept && !(options->keep & PC_KEEP_RANK_VALUES))
+        if (fresh && ingest.profile.rows.len && row->kept && !(options->keep & PC_KEEP_RANK_VALUES))
             pc_warn(warnings, PC_WARNING,
                     "%s has all values of its ranks, but without --per-rank all the new ranks' "
                     "are not kept",
                     old->file.path);
         ok = check_format(&ingest, format, profile, metric, err) &&
              (format->peek || check_unstated_metric(options, &old->file, wanted, err)) &&
-             add_up(&ingest.profile, profile, sum, err);
+             add_up(&ingest.profile, fresh ? profile : NULL, sum, err);
     }
     pc_ingest_free(&ingest);
     pc_buffer_free(&metric_name);

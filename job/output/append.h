@@ -24,7 +24,8 @@ void pc_add_metric_field(const pc_profile *profile, uint32_t metric, pc_buffer *
 
 /* The sorted sum of `profile` and `old`, made in the zeroed `*sum`; or `profile` itself, if that
  * has all of `old`. NULL if the file is not whole, if `format` could not keep all of it, or if
- * something would count twice. `fresh` is the provenance of `profile`. */
+ * something would count twice. `fresh` is the provenance of `profile`, or NULL if `old` has all of
+ * that. */
 const pc_profile *pc_append_to(const pc_merge_options *options, const pc_old_output *old,
                                const pc_format *format, const pc_profile *profile,
                                const pc_provenance *fresh, pc_profile *sum, pc_warnings *warnings,

@@ -118,8 +118,15 @@ static const pc_output *main_output(const pc_commit *commit) {
     return best;
 }
 
-const pc_provenance *pc_commit_held(const pc_commit *commit) {
-    return &main_output(commit)->old.held;
+pc_provenance pc_commit_held(const pc_commit *commit) {
+    pc_provenance held = main_output(commit)->old.held;
+    held.has_others = false;
+    for (size_t i = 0; i < commit->count; i++)
+        if (pc_format_is_readable(commit->outputs[i].format) &&
+            !pc_provenance_covers(&commit->outputs[i].old.held, &held))
+            held.processes.len = 0;
+    held.has_others = main_output(commit)->old.held.has_others;
+    return held;
 }
 
 /* After --remove, or after uploads to a daemon, an output may be the only copy of its data. */
@@ -140,9 +147,13 @@ static bool choose_content(pc_commit *commit, pc_output *output, const pc_commit
         return true;
     }
     const pc_profile *sum = NULL;
-    if (commit->appends || continues || pc_provenance_covers(fresh, &old->held)) {
-        sum = pc_append_to(commit->job, old, output->format, content->profile, fresh, &output->sum,
-                           warnings, err);
+    bool replaces = pc_provenance_covers(fresh, &old->held);
+    output->is_kept = !commit->is_live && pc_provenance_covers(&old->held, fresh) &&
+                      (commit->appends || !replaces);
+    if (commit->appends || continues || replaces || output->is_kept) {
+        sum = pc_append_to(commit->job, old, output->format, content->profile,
+                           output->is_kept ? NULL : fresh, &output->sum, warnings, err);
+        output->is_kept &= sum != NULL;
         if (!sum && (commit->appends || pc_is_transient(err)))
             return false;
     }
@@ -159,14 +170,15 @@ static bool choose_contents(pc_commit *commit, const pc_commit_content *content,
     bool ok = pc_provenance_of_profile(&fresh, content->profile) || pc_fail_nomem(err);
     if (ok && (commit->is_live || (fresh.processes.len && content->is_caught)))
         ok = probe_outputs(commit, err);
-    commit->has_added = false;
+    commit->has_added = commit->has_changed = false;
     for (size_t i = 0; i < commit->count; i++) {
         pc_output *output = &commit->outputs[i];
         output->content = content->profile;
-        output->moves_old = false;
+        output->moves_old = output->is_kept = false;
         if (ok && pc_format_is_readable(output->format))
             ok = choose_content(commit, output, content, &fresh, warnings, err);
         commit->has_added |= output->content != content->profile;
+        commit->has_changed |= !output->is_kept && pc_format_is_readable(output->format);
     }
     pc_provenance_free(&fresh);
     const pc_output *basis = main_output(commit);
@@ -181,6 +193,7 @@ static bool choose_contents(pc_commit *commit, const pc_commit_content *content,
                            "drawn",
                            output->path);
         output->content = basis->content;
+        commit->has_changed |= !basis->is_kept;
     }
     return ok;
 }

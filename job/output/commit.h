@@ -16,6 +16,7 @@ typedef struct {
     const pc_profile *content;
     pc_profile sum;
     bool moves_old;
+    bool is_kept; /* it has all of the new data already */
     pc_new_file file;
 } pc_output;
 
@@ -30,6 +31,7 @@ typedef struct {
     bool is_live;       /* the daemon sets it: each write replaces the one before */
     bool has_probed;    /* the old outputs */
     bool has_added;     /* the last write kept some output's old content */
+    bool has_changed;   /* it gave some output data that it lacked */
     size_t published;   /* how many outputs the last write put in place */
     pc_arena arena;
 } pc_commit;
@@ -51,8 +53,9 @@ bool pc_commit_open(pc_commit *commit, pc_topology *topology, const pc_merge_opt
                     uint32_t rank, pc_warnings *warnings, pc_error *err);
 void pc_commit_free(pc_commit *commit);
 
-/* Under --append or --remove: what the most complete of the outputs holds. */
-const pc_provenance *pc_commit_held(const pc_commit *commit);
+/* Under --append or --remove: a view of what the most complete of the outputs holds. It names
+ * processes only if the other outputs have them too. */
+pc_provenance pc_commit_held(const pc_commit *commit);
 /* For a run that finds nothing to write: whether it has finished an interrupted one. */
 bool pc_commit_finish_earlier(pc_commit *commit, pc_warnings *warnings);
 bool pc_commit_write(pc_commit *commit, const pc_commit_content *content, pc_warnings *warnings,

@@ -56,23 +56,14 @@ static bool load(pc_journal *journal, pc_error *err) {
                           journal->path.text));
 }
 
-static bool find(const char *output, pc_path *path, bool *exists, pc_error *err) {
-    return pc_path_hidden_beside(output, "journal", path, err) &&
-           pc_path_exists(path->text, exists, err);
-}
-
-bool pc_journal_exists(const char *output, bool *exists, pc_error *err) {
-    pc_path path;
-    return find(output, &path, exists, err);
-}
-
 static int compare_paths(const void *left, const void *right) {
     return strcmp(((const pc_removal_item *)left)->path, ((const pc_removal_item *)right)->path);
 }
 
 bool pc_journal_open(pc_journal *journal, const char *output, pc_topology *topology,
                      pc_warnings *warnings, pc_error *err) {
-    if (!find(output, &journal->path, &journal->exists, err))
+    if (!pc_path_hidden_beside(output, "journal", &journal->path, err) ||
+        !pc_path_exists(journal->path.text, &journal->exists, err))
         return false;
     if (!journal->exists)
         return true;
@@ -96,13 +87,17 @@ static const pc_removal_item *find_item(const pc_removal_items *open, const pc_c
     return NULL;
 }
 
-void pc_journal_mark(const pc_journal *journal, pc_candidates *files) {
+bool pc_journal_mark(const pc_journal *journal, pc_candidates *files) {
+    bool has_spared = false;
     for (size_t i = 0; i < files->len; i++) {
         pc_candidate *file = &files->items[i];
         const pc_removal_item *item = find_item(&journal->open, file);
-        if (item && (file->found_by != PC_NAMED || !pc_removal_leaves_file(item)))
-            file->history = item->disposal == PC_OLDER_JOB ? PC_OLDER_IN_JOURNAL : PC_IN_JOURNAL;
+        if (!item || (file->found_by == PC_NAMED && pc_removal_leaves_file(item)))
+            continue;
+        file->history = item->disposal == PC_OLDER_JOB ? PC_OLDER_IN_JOURNAL : PC_IN_JOURNAL;
+        has_spared |= item->disposal == PC_SPARE;
     }
+    return has_spared;
 }
 
 static void drop_older_jobs(pc_removal_items *removals) {

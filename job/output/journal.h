@@ -23,13 +23,13 @@ typedef struct {
 
 void pc_journal_free(pc_journal *journal);
 
-bool pc_journal_exists(const char *output, bool *exists, pc_error *err);
 /* Opens the journal of `output`, and does the removals that an earlier run left undone. */
 bool pc_journal_open(pc_journal *journal, const char *output, pc_topology *topology,
                      pc_warnings *warnings, pc_error *err);
 /* Sets the history of the files that are in the output though they were not removed, and of those
- * that the run left out. They have been probed thoroughly. */
-void pc_journal_mark(const pc_journal *journal, pc_candidates *files);
+ * that the run left out. They have been probed thoroughly. True if the output has the data of some
+ * file that was spared. */
+bool pc_journal_mark(const pc_journal *journal, pc_candidates *files);
 /* Records `removals` for the closed file `written`, which is about to become the output, and adds
  * them to the open ones. */
 bool pc_journal_prepare(pc_journal *journal, const char *written, const pc_removal_items *removals,

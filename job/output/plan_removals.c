@@ -50,7 +50,7 @@ static bool add_read_files(pc_merge_result *result, pc_removal_items *removals) 
         if (status->outcome == PC_PARTIAL)
             disposal = PC_SET_ASIDE;
         if (result->decisions[status->index].must_stay) {
-            disposal = PC_PASS_OVER;
+            disposal = PC_SPARE;
             pc_warn(&result->warnings, PC_WARNING,
                     "%s: merged, but not removed: other text reads as folded stacks too; --remove "
                     "takes it if it is named on its own, with %%d, or as NAME.folded",
@@ -63,10 +63,9 @@ static bool add_read_files(pc_merge_result *result, pc_removal_items *removals) 
 }
 
 /* Whether the file is left out only because of the files that are about to be removed. */
-static bool would_count_later(const pc_candidates *files, size_t index, pc_decision_kind kind) {
+static bool would_count_later(const pc_candidate *file, pc_decision_kind kind) {
     if (kind == PC_SKIP_TEXT)
-        return files->items[index].kind == PC_FILE_TEXT &&
-               pc_candidate_is_in_series(files->items, files->len, index);
+        return file->kind == PC_FILE_TEXT;
     return kind == PC_SKIP_COPY || kind == PC_SKIP_SUM || kind == PC_SKIP_SUPERSEDED ||
            kind == PC_SKIP_MERGE || kind == PC_SKIP_OLDER_MERGE || kind == PC_SKIP_OLDER_JOB;
 }
@@ -79,7 +78,7 @@ bool pc_plan_removals(const pc_commit *commit, pc_merge_result *result, pc_remov
     bool ok = add_read_files(result, removals);
     for (size_t i = 0; ok && i < files->len; i++) {
         pc_decision_kind kind = result->decisions[i].kind;
-        if (would_count_later(files, i, kind))
+        if (would_count_later(&files->items[i], kind))
             ok = add_item(removals, &result->listing, i, files->items[i].id,
                           kind == PC_SKIP_OLDER_JOB ? PC_OLDER_JOB : PC_PASS_OVER);
     }

@@ -11,6 +11,7 @@ typedef enum {
     PC_PASS_OVER, /* it stays, but repeats data of the output, and must not be read again */
     PC_DELETE_WITH_ORIGIN,
     PC_OLDER_JOB, /* it stays, and the run that finishes this one must not take it for the newest */
+    PC_SPARE,     /* it stays, and the output has its data, so later runs must add to that */
     PC_DISPOSALS,
 } pc_disposal;
 
@@ -24,7 +25,8 @@ typedef struct {
 typedef PC_VECTOR(pc_removal_item) pc_removal_items;
 
 static inline bool pc_removal_leaves_file(const pc_removal_item *removal) {
-    return removal->disposal == PC_PASS_OVER || removal->disposal == PC_OLDER_JOB;
+    return removal->disposal == PC_PASS_OVER || removal->disposal == PC_OLDER_JOB ||
+           removal->disposal == PC_SPARE;
 }
 
 void pc_removal_items_pack(const pc_removal_items *removals, pc_buffer *out);

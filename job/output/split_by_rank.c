@@ -1,7 +1,7 @@
 #include "job/output/split_by_rank.h"
 
+#include "base/atomic_file.h"
 #include "base/env/path_pattern.h"
-#include "job/output/journal.h"
 #include "job/output/overlap.h"
 #include "job/read/diagnostics.h"
 #include "job/rpc/collective.h"
@@ -45,16 +45,13 @@ static void add_tally(tally *sum, const tally *more) {
 static bool check_output(const pc_merge_options *options, const char *path, pc_error *err) {
     pc_path resolved;
     bool exists;
-    bool resumes = false;
     if (!pc_path_resolve(path, &resolved, err))
         return false;
-    if (options->force || options->append)
+    if (options->force || pc_merge_is_incremental(options))
         return true;
     if (!pc_path_exists(resolved.text, &exists, err))
         return false;
-    if (exists && options->remove && !pc_journal_exists(resolved.text, &resumes, err))
-        return false;
-    return !exists || resumes ||
+    return !exists ||
            pc_fail(err, PC_ERR_USAGE,
                    "%s exists; give --force to replace it or --append to add to it", path);
 }
@@ -186,6 +183,29 @@ static bool check_plan(const pc_merge_options *options, const pc_merge_result *p
     return true;
 }
 
+/* A rank's journal must name the copies of its files, or they would count once those are gone. */
+static bool add_copies(pc_merge_result *plan) {
+    pc_input_files *sources = &plan->sources;
+    const pc_candidates *files = &plan->listing.files;
+    uint32_t *place_of = PC_NEW_ARRAY(uint32_t, files->len); /* among the sources, plus one */
+    bool ok = place_of;
+    for (uint32_t i = 0; ok && i < sources->len; i++)
+        place_of[sources->items[i].index] = i + 1;
+    for (size_t i = 0; ok && i < files->len; i++) {
+        uint32_t other = plan->decisions[i].other;
+        if (plan->decisions[i].kind == PC_USE || other == PC_NONE || !place_of[other])
+            continue;
+        pc_input_file copy = sources->items[place_of[other] - 1];
+        copy.path = files->items[i].path;
+        copy.real = files->items[i].real;
+        copy.is_copy = true;
+        ok = PC_PUSH(*sources, copy);
+    }
+    free(place_of);
+    pc_input_files_sort(sources);
+    return ok;
+}
+
 static bool plan_ranks(pc_topology *topology, const pc_merge_options *options,
                        pc_merge_result *plan, pc_rankset *ranks, pc_error *err) {
     const pc_policy policy = pc_policy_of(options);
@@ -241,6 +261,8 @@ bool pc_split_by_rank(pc_topology *topology, const pc_merge_options *options,
     pc_merge_result plan = {0};
     pc_rankset ranks = {0};
     bool ok = plan_ranks(topology, options, &plan, &ranks, err);
+    if (ok && options->remove && !add_copies(&plan))
+        ok = pc_fail_nomem(err);
     splitting s = {{.topology = topology, .job = *options, .sources = plan.sources}};
     tally *all = &s.all;
     pc_warnings_add_all(&all->outcome.warnings, &plan.warnings);

@@ -3,6 +3,7 @@
 #include "base/regex.h"
 #include "merge/annotations.h"
 #include "merge/frame_name.h"
+#include "merge/provenance.h"
 #include "merge/transform/call_dag.h"
 #include "merge/transform/filter_graph.h"
 
@@ -232,6 +233,8 @@ bool pc_filter_apply(pc_filter *filter, pc_dictionary *dictionary, const pc_valu
         return pc_fail_nomem(err);
     if (values->functions.len && !filter_stats(filter, dictionary, values, passed))
         return pc_fail_nomem(err);
+    if (filter->rules[FOCUS] || filter->rules[IGNORE])
+        pc_values_note_filtered(passed, dictionary);
     return true;
 }
 

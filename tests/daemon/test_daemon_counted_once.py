@@ -121,3 +121,38 @@ def test_a_restarted_daemon_replaces_an_output_that_its_files_give_again(serve, 
     for _ in range(2):
         serve("prof.%d", *ON_REQUEST).stop()
     assert not list(tmp_path.glob(".out.*"))
+
+
+def test_neither_gzip_nor_a_late_rank_is_a_new_job(serve, tmp_path):
+    write_plain(tmp_path / "d", range(3), 1.0)
+    daemon = serve("d", *ON_REQUEST)
+    for ranks in ([0], [1, 2]):
+        for dump in (tmp_path / f"d/prof.{rank}" for rank in ranks):
+            dump.with_name(f"{dump.name}.gz").write_bytes(gzip.compress(dump.read_bytes()))
+            dump.unlink()
+        assert look(daemon) == 3
+    shutil.rmtree(tmp_path / "d")
+    write_plain(tmp_path / "d", [3], 1.0)
+    assert look(daemon) == 4
+
+
+def test_a_dump_overtakes_the_merge_that_stood_for_it(pc, serve, tmp_path):
+    write_job(tmp_path / "d", range(2), 1.0, size=2, final=0)
+    pc("d", "-o", "d/m.pcprof")
+    (tmp_path / "d/prof.1").unlink()
+    daemon = serve("d", *ON_REQUEST)
+    assert look(daemon) == 2
+    write_job(tmp_path / "d", [0], 10.0, size=2, age=20)
+    assert look(daemon) == float(pc("total", "d", status=None).stdout) == 10
+
+
+def test_a_pushed_sum_stays_out_when_a_dump_is_pushed_again(pc, serve, tmp_path):
+    write_plain(tmp_path, range(2), 10.0)
+    pc("prof.%d", "-o", "job.pcprof")
+    daemon = serve()
+    for name in ("prof.%d", "job.pcprof"):
+        daemon.client("push", name)
+    assert daemon.totals()["seconds"] == 20
+    write_plain(tmp_path, [0], 15.0)
+    daemon.client("push", "prof.%d")
+    assert daemon.totals()["seconds"] == 25

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import dumps
 import pytest
-from origins import signed, write, write_job
+from origins import signed, write, write_beside, write_job
 from pprof_messages import Message
 from support import BINARY
 
@@ -292,3 +292,88 @@ def test_explain_has_a_line_for_each_file(pc, tmp_path):
     said = pc("total", "--explain", "--quiet", "d", status=3).stderr
     assert "d/prof.0: used as rank 0 of the job 'new', by its origin" in said
     assert "d/prof.1: left out: it is of an older job" in said and "d/notes: left out" in said
+
+
+# Merges that hold more or less than the dumps beside them
+
+
+def two_functions(folder):
+    for rank, (name, value) in enumerate([("first", 100), ("second", 200)]):
+        write_beside(folder / f"prof.{rank}", rank, size=2)
+        (folder / f"prof.{rank}").write_text(f"main;{name} {value}\n")
+
+
+def test_a_merge_with_unknown_data_does_not_take_its_dumps_away(pc, tmp_path):
+    two_functions(tmp_path / "d")
+    (tmp_path / "d/extra.folded").write_text("main;extra 1\n")
+    pc("d", "-o", "d/all.pcprof")
+    assert total(pc, "d") == 301
+
+
+def test_a_filtered_merge_never_stands_for_whole_dumps(pc, tmp_path):
+    two_functions(tmp_path / "d")
+    pc("--append", "d", "-o", "whole.pcprof")
+    pc("--append", "--focus", "first", "d", "-o", "whole.pcprof")
+    assert total(pc, "whole.pcprof") == 300
+    for name in ("first", "second"):
+        pc("--focus", name, "d", "-o", f"{name}.pcprof")
+    assert total(pc, "first.pcprof", "second.pcprof") == 300
+    assert total(pc, "first.pcprof", "whole.pcprof") == 300
+    shutil.copy(tmp_path / "first.pcprof", tmp_path / "d")
+    (tmp_path / "d/prof.0").unlink()
+    assert total(pc, "d", status=3) == 200
+
+
+def test_a_merge_of_other_ranks_counts_beside_numbered_dumps(pc, tmp_path):
+    stacks(tmp_path / "d", prof_0=0, prof_1=9, prof_2=99, prof_3=999)
+    pc("--remove", "--ranks", "0-1", "d/prof.%d", "-o", "d/part.pcprof")
+    for name in ("prof.2", "prof.3"):
+        (tmp_path / "d" / name).rename(tmp_path / "d" / f"{name}.folded")
+    assert total(pc, "d") == 1111
+
+
+def test_each_output_gets_what_it_lacks(pc, tmp_path):
+    two_functions(tmp_path / "d")
+    pc("--append", "d", "-o", "a.pcprof", "--per-rank", "all")
+    before = (tmp_path / "a.pcprof").read_bytes()
+    assert "nothing new" in pc("--append", "d", "-o", "a.pcprof", "-o", "c.svg").stderr
+    pc("--append", "d", "-o", "a.pcprof", "-o", "b.folded")
+    assert total(pc, "b.folded") == 300 and "second" in (tmp_path / "c.svg").read_text()
+    pc("--append", "--remove", "d", "-o", "a.pcprof")
+    assert (tmp_path / "a.pcprof").read_bytes() == before and not list((tmp_path / "d").iterdir())
+
+
+def test_files_that_were_spared_stay_in_the_output(pc, tmp_path):
+    stacks(tmp_path / "d", prof_0=9, prof_1=9)
+    pc("--remove", "d", "-o", "a.pcprof")
+    stacks(tmp_path / "d", prof_2=0)
+    pc("--remove", "d", "-o", "a.pcprof")
+    assert total(pc, "a.pcprof") == 21
+
+
+def test_text_that_was_left_out_does_not_replace_the_output(pc, tmp_path):
+    write_job(tmp_path / "d", range(2), size=2)
+    for name in ("energy.txt", "residual.txt"):
+        (tmp_path / "d" / name).write_text("dt=0.1;nx=64;energy 12.5\n")
+    pc("--remove", "d", "-o", "job.pcprof", status=3)
+    pc("--remove", "d", "-o", "job.pcprof", status=1)
+    assert total(pc, "job.pcprof") == 2
+
+
+def test_an_output_for_each_rank_takes_late_dumps_and_no_backups(pc, tmp_path):
+    stacks(tmp_path, prof_0=9, prof_1=9, prof_1_bak=9)
+    words = ["--append", "--remove", "prof.%d*", "-o", "r.%d.pcprof"]
+    pc(*words)
+    pc(*words, status=None)
+    assert total(pc, "r.1.pcprof") == 10 and (tmp_path / "prof.1.bak").exists()
+    for pid in (100, 101):
+        write(tmp_path / "d/prof.0", 0, size=1, pid=pid)
+        pc("--remove", "d/prof.%d", "-o", "s.%d.pcprof")
+    assert total(pc, "s.0.pcprof") == 2
+
+
+def test_two_sums_are_both_left_out(pc, tmp_path):
+    stacks(tmp_path / "d", a_folded=2, b_folded=3)
+    for name in ("combined.folded", "merged.folded"):
+        (tmp_path / "d" / name).write_text("main;work 5\nmain;rest 2\n")
+    assert total(pc, "d") == 7
