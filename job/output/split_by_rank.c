@@ -47,7 +47,7 @@ static bool check_output(const pc_merge_options *options, const char *path, pc_e
     bool exists;
     if (!pc_path_resolve(path, &resolved, err))
         return false;
-    if (options->force || pc_merge_is_incremental(options))
+    if (options->force || options->append || options->remove)
         return true;
     if (!pc_path_exists(resolved.text, &exists, err))
         return false;
