@@ -38,18 +38,20 @@ pc_policy pc_policy_of(const pc_merge_options *options) {
 
 static bool fail_without_input(const pc_merge_options *options, const pc_merge_result *result,
                                pc_error *err) {
+    const char *cause = "";
     for (size_t i = 0; i < result->listing.files.len; i++) {
         pc_decision_kind kind = result->decisions[i].kind;
+        if (kind == PC_SKIP_OUTPUT)
+            cause = ": an output is never its own input";
         if (kind == PC_SKIP_OTHER_RANK)
             return pc_fail(err, PC_ERR_EMPTY, PC_NO_WANTED_RANKS);
         if (kind == PC_SKIP_OTHER_JOB)
             return pc_fail(err, PC_ERR_EMPTY, "no input is a dump of the job '%s'",
                            options->only_job);
     }
-    return pc_fail(err, PC_ERR_EMPTY, "%s",
-                   result->warnings.has_loss
-                       ? PC_NOTHING_READ
-                       : "no input is left to read: an output is never its own input");
+    if (result->warnings.has_loss)
+        return pc_fail(err, PC_ERR_EMPTY, PC_NOTHING_READ);
+    return pc_fail(err, PC_ERR_EMPTY, "no input is left to read%s", cause);
 }
 
 bool pc_collect_resolve(const pc_topology *topology, const pc_merge_options *options,

@@ -75,13 +75,14 @@ static bool is_same_text(const char *a, const char *b) {
 /* Whether the plan can stay. */
 static bool is_as_before(const pc_registered_file *entry, const pc_candidate *now) {
     const pc_candidate *old = &entry->file;
-    const pc_fingerprint *print = now->fingerprint;
+    const pc_fingerprint *fingerprint = now->fingerprint;
     return old->kind == now->kind && old->is_probed == now->is_probed &&
            old->side_file == now->side_file && old->is_copy == now->is_copy &&
            old->has_origin == now->has_origin && old->process.id == now->process.id &&
            old->rank == now->rank && old->job == now->job && old->host == now->host &&
-           is_same_text(entry->marker, now->record) && entry->has_fingerprint == (print != NULL) &&
-           (!print || print->by_function == entry->fingerprint.by_function);
+           is_same_text(entry->marker, now->record) &&
+           entry->has_fingerprint == (fingerprint != NULL) &&
+           (!fingerprint || fingerprint->by_function == entry->fingerprint.by_function);
 }
 
 static bool update_entry(pc_file_registry *registry, pc_registered_file *entry, pc_candidate file) {
@@ -141,21 +142,21 @@ typedef struct {
     const char *last_listed, *first_vanished;
     const char *example; /* of the files that were known before */
     size_t known;
-} turnover;
+} listing_changes;
 
 /* Whether a file that is seen for the first time is a late rank, or an old dump in a new form. */
-static bool belongs_to_job(const turnover *t, const pc_candidate *file, uint64_t last_look) {
+static bool belongs_to_job(const listing_changes *t, const pc_candidate *file, uint64_t last_look) {
     if (file->rank != PC_NONE ||
         (pc_name_is_compressed(file->real) && file->id.modified <= last_look + 1))
         return true;
-    pc_name_frame frame = {0};
-    pc_name_frame_add(&frame, pc_name_stem(t->example ? t->example : ""));
-    pc_name_frame_add(&frame, pc_name_stem(file->real));
+    pc_name_pattern pattern = {0};
+    pc_name_pattern_add(&pattern, pc_name_stem(t->example ? t->example : ""));
+    pc_name_pattern_add(&pattern, pc_name_stem(file->real));
     return t->example && pc_name_compare_series(t->example, file->real) == 0 &&
-           pc_name_frame_number(&frame, pc_name_stem(file->real)) <= 2 * t->known;
+           pc_name_pattern_number(&pattern, pc_name_stem(file->real)) <= 2 * t->known;
 }
 
-static void observe(turnover *t, const pc_registered_file *entry, uint64_t last_look) {
+static void observe(listing_changes *t, const pc_registered_file *entry, uint64_t last_look) {
     const pc_candidate *file = &entry->file;
     t->known += !entry->is_new;
     t->example = t->example || entry->is_new ? t->example : file->real;
@@ -177,7 +178,7 @@ static void observe(turnover *t, const pc_registered_file *entry, uint64_t last_
 
 /* Either all files were seen to be gone, or between two listings all were written anew but for the
  * highest ranks, which are gone. */
-static bool has_new_job(const turnover *t) {
+static bool has_new_job(const listing_changes *t) {
     if (t->has_survivor)
         return false;
     if (!t->has_rewritten)
@@ -194,7 +195,7 @@ static bool is_plain_dump(const pc_registered_file *entry) {
 }
 
 static bool find_ended_jobs(pc_file_registry *registry) {
-    PC_VECTOR(turnover) inputs = {0};
+    PC_VECTOR(listing_changes) inputs = {0};
     pc_registered_file *entries = registry->entries.items;
     bool ok = true;
     for (size_t i = 0; ok && i < registry->entries.len; i++) {

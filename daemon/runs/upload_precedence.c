@@ -47,7 +47,7 @@ typedef struct {
     pc_candidates files;
     pc_ids places; /* by candidate: its file in the tree */
     pc_provenance watched;
-    pc_fingerprint watched_print;
+    pc_fingerprint watched_fingerprint;
 } run_view;
 
 static bool describe(run_view *run, uint32_t place, pc_error *err) {
@@ -67,18 +67,18 @@ static bool describe(run_view *run, uint32_t place, pc_error *err) {
 
 /* A rank's upload is like a dump that a pattern caught. Any other was sent on purpose, like a file
  * that is named outright, and is left out only if it provably repeats others. */
-static bool add_upload(run_view *run, uint32_t place, bool needs_prints, pc_error *err) {
+static bool add_upload(run_view *run, uint32_t place, bool needs_fingerprints, pc_error *err) {
     const pc_cached_dump *reading = pc_segment_tree_file(run->sums, place);
     const pc_upload_facts *upload = &run->precedence->uploads.items[place];
     if (!reading || reading->state == PC_CACHED_ABSENT)
         return true;
-    if ((needs_prints || reading->is_merged) && !describe(run, place, err))
+    if ((needs_fingerprints || reading->is_merged) && !describe(run, place, err))
         return false;
     pc_candidate file = pc_candidate_at("");
     file.path = upload->is_rank ? "the uploads" : "an upload";
     file.is_probed = true;
     file.is_copy = upload->is_sum;
-    file.fingerprint = needs_prints ? &upload->fingerprint : NULL;
+    file.fingerprint = needs_fingerprints ? &upload->fingerprint : NULL;
     if (reading->origin.is_known) {
         pc_candidate_set_origin(&file, &reading->origin);
     } else if (upload->marker && (!upload->is_rank || strstr(upload->marker, " processes="))) {
@@ -106,7 +106,7 @@ static bool has_fallen_behind(const run_view *run) {
     return covered >= run->watched.processes.len && !run->watched.has_others && lead > 0;
 }
 
-static bool add_watched(run_view *run, const pc_profile *watched, bool needs_prints) {
+static bool add_watched(run_view *run, const pc_profile *watched, bool needs_fingerprints) {
     pc_candidate file = pc_candidate_at("");
     file.path = "the watched files";
     file.has_origin = *run->watched.job || *run->watched.array;
@@ -114,24 +114,24 @@ static bool add_watched(run_view *run, const pc_profile *watched, bool needs_pri
     file.job = run->watched.job;
     file.array = run->watched.array;
     file.start_ms = run->watched.start_ms;
-    file.fingerprint = needs_prints ? &run->watched_print : NULL;
+    file.fingerprint = needs_fingerprints ? &run->watched_fingerprint : NULL;
     pc_row_hashes hashes = {0};
-    bool ok = !needs_prints || pc_fingerprint_take(&run->watched_print, &hashes,
-                                                   &watched->dictionary, &watched->values);
+    bool ok = !needs_fingerprints || pc_fingerprint_take(&run->watched_fingerprint, &hashes,
+                                                         &watched->dictionary, &watched->values);
     pc_row_hashes_free(&hashes);
     return ok && PC_PUSH(run->files, file);
 }
 
 static bool list_candidates(run_view *run, const pc_profile **watched, pc_error *err) {
     size_t count = run->precedence->uploads.len;
-    bool needs_prints = false;
+    bool needs_fingerprints = false;
     for (uint32_t place = 0; place < count; place++) {
         const pc_cached_dump *reading = pc_segment_tree_file(run->sums, place);
-        needs_prints |= reading && reading->is_merged && !reading->origin.is_known &&
-                        !run->precedence->uploads.items[place].is_rank;
+        needs_fingerprints |= reading && reading->is_merged && !reading->origin.is_known &&
+                              !run->precedence->uploads.items[place].is_rank;
     }
     for (uint32_t place = 0; place < count; place++)
-        if (!add_upload(run, place, needs_prints, err))
+        if (!add_upload(run, place, needs_fingerprints, err))
             return false;
     if (*watched && !pc_provenance_of_profile(&run->watched, *watched))
         return pc_fail_nomem(err);
@@ -140,7 +140,7 @@ static bool list_candidates(run_view *run, const pc_profile **watched, pc_error 
         *watched = (*watched)->ranks.len ? NULL : *watched;
         return true;
     }
-    return !*watched || add_watched(run, *watched, needs_prints) || pc_fail_nomem(err);
+    return !*watched || add_watched(run, *watched, needs_fingerprints) || pc_fail_nomem(err);
 }
 
 /* A rank and its children make one group, which has the number of its first file. */

@@ -98,13 +98,13 @@ void pc_candidate_pack(const pc_candidate *file, pc_buffer *out) {
     for (size_t i = 0; i < PC_COUNT(numbers); i++)
         pc_pack_uint(out, numbers[i]);
     pc_file_id_pack(file->id, out);
-    const pc_fingerprint *print = file->fingerprint;
-    if (!print) {
+    const pc_fingerprint *fingerprint = file->fingerprint;
+    if (!fingerprint) {
         pc_pack_nil(out);
         return;
     }
-    const double sums[] = {print->total, print->by_function, print->by_path,
-                           print->rows,  print->lacks_paths, print->is_time};
+    const double sums[] = {fingerprint->total, fingerprint->by_function, fingerprint->by_path,
+                           fingerprint->rows,  fingerprint->lacks_paths, fingerprint->is_time};
     for (size_t i = 0; i < PC_COUNT(sums); i++)
         pc_pack_double(out, sums[i]);
 }
@@ -112,17 +112,17 @@ void pc_candidate_pack(const pc_candidate *file, pc_buffer *out) {
 static const pc_fingerprint *unpack_fingerprint(pc_unpacker *in, pc_arena *arena) {
     if (pc_unpack_nil(in))
         return NULL;
-    pc_fingerprint *print = pc_arena_allocate(arena, sizeof *print);
-    pc_unpack_allocated(in, print);
-    if (!print)
+    pc_fingerprint *fingerprint = pc_arena_allocate(arena, sizeof *fingerprint);
+    pc_unpack_allocated(in, fingerprint);
+    if (!fingerprint)
         return NULL;
-    print->total = pc_unpack_number(in);
-    print->by_function = pc_unpack_number(in);
-    print->by_path = pc_unpack_number(in);
-    print->rows = pc_unpack_number(in);
-    print->lacks_paths = pc_unpack_number(in) != 0;
-    print->is_time = pc_unpack_number(in) != 0;
-    return print;
+    fingerprint->total = pc_unpack_number(in);
+    fingerprint->by_function = pc_unpack_number(in);
+    fingerprint->by_path = pc_unpack_number(in);
+    fingerprint->rows = pc_unpack_number(in);
+    fingerprint->lacks_paths = pc_unpack_number(in) != 0;
+    fingerprint->is_time = pc_unpack_number(in) != 0;
+    return fingerprint;
 }
 
 pc_candidate pc_candidate_unpack(pc_unpacker *in, pc_arena *arena) {
@@ -160,4 +160,19 @@ bool pc_candidate_is_in_series(const pc_candidate *files, size_t len, size_t ind
         end++;
     return (first > 0 && pc_candidate_same_series(file, &files[first - 1])) ||
            (end < len && pc_candidate_same_series(file, &files[end]));
+}
+
+/* The list of ranks in its marker, if that is all that it tells of where its data is from. */
+static pc_bytes merged_ranks(const pc_candidate *file) {
+    const char *field = file->is_merged && !strstr(file->record, " processes=")
+                            ? strstr(file->record, "ranks=")
+                            : NULL;
+    return (pc_bytes){(const uint8_t *)field, field ? strcspn(field, " ") : 0};
+}
+
+bool pc_candidate_may_be_same_merge(const pc_candidate *files, size_t len, size_t a, size_t b) {
+    pc_bytes ranks = merged_ranks(&files[a]);
+    return (pc_bytes_find(ranks, "-") || pc_bytes_find(ranks, ",")) &&
+           pc_bytes_equal(ranks, merged_ranks(&files[b])) &&
+           pc_candidate_may_be_sum(files, len, a) && pc_candidate_may_be_sum(files, len, b);
 }

@@ -7,9 +7,9 @@
 #include "merge/provenance.h"
 
 typedef enum {
-    PC_NAMED,           /* outright, also by the shell or in a list */
-    PC_NAMED_IN_CAUGHT, /* as the plain last part of a pattern such as rank%d/prof */
-    PC_CAUGHT,          /* by a wildcard or a directory */
+    PC_NAMED,                /* outright, also by the shell or in a list */
+    PC_NAMED_IN_MATCHED_DIR, /* as the plain last part of a pattern such as rank%d/prof */
+    PC_CAUGHT,               /* by a wildcard or a directory */
 } pc_found_by;
 
 typedef enum {
@@ -17,7 +17,7 @@ typedef enum {
     PC_FILE_FOLDED,    /* folded stacks, as their extension or their record confirms */
     PC_FILE_TEXT,      /* it parses as folded stacks, and so does much other text */
     PC_FILE_BARE_TEXT, /* the same, with no call path in it */
-    PC_FILE_BROKEN,    /* empty or unreadable */
+    PC_FILE_BROKEN,    /* empty, unreadable, or JSON of no known kind */
     PC_FILE_FOREIGN,   /* no profile */
     PC_FILE_UNKNOWN,   /* a transient error kept it from being probed */
     PC_FILE_STREAM,    /* only the process that found it can read it, and only once */
@@ -101,6 +101,8 @@ static inline bool pc_candidate_may_be_sum(const pc_candidate *files, size_t len
     return files[index].found_by == PC_CAUGHT && files[index].rank == PC_NONE &&
            !pc_candidate_is_in_series(files, len, index);
 }
+/* Whether two merged files name the same several ranks and no processes, and may both be sums. */
+bool pc_candidate_may_be_same_merge(const pc_candidate *files, size_t len, size_t a, size_t b);
 
 void pc_candidate_pack(const pc_candidate *file, pc_buffer *out);
 pc_candidate pc_candidate_unpack(pc_unpacker *in, pc_arena *arena);

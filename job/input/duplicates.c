@@ -85,7 +85,7 @@ static bool find_copies(pc_candidate *files, size_t len, pc_arena *arena, pc_err
 
 /* Sums */
 
-static bool read_fingerprint(const pc_candidate *file, pc_fingerprint *print, pc_error *err) {
+static bool read_fingerprint(const pc_candidate *file, pc_fingerprint *fingerprint, pc_error *err) {
     static const pc_rewrite_rules defaults;
     pc_profile scratch;
     pc_profile decoded = {0};
@@ -96,9 +96,9 @@ static bool read_fingerprint(const pc_candidate *file, pc_fingerprint *print, pc
     bool ok = pc_profile_init(&scratch, err) && open_candidate(&opened, file, err);
     const pc_format *format = ok ? pc_format_detect(&opened.in, err) : NULL;
     ok = format && pc_format_read(format, &opened.in, &(pc_read_options){0}, &dump, &decoded, err);
-    if (ok &&
-        !pc_fingerprint_take(print, &hashes, format->read ? dump.dictionary : &decoded.dictionary,
-                             format->read ? &dump.values : &decoded.values))
+    if (ok && !pc_fingerprint_take(fingerprint, &hashes,
+                                   format->read ? dump.dictionary : &decoded.dictionary,
+                                   format->read ? &dump.values : &decoded.values))
         ok = pc_fail_nomem(err);
     close_candidate(&opened);
     pc_row_hashes_free(&hashes);
@@ -120,14 +120,15 @@ static bool take_fingerprint(directory *d, pc_candidate *file, pc_candidate *sus
                              pc_error *err) {
     if (file->fingerprint)
         return true;
-    pc_fingerprint *print = pc_arena_allocate(d->arena, sizeof *print);
-    if (!print)
+    pc_fingerprint *fingerprint = pc_arena_allocate(d->arena, sizeof *fingerprint);
+    if (!fingerprint)
         return pc_fail_nomem(err);
-    *print = (pc_fingerprint){0};
-    file->fingerprint = print;
+    *fingerprint = (pc_fingerprint){0};
+    file->fingerprint = fingerprint;
     d->bytes_read += file->id.size;
     pc_error cause;
-    return read_fingerprint(file, print, &cause) || note_failure(suspect, &cause, d->arena, err);
+    return read_fingerprint(file, fingerprint, &cause) ||
+           note_failure(suspect, &cause, d->arena, err);
 }
 
 /* Reads the dumps only until they add up to more than the suspect. */
@@ -177,6 +178,14 @@ static bool list_dumps(directory *d, pc_candidate *files, size_t len) {
     return true;
 }
 
+/* Whether the file and another may be outputs of one merge. */
+static bool has_twin(const pc_candidate *files, size_t len, size_t file) {
+    for (size_t i = 0; i < len && pc_candidate_may_be_same_merge(files, len, file, file); i++)
+        if (i != file && pc_candidate_may_be_same_merge(files, len, file, i))
+            return true;
+    return false;
+}
+
 static bool find_sums(pc_candidate *files, size_t len, pc_arena *arena, pc_error *err) {
     directory d = {.arena = arena};
     bool ok = list_dumps(&d, files, len) || pc_fail_nomem(err);
@@ -185,6 +194,9 @@ static bool find_sums(pc_candidate *files, size_t len, pc_arena *arena, pc_error
             pc_name_is_compressed(d.suspects.items[i]->real) >
                 pc_name_is_compressed(d.suspects.items[0]->real))
             ok = try_suspect(&d, d.suspects.items[i], err);
+    for (size_t i = 0; ok && i < len; i++)
+        if (has_twin(files, len, i))
+            ok = take_fingerprint(&d, &files[i], &files[i], err);
     free(d.suspects.items);
     free(d.dumps.items);
     return ok;

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 const char *pc_explain_rank_source(const pc_decision *decision) {
-    return decision->rank_source == PC_RANK_FROM_PLACE  ? ", by its place"
+    return decision->rank_source == PC_RANK_FROM_PLACE  ? ", by the order of the names"
            : decision->rank_source == PC_RANK_FROM_NAME ? ", by the number in its name"
                                                         : "";
 }
@@ -26,6 +26,8 @@ static void add_use(const pc_candidate *file, const pc_decision *decision, pc_bu
                                        [PC_RANK_FROM_MARKER] = ", as merged before"};
     pc_buffer_add_text(out, pc_decision_is_firm(decision) ? firm[decision->rank_source]
                                                           : pc_explain_rank_source(decision));
+    if (file->kind == PC_FILE_BROKEN)
+        pc_buffer_add_text(out, ", if it can be read");
 }
 
 static const char *text_reason(const pc_candidate *file) {
@@ -37,7 +39,7 @@ static const char *text_reason(const pc_candidate *file) {
 
 static void add_superseded(const pc_candidate *file, const pc_decision *decision,
                            const pc_candidate *other, pc_buffer *out) {
-    if (file->is_merged)
+    if (file->is_merged && (!other->is_merged || decision->is_loss))
         pc_buffer_printf(out, "an earlier merge of the data in %s and others%s", other->path,
                          decision->is_loss ? ", and of more that no other input has" : "");
     else if (other->is_merged)

@@ -9,5 +9,6 @@
  * A caller that resolves again and again gives `told`, to hear of each file and job only once. */
 void pc_explain(const pc_candidates *files, const pc_decision *decisions, bool explains_all,
                 pc_strings *told, pc_warnings *warnings);
-/* ", by its place" and the like, to follow a rank's number; "" if the file itself says so. */
+/* ", by the order of the names" and the like, to follow a rank's number; "" if the file itself says
+ * so. */
 const char *pc_explain_rank_source(const pc_decision *decision);

@@ -4,7 +4,8 @@
 #include "base/rankset.h"
 
 static const char compressions[] = ".gz .zst .lz4 .bz2 .xz";
-static const char backups[] = "~ .bak .BAK .backup .bk .bkp .old .orig .copy .save .sav";
+static const char backups[] = "~ .bak .BAK .backup .bk .bkp .old .orig .copy .save .sav .prev .tmp "
+                              "_bak -bak _old -old _copy -copy _backup -backup";
 
 /* The length of the one of `suffixes` that ends `name`, or 0. */
 static size_t suffix_length(pc_bytes name, const char *suffixes) {
@@ -65,33 +66,48 @@ int pc_name_compare_series(const char *a, const char *b) {
     }
 }
 
-void pc_name_frame_add(pc_name_frame *frame, pc_bytes stem) {
+void pc_name_pattern_add(pc_name_pattern *pattern, pc_bytes stem) {
     if (!frame->first.data)
-        *frame = (pc_name_frame){stem, stem.len, stem.len};
-    const uint8_t *first = frame->first.data;
-    const uint8_t *first_end = first + frame->first.len;
+        *pattern = (pc_name_pattern){stem, stem.len, stem.len};
+    const uint8_t *first = pattern->first.data;
+    const uint8_t *first_end = first + pattern->first.len;
     size_t prefix = 0;
     size_t suffix = 0;
-    while (prefix < PC_MIN(frame->prefix, stem.len) && stem.data[prefix] == first[prefix])
+    while (prefix < PC_MIN(pattern->prefix, stem.len) && stem.data[prefix] == first[prefix])
         prefix++;
-    while (suffix < PC_MIN(frame->suffix, stem.len) &&
+    while (suffix < PC_MIN(pattern->suffix, stem.len) &&
            stem.data[stem.len - 1 - suffix] == *(first_end - 1 - suffix))
         suffix++;
-    if (pc_bytes_equal(stem, frame->first))
+    if (pc_bytes_equal(stem, pattern->first))
         return;
     while (prefix && pc_is_digit(first[prefix - 1]))
         prefix--;
     while (suffix && pc_is_digit(*(first_end - suffix)))
         suffix--;
-    frame->prefix = prefix;
-    frame->suffix = suffix;
+    pattern->prefix = prefix;
+    pattern->suffix = suffix;
 }
 
-uint32_t pc_name_frame_number(const pc_name_frame *frame, pc_bytes stem) {
-    if (frame->prefix + frame->suffix >= stem.len)
+/* The days of one month are small numbers too. */
+static bool ends_in_year_and_month(pc_bytes text) {
+    static const char shape[] = "20##-##-";
+    size_t len = strlen(shape);
+    for (size_t i = 0; i < len && len <= text.len; i++) {
+        uint8_t byte = text.data[text.len - len + i];
+        if (shape[i] == '#' ? !pc_is_digit(byte) : byte != shape[i])
+            return false;
+    }
+    return len <= text.len;
+}
+
+uint32_t pc_name_pattern_number(const pc_name_pattern *pattern, pc_bytes stem) {
+    if (pattern->prefix + pattern->suffix >= stem.len)
+        return PC_NONE;
+    pc_bytes before = pc_bytes_slice(stem, 0, pattern->prefix);
+    if (ends_in_year_and_month(before))
         return PC_NONE;
     uint64_t number = 0;
-    for (size_t i = frame->prefix; i < stem.len - frame->suffix; i++) {
+    for (size_t i = pattern->prefix; i < stem.len - pattern->suffix; i++) {
         number = number * 10 + (stem.data[i] - '0');
         if (!pc_is_digit(stem.data[i]) || number > PC_RANK_MAX)
             return PC_NONE;
@@ -99,7 +115,7 @@ uint32_t pc_name_frame_number(const pc_name_frame *frame, pc_bytes stem) {
     return (uint32_t)number;
 }
 
-bool pc_name_frame_fits(const pc_name_frame *frame, pc_bytes stem) {
-    return frame->prefix && frame->prefix <= stem.len &&
-           memcmp(stem.data, frame->first.data, frame->prefix) == 0;
+bool pc_name_pattern_fits(const pc_name_pattern *pattern, pc_bytes stem) {
+    return pattern->prefix && pattern->prefix <= stem.len &&
+           memcmp(stem.data, pattern->first.data, pattern->prefix) == 0;
 }

@@ -16,10 +16,10 @@ int pc_name_compare_series(const char *a, const char *b);
 typedef struct {
     pc_bytes first; /* NULL data until one is added */
     size_t prefix, suffix;
-} pc_name_frame;
+} pc_name_pattern;
 
-void pc_name_frame_add(pc_name_frame *frame, pc_bytes stem);
-/* The number that is all there is of `stem` between the frame's ends, or PC_NONE. */
-uint32_t pc_name_frame_number(const pc_name_frame *frame, pc_bytes stem);
+void pc_name_pattern_add(pc_name_pattern *pattern, pc_bytes stem);
+/* The number that is all there is of `stem` between the pattern's ends, or PC_NONE. */
+uint32_t pc_name_pattern_number(const pc_name_pattern *pattern, pc_bytes stem);
 /* Whether the stems share a start, and `stem` has it too, so that one prof.* matches them all. */
-bool pc_name_frame_fits(const pc_name_frame *frame, pc_bytes stem);
+bool pc_name_pattern_fits(const pc_name_pattern *pattern, pc_bytes stem);

@@ -282,7 +282,7 @@ static void add_children(expander *x, uint32_t id, const pc_captures *captures) 
             continue;
         x->path.len = (size_t)(pc_path_base(path) - path);
         pc_buffer_add_text(&x->path, name);
-        add_file(x, id, captures, PC_NAMED_IN_CAUGHT, false);
+        add_file(x, id, captures, PC_NAMED_IN_MATCHED_DIR, false);
     }
 }
 
@@ -309,7 +309,7 @@ static void take_path(expander *x, pc_captures captures, bool caught) {
         uint32_t id = folder_at(x, (size_t)(pc_path_base(path) - path));
         if (!search_for_files(x, id))
             return;
-        add_file(x, id, &captures, caught ? PC_NAMED_IN_CAUGHT : PC_NAMED, is_stream);
+        add_file(x, id, &captures, caught ? PC_NAMED_IN_MATCHED_DIR : PC_NAMED, is_stream);
         if (caught)
             add_children(x, id, &captures);
     }

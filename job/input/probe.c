@@ -27,7 +27,14 @@ static bool probe_stream(pc_candidate *file, pc_stream *in, size_t reach, pc_buf
         return false;
     pc_bytes head = {in->at, PC_MIN(pc_stream_available(in), PC_HEAD_SIZE)};
     file->kind = kind_of(format, head, file->path);
-    return pc_format_find_record(format, in, reach, record, err);
+    /* One format takes all JSON. Reading will tell what this is; until then it displaces no dump.
+     */
+    bool is_any_json =
+        format->json_keys && !*format->json_keys && !pc_bytes_find(head, "\"frame_records\"");
+    bool ok = pc_format_find_record(format, in, reach, record, err);
+    if (is_any_json && !record->len)
+        file->kind = PC_FILE_BROKEN;
+    return ok;
 }
 
 /* A record can be longer than the part that is looked at first. */

@@ -90,8 +90,8 @@ static void judge_foreign_files(pc_resolver *r) {
             pc_leave_out(r, i, PC_USE, false);
 }
 
-/* Text with call paths gives way to the dumps of another format in its directory. A single such
- * file also gives way to a merged one, and --remove takes it only beside other folded stacks. */
+/* Text with call paths gives way to the dumps of another format in its directory. Unless it is
+ * among folded stacks, it also gives way to what an earlier --remove made of those dumps. */
 static void judge_text(pc_resolver *r, size_t first, size_t end) {
     bool has_dump = false;
     bool has_merge = false;
@@ -105,7 +105,8 @@ static void judge_text(pc_resolver *r, size_t first, size_t end) {
         has_folded |= pc_candidate_is_dump(file) && file->kind != PC_FILE_PROFILE &&
                       (!is_text(file) || pc_candidate_is_in_series(r->files, r->count, i));
     }
-    bool gives_way = has_dump || (texts == 1 && !has_folded && (has_merge || r->policy->removes));
+    bool has_output = r->policy->removes && r->policy->output && r->policy->output->ranks.len;
+    bool gives_way = has_dump || (!has_folded && (has_output || (has_merge && texts == 1)));
     for (size_t i = first; gives_way && i < end; i++)
         if (pc_is_used(r, i) && is_text(&r->files[i]))
             pc_leave_out(r, i, PC_SKIP_TEXT, true);

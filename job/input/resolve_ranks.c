@@ -49,17 +49,17 @@ static bool take_stated_ranks(pc_resolver *r, pc_rankset *taken) {
 /* The one number in which the names of a series differ is the rank, if those numbers fill at least
  * half of 0 to the largest. Dates and process ids do not. */
 static bool infer_ranks(pc_resolver *r, size_t first, size_t end, pc_rankset *taken) {
-    pc_name_frame frame = {0};
+    pc_name_pattern pattern = {0};
     for (size_t i = first; i < end; i++)
         if (lacks_rank(r, i) && r->files[i].history != PC_VANISHED)
-            pc_name_frame_add(&frame, pc_name_stem(r->files[i].real));
+            pc_name_pattern_add(&pattern, pc_name_stem(r->files[i].real));
     pc_rankset numbers = {0};
-    bool are_ranks = frame.first.data;
+    bool are_ranks = pattern.first.data;
     bool ok = true;
     for (size_t i = first; ok && are_ranks && i < end; i++) {
         if (!lacks_rank(r, i) || r->files[i].history == PC_VANISHED)
             continue;
-        uint32_t number = pc_name_frame_number(&frame, pc_name_stem(r->files[i].real));
+        uint32_t number = pc_name_pattern_number(&pattern, pc_name_stem(r->files[i].real));
         are_ranks = number != PC_NONE && !pc_rankset_has(taken, number);
         ok = !are_ranks || pc_rankset_add(&numbers, number);
     }
@@ -68,7 +68,7 @@ static bool infer_ranks(pc_resolver *r, size_t first, size_t end, pc_rankset *ta
     pc_rank_source source =
         count == pc_rankset_end(&numbers) ? PC_RANK_FROM_PLACE : PC_RANK_FROM_NAME;
     for (size_t i = first; ok && are_ranks && i < end; i++) {
-        uint32_t number = pc_name_frame_number(&frame, pc_name_stem(r->files[i].real));
+        uint32_t number = pc_name_pattern_number(&pattern, pc_name_stem(r->files[i].real));
         if (!lacks_rank(r, i) || number == PC_NONE || pc_rankset_has(taken, number))
             continue;
         r->decisions[i].rank = number;

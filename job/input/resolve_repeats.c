@@ -91,15 +91,21 @@ static bool claim(pc_resolver *r, claims *c, uint32_t file) {
     return true;
 }
 
-/* Of equals the first counts: dumps that are there, then vanished ones, then merged files. */
+/* Of equals the first counts: dumps that are there, then vanished ones, then merged files, of which
+ * .pcprof files hold most and folded stacks least. */
+enum { TURNS = 5 };
 static int turn_of(const pc_candidate *file) {
-    return file->is_merged ? 2 : file->history == PC_VANISHED;
+    if (!file->is_merged)
+        return file->history == PC_VANISHED;
+    return pc_bytes_ends(pc_name_stem(file->real), ".pcprof") ? 2
+           : file->kind == PC_FILE_PROFILE                    ? 3
+                                                              : 4;
 }
 
 bool pc_resolve_processes(pc_resolver *r) {
     claims c = {0};
     bool ok = true;
-    for (int turn = 0; turn < 3; turn++) {
+    for (int turn = 0; turn < TURNS; turn++) {
         for (uint32_t i = 0; ok && i < r->count; i++) {
             const pc_candidate *file = &r->files[i];
             if (!pc_is_used(r, i) || turn_of(file) != turn || file->kind > PC_FILE_BARE_TEXT)
@@ -127,7 +133,7 @@ typedef struct {
     pc_provenance held; /* with any number in an unnumbered file's name among the ranks */
     uint32_t unnumbered;
     const pc_candidate *example;
-    pc_name_frame named; /* of those that were named outright */
+    pc_name_pattern named; /* of those that were named outright */
 } neighbours;
 
 static bool is_used_dump(const pc_resolver *r, size_t file) {
@@ -155,7 +161,7 @@ static bool list_neighbours(const pc_resolver *r, neighbours *n) {
         n->example = n->example ? n->example : dump;
         n->unnumbered += dump->rank == PC_NONE;
         if (dump->found_by == PC_NAMED)
-            pc_name_frame_add(&n->named, pc_name_stem(dump->real));
+            pc_name_pattern_add(&n->named, pc_name_stem(dump->real));
         pc_provenance own = {0};
         ok = pc_candidate_provenance(dump, &own) && pc_provenance_add(&n->held, &own) &&
              (dump->rank != PC_NONE || add_numbers_in_name(&n->held.ranks, dump->real));
@@ -189,7 +195,7 @@ static bool is_sum(const pc_resolver *r, const neighbours *n, size_t file, const
 }
 
 /* How many seconds before the dumps the merged file was written. */
-static double head_start(const pc_candidate *merged, const neighbours *n) {
+static double seconds_older(const pc_candidate *merged, const neighbours *n) {
     if (!merged->id.modified || !n->example->id.modified)
         return 0;
     return ((double)n->example->id.modified - (double)merged->id.modified) * 1e-9;
@@ -203,7 +209,7 @@ static void judge_by_ranks(pc_resolver *r, const neighbours *n, size_t file,
     /* Numbers by place fit any dumps, but a file was not made from dumps that came after it. */
     bool have_own_numbers = n->count > 1 && pc_rankset_size(&n->held.ranks) >= n->count &&
                             pc_rankset_is_dense(&n->held.ranks);
-    if (n->unnumbered && !have_own_numbers && head_start(merged, n) <= 0) {
+    if (n->unnumbered && !have_own_numbers && seconds_older(merged, n) <= 0) {
         pc_range places = {0, n->unnumbered - 1};
         beside = PC_MAX(beside, pc_rankset_overlap(&held->ranks, &(pc_rankset){&places, 1, 1}));
     }
@@ -218,7 +224,7 @@ static void judge_by_ranks(pc_resolver *r, const neighbours *n, size_t file,
         }
     }
     bool is_other_job = held->processes.len && !n->held.has_others;
-    if (is_other_job || head_start(merged, n) > COPYING_SECONDS)
+    if (is_other_job || seconds_older(merged, n) > COPYING_SECONDS)
         pc_leave_out(r, file, PC_SKIP_OLDER_MERGE, true);
     else
         pc_leave_out(r, file, PC_SKIP_MERGE, beside < pc_rankset_size(&held->ranks));
@@ -231,7 +237,7 @@ static bool judge_merge(pc_resolver *r, const neighbours *n, size_t file) {
     pc_provenance held = {0};
     bool ok = pc_candidate_provenance(merged, &held);
     bool is_caught = merged->found_by != PC_NAMED ||
-                     (n->count > 1 && pc_name_frame_fits(&n->named, pc_name_stem(merged->real)));
+                     (n->count > 1 && pc_name_pattern_fits(&n->named, pc_name_stem(merged->real)));
     if (ok && is_caught)
         judge_by_ranks(r, n, file, &held);
     else if (ok && is_sum(r, n, file, &held.ranks, false))
@@ -240,12 +246,27 @@ static bool judge_merge(pc_resolver *r, const neighbours *n, size_t file) {
     return ok;
 }
 
+/* Finds the outputs of one merge, where no processes show that. */
+static void leave_out_equal_merges(pc_resolver *r, size_t first, size_t end, size_t file) {
+    const pc_candidate *kept = &r->files[file];
+    for (size_t i = first; i < end; i++) {
+        const pc_candidate *other = &r->files[i];
+        if (i != file && pc_is_used(r, i) && other->fingerprint &&
+            turn_of(other) >= turn_of(kept) &&
+            pc_candidate_may_be_same_merge(r->files, r->count, file, i) &&
+            pc_fingerprint_matches(other->fingerprint, kept->fingerprint))
+            supersede(r, (uint32_t)i, (uint32_t)file, false);
+    }
+}
+
 bool pc_resolve_merges(pc_resolver *r, size_t first, size_t end) {
     neighbours n = {first, end};
     bool has_merge = false;
     for (size_t i = first; i < end; i++) {
         const pc_candidate *file = &r->files[i];
         has_merge |= file->is_merged;
+        if (file->is_merged && file->fingerprint && pc_is_used(r, i))
+            leave_out_equal_merges(r, first, end, i);
         if (file->fingerprint && is_used_dump(r, i) &&
             pc_candidate_may_be_sum(r->files, r->count, i) &&
             (is_sum(r, &n, i, NULL, false) || is_sum(r, &n, i, NULL, true)))

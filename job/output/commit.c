@@ -168,7 +168,8 @@ static bool choose_contents(pc_commit *commit, const pc_commit_content *content,
                             pc_warnings *warnings, pc_error *err) {
     pc_provenance fresh = {0};
     bool ok = pc_provenance_of_profile(&fresh, content->profile) || pc_fail_nomem(err);
-    if (ok && (commit->is_live || (fresh.processes.len && content->is_caught)))
+    if (ok && (commit->is_live ||
+               (content->is_caught && (fresh.processes.len || content->has_firm_ranks))))
         ok = probe_outputs(commit, err);
     commit->has_added = commit->has_changed = false;
     for (size_t i = 0; i < commit->count; i++) {

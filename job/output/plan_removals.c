@@ -63,9 +63,10 @@ static bool add_read_files(pc_merge_result *result, pc_removal_items *removals) 
 }
 
 /* Whether the file is left out only because of the files that are about to be removed. */
-static bool would_count_later(const pc_candidate *file, pc_decision_kind kind) {
+static bool would_count_later(const pc_candidates *files, size_t index, pc_decision_kind kind) {
     if (kind == PC_SKIP_TEXT)
-        return file->kind == PC_FILE_TEXT;
+        return files->items[index].kind == PC_FILE_TEXT &&
+               pc_candidate_is_in_series(files->items, files->len, index);
     return kind == PC_SKIP_COPY || kind == PC_SKIP_SUM || kind == PC_SKIP_SUPERSEDED ||
            kind == PC_SKIP_MERGE || kind == PC_SKIP_OLDER_MERGE || kind == PC_SKIP_OLDER_JOB;
 }
@@ -78,7 +79,7 @@ bool pc_plan_removals(const pc_commit *commit, pc_merge_result *result, pc_remov
     bool ok = add_read_files(result, removals);
     for (size_t i = 0; ok && i < files->len; i++) {
         pc_decision_kind kind = result->decisions[i].kind;
-        if (would_count_later(&files->items[i], kind))
+        if (would_count_later(files, i, kind))
             ok = add_item(removals, &result->listing, i, files->items[i].id,
                           kind == PC_SKIP_OLDER_JOB ? PC_OLDER_JOB : PC_PASS_OVER);
     }

@@ -9,7 +9,8 @@
 static const char *const id_patterns[] = {
     "tid{:!}",         "pid{:!}",           "thread{ (!)}",    "thread{ (0x%)}",
     "thread{ (#)}: *", "thread{ (0x%)}: *", "process{ #}:\"*", /* py-spy */
-    "[tid{=#}]",       "[*{ tid=#}]",                          /* async-profiler */
+    "Thread{ 0x%}",                   /* py-spy's dumps, and faulthandler */
+    "[tid{=#}]",       "[*{ tid=#}]", /* async-profiler */
     "*{-!/!}",         "*{-?/!}",           "[perf{-#}.map]*", /* perf */
 };
 
@@ -77,7 +78,7 @@ static bool ends_in_hidden_class(pc_bytes before) {
 
 /* The length of the address that starts at `at`, with the mark that leads to it; or 0. */
 static size_t address_length(pc_bytes name, size_t at) {
-    enum { HASH_DIGITS = 6, WIDE_DIGITS = 9 };
+    enum { SHORT_DIGITS = 4, HASH_DIGITS = 6, WIDE_DIGITS = 9 };
     pc_bytes before = pc_bytes_slice(name, 0, at);
     pc_bytes rest = pc_bytes_slice(name, at, name.len);
     bool has_word = pc_bytes_starts(rest, " at 0x") || pc_bytes_starts(rest, "_at_0x");
@@ -87,8 +88,8 @@ static size_t address_length(pc_bytes name, size_t at) {
     size_t end = start + count_digits(rest, start, is_hex);
     if (end == start)
         return 0;
-    if (has_word)
-        return end;
+    if (has_word) /* read_at_0x10 names an offset */
+        return rest.data[0] == ' ' || end - start >= SHORT_DIGITS ? end : 0;
     if (strchr("/.+", rest.data[0]) && ends_in_hidden_class(before)) {
         /* Java's flight recorder gives an address and then a hash. */
         size_t hash =

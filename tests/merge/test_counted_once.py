@@ -356,6 +356,7 @@ def test_text_that_was_left_out_does_not_replace_the_output(pc, tmp_path):
     for name in ("energy.txt", "residual.txt"):
         (tmp_path / "d" / name).write_text("dt=0.1;nx=64;energy 12.5\n")
     pc("--remove", "d", "-o", "job.pcprof", status=3)
+    (tmp_path / "d/energy.txt").write_text("dt=0.1;nx=64;energy 12.5\n" * 2)
     pc("--remove", "d", "-o", "job.pcprof", status=1)
     assert total(pc, "job.pcprof") == 2
 
@@ -377,3 +378,33 @@ def test_two_sums_are_both_left_out(pc, tmp_path):
     for name in ("combined.folded", "merged.folded"):
         (tmp_path / "d" / name).write_text("main;work 5\nmain;rest 2\n")
     assert total(pc, "d") == 7
+
+
+def test_a_plain_merge_of_a_late_dump_keeps_the_only_copy(pc, tmp_path):
+    stacks(tmp_path, prof_0=9, prof_1=9)
+    pc("--remove", "prof.%d", "-o", "job.pcprof")
+    stacks(tmp_path, prof_2=0)
+    assert total(pc, kept_as(pc("prof.%d", "-o", "job.pcprof"))) == 20
+
+
+def test_the_outputs_of_one_merge_count_once(pc, tmp_path):
+    for folder, value in [("d", 1.0), ("e", 2.0)]:
+        for rank in range(2):
+            dumps.write(tmp_path / f"prof.{rank}", dumps.flat_stats(work=value))
+        (tmp_path / folder).mkdir()
+        pc("--remove", "prof.%d", "-o", f"{folder}/job.pcprof", "-o", f"{folder}/a.prof")
+    done = pc("total", "d")
+    assert float(done.stdout) == 2 and "d/a.prof: left out" in done.stderr
+    shutil.copy(tmp_path / "e/job.pcprof", tmp_path / "d/other.pcprof")
+    assert total(pc, "d") == 6
+
+
+def test_other_json_does_not_displace_folded_stacks(pc, tmp_path):
+    stacks(tmp_path / "d", rank0_txt=1, rank1_txt=2)
+    (tmp_path / "d/settings.json").write_text('{"a": 1}')
+    assert total(pc, "d", status=3) == 5
+
+
+def test_the_days_of_a_month_are_no_ranks(pc, tmp_path):
+    stacks(tmp_path / "d", **{f"2027-01-0{day}_folded": 1 for day in (1, 2, 3, 5)})
+    assert "missing" not in pc("total", "d").stderr

@@ -432,4 +432,6 @@ def test_a_file_of_another_kind_is_no_rank(pc, tmp_path):
     dumps.assert_merged(tmp_path / "rank.3", paths[3:])
     assert len(list(tmp_path.glob("rank.*"))) == 4
     paths[1].write_bytes(bytes(100))
-    assert "d/prof.1 (rank 1, by its place): left out" in pc("d", "out", status=3).stderr
+    assert (
+        "d/prof.1 (rank 1, by the order of the names): left out" in pc("d", "out", status=3).stderr
+    )
