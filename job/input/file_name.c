@@ -67,7 +67,7 @@ int pc_name_compare_series(const char *a, const char *b) {
 }
 
 void pc_name_pattern_add(pc_name_pattern *pattern, pc_bytes stem) {
-    if (!frame->first.data)
+    if (!pattern->first.data)
         *pattern = (pc_name_pattern){stem, stem.len, stem.len};
     const uint8_t *first = pattern->first.data;
     const uint8_t *first_end = first + pattern->first.len;
