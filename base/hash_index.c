@@ -7,7 +7,7 @@ void pc_hash_index_free(pc_hash_index *index) {
     *index = (pc_hash_index){0};
 }
 
-static void place(pc_hash_index *index, pc_size_bucket bucket) {
+static void place(pc_hash_index *index, pc_hash_bucket bucket) {
     size_t at = bucket.hash & index->mask;
     while (index->buckets[at].id_plus_one)
         at = (at + 1) & index->mask;
@@ -22,7 +22,7 @@ bool pc_hash_index_reserve(pc_hash_index *index, size_t count) {
     size_t size = FIRST_BUCKETS;
     while (size <= count * 2 + 1)
         size *= 2;
-    pc_hash_index grown = {calloc(size, sizeof(pc_size_bucket)), size - 1, index->len};
+    pc_hash_index grown = {calloc(size, sizeof(pc_hash_bucket)), size - 1, index->len};
     if (!grown.buckets)
         return false;
     for (size_t at = 0; index->buckets && at <= index->mask; at++)
@@ -34,7 +34,7 @@ bool pc_hash_index_reserve(pc_hash_index *index, size_t count) {
 }
 
 void pc_hash_index_append(pc_hash_index *index, uint32_t hash) {
-    place(index, (pc_size_bucket){hash, (uint32_t)++index->len});
+    place(index, (pc_hash_bucket){hash, (uint32_t)++index->len});
 }
 
 bool pc_keys_catch_up(const void *items, size_t len, pc_hash_index *index, size_t size) {

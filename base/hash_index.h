@@ -10,11 +10,11 @@
 typedef struct {
     uint32_t hash;
     uint32_t id_plus_one; /* 0 in a free bucket */
-} pc_size_bucket;
+} pc_hash_bucket;
 
 /* A zeroed index is empty. */
 typedef struct {
-    pc_size_bucket *buckets;
+    pc_hash_bucket *buckets;
     size_t mask; /* the number of buckets, less one */
     size_t len;  /* how many of the array's items are indexed */
 } pc_hash_index;
@@ -104,7 +104,7 @@ enum { PC_KEYS_BATCH = 64 };
 __attribute__((always_inline)) static inline uint64_t
 pc_keys_try_batch(const void *items, const pc_hash_index *index, const uint8_t *keys, size_t count,
                   uint32_t *ids, size_t size) {
-    const pc_size_bucket *buckets = index->buckets;
+    const pc_hash_bucket *buckets = index->buckets;
     size_t mask = index->mask;
     for (size_t i = 0; i < count; i++) {
         uint32_t id_plus_one = buckets[pc_hash_key(keys + i * size, size) & mask].id_plus_one;

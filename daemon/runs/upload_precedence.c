@@ -182,6 +182,15 @@ static bool choose_watched(run_view *run, pc_decision *decisions, const pc_profi
     return ok;
 }
 
+static void remember_sums(run_view *run, const pc_decision *decisions) {
+    for (size_t i = 0; i < run->places.len; i++) {
+        pc_decision_kind kind = decisions[i].kind;
+        if (run->files.items[i].is_merged && !decisions[i].is_loss &&
+            (kind == PC_SKIP_MERGE || kind == PC_SKIP_SUPERSEDED || kind == PC_SKIP_IN_OUTPUT))
+            run->precedence->uploads.items[run->places.items[i]].is_sum = true;
+    }
+}
+
 bool pc_upload_precedence_arrange(pc_upload_precedence *precedence, pc_segment_tree *sums,
                                   const pc_merge_options *options, const pc_profile **watched,
                                   pc_error *err) {
@@ -195,11 +204,9 @@ bool pc_upload_precedence_arrange(pc_upload_precedence *precedence, pc_segment_t
         ok = pc_fail_nomem(err);
     if (ok) {
         pc_warnings warnings = {0};
+        remember_sums(&run, decisions);
         for (size_t i = 0; i < run.files.len; i++) /* a push is often ahead of its file */
             decisions[i].is_loss &= decisions[i].kind != PC_SKIP_IN_OUTPUT;
-        for (size_t i = 0; i < run.places.len; i++)
-            precedence->uploads.items[run.places.items[i]].is_sum |=
-                decisions[i].kind == PC_SKIP_MERGE;
         pc_explain(&run.files, decisions, options->explain, &precedence->told, &warnings);
         pc_warnings_print(&warnings, options->quiet);
         ok = set_groups(&run, decisions, err);

@@ -6,7 +6,7 @@
 typedef struct {
     uint32_t rank;
     bool is_rank; /* it was sent as that rank's dump, and not added as the next */
-    bool is_sum;  /* it once equalled other uploads, and stays out when they are sent again */
+    bool is_sum;  /* it once repeated other data, and stays out when that is replaced */
     /* Taken from its content when it is first needed: */
     bool is_described;
     char *marker; /* if it is a merged file */

@@ -193,6 +193,10 @@ static bool choose_contents(pc_commit *commit, const pc_commit_content *content,
                            "%s: cannot append to it; add a .pcprof output, from which it is then "
                            "drawn",
                            output->path);
+        /* A picture cannot be added to, but may be all that is left of a daemon's uploads. */
+        output->moves_old =
+            commit->is_live && may_be_only_copy(commit) && !pc_format_is_readable(basis->format) &&
+            pc_old_output_has_content(&output->old) && output->old.file.real == output->target.text;
         output->content = basis->content;
         commit->has_changed |= !basis->is_kept;
     }

@@ -35,12 +35,12 @@ static uint32_t distant_site(pc_vmprof_sample_tree *tree, site key, uint32_t has
     pc_hash_index *index = &tree->distant;
     if (!pc_hash_index_ready(index, index->len) && !pc_hash_index_reserve(index, index->len + 1))
         return PC_NONE;
-    pc_size_bucket *bucket = &index->buckets[hash & index->mask];
+    pc_hash_bucket *bucket = &index->buckets[hash & index->mask];
     for (size_t at = hash; bucket->id_plus_one; bucket = &index->buckets[++at & index->mask])
         if (bucket->hash == hash && is_site(&tree->sites.items[bucket->id_plus_one - 1], key))
             return bucket->id_plus_one - 1;
     uint32_t added = add_site(tree, key);
-    *bucket = (pc_size_bucket){hash, added + 1};
+    *bucket = (pc_hash_bucket){hash, added + 1};
     index->len++;
     return added;
 }

@@ -92,7 +92,7 @@ static const scenario texts[] = {
     {"in another directory", "", {"a/stacks text = 0", "b/p.0 = 1"}},
     {"named or numbered", "", {"a text named = 2", "p.0 = 3", "s.1 text rank=1 = 1"}},
     {"alone", "", {"stacks text = 0"}},
-    {"alone under --remove", "remove", {"energy.txt text = text!"}},
+    {"alone under --remove", "remove", {"energy.txt text = 0 stays"}},
     {"a series", "remove", {"s.0 text = 0 stays", "s.1 text = 1 stays"}},
     {"with their merge", "", {"all holds=0-1 = merge", "s.0 text = 0", "s.1 text = 1"}},
     {"beside a merge", "", {"all holds=0-1 = *", "energy.txt text = text!"}},
