@@ -13,7 +13,7 @@ static bool read_notes(pc_profile_summary *summary, const pc_profile *profile) {
         else if (pc_profile_note_is(profile, note, PC_NOTE_FORMAT))
             ok = PC_PUSH(summary->formats, note);
         else if (pc_profile_note_is(profile, note, PC_NOTE_PROGRAM))
-            ok = PC_PUSH(summary->programs, note);
+            ok = PC_PUSH(summary->programs, profile->dictionary.notes.items[note].text);
         else if (pc_profile_note_is(profile, note, PC_NOTE_START))
             summary->start = value;
         else if (pc_profile_note_is(profile, note, PC_NOTE_PERIOD))

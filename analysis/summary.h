@@ -4,8 +4,8 @@
 #include "merge/profile.h"
 
 typedef struct {
-    pc_ids formats, programs; /* notes of the root */
-    pc_ids hosts, jobs;       /* strings, in the order of the first rank that has each */
+    pc_ids formats;               /* notes of the root */
+    pc_ids programs, hosts, jobs; /* strings; hosts and jobs in the order of their first ranks */
     pc_ids metrics;
     pc_rankset in_state[PC_RANK_UNREADABLE + 1];
     pc_rankset by_finality[2];  /* the ranks whose dumps are not final, and are */

@@ -17,8 +17,8 @@ typedef enum {
 } pc_option_scope;
 
 /* A table of these ends in a row of zeros. */
-typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): rows read best in this order
-                  */
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): rows read best in this order
+typedef struct {
     const char *name;
     char letter;       /* or 0 */
     const char *value; /* its name in the help, or NULL for a flag */

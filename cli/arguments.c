@@ -10,7 +10,7 @@ static bool fail_unknown(const pc_option_set *options, const char *arg, size_t l
     pc_label_set(name, sizeof name, (pc_bytes){(const uint8_t *)arg, len});
     for (size_t i = 0; i < options->len; i++) {
         const char *known = options->items[i].option->name;
-        if (pc_is_one_slip_at_most(name + strspn(name, "-"), known))
+        if (pc_is_within_one_typo(name + strspn(name, "-"), known))
             return pc_fail(err, PC_ERR_USAGE, "unknown option %s; did you mean --%s?", name, known);
     }
     return pc_fail(err, PC_ERR_USAGE, "unknown option %.*s", (int)len, arg);

@@ -15,7 +15,7 @@ static const pc_option launcher_options[] = {
 };
 
 /* So that a script may give the flag to any command. */
-static const pc_option idle_options[] = {
+static const pc_option no_mpi_options[] = {
     {"no-mpi", 0, NULL, pc_parse_flag, CALL(no_mpi),
      "changes nothing, since this never starts MPI"},
     {0},
@@ -30,7 +30,7 @@ bool pc_invocation_init(pc_invocation *call, const pc_command *command, pc_error
     if (command->declare && !command->declare(call, err))
         return false;
     if (command->never_starts_mpi)
-        pc_options_add(&call->options, "Options", idle_options, call);
+        pc_options_add(&call->options, "Options", no_mpi_options, call);
     return true;
 }
 

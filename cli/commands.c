@@ -33,7 +33,7 @@ bool pc_command_named(const char *name, pc_command *command) {
     return false;
 }
 
-bool pc_is_one_slip_at_most(const char *a, const char *b) {
+bool pc_is_within_one_typo(const char *a, const char *b) {
     for (; *a && *a == *b; a++)
         b++;
     if (!*a || !*b)
@@ -47,7 +47,7 @@ const char *pc_command_resembling(const char *word) {
         return NULL;
     pc_command command;
     for (size_t i = 0; pc_command_at(i, &command); i++)
-        if (pc_is_one_slip_at_most(word, command.name))
+        if (pc_is_within_one_typo(word, command.name))
             return command.name;
     return NULL;
 }

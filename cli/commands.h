@@ -7,7 +7,7 @@
 bool pc_command_at(size_t index, pc_command *command);
 bool pc_command_named(const char *name, pc_command *command);
 
-/* A slip is a letter that is wrong, missing, extra, or swapped with the next. */
-bool pc_is_one_slip_at_most(const char *a, const char *b);
-/* The name of a command that is at most one slip away from `word`, or NULL. */
+/* A typo is a letter that is wrong, missing, extra, or swapped with the next. */
+bool pc_is_within_one_typo(const char *a, const char *b);
+/* The name of a command that is at most one typo away from `word`, or NULL. */
 const char *pc_command_resembling(const char *word);

@@ -4,11 +4,45 @@
 #include "base/env/launcher.h"
 #include "base/log.h"
 #include "cli/network.h"
-#include "cli/terminal.h"
 #include "job/pipeline.h"
 
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
+
+enum { USUAL_WIDTH = 80 };
+
+static const char *variable(const char *name) {
+    const char *value = getenv(name);
+    return value ? value : "";
+}
+
+static uint32_t find_width(bool is_terminal) {
+    uint32_t columns;
+    struct winsize size;
+    if (pc_parse_count(variable("COLUMNS"), &columns, &(pc_error){0}))
+        return PC_MIN(columns, PC_WIDEST_TEXT);
+    if (!is_terminal)
+        return 0;
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : USUAL_WIDTH;
+}
+
+static bool locale_lacks_utf8(void) {
+    static const char *const names[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+    for (size_t i = 0; i < PC_COUNT(names); i++)
+        if (*variable(names[i]))
+            return !strcasestr(variable(names[i]), "utf");
+    return false;
+}
+
+/* Sets the view's width, colour and ascii from the terminal and the environment. */
+static void detect_terminal(pc_render_options *view) {
+    /* mpirun gives each rank a terminal of its own, wherever the output really goes. */
+    bool is_terminal = isatty(STDOUT_FILENO) && !pc_launcher_detect().name;
+    view->width = find_width(is_terminal);
+    view->colour = is_terminal && !*variable("NO_COLOR") && strcmp(variable("TERM"), "dumb") != 0;
+    view->ascii = locale_lacks_utf8();
+}
 
 bool pc_report_command_declare(pc_invocation *call, const pc_report *report, pc_error *err) {
     if (!pc_report_request_init(&call->request, report, err))
@@ -34,7 +68,7 @@ bool pc_report_command_finish(pc_invocation *call, pc_error *err) {
             return false;
         memmove(words->items, words->items + 1, --words->len * sizeof *words->items);
     }
-    pc_terminal_detect(&request->view);
+    detect_terminal(&request->view);
     if (!pc_report_request_finish(request, PC_AS_TEXT, err))
         return false;
     if (request->view.form == PC_AS_SVG && !request->output && isatty(STDOUT_FILENO) &&
@@ -92,7 +126,7 @@ static bool print(const pc_report_request *request, const pc_report_data *data,
     signal(SIGPIPE, SIG_DFL);
     answer->out = &file.out;
     bool ok = pc_new_file_open(&file, "-", false, err) &&
-              request->report->render(request, data, answer, err) && pc_new_file_close(&file, err);
+              pc_report_render(request, data, answer, err) && pc_new_file_close(&file, err);
     answer->out = NULL;
     pc_new_file_discard(&file);
     return ok;
@@ -103,7 +137,7 @@ static int render(const pc_invocation *call, const pc_report_data *data) {
     pc_buffer content = {0};
     pc_report_answer answer = {&content};
     pc_error err;
-    bool ok = request->output ? request->report->render(request, data, &answer, &err)
+    bool ok = request->output ? pc_report_render(request, data, &answer, &err)
                               : print(request, data, &answer, &err);
     int status = ok ? PC_EXIT_OK : (int)pc_job_fail(&err);
     if (ok && request->output)

@@ -41,3 +41,14 @@ pc_value *pc_tree_inclusive(const pc_profile *profile, uint32_t metric) {
         values[profile->dictionary.nodes.items[node].parent] += values[node];
     return values;
 }
+
+bool pc_path_between(const pc_node *nodes, uint32_t ancestor, uint32_t node, pc_ids *path) {
+    size_t depth = 0;
+    for (uint32_t at = node; at > ancestor; at = nodes[at].parent)
+        depth++;
+    if (!PC_RESERVE(*path, depth))
+        return false;
+    for (path->len = depth; depth; node = nodes[node].parent)
+        path->items[--depth] = nodes[node].frame;
+    return true;
+}

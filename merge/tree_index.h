@@ -22,3 +22,6 @@ void pc_tree_free(pc_tree *tree);
 /* A value for every node, which the caller frees; NULL if memory ran out. */
 pc_value *pc_tree_self(const pc_profile *profile, uint32_t metric);
 pc_value *pc_tree_inclusive(const pc_profile *profile, uint32_t metric);
+
+/* Sets `path` to the frames below `ancestor` down to `node`, outermost first. */
+bool pc_path_between(const pc_node *nodes, uint32_t ancestor, uint32_t node, pc_ids *path);

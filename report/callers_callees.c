@@ -3,10 +3,8 @@
 #include "merge/transform/estimate_tree.h"
 #include "report/pstats_text.h"
 #include "report/render/fields.h"
-#include "report/selection_options.h"
 
 typedef struct {
-    const char *pattern; /* picks the functions, before the selection's own restrictions */
     pc_relation relation;
     pc_selection selection; /* by cumulative value, unless it has keys */
     bool as_pstats;         /* the text of print_callers or print_callees; not for PC_BENEATH */
@@ -14,17 +12,11 @@ typedef struct {
 
 enum { FUNCTIONS_SHOWN = 5, ROWS_SHOWN = 20 };
 
-typedef struct {
-    pc_render_context context;
-    pc_function_table functions;
-    pc_callers_callees relatives;
-} listing;
-
-static void write_table(const listing *l, pc_function subject, size_t count) {
+static void write_table(const pc_render_context *context, const pc_callers_callees *relatives,
+                        pc_function subject, size_t count) {
     static const char *const titles[] = {"called by", "calls", "beneath it"};
-    const pc_render_context *context = &l->context;
-    pc_relation relation = l->relatives.relation;
-    bool timed = pc_function_table_have_timed_edges(&l->functions);
+    pc_relation relation = relatives->relation;
+    bool timed = pc_function_table_have_timed_edges(relatives->functions);
     const pc_heading headings[] = {{"count", PC_NUMBERS, timed ? 2 : 0},
                                    {"self", PC_NUMBERS, 3},
                                    {"cumul.", PC_NUMBERS, 0},
@@ -34,31 +26,29 @@ static void write_table(const listing *l, pc_function subject, size_t count) {
     pc_table table = {.headings = headings, .columns = PC_COUNT(headings)};
     pc_value whole = pc_render_context_base(context, subject);
     for (size_t i = 0; i < count; i++) {
-        pc_function row = l->relatives.found.items[i];
+        pc_function row = relatives->found.items[i];
         if (relation == PC_BENEATH)
             pc_table_add_text(&table, PC_PLAIN, "");
         else
             pc_render_context_calls_cell(context, &table, row.stat);
         if (pc_stat_has_times(row.stat)) {
-            pc_table_add_text(&table, PC_PLAIN,
-                              pc_render_context_figure(context, (double)row.stat->self).text);
+            pc_figure_cell(context, &table, (double)row.stat->self);
             pc_render_context_share_cells(context, &table, row.stat->cumulative, whole);
+        } else {
+            pc_table_skip(&table, 3);
         }
-        for (int cell = 0; !pc_stat_has_times(row.stat) && cell < 3; cell++)
-            pc_table_add_text(&table, PC_PLAIN, "");
         pc_label_cells(&table, &context->labels, row.frame, PC_CYAN);
     }
     pc_table_finish(&table, context->view, context->out);
     if (!count)
-        pc_render_paragraph(context->out, context->view, PC_DIM, "(no %s)",
+        pc_render_paragraph(context, PC_DIM, "(no %s)",
                             relation == PC_CALLERS ? "callers" : "callees");
-    pc_render_context_rest(context, count, l->relatives.found.len, "row");
+    pc_render_context_rest(context, count, relatives->found.len, "row");
 }
 
-static void write_relative(listing *l, pc_function row) {
-    pc_render_context *context = &l->context;
+static void write_relative(pc_render_context *context, pc_relation relation, pc_function row) {
     pc_put_frame(context, row.frame);
-    if (l->relatives.relation == PC_BENEATH)
+    if (relation == PC_BENEATH)
         pc_put_nulls(context, "calls,primitive_calls");
     else
         pc_put_calls(context, row.stat);
@@ -72,13 +62,13 @@ static void write_relative(listing *l, pc_function row) {
 
 /* JSON lists the relatives inside their function's row. CSV repeats the function in each of theirs.
  */
-static void write_rows(listing *l, pc_function subject, size_t count) {
-    pc_render_context *context = &l->context;
+static void write_rows(pc_render_context *context, const pc_callers_callees *relatives,
+                       pc_function subject, size_t count) {
     bool is_json = context->view->form == PC_AS_JSON;
     if (is_json) {
         pc_row_begin(context);
         pc_put_function(context, subject);
-        pc_rows_begin(context, l->relatives.relation == PC_CALLERS ? "callers" : "callees", NULL);
+        pc_rows_begin(context, relatives->relation == PC_CALLERS ? "callers" : "callees", NULL);
     }
     for (size_t i = 0; i < count; i++) {
         pc_row_begin(context);
@@ -86,7 +76,7 @@ static void write_rows(listing *l, pc_function subject, size_t count) {
             pc_put_frame(context, subject.frame);
             pc_put_value(context, "function_cumulative", subject.stat->cumulative);
         }
-        write_relative(l, l->relatives.found.items[i]);
+        write_relative(context, relatives->relation, relatives->found.items[i]);
         pc_row_end(context);
     }
     if (is_json) {
@@ -95,67 +85,69 @@ static void write_rows(listing *l, pc_function subject, size_t count) {
     }
 }
 
-static bool write_all(listing *l, size_t screenful, pc_error *err) {
-    pc_render_context *context = &l->context;
-    pc_form form = context->view->form;
-    size_t count = pc_render_row_limit(context->view, l->functions.rows.len, screenful);
-    pc_render_begin(context, l->relatives.relation == PC_BENEATH);
+static bool write_all(pc_render_context *context, pc_callers_callees *relatives, size_t screenful,
+                      pc_error *err) {
+    const pc_function_list *subjects = &relatives->functions->rows;
+    size_t count = pc_render_row_limit(context->view, subjects->len, screenful);
+    pc_render_begin(context, relatives->relation == PC_BENEATH);
     pc_rows_begin(
         context, "functions",
         "function_file,function_line,function_name,function_cumulative," PC_FUNCTION_COLUMNS);
     for (size_t i = 0; i < count; i++) {
-        pc_function subject = l->functions.rows.items[i];
-        if (!pc_callers_callees_find(&l->relatives, subject.frame, err))
+        pc_function subject = subjects->items[i];
+        if (!pc_callers_callees_find(relatives, subject.frame, err))
             return false;
-        pc_callers_callees_sort(&l->relatives);
-        size_t rows = pc_render_row_limit(context->view, l->relatives.found.len, ROWS_SHOWN);
-        if (form == PC_AS_TEXT) {
+        pc_callers_callees_sort(relatives);
+        size_t rows = pc_render_row_limit(context->view, relatives->found.len, ROWS_SHOWN);
+        if (context->view->form == PC_AS_TEXT) {
             pc_render_context_subject(context, subject, i == 0);
-            write_table(l, subject, rows);
+            write_table(context, relatives, subject, rows);
         } else {
-            write_rows(l, subject, rows);
+            write_rows(context, relatives, subject, rows);
         }
     }
     pc_rows_end(context);
     pc_render_end(context);
-    pc_render_context_end_subjects(context, count, l->functions.rows.len);
+    pc_render_context_end_subjects(context, count, subjects->len);
     return true;
 }
 
-static bool make_selection(pc_selection *selection, const calls_settings *options, pc_error *err) {
+/* The request's pattern picks the functions, before the restrictions of the options. */
+static bool make_selection(pc_selection *selection, const pc_report_request *request,
+                           pc_error *err) {
+    const calls_settings *options = request->settings;
     *selection = options->selection;
     selection->restriction_count = 0;
     if (!selection->key_count)
         selection->keys[selection->key_count++] = PC_BY_CUMULATIVE;
-    bool ok = pc_selection_add(selection, (pc_restriction){PC_MATCHING, 0, options->pattern}, err);
+    bool ok = pc_selection_add(selection, (pc_restriction){PC_MATCHING, 0, request->function}, err);
     for (size_t i = 0; ok && i < options->selection.restriction_count; i++)
         ok = pc_selection_add(selection, options->selection.restrictions[i], err);
     return ok;
 }
 
-static bool render(const pc_report_request *request, const pc_report_data *data,
-                   pc_report_answer *answer, pc_error *err) {
-    const pc_profile *profile = data->profile;
-    const pc_render_options *view = &request->view;
-    const calls_settings *options = request->settings;
+static bool render(pc_render_context *context, const pc_report_call *call, pc_error *err) {
+    const calls_settings *options = call->request->settings;
     pc_selection selection;
-    if (!make_selection(&selection, options, err))
+    if (!make_selection(&selection, call->request, err))
         return false;
     if (options->as_pstats)
-        return pc_pstats_text_calls(profile, view, &selection, options->relation, answer->out, err);
+        return pc_pstats_text(context, &selection, &options->relation, err);
     pc_profile estimate = {0};
+    const pc_profile *profile = context->profile;
     if (options->relation == PC_BENEATH)
         profile = pc_profile_as_tree(profile, &estimate, err);
-    listing l = {0};
-    bool ok =
-        profile &&
-        pc_function_table_select(&l.functions, profile, view->metric, &selection, false, err) &&
-        pc_callers_callees_init(&l.relatives, &l.functions, options->relation, err) &&
-        pc_render_context_init(&l.context, profile, l.functions.metric, view, answer->out, err) &&
-        write_all(&l, pc_selection_is_cut(&selection) ? SIZE_MAX : FUNCTIONS_SHOWN, err);
-    pc_render_context_free(&l.context);
-    pc_callers_callees_free(&l.relatives);
-    pc_function_table_free(&l.functions);
+    pc_function_table functions = {0};
+    pc_callers_callees relatives = {0};
+    size_t screenful = pc_selection_is_cut(&selection) ? SIZE_MAX : FUNCTIONS_SHOWN;
+    bool ok = profile &&
+              pc_function_table_select(&functions, profile, context->view->metric, &selection,
+                                       false, err) &&
+              pc_callers_callees_init(&relatives, &functions, options->relation, err) &&
+              pc_render_context_init(context, profile, functions.metric, err) &&
+              write_all(context, &relatives, screenful, err);
+    pc_callers_callees_free(&relatives);
+    pc_function_table_free(&functions);
     pc_profile_free(&estimate);
     return ok;
 }
@@ -176,8 +168,7 @@ static const pc_option option_table[] = {
 };
 
 static bool prepare(pc_report_request *request, pc_error *err) {
-    calls_settings *calls = request->settings;
-    calls->pattern = request->function;
+    const calls_settings *calls = request->settings;
     if (calls->as_pstats && calls->relation == PC_BENEATH)
         return pc_fail(err, PC_ERR_USAGE, "pstats has no table for --all");
     return !calls->as_pstats || pc_prepare_pstats_text(request, err);

@@ -14,7 +14,6 @@
 typedef struct {
     bool judges; /* growth against `limits` */
     pc_diff_limits limits;
-    bool as_flame;
     pc_flame_options flame;
 } diff_settings;
 
@@ -23,7 +22,7 @@ enum { SCREENFUL = 20 };
 typedef struct {
     pc_diff diff;
     const diff_settings *options;
-    pc_render_context context;
+    pc_render_context *context;
 } diff_report;
 
 static pc_figure figure(const diff_report *p, pc_value value) {
@@ -94,7 +93,7 @@ static void judge(const diff_report *p, pc_buffer *verdict) {
         const pc_diff_row *row = &diff->rows.items[i];
         if (!row_exceeds(p, row) || count++)
             continue;
-        pc_label_frame(verdict, &p->context.labels, row->frame);
+        pc_label_frame(verdict, &p->context->labels, row->frame);
         pc_buffer_add_text(verdict, " grew ");
         describe_change(p, row->of[PC_BEFORE].self, row->of[PC_AFTER].self, verdict);
     }
@@ -120,7 +119,7 @@ static void add_row(const diff_report *p, pc_table *table, const pc_diff_row *ro
     pc_table_add_text(table, PC_PLAIN, row->is_in[PC_BEFORE] ? figure(p, before->self).text : "-");
     pc_table_add_text(table, PC_PLAIN, row->is_in[PC_AFTER] ? figure(p, after->self).text : "-");
     pc_table_printf(table, PC_PLAIN, "%s%s", in_all > 0 ? "+" : "", figure(p, in_all).text);
-    pc_label_cells(table, &p->context.labels, row->frame, PC_PLAIN);
+    pc_label_cells(table, &p->context->labels, row->frame, PC_PLAIN);
 }
 
 static void write_table(const diff_report *p) {
@@ -133,36 +132,32 @@ static void write_table(const diff_report *p) {
     size_t changed = 0;
     while (changed < p->diff.rows.len && pc_diff_change(&rows[changed]))
         changed++;
-    size_t shown = pc_render_row_limit(p->context.view, changed, SCREENFUL);
+    size_t shown = pc_render_row_limit(p->context->view, changed, SCREENFUL);
     for (int direction = 1; direction >= -1; direction -= 2)
         for (size_t i = 0; i < shown; i++)
             if (PC_ORDER(pc_diff_change(&rows[i]), 0) == direction)
                 add_row(p, &table, &rows[i]);
-    pc_table_finish(&table, p->context.view, p->context.out);
+    pc_table_finish(&table, p->context->view, p->context->out);
     if (!changed)
-        pc_render_paragraph(p->context.out, p->context.view, PC_PLAIN, "No function changed.");
+        pc_render_paragraph(p->context, PC_PLAIN, "No function changed.");
     if (shown < changed)
-        pc_render_paragraph(p->context.out, p->context.view, PC_DIM,
-                            "(%s more changed; -n all shows them)",
+        pc_render_paragraph(p->context, PC_DIM, "(%s more changed; -n all shows them)",
                             pc_figure_count((double)(changed - shown)).text);
 }
 
 static void write_text(const diff_report *p, const char *totals) {
-    pc_render_paragraph(p->context.out, p->context.view, PC_PLAIN, "%s", totals);
+    pc_render_paragraph(p->context, PC_PLAIN, "%s", totals);
     if (is_estimated(&p->diff))
-        pc_render_paragraph(p->context.out, p->context.view, PC_YELLOW,
+        pc_render_paragraph(p->context, PC_YELLOW,
                             "Values are estimated: pstats records only direct callers.");
-    pc_buffer_add_byte(p->context.out, '\n');
+    pc_buffer_add_byte(p->context->out, '\n');
     write_table(p);
 }
 
-pc_render_context pc_diff_context(const pc_diff *diff, const pc_render_options *view,
-                                  pc_buffer *out) {
-    pc_render_context context =
-        pc_render_context_of(diff->profiles[PC_AFTER], diff->metrics[PC_AFTER], view, out);
-    context.dictionary = &diff->dictionary;
-    context.scale = pc_metric_scale(&diff->dictionary, diff->metric); /* a side may be empty */
-    return context;
+void pc_render_context_set_diff(pc_render_context *context, const pc_diff *diff) {
+    pc_render_context_set(context, diff->profiles[PC_AFTER], diff->metrics[PC_AFTER]);
+    context->dictionary = &diff->dictionary;
+    context->scale = pc_metric_scale(&diff->dictionary, diff->metric); /* a side may be empty */
 }
 
 void pc_put_change(pc_render_context *context, const pc_diff_row *row) {
@@ -173,7 +168,7 @@ void pc_put_change(pc_render_context *context, const pc_diff_row *row) {
 }
 
 static void write_rows(diff_report *p) {
-    pc_render_context *context = &p->context;
+    pc_render_context *context = p->context;
     pc_rows_begin(context, "functions",
                   PC_FRAME_COLUMNS ",before,after,change,percent,cumulative_before,"
                                    "cumulative_after,calls_before,calls_after,regressed");
@@ -199,7 +194,7 @@ static void write_rows(diff_report *p) {
 static void write_json(diff_report *p, bool regressed) {
     const pc_diff *diff = &p->diff;
     const pc_value *totals = diff->totals;
-    pc_render_context *context = &p->context;
+    pc_render_context *context = p->context;
     pc_json_begin_object(&context->json, NULL);
     pc_put_text(context, "metric", pc_metric_name(&diff->dictionary, diff->metric));
     pc_put_text(context, "unit", pc_metric_unit(&diff->dictionary, diff->metric));
@@ -225,7 +220,7 @@ static bool write_flame(const diff_report *p, const char *totals, pc_error *err)
     uint32_t metrics[PC_SIDES];
     bool ok = pc_diff_join_trees(&p->diff, &joined, metrics, err) &&
               pc_flame_draw(&joined, metrics[PC_AFTER], metrics[PC_BEFORE], totals,
-                            &p->options->flame, p->context.out, err);
+                            &p->options->flame, p->context->out, err);
     pc_profile_free(&joined);
     return ok;
 }
@@ -235,29 +230,26 @@ static bool write_report(diff_report *p, pc_buffer *verdict, pc_error *err) {
     describe_totals(p, &totals);
     judge(p, verdict);
     bool ok = true;
-    if (p->options->as_flame)
+    if (p->context->view->form == PC_AS_SVG)
         ok = write_flame(p, pc_buffer_text(&totals), err);
-    else if (p->context.view->form == PC_AS_TEXT)
+    else if (p->context->view->form == PC_AS_TEXT)
         write_text(p, pc_buffer_text(&totals));
-    else if (p->context.view->form == PC_AS_JSON)
+    else if (p->context->view->form == PC_AS_JSON)
         write_json(p, verdict->len);
     else
         write_rows(p);
-    pc_scratch_free(&totals, p->context.out);
+    pc_scratch_free(&totals, p->context->out);
     return ok && pc_buffer_finish(verdict, err);
 }
 
-static bool render(const pc_report_request *request, const pc_report_data *data,
-                   pc_report_answer *answer, pc_error *err) {
-    const pc_render_options *view = &request->view;
-    diff_report p = {.options = request->settings};
-    bool ok = pc_diff_init(&p.diff, data->base, data->profile, view->metric, err);
+static bool render(pc_render_context *context, const pc_report_call *call, pc_error *err) {
+    diff_report p = {.options = call->request->settings, .context = context};
+    bool ok = pc_diff_init(&p.diff, call->data->base, context->profile, context->view->metric, err);
     if (ok) {
-        p.context = pc_diff_context(&p.diff, view, answer->out);
-        ok = pc_render_context_label(&p.context, err) && write_report(&p, &answer->note, err);
+        pc_render_context_set_diff(context, &p.diff);
+        ok = pc_render_context_label(context, err) && write_report(&p, &call->answer->note, err);
     }
-    answer->has_regressed = answer->note.len;
-    pc_render_context_free(&p.context);
+    call->answer->has_regressed = call->answer->note.len;
     pc_diff_free(&p.diff);
     return ok;
 }
@@ -284,12 +276,11 @@ static const pc_option option_table[] = {
 };
 
 static bool prepare(pc_report_request *request, pc_error *err) {
-    diff_settings *diff = request->settings;
+    const diff_settings *diff = request->settings;
     const pc_flame_options *flame = &diff->flame;
     if (request->output && !request->wanted_form)
         request->wanted_form = PC_FORM_SVG;
-    diff->as_flame = request->wanted_form == PC_FORM_SVG;
-    if (!diff->as_flame &&
+    if (request->wanted_form != PC_FORM_SVG &&
         (flame->title || flame->count_name || flame->width || flame->inverted || flame->reverse))
         return pc_fail(err, PC_ERR_USAGE,
                        "the options of a picture need -o FILE.svg, or format=svg over HTTP");

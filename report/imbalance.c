@@ -52,8 +52,8 @@ static void add_cells(const pc_imbalance *im, const pc_render_context *context, 
                       const pc_distribution *d, double mean, pc_tint tint) {
     pc_table_add_text(table, tint,
                       pc_render_context_figure(context, PC_MAX(d->max - mean, 0)).text);
-    pc_table_add_text(table, PC_PLAIN, pc_render_context_figure(context, mean).text);
-    pc_table_add_text(table, PC_PLAIN, pc_render_context_figure(context, d->max).text);
+    pc_figure_cell(context, table, mean);
+    pc_figure_cell(context, table, d->max);
     add_bars(context->view, d, im->matrix.population.count, &table->scratch);
     pc_table_add_scratch(table, tint);
     add_pattern(im, d, &table->scratch);
@@ -97,13 +97,13 @@ static void write_text(const pc_imbalance *im, pc_render_context *context) {
     pc_buffer_add_byte(out, '\n');
     pc_render_begin(context, false);
     pc_render_paragraph(
-        out, context->view, PC_PLAIN, "%s, by excess (max - mean over ranks):",
+        context, PC_PLAIN, "%s, by excess (max - mean over ranks):",
         pc_metric_is_clock(&context->profile->dictionary, context->metric) ? "Work" : "Functions");
     write_table(im, context, false);
     if (!im->waiting.len)
         return;
     pc_buffer_add_byte(out, '\n');
-    pc_render_paragraph(out, context->view, PC_PLAIN,
+    pc_render_paragraph(context, PC_PLAIN,
                         "Waiting%s:", im->delay ? "" : " (the effect, not the cause)");
     write_table(im, context, true);
 }
@@ -193,31 +193,24 @@ static void write_json(const pc_imbalance *im, pc_render_context *context) {
     pc_render_end(context);
 }
 
-static bool write_report(const pc_profile *profile, const pc_render_options *view,
-                         const pc_wait_rules *waits, pc_buffer *out, pc_error *err) {
+static bool render(pc_render_context *context, const pc_report_call *call, pc_error *err) {
+    const pc_render_options *view = context->view;
     size_t detailed =
         view->form == PC_AS_TEXT ? pc_render_row_limit(view, SIZE_MAX, WORK_SHOWN) : 0;
-    pc_imbalance im;
-    pc_render_context context = {0};
-    bool ok = pc_imbalance_find(&im, profile, view->metric, waits, detailed, err) &&
-              pc_render_context_init(&context, profile, im.matrix.metric, view, out, err) &&
-              (view->form != PC_AS_JSON || pc_render_context_label(&context, err));
-    if (ok && view->form == PC_AS_CSV)
-        write_csv(&im, &context);
-    else if (ok)
-        (view->form == PC_AS_JSON ? write_json : write_text)(&im, &context);
-    pc_render_context_free(&context);
-    pc_imbalance_free(&im);
-    return ok;
-}
-
-static bool render(const pc_report_request *request, const pc_report_data *data,
-                   pc_report_answer *answer, pc_error *err) {
-    const pc_profile *profile = data->profile;
-    const pc_render_options *view = &request->view;
     pc_profile joined = {0};
-    const pc_profile *subject = pc_imbalance_subject(profile, &joined, err);
-    bool ok = subject && write_report(subject, view, &request->waits, answer->out, err);
+    pc_imbalance im = {0};
+    const pc_profile *profile = pc_imbalance_subject(context->profile, &joined, err);
+    bool ok = profile &&
+              pc_imbalance_find(&im, profile, view->metric, &call->request->waits, detailed, err);
+    if (ok) {
+        pc_render_context_set(context, profile, im.matrix.metric);
+        ok = view->form == PC_AS_CSV || pc_render_context_label(context, err);
+    }
+    if (ok && view->form == PC_AS_CSV)
+        write_csv(&im, context);
+    else if (ok)
+        (view->form == PC_AS_JSON ? write_json : write_text)(&im, context);
+    pc_imbalance_free(&im);
     pc_profile_free(&joined);
     return ok;
 }

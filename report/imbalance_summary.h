@@ -1,4 +1,4 @@
-/* What an imbalance comes to, in plain sentences. The text is raw: make it printable. */
+/* Describes an imbalance in plain sentences. The text is raw: make it printable. */
 #pragma once
 
 #include "analysis/imbalance/imbalance.h"

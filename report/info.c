@@ -41,14 +41,20 @@ static void add_row(facts *f, const char *title, const char *text) {
     end_row(f);
 }
 
-static void add_names(facts *f, const char *title, const pc_ids *ids, bool are_notes) {
+static void add_ranks(facts *f, const char *title, const pc_rankset *ranks) {
+    if (!ranks->len)
+        return;
+    pc_rankset_describe(ranks, begin_row(f, title));
+    end_row(f);
+}
+
+static void add_names(facts *f, const char *title, const pc_ids *ids) {
     if (!ids->len)
         return;
     pc_buffer *text = begin_row(f, title);
     for (size_t i = 0; i < PC_MIN(ids->len, NAMES_SHOWN); i++) {
         pc_buffer_add_text(text, i ? ", " : "");
-        pc_buffer_add_bytes(text, are_notes ? note_text(f, ids->items[i])
-                                            : pc_dictionary_text(f->dictionary, ids->items[i]));
+        pc_buffer_add_bytes(text, pc_dictionary_text(f->dictionary, ids->items[i]));
     }
     if (ids->len > NAMES_SHOWN)
         pc_buffer_printf(text, " and %zu more", ids->len - NAMES_SHOWN);
@@ -69,25 +75,16 @@ static void add_origin(facts *f) {
                                               ? ")"
                                               : "), already added up: no per-rank data");
     end_row(f);
-    for (pc_rank_state state = PC_RANK_CUT; state <= PC_RANK_UNREADABLE; state++) {
-        if (f->has.in_state[state].len) {
-            pc_rankset_describe(&f->has.in_state[state], begin_row(f, pc_rank_state_name(state)));
-            end_row(f);
-        }
-    }
+    for (pc_rank_state state = PC_RANK_CUT; state <= PC_RANK_UNREADABLE; state++)
+        add_ranks(f, pc_rank_state_name(state), &f->has.in_state[state]);
     if (f->has.world_size)
         add_row(f, "world size",
                 pc_figure_count(pc_value_to_double(*f->has.world_size, PC_ONE)).text);
-    for (int is_final = 1; is_final >= 0; is_final--) {
-        if (f->has.by_finality[is_final].len) {
-            pc_rankset_describe(&f->has.by_finality[is_final],
-                                begin_row(f, is_final ? "final" : "not final"));
-            end_row(f);
-        }
-    }
-    add_names(f, "hosts", &f->has.hosts, false);
-    add_names(f, "jobs", &f->has.jobs, false);
-    add_names(f, "programs", &f->has.programs, true);
+    add_ranks(f, "final", &f->has.by_finality[true]);
+    add_ranks(f, "not final", &f->has.by_finality[false]);
+    add_names(f, "hosts", &f->has.hosts);
+    add_names(f, "jobs", &f->has.jobs);
+    add_names(f, "programs", &f->has.programs);
 }
 
 static void add_times(facts *f) {
@@ -140,13 +137,10 @@ static void write_text(facts *f, const pc_render_options *view, pc_buffer *out) 
     pc_table_finish(&f->table, view, out);
 }
 
-static void write_names(const facts *f, const char *key, const pc_ids *ids, bool are_notes,
-                        pc_json_writer *json) {
+static void write_names(const facts *f, const char *key, const pc_ids *ids, pc_json_writer *json) {
     pc_json_begin_array(json, key);
     for (size_t i = 0; i < ids->len; i++)
-        pc_json_put_bytes(json, NULL,
-                          are_notes ? note_text(f, ids->items[i])
-                                    : pc_dictionary_text(f->dictionary, ids->items[i]));
+        pc_json_put_bytes(json, NULL, pc_dictionary_text(f->dictionary, ids->items[i]));
     pc_json_end_array(json);
 }
 
@@ -172,9 +166,9 @@ static void write_lists(const facts *f, pc_render_context *context) {
     pc_rows_end(context);
 }
 
-static void write_json(const facts *f, pc_render_context *context) {
+static void write_json(const facts *f, pc_render_context *context, const char *key) {
     pc_json_writer *json = &context->json;
-    pc_json_begin_object(json, NULL);
+    pc_json_begin_object(json, key);
     pc_put_integer(context, "ranks", pc_profile_rank_count(f->profile, PC_NONE));
     pc_put_bool(context, "per_rank", pc_profile_population(f->profile, PC_NONE).count);
     pc_put_ranks(context, "rank_set", &f->profile->ranks);
@@ -183,9 +177,9 @@ static void write_json(const facts *f, pc_render_context *context) {
     pc_put_ranks(context, "final", &f->has.by_finality[true]);
     pc_put_ranks(context, "not_final", &f->has.by_finality[false]);
     pc_put_scaled(context, "world_size", f->has.world_size, PC_ONE);
-    write_names(f, "hosts", &f->has.hosts, false, json);
-    write_names(f, "jobs", &f->has.jobs, false, json);
-    write_names(f, "programs", &f->has.programs, true, json);
+    write_names(f, "hosts", &f->has.hosts, json);
+    write_names(f, "jobs", &f->has.jobs, json);
+    write_names(f, "programs", &f->has.programs, json);
     pc_put_scaled(context, "start", f->has.start, PC_SECOND);
     pc_put_scaled(context, "duration", f->has.longest, PC_SECOND);
     pc_put_scaled(context, "period", f->has.period, PC_SECOND);
@@ -199,22 +193,20 @@ static void write_json(const facts *f, pc_render_context *context) {
     pc_json_end_object(json);
 }
 
-bool pc_report_info(const pc_profile *profile, const pc_render_options *view, pc_buffer *out,
-                    pc_error *err) {
-    facts f = {.profile = profile, .dictionary = &profile->dictionary};
-    pc_render_context context = pc_render_context_of(profile, PC_TIME, view, out);
-    bool ok = pc_profile_summarize(&f.has, profile, err);
-    if (ok && view->form == PC_AS_JSON)
-        write_json(&f, &context);
+bool pc_report_info(pc_render_context *context, const char *key, pc_error *err) {
+    facts f = {context->profile, &context->profile->dictionary};
+    bool ok = pc_profile_summarize(&f.has, f.profile, err);
+    if (ok && context->view->form == PC_AS_JSON)
+        write_json(&f, context, key);
     else if (ok)
-        write_text(&f, view, out);
+        write_text(&f, context->view, context->out);
     pc_profile_summary_free(&f.has);
     return ok;
 }
 
-static bool render(const pc_report_request *request, const pc_report_data *data,
-                   pc_report_answer *answer, pc_error *err) {
-    return pc_report_info(data->profile, &request->view, answer->out, err);
+static bool render(pc_render_context *context, const pc_report_call *call, pc_error *err) {
+    (void)call;
+    return pc_report_info(context, NULL, err);
 }
 
 const pc_report pc_info_report = {

@@ -1,9 +1,7 @@
 /* Reports what the inputs are, and what they hold. */
 #pragma once
 
-#include "merge/profile.h"
-#include "report/render/options.h"
+#include "report/render/context.h"
 
-/* As text or JSON. */
-bool pc_report_info(const pc_profile *profile, const pc_render_options *view, pc_buffer *out,
-                    pc_error *err);
+/* As text, or as the JSON object `key`, which is NULL at the top level. */
+bool pc_report_info(pc_render_context *context, const char *key, pc_error *err);

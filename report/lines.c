@@ -113,18 +113,14 @@ static void write_all(pc_render_context *context, const pc_line_table *lines) {
     pc_render_context_end_subjects(context, count, rows->len);
 }
 
-static bool render(const pc_report_request *request, const pc_report_data *data,
-                   pc_report_answer *answer, pc_error *err) {
-    const pc_profile *profile = data->profile;
-    const pc_render_options *view = &request->view;
+static bool render(pc_render_context *context, const pc_report_call *call, pc_error *err) {
+    const pc_profile *profile = context->profile;
     pc_line_table lines;
-    pc_render_context context = {0};
     bool ok =
-        pc_line_table_find(&lines, profile, view->metric, request->function, err) &&
-        pc_render_context_init(&context, profile, lines.functions.metric, view, answer->out, err);
+        pc_line_table_find(&lines, profile, context->view->metric, call->request->function, err) &&
+        pc_render_context_init(context, profile, lines.functions.metric, err);
     if (ok)
-        write_all(&context, &lines);
-    pc_render_context_free(&context);
+        write_all(context, &lines);
     pc_line_table_free(&lines);
     return ok;
 }

@@ -1,38 +1,15 @@
 #include "report/pstats_text.h"
 
 #include "base/text.h"
-#include "proto/io/json/writer.h"
 
 typedef struct {
-    pc_selection selection;
+    const pc_selection *selection;
     pc_function_table functions;
+    pc_callers_callees relatives;
     int64_t scale;
     pc_buffer *out;
     pc_buffer raw, word;
 } printer;
-
-static bool open_printer(printer *p, const pc_profile *profile, const pc_render_options *view,
-                         const pc_selection *selection, pc_buffer *out, pc_error *err) {
-    *p = (printer){.selection = *selection, .out = out};
-    pc_restriction limit = {PC_FIRST_COUNT, view->limit, ""};
-    if (view->limit && !pc_selection_add(&p->selection, limit, err))
-        return false;
-    pc_function_table functions;
-    bool ok = pc_function_table_select(&functions, profile, view->metric, &p->selection, true, err);
-    p->functions = functions;
-    if (!ok)
-        return false;
-    p->scale = pc_metric_scale(&profile->dictionary, p->functions.metric);
-    return true;
-}
-
-static bool close_printer(printer *p, bool ok, pc_error *err) {
-    ok = ok && pc_buffer_finish(&p->raw, err) && pc_buffer_finish(&p->word, err);
-    pc_function_table_free(&p->functions);
-    pc_buffer_free(&p->raw);
-    pc_buffer_free(&p->word);
-    return ok;
-}
 
 /* This and the next are valid until either is called again. */
 static const char *name_of(printer *p, uint32_t frame) {
@@ -100,17 +77,17 @@ static void put_order(printer *p) {
         [PC_BY_STANDARD_NAME] = "standard name",
         [PC_BY_NAME_FILE_LINE] = "name/file/line",
     };
-    for (size_t i = 0; i < PC_MAX(p->selection.key_count, 1); i++)
+    for (size_t i = 0; i < PC_MAX(p->selection->key_count, 1); i++)
         pc_buffer_printf(p->out, "%s%s",
-                         i ? ", " : "   Ordered by: ", orders[p->selection.keys[i]]);
+                         i ? ", " : "   Ordered by: ", orders[p->selection->keys[i]]);
     pc_buffer_add_byte(p->out, '\n');
     size_t before = p->functions.graph.functions->len;
-    for (size_t i = 0; i < p->selection.restriction_count; before = p->functions.left[i++]) {
+    for (size_t i = 0; i < p->selection->restriction_count; before = p->functions.left[i++]) {
         if (p->functions.left[i] == before)
             continue;
         pc_buffer_printf(p->out, "   List reduced from %zu to %zu due to restriction <", before,
                          p->functions.left[i]);
-        put_restriction(p, p->selection.restrictions[i]);
+        put_restriction(p, p->selection->restrictions[i]);
         pc_buffer_add_text(p->out, ">\n");
     }
     pc_buffer_add_byte(p->out, '\n');
@@ -130,6 +107,9 @@ static void put_totals(printer *p) {
 }
 
 static void put_stats(printer *p) {
+    put_totals(p);
+    if (!p->functions.rows.len)
+        return;
     put_order(p);
     pc_buffer_add_text(p->out,
                        "   ncalls  tottime  percall  cumtime  percall filename:lineno(function)\n");
@@ -143,17 +123,6 @@ static void put_stats(printer *p) {
         pc_buffer_printf(p->out, " %s\n", name_of(p, p->functions.rows.items[i].frame));
     }
     pc_buffer_add_text(p->out, "\n\n");
-}
-
-bool pc_pstats_text_stats(const pc_profile *profile, const pc_render_options *view,
-                          const pc_selection *selection, pc_buffer *out, pc_error *err) {
-    printer p;
-    bool ok = open_printer(&p, profile, view, selection, out, err);
-    if (ok)
-        put_totals(&p);
-    if (ok && p.functions.rows.len)
-        put_stats(&p);
-    return close_printer(&p, ok, err);
 }
 
 static void put_timed_edge(printer *p, pc_function edge, int indent) {
@@ -173,9 +142,12 @@ static void put_counted_edge(printer *p, pc_function edge, int indent) {
     pc_buffer_add_byte(p->out, '\n');
 }
 
-static bool put_calls(printer *p, pc_callers_callees *relatives, pc_error *err) {
+static bool put_calls(printer *p, pc_relation relation, pc_error *err) {
+    pc_callers_callees *relatives = &p->relatives;
+    if (!pc_callers_callees_init(relatives, &p->functions, relation, err))
+        return false;
     const pc_function_list *rows = &p->functions.rows;
-    bool up = relatives->relation == PC_CALLERS;
+    bool up = relation == PC_CALLERS;
     bool timed = pc_function_table_have_timed_edges(&p->functions);
     int width = 0;
     for (size_t i = 0; i < rows->len; i++) {
@@ -202,14 +174,33 @@ static bool put_calls(printer *p, pc_callers_callees *relatives, pc_error *err) 
     return true;
 }
 
-bool pc_pstats_text_calls(const pc_profile *profile, const pc_render_options *view,
-                          const pc_selection *selection, pc_relation relation, pc_buffer *out,
-                          pc_error *err) {
-    printer p;
-    pc_callers_callees relatives = {0};
-    bool ok = open_printer(&p, profile, view, selection, out, err) &&
-              pc_callers_callees_init(&relatives, &p.functions, relation, err) &&
-              (!p.functions.rows.len || put_calls(&p, &relatives, err));
-    pc_callers_callees_free(&relatives);
-    return close_printer(&p, ok, err);
+bool pc_pstats_text(const pc_render_context *context, const pc_selection *selection,
+                    const pc_relation *relation, pc_error *err) {
+    const pc_render_options *view = context->view;
+    pc_selection limited = *selection;
+    printer p = {.selection = &limited, .out = context->out};
+    pc_restriction limit = {PC_FIRST_COUNT, view->limit, ""};
+    if (view->limit && !pc_selection_add(&limited, limit, err))
+        return false;
+    bool ok =
+        pc_function_table_select(&p.functions, context->profile, view->metric, &limited, true, err);
+    if (ok) {
+        p.scale = pc_metric_scale(&context->profile->dictionary, p.functions.metric);
+        if (!relation)
+            put_stats(&p);
+        else if (p.functions.rows.len)
+            ok = put_calls(&p, *relation, err);
+    }
+    pc_callers_callees_free(&p.relatives);
+    pc_function_table_free(&p.functions);
+    pc_scratch_free(&p.raw, p.out);
+    pc_scratch_free(&p.word, p.out);
+    return ok;
+}
+
+bool pc_prepare_pstats_text(pc_report_request *request, pc_error *err) {
+    if (request->wanted_form & ~(unsigned)PC_FORM_TEXT)
+        return pc_fail(err, PC_ERR_USAGE, "--pstats is text, and has no other form");
+    request->forms = PC_FORM_TEXT;
+    return true;
 }

@@ -32,13 +32,10 @@ static void add_cells(const pc_render_context *context, pc_table *table, const p
     pc_table_add_text(table, PC_PLAIN,
                       times ? pc_render_context_figure(context, (double)times->total).text : "");
     if (times && pc_metric_is_clock(dictionary, context->metric)) {
-        pc_table_add_text(
-            table, PC_PLAIN,
-            pc_render_context_figure(context, (double)(times->total - times->waiting)).text);
+        pc_figure_cell(context, table, (double)(times->total - times->waiting));
         pc_render_context_share_cells(context, table, times->waiting, times->total);
     } else {
-        for (int cell = 0; cell < 3; cell++)
-            pc_table_add_text(table, PC_PLAIN, "");
+        pc_table_skip(table, 3);
     }
 }
 
@@ -90,25 +87,22 @@ static void write_rows(pc_render_context *context, const pc_rank_matrix *matrix)
     pc_table_finish(&table, view, context->out);
     pc_render_context_rest(context, count, all, "rank");
     if (view->form == PC_AS_TEXT && matrix->approximate)
-        pc_render_paragraph(context->out, view, PC_DIM, PC_APPROXIMATE_NOTE);
+        pc_render_paragraph(context, PC_DIM, PC_APPROXIMATE_NOTE);
     if (view->form == PC_AS_JSON)
         pc_put_bool(context, "approximate", matrix->approximate);
     pc_render_end(context);
 }
 
-static bool render(const pc_report_request *request, const pc_report_data *data,
-                   pc_report_answer *answer, pc_error *err) {
-    const pc_profile *profile = data->profile;
-    const pc_render_options *view = &request->view;
+static bool render(pc_render_context *context, const pc_report_call *call, pc_error *err) {
+    const pc_profile *profile = context->profile;
     size_t fewest = profile->values.traits & PC_UNATTRIBUTED ? 1 : 0;
     pc_rank_matrix matrix = {0};
-    pc_render_context context = {0};
-    bool ok = pc_rank_matrix_require(profile, fewest, "ranks", err) &&
-              pc_rank_matrix_init(&matrix, profile, view->metric, &request->waits, err) &&
-              pc_render_context_init(&context, profile, matrix.metric, view, answer->out, err);
+    bool ok =
+        pc_rank_matrix_require(profile, fewest, "ranks", err) &&
+        pc_rank_matrix_init(&matrix, profile, context->view->metric, &call->request->waits, err) &&
+        pc_render_context_init(context, profile, matrix.metric, err);
     if (ok)
-        write_rows(&context, &matrix);
-    pc_render_context_free(&context);
+        write_rows(context, &matrix);
     pc_rank_matrix_free(&matrix);
     return ok;
 }

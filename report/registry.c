@@ -215,3 +215,11 @@ bool pc_report_request_finish(pc_report_request *request, pc_form usual, pc_erro
         request->needs.keep |= PC_KEEP_CALLS_SPREAD;
     return choose_form(request, usual, err);
 }
+
+bool pc_report_render(const pc_report_request *request, const pc_report_data *data,
+                      pc_report_answer *answer, pc_error *err) {
+    pc_render_context context = {data->profile, &request->view, answer->out, {answer->out}};
+    bool ok = request->report->render(&context, &(pc_report_call){request, data, answer}, err);
+    pc_render_context_free(&context);
+    return ok;
+}

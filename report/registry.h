@@ -8,7 +8,7 @@
 #include "analysis/cache.h"
 #include "analysis/imbalance/wait_rules.h"
 #include "base/options.h"
-#include "report/render/options.h"
+#include "report/render/context.h"
 
 /* Sets of forms. */
 enum {
@@ -36,7 +36,7 @@ typedef struct {
     bool timeline;     /* the samples in time order */
     bool whole_series; /* every point of a series, if there is only one rank */
     bool each_rank;    /* PC_KEEP_RANK_TREES, but only where that is cheap */
-    bool detail;       /* the second reading of `view`, with timelines and threads */
+    bool detail;       /* timelines and threads, for which `view` reads the inputs again */
 } pc_report_needs;
 
 typedef struct pc_report pc_report;
@@ -68,6 +68,12 @@ typedef struct {
     bool has_regressed; /* the note then says what grew beyond its limit */
 } pc_report_answer;
 
+typedef struct {
+    const pc_report_request *request;
+    const pc_report_data *data;
+    pc_report_answer *answer;
+} pc_report_call;
+
 struct pc_report {
     const char *name;
     const char *summary;     /* a few words for lists */
@@ -81,9 +87,8 @@ struct pc_report {
     /* If set, runs before any data is read. It checks the settings together, and may narrow the
      * request's `forms` and add to its `needs`. */
     bool (*prepare)(pc_report_request *request, pc_error *err);
-    /* Does no I/O of its own, and may run on several threads at once. */
-    bool (*render)(const pc_report_request *request, const pc_report_data *data,
-                   pc_report_answer *answer, pc_error *err);
+    /* The context has the profile, the view and the output, and the caller frees it. */
+    bool (*render)(pc_render_context *context, const pc_report_call *call, pc_error *err);
 };
 
 /* The reports in the order of the help, or with `of_page` the page's answers. NULL past the end. */
@@ -100,6 +105,9 @@ bool pc_report_request_want(pc_report_request *request, pc_form form, pc_error *
 /* Checks the request as a whole, settles `needs`, and sets `view.form`: to the wanted form, or that
  * of the output's extension, or else `usual` if the report has it. Fails with PC_ERR_USAGE. */
 bool pc_report_request_finish(pc_report_request *request, pc_form usual, pc_error *err);
+/* Writes the report. It does no I/O of its own, and may run on several threads at once. */
+bool pc_report_render(const pc_report_request *request, const pc_report_data *data,
+                      pc_report_answer *answer, pc_error *err);
 
 /* As `format=` names a form, and its Content-Type. */
 const char *pc_form_name(pc_form form);

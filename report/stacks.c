@@ -1,17 +1,33 @@
-/* The heaviest whole stacks, one frame a line. */
-#include "analysis/calltree/top_stacks.h"
-#include "analysis/memory/resample.h"
+/* Reports the heaviest whole stacks, one frame a line. */
 #include "merge/transform/estimate_tree.h"
+#include "merge/tree_index.h"
 #include "report/registry.h"
 #include "report/render/fields.h"
 
 enum { SCREENFUL = 5 };
 
+static int heaviest_first(const void *left, const void *right) {
+    const pc_cell *a = left;
+    const pc_cell *b = right;
+    return a->value != b->value ? PC_ORDER(b->value, a->value) : PC_ORDER(a->id, b->id);
+}
+
+static bool find_stacks(pc_cells *stacks, const pc_profile *profile, uint32_t metric) {
+    const pc_sparse_array *tree = pc_values_tree(&profile->values, metric);
+    for (size_t slot = 0; slot < tree->len; slot++) {
+        pc_cell stack = {PC_CELLS(tree, pc_value)[slot], metric, tree->ids[slot]};
+        if (stack.value && !PC_PUSH(*stacks, stack))
+            return false;
+    }
+    PC_SORT(*stacks, heaviest_first);
+    return true;
+}
+
 static void write_text(const pc_render_context *context, size_t place, pc_value value,
                        const pc_ids *frames) {
     static const pc_heading headings[] = {{"", PC_WORDS, 0}, {"", PC_NAMES, 0}, {"", PC_PATHS, 0}};
     pc_buffer_add_text(context->out, place > 1 ? "\n" : "");
-    pc_render_paragraph(context->out, context->view, PC_BOLD, "%s (%s)%s",
+    pc_render_paragraph(context, PC_BOLD, "%s (%s)%s",
                         pc_render_context_figure(context, (double)value).text,
                         pc_figure_percent((double)value, (double)context->whole).text,
                         frames->len ? "" : " with no stack");
@@ -52,7 +68,7 @@ static void write_csv(pc_render_context *context, size_t place, pc_value value,
     }
 }
 
-static bool write_all(pc_render_context *context, const pc_stacks *stacks) {
+static bool write_all(pc_render_context *context, const pc_cells *stacks) {
     pc_form form = context->view->form;
     size_t count = pc_render_row_limit(context->view, stacks->len, SCREENFUL);
     pc_ids frames = {0};
@@ -77,27 +93,17 @@ static bool write_all(pc_render_context *context, const pc_stacks *stacks) {
     return ok;
 }
 
-static bool write_stacks(const pc_profile *profile, const pc_render_options *view, pc_buffer *out,
-                         pc_error *err) {
-    uint32_t metric;
-    if (!pc_profile_choose_metric(profile, view->metric, &metric, err))
-        return false;
-    pc_stacks stacks = {0};
-    pc_render_context context;
-    bool ok = pc_render_context_init(&context, profile, metric, view, out, err) &&
-              pc_stacks_find(&stacks, profile, metric) && write_all(&context, &stacks);
-    pc_render_context_free(&context);
-    free(stacks.items);
-    return ok || pc_fail_nomem(err);
-}
-
-static bool render(const pc_report_request *request, const pc_report_data *data,
-                   pc_report_answer *answer, pc_error *err) {
-    const pc_profile *profile = data->profile;
-    const pc_render_options *view = &request->view;
+static bool render(pc_render_context *context, const pc_report_call *call, pc_error *err) {
+    (void)call;
     pc_profile estimate = {0};
-    profile = pc_profile_as_tree(profile, &estimate, err);
-    bool ok = profile && write_stacks(profile, view, answer->out, err);
+    pc_cells stacks = {0};
+    uint32_t metric;
+    const pc_profile *tree = pc_profile_as_tree(context->profile, &estimate, err);
+    bool ok = tree && pc_profile_choose_metric(tree, context->view->metric, &metric, err) &&
+              pc_render_context_init(context, tree, metric, err);
+    if (ok && !(find_stacks(&stacks, tree, metric) && write_all(context, &stacks)))
+        ok = pc_fail_nomem(err);
+    free(stacks.items);
     pc_profile_free(&estimate);
     return ok;
 }

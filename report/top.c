@@ -1,7 +1,6 @@
 /* Reports the functions that cost most, and how their self values are spread over ranks. */
 #include "report/pstats_text.h"
 #include "report/render/fields.h"
-#include "report/selection_options.h"
 
 #include <inttypes.h>
 
@@ -31,13 +30,12 @@ static const pc_summary *spread_of(const pc_render_context *context, pc_populati
 static void add_spread_cells(const pc_render_context *context, pc_table *table,
                              const pc_summary *spread) {
     if (!spread) {
-        for (int cell = 0; cell < 4; cell++)
-            pc_table_add_text(table, PC_PLAIN, "");
+        pc_table_skip(table, 4);
         return;
     }
-    pc_table_add_text(table, PC_PLAIN, pc_render_context_figure(context, (double)spread->min).text);
-    pc_table_add_text(table, PC_PLAIN, pc_render_context_figure(context, spread->mean).text);
-    pc_table_add_text(table, PC_PLAIN, pc_render_context_figure(context, (double)spread->max).text);
+    pc_figure_cell(context, table, (double)spread->min);
+    pc_figure_cell(context, table, spread->mean);
+    pc_figure_cell(context, table, (double)spread->max);
     if (spread->min != spread->max)
         pc_buffer_printf(&table->scratch, "%" PRIu32, spread->max_rank);
     pc_table_add_scratch(table, PC_PLAIN);
@@ -58,7 +56,7 @@ static void write_text(const pc_render_context *context, const pc_function *rows
     }
     pc_table_finish(&table, context->view, context->out);
     if (!count)
-        pc_render_paragraph(context->out, context->view, PC_PLAIN, "No function to show.");
+        pc_render_paragraph(context, PC_PLAIN, "No function to show.");
 }
 
 static void write_rows(pc_render_context *context, const pc_function *rows, size_t count) {
@@ -74,31 +72,26 @@ static void write_rows(pc_render_context *context, const pc_function *rows, size
     pc_rows_end(context);
 }
 
-static bool render(const pc_report_request *request, const pc_report_data *data,
-                   pc_report_answer *answer, pc_error *err) {
-    const pc_profile *profile = data->profile;
-    const pc_render_options *view = &request->view;
-    const top_settings *options = request->settings;
+static bool render(pc_render_context *context, const pc_report_call *call, pc_error *err) {
+    const pc_render_options *view = context->view;
+    const top_settings *options = call->request->settings;
     if (options->as_pstats)
-        return pc_pstats_text_stats(profile, view, &options->selection, answer->out, err);
+        return pc_pstats_text(context, &options->selection, NULL, err);
     pc_function_table functions;
-    pc_render_context context = {0};
-    bool ok = pc_function_table_select(&functions, profile, view->metric, &options->selection,
-                                       false, err) &&
-              pc_render_context_init(&context, profile, functions.metric, view, answer->out, err);
+    bool ok = pc_function_table_select(&functions, context->profile, view->metric,
+                                       &options->selection, false, err) &&
+              pc_render_context_init(context, context->profile, functions.metric, err);
     if (ok) {
-        size_t count =
-            pc_render_row_limit(view, functions.rows.len,
-                                pc_selection_is_cut(&options->selection) ? SIZE_MAX : SCREENFUL);
-        pc_render_begin(&context, false);
+        size_t screenful = pc_selection_is_cut(&options->selection) ? SIZE_MAX : SCREENFUL;
+        size_t count = pc_render_row_limit(view, functions.rows.len, screenful);
+        pc_render_begin(context, false);
         if (view->form == PC_AS_TEXT)
-            write_text(&context, functions.rows.items, count);
+            write_text(context, functions.rows.items, count);
         else
-            write_rows(&context, functions.rows.items, count);
-        pc_render_context_rest(&context, count, functions.rows.len, "function");
-        pc_render_end(&context);
+            write_rows(context, functions.rows.items, count);
+        pc_render_context_rest(context, count, functions.rows.len, "function");
+        pc_render_end(context);
     }
-    pc_render_context_free(&context);
     pc_function_table_free(&functions);
     return ok;
 }

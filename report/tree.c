@@ -99,57 +99,49 @@ static void write_json(pc_render_context *context, const pc_tree_rows *rows) {
 }
 
 static bool write_rows(pc_render_context *context, const pc_tree_options *options,
-                       pc_tree_rows_options *wanted, pc_error *err) {
-    if (options->least && !parse_least(options->least, context->scale, wanted, err))
-        return false;
-    pc_tree_rows rows;
-    if (!pc_tree_rows_init(&rows, context->profile, wanted, err))
-        return false;
+                       const pc_tree_rows *rows) {
     if (options->is_of_first_rank)
         context->whole = context->total =
             pc_rank_total(context->profile->rows.items, context->metric);
     pc_tree_values values = options->self ? PC_TREE_SELF : PC_TREE_INCLUSIVE;
-    bool ok = true;
     pc_render_begin(context, true);
     if (context->view->form == PC_AS_TEXT)
-        ok = pc_tree_text(context, &rows, options->names_only ? PC_TREE_NAMES_ONLY : values);
-    else
-        write_json(context, &rows);
+        return pc_tree_text(context, rows, options->names_only ? PC_TREE_NAMES_ONLY : values);
+    write_json(context, rows);
     pc_render_end(context);
-    pc_tree_rows_free(&rows);
-    return ok || pc_fail_nomem(err);
+    return true;
 }
 
-static bool write_tree(const pc_profile *profile, const pc_render_options *view,
-                       const pc_tree_options *options, pc_buffer *out, pc_error *err) {
-    pc_tree_rows_options wanted = {
-        .metric_count = PC_MAX(options->metric_count, 1),
-        .limits = {.max_nodes = view->limit, .max_depth = options->depth},
-        .budget = options->budget,
-        .cut_if_long = view->form == PC_AS_TEXT,
-        .show_all = options->show_all,
-        .timeline = options->timeline,
-        .trim = options->trim};
+static bool write_tree(pc_render_context *context, const pc_profile *profile,
+                       const pc_tree_options *options, pc_error *err) {
+    pc_tree_rows_options wanted = options->rows;
+    wanted.metric_count = PC_MAX(options->metric_count, 1);
+    wanted.limits.max_nodes = context->view->limit;
+    wanted.cut_if_long = context->view->form == PC_AS_TEXT;
     for (size_t i = 0; i < wanted.metric_count; i++) {
-        const char *name = options->metric_count ? options->metrics[i] : view->metric;
+        const char *name = options->metric_count ? options->metrics[i] : context->view->metric;
         if (!pc_profile_choose_metric(profile, name, &wanted.metrics[i], err))
             return false;
     }
-    pc_render_context context;
-    bool ok = pc_render_context_init(&context, profile, wanted.metrics[0], view, out, err) &&
-              write_rows(&context, options, &wanted, err);
-    pc_render_context_free(&context);
+    if (!pc_render_context_init(context, profile, wanted.metrics[0], err))
+        return false;
+    if (options->least && !parse_least(options->least, context->scale, &wanted, err))
+        return false;
+    pc_tree_rows rows;
+    bool ok = pc_tree_rows_init(&rows, profile, &wanted, err);
+    if (ok && !write_rows(context, options, &rows))
+        ok = pc_fail_nomem(err);
+    pc_tree_rows_free(&rows);
     return ok;
 }
 
-bool pc_report_tree(const pc_profile *profile, const pc_render_options *view,
-                    const pc_tree_options *options, pc_buffer *out, pc_error *err) {
+bool pc_report_tree(pc_render_context *context, const pc_tree_options *options, pc_error *err) {
     pc_profile estimate;
     pc_profile collapsed = {0};
-    const pc_profile *shown = pc_profile_as_tree(profile, &estimate, err);
+    const pc_profile *shown = pc_profile_as_tree(context->profile, &estimate, err);
     if (shown && options->collapse_recursion)
         shown = pc_collapse_recursion(&collapsed, shown, PC_ROOT, err) ? &collapsed : NULL;
-    bool ok = shown && write_tree(shown, view, options, out, err);
+    bool ok = shown && write_tree(context, shown, options, err);
     pc_profile_free(&collapsed);
     pc_profile_free(&estimate);
     return ok;
@@ -173,32 +165,31 @@ static bool parse_min(const char *value, void *field, pc_error *err) {
 static const pc_option option_table[] = {
     {"metric", 0, "NAME", parse_metric, 0, "what to measure; repeat it for several columns"},
     {"self", 0, NULL, pc_parse_flag, TREE(self), "show self values, not inclusive ones"},
-    {"depth", 0, "N", pc_parse_count, TREE(depth), "show N levels below the top"},
+    {"depth", 0, "N", pc_parse_count, TREE(rows.limits.max_depth), "show N levels below the top"},
     {"min", 0, "N%|VALUE", parse_min, TREE(least),
      "leave out smaller subtrees (default: 1% in long text)"},
     {"names-only", 0, NULL, pc_parse_flag, TREE(names_only),
      "show function names and nothing else"},
-    {"trim", 0, NULL, pc_parse_flag, TREE(trim), "start at the program's own top level"},
+    {"trim", 0, NULL, pc_parse_flag, TREE(rows.trim), "start at the program's own top level"},
     {"collapse-recursion", 0, NULL, pc_parse_flag, TREE(collapse_recursion),
      "make a function that calls itself one node"},
-    {"show-all", 0, NULL, pc_parse_flag, TREE(show_all),
+    {"show-all", 0, NULL, pc_parse_flag, TREE(rows.show_all),
      "show small subtrees, and the frames that\npyinstrument hides"},
-    {"timeline", 0, NULL, pc_parse_flag, TREE(timeline), "one rank's calls in time order"},
+    {"timeline", 0, NULL, pc_parse_flag, TREE(rows.timeline), "one rank's calls in time order"},
     {0},
 };
 
 static bool prepare(pc_report_request *request, pc_error *err) {
     (void)err;
     pc_tree_options *tree = request->settings;
-    tree->budget = request->budget == PC_ALL_ROWS ? 0 : request->budget;
+    tree->rows.budget = request->budget == PC_ALL_ROWS ? 0 : request->budget;
     request->view.metric = tree->metrics[0];
-    request->needs.timeline = request->needs.detail = tree->timeline;
+    request->needs.timeline = request->needs.detail = tree->rows.timeline;
     return true;
 }
 
-static bool render(const pc_report_request *request, const pc_report_data *data,
-                   pc_report_answer *answer, pc_error *err) {
-    return pc_report_tree(data->profile, &request->view, request->settings, answer->out, err);
+static bool render(pc_render_context *context, const pc_report_call *call, pc_error *err) {
+    return pc_report_tree(context, call->request->settings, err);
 }
 
 const pc_report pc_tree_report = {

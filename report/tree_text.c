@@ -113,8 +113,7 @@ static void add_guides(printer *p) {
 }
 
 static void add_blanks_to_name(printer *p) {
-    for (size_t at = p->table.cells.len % p->table.columns; at + 1 < p->table.columns; at++)
-        pc_table_add_text(&p->table, PC_PLAIN, "");
+    pc_table_skip(&p->table, p->table.columns - 1 - p->table.cells.len % p->table.columns);
 }
 
 static void add_values(printer *p, uint32_t row, bool of_others) {
@@ -143,12 +142,10 @@ static void add_ranks(printer *p, uint32_t row) {
     pc_summary spread;
     if (p->tree->population.count > 1 && p->values == PC_TREE_INCLUSIVE &&
         pc_tree_row_spread(p->all, &p->rows[row], &spread)) {
-        pc_table_add_text(&p->table, PC_PLAIN,
-                          pc_render_context_figure(p->context, (double)spread.max).text);
+        pc_figure_cell(p->context, &p->table, (double)spread.max);
         pc_table_printf(&p->table, PC_DIM, "%u", spread.max_rank);
     } else {
-        pc_table_add_text(&p->table, PC_PLAIN, "");
-        pc_table_add_text(&p->table, PC_PLAIN, "");
+        pc_table_skip(&p->table, 2);
     }
     size_t count = pc_rankset_size(&p->rows[row].ranks);
     pc_buffer *cell = &p->table.scratch;
@@ -244,17 +241,16 @@ static void add_remarks(const printer *p) {
     const pc_render_context *context = p->context;
     for (size_t i = 1; i < p->tree->options.metric_count; i++)
         if (pc_is_upper_bound(context->profile, p->tree->options.metrics[i]))
-            pc_render_paragraph(context->out, context->view, PC_DIM,
-                                "(%.*s is the " PC_UPPER_BOUND_LABEL ")",
+            pc_render_paragraph(context, PC_DIM, "(%.*s is the " PC_UPPER_BOUND_LABEL ")",
                                 PC_BYTES_ARGS(pc_metric_name(&context->profile->dictionary,
                                                              p->tree->options.metrics[i])));
     if (hiding_lost_a_spread(p))
-        pc_render_paragraph(context->out, context->view, PC_DIM,
+        pc_render_paragraph(context, PC_DIM,
                             "(paths that join over hidden frames have no max; --show-all has it)");
     size_t count = p->all->left_out;
     if (count && p->all->default_share)
         pc_render_paragraph(
-            context->out, context->view, PC_DIM,
+            context, PC_DIM,
             "(%s more node%s; --min lowers the cut-off of %g%%, and --show-all lifts it)",
             pc_figure_count((double)count).text, pc_plural(count), 100 * p->all->default_share);
 }

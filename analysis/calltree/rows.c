@@ -255,8 +255,9 @@ static bool fold_libraries(pc_tree_rows *all) {
     return true;
 }
 
-static bool build(pc_tree_rows *rows, const pc_profile *profile,
-                  const pc_tree_rows_options *options, pc_error *err) {
+bool pc_tree_rows_init(pc_tree_rows *rows, const pc_profile *profile,
+                       const pc_tree_rows_options *options, pc_error *err) {
+    *rows = (pc_tree_rows){0};
     pc_calltree_options wanted = {.metric_count = options->metric_count,
                                   .with_states = true,
                                   .skip_hidden =
@@ -275,15 +276,6 @@ static bool build(pc_tree_rows *rows, const pc_profile *profile,
     if (wanted.skip_hidden && !fold_libraries(rows))
         return pc_fail_nomem(err);
     return true;
-}
-
-bool pc_tree_rows_init(pc_tree_rows *rows, const pc_profile *profile,
-                       const pc_tree_rows_options *options, pc_error *err) {
-    *rows = (pc_tree_rows){0};
-    if (build(rows, profile, options, err))
-        return true;
-    pc_tree_rows_free(rows);
-    return false;
 }
 
 void pc_tree_rows_free(pc_tree_rows *rows) {

@@ -38,7 +38,7 @@ typedef struct {
     size_t left_out;      /* nodes */
 } pc_tree_rows;
 
-/* Fills `rows` from a sorted profile, and the caller frees them. On failure they are left empty. */
+/* Fills `rows` from a sorted profile, and the caller frees them even if this fails. */
 bool pc_tree_rows_init(pc_tree_rows *rows, const pc_profile *profile,
                        const pc_tree_rows_options *options, pc_error *err);
 void pc_tree_rows_free(pc_tree_rows *rows);

@@ -1,8 +1,8 @@
 #include "analysis/calltree/select.h"
 
-#include "analysis/memory/resample.h"
 #include "base/priority_queue.h"
 #include "merge/annotations.h"
+#include "merge/tree_index.h"
 
 /* Reversing takes a step for each frame of each stack, which in a deep tree is quadratic. */
 enum { MAX_STEPS = 200000000 };

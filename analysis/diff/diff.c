@@ -55,9 +55,10 @@ static uint32_t import_frame(pc_dictionary *dictionary, const pc_dictionary *fro
 
 static bool unite_frames(pc_diff *diff) {
     pc_function_match match;
-    bool ok = pc_function_match_init(&match, &diff->profiles[PC_BEFORE]->dictionary,
-                                     &diff->profiles[PC_AFTER]->dictionary);
-    uint32_t *united = PC_NEW_ARRAY(uint32_t, match.pairs); /* the frame plus one */
+    bool ok = pc_match_functions(&match, &diff->profiles[PC_BEFORE]->dictionary,
+                                 &diff->profiles[PC_AFTER]->dictionary);
+    memcpy(diff->frame_of, match.pair_of, sizeof diff->frame_of); /* pairs become frames below */
+    uint32_t *united = PC_NEW_ARRAY(uint32_t, match.pairs);       /* the frame plus one */
     ok = ok && united;
     for (int side = PC_AFTER; ok && side >= PC_BEFORE; side--) {
         const pc_dictionary *dictionary = &diff->profiles[side]->dictionary;
@@ -67,11 +68,8 @@ static bool unite_frames(pc_diff *diff) {
                 ok = (united[*entry] = import_frame(&diff->dictionary, dictionary, frame) + 1);
             *entry = united[*entry] - 1;
         }
-        diff->frame_of[side] = match.pair_of[side];
-        match.pair_of[side] = NULL;
     }
     free(united);
-    pc_function_match_free(&match);
     return ok;
 }
 

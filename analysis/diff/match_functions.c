@@ -16,12 +16,6 @@ typedef struct {
     int64_t line;
 } function;
 
-void pc_function_match_free(pc_function_match *match) {
-    free(match->pair_of[PC_BEFORE]);
-    free(match->pair_of[PC_AFTER]);
-    *match = (pc_function_match){0};
-}
-
 static pc_bytes tail_of(pc_bytes path, size_t parts) {
     parts += parts == 1 && pc_bytes_ends(path, "/__init__.py"); /* which says nothing by itself */
     size_t start = path.len;
@@ -143,19 +137,17 @@ static bool pair_functions(pc_function_match *match, const pc_dictionary *const 
     return ok;
 }
 
-bool pc_function_match_init(pc_function_match *match, const pc_dictionary *before,
-                            const pc_dictionary *after) {
+bool pc_match_functions(pc_function_match *match, const pc_dictionary *before,
+                        const pc_dictionary *after) {
     const pc_dictionary *dictionaries[PC_SIDES] = {before, after};
-    uint32_t *number_of[PC_SIDES];
-    *match = (pc_function_match){0};
-    bool ok = true;
-    for (int side = 0; side < PC_SIDES; side++) {
-        number_of[side] = PC_NEW_ARRAY(uint32_t, dictionaries[side]->strings.len);
-        match->pair_of[side] = PC_NEW_ARRAY(uint32_t, dictionaries[side]->frames.len);
-        ok = ok && number_of[side] && match->pair_of[side];
-    }
-    ok =
-        ok && pair_files(dictionaries, number_of) && pair_functions(match, dictionaries, number_of);
+    uint32_t *number_of[PC_SIDES] = {PC_NEW_ARRAY(uint32_t, before->strings.len),
+                                     PC_NEW_ARRAY(uint32_t, after->strings.len)};
+    *match = (pc_function_match){
+        {PC_NEW_ARRAY(uint32_t, before->frames.len), PC_NEW_ARRAY(uint32_t, after->frames.len)}};
+    bool ok = number_of[PC_BEFORE] && number_of[PC_AFTER] && match->pair_of[PC_BEFORE] &&
+              match->pair_of[PC_AFTER];
+    if (ok)
+        ok = pair_files(dictionaries, number_of) && pair_functions(match, dictionaries, number_of);
     free(number_of[PC_BEFORE]);
     free(number_of[PC_AFTER]);
     return ok;

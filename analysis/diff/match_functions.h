@@ -11,7 +11,6 @@ typedef struct {
     size_t pairs;
 } pc_function_match;
 
-/* The dictionaries are those of sorted profiles. False if memory ran out. Free it either way. */
-bool pc_function_match_init(pc_function_match *match, const pc_dictionary *before,
-                            const pc_dictionary *after);
-void pc_function_match_free(pc_function_match *match);
+/* Of sorted profiles. False if memory ran out. The caller frees `pair_of` either way. */
+bool pc_match_functions(pc_function_match *match, const pc_dictionary *before,
+                        const pc_dictionary *after);

@@ -1,7 +1,5 @@
 #include "analysis/functions/sort_spec.h"
 
-#include "base/regex.h"
-
 #include <stdlib.h>
 
 static const struct {
@@ -49,8 +47,9 @@ static bool find_key(pc_bytes text, pc_sort_key *key, pc_error *err) {
                    PC_BYTES_ARGS(text), ambiguous ? "ambiguous" : "no sort key");
 }
 
-bool pc_selection_sort(pc_selection *selection, const char *keys, pc_error *err) {
-    pc_bytes rest = pc_bytes_of(keys);
+bool pc_parse_sort(const char *value, void *field, pc_error *err) {
+    pc_selection *selection = field;
+    pc_bytes rest = pc_bytes_of(value);
     do {
         if (selection->key_count == PC_SELECTION_MAX)
             return pc_fail(err, PC_ERR_USAGE, "at most %d sort keys", PC_SELECTION_MAX);
@@ -64,24 +63,20 @@ bool pc_selection_sort(pc_selection *selection, const char *keys, pc_error *err)
 bool pc_selection_add(pc_selection *selection, pc_restriction restriction, pc_error *err) {
     if (selection->restriction_count == PC_SELECTION_MAX)
         return pc_fail(err, PC_ERR_USAGE, "at most %d restrictions", PC_SELECTION_MAX);
-    if (restriction.kind == PC_MATCHING) { /* so that a mistake shows before any file is read */
-        pc_regex *regex = pc_regex_create(restriction.pattern, err);
-        if (!regex)
-            return false;
-        pc_regex_destroy(regex);
-    }
     selection->restrictions[selection->restriction_count++] = restriction;
     return true;
 }
 
-bool pc_selection_restrict(pc_selection *selection, const char *text, pc_error *err) {
+bool pc_parse_restriction(const char *value, void *field, pc_error *err) {
     char *end;
-    pc_restriction restriction = {PC_MATCHING, strtod(text, &end), text};
-    if (end != text && !*end && !text[strspn(text, "0123456789.e-")])
-        restriction.kind = strpbrk(text, ".e") ? PC_FIRST_FRACTION : PC_FIRST_COUNT;
+    pc_restriction restriction = {PC_MATCHING, strtod(value, &end), value};
+    if (end != value && !*end && !value[strspn(value, "0123456789.e-")])
+        restriction.kind = strpbrk(value, ".e") ? PC_FIRST_FRACTION : PC_FIRST_COUNT;
     if (restriction.kind == PC_FIRST_FRACTION && (restriction.amount < 0 || restriction.amount > 1))
-        return pc_fail(err, PC_ERR_USAGE, "the fraction %s is not between 0.0 and 1.0", text);
-    return pc_selection_add(selection, restriction, err);
+        return pc_fail(err, PC_ERR_USAGE, "the fraction %s is not between 0.0 and 1.0", value);
+    if (restriction.kind == PC_MATCHING && !pc_parse_regex(value, &restriction.pattern, err))
+        return false;
+    return pc_selection_add(field, restriction, err);
 }
 
 bool pc_selection_is_cut(const pc_selection *selection) {

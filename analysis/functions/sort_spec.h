@@ -1,9 +1,7 @@
 /* Parses which functions to list, and in what order, in the terms of Python's pstats. */
 #pragma once
 
-#include "base/error.h"
-
-#include <stddef.h>
+#include "base/options.h"
 
 typedef enum {
     PC_BY_SELF,
@@ -30,14 +28,13 @@ typedef struct {
     pc_sort_key keys[PC_SELECTION_MAX];
     pc_restriction restrictions[PC_SELECTION_MAX]; /* applied in order, after sorting */
     size_t key_count, restriction_count;
-    bool
-        skips_edges; /* for a caller that does not look at them; see pc_call_graph_init_functions */
+    bool skips_edges; /* see pc_call_graph_init_functions */
 } pc_selection;
 
-/* Adds keys, or abbreviations of them, that are separated by commas. */
-bool pc_selection_sort(pc_selection *selection, const char *keys, pc_error *err);
+/* Adds to a pc_selection keys, or abbreviations of them, that are separated by commas. */
+pc_option_parser pc_parse_sort;
 /* Adds a count ("20"), a fraction ("0.1") or else a regular expression. */
-bool pc_selection_restrict(pc_selection *selection, const char *text, pc_error *err);
+pc_option_parser pc_parse_restriction;
 bool pc_selection_add(pc_selection *selection, pc_restriction restriction, pc_error *err);
 /* Whether it has a count or a fraction, and so says itself how many rows are wanted. */
 bool pc_selection_is_cut(const pc_selection *selection);

@@ -75,12 +75,8 @@ static int compare_by_count(const void *left, const void *right) {
     return a->count != b->count ? PC_ORDER(b->count, a->count) : compare_by_bytes(a, b);
 }
 
-void pc_alloc_stats_sort_by_bytes(pc_alloc_stats *list) {
-    PC_SORT(*list, compare_by_bytes);
-}
-
-void pc_alloc_stats_sort_by_count(pc_alloc_stats *list) {
-    PC_SORT(*list, compare_by_count);
+void pc_alloc_stats_sort(pc_alloc_stats *list, bool by_count) {
+    PC_SORT(*list, by_count ? compare_by_count : compare_by_bytes);
 }
 
 bool pc_memory_stacks(const pc_profile *profile, pc_memory_metrics metrics,
@@ -94,7 +90,7 @@ bool pc_memory_stacks(const pc_profile *profile, pc_memory_metrics metrics,
     return true;
 }
 
-/* Adds up list by node into list by innermost frame. */
+/* Adds up the stacks by their innermost frames. */
 static bool group_by_frame(const pc_dictionary *dictionary, const pc_alloc_stats *stacks,
                            pc_alloc_stats *lines) {
     if (!PC_EXTEND(*lines, dictionary->frames.len))
@@ -155,7 +151,7 @@ static bool read_allocation_notes(pc_memory_stats *stats, const pc_profile *prof
             return false;
         }
     }
-    pc_alloc_stats_sort_by_count(&stats->allocators);
+    pc_alloc_stats_sort(&stats->allocators, true);
     return true;
 }
 

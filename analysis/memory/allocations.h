@@ -37,9 +37,8 @@ typedef struct {
 
 typedef PC_VECTOR(pc_alloc_stat) pc_alloc_stats;
 
-/* These put the largest first. */
-void pc_alloc_stats_sort_by_bytes(pc_alloc_stats *list);
-void pc_alloc_stats_sort_by_count(pc_alloc_stats *list);
+/* Puts those with most bytes, or with most allocations, first. */
+void pc_alloc_stats_sort(pc_alloc_stats *list, bool by_count);
 /* Adds each stack that holds something, by node. False if memory ran out. */
 bool pc_memory_stacks(const pc_profile *profile, pc_memory_metrics metrics, pc_alloc_stats *stacks);
 

@@ -146,14 +146,3 @@ bool pc_resample(const pc_series *series, const pc_node *nodes, const pc_window 
     pc_sparse_array_free(&seen);
     return ok;
 }
-
-bool pc_path_between(const pc_node *nodes, uint32_t ancestor, uint32_t node, pc_ids *path) {
-    size_t depth = 0;
-    for (uint32_t at = node; at > ancestor; at = nodes[at].parent)
-        depth++;
-    if (!PC_RESERVE(*path, depth))
-        return false;
-    for (path->len = depth; depth; node = nodes[node].parent)
-        path->items[--depth] = nodes[node].frame;
-    return true;
-}

@@ -61,6 +61,3 @@ bool pc_resample(const pc_series *series, const pc_node *nodes, const pc_window 
 static inline double pc_bin_mean(const pc_bin *bin, int64_t scale) {
     return pc_value_to_double(bin->sum, scale) / (double)bin->rows;
 }
-
-/* Sets `path` to the frames below `ancestor` down to `node`, outermost first. */
-bool pc_path_between(const pc_node *nodes, uint32_t ancestor, uint32_t node, pc_ids *path);

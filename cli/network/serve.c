@@ -30,9 +30,7 @@ static bool parse_span(const char *value, void *field, pc_error *err) {
 }
 
 static bool parse_days(const char *value, void *field, pc_error *err) {
-    char *end;
-    *(double *)field = strtod(value, &end);
-    return (!*end && *(double *)field > 0) ||
+    return (pc_parse_number(value, field, err) && *(double *)field > 0) ||
            pc_fail(err, PC_ERR_USAGE, "'%s' is not a number of days", value);
 }
 

@@ -11,11 +11,11 @@
 
 typedef struct {
     pc_daemon_options daemon;
-    bool stays_closed;
+    bool no_open;
 } settings;
 
 static const pc_option options[] = {
-    {"no-open", 0, NULL, pc_parse_flag, offsetof(settings, stays_closed),
+    {"no-open", 0, NULL, pc_parse_flag, offsetof(settings, no_open),
      "only print the URL, and start no browser"},
     {0},
 };
@@ -64,7 +64,7 @@ static int run(pc_invocation *call) {
         return pc_command_misuse(&call->command, "no input is named");
     settings *chosen = call->settings;
     pc_daemon_options *daemon = &chosen->daemon;
-    daemon->open_page = chosen->stays_closed ? NULL : open_page;
+    daemon->open_page = chosen->no_open ? NULL : open_page;
     pc_merge_result result = {0};
     pc_merge_options idle = {.quiet = call->job.quiet, .waits = call->job.waits};
     pc_error err;

@@ -175,7 +175,7 @@ static bool render_snapshot(report_task *task, const pc_snapshot *snapshot, cons
     pc_profile base_copy = {0};
     bool ok = refilter(&task->reading, &data.profile, &copy, err) &&
               refilter(&task->reading, &data.base, &base_copy, err) &&
-              task->request.report->render(&task->request, &data, &task->answer, err);
+              pc_report_render(&task->request, &data, &task->answer, err);
     pc_profile_free(&copy);
     pc_profile_free(&base_copy);
     pc_scratch_free(&formats, task->answer.out);

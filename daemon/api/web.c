@@ -1,6 +1,6 @@
 /* The routes that send the page itself. */
 #include "daemon/api/api.h"
-#include "report/web/endpoints.h"
+#include "report/web/page.h"
 
 void pc_send_page(pc_request *request, unsigned status) {
     pc_buffer text = {0};

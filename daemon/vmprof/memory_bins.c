@@ -1,5 +1,7 @@
 #include "daemon/vmprof/memory_bins.h"
 
+#include "merge/tree_index.h"
+
 #include <errno.h>
 #include <math.h>
 

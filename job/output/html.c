@@ -8,7 +8,7 @@
 #include "proto/io/compress/codec.h"
 #include "proto/io/json/writer.h"
 #include "report/render/xml_escape.h"
-#include "report/web/endpoints.h"
+#include "report/web/page.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -19,14 +19,19 @@ enum { TIMELINES = 8, TIMELINE_ROWS = 3000, MEMORY_PLOTS = 16 };
 enum { LARGEST_COPY = 512 << 10, LARGEST_COPY_IDS = 200000 };
 
 typedef struct {
-    const pc_profile *profile; /* the close-up, if there is one */
+    const pc_profile *profile; /* with each rank's own values, if they were kept */
     pc_analysis_cache *cache;
-    pc_analysis_cache
-        *brief; /* for functions, whose values on every rank would make the file too large */
+    pc_analysis_cache *sums; /* for functions: their values on every rank would be too many */
     pc_buffer *out;
     const pc_wait_rules *waits;
-    pc_buffer plain, packed;
-} filing;
+    pc_buffer formats, plain, packed;
+} page;
+
+typedef struct {
+    const char *topic, *metric;
+    uint32_t limit;
+    pc_page_question with;
+} page_request;
 
 static void add_attribute(pc_buffer *out, const char *name, const char *value) {
     if (!value)
@@ -36,61 +41,66 @@ static void add_attribute(pc_buffer *out, const char *name, const char *value) {
     pc_buffer_add_byte(out, '"');
 }
 
-static void add_element(filing *f, const pc_page_question *question) {
-    pc_buffer_add_text(f->out, "<script type=\"application/gzip\"");
-    add_attribute(f->out, "topic", question->topic);
-    add_attribute(f->out, "metric", question->metric);
-    add_attribute(f->out, "rank", question->rank);
-    add_attribute(f->out, "series", question->series);
-    add_attribute(f->out, "inverted", question->inverted ? "1" : NULL);
-    add_attribute(f->out, "split", question->split ? "1" : NULL);
-    add_attribute(f->out, "show-all", question->show_all ? "1" : NULL);
-    add_attribute(f->out, "leaks", question->leaks ? "1" : NULL);
-    pc_buffer_add_byte(f->out, '>');
-    pc_text_add_base64(f->out, pc_buffer_bytes(&f->packed));
-    pc_buffer_add_text(f->out, "</script>\n");
+static void add_element(page *p, const page_request *asked) {
+    pc_buffer_add_text(p->out, "<script type=\"application/gzip\"");
+    add_attribute(p->out, "topic", asked->topic);
+    add_attribute(p->out, "metric", asked->metric);
+    add_attribute(p->out, "rank", asked->with.rank);
+    add_attribute(p->out, "series", asked->with.series);
+    add_attribute(p->out, "inverted", asked->with.inverted ? "1" : NULL);
+    add_attribute(p->out, "split", asked->with.split ? "1" : NULL);
+    add_attribute(p->out, "show-all", asked->with.show_all ? "1" : NULL);
+    add_attribute(p->out, "leaks", asked->with.leaks ? "1" : NULL);
+    pc_buffer_add_byte(p->out, '>');
+    pc_text_add_base64(p->out, pc_buffer_bytes(&p->packed));
+    pc_buffer_add_text(p->out, "</script>\n");
 }
 
-/* A question that this profile cannot answer is filed with its error, as a daemon would give it. */
-static bool file_answer(filing *f, pc_page_question question, pc_error *err) {
-    f->plain.len = f->packed.len = 0;
-    pc_analysis_cache *cache = strcmp(question.topic, "function") == 0 ? f->brief : f->cache;
-    question.waits = f->waits;
-    if (!pc_page_answer(cache, &question, &f->plain, err)) {
+/* A question that this profile cannot answer gets its error, as a daemon would give it. */
+static bool embed_answer(page *p, page_request asked, pc_error *err) {
+    p->plain.len = p->packed.len = 0;
+    pc_report_request request = {pc_report_named(pc_bytes_of(asked.topic), true),
+                                 &asked.with,
+                                 {PC_AS_JSON, asked.metric, asked.limit}};
+    if (p->waits)
+        request.waits = *p->waits;
+    pc_report_data data = {.cache = strcmp(asked.topic, "function") == 0 ? p->sums : p->cache,
+                           .formats = pc_buffer_text(&p->formats)};
+    if (!pc_report_render(&request, &data, &(pc_report_answer){&p->plain}, err)) {
         if (err->code == PC_ERR_NOMEM)
             return false;
-        f->plain.len = 0;
-        pc_json_writer json = {&f->plain};
+        p->plain.len = 0;
+        pc_json_writer json = {&p->plain};
         pc_json_begin_object(&json, NULL);
         pc_json_put_string(&json, "error", err->text);
         pc_json_end_object(&json);
     }
-    if (!pc_buffer_finish(&f->plain, err) ||
-        !pc_gzip_compress(pc_buffer_bytes(&f->plain), &f->packed, err) ||
-        !pc_buffer_finish(&f->packed, err))
+    if (!pc_buffer_finish(&p->plain, err) ||
+        !pc_gzip_compress(pc_buffer_bytes(&p->plain), &p->packed, err) ||
+        !pc_buffer_finish(&p->packed, err))
         return false;
-    add_element(f, &question);
+    add_element(p, &asked);
     return true;
 }
 
-#define FILE_ANSWER(...) file_answer(f, (pc_page_question){__VA_ARGS__}, err)
+#define EMBED(...) embed_answer(p, (page_request){__VA_ARGS__}, err)
 
-static bool file_metric(filing *f, const char *metric, uint32_t share, pc_error *err) {
-    bool ok = FILE_ANSWER("balance", metric) && FILE_ANSWER("heat", metric) &&
-              FILE_ANSWER("function", metric, .limit = FUNCTIONS / share) &&
-              (!pc_hidden_frames_applies(f->profile) || FILE_ANSWER("outline", metric));
-    for (int split = 0; ok && split <= pc_threads_are_split(f->profile); split++)
-        ok = FILE_ANSWER("tree", metric, .limit = NODES / share, .split = split) &&
-             FILE_ANSWER("tree", metric, .limit = INVERTED_NODES / share, .split = split,
-                         .inverted = true);
+static bool embed_metric(page *p, const char *metric, uint32_t share, pc_error *err) {
+    bool ok = EMBED("balance", metric) && EMBED("heat", metric) &&
+              EMBED("function", metric, .limit = FUNCTIONS / share) &&
+              (!pc_hidden_frames_applies(p->profile) || EMBED("outline", metric));
+    for (int split = 0; ok && split <= pc_threads_are_split(p->profile); split++)
+        ok = EMBED("tree", metric, .limit = NODES / share, .with.split = split) &&
+             EMBED("tree", metric, .limit = INVERTED_NODES / share, .with.split = split,
+                   .with.inverted = true);
     return ok;
 }
 
-static bool file_metrics(filing *f, uint32_t first, pc_error *err) {
-    const pc_dictionary *dictionary = &f->profile->dictionary;
+static bool embed_metrics(page *p, uint32_t first, pc_error *err) {
+    const pc_dictionary *dictionary = &p->profile->dictionary;
     uint32_t count = 0;
     for (uint32_t metric = 0; metric < dictionary->metrics.len; metric++)
-        count += pc_values_have_metric(&f->profile->values, metric);
+        count += pc_values_have_metric(&p->profile->values, metric);
     pc_buffer name = {0};
     bool ok = true;
     for (uint32_t i = 0; ok && i < dictionary->metrics.len; i++) {
@@ -100,15 +110,15 @@ static bool file_metrics(filing *f, uint32_t first, pc_error *err) {
                          PC_BYTES_ARGS(pc_metric_unit(dictionary, metric)));
         const char *text = pc_buffer_text(&name);
         ok = pc_buffer_finish(&name, err) &&
-             (!pc_values_have_metric(&f->profile->values, metric) ||
-              file_metric(f, text, i ? PC_MIN(PC_MAX(count - 1, 6), 100) : 1, err));
+             (!pc_values_have_metric(&p->profile->values, metric) ||
+              embed_metric(p, text, i ? PC_MIN(PC_MAX(count - 1, 6), 100) : 1, err));
     }
     pc_buffer_free(&name);
     return ok;
 }
 
-static bool file_series(filing *f, const char *series, size_t most, pc_error *err) {
-    const pc_profile *profile = f->profile;
+static bool embed_series(page *p, const char *series, size_t most, pc_error *err) {
+    const pc_profile *profile = p->profile;
     bool is_timeline = strcmp(series, PC_SERIES_TIMELINE) == 0;
     bool ok = true;
     size_t count = 0;
@@ -118,68 +128,66 @@ static bool file_series(filing *f, const char *series, size_t most, pc_error *er
         count++;
         char rank[16];
         snprintf(rank, sizeof rank, "%" PRIu32, profile->rows.items[i].number);
-        ok = is_timeline ? FILE_ANSWER("outline", .rank = rank, .limit = TIMELINE_ROWS) &&
-                               FILE_ANSWER("outline", .rank = rank, .limit = TIMELINE_ROWS,
-                                           .show_all = true)
-                         : FILE_ANSWER("memory-plot", .rank = rank, .series = series);
+        ok = is_timeline ? EMBED("outline", .with.rank = rank, .limit = TIMELINE_ROWS) &&
+                               EMBED("outline", .with.rank = rank, .limit = TIMELINE_ROWS,
+                                     .with.show_all = true)
+                         : EMBED("memory-plot", .with.rank = rank, .with.series = series);
     }
-    return ok && (is_timeline || !count || FILE_ANSWER("memory-plot", .series = series));
+    return ok && (is_timeline || !count || EMBED("memory-plot", .with.series = series));
 }
 
-static bool file_memory(filing *f, pc_error *err) {
+static bool embed_memory(page *p, pc_error *err) {
     bool ok = true;
     for (int leaks = 0; ok && leaks < 2; leaks++) {
-        if (!pc_memory_metrics_of(f->profile, leaks, &(pc_memory_metrics){0}, &(pc_error){0}))
+        if (!pc_memory_metrics_of(p->profile, leaks, &(pc_memory_metrics){0}, &(pc_error){0}))
             continue;
-        ok = FILE_ANSWER("memory-stats", .leaks = leaks) &&
-             FILE_ANSWER("memory-table", .leaks = leaks) &&
-             (!pc_threads_are_split(f->profile) ||
-              FILE_ANSWER("memory-table", .leaks = leaks, .split = true));
+        ok = EMBED("memory-stats", .with.leaks = leaks) &&
+             EMBED("memory-table", .with.leaks = leaks) &&
+             (!pc_threads_are_split(p->profile) ||
+              EMBED("memory-table", .with.leaks = leaks, .with.split = true));
     }
     return ok;
 }
 
 /* The whole profile, if it is small, so that any other format can be made from the page. */
-static bool file_copy(filing *f, const pc_profile *profile, const pc_write_options *options,
-                      pc_error *err) {
+static bool embed_copy(page *p, const pc_profile *profile, const pc_write_options *options,
+                       pc_error *err) {
     const pc_dictionary *dictionary = &profile->dictionary;
     size_t ids = dictionary->frames.len + dictionary->edges.len + dictionary->nodes.len;
     for (size_t i = 0; i < profile->rows.len; i++) /* what only reports may keep fits no file */
         ids += profile->rows.items[i].kept ? LARGEST_COPY_IDS : profile->rows.items[i].largest.len;
     if (ids >= LARGEST_COPY_IDS)
         return true;
-    const pc_format *native = pc_output_format(&(pc_merge_options){.format = "pcprof"}, "", err);
-    f->packed.len = 0;
-    if (!native || !native->write(profile, options, &f->packed, err) ||
-        !pc_buffer_finish(&f->packed, err))
+    const pc_format *pcprof = pc_output_format(&(pc_merge_options){.format = "pcprof"}, "", err);
+    p->packed.len = 0;
+    if (!pcprof || !pcprof->write(profile, options, &p->packed, err) ||
+        !pc_buffer_finish(&p->packed, err))
         return false;
-    if (f->packed.len <= LARGEST_COPY)
-        add_element(f, &(pc_page_question){"pcprof"});
+    if (p->packed.len <= LARGEST_COPY)
+        add_element(p, &(page_request){"pcprof"});
     return true;
 }
 
 static bool write_html(const pc_profile *profile, const pc_write_options *options, pc_buffer *out,
                        pc_error *err) {
     const pc_profile *shown = options->closeup ? options->closeup : profile;
-    filing state = {shown, pc_analysis_cache_create(shown), pc_analysis_cache_create(profile), out,
-                    options->waits};
-    filing *f = &state;
-    pc_buffer formats = {0};
-    pc_output_list_formats(&formats);
+    page state = {shown, pc_analysis_cache_create(shown), pc_analysis_cache_create(profile), out,
+                  options->waits};
+    page *p = &state;
+    pc_output_list_formats(&p->formats);
     pc_page_begin(out, true);
-    bool ok = ((f->cache && f->brief) || pc_fail_nomem(err)) &&
-              FILE_ANSWER("summary", .formats = pc_buffer_text(&formats)) &&
-              pc_buffer_finish(&formats, err) && file_metrics(f, options->metric, err) &&
-              file_series(f, PC_SERIES_TIMELINE, TIMELINES, err) &&
-              file_series(f, PC_SERIES_RESIDENT, MEMORY_PLOTS, err) &&
-              file_series(f, PC_SERIES_HEAP, MEMORY_PLOTS, err) && file_memory(f, err) &&
-              file_copy(f, profile, options, err);
+    bool ok = ((p->cache && p->sums) || pc_fail_nomem(err)) && EMBED("summary") &&
+              pc_buffer_finish(&p->formats, err) && embed_metrics(p, options->metric, err) &&
+              embed_series(p, PC_SERIES_TIMELINE, TIMELINES, err) &&
+              embed_series(p, PC_SERIES_RESIDENT, MEMORY_PLOTS, err) &&
+              embed_series(p, PC_SERIES_HEAP, MEMORY_PLOTS, err) && embed_memory(p, err) &&
+              embed_copy(p, profile, options, err);
     pc_page_end(out);
-    pc_analysis_cache_destroy(f->cache);
-    pc_analysis_cache_destroy(f->brief);
-    pc_buffer_free(&f->plain);
-    pc_buffer_free(&f->packed);
-    pc_buffer_free(&formats);
+    pc_analysis_cache_destroy(p->cache);
+    pc_analysis_cache_destroy(p->sums);
+    pc_buffer_free(&p->plain);
+    pc_buffer_free(&p->packed);
+    pc_buffer_free(&p->formats);
     return ok;
 }
 

@@ -1,5 +1,6 @@
 #include "report/flame/options.h"
 
+#include "merge/transform/estimate_tree.h"
 #include "report/registry.h"
 
 bool pc_parse_pixels(const char *value, void *field, pc_error *err) {
@@ -14,11 +15,11 @@ bool pc_parse_pixels(const char *value, void *field, pc_error *err) {
 static bool parse_colours(const char *value, void *field, pc_error *err) {
     unsigned choice;
     bool ok = pc_parse_choice(value, "module imbalance", &choice, err);
-    *(pc_flame_colours *)field = choice == 1 ? PC_BY_IMBALANCE : PC_BY_MODULE;
+    *(pc_paint *)field = choice == 1 ? PC_PAINT_IMBALANCE : PC_PAINT_MODULE;
     return ok;
 }
 
-static const pc_option options[] = {
+static const pc_option option_table[] = {
     PC_FLAME_OPTIONS(0),
     {"colour", 0, "module|imbalance", parse_colours, offsetof(pc_flame_options, colours),
      "by package or file (the default), or by the spread\nover ranks"},
@@ -30,15 +31,27 @@ static const pc_option options[] = {
 static bool prepare(pc_report_request *request, pc_error *err) {
     (void)err;
     const pc_flame_options *flame = request->settings;
-    if (flame->colours == PC_BY_IMBALANCE)
+    if (flame->colours == PC_PAINT_IMBALANCE)
         request->needs.keep |= PC_KEEP_FUNCTION_SPREAD | PC_KEEP_NODE_SPREAD;
     return true;
 }
 
-static bool render(const pc_report_request *request, const pc_report_data *data,
-                   pc_report_answer *answer, pc_error *err) {
-    const pc_render_options view = {.metric = request->view.metric};
-    return pc_report_flame(data->profile, &view, request->settings, answer->out, err);
+static bool render(pc_render_context *context, const pc_report_call *call, pc_error *err) {
+    const pc_profile *profile = context->profile;
+    const pc_flame_options *options = call->request->settings;
+    uint32_t metric;
+    if (!pc_profile_choose_metric(profile, context->view->metric, &metric, err))
+        return false;
+    if (options->colours == PC_PAINT_IMBALANCE && !pc_profile_population(profile, PC_NONE).count)
+        return pc_fail(err, PC_ERR_UNSUPPORTED,
+                       "the input is already added up, so it has no imbalance to show; give the "
+                       "ranks' own dumps, or a .pcprof file merged from them");
+    pc_profile estimate = {0};
+    const pc_profile *shown =
+        metric < PC_FIXED_METRICS ? pc_profile_as_tree(profile, &estimate, err) : profile;
+    bool ok = shown && pc_flame_draw(shown, metric, PC_NONE, NULL, options, context->out, err);
+    pc_profile_free(&estimate);
+    return ok;
 }
 
 const pc_report pc_flame_report = {
@@ -52,7 +65,7 @@ const pc_report pc_flame_report = {
                    "  profconcat flame --colour imbalance --inverted job.pcprof -o job.svg\n",
     .forms = PC_FORM_SVG,
     .takes = PC_TAKES_METRIC,
-    .options = options,
+    .options = option_table,
     .settings_size = sizeof(pc_flame_options),
     .prepare = prepare,
     .render = render,

@@ -3,8 +3,6 @@
 #include "analysis/memory/allocations.h"
 #include "analysis/unknown_ranks.h"
 #include "base/text.h"
-#include "merge/transform/estimate_tree.h"
-#include "report/flame/palette.h"
 #include "report/render/display_width.h"
 #include "report/render/format_number.h"
 #include "report/render/frame_labels.h"
@@ -226,17 +224,13 @@ static bool draw(picture *p, const pc_calltree *tree, pc_paint paint, const char
     if (!pc_palette_init(&p->palette, &p->boxes, paint))
         return pc_fail_nomem(err);
     add_picture(p, caption);
-    if (p->raw.failure || p->name.failure)
-        return pc_fail_nomem(err);
     return true;
 }
 
 bool pc_flame_draw(const pc_profile *profile, uint32_t metric, uint32_t baseline,
                    const char *caption, const pc_flame_options *options, pc_buffer *out,
                    pc_error *err) {
-    pc_paint paint = baseline != PC_NONE                   ? PC_PAINT_CHANGE
-                     : options->colours == PC_BY_IMBALANCE ? PC_PAINT_IMBALANCE
-                                                           : PC_PAINT_MODULE;
+    pc_paint paint = baseline != PC_NONE ? PC_PAINT_CHANGE : options->colours;
     pc_calltree_options wanted = {.metrics = {metric, baseline},
                                   .metric_count = baseline == PC_NONE ? 1 : 2,
                                   .weighting = PC_WEIGH_WIDTH,
@@ -251,24 +245,7 @@ bool pc_flame_draw(const pc_profile *profile, uint32_t metric, uint32_t baseline
     pc_subtree_free(&p.boxes);
     pc_calltree_destroy(tree);
     pc_labels_free(&p.labels);
-    pc_buffer_free(&p.raw);
-    pc_buffer_free(&p.name);
-    return ok;
-}
-
-bool pc_report_flame(const pc_profile *profile, const pc_render_options *view,
-                     const pc_flame_options *options, pc_buffer *out, pc_error *err) {
-    uint32_t metric;
-    if (!pc_profile_choose_metric(profile, view->metric, &metric, err))
-        return false;
-    if (options->colours == PC_BY_IMBALANCE && !pc_profile_population(profile, PC_NONE).count)
-        return pc_fail(err, PC_ERR_UNSUPPORTED,
-                       "the input is already added up, so it has no imbalance to show; give the "
-                       "ranks' own dumps, or a .pcprof file merged from them");
-    pc_profile estimate = {0};
-    const pc_profile *shown =
-        metric < PC_FIXED_METRICS ? pc_profile_as_tree(profile, &estimate, err) : profile;
-    bool ok = shown && pc_flame_draw(shown, metric, PC_NONE, NULL, options, out, err);
-    pc_profile_free(&estimate);
+    pc_scratch_free(&p.raw, out);
+    pc_scratch_free(&p.name, out);
     return ok;
 }

@@ -1,7 +1,7 @@
 #include "report/memory/common.h"
 
 #include "base/text.h"
-#include "merge/lookup.h"
+#include "merge/tree_index.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -48,7 +48,7 @@ void pc_memory_stack_cell(pc_render_context *context, pc_table *table, pc_tint t
 
 void pc_memory_section(pc_render_context *context, const char *title) {
     pc_buffer_add_byte(context->out, '\n');
-    pc_render_paragraph(context->out, context->view, PC_BOLD, "%s", title);
+    pc_render_paragraph(context, PC_BOLD, "%s", title);
 }
 
 void pc_memory_heading(pc_render_context *context, pc_memory_metrics metrics, bool leaks) {
@@ -56,19 +56,19 @@ void pc_memory_heading(pc_render_context *context, pc_memory_metrics metrics, bo
     size_t lacking = pc_profile_population(profile, metrics.bytes).unknown;
     size_t ranks = pc_profile_rank_count(profile, metrics.bytes);
     pc_value count = pc_values_total(&profile->values, metrics.count);
-    pc_render_paragraph(
-        context->out, context->view, PC_BOLD, "%s memory of %zu rank%s: %s in %s allocation%s%s",
-        leaks ? "Leaked" : "Peak", ranks, pc_plural(ranks),
-        pc_show_bytes(pc_values_total(&profile->values, metrics.bytes)).text,
-        pc_show_count(count).text, count == PC_ONE ? "" : "s",
-        pc_is_upper_bound(profile, metrics.bytes) ? " (" PC_UPPER_BOUND_LABEL ")" : "");
+    pc_render_paragraph(context, PC_BOLD, "%s memory of %zu rank%s: %s in %s allocation%s%s",
+                        leaks ? "Leaked" : "Peak", ranks, pc_plural(ranks),
+                        pc_show_bytes(pc_values_total(&profile->values, metrics.bytes)).text,
+                        pc_show_count(count).text, count == PC_ONE ? "" : "s",
+                        pc_is_upper_bound(profile, metrics.bytes) ? " (" PC_UPPER_BOUND_LABEL ")"
+                                                                  : "");
     if (lacking)
-        pc_render_paragraph(context->out, context->view, PC_YELLOW,
+        pc_render_paragraph(context, PC_YELLOW,
                             "This leaves out %zu rank%s with no memray capture.", lacking,
                             pc_plural(lacking));
     if (leaks && pc_profile_find_note(profile, PC_ROOT, PC_NOTE_UNTRACED_PYMALLOC) != PC_NONE)
         pc_render_paragraph(
-            context->out, context->view, PC_DIM,
+            context, PC_DIM,
             "Python keeps the pools of freed small objects, and these look like leaks. "
             "To tell them apart, record with --trace-python-allocators.");
 }

@@ -1,8 +1,11 @@
 /* The report `memory`: its options, and the choice among its parts. */
 #include "report/memory/memory.h"
 
+#include "analysis/memory/allocations.h"
 #include "merge/annotations.h"
+#include "report/flame/flame.h"
 #include "report/registry.h"
+#include "report/tree.h"
 
 #include <math.h>
 
@@ -11,7 +14,7 @@ enum { STATS, TABLE, TREE, FLAME, TIMELINE };
 
 typedef struct {
     unsigned part;
-    pc_memory_options snapshot;
+    bool leaks, plot;
     pc_timeline_options timeline;
 } settings;
 
@@ -30,13 +33,13 @@ static bool parse_series(const char *value, void *field, pc_error *err) {
 static const pc_option options[] = {
     {"report", 0, "NAME", parse_part, SETTING(part),
      "stats (the default), table, tree, flame or timeline", .choices = PARTS},
-    {"leaks", 0, NULL, pc_parse_flag, SETTING(snapshot.leaks),
+    {"leaks", 0, NULL, pc_parse_flag, SETTING(leaks),
      "what was left at the end, not the high watermark"},
     {"series", 0, "resident|heap", parse_series, SETTING(timeline.series),
      "timeline: the process's resident memory (the\ndefault), or what memray saw allocated"},
     {"x0", 0, "SAMPLE", pc_parse_number, SETTING(timeline.x0), "timeline: where the window starts"},
     {"x1", 0, "SAMPLE", pc_parse_number, SETTING(timeline.x1), "timeline: where it ends"},
-    {"svg", 0, NULL, pc_parse_flag, SETTING(timeline.plot), "timeline: draw a plot"},
+    {"svg", 0, NULL, pc_parse_flag, SETTING(plot), "timeline: draw a plot"},
     {0},
 };
 
@@ -46,15 +49,15 @@ static bool prepare(pc_report_request *request, pc_error *err) {
                                      [TREE] = PC_FORM_TEXT | PC_FORM_JSON,
                                      [FLAME] = PC_FORM_SVG,
                                      [TIMELINE] = PC_FORMS_OF_TABLE | PC_FORM_SVG};
-    settings *chosen = request->settings;
-    pc_timeline_options *timeline = &chosen->timeline;
+    const settings *chosen = request->settings;
+    const pc_timeline_options *timeline = &chosen->timeline;
     bool is_timeline = chosen->part == TIMELINE;
     if (!is_timeline && (!isnan(timeline->x0) || !isnan(timeline->x1) || timeline->series))
         return pc_fail(err, PC_ERR_USAGE, "--x0, --x1 and --series go with --report timeline");
-    if (is_timeline && chosen->snapshot.leaks)
+    if (is_timeline && chosen->leaks)
         return pc_fail(err, PC_ERR_USAGE, "--leaks does not go with --report timeline");
-    timeline->plot |= request->wanted_form == PC_FORM_SVG;
-    request->forms = forms[chosen->part] & (timeline->plot ? PC_FORM_SVG : ~0U);
+    bool plots = chosen->plot || request->wanted_form == PC_FORM_SVG;
+    request->forms = forms[chosen->part] & (plots ? PC_FORM_SVG : ~0U);
     if (!request->forms)
         return pc_fail(err, PC_ERR_USAGE, "only --report flame and timeline give SVG");
     if (chosen->part == TABLE || chosen->part == TREE)
@@ -63,22 +66,28 @@ static bool prepare(pc_report_request *request, pc_error *err) {
     return true;
 }
 
-static bool render(const pc_report_request *request, const pc_report_data *data,
-                   pc_report_answer *answer, pc_error *err) {
-    const settings *chosen = request->settings;
-    const pc_render_options *view = &request->view;
-    switch (chosen->part) {
-    case STATS:
-        return pc_report_memory_stats(data->profile, view, &chosen->snapshot, answer->out, err);
-    case TABLE:
-        return pc_report_memory_table(data->profile, view, &chosen->snapshot, answer->out, err);
-    case TREE:
-        return pc_report_memory_tree(data->profile, view, &chosen->snapshot, answer->out, err);
-    case FLAME:
-        return pc_report_memory_flame(data->profile, &chosen->snapshot, answer->out, err);
-    default:
-        return pc_report_memory_timeline(data->profile, view, &chosen->timeline, answer->out, err);
+static const char *name_of(const pc_profile *profile, uint32_t metric) {
+    return (const char *)pc_metric_name(&profile->dictionary, metric).data;
+}
+
+static bool render(pc_render_context *context, const pc_report_call *call, pc_error *err) {
+    const settings *chosen = call->request->settings;
+    if (chosen->part == STATS)
+        return pc_report_memory_stats(context, chosen->leaks, err);
+    if (chosen->part == TABLE)
+        return pc_report_memory_table(context, chosen->leaks, err);
+    if (chosen->part == TIMELINE)
+        return pc_report_memory_timeline(context, &chosen->timeline, err);
+    const pc_profile *profile = context->profile;
+    pc_memory_metrics metrics;
+    if (!pc_memory_metrics_of(profile, chosen->leaks, &metrics, err))
+        return false;
+    if (chosen->part == FLAME) {
+        pc_flame_options flame = {.title = chosen->leaks ? "Leaked memory" : "Peak memory"};
+        return pc_flame_draw(profile, metrics.bytes, PC_NONE, NULL, &flame, context->out, err);
     }
+    pc_tree_options tree = {{name_of(profile, metrics.bytes), name_of(profile, metrics.count)}, 2};
+    return pc_report_tree(context, &tree, err);
 }
 
 const pc_report pc_memory_report = {

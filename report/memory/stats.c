@@ -88,7 +88,7 @@ static void write_lines(pc_render_context *context, const char *title, pc_alloc_
     };
     if (!lines->len)
         return;
-    (by_count ? pc_alloc_stats_sort_by_count : pc_alloc_stats_sort_by_bytes)(lines);
+    pc_alloc_stats_sort(lines, by_count);
     pc_value total = 0;
     for (size_t i = 0; i < lines->len; i++)
         total += by_count ? lines->items[i].count : lines->items[i].bytes;
@@ -145,16 +145,15 @@ static void write_histogram(pc_render_context *context, const pc_memory_stats *s
 static void write_all_allocations(pc_render_context *context, pc_memory_stats *stats) {
     pc_buffer_add_byte(context->out, '\n');
     if (!stats->has_all) {
-        pc_render_paragraph(context->out, context->view, PC_DIM,
+        pc_render_paragraph(context, PC_DIM,
                             "Allocators, sizes and freed allocations are not known: they need "
                             "captures that were neither aggregated nor converted.");
         return;
     }
-    pc_render_paragraph(context->out, context->view, PC_BOLD,
-                        "All allocations, freed or not: %s, of %s in all",
+    pc_render_paragraph(context, PC_BOLD, "All allocations, freed or not: %s, of %s in all",
                         pc_show_count(stats->all.count).text, pc_show_bytes(stats->all.bytes).text);
     if (stats->ranks_without_all)
-        pc_render_paragraph(context->out, context->view, PC_YELLOW,
+        pc_render_paragraph(context, PC_YELLOW,
                             "What follows leaves out %zu rank%s with only an aggregated capture.",
                             stats->ranks_without_all, pc_plural(stats->ranks_without_all));
     if (!stats->all.count)
@@ -208,7 +207,7 @@ static void json_ranks(pc_render_context *context, const pc_memory_stats *stats)
 
 static void json_lines(pc_render_context *context, pc_alloc_stats *lines) {
     for (int by_count = 0; by_count < 2; by_count++) {
-        (by_count ? pc_alloc_stats_sort_by_count : pc_alloc_stats_sort_by_bytes)(lines);
+        pc_alloc_stats_sort(lines, by_count);
         pc_rows_begin(context, by_count ? "lines_by_count" : "lines_by_bytes", NULL);
         for (size_t i = 0; i < rows_of(context, lines->len); i++) {
             pc_row_begin(context);
@@ -260,17 +259,15 @@ static void write_json(pc_render_context *context, pc_memory_stats *stats) {
     pc_json_end_object(&context->json);
 }
 
-bool pc_report_memory_stats(const pc_profile *profile, const pc_render_options *view,
-                            const pc_memory_options *options, pc_buffer *out, pc_error *err) {
-    pc_render_context context = {0};
+bool pc_report_memory_stats(pc_render_context *context, bool leaks, pc_error *err) {
+    const pc_profile *profile = context->profile;
     pc_memory_stats stats = {0};
-    bool ok = pc_memory_stats_init(&stats, profile, options->leaks, err) &&
-              pc_render_context_init(&context, profile, stats.metrics.bytes, view, out, err);
-    if (ok && view->form == PC_AS_TEXT)
-        write_text(&context, &stats, options->leaks);
+    bool ok = pc_memory_stats_init(&stats, profile, leaks, err) &&
+              pc_render_context_init(context, profile, stats.metrics.bytes, err);
+    if (ok && context->view->form == PC_AS_TEXT)
+        write_text(context, &stats, leaks);
     else if (ok)
-        write_json(&context, &stats);
+        write_json(context, &stats);
     pc_memory_stats_free(&stats);
-    pc_render_context_free(&context);
     return ok;
 }

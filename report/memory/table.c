@@ -78,9 +78,8 @@ static void write_text(pc_render_context *context, const stack_table *t, bool le
     }
     pc_table_finish(&table, context->view, context->out);
     if (t->shown < t->stacks.len)
-        pc_render_paragraph(context->out, context->view, PC_DIM,
-                            "%zu more with %s in all; -n all shows them", t->stacks.len - t->shown,
-                            pc_show_bytes(rest).text);
+        pc_render_paragraph(context, PC_DIM, "%zu more with %s in all; -n all shows them",
+                            t->stacks.len - t->shown, pc_show_bytes(rest).text);
 }
 
 /* CSV has the stack in one cell, with semicolons between its frames. */
@@ -124,7 +123,7 @@ static void write_row(pc_render_context *context, const stack_table *t, pc_alloc
 }
 
 static void write_table(pc_render_context *context, stack_table *t, bool leaks) {
-    pc_alloc_stats_sort_by_bytes(&t->stacks);
+    pc_alloc_stats_sort(&t->stacks, false);
     t->shown = pc_render_row_limit(context->view, t->stacks.len, SCREENFUL);
     if (context->view->form == PC_AS_TEXT) {
         write_text(context, t, leaks);
@@ -140,21 +139,19 @@ static void write_table(pc_render_context *context, stack_table *t, bool leaks) 
     pc_render_end(context);
 }
 
-bool pc_report_memory_table(const pc_profile *profile, const pc_render_options *view,
-                            const pc_memory_options *options, pc_buffer *out, pc_error *err) {
+bool pc_report_memory_table(pc_render_context *context, bool leaks, pc_error *err) {
+    const pc_profile *profile = context->profile;
     stack_table t = {0};
-    if (!pc_memory_metrics_of(profile, options->leaks, &t.metrics, err))
+    if (!pc_memory_metrics_of(profile, leaks, &t.metrics, err))
         return false;
     t.population = pc_profile_population(profile, t.metrics.bytes);
     t.inclusive = pc_tree_inclusive(profile, t.metrics.bytes);
-    pc_render_context context = {0};
     bool ok = t.inclusive && pc_memory_stacks(profile, t.metrics, &t.stacks)
-                  ? pc_render_context_init(&context, profile, t.metrics.bytes, view, out, err)
+                  ? pc_render_context_init(context, profile, t.metrics.bytes, err)
                   : pc_fail_nomem(err);
     if (ok)
-        write_table(&context, &t, options->leaks);
+        write_table(context, &t, leaks);
     free(t.inclusive);
     free(t.stacks.items);
-    pc_render_context_free(&context);
     return ok;
 }

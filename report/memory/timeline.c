@@ -84,7 +84,7 @@ static void write_ranks(pc_render_context *context, const pc_usage_over_time *ti
     pc_buffer_add_byte(context->out, '\n');
     pc_table_finish(&table, context->view, context->out);
     if (shown < timeline->ranks.len)
-        pc_render_paragraph(context->out, context->view, PC_DIM, "%zu more; -n all shows them",
+        pc_render_paragraph(context, PC_DIM, "%zu more; -n all shows them",
                             timeline->ranks.len - shown);
 }
 
@@ -266,24 +266,25 @@ static void write_json(pc_render_context *context, const pc_usage_over_time *tim
     pc_json_end_object(json);
 }
 
-bool pc_report_memory_timeline(const pc_profile *profile, const pc_render_options *view,
-                               const pc_timeline_options *options, pc_buffer *out, pc_error *err) {
+bool pc_report_memory_timeline(pc_render_context *context, const pc_timeline_options *options,
+                               pc_error *err) {
+    const pc_profile *profile = context->profile;
     const char *series = options->series ? options->series : PC_SERIES_RESIDENT;
-    pc_render_context context = pc_render_context_of(profile, PC_TIME, view, out);
-    size_t bins = options->plot || options->is_drawn ? PLOT_BINS : TABLE_BINS;
+    pc_render_context_set(context, profile, PC_TIME);
+    bool plots = context->view->form == PC_AS_SVG;
+    size_t bins = plots || options->is_drawn ? PLOT_BINS : TABLE_BINS;
     pc_usage_over_time timeline = {0};
     bool ok =
-        pc_render_context_label(&context, err) &&
+        pc_render_context_label(context, err) &&
         pc_usage_over_time_init(&timeline, profile, series, options->x0, options->x1, bins, err);
-    if (ok && options->plot)
-        pc_timeline_plot(&context, &timeline, series);
-    else if (ok && view->form == PC_AS_JSON)
-        write_json(&context, &timeline, series);
-    else if (ok && view->form == PC_AS_CSV)
-        write_csv(&context, &timeline);
+    if (ok && plots)
+        pc_timeline_plot(context, &timeline, series);
+    else if (ok && context->view->form == PC_AS_JSON)
+        write_json(context, &timeline, series);
+    else if (ok && context->view->form == PC_AS_CSV)
+        write_csv(context, &timeline);
     else if (ok)
-        write_text(&context, &timeline, series);
+        write_text(context, &timeline, series);
     pc_usage_over_time_free(&timeline);
-    pc_render_context_free(&context);
     return ok;
 }

@@ -11,31 +11,34 @@
 
 typedef struct {
     const pc_profile *profile;
-    const pc_dictionary *dictionary; /* of the frames that it shows */
     const pc_render_options *view;
     pc_buffer *out;
+    pc_json_writer json;
+
+    /* Set once the report has chosen its metric. */
+    const pc_dictionary *dictionary; /* of the frames that it shows */
     uint32_t metric;
     int64_t scale;
     pc_value total;
     pc_value whole; /* what shares are taken of: the total without its signs */
     pc_labels labels;
-    pc_json_writer json;
     bool is_for_page;    /* its JSON is to be shown, and leaves out what the page does not use */
     pc_wait_kind *waits; /* by frame, if the user has named functions that wait; or NULL */
     pc_buffer scratch;   /* empty between uses */
 } pc_render_context;
 
-/* A context without labels. */
-pc_render_context pc_render_context_of(const pc_profile *profile, uint32_t metric,
-                                       const pc_render_options *view, pc_buffer *out);
+/* Sets what the report shows: a metric of its profile, or of one that it made from that. */
+void pc_render_context_set(pc_render_context *context, const pc_profile *profile, uint32_t metric);
 /* Gives it labels, if it has none. */
 bool pc_render_context_label(pc_render_context *context, pc_error *err);
-/* A context that has labels if the view is text. Free it even if this fails. */
+/* Sets it, and gives it labels if the view is text. */
 bool pc_render_context_init(pc_render_context *context, const pc_profile *profile, uint32_t metric,
-                            const pc_render_options *view, pc_buffer *out, pc_error *err);
-/* It may be zeroed. */
+                            pc_error *err);
 void pc_render_context_free(pc_render_context *context);
 
+/* Writes text, made printable, as a paragraph that is broken at spaces to fit the width. */
+PC_PRINTF(3)
+void pc_render_paragraph(const pc_render_context *context, pc_tint tint, const char *format, ...);
 /* "Total time: 9.15 s over 4 ranks". */
 void pc_render_context_heading(const pc_render_context *context, bool estimated);
 /* Writes `context->scratch` as a paragraph, and empties it. */
@@ -57,6 +60,8 @@ static inline pc_value pc_render_context_base(const pc_render_context *context,
                                               pc_function subject) {
     return context->whole > context->total ? context->whole : subject.stat->cumulative;
 }
+/* One cell with a value of the metric. */
+void pc_figure_cell(const pc_render_context *context, pc_table *table, double value);
 /* Two cells: the value, and its share of `whole`. */
 void pc_render_context_share_cells(const pc_render_context *context, pc_table *table,
                                    pc_value value, pc_value whole);

@@ -15,8 +15,7 @@ pc_figure pc_figure_seconds(double seconds);
 pc_figure pc_figure_bytes(double bytes);
 /* "1,234,567", or three digits of a small number that is not whole. */
 pc_figure pc_figure_count(double count);
-/* "12.3%", or "-" if `whole` is 0. */
-/* A share has no sign, as in pprof. */
+/* "12.3%", or "-" if `whole` is 0. A share has no sign, as in pprof. */
 pc_figure pc_figure_percent(double part, double whole);
 /* What follows pc_figure_of in a sentence, such as "samples"; empty for time and bytes. */
 pc_bytes pc_unit_word(const pc_dictionary *dictionary, uint32_t metric);

@@ -1,4 +1,4 @@
-/* What every report is asked: in which form, of which metric, how much, and for what screen. */
+/* Defines the options of every report: its form, metric, length and screen. */
 #pragma once
 
 #include "base/buffer.h"
@@ -31,11 +31,6 @@ typedef enum { PC_PLAIN, PC_BOLD, PC_DIM, PC_RED, PC_YELLOW, PC_GREEN, PC_CYAN }
 /* Puts what is written between the two in a tint, if the view has colour. */
 void pc_tint_begin(pc_buffer *out, const pc_render_options *view, pc_tint tint);
 void pc_tint_end(pc_buffer *out, const pc_render_options *view, pc_tint tint);
-
-/* Writes `text`, made printable, as a paragraph that is broken at spaces to fit the width. */
-PC_PRINTF(4)
-void pc_render_paragraph(pc_buffer *out, const pc_render_options *view, pc_tint tint,
-                         const char *format, ...);
 
 enum { PC_BAR_LEVELS = 8 };
 /* One column of a sparkline. */

@@ -24,6 +24,11 @@ void pc_table_add_text(pc_table *table, pc_tint tint, const char *text) {
     pc_table_add(table, tint, pc_bytes_of(text));
 }
 
+void pc_table_skip(pc_table *table, size_t count) {
+    while (count--)
+        pc_table_add_text(table, PC_PLAIN, "");
+}
+
 void pc_table_add_scratch(pc_table *table, pc_tint tint) {
     pc_table_add(table, tint, pc_buffer_bytes(&table->scratch));
     table->scratch.len = 0;
@@ -57,17 +62,17 @@ static bool fits(const layout *plan, size_t cap) {
 }
 
 static bool drop_column(layout *plan) {
-    size_t *victim = NULL;
+    size_t *dropped = NULL;
     unsigned highest = 1;
     for (size_t i = 0; i < plan->table->columns; i++) {
         if (plan->widths[i] && plan->table->headings[i].expendable >= highest) {
             highest = plan->table->headings[i].expendable;
-            victim = &plan->widths[i];
+            dropped = &plan->widths[i];
         }
     }
-    if (victim)
-        *victim = 0;
-    return victim;
+    if (dropped)
+        *dropped = 0;
+    return dropped;
 }
 
 static void fit(layout *plan) {
@@ -89,9 +94,9 @@ static void pad(pc_buffer *out, size_t count) {
     }
 }
 
-/* `*owed` is the spaces that must precede any further text, so that no line ends in spaces. */
-static void write_cell(const layout *plan, size_t column, pc_bytes text, pc_tint tint, size_t *owed,
-                       pc_buffer *out) {
+/* `*pending` is the spaces that must precede any further text, so that no line ends in spaces. */
+static void write_cell(const layout *plan, size_t column, pc_bytes text, pc_tint tint,
+                       size_t *pending, pc_buffer *out) {
     pc_content content = plan->table->headings[column].content;
     size_t room = plan->widths[column];
     size_t used = pc_width_of(text);
@@ -102,30 +107,30 @@ static void write_cell(const layout *plan, size_t column, pc_bytes text, pc_tint
         used = pc_width_of(text) + dots_width;
     }
     size_t before = content == PC_NUMBERS ? room - used : 0;
-    *owed += before;
+    *pending += before;
     if (text.len) {
-        pad(out, *owed);
-        *owed = 0;
+        pad(out, *pending);
+        *pending = 0;
         pc_tint_begin(out, plan->view, tint);
         pc_buffer_add_text(out, content == PC_PATHS ? dots : "");
         pc_buffer_add_bytes(out, text);
         pc_buffer_add_text(out, content == PC_PATHS ? "" : dots);
         pc_tint_end(out, plan->view, tint);
     }
-    *owed += room - used - before + GAP;
+    *pending += room - used - before + GAP;
 }
 
 static void write_rows(const layout *plan, pc_buffer *out) {
     const pc_table *table = plan->table;
-    size_t owed = 0;
+    size_t pending = 0;
     for (size_t cell = 0; cell < table->cells.len; cell++) {
         size_t column = cell % table->columns;
         if (plan->widths[column])
-            write_cell(plan, column, cell_text(table, cell), table->cells.items[cell].tint, &owed,
-                       out);
+            write_cell(plan, column, cell_text(table, cell), table->cells.items[cell].tint,
+                       &pending, out);
         if (column + 1 == table->columns) {
             pc_buffer_add_byte(out, '\n');
-            owed = 0;
+            pending = 0;
         }
     }
 }

@@ -37,6 +37,8 @@ typedef struct {
 void pc_table_add(pc_table *table, pc_tint tint, pc_bytes text);
 void pc_table_add_text(pc_table *table, pc_tint tint, const char *text);
 PC_PRINTF(3) void pc_table_printf(pc_table *table, pc_tint tint, const char *format, ...);
+/* Adds `count` empty cells. */
+void pc_table_skip(pc_table *table, size_t count);
 /* Adds what was written to `table->scratch` as the next cell, and empties that. */
 void pc_table_add_scratch(pc_table *table, pc_tint tint);
 

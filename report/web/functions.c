@@ -14,7 +14,7 @@ static void end_functions(pc_render_context *context, size_t found) {
 
 bool pc_reply_functions(pc_reply *reply, pc_error *err) {
     const pc_function_index *function_index =
-        pc_analysis_cache_functions(reply->cache, reply->view.metric, false, err);
+        pc_analysis_cache_functions(reply->data->cache, reply->view.metric, false, err);
     const pc_function_table *all = function_index ? &function_index->functions : NULL;
     if (!all || !pc_reply_begin(reply, all->profile, all->metric, err))
         return false;
@@ -148,7 +148,7 @@ static bool add_subjects(pc_reply *reply, pc_function_index *function_index, con
 bool pc_reply_function(pc_reply *reply, pc_error *err) {
     const char *id = reply->question->id;
     pc_function_index *function_index =
-        pc_analysis_cache_functions(reply->cache, reply->view.metric, true, err);
+        pc_analysis_cache_functions(reply->data->cache, reply->view.metric, true, err);
     const pc_function_table *all = function_index ? &function_index->functions : NULL;
     if (!all || !pc_reply_begin(reply, all->profile, all->metric, err))
         return false;
@@ -183,12 +183,15 @@ static void add_changes(pc_reply *reply, const pc_diff *diff) {
 }
 
 bool pc_reply_diff(pc_reply *reply, pc_error *err) {
-    if (!reply->question->base)
+    if (!reply->data->base_cache)
         return pc_fail(err, PC_ERR_USAGE, "give base=RUN, the run to compare with");
-    const pc_profile *before = pc_analysis_cache_profile(reply->question->base, false, err);
+    const pc_profile *before = pc_analysis_cache_profile(reply->data->base_cache, false, err);
     pc_diff diff = {0};
-    bool ok = before && pc_diff_init(&diff, before, reply->profile, reply->view.metric, err) &&
-              pc_reply_begin_with(reply, pc_diff_context(&diff, &reply->view, reply->out), err);
+    bool ok = before && pc_diff_init(&diff, before, reply->profile, reply->view.metric, err);
+    if (ok) {
+        pc_render_context_set_diff(&reply->context, &diff);
+        ok = pc_reply_put_head(reply, err);
+    }
     if (ok)
         add_changes(reply, &diff);
     pc_diff_free(&diff);

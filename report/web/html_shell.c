@@ -1,6 +1,6 @@
 /* Writes the page as one HTML document. Its policy admits only its own script and style. */
 #include "base/text.h"
-#include "report/web/endpoints.h"
+#include "report/web/page.h"
 
 /* From web/, by report/CMakeLists.txt. */
 extern const pc_bytes pc_web_script, pc_web_style, pc_web_script_hash, pc_web_style_hash;

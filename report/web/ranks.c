@@ -71,7 +71,7 @@ static bool add_findings(pc_reply *reply, const pc_imbalance *imbalance, const p
 }
 
 static bool add_balance(pc_reply *reply, const pc_profile *profile, pc_error *err) {
-    const pc_wait_rules *rules = reply->question->waits;
+    const pc_wait_rules *rules = reply->waits;
     const char *metric = reply->view.metric;
     const pc_profile *lines = profile == reply->profile ? NULL : reply->profile;
     uint32_t chosen;

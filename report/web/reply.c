@@ -11,22 +11,20 @@ static bool mark_waits(pc_render_context *context, const pc_wait_rules *rules, p
     return pc_waits_mark(context->dictionary, rules, context->waits, err);
 }
 
-bool pc_reply_begin_with(pc_reply *reply, pc_render_context context, pc_error *err) {
-    context.is_for_page = true;
-    context.json = (pc_json_writer){reply->out, .compact = true, .rounded = true};
-    reply->context = context;
-    reply->profile = context.profile;
-    reply->population = pc_profile_population(context.profile, context.metric);
-    pc_json_begin_object(&reply->context.json, NULL);
-    pc_put_head(&reply->context, context.metric, context.total);
-    pc_put_integer(&reply->context, "population", reply->population.count);
-    return pc_render_context_label(&reply->context, err) &&
-           mark_waits(&reply->context, reply->question->waits, err);
+bool pc_reply_put_head(pc_reply *reply, pc_error *err) {
+    pc_render_context *context = &reply->context;
+    context->is_for_page = context->json.compact = context->json.rounded = true;
+    reply->profile = context->profile;
+    reply->population = pc_profile_population(context->profile, context->metric);
+    pc_json_begin_object(&context->json, NULL);
+    pc_put_head(context, context->metric, context->total);
+    pc_put_integer(context, "population", reply->population.count);
+    return pc_render_context_label(context, err) && mark_waits(context, reply->waits, err);
 }
 
 bool pc_reply_begin(pc_reply *reply, const pc_profile *profile, uint32_t metric, pc_error *err) {
-    return pc_reply_begin_with(
-        reply, pc_render_context_of(profile, metric, &reply->view, reply->out), err);
+    pc_render_context_set(&reply->context, profile, metric);
+    return pc_reply_put_head(reply, err);
 }
 
 bool pc_reply_put_spread(pc_reply *reply, pc_spread_kind kind, uint32_t id) {
@@ -52,7 +50,7 @@ uint32_t pc_reply_mention(pc_reply *reply, uint32_t frame) {
     size_t known = reply->frames.len;
     uint32_t *place = PC_TOUCH(&reply->frames, uint32_t, frame);
     if (!place) {
-        reply->out->failure = ENOMEM;
+        reply->context.out->failure = ENOMEM;
         return 0;
     }
     return reply->frames.len > known ? *place = (uint32_t)known : *place;

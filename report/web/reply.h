@@ -2,17 +2,19 @@
 #pragma once
 
 #include "report/render/fields.h"
-#include "report/web/question.h"
+#include "report/web/page.h"
 
 typedef struct {
-    pc_analysis_cache *cache;
+    const pc_report_data *data;
+    const pc_wait_rules *waits;
     const pc_page_question *question;
     const pc_profile *profile;
-    pc_buffer *out;
     pc_render_options view;
+    pc_render_context context;
+    pc_profile one_rank; /* a view of one rank of `profile`, which owns nothing */
+    pc_range range;      /* that rank */
 
     /* Set by pc_reply_begin. */
-    pc_render_context context;
     pc_population population;
     pc_sparse_array frames; /* uint32_t by frame: its place in the answer's list of frames */
 } pc_reply;
@@ -25,15 +27,15 @@ pc_replier pc_reply_summary, pc_reply_tree, pc_reply_search, pc_reply_functions,
 /* Opens the object, with its unit, total and number of ranks. */
 bool pc_reply_begin(pc_reply *reply, const pc_profile *profile, uint32_t metric, pc_error *err);
 
-/* The same for a context that is already made. */
-bool pc_reply_begin_with(pc_reply *reply, pc_render_context context, pc_error *err);
+/* The same for a context that is already set. */
+bool pc_reply_put_head(pc_reply *reply, pc_error *err);
 /* The object "spread" of a function or a node, if it is known. Says whether it is. */
 bool pc_reply_put_spread(pc_reply *reply, pc_spread_kind kind, uint32_t id);
 /* A function's row, with its spread. */
 void pc_reply_put_function(pc_reply *reply, pc_function function);
 
 static inline uint32_t pc_reply_limit(const pc_reply *reply, uint32_t usual) {
-    return reply->question->limit ? reply->question->limit : usual;
+    return reply->view.limit ? reply->view.limit : usual;
 }
 
 /* The pc_frame_key that the question's id stands for; 0 if it has none. */

@@ -18,24 +18,23 @@ static void add_ranks_with(pc_json_writer *json, const pc_profile *profile, cons
 
 bool pc_reply_summary(pc_reply *reply, pc_error *err) {
     const pc_profile *profile = reply->profile;
-    const char *formats = reply->question->formats;
-    pc_render_context context = pc_render_context_of(profile, PC_TIME, &reply->view, reply->out);
-    context.is_for_page = true;
-    pc_json_begin_object(&context.json, NULL);
-    pc_json_begin_value(&context.json, "info");
-    if (!pc_report_info(profile, &reply->view, reply->out, err))
+    const char *formats = reply->data->formats;
+    pc_render_context *context = &reply->context;
+    pc_json_begin_object(&context->json, NULL);
+    if (!pc_report_info(context, "info", err))
         return false;
-    pc_json_put_string(&context.json, "formats", formats ? formats : "");
-    pc_put_flag(&context, "session", pc_hidden_frames_applies(profile));
-    pc_put_flag(&context, "threads",
-                pc_threads_are_split(pc_analysis_cache_profile(reply->cache, true, err)));
-    add_ranks_with(&context.json, profile, PC_SERIES_TIMELINE);
-    add_ranks_with(&context.json, profile, PC_SERIES_RESIDENT);
-    add_ranks_with(&context.json, profile, PC_SERIES_HEAP);
+    context->is_for_page = true;
+    pc_json_put_string(&context->json, "formats", formats ? formats : "");
+    pc_put_flag(context, "session", pc_hidden_frames_applies(profile));
+    pc_put_flag(context, "threads",
+                pc_threads_are_split(pc_analysis_cache_profile(reply->data->cache, true, err)));
+    add_ranks_with(&context->json, profile, PC_SERIES_TIMELINE);
+    add_ranks_with(&context->json, profile, PC_SERIES_RESIDENT);
+    add_ranks_with(&context->json, profile, PC_SERIES_HEAP);
     pc_rankset missing = {0};
     bool ok = pc_profile_absent_ranks(profile, &missing);
-    pc_put_ranks(&context, "missing", &missing);
+    pc_put_ranks(context, "missing", &missing);
     pc_rankset_free(&missing);
-    pc_json_end_object(&context.json);
+    pc_json_end_object(&context->json);
     return ok || pc_fail_nomem(err);
 }

@@ -9,8 +9,8 @@ enum { USUAL_NODES = 3000, MAX_DEPTH = 1000 };
 
 static const pc_cached_tree *begin(pc_reply *reply, pc_error *err) {
     const pc_page_question *question = reply->question;
-    const pc_cached_tree *cached = pc_analysis_cache_tree(reply->cache, question->metric,
-                                                          question->split, question->base, err);
+    const pc_cached_tree *cached = pc_analysis_cache_tree(
+        reply->data->cache, reply->view.metric, question->split, reply->data->base_cache, err);
     if (!cached ||
         !pc_reply_begin(reply, cached->tree->profile, cached->tree->options.metrics[0], err))
         return NULL;
@@ -43,7 +43,7 @@ static bool put_node(pc_reply *reply, const pc_subtree *subtree, const uint64_t 
     pc_render_context *context = &reply->context;
     const pc_subtree_node *node = &subtree->nodes.items[index];
     const pc_amounts *amounts = pc_subtree_amounts(subtree, index);
-    bool compares = reply->question->base;
+    bool compares = reply->data->base_cache;
     pc_row_begin(context);
     if (subtree->is_reversed && index)
         pc_json_put_format(&context->json, "id", "%" PRIx64 ".%" PRIu32, keys[node->path.node],

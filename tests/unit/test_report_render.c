@@ -127,7 +127,8 @@ static void paragraphs_break_at_spaces(void **state) {
     };
     for (size_t i = 0; i < PC_COUNT(cases); i++) {
         pc_buffer out = {0};
-        pc_render_paragraph(&out, &cases[i].view, PC_RED, "%s", cases[i].text);
+        pc_render_context context = {.view = &cases[i].view, .out = &out};
+        pc_render_paragraph(&context, PC_RED, "%s", cases[i].text);
         expect(&out, cases[i].lines);
     }
 }
