@@ -1,6 +1,7 @@
 #include "cli/network/completion.h"
 
 #include "cli/commands.h"
+#include "cli/network.h"
 #include "cli/network/query.h"
 
 /* The files of completion/, embedded by the build. */
@@ -85,6 +86,8 @@ static bool add_table(pc_buffer *out, pc_error *err) {
         add_name_row(report->name, report->summary, out);
     for (const pc_query_word *word = pc_query_words; word->word; word++)
         add_name_row(word->word, word->summary, out);
+    pc_buffer_add_text(out, ") ;;\n  'topics') rows+=(");
+    add_offer(&(pc_option){.value = pc_command_describe.operands}, out);
     pc_buffer_add_text(out, ") ;;\n  esac\n}\n\n");
     return true;
 }

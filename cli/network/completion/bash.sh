@@ -46,12 +46,12 @@ _profconcat() {
   elif [[ $wanted == program && ${places[start]} == "$COMP_CWORD" ]]; then
     _profconcat_add_paths -c
   else
-    if [[ $wanted == commands || $wanted == questions ]]; then
+    if [[ $wanted == commands || $wanted == questions || $wanted == topics ]]; then
       rows=()
       _profconcat_rows "$wanted"
       _profconcat_add_names "${rows[@]}"
     fi
-    [[ $wanted == questions ]] || _profconcat_add_paths -f
+    [[ $wanted == questions || $wanted == topics ]] || _profconcat_add_paths -f
   fi
 }
 

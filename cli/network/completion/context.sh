@@ -2,7 +2,7 @@
 
 # Takes the words before the cursor, less the program's name, and sets:
 #   rows    the options that apply there
-#   wanted  commands, questions, program (that of `run`), operand or value
+#   wanted  commands, questions, topics, program (that of `run`), operand or value
 #   offer   for a value, what completes it
 #   start   for a program, how many words come before it
 _profconcat_context() {
@@ -20,6 +20,7 @@ _profconcat_context() {
   fi
   case $command in
   query) wanted=questions ;;
+  describe) wanted=topics ;;
   run) wanted=program ;;
   esac
 
