@@ -6,7 +6,7 @@ import { blend, ink } from "./canvas.js";
 /** @import {Subtree} from "./types.js" */
 /** @typedef {{colour: (node: TreeNode) => string, legend: [string, string][]}} Palette */
 
-const MODULE_COLOURS = 7; // as in page.css
+const MODULE_COLOURS = 9; // as in page.css and scores.h
 const SHADES = 256;
 
 /** @param {string[]} modules the largest first @returns {Palette} */
@@ -14,7 +14,7 @@ export function byModule(modules) {
   const colours = Array.from({ length: MODULE_COLOURS }, (_, i) => ink(`module${i}`));
   const [other, paper] = [ink("neutral"), ink("paper")];
   /** @type {[string, string][]} */
-  const legend = modules.slice(0, MODULE_COLOURS).map((name, i) => [colours[i], name]);
+  const legend = modules.map((name, i) => [colours[i], name]);
   return {
     legend: modules.length ? [...legend, [other, "other"]] : [],
     colour({ frame: { module, shade }, parent }) {

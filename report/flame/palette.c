@@ -9,9 +9,9 @@ enum { NEUTRAL = 0xE3E1DC, UNKNOWN = 0xC4C9CF, EVEN = 0xF3EFE2, AMBER = 0xFBC566
 enum { RED = 0xF0624D, BLUE = 0x5B9FE3, WAITING = 0xA9CCF0, WHITE = 0xFFFFFF };
 enum { ORANGE = 0xF69D7E, YELLOW = 0xFAE080 };
 
-/* Light enough for dark text. */
+/* Light enough for dark text. The light theme of web/page.css has the same, in this order. */
 static const uint32_t module_colours[PC_TOP_MODULES] = {
-    0xF9A964, 0x8FC1EA, 0xF7D56B, 0x9BD09A, 0xF29590, 0x86D3CB, 0xBDB2EC, 0xD9B890, 0xCBD97C};
+    0x8FC0EE, 0xF6B877, 0x86D1B8, 0xE3ACD0, 0xEDE18A, 0xB4AEEA, 0xCBB39A, 0xF29590, 0xB5D47C};
 
 static uint32_t mix(uint32_t from, uint32_t to, double share) {
     uint32_t mixed = 0;

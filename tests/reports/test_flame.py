@@ -121,6 +121,15 @@ def test_colour_by_module(pc, tmp_path):
     assert [swatch.tail.strip() for swatch in legend] == ["numpy", "app.py"]
 
 
+def test_modules_have_the_colours_of_the_page(pc, tmp_path):
+    write_folded(tmp_path / "p", {f"f (m{i}.py:1)": 20 - i for i in range(12)})
+    legend = ElementTree.fromstring(pc("flame", "p").stdout).find("{*}text[@id='legend']")
+    fills = [swatch.get("fill") for swatch in legend][:-1]  # the last is "other"
+    inks = re.findall(r"--module\d: (#\w+)", (support.ROOT / "web/page.css").read_text())
+    assert fills == inks[: len(inks) // 2]  # the light theme's, and as many in the dark one
+    assert f"MODULE_COLOURS = {len(fills)};" in (support.ROOT / "web/palette.js").read_text()
+
+
 @pytest.mark.parametrize("options", [[], ["--reverse"]])
 def test_a_deep_stack(pc, tmp_path, options):
     write_folded(tmp_path / "p", {";".join(f"f{i % 3}" for i in range(100_000)): 1})
