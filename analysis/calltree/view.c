@@ -1,6 +1,7 @@
 #include "analysis/calltree/view.h"
 
 #include "analysis/calltree/hidden_frames.h"
+#include "base/cancel.h"
 #include "merge/annotations.h"
 #include "merge/tree_index.h"
 
@@ -37,7 +38,7 @@ static bool add_unhidden_nodes(pc_calltree *tree) {
             continue;
         uint32_t found = PC_INTERN(known, &key);
         tree->node_of[source] = found + 1;
-        if (found == PC_NONE)
+        if (found == PC_NONE || pc_is_cancelled(source))
             ok = false;
         else if (found + 1 < tree->sources.len)
             tree->sources.items[found + 1].is_joined = true;
@@ -69,7 +70,8 @@ static bool add_timeline(pc_calltree *tree, pc_error *err) {
             open[at] = skips ? open[at - 1] : (uint32_t)tree->sources.len;
             ok = skips || add_node(tree, open[at - 1], path[at], now);
         }
-        ok = ok && add_self(tree, 0, open[index.depth[point->node]], point->value);
+        ok = ok && !pc_is_cancelled(i) &&
+             add_self(tree, 0, open[index.depth[point->node]], point->value);
         now += point->value;
         previous = point->node;
     }
@@ -197,7 +199,7 @@ static bool build(pc_calltree *tree, pc_error *err) {
     tree->len = tree->sources.len ? tree->own_nodes.len : dictionary->nodes.len;
     tree->weight_count = tree->options.weighting == PC_WEIGH_WIDTH ? 1 : tree->options.metric_count;
     for (size_t column = 0; column == 0 || column < tree->columns; column++) /* never none */
-        if (!sum_column(tree, column))
+        if (pc_is_cancelled(0) || !sum_column(tree, column))
             return false;
     for (size_t column = 0; column < tree->weight_count; column++)
         if (!weigh_column(tree, column))

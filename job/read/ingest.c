@@ -1,5 +1,6 @@
 #include "job/read/ingest.h"
 
+#include "base/cancel.h"
 #include "job/input/side_file.h"
 #include "job/io_error.h"
 #include "merge/overflow.h"
@@ -242,7 +243,8 @@ static bool add_profile(pc_ingest *ingest, const pc_input_file *source, pc_profi
               pc_fail_nomem(err);
     for (size_t i = 0; ok && i < decoded->rows.len; i++) {
         if (decoded->rows.len == 1 || is_wanted(ingest, decoded->rows.items[i].number))
-            ok = replay_row(ingest, source, decoded, &decoded->rows.items[i], &remap, err);
+            ok = pc_may_continue(err) &&
+                 replay_row(ingest, source, decoded, &decoded->rows.items[i], &remap, err);
         else
             file_status->outcome = PC_SELECTED;
     }

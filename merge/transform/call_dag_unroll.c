@@ -9,6 +9,7 @@
  * is left for the deeper levels: those that lead back into the cycle, the largest first, and then
  * the rest in proportion. Python's exec, for example, runs the script in the first sweep, the
  * largest imports in the second, and the modules that those import later. */
+#include "base/cancel.h"
 #include "merge/transform/call_dag.h"
 
 #include <math.h>
@@ -351,7 +352,7 @@ static bool unroll(unroller *u) {
     size_t most_calls = graph->calls.len + EXTRA_CALLS_MAX;
     for (int count = 0; count < SWEEPS_MAX && u->has_arrivals && u->dag->calls.len < most_calls;
          count++)
-        if (!sweep(u, false))
+        if (pc_is_cancelled(0) || !sweep(u, false))
             return false;
     do {
         if (!sweep(u, true))

@@ -3,6 +3,7 @@
  * exact values are divided among its nodes, and then fitted to the measured cumulative times. */
 #include "merge/transform/estimate_tree.h"
 
+#include "base/cancel.h"
 #include "base/lower_bound.h"
 #include "merge/annotations.h"
 #include "merge/transform/call_dag.h"
@@ -82,7 +83,7 @@ static bool place_all(estimator *e, double least, size_t budget) {
     for (size_t id = 0; id < e->dag.vertices.len; id++) {
         const pc_call_dag_vertex *vertex = &e->dag.vertices.items[id];
         for (uint32_t call = vertex->first_call; call < vertex->end_call; call++) {
-            if (!place_call(e, call, least))
+            if (pc_is_cancelled(call) || !place_call(e, call, least))
                 return false;
             e->is_over_budget = e->places.len - (call + 1) > budget;
             if (e->is_over_budget)
@@ -165,7 +166,7 @@ static bool fit_places(estimator *e) {
     bool ok = targets;
     for (uint32_t i = 0; ok && i < e->places.len; i++) {
         find_repeat(e, i);
-        ok = add_fit_node(e, &e->places.items[i], targets, &problem);
+        ok = !pc_is_cancelled(i) && add_fit_node(e, &e->places.items[i], targets, &problem);
     }
     ok = ok && solve_fit(e, &problem);
     for (size_t i = 0; ok && i < problem.nodes.len; i++) {
@@ -224,7 +225,7 @@ static bool add_nodes(estimator *e) {
     pc_sparse_array remainders = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < e->places.len; i++)
-        ok = add_node(e, &e->places.items[i], mark, &remainders);
+        ok = !pc_is_cancelled(i) && add_node(e, &e->places.items[i], mark, &remainders);
     for (size_t slot = 0; ok && slot < remainders.len; slot++) {
         const leftover *rest = &PC_CELLS(&remainders, leftover)[slot];
         ok = add_self(e, rest->main_node, rest->left.self, rest->left.calls);

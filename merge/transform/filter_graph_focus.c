@@ -1,6 +1,7 @@
 /* Applies --focus and --ignore to a call graph. A stack passes if it is free of ignored frames, and
  * not free of focused ones too. So two shares are carried down the graph and two up, and what
  * passes is the difference of their products. */
+#include "base/cancel.h"
 #include "merge/transform/call_dag.h"
 #include "merge/transform/filter_graph.h"
 
@@ -158,7 +159,7 @@ static bool select_all(focus_filter *s, const pc_sparse_array *functions, pc_spa
     propagate(s);
     for (size_t id = 0; id < s->dag.vertices.len; id++) {
         function_sum *sum = PC_TOUCH(sums, function_sum, s->dag.vertices.items[id].frame);
-        if (!sum || !select_vertex(s, &s->dag.vertices.items[id], sum))
+        if (!sum || pc_is_cancelled(id) || !select_vertex(s, &s->dag.vertices.items[id], sum))
             return false;
     }
     for (size_t slot = 0; slot < functions->len; slot++) {

@@ -1,5 +1,6 @@
 /* Applies --hide to a call graph. A hidden function's ancestors, the nearest visible functions
  * above it, inherit its calls in proportion to the time that they spend in it. */
+#include "base/cancel.h"
 #include "merge/transform/call_dag.h"
 #include "merge/transform/filter_graph.h"
 
@@ -110,7 +111,8 @@ static bool give_to_ancestors(hide_filter *h, const pc_call_dag_vertex *vertex) 
 
 static bool find_ancestors(hide_filter *h) {
     for (uint32_t id = 0; id < h->dag.vertices.len; id++) {
-        if (!(is_hidden(h, id) ? give_to_ancestors(h, &h->dag.vertices.items[id])
+        if (pc_is_cancelled(id) ||
+            !(is_hidden(h, id) ? give_to_ancestors(h, &h->dag.vertices.items[id])
                                : PC_PUSH(h->ancestors, (ancestor){id, 1})))
             return false;
         h->first_ancestor[id + 1] = (uint32_t)h->ancestors.len;
@@ -154,7 +156,7 @@ static bool add_visible(hide_filter *h, const pc_sparse_array *functions) {
             ok = pc_stats_add(&h->passed->functions, vertex->frame, &stat);
     }
     for (size_t i = 0; ok && i < h->dag.calls.len; i++)
-        ok = add_edges(h, &h->dag.calls.items[i]);
+        ok = !pc_is_cancelled(i) && add_edges(h, &h->dag.calls.items[i]);
     for (size_t i = 0; ok && i < h->dag.recursive.len; i++)
         ok = add_edges(h, &h->dag.recursive.items[i]);
     return ok;

@@ -5,6 +5,8 @@
  */
 #include "merge/transform/fit_tree.h"
 
+#include "base/cancel.h"
+
 #include <math.h>
 
 /* The fit ends when no target is off by more than this share of itself plus the second of the
@@ -143,13 +145,13 @@ static void accept_trial(fitter *f) {
     f->trial = before;
 }
 
-/* Shortens the step until it lowers the cost. False if the passes are spent. */
+/* Shortens the step until it lowers the cost. False if the passes are spent or cancelled. */
 static bool take_step(fitter *f) {
     double longest = 1;
     for (size_t i = 0; i < f->len; i++)
         longest = fmax(longest, fabs(f->direction[i]));
     double length = 1 / longest;
-    while (f->passes < f->most_passes) {
+    while (f->passes < f->most_passes && !pc_is_cancelled(0)) {
         for (size_t i = 0; i < f->len; i++)
             f->trial.logs[i] = f->now.logs[i] + length * f->direction[i];
         evaluate(f, &f->trial);
@@ -212,5 +214,5 @@ bool pc_fit_tree(pc_fit_problem *problem) {
     f.most_passes = PC_MIN(problem->most_passes, WORK_MAX / work);
     minimise(&f, problem);
     free(memory);
-    return true;
+    return !pc_is_cancelled(0);
 }

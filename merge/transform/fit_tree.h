@@ -21,5 +21,5 @@ typedef struct {
 } pc_fit_problem;
 
 /* Changes each node's `self`. Targets that contradict each other are met as well as they can be.
- * False if memory ran out. */
+ * False if memory ran out, or the work was cancelled. */
 bool pc_fit_tree(pc_fit_problem *problem);

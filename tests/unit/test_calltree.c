@@ -1,6 +1,10 @@
 #include "analysis/calltree/rows.h"
 #include "analysis/calltree/scores.h"
 #include "analysis/calltree/search.h"
+#include "base/cancel.h"
+#include "job/read/refilter.h"
+#include "merge/transform/estimate_tree.h"
+#include "merge/transform/fit_tree.h"
 #include "tests/unit/unit.h"
 
 #include <math.h>
@@ -266,6 +270,35 @@ static void modules_are_ranked_by_the_area_of_their_boxes(void **state) {
     tear_down(&f);
 }
 
+static bool refuse(void *context, pc_error *err) {
+    (void)context;
+    return pc_fail(err, PC_ERR_TIMEOUT, "cancelled");
+}
+
+static void each_long_stage_can_be_cancelled(void **state) {
+    (void)state;
+    fixture f;
+    set_up(&f, PC_WEIGH_WIDTH, "ab=3", NULL, NULL);
+    pc_error err;
+    pc_profile stats;
+    assert_true(pc_profile_canonical_copy(&stats, &f.profile, &err));
+    assert_true(pc_stats_add(&stats.values.functions, 0, &(pc_stat){1, 1, 5, 5}));
+    for (int goes_on = 0; goes_on < 2; goes_on++) {
+        pc_cancel_set_check(goes_on ? NULL : refuse, NULL);
+        pc_profile made;
+        assert_int_equal(pc_refilter(&(pc_merge_options){0}, &f.profile, &made, &err), goes_on);
+        pc_profile_free(&made);
+        assert_int_equal(pc_profile_as_tree(&stats, &made, &err) != NULL, goes_on);
+        pc_profile_free(&made);
+        assert_int_equal(pc_fit_tree(&(pc_fit_problem){.groups = 1}), goes_on);
+        pc_calltree *tree = pc_calltree_create(&f.profile, &f.tree->options, &err);
+        assert_int_equal(tree != NULL, goes_on);
+        pc_calltree_destroy(tree);
+    }
+    pc_profile_free(&stats);
+    tear_down(&f);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(limits_keep_the_heaviest_and_account_for_the_rest),
@@ -274,6 +307,7 @@ int main(void) {
         cmocka_unit_test(a_deep_focus_keeps_only_its_nearest_ancestors),
         cmocka_unit_test(rows_are_in_reading_order),
         cmocka_unit_test(a_match_counts_each_stack_once),
+        cmocka_unit_test(each_long_stage_can_be_cancelled),
         cmocka_unit_test(scores_say_what_the_legend_says),
         cmocka_unit_test(modules_are_ranked_by_the_area_of_their_boxes),
     };
