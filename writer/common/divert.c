@@ -17,6 +17,8 @@ typedef struct dl_phdr_info library;
 typedef struct {
     const pc_diverted_function *items;
     size_t len;
+    size_t
+        libraries; /* that were loaded before the symbols changed, and whose slots are still due */
 } function_list;
 
 /* 0 if the function at `address` is not diverted. Going by address takes in its aliases. */
@@ -47,10 +49,13 @@ static void overwrite(const library *lib, uintptr_t address, uintptr_t value) {
     uintptr_t page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
     void *page = (void *)(address & -page_size);
     int protection = protection_of(lib, address, -page_size);
-    if (mprotect(page, page_size, protection | PROT_WRITE) != 0)
+    bool is_read_only = !(protection & PROT_WRITE);
+    if (is_read_only && mprotect(page, page_size, protection | PROT_WRITE) != 0)
         return;
-    *(volatile uintptr_t *)address = value;
-    mprotect(page, page_size, protection);
+    /* A thread that sees the replacement must also see the original, which that calls. */
+    __atomic_store_n((uintptr_t *)address, value, __ATOMIC_RELEASE);
+    if (is_read_only)
+        mprotect(page, page_size, protection);
 }
 
 /* The value of an entry of the dynamic section, or 0. */
@@ -107,7 +112,10 @@ static size_t count_symbols(const library *lib) {
     return (size_t)last + 1;
 }
 
-static void divert_symbols(const library *lib, const function_list *functions) {
+static int divert_symbols(library *lib, size_t size, void *list) {
+    (void)size;
+    function_list *functions = list;
+    functions->libraries++;
     const Elf64_Sym *symbols = dynamic_table(lib, DT_SYMTAB);
     size_t count = symbols ? count_symbols(lib) : 0;
     for (size_t i = 0; i < count; i++) {
@@ -115,14 +123,15 @@ static void divert_symbols(const library *lib, const function_list *functions) {
         if (replacement && symbols[i].st_shndx != SHN_UNDEF)
             overwrite(lib, (uintptr_t)&symbols[i].st_value, replacement - lib->dlpi_addr);
     }
+    return 0;
 }
 
-static int divert_in_library(library *lib, size_t size, void *functions) {
+static int divert_bound_calls(library *lib, size_t size, void *list) {
     (void)size;
-    divert_symbols(lib, functions);
+    function_list *functions = list;
     divert_slots(lib, functions, DT_JMPREL, DT_PLTRELSZ);
     divert_slots(lib, functions, DT_RELA, DT_RELASZ);
-    return 0;
+    return --functions->libraries == 0;
 }
 
 // NOLINTEND(performance-no-int-to-ptr)
@@ -130,5 +139,10 @@ static int divert_in_library(library *lib, size_t size, void *functions) {
 void pc_divert_functions(const pc_diverted_function *functions, size_t count) {
     for (size_t i = 0; i < count; i++)
         *functions[i].original = dlsym(RTLD_DEFAULT, functions[i].name);
-    dl_iterate_phdr(divert_in_library, &(function_list){functions, count});
+    function_list list = {functions, count, 0};
+    dl_iterate_phdr(divert_symbols, &list);
+    /* A library that another thread is loading is listed before it is relocated, and protecting its
+     * slots then would crash the loader. dlsym waits for that thread. Later ones are left alone. */
+    (void)dlsym(RTLD_DEFAULT, functions->name);
+    dl_iterate_phdr(divert_bound_calls, &list);
 }

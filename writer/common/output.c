@@ -20,12 +20,16 @@ bool pc_dump_absolute(const char *path, pc_path *absolute, pc_error *err) {
            pc_fail_errno(err, "%s", path);
 }
 
-bool pc_dump_name(const char *pattern, const pc_origin *origin, pc_path *path, pc_error *err) {
+bool pc_dump_fill(const char *pattern, const pc_origin *origin, pc_buffer *name, pc_error *err) {
     const char *job = pc_scheduler_job() ? pc_scheduler_job() : origin->job;
+    return pc_pattern_fill_for(pattern, origin->rank, *job ? job : "job", name, err);
+}
+
+bool pc_dump_name(const char *pattern, const pc_origin *origin, pc_path *path, pc_error *err) {
     const char *base = pc_path_base(pattern);
     bool is_directory = strcmp(base, ".") == 0 || strcmp(base, "..") == 0;
     pc_buffer name = {0};
-    bool ok = pc_pattern_fill_for(pattern, origin->rank, *job ? job : "job", &name, err);
+    bool ok = pc_dump_fill(pattern, origin, &name, err);
     pc_buffer_add_text(&name, is_directory ? "/prof" : *base ? "" : "prof");
     if (!pc_pattern_has_rank(pc_bytes_of(pattern)))
         pc_buffer_printf(&name, ".%u", (unsigned)origin->rank);
@@ -101,7 +105,8 @@ bool pc_dump_read_origin(const char *path, pc_origin *origin) {
     pc_bytes head = read_end(path, false, room);
     if (head.len > GZIP_HEADER_SIZE && pc_bytes_starts(head, "\x1F\x8B\x08\x10")) {
         pc_bytes comment = pc_bytes_slice(head, GZIP_HEADER_SIZE, head.len);
-        return parse(pc_bytes_split(&comment, 0), origin);
+        if (parse(pc_bytes_split(&comment, 0), origin))
+            return true;
     }
     pc_path beside;
     return pc_path_hidden_beside(path, PC_ORIGIN_SUFFIX, &beside, &(pc_error){0}) &&

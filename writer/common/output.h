@@ -12,6 +12,8 @@ typedef enum {
 
 /* `path` from the present working directory, which the program may leave. */
 bool pc_dump_absolute(const char *path, pc_path *absolute, pc_error *err);
+/* Fills in the % fields of `pattern`, and adds nothing. */
+bool pc_dump_fill(const char *pattern, const pc_origin *origin, pc_buffer *name, pc_error *err);
 /* The absolute name that `pattern` gives the rank. */
 bool pc_dump_name(const char *pattern, const pc_origin *origin, pc_path *path, pc_error *err);
 bool pc_dump_make_directory(const char *path, pc_error *err);

@@ -206,10 +206,58 @@ def check_workers_that_make_their_own_profilers_are_one_job():
         assert calls(profconcat.load(folder), "work") == 3
         children = [b" child=1" in path.read_bytes() for path in Path(folder).iterdir()]
         assert sorted(children) == [False, True, True]
+    env["PROFCONCAT_JOB"] = "later"
     subprocess.check_call([sys.executable, "workers.py", "fork", "forkp/%p"], env=env)
     with caught_warnings() as caught:
         assert calls(profconcat.load("forkp"), "work") == 3
     assert "older job" in str(caught[0].message)
+
+
+def save_twice(location, engine):
+    profiler = Profiler("p", engine, location=location)
+    for _ in range(2):
+        record(profiler)
+        assert profiler.save(force=True)
+    assert saved(profiler.path()) == 2
+
+
+def check_processes_without_a_launcher_keep_each_others_files():
+    for location in ("ranks/p.%d", "plain/p"):
+        command = [sys.executable, __file__, "save_twice", location, "trace"]
+        for process in [subprocess.Popen(command) for _ in range(3)]:
+            assert process.wait() == 0
+        subprocess.check_call(command)
+        folder = os.path.dirname(location)
+        assert len(os.listdir(folder)) == 4
+        assert calls(profconcat.load(folder), "work") == 8
+    assert sorted(os.listdir("ranks")) == ["p.0", "p.1", "p.2", "p.3"]
+    assert calls(profconcat.load("plain/p"), "work") == 8
+    subprocess.check_call(command, env={**os.environ, "PROFCONCAT_JOB": "later"})
+    assert len(os.listdir("plain")) == 4
+
+
+def check_a_process_may_rewrite_its_own_file():
+    for times in (1, 2):
+        profiler = Profiler("p")
+        record(profiler, times)
+        profiler.save()
+    assert os.listdir() == ["p.0.prof"] and saved("p.0.prof") == 2
+
+
+def check_different_profiles_of_a_process_add_up_and_versions_do_not():
+    first, second = (Profiler(name, location="out/%n.%d") for name in "ab")
+    record(first, 1)
+    first.save(location="out/early")
+    record(first, 1)
+    record(second, 10)
+    assert first.save() and second.save()
+    assert calls(profconcat.load("out"), "work") == 12
+    profconcat.merge("out", "sum.prof", append=True)
+    first.clear()
+    record(first, 100)
+    first.save(force=True)
+    profconcat.merge(Path(first.path()), "sum.prof", append=True)
+    assert saved("sum.prof") == 112
 
 
 def check_the_switch():

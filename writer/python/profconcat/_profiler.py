@@ -14,13 +14,32 @@ import profconcat
 from profconcat._background import Background
 from profconcat._exclude_self import unseen
 from profconcat._profile import Profile
-from profconcat._trace import call_unseen, expand, origin
+from profconcat._trace import call_unseen, expand, is_child_process, store
 from profconcat.engines._engine import NO_CALLS
 
 if TYPE_CHECKING:
     from profconcat._merge import Inputs, Location
 
-_OF_A_CHILD = b" child=1\n"
+#: For each name that this process has written to, the .pidN that it had to add, or "".
+_suffixes: dict[str, str] = {}
+os.register_at_fork(after_in_child=_suffixes.clear)
+_starts: dict[int, _Span] = {}
+
+
+class _Span:
+    """The time since a profile was last empty. A merge takes the dumps of a process that have one
+    start for versions of each other, so no two spans share a start."""
+
+    def __init__(self) -> None:
+        self._start_ms = _now_ms()
+        self._elapsed_ms = -1
+
+    def next_version(self) -> tuple[int, int]:
+        """The start, and a length that is greater each time."""
+        while _starts.setdefault(self._start_ms, self) is not self:
+            self._start_ms += 1
+        self._elapsed_ms = max(_now_ms() - self._start_ms, self._elapsed_ms + 1)
+        return self._start_ms, self._elapsed_ms
 
 
 class _File:
@@ -54,10 +73,12 @@ class Profiler(Profile):
         super().__init__(name, engine, threads=threads)
         self.min_interval = min_interval
         self._template = call_unseen(_absolute, location)
-        self._born = time.monotonic()
+        self._span = call_unseen(_Span)
+        self._file_lock: object = None
         self._files: dict[str, _File] = {}
         self._saving = threading.RLock()
         self._saver = Background(self._autosave, f"saving {name}", autosave) if autosave else None
+        self.path()  # claims the rank, which forks then share
 
     def _open(self, threads: bool) -> None:
         if profconcat.enabled:
@@ -75,7 +96,7 @@ class Profiler(Profile):
 
     def _autosave(self) -> bool:
         if profconcat.enabled:
-            self._save(self.path(), force=False)
+            self._save(self._name(None), force=False)
         return bool(self._runs)
 
     def _after_fork(self) -> None:
@@ -88,12 +109,22 @@ class Profiler(Profile):
     @unseen
     def path(self, location: Location | None = None) -> str:
         """The file that a template stands for in this process; by default the profiler's own."""
+        name = self._name(location)
+        return name + _suffixes.get(name, f".pid{os.getpid()}" if self._needs_pid(name) else "")
+
+    @unseen
+    def _name(self, location: Location | None) -> str:
+        """The path without .pidN."""
         template = self._template if location is None else _absolute(location)
         values = {"%n": str(self.name).replace("%", "%%"), "%p": str(os.getpid())}
-        path = expand(re.sub("%.", lambda field: values.get(field[0], field[0]), template))
-        is_child = _trailer(0).endswith(_OF_A_CHILD)
-        has_own_name = not is_child or location or "%p" in re.findall("%.", template)
-        return path if has_own_name else f"{path}.pid{os.getpid()}"
+        pattern = re.sub("%.", lambda field: values.get(field[0], field[0]), template)
+        return expand(os.fsencode(pattern))
+
+    def _needs_pid(self, name: str) -> bool:
+        is_child = _is_fork() or is_child_process()
+        return (
+            is_child and name == self._name(None) and "%p" not in re.findall("%.", self._template)
+        )
 
     @unseen
     def aggregate(self, source: Inputs) -> None:
@@ -110,7 +141,9 @@ class Profiler(Profile):
             self._wake()
 
     def clear(self) -> None:
-        super().clear()
+        with self._lock:
+            super().clear()
+            self._span = call_unseen(_Span)
         if self._files:
             self._wake()
 
@@ -123,7 +156,7 @@ class Profiler(Profile):
 
     @unseen
     def _save_unless_soon(self, force: bool, location: Location | None) -> bool:
-        path = self.path(location)
+        path = self._name(location)
         with self._saving:
             last = self._files.get(path)
             if not force and last and time.monotonic() - last.written < self.min_interval:
@@ -139,26 +172,38 @@ class Profiler(Profile):
             if file.is_held:
                 file.is_owed = True
                 return False
-            dump = self.dumps()
-            if dump is None and path not in self._files:
+            if not self._write(path, even_if_empty=path in self._files):
                 return False
-            self._write(path, dump)
             file.changes, file.written = changes, time.monotonic()
             self._files[path] = file
             return True
 
-    def _write(self, path: str, dump: bytes | None) -> None:
-        trailer = _trailer(time.monotonic() - self._born)
-        if dump is None:  # what was cleared must not stay in the file
-            _replace(path, NO_CALLS + trailer)
-        else:
-            _replace(path, dump + trailer if self._kind.format == "pstats" else dump)
+    def _write(self, name: str, even_if_empty: bool) -> bool:
+        """What was cleared must not stay in a file, so an empty profile may be written too."""
+        span, dump = self._span, self.dumps()
+        while span is not self._span:  # another thread has cleared it meanwhile
+            span, dump = self._span, self.dumps()
+        if dump is None and not even_if_empty:
+            return False
+        os.makedirs(os.path.dirname(name), exist_ok=True)
+        _suffixes[name], lock = store(
+            os.fsencode(name),
+            _suffixes.get(name),
+            dump or NO_CALLS,
+            dump is None or self._kind.format == "pstats",
+            self._needs_pid(name),
+            _is_fork(),
+            *span.next_version(),
+        )
+        if name == self._name(None):  # there may be any number of other locations
+            self._file_lock = lock
+        return True
 
     @contextlib.contextmanager
     def hold(self, *, location: Location | None = None) -> Iterator[str | None]:
         """Saves, and gives the path, or None if nothing was recorded. Saves wait for the block."""
         with contextlib.ExitStack() as release:
-            yield call_unseen(self._hold, self.path(location), release)
+            yield call_unseen(self._hold, self._name(location), release)
 
     def _hold(self, path: str, release: contextlib.ExitStack) -> str | None:
         with self._saving:
@@ -166,14 +211,14 @@ class Profiler(Profile):
                 return None
             if path in self._files and self._files[path].is_held:
                 copy = _aside(path)
-                self._write(copy, self.dumps())
-                release.callback(os.unlink, copy)
+                self._write(copy, even_if_empty=True)
+                release.callback(_remove, copy)
                 return copy
             if not self._save(path, force=True):  # another thread has just cleared it
                 return None
             self._files[path].is_held = True
             release.callback(self._release, path)
-            return path
+            return path + _suffixes[path]
 
     @unseen
     def _release(self, path: str) -> None:
@@ -193,11 +238,13 @@ class Profiler(Profile):
                 return file.read()
 
 
-def _trailer(seconds: float) -> bytes:
-    """`origin` knows a worker that imported the package itself, but not one forked since."""
-    line = origin(seconds, False)
-    is_known = os.getpid() == profconcat._importer or line.endswith(_OF_A_CHILD)
-    return line if is_known else line[:-1] + _OF_A_CHILD
+def _now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def _is_fork() -> bool:
+    """The extension may have been loaded only after the fork."""
+    return os.getpid() != profconcat._importer
 
 
 def _absolute(template: Location) -> str:
@@ -211,14 +258,10 @@ def _aside(path: str) -> str:
     return os.path.join(os.path.dirname(path), f".profconcat-{os.urandom(8).hex()}")
 
 
-def _replace(path: str, content: bytes) -> None:
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    aside = _aside(path)
-    try:
-        with open(aside, "xb") as file:
-            file.write(content)
-        os.replace(aside, path)
-    except OSError as error:
-        with contextlib.suppress(OSError):
-            os.unlink(aside)
-        raise OSError(error.errno, error.strerror, path) from None
+@unseen
+def _remove(copy: str) -> None:
+    _suffixes.pop(copy, None)
+    os.unlink(copy)
+    folder, name = os.path.split(copy)
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(os.path.join(folder, f".{name}.origin"))

@@ -55,11 +55,27 @@ class Clock:
     def pause(self) -> None: ...
     def resume(self) -> None: ...
 
-def expand(template: str, /) -> str:
-    """Fills in %d, %h, %j and %% as the writer does."""
+def is_child_process() -> bool:
+    """Whether this is a fork, or a worker of multiprocessing."""
 
-def origin(seconds: float, final: bool) -> bytes:
-    """The trailer that says whose pstats dump it follows."""
+def expand(template: bytes, /) -> str:
+    """Fills in %d, %h, %j and %% as the writer does. If no launcher gave this process a rank, the
+    first call claims one."""
+
+def store(
+    path: bytes,
+    last_suffix: str | None,
+    content: bytes,
+    is_pstats: bool,
+    needs_pid: bool,
+    is_fork: bool,
+    start_ms: int,
+    elapsed_ms: int,
+    /,
+) -> tuple[str, object]:
+    """Writes a dump and its origin to `path`, with .pidN added if `needs_pid` or if another's dump
+    must stay. `last_suffix` is what this process added before, or None. Gives the suffix, and a
+    lock that shows other hosts that this process runs."""
 
 def start_writer(
     source: Tracer | Callable[[], bytes],

@@ -1,16 +1,12 @@
 /* The extension profconcat._trace, which profconcat/_trace.pyi describes. */
 #include "writer/python/trace/tracer.h"
 
-#include "base/clock.h"
-#include "base/env/job_identity.h"
-#include "base/env/path_pattern.h"
 #include "writer/python/trace/intercept.h"
 #include "writer/python/trace/mpi4py.h"
 #include "writer/python/trace/periodic_dump.h"
+#include "writer/python/trace/profiler_file.h"
 #include "writer/python/trace/regions.h"
 #include "writer/python/trace/snapshot_lock.h"
-
-static pc_origin identity; /* forked children keep it, but for the pid */
 
 static PyObject *call_unseen(PyObject *module, PyObject *const *args, Py_ssize_t count) {
     (void)module;
@@ -55,41 +51,6 @@ static PyObject *show_mpi4py(PyObject *module, PyObject *make_stand_in) {
     Py_RETURN_NONE;
 }
 
-static PyObject *expand(PyObject *module, PyObject *pattern) {
-    (void)module;
-    PyObject *encoded;
-    if (!PyUnicode_FSConverter(pattern, &encoded))
-        return NULL;
-    const char *job = pc_scheduler_job() ? pc_scheduler_job() : identity.job;
-    pc_buffer name = {0};
-    pc_error err;
-    bool ok = pc_pattern_fill_for(PyBytes_AS_STRING(encoded), identity.rank, *job ? job : "job",
-                                  &name, &err) &&
-              pc_buffer_finish(&name, &err);
-    PyObject *result = ok ? PyUnicode_DecodeFSDefault(pc_buffer_text(&name)) : pc_raise(&err);
-    pc_buffer_free(&name);
-    Py_DECREF(encoded);
-    return result;
-}
-
-static PyObject *origin(PyObject *module, PyObject *args, PyObject *keywords) {
-    (void)module;
-    double seconds;
-    int is_final;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "dp:origin",
-                                     (char *[]){"seconds", "final", NULL}, &seconds, &is_final))
-        return NULL;
-    identity.pid = (uint32_t)getpid();
-    identity.elapsed_ms = seconds > 0 && seconds < INT32_MAX ? (int64_t)(seconds * 1000) : 0;
-    identity.is_final = is_final;
-    pc_buffer line = {0};
-    pc_origin_format(&identity, &line);
-    const char *text = pc_buffer_text(&line);
-    PyObject *trailer = line.failure ? PyErr_NoMemory() : PyBytes_FromFormat("\n%s\n", text);
-    pc_buffer_free(&line);
-    return trailer;
-}
-
 static PyObject *retire_threads(PyObject *module, PyObject *unused) {
     (void)module;
     (void)unused;
@@ -104,8 +65,6 @@ static PyMethodDef functions[] = {
     {"is_tracing", is_tracing, METH_NOARGS},
     {"listen", listen_to, METH_VARARGS},
     {"show_mpi4py", show_mpi4py, METH_O},
-    {"expand", expand, METH_O},
-    {"origin", (PyCFunction)(void (*)(void))origin, METH_VARARGS | METH_KEYWORDS},
     {0},
 };
 
@@ -137,6 +96,7 @@ static bool hide_own_code(void) {
         return false;
     bool ok = pc_function_keys_init(folder) && pc_function_keys_hide(functions) &&
               pc_function_keys_hide(pc_periodic_dump_functions) &&
+              pc_function_keys_hide(pc_profiler_file_functions) &&
               pc_function_keys_hide(pc_tracer_type.tp_methods);
     Py_DECREF(folder);
     if (!ok)
@@ -160,10 +120,11 @@ PyMODINIT_FUNC PyInit__trace(void);
 PyMODINIT_FUNC PyInit__trace(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "profconcat._trace",
                                      .m_size = -1, .m_methods = functions};
-    identity = pc_identity_detect();
+    pc_profiler_file_init();
     PyObject *module = require_gil() ? PyModule_Create(&definition) : NULL;
     if (module && PyModule_AddType(module, &pc_tracer_type) == 0 &&
-        PyModule_AddFunctions(module, pc_periodic_dump_functions) == 0 && hide_own_code() &&
+        PyModule_AddFunctions(module, pc_periodic_dump_functions) == 0 &&
+        PyModule_AddFunctions(module, pc_profiler_file_functions) == 0 && hide_own_code() &&
         pc_regions_add(module) && prepare_for_forks())
         return module;
     Py_XDECREF(module);
