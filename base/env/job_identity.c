@@ -184,10 +184,6 @@ pc_identity pc_identity_for_output(const char *output) {
     return identity;
 }
 
-pc_origin pc_identity_detect(void) {
-    return pc_identity_for_output(NULL).origin;
-}
-
 void pc_identity_pass_on(const pc_origin *origin) {
     static char setting[PC_ORIGIN_LINE_MAX] = PC_SETTING_ORIGIN "=";
     const size_t name_len = strlen(PC_SETTING_ORIGIN "=");

@@ -13,10 +13,9 @@ typedef struct {
 } pc_identity;
 
 /* The identity of a process that starts now and writes to the absolute pattern `output`. A fork and
- * a worker of Python's multiprocessing are children, and have their parent's job. */
+ * a worker of Python's multiprocessing are children, and have their parent's job. Without an
+ * `output`, it shares no job with its siblings. */
 pc_identity pc_identity_for_output(const char *output);
-/* The origin of a process that claims no rank, and so shares no job with its siblings. */
-pc_origin pc_identity_detect(void);
 /* Takes the job and the rank from `other`. */
 void pc_identity_adopt(pc_identity *identity, const pc_origin *other);
 /* If this is the process that `profconcat run` became, has its descendants inherit the job and the

@@ -12,7 +12,7 @@ static pc_origin identity_with(const char *settings) {
         setenv(name, word, 1);
     }
     free(words);
-    return pc_identity_detect();
+    return pc_identity_for_output(NULL).origin;
 }
 
 #define SRUN "SLURM_JOB_ID=12 SLURM_PROCID=5 SLURM_STEP_NUM_TASKS=8 SLURM_STEP_ID=3"

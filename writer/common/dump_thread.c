@@ -16,7 +16,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static const double shortest_period = 0.01, look_period = 0.5, push_patience = 2, wait_step = 0.002;
+static const double shortest_period = 0.01, poll_period = 0.5, push_timeout = 2, wait_step = 0.002;
 
 /* What a forked child starts afresh. */
 typedef struct {
@@ -40,7 +40,7 @@ struct pc_writer {
     pc_path connection_file;
     char *manifest; /* or NULL */
     atomic_bool is_finished;
-    atomic_bool told_dump, told_manifest, told_thread;
+    atomic_bool warned_of_dump, warned_of_manifest, warned_of_thread;
     process own;
     pc_writer *earlier; /* so that leak checkers still reach it */
 };
@@ -58,9 +58,9 @@ static bool is_running(const pc_writer *writer) {
 
 /* One dump. These run with `dumping` held and signals blocked. */
 
-static bool complain(pc_writer *writer, const pc_error *err) {
+static bool warn_of_failure(pc_writer *writer, const pc_error *err) {
     if (err->code)
-        pc_warn_once(&writer->told_dump, "rank %u cannot write its dump, and goes on: %s",
+        pc_warn_once(&writer->warned_of_dump, "rank %u cannot write its dump, and goes on: %s",
                      (unsigned)writer->identity.origin.rank, err->text);
     return false;
 }
@@ -72,7 +72,7 @@ static bool take_snapshot(pc_writer *writer, pc_dump_reason reason) {
     writer->identity.origin.elapsed_ms = (int64_t)((pc_clock_now() - writer->started) * 1000);
     writer->identity.origin.is_final = reason == PC_DUMP_FINAL || reason == PC_DUMP_EXEC;
     return !options->snapshot || options->snapshot(options->context, reason, &err) ||
-           complain(writer, &err);
+           warn_of_failure(writer, &err);
 }
 
 static void list_once(pc_writer *writer) {
@@ -81,21 +81,20 @@ static void list_once(pc_writer *writer) {
         return;
     writer->own.is_listed = pc_manifest_add(writer->manifest, writer->name.path.text, &err);
     if (!writer->own.is_listed)
-        pc_warn_once(&writer->told_manifest, "an epilogue will not find %s: %s",
+        pc_warn_once(&writer->warned_of_manifest, "an epilogue will not find %s: %s",
                      writer->name.path.text, err.text);
 }
 
-/* Chooses the name, which a child's origin tells, and then signs and stores the dump. */
+/* Chooses the name, which a child's origin tells, and then stores the dump with its origin. */
 static bool store(pc_writer *writer, pc_buffer *content, pc_buffer *line, pc_error *err) {
     pc_name_claim *name = &writer->name;
     pc_origin_place place = writer->options.place;
     pc_dump_make_directory(name->path.text, &(pc_error){0}); /* someone may have removed it */
     if (pc_claim_name(name, &writer->identity))
         writer->own.is_listed = false;
-    pc_origin_format(&writer->identity.origin, line);
-    const char *text = pc_buffer_text(line);
-    bool ok = pc_buffer_finish(line, err) && pc_dump_sign(content, place, text, err);
+    bool ok = pc_dump_add_origin(content, place, &writer->identity.origin, line, err);
     if (ok) {
+        const char *text = pc_buffer_text(line);
         list_once(writer);
         ok = pc_dump_store(name->path.text, pc_buffer_bytes(content),
                            place == PC_ORIGIN_BESIDE ? text : NULL, &writer->own.lock, err);
@@ -116,7 +115,7 @@ static bool write_snapshot(pc_writer *writer) {
         options->write(options->context, &content, &err) && store(writer, &content, &line, &err);
     pc_buffer_free(&content);
     pc_buffer_free(&line);
-    return ok || complain(writer, &err);
+    return ok || warn_of_failure(writer, &err);
 }
 
 /* Says whether it wrote. A final dump sets `*has_finished` if no other came before it. */
@@ -135,11 +134,11 @@ static bool dump(pc_writer *writer, pc_dump_reason reason, bool *has_finished) {
 
 /* The thread */
 
-static void dump_for_signal(double patience) {
+static void dump_for_signal(double timeout) {
     pc_writer *writer = latest;
     if (!is_running(writer) || !writer->own.has_thread)
         return;
-    double deadline = pc_clock_now() + patience;
+    double deadline = pc_clock_now() + timeout;
     unsigned ticket = ++writer->own.signal_dumps_asked;
     sem_post(&writer->own.wake);
     while (writer->own.signal_dumps_done < ticket && !writer->is_finished &&
@@ -152,7 +151,7 @@ static void dump_for_signal(double patience) {
 /* Sleeps until `instant` on the wall clock, and meanwhile dumps for signals. False at the finish.
  */
 static bool wait_until(pc_writer *writer, double instant) {
-    double longest = instant - pc_clock_wall() + look_period;
+    double longest = instant - pc_clock_wall() + poll_period;
     while (!writer->is_finished) {
         unsigned asked = writer->own.signal_dumps_asked;
         if (asked != writer->own.signal_dumps_done)
@@ -163,7 +162,7 @@ static bool wait_until(pc_writer *writer, double instant) {
             return true;
         if (pc_threads_are_last(writer->own.pusher ? 2 : 1)) /* they would keep the process alive */
             pc_writer_finish(writer);
-        struct timespec until = pc_clock_timespec(fmin(instant, now + look_period));
+        struct timespec until = pc_clock_timespec(fmin(instant, now + poll_period));
         sem_timedwait(&writer->own.wake, &until);
     }
     return false;
@@ -214,7 +213,7 @@ static void start_process(pc_writer *writer, bool is_child) {
     pc_thread_watch_own_end();
     own->has_thread = pc_thread_start(&own->thread, keep_dumping, writer, &err);
     if (!own->has_thread)
-        pc_warn_once(&writer->told_thread, "rank %u will dump only at its end: %s",
+        pc_warn_once(&writer->warned_of_thread, "rank %u will dump only at its end: %s",
                      (unsigned)writer->identity.origin.rank, err.text);
 }
 
@@ -269,7 +268,7 @@ pc_writer *pc_writer_start(const pc_writer_options *options, pc_error *err) {
     }
     pc_error failure;
     if (!pc_dump_make_directory(writer->name.path.text, &failure))
-        complain(writer, &failure);
+        warn_of_failure(writer, &failure);
     writer->manifest = pc_manifest_path();
     start_process(writer, writer->options.is_child);
     writer->earlier = latest;
@@ -288,7 +287,7 @@ bool pc_writer_dump(pc_writer *writer, pc_dump_reason reason) {
     int saved_errno = errno;
     bool ok = dump(writer, reason, NULL);
     if (reason != PC_DUMP_ASKED && writer->own.pusher)
-        pc_pusher_flush(writer->own.pusher, pc_clock_now() + push_patience);
+        pc_pusher_flush(writer->own.pusher, pc_clock_now() + push_timeout);
     errno = saved_errno;
     return ok;
 }
@@ -299,7 +298,7 @@ bool pc_writer_finish(pc_writer *writer) {
     pc_fatal_signals_yield();
     if (!has_finished)
         return false;
-    double deadline = pc_clock_now() + push_patience;
+    double deadline = pc_clock_now() + push_timeout;
     sem_post(&writer->own.wake);
     if (writer->own.has_thread)
         pc_thread_join(writer->own.thread, deadline);

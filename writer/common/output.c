@@ -69,11 +69,16 @@ static bool add_gzip_comment(pc_buffer *content, const char *line, pc_error *err
     return true;
 }
 
-bool pc_dump_sign(pc_buffer *content, pc_origin_place place, const char *line, pc_error *err) {
+bool pc_dump_add_origin(pc_buffer *content, pc_origin_place place, const pc_origin *origin,
+                        pc_buffer *line, pc_error *err) {
+    pc_origin_format(origin, line);
+    const char *text = pc_buffer_text(line);
+    if (!pc_buffer_finish(line, err))
+        return false;
     if (place == PC_ORIGIN_IN_TRAILER)
-        pc_buffer_printf(content, "\n%s\n", line);
+        pc_buffer_printf(content, "\n%s\n", text);
     return pc_buffer_finish(content, err) &&
-           (place != PC_ORIGIN_IN_GZIP || add_gzip_comment(content, line, err));
+           (place != PC_ORIGIN_IN_GZIP || add_gzip_comment(content, text, err));
 }
 
 /* The first or the last bytes of a regular file; none if there is no such file. */

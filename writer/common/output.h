@@ -18,8 +18,9 @@ bool pc_dump_fill(const char *pattern, const pc_origin *origin, pc_buffer *name,
 bool pc_dump_name(const char *pattern, const pc_origin *origin, pc_path *path, pc_error *err);
 bool pc_dump_make_directory(const char *path, pc_error *err);
 
-/* Puts the origin's `line` into `content`, if that is its place. */
-bool pc_dump_sign(pc_buffer *content, pc_origin_place place, const char *line, pc_error *err);
+/* Writes the origin to the empty `line`, and puts that into `content` if that is its place. */
+bool pc_dump_add_origin(pc_buffer *content, pc_origin_place place, const pc_origin *origin,
+                        pc_buffer *line, pc_error *err);
 /* False unless `path` is a dump with an origin, in any of the three places. */
 bool pc_dump_read_origin(const char *path, pc_origin *origin);
 /* Replaces the dump in one step, and its origin file if there is a `line_beside`. `lock` moves from

@@ -27,7 +27,7 @@ struct pc_pusher {
     atomic_bool is_stopping;
 };
 
-static atomic_bool is_told;
+static atomic_bool has_warned;
 
 /* The file is read each time, since a daemon may start later, or again with another token. */
 static bool send_dump(pc_pusher *pusher, const pending_dump *sent, pc_error *err) {
@@ -51,7 +51,7 @@ static bool try_dump(pc_pusher *pusher, const pending_dump *sent) {
     pc_error err;
     if (send_dump(pusher, sent, &err))
         return true;
-    pc_warn_once(&is_told, "rank %u cannot push its dump, and will keep trying: %s",
+    pc_warn_once(&has_warned, "rank %u cannot push its dump, and will keep trying: %s",
                  (unsigned)pusher->rank, err.text);
     return err.code == PC_ERR_MALFORMED;
 }
@@ -98,7 +98,7 @@ pc_pusher *pc_pusher_start(const char *connection_file, uint32_t rank) {
     if (is_loaded && (pusher || pc_fail_nomem(&err)) &&
         pc_thread_start(&pusher->thread, keep_pushing, pusher, &err))
         return pusher;
-    pc_warn_once(&is_told, "rank %u cannot push its dumps: %s", (unsigned)rank, err.text);
+    pc_warn_once(&has_warned, "rank %u cannot push its dumps: %s", (unsigned)rank, err.text);
     free(pusher);
     return NULL;
 }

@@ -7,12 +7,7 @@
 #include <unistd.h>
 
 /* Within this library, the name is that of the wrapper in exit_hooks.c or exec_hooks.c. */
-#define WRAPPED(name)                                                                              \
-    {                                                                                              \
-#name, name, &(void *) {                                                                   \
-            NULL                                                                                   \
-        }                                                                                          \
-    }
+#define WRAPPED(name) ((pc_diverted_function){#name, name, &(void *){NULL}})
 
 static void start(void) {
     const pc_diverted_function endings[] = {

@@ -3,7 +3,7 @@
 #include "writer/native/process.h"
 
 #include "base/clock.h"
-#include "base/env/job_identity.h"
+#include "base/env/job_parent.h"
 #include "base/env/launcher.h"
 #include "base/env/sampler_env.h"
 #include "writer/common/dump_thread.h"
@@ -197,7 +197,7 @@ static const char *text_setting(const char *variable) {
 static bool is_child(void) {
     double first_pid = pc_process_setting(PC_SETTING_PID, 1, INT32_MAX, 0);
     if (first_pid == 0) /* the fork may have come before the first call */
-        return pc_identity_detect().is_child;
+        return pc_main_process() != getpid();
     /* With no sampler this is a second copy of the library, and the rank's name is taken. */
     return first_pid != getpid() || !sampling;
 }

@@ -231,7 +231,7 @@ def check_processes_without_a_launcher_keep_each_others_files():
         assert len(os.listdir(folder)) == 4
         assert calls(profconcat.load(folder), "work") == 8
     assert sorted(os.listdir("ranks")) == ["p.0", "p.1", "p.2", "p.3"]
-    assert calls(profconcat.load("plain/p"), "work") == 8
+    assert calls(profconcat.load("plain/p*"), "work") == 8
     subprocess.check_call(command, env={**os.environ, "PROFCONCAT_JOB": "later"})
     assert len(os.listdir("plain")) == 4
 

@@ -86,6 +86,7 @@ def start_writer(
     push: bytes,
     is_child: bool,
     timed_threads: str,
+    /,
 ) -> str:
     """Keeps the source's dump on the disk, and returns its origin line. `stop` is called before the
     last dump, on any thread. An empty dump is not written, and an empty `push` means none.

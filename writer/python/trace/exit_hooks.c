@@ -17,19 +17,19 @@ static const double signal_timeout = 3, exit_timeout = 10;
 typedef PyObject *fast_function(PyObject *, PyObject *const *, Py_ssize_t, PyObject *);
 
 static void (*os_exit_callback)(void);
-static pc_diversion exit_diversion;
+static pc_builtin_replacement os_exit;
 
 static PyObject *on_exit_call(PyObject *self, PyObject *const *args, Py_ssize_t count,
                               PyObject *names) {
     if (count + (names ? PyTuple_GET_SIZE(names) : 0) == 1 && PyIndex_Check(args[0]))
         os_exit_callback();
-    return ((fast_function *)(void (*)(void))exit_diversion.original)(self, args, count, names);
+    return ((fast_function *)(void (*)(void))os_exit.original)(self, args, count, names);
 }
 
 void pc_before_os_exit(void (*callback)(void)) {
     os_exit_callback = callback;
-    pc_divert(&exit_diversion, "posix", "_exit", METH_FASTCALL | METH_KEYWORDS,
-              (PyCFunction)(void (*)(void))on_exit_call);
+    pc_replace_builtin(&os_exit, "posix", "_exit", METH_FASTCALL | METH_KEYWORDS,
+                       (PyCFunction)(void (*)(void))on_exit_call);
 }
 
 /* exit and MPI_Abort. A communicator is an int or a pointer, and either travels in one register. */
@@ -85,7 +85,7 @@ static atomic_int fatal_signal;
 static _Atomic pid_t awaiting_process;
 
 /* Keeps the main thread from going on with a program that should be dead. */
-static int stand_still(void *unused) {
+static int block_main_thread(void *unused) {
     (void)unused;
     if (pc_is_unseen()) /* it may be stopping the engine, which the dump has to wait for */
         return 0;
@@ -101,7 +101,7 @@ static bool defer_death(int number) {
     if (atomic_compare_exchange_strong(&fatal_signal, &(int){0}, number)) {
         sem_post(&signal_came);
         /* Should this wait for a lock that the handler interrupted, the signal ends that too. */
-        Py_AddPendingCall(stand_still, NULL);
+        Py_AddPendingCall(block_main_thread, NULL);
     }
     return true;
 }

@@ -95,9 +95,9 @@ PyObject *pc_call_as_outermost(PyObject *function, PyObject *const *args, size_t
     return result;
 }
 
-void pc_divert(pc_diversion *diversion, const char *module, const char *name, int flags,
-               PyCFunction replacement) {
-    if (diversion->original)
+void pc_replace_builtin(pc_builtin_replacement *record, const char *module, const char *name,
+                        int flags, PyCFunction replacement) {
+    if (record->original)
         return;
     PyObject *home = PyDict_GetItemString(PyImport_GetModuleDict(), module);
     PyObject *found =
@@ -105,9 +105,9 @@ void pc_divert(pc_diversion *diversion, const char *module, const char *name, in
     if (!found || !PyCFunction_Check(found) || PyCFunction_GET_FLAGS(found) != flags)
         return;
     PyCFunctionObject *builtin = (PyCFunctionObject *)found;
-    *diversion = (pc_diversion){*builtin->m_ml, builtin->m_ml->ml_meth};
-    diversion->method.ml_meth = replacement;
-    builtin->m_ml = &diversion->method;
+    *record = (pc_builtin_replacement){*builtin->m_ml, builtin->m_ml->ml_meth};
+    record->method.ml_meth = replacement;
+    builtin->m_ml = &record->method;
 }
 
 typedef struct {
@@ -115,7 +115,7 @@ typedef struct {
     char event[];
 } listener;
 
-static int tell_listener(const char *event, PyObject *args, void *context) {
+static int call_listener(const char *event, PyObject *args, void *context) {
     const listener *self = context;
     if (*event != *self->event || strcmp(event, self->event) != 0 || !Py_IsInitialized() ||
         PyInterpreterState_Get() != PyInterpreterState_Main())
@@ -134,5 +134,5 @@ bool pc_listen(const char *event, PyObject *callback) {
     Py_INCREF(callback);
     self->callback = callback;
     memcpy(self->event, event, size);
-    return PySys_AddAuditHook(tell_listener, self) == 0;
+    return PySys_AddAuditHook(call_listener, self) == 0;
 }

@@ -20,13 +20,13 @@ PyObject *pc_call_as_outermost(PyObject *function, PyObject *const *args, size_t
 
 typedef struct {
     PyMethodDef method;
-    PyCFunction original; /* NULL until diverted */
-} pc_diversion;
+    PyCFunction original; /* NULL until replaced */
+} pc_builtin_replacement;
 
 /* Makes the built-in function `module.name` run `replacement`, provided that it has these `flags`
- * and is not diverted yet. `diversion` must last for good. */
-void pc_divert(pc_diversion *diversion, const char *module, const char *name, int flags,
-               PyCFunction replacement);
+ * and is not replaced yet. `record` must last for good. */
+void pc_replace_builtin(pc_builtin_replacement *record, const char *module, const char *name,
+                        int flags, PyCFunction replacement);
 
 /* Has `callback` called with the arguments of every audit event of that name. Unlike a hook of
  * sys.addaudithook, it costs the other events next to nothing. False with an exception. */

@@ -185,7 +185,7 @@ static void watch_module(PyObject *module) {
     PyErr_Clear();
 }
 
-static pc_diversion exec_dynamic;
+static pc_builtin_replacement exec_dynamic;
 
 static PyObject *import(PyObject *self, PyObject *module) {
     enter(module,
@@ -226,7 +226,7 @@ void pc_mpi4py_watch(PyObject *make_stand_in) {
     }
     if (exec_dynamic.original)
         return;
-    pc_divert(&exec_dynamic, "_imp", "exec_dynamic", METH_O, on_exec_dynamic);
+    pc_replace_builtin(&exec_dynamic, "_imp", "exec_dynamic", METH_O, on_exec_dynamic);
     PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), MODULE);
     if (is_mpi4py(module))
         watch_module(module);

@@ -164,9 +164,7 @@ static PyObject *origin_line(void) {
     return result;
 }
 
-static PyObject *start_writer(PyObject *module, PyObject *args, PyObject *keywords) {
-    static char *names[] = {"source", "stop",     "is_pstats",     "output", "every",
-                            "push",   "is_child", "timed_threads", NULL};
+static PyObject *start_writer(PyObject *module, PyObject *args) {
     (void)module;
     PyObject *given_source;
     PyObject *given_stop;
@@ -174,9 +172,9 @@ static PyObject *start_writer(PyObject *module, PyObject *args, PyObject *keywor
     int is_child;
     const char *timed_threads;
     pc_writer_options options = {.snapshot = take_snapshot, .write = write_snapshot};
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOpydyps:start_writer", names, &given_source,
-                                     &given_stop, &given_is_pstats, &options.output, &options.every,
-                                     &options.push, &is_child, &timed_threads))
+    if (!PyArg_ParseTuple(args, "OOpydyps:start_writer", &given_source, &given_stop,
+                          &given_is_pstats, &options.output, &options.every, &options.push,
+                          &is_child, &timed_threads))
         return NULL;
     if (writer)
         return PyErr_Format(PyExc_ValueError, "this process has a writer already");
@@ -228,7 +226,7 @@ static PyObject *finish_writer(PyObject *module, PyObject *unused) {
 }
 
 PyMethodDef pc_periodic_dump_functions[] = {
-    {"start_writer", (PyCFunction)(void (*)(void))start_writer, METH_VARARGS | METH_KEYWORDS},
+    {"start_writer", start_writer, METH_VARARGS},
     {"resume_writer", resume_writer, METH_NOARGS},
     {"dump_now", dump_now, METH_NOARGS},
     {"finish_writer", finish_writer, METH_NOARGS},

@@ -76,11 +76,9 @@ typedef struct {
 static bool claim_and_store(request *r, pc_live_lock *lock, pc_error *err) {
     pc_claim_name(&r->name, &r->claimant);
     pc_buffer line = {0};
-    pc_origin_format(&r->origin, &line);
-    const char *text = pc_buffer_text(&line);
-    bool ok = pc_buffer_finish(&line, err) && pc_dump_sign(&r->content, r->place, text, err) &&
+    bool ok = pc_dump_add_origin(&r->content, r->place, &r->origin, &line, err) &&
               pc_dump_store(r->name.path.text, pc_buffer_bytes(&r->content),
-                            r->place == PC_ORIGIN_BESIDE ? text : NULL, lock, err);
+                            r->place == PC_ORIGIN_BESIDE ? pc_buffer_text(&line) : NULL, lock, err);
     pc_claim_end(&r->name);
     pc_buffer_free(&line);
     return ok;
