@@ -82,6 +82,13 @@ def test_a_fork_beside_another_threads_block_leaves_the_engine_usable(engines, e
     engines("fork_beside", engine)
 
 
+@pytest.mark.parametrize("engine", ["pyinstrument", "memray"])
+def test_a_saved_sum_of_blocks_is_a_dump_and_no_earlier_merge(tmp_path, pc, engine):
+    library.run(tmp_path, "profiler", "save_one_block_and_two", engine)
+    parts = [float(pc("total", f"out/{name}").stdout) for name in ("1", "2")]
+    assert min(parts) > 0 and float(pc("total", "out").stdout) == pytest.approx(sum(parts))
+
+
 @pytest.mark.parametrize("engine", ["memray", pytest.param("vmprof", marks=pytest.mark.soak)])
 def test_a_slow_engine_starts_once_for_a_generator(engines, engine):
     engines("generator", engine)

@@ -110,8 +110,7 @@ bool pc_dump_read_origin(const char *path, pc_origin *origin) {
     pc_bytes head = read_end(path, false, room);
     if (head.len > GZIP_HEADER_SIZE && pc_bytes_starts(head, "\x1F\x8B\x08\x10")) {
         pc_bytes comment = pc_bytes_slice(head, GZIP_HEADER_SIZE, head.len);
-        if (parse(pc_bytes_split(&comment, 0), origin))
-            return true;
+        return parse(pc_bytes_split(&comment, 0), origin);
     }
     pc_path beside;
     return pc_path_hidden_beside(path, PC_ORIGIN_SUFFIX, &beside, &(pc_error){0}) &&

@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 import warnings
 from pathlib import Path
 
@@ -258,6 +259,17 @@ def check_different_profiles_of_a_process_add_up_and_versions_do_not():
     first.save(force=True)
     profconcat.merge(Path(first.path()), "sum.prof", append=True)
     assert saved("sum.prof") == 112
+
+
+def save_one_block_and_two(engine):
+    for blocks in (1, 2):
+        profiler = Profiler("p", engine, location=f"out/{blocks}")
+        for _ in range(blocks):
+            with profiler:
+                bytearray(10**6)
+                time.sleep(0.02)
+            profiler.save(force=True)
+        assert profiler.path().endswith(f"out/{blocks}")
 
 
 def check_the_switch():

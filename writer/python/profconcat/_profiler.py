@@ -20,6 +20,8 @@ from profconcat.engines._engine import NO_CALLS
 if TYPE_CHECKING:
     from profconcat._merge import Inputs, Location
 
+#: The marker in a sum of pyinstrument's blocks, for which a merge would leave the file out.
+_MERGED_SESSION = re.compile(rb'\A\{"profconcat": "[^"]*",\n')
 #: For each name that this process has written to, the .pidN that it had to add, or "".
 _suffixes: dict[str, str] = {}
 os.register_at_fork(after_in_child=_suffixes.clear)
@@ -189,7 +191,7 @@ class Profiler(Profile):
         _suffixes[name], lock = store(
             os.fsencode(name),
             _suffixes.get(name),
-            dump or NO_CALLS,
+            _MERGED_SESSION.sub(b"{", dump or NO_CALLS, count=1),
             dump is None or self._kind.format == "pstats",
             self._needs_pid(name),
             _is_fork(),

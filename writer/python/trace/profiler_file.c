@@ -73,6 +73,13 @@ typedef struct {
     pc_buffer content;
 } request;
 
+/* Several blocks of memray or vmprof make a .pcprof file. */
+static pc_origin_place place_in(pc_bytes dump, bool is_pstats) {
+    if (is_pstats)
+        return PC_ORIGIN_IN_TRAILER;
+    return pc_bytes_starts(dump, "\x1F\x8B\x08") ? PC_ORIGIN_IN_GZIP : PC_ORIGIN_BESIDE;
+}
+
 static bool claim_and_store(request *r, pc_live_lock *lock, pc_error *err) {
     pc_claim_name(&r->name, &r->claimant);
     pc_buffer line = {0};
@@ -99,10 +106,12 @@ static PyObject *store(PyObject *module, PyObject *args) {
         return NULL;
     if (strlen(path) + PC_PID_SUFFIX_SIZE >= PATH_MAX)
         return PyErr_Format(PyExc_OSError, "%s: the name is too long", path);
+    pc_bytes dump = {(const uint8_t *)PyBytes_AS_STRING(content),
+                     (size_t)PyBytes_GET_SIZE(content)};
     request r = {.name = {.rank_len = strlen(path), .has_dump = suffix},
                  .claimant = identity,
                  .origin = identity.origin,
-                 .place = is_pstats ? PC_ORIGIN_IN_TRAILER : PC_ORIGIN_BESIDE};
+                 .place = place_in(dump, is_pstats)};
     snprintf(r.name.path.text, PATH_MAX, "%s%s", path, suffix ? suffix : "");
     r.claimant.origin.pid = r.origin.pid = (uint32_t)getpid();
     r.claimant.origin.is_child = needs_pid;
@@ -113,7 +122,7 @@ static PyObject *store(PyObject *module, PyObject *args) {
     if (!capsule)
         return NULL;
     owned_lock *held = PyCapsule_GetPointer(capsule, NULL);
-    pc_buffer_add(&r.content, PyBytes_AS_STRING(content), (size_t)PyBytes_GET_SIZE(content));
+    pc_buffer_add_bytes(&r.content, dump);
     pc_error err;
     PyThreadState *state = PyEval_SaveThread();
     bool ok = claim_and_store(&r, &held->lock, &err);
