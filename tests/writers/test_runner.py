@@ -435,7 +435,8 @@ def test_a_child_spares_the_dump_of_an_earlier_one_with_its_id(python, pc, tmp_p
             os._exit(work() or 0)
         os.wait()
     """)
-    assert merged_stats(pc, tmp_path)["work"].calls == 2001
+    assert len(list(tmp_path.glob("prof.0.pid*"))) == 2001
+    assert merged_stats(pc, tmp_path)["work"].calls == 2  # the links are copies of one dump
     (later,) = tmp_path.glob("prof.0.pid1???????")
     assert f" pid={later.suffix[4:]} ".encode() in later.read_bytes()
 
@@ -455,7 +456,8 @@ def test_a_spawned_worker_spares_the_dump_of_an_earlier_one_with_its_id(python, 
                 os.link(f"prof.0.pid{first}", f"prof.0.pid{pid}")
             spawn()
     """)
-    assert merged_stats(pc, tmp_path)["work"].calls == 2001
+    assert len(list(tmp_path.glob("prof.0.pid*"))) == 2001
+    assert merged_stats(pc, tmp_path)["work"].calls == 2  # the links are copies of one dump
 
 
 def test_another_threads_region_ends_in_a_forked_child(each_python, pc, tmp_path):
