@@ -14,6 +14,8 @@ static const struct {
     {"file", "file", "path", "string", "any name by which the client knows the file"},
     {"project", "project", "path", "string", "a project's name"},
     {"report", "report", "path", "string", "a report as for a run, with its parameters"},
+    {"same-file", "file", "query", "string",
+     "the file's name, as for `files`; of one name the last upload counts"},
     {"key", "Idempotency-Key", "header", "string", "a retry with the same key counts once"},
     {"origin", PC_ORIGIN_HEADER, "header", "string",
      "the origin line of a dump whose format has no room for it; see writers.md"},

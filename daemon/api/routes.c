@@ -29,7 +29,7 @@ const pc_route pc_routes[] = {
      {"the run as a file; pcprof comes as msgpack with `Content-Encoding: gzip`",
       "run" FILE_PARAMETERS, "400 404", TEXT | JSON | PC_FORM_SVG, NULL, FILE_TYPES}},
     {"PUT", "/api/v1/runs/*/ranks/*", pc_api_put_rank, UPLOAD,
-     {"replace a rank's cumulative dump", "run rank origin in-project", NULL, JSON, "Receipt"}},
+     {"replace a rank's cumulative dump", "run rank origin same-file in-project", NULL, JSON, "Receipt"}},
     {"PUT", "/api/v1/runs/*/files/*", pc_api_put_file, UPLOAD,
      {"add a profile, or replace the one sent under that name", "run file in-project", NULL, JSON, "Receipt"}},
     {"POST", "/api/v1/runs/*/profiles", pc_api_add_profile, UPLOAD,

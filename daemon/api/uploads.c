@@ -108,8 +108,13 @@ void pc_api_put_rank(pc_server *server, pc_request *request) {
     (void)server;
     const char *text = (const char *)request->captures[1].data;
     unsigned long long rank = strtoull(text, NULL, 10);
-    if (strspn(text, "0123456789") == request->captures[1].len && rank <= PC_RANK_MAX)
-        upload(request, (pc_upload){PC_UPLOAD_RANK, (uint32_t)rank});
+    const char *file = pc_request_parameter(request, "file");
+    pc_error err;
+    if (file &&
+        (!pc_check_path_name("file", pc_bytes_of(file), &err) || strstr(file, PC_ORIGIN_START)))
+        pc_refuse(request, PC_HTTP_BAD_REQUEST, "`file` is no name that a file can be sent under");
+    else if (strspn(text, "0123456789") == request->captures[1].len && rank <= PC_RANK_MAX)
+        upload(request, (pc_upload){PC_UPLOAD_RANK, (uint32_t)rank, .file = file});
     else
         pc_refuse(request, PC_HTTP_BAD_REQUEST, "a rank is a whole number below 2^31");
 }

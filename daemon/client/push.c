@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "daemon/client/client.h"
 #include "job/input/discover.h"
+#include "job/input/file_name.h"
 #include "job/input/probe.h"
 #include "job/output/formats.h"
 #include "job/pipeline.h"
@@ -11,6 +12,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static const double longest_retry = 60;
 
@@ -90,15 +92,21 @@ static void take_receipt(pusher *p, const pc_input_file *group, size_t count, pc
 
 /* A file that is sent again from the same place takes the place of its earlier version, unless it
  * is now a merge of another job. */
-static bool add_file_route(pusher *p, const pc_input_file *source, pc_buffer *path) {
+static bool add_file_name(pusher *p, const pc_input_file *source, pc_buffer *path) {
     char host[PC_HOST_NAME_SIZE];
     pc_provenance held = {0};
-    bool ok = pc_candidate_provenance(candidate_of(p, source), &held);
+    pc_buffer plain = {0}; /* a file that has been compressed keeps its name */
+    pc_buffer_add_text(&plain, source->real);
+    if (pc_name_is_compressed(source->real))
+        plain.len -= PC_MIN(plain.len, strlen(strrchr(source->real, '.')));
+    const char *real =
+        access(pc_buffer_text(&plain), F_OK) == 0 ? source->real : pc_buffer_text(&plain);
+    bool ok = !plain.failure && pc_candidate_provenance(candidate_of(p, source), &held);
     uint64_t place = pc_hash_bytes(pc_bytes_of(pc_host_name(host)), 0);
-    pc_buffer_printf(path, "/files/%016" PRIx64 "%016" PRIx64,
-                     pc_hash_bytes(pc_bytes_of(source->real), place),
+    pc_buffer_printf(path, "%016" PRIx64 "%016" PRIx64, pc_hash_bytes(pc_bytes_of(real), place),
                      pc_hash_bytes(pc_bytes_of(held.job), place));
     pc_provenance_free(&held);
+    pc_buffer_free(&plain);
     return ok;
 }
 
@@ -111,7 +119,8 @@ static bool send_body(pusher *p, const pc_input_file *source, size_t count, pc_b
     bool ok = true;
     pc_url_add_run(&path, p->target->run);
     if (as_rank) {
-        pc_buffer_printf(&path, "/ranks/%" PRIu32, source->rank);
+        pc_buffer_printf(&path, "/ranks/%" PRIu32 "?file=", source->rank);
+        ok = add_file_name(p, source, &path) || pc_fail_nomem(err);
     } else if (p->adds || source->is_stream) { /* once for each path and content */
         snprintf(key, sizeof key, "%016" PRIx64 "%016" PRIx64, pc_hash_bytes(body, 0),
                  pc_hash_bytes(pc_bytes_of(source->real), body.len));
@@ -119,10 +128,11 @@ static bool send_body(pusher *p, const pc_input_file *source, size_t count, pc_b
         call.method = "POST";
         call.key = key;
     } else {
-        ok = add_file_route(p, source, &path) || pc_fail_nomem(err);
+        pc_buffer_add_text(&path, "/files/");
+        ok = add_file_name(p, source, &path) || pc_fail_nomem(err);
     }
     if (p->target->project) {
-        pc_buffer_add_text(&path, "?project=");
+        pc_buffer_add_text(&path, as_rank ? "&project=" : "?project=");
         pc_text_add_percent_encoded(&path, p->target->project);
     }
     call.path = pc_buffer_text(&path);

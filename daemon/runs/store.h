@@ -34,10 +34,11 @@ typedef struct {
     const pc_upload_kind *kind;
     uint32_t rank;
     /* The Idempotency-Key or the name of a file, or NULL. A rank's upload that has an origin has
-     * "SLOT ORIGIN" here. */
+     * "SLOT ORIGIN" here, and otherwise its `file`. */
     const char *key;
     pc_bytes body;
     const char *origin; /* the line from a header, or NULL; not stored */
+    const char *file;   /* the name of the file that a rank's upload is, or NULL */
 } pc_upload;
 
 struct pc_reading;

@@ -74,7 +74,7 @@ static uint32_t rank_after(const pc_snapshot *snapshot) {
 static bool doubles_rank(const pc_snapshot *snapshot, const pc_upload *upload) {
     for (size_t i = 0; snapshot && i < snapshot->profile.rows.len; i++)
         if (snapshot->profile.rows.items[i].number == upload->rank &&
-            !(upload->kind == PC_UPLOAD_RANK && upload->key &&
+            !(pc_upload_origin(upload) &&
               pc_rank_has_origin(&snapshot->profile.rows.items[i], &snapshot->profile.dictionary)))
             return true;
     return false;
@@ -118,7 +118,7 @@ static bool find_replaced(pc_batch *batch, pc_task *task, uint64_t *size,
     if (!task->upload.kind->replaces)
         return true;
     if (task->upload.kind == PC_UPLOAD_RANK)
-        task->upload.key = *task->reading.key ? task->reading.key : NULL;
+        task->upload.key = *task->reading.key ? task->reading.key : task->upload.file;
     if (!pc_upload_set_find(&batch->contents, &task->upload, size, state, &task->cause))
         return false;
     for (const pc_task *earlier = batch->tasks; earlier != task; earlier = earlier->next) {

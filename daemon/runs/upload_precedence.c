@@ -7,6 +7,8 @@ void pc_upload_precedence_free(pc_upload_precedence *precedence) {
         free(precedence->uploads.items[i].marker);
     free(precedence->uploads.items);
     pc_strings_free(&precedence->told);
+    pc_strings_free(&precedence->names);
+    free(precedence->place_of_name.items);
     *precedence = (pc_upload_precedence){0};
 }
 
@@ -15,7 +17,7 @@ void pc_upload_precedence_forget(pc_upload_precedence *precedence, uint32_t file
         return;
     pc_upload_facts *upload = &precedence->uploads.items[file];
     free(upload->marker);
-    *upload = (pc_upload_facts){upload->rank, upload->is_rank};
+    *upload = (pc_upload_facts){upload->rank, upload->is_rank, upload->version};
 }
 
 static pc_input_file input_of(const pc_upload_precedence *precedence, uint32_t file) {
@@ -26,13 +28,29 @@ static pc_input_file input_of(const pc_upload_precedence *precedence, uint32_t f
     return source;
 }
 
+/* One file may come as a rank's dump and again under its name. The resolver then keeps the last,
+ * as it does of the dumps of one process. */
+static bool add_version(pc_upload_precedence *precedence, uint32_t place, const char *name,
+                        pc_process *version) {
+    uint32_t id = pc_strings_intern(&precedence->names, pc_bytes_of(name));
+    if (id == PC_NONE || !PC_EXTEND(precedence->place_of_name, (size_t)id + 1))
+        return false;
+    uint32_t *last = &precedence->place_of_name.items[id]; /* plus one */
+    precedence->has_records |= *last && *last != place + 1;
+    *last = place + 1;
+    *version = (pc_process){(uint64_t)id + 1, ++precedence->turns};
+    return true;
+}
+
 bool pc_upload_precedence_add(pc_upload_precedence *precedence, pc_segment_tree *sums,
-                              uint32_t file, uint32_t rank, bool is_rank,
+                              uint32_t file, pc_upload_facts facts, const char *name,
                               const pc_cached_dump *reading, pc_error *err) {
     if (!PC_EXTEND(precedence->uploads, (size_t)file + 1))
         return pc_fail_nomem(err);
+    if (name && !add_version(precedence, file, name, &facts.version))
+        return pc_fail_nomem(err);
     pc_upload_precedence_forget(precedence, file);
-    precedence->uploads.items[file] = (pc_upload_facts){rank, is_rank};
+    precedence->uploads.items[file] = facts;
     precedence->has_records |= reading->origin.is_known || reading->is_merged;
     if (precedence->has_records)
         return true;
@@ -84,6 +102,8 @@ static bool add_upload(run_view *run, uint32_t place, bool needs_fingerprints, p
     } else if (upload->marker && (!upload->is_rank || strstr(upload->marker, " processes="))) {
         file.is_merged = true;
         file.record = upload->marker;
+    } else {
+        file.process = upload->version;
     }
     file.rank = upload->is_rank ? upload->rank : PC_NONE;
     file.found_by = upload->is_rank && file.has_origin ? PC_CAUGHT : PC_NAMED;

@@ -5,8 +5,9 @@
 
 typedef struct {
     uint32_t rank;
-    bool is_rank; /* it was sent as that rank's dump, and not added as the next */
-    bool is_sum;  /* it once repeated other data, and stays out when that is replaced */
+    bool is_rank;       /* it was sent as that rank's dump, and not added as the next */
+    pc_process version; /* of a file that was sent with its name: that name, and its turn */
+    bool is_sum;        /* it once repeated other data, and stays out when that is replaced */
     /* Taken from its content when it is first needed: */
     bool is_described;
     char *marker; /* if it is a merged file */
@@ -16,15 +17,19 @@ typedef struct {
 /* A zeroed one knows of no upload. */
 typedef struct {
     PC_VECTOR(pc_upload_facts) uploads; /* by file of the segment tree */
-    bool has_records;                   /* some upload has an origin, or is a merged file */
+    bool has_records; /* some upload has an origin, is a merged file, or shares its name */
+    pc_strings names;
+    pc_ids place_of_name;
+    int64_t turns;
     pc_strings told;
 } pc_upload_precedence;
 
 void pc_upload_precedence_free(pc_upload_precedence *precedence);
 /* Tells it that `reading` is about to become the tree's `file`. If that file stays absent, it
- * counts for nothing, so this need not be taken back. */
+ * counts for nothing, so this need not be taken back. `name` is that of the client's file, or NULL.
+ */
 bool pc_upload_precedence_add(pc_upload_precedence *precedence, pc_segment_tree *sums,
-                              uint32_t file, uint32_t rank, bool is_rank,
+                              uint32_t file, pc_upload_facts facts, const char *name,
                               const pc_cached_dump *reading, pc_error *err);
 /* Tells it that the tree's `file` has another content. */
 void pc_upload_precedence_forget(pc_upload_precedence *precedence, uint32_t file);

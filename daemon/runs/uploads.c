@@ -41,8 +41,13 @@ static void add_slot(pc_buffer *out, const pc_origin *origin) {
     pc_buffer_printf(out, ":%" PRIu64, process ? process : origin->is_child ? origin->pid : 0);
 }
 
+const char *pc_upload_origin(const pc_upload *upload) {
+    bool has_key = upload->kind == PC_UPLOAD_RANK && upload->key;
+    return has_key ? strstr(upload->key, PC_ORIGIN_START) : NULL;
+}
+
 static pc_bytes slot_of(const pc_upload *upload) {
-    pc_bytes key = pc_bytes_of(upload->kind == PC_UPLOAD_RANK && upload->key ? upload->key : "");
+    pc_bytes key = pc_bytes_of(pc_upload_origin(upload) ? upload->key : "");
     return pc_bytes_split(&key, ' ');
 }
 
@@ -54,7 +59,7 @@ bool pc_upload_replaces(const pc_upload *a, const pc_upload *b) {
 static bool read_origin(const pc_upload *upload, pc_reading *reading, pc_error *err) {
     pc_origin *origin = &reading->cached.origin;
     bool is_rank = upload->kind == PC_UPLOAD_RANK;
-    const char *stored = is_rank && upload->key ? strstr(upload->key, PC_ORIGIN_START) : NULL;
+    const char *stored = pc_upload_origin(upload);
     const char *line = stored ? stored : upload->origin;
     if (line && !origin->is_known && !pc_origin_parse(origin, pc_bytes_of(line), err))
         return false;
@@ -155,9 +160,11 @@ bool pc_upload_set_add(pc_upload_set *contents, const pc_upload *upload, pc_read
     reading->undo =
         (pc_undo){place, use ? (uint32_t)(use - contents->key_uses.items) : PC_NONE,
                   contents->next_rank, contents->sizes.items[place], use ? *use : (pc_key_use){0}};
+    const char *name = upload->kind->replaces && !pc_upload_origin(upload) ? upload->key : NULL;
     if (!keep_body(contents, upload, err) ||
-        !pc_upload_precedence_add(&contents->pushed, contents->sums, place, upload->rank,
-                                  upload->kind == PC_UPLOAD_RANK, &reading->cached, err) ||
+        !pc_upload_precedence_add(&contents->pushed, contents->sums, place,
+                                  (pc_upload_facts){upload->rank, upload->kind == PC_UPLOAD_RANK},
+                                  name, &reading->cached, err) ||
         !pc_segment_tree_swap_file(contents->sums, place, &reading->cached, err)) {
         restore(contents, upload, &reading->undo);
         return false;

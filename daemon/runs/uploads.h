@@ -59,6 +59,8 @@ bool pc_upload_set_add(pc_upload_set *contents, const pc_upload *upload, pc_read
 /* Takes back the last addition that still stands. It needs no memory, and so cannot fail. */
 void pc_upload_set_take_back(pc_upload_set *contents, const pc_upload *upload, pc_reading *reading);
 
+/* The line in the key of a rank's upload, or NULL. */
+const char *pc_upload_origin(const pc_upload *upload);
 /* Whether one takes the place of the other. */
 bool pc_upload_replaces(const pc_upload *a, const pc_upload *b);
 /* The size and the state of the upload that `upload` would replace. */

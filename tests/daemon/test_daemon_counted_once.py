@@ -156,3 +156,38 @@ def test_a_pushed_sum_stays_out_when_a_dump_is_pushed_again(pc, serve, tmp_path)
     write_plain(tmp_path, [0], 15.0)
     daemon.client("push", "prof.%d")
     assert daemon.totals()["seconds"] == 25
+
+
+def test_a_file_counts_once_however_it_is_named_to_push(serve, tmp_path):
+    write_plain(tmp_path / "d", range(2), 1.0)
+    daemon = serve("--store", "store")
+    for seconds, name in enumerate(["d", "d/prof.%d", "d", "d/prof.%d"], 1):
+        write_plain(tmp_path / "d", range(2), float(seconds))
+        daemon.client("push", name)
+        assert daemon.totals()["seconds"] == 2 * seconds
+    dump = tmp_path / "d/prof.1"
+    dump.with_name("prof.1.gz").write_bytes(gzip.compress(dump.read_bytes()))
+    dump.unlink()
+    daemon.client("push", "d/prof.1.gz")
+    assert daemon.totals()["seconds"] == 8
+    daemon.stop()
+    assert serve("--store", "store").totals()["seconds"] == 8
+
+
+def test_a_pushed_merge_goes_with_its_job(pc, serve, tmp_path):
+    write_job(tmp_path / "a", range(3), 100.0, job="old", size=3, start=1000)
+    write_job(tmp_path / "b", range(2), 1.0, size=2)
+    pc("a", "-o", "a.pcprof")
+    daemon = serve()
+    for name in ("a", "a.pcprof", "b"):
+        daemon.client("push", name)
+    assert daemon.totals()["seconds"] == 2
+
+
+def test_a_restart_keeps_the_old_picture(serve, tmp_path):
+    for name in ("first", "second"):
+        dumps.write(tmp_path / "prof.0", dumps.flat_stats(**{name: 1.0}))
+        daemon = serve("prof.%d", "-o", "out.svg")
+        daemon.stop()
+    assert "first" in (tmp_path / ".out.svg.old").read_text()
+    assert "second" in (tmp_path / "out.svg").read_text()
