@@ -103,7 +103,7 @@ static bool collect(const pc_invocation *call, pc_texts inputs, pc_merge_result 
     pc_merge_options job = call->job; /* a view; it owns nothing */
     job.inputs = inputs;
     pc_merge_options_add_needs(&job, &call->request.needs);
-    bool ok = pc_collect(call->topology, &job, call->request.output, result, err);
+    bool ok = pc_pipeline_run(call->topology, &job, call->request.output, result, err);
     pc_warnings_print(&result->warnings, job.quiet);
     return ok;
 }

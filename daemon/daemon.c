@@ -316,7 +316,7 @@ static bool prepare_options(pc_merge_options *merge_options, pc_error *err) {
             return pc_fail(err, PC_ERR_USAGE, "%s: the daemon's output is one regular file",
                            output);
     }
-    return pc_output_prepare_job(merge_options, err);
+    return pc_output_prepare_options(merge_options, err);
 }
 
 static bool start(daemon_state *d, pc_topology *topology, pc_merge_options *merge_options,

@@ -17,7 +17,7 @@ static void save(pc_work *work) {
     pc_warnings warnings = {0};
     if (pc_commit_write(lifecycle->commit, &content, &warnings, &lifecycle->outcome))
         lifecycle->outcome.code = PC_OK;
-    pc_warnings_print(&warnings, lifecycle->commit->job->quiet);
+    pc_warnings_print(&warnings, lifecycle->commit->options->quiet);
 }
 
 static double now(const pc_lifecycle *lifecycle) {

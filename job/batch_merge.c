@@ -55,7 +55,7 @@ pc_exit pc_batch_merge(pc_topology *topology, pc_merge_options *options, bool la
                        pc_warnings *warnings, pc_error *err) {
     double started = pc_clock_now();
     bool by_rank = pc_pattern_has_rank(pc_bytes_of(options->outputs.items[0]));
-    if (!pc_output_prepare_job(options, err) || !check_options(options, by_rank, err))
+    if (!pc_output_prepare_options(options, err) || !check_options(options, by_rank, err))
         return pc_exit_of(err);
     pc_merge_outcome outcome = {0};
     bool ok = by_rank ? pc_split_by_rank(topology, options, &outcome, err)

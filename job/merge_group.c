@@ -15,9 +15,9 @@ void pc_merge_outcome_free(pc_merge_outcome *outcome) {
 
 static bool find_inputs(const pc_commit *commit, bool last_word_is_output, pc_merge_result *result,
                         pc_error *err) {
-    const pc_merge_options *options = commit->job;
+    const pc_merge_options *options = commit->options;
     const pc_output *first = &commit->outputs[0];
-    if (!pc_collect_find(commit->topology, options, result, err))
+    if (!pc_pipeline_find(commit->topology, options, result, err))
         return false;
     if (!commit->appends &&
         !pc_check_output_is_meant(&result->listing, options, first->path,
@@ -33,7 +33,7 @@ static bool find_inputs(const pc_commit *commit, bool last_word_is_output, pc_me
 /* They are probed again, since another run may have changed them before the outputs were locked. */
 static bool take_files(const pc_commit *commit, const pc_group *group, pc_file_list *listing,
                        pc_error *err) {
-    const pc_merge_options *options = commit->job;
+    const pc_merge_options *options = commit->options;
     for (size_t i = 0; i < group->count; i++) {
         const pc_input_file *source = &group->files[i];
         bool exists = true;
@@ -78,8 +78,8 @@ static bool note_kept_ranks(const pc_commit *commit, const pc_provenance *held,
 
 static bool write_outputs(pc_commit *commit, const pc_group *group, pc_merge_result *result,
                           pc_error *err) {
-    const pc_merge_options *options = commit->job;
-    pc_commit_content content = {&result->profile, pc_merge_result_closeup(result),
+    const pc_merge_options *options = commit->options;
+    pc_commit_content content = {&result->profile, pc_merge_result_detailed(result),
                                  has_firm_ranks(result), !options->only_ranks.len};
     content.is_repeat = group->files && group->files->group > 0;
     for (size_t i = 0; i < result->sources.len; i++)
@@ -93,7 +93,7 @@ static bool write_outputs(pc_commit *commit, const pc_group *group, pc_merge_res
 
 static bool merge(pc_commit *commit, const pc_group *group, pc_merge_result *result,
                   pc_error *err) {
-    const pc_merge_options *options = commit->job;
+    const pc_merge_options *options = commit->options;
     if (group->files ? !take_files(commit, group, &result->listing, err)
                      : !find_inputs(commit, group->last_word_is_output, result, err))
         return false;
@@ -104,11 +104,11 @@ static bool merge(pc_commit *commit, const pc_group *group, pc_merge_result *res
     const pc_provenance held = pc_commit_held(commit);
     if (commit->appends || (options->remove && !options->force))
         policy.output = &held;
-    if (!pc_collect_resolve(commit->topology, options, &policy, result, err))
+    if (!pc_pipeline_resolve(commit->topology, options, &policy, result, err))
         return false;
     if (policy.output && !note_kept_ranks(commit, &held, result))
         return pc_fail_nomem(err);
-    return pc_collect_read(commit->topology, options, result, err) &&
+    return pc_pipeline_read(commit->topology, options, result, err) &&
            write_outputs(commit, group, result, err);
 }
 
@@ -137,7 +137,7 @@ static bool is_done(pc_commit *commit, const pc_group *group, pc_merge_result *r
         result->warnings.has_loss = false;
     if (has_finished && !group->files)
         pc_warn(&result->warnings, PC_NOTE, "finished an interrupted run");
-    return !(commit->job->strict && result->warnings.has_loss);
+    return !(commit->options->strict && result->warnings.has_loss);
 }
 
 bool pc_merge_group(pc_topology *topology, const pc_merge_options *options, const pc_group *group,

@@ -16,7 +16,7 @@ typedef enum {
 
 typedef PC_VECTOR(const char *) pc_texts;
 
-typedef enum { PC_NO_CLOSEUP, PC_CLOSEUP, PC_CLOSEUP_WITH_THREADS } pc_detail_level;
+typedef enum { PC_NO_DETAIL, PC_DETAIL_BY_RANK, PC_DETAIL_BY_THREAD } pc_detail_level;
 
 /* Zeroed options are the defaults. They own their vectors, and borrow their texts or have them in
  * `arena`. */
@@ -28,11 +28,11 @@ typedef struct {
     pc_read_options read;
     pc_rewrite_rules renames;
     pc_filter_rules filters;
-    unsigned keep;           /* PC_KEEP_ flags */
-    uint32_t expect_ranks;   /* or 0 for the world size, or PC_NONE for none */
-    uint32_t threads;        /* of each process, or 0 to choose */
-    bool exact_if_alone;     /* keep whole series if only one rank turns out to be read */
-    pc_detail_level closeup; /* see job/read/detail_pass.h; of no concern to other processes */
+    unsigned keep;          /* PC_KEEP_ flags */
+    uint32_t expect_ranks;  /* or 0 for the world size, or PC_NONE for none */
+    uint32_t threads;       /* of each process, or 0 to choose */
+    bool exact_if_alone;    /* keep whole series if only one rank turns out to be read */
+    pc_detail_level detail; /* see job/read/detail_pass.h; of no concern to other processes */
     bool strict, quiet;
     bool explain; /* print what is decided about each file */
 

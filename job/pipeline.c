@@ -17,12 +17,12 @@ void pc_merge_result_free(pc_merge_result *result) {
     pc_rankset_free(&result->taken);
     pc_file_statuses_free(&result->statuses);
     pc_profile_free(&result->profile);
-    pc_profile_free(&result->closeup);
+    pc_profile_free(&result->detailed);
     pc_warnings_free(&result->warnings);
 }
 
-bool pc_collect_find(pc_topology *topology, const pc_merge_options *options,
-                     pc_merge_result *result, pc_error *err) {
+bool pc_pipeline_find(pc_topology *topology, const pc_merge_options *options,
+                      pc_merge_result *result, pc_error *err) {
     const pc_file_list *listing = &result->listing;
     bool ok = pc_discover(topology, options, &result->listing, &result->warnings, err);
     pc_diagnose_nodes(topology, options, listing, &result->warnings); /* also if none was found */
@@ -54,8 +54,8 @@ static bool fail_without_input(const pc_merge_options *options, const pc_merge_r
     return pc_fail(err, PC_ERR_EMPTY, "no input is left to read%s", cause);
 }
 
-bool pc_collect_resolve(const pc_topology *topology, const pc_merge_options *options,
-                        const pc_policy *policy, pc_merge_result *result, pc_error *err) {
+bool pc_pipeline_resolve(const pc_topology *topology, const pc_merge_options *options,
+                         const pc_policy *policy, pc_merge_result *result, pc_error *err) {
     const pc_candidates *files = &result->listing.files;
     result->decisions = pc_resolve(files, policy);
     if (!result->decisions)
@@ -96,8 +96,8 @@ static bool review(const pc_merge_options *options, pc_merge_result *result, pc_
     return true;
 }
 
-bool pc_collect_read(pc_topology *topology, const pc_merge_options *options,
-                     pc_merge_result *result, pc_error *err) {
+bool pc_pipeline_read(pc_topology *topology, const pc_merge_options *options,
+                      pc_merge_result *result, pc_error *err) {
     const pc_input_files *sources = &result->sources;
     pc_profile *profile = &result->profile;
     bool one_rank = pc_rankset_size(&options->only_ranks) == 1 ||
@@ -111,16 +111,16 @@ bool pc_collect_read(pc_topology *topology, const pc_merge_options *options,
     if (!review(options, result, err))
         return false;
     return pc_detail_pass_read(topology, options, sources, profile, &result->statuses,
-                               &result->closeup, &result->warnings, err);
+                               &result->detailed, &result->warnings, err);
 }
 
-bool pc_collect(pc_topology *topology, const pc_merge_options *options, const char *picture,
-                pc_merge_result *result, pc_error *err) {
+bool pc_pipeline_run(pc_topology *topology, const pc_merge_options *options, const char *picture,
+                     pc_merge_result *result, pc_error *err) {
     const pc_policy policy = pc_policy_of(options);
-    if (!pc_collect_find(topology, options, result, err))
+    if (!pc_pipeline_find(topology, options, result, err))
         return false;
     if (picture && !pc_mark_output(&result->listing, picture, PC_REPLACE_PICTURE, err))
         return false;
-    return pc_collect_resolve(topology, options, &policy, result, err) &&
-           pc_collect_read(topology, options, result, err);
+    return pc_pipeline_resolve(topology, options, &policy, result, err) &&
+           pc_pipeline_read(topology, options, result, err);
 }

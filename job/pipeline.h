@@ -15,7 +15,7 @@ typedef struct {
     pc_rankset taken;          /* ranks that the output has already, and keeps */
     pc_file_statuses statuses; /* their indexes are those of the listing */
     pc_profile profile;        /* sorted */
-    pc_profile closeup;        /* sorted, or zeroed; see job/read/detail_pass.h */
+    pc_profile detailed;       /* sorted, or zeroed; see job/read/detail_pass.h */
     size_t files;              /* that added something */
     pc_warnings warnings;      /* for the caller to print, also after a failure */
 } pc_merge_result;
@@ -24,26 +24,26 @@ void pc_merge_result_free(pc_merge_result *result);
 
 /* Does all the steps. `picture` is the file that the caller will write, or NULL: an earlier picture
  * there is no input, and any other input there is an error. */
-bool pc_collect(pc_topology *topology, const pc_merge_options *options, const char *picture,
-                pc_merge_result *result, pc_error *err);
+bool pc_pipeline_run(pc_topology *topology, const pc_merge_options *options, const char *picture,
+                     pc_merge_result *result, pc_error *err);
 
 /* The steps one by one, for a caller that marks some files after the first. */
-bool pc_collect_find(pc_topology *topology, const pc_merge_options *options,
-                     pc_merge_result *result, pc_error *err);
+bool pc_pipeline_find(pc_topology *topology, const pc_merge_options *options,
+                      pc_merge_result *result, pc_error *err);
 /* What the options ask of the resolver. */
 pc_policy pc_policy_of(const pc_merge_options *options);
 /* Fails with PC_ERR_EMPTY if no file is used. */
-bool pc_collect_resolve(const pc_topology *topology, const pc_merge_options *options,
-                        const pc_policy *policy, pc_merge_result *result, pc_error *err);
-bool pc_collect_read(pc_topology *topology, const pc_merge_options *options,
-                     pc_merge_result *result, pc_error *err);
+bool pc_pipeline_resolve(const pc_topology *topology, const pc_merge_options *options,
+                         const pc_policy *policy, pc_merge_result *result, pc_error *err);
+bool pc_pipeline_read(pc_topology *topology, const pc_merge_options *options,
+                      pc_merge_result *result, pc_error *err);
 
 /* Whether the inputs are there, and only have nothing for the output at present. */
 bool pc_merge_result_has_nothing_new(const pc_merge_result *result);
 
 /* NULL if there is none. */
-static inline const pc_profile *pc_merge_result_closeup(const pc_merge_result *result) {
-    return result->closeup.rows.len ? &result->closeup : NULL;
+static inline const pc_profile *pc_merge_result_detailed(const pc_merge_result *result) {
+    return result->detailed.rows.len ? &result->detailed : NULL;
 }
 
 /* The exit status of a command that succeeded with this result. */

@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     uint32_t metric; /* the one to write where a format holds one, else the one to show first */
     bool bare_names; /* frames without file and line */
-    const pc_profile *closeup;         /* the same with more of each rank, for the page; or NULL */
+    const pc_profile *detailed;        /* the same with more of each rank, for the page; or NULL */
     const struct pc_wait_rules *waits; /* for the page; or NULL */
 } pc_write_options;
 

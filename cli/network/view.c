@@ -46,16 +46,16 @@ static bool merge(pc_invocation *call, pc_merge_result *result, pc_snapshot **me
                   pc_error *err) {
     pc_merge_options *job = &call->job;
     job->keep |= PC_KEEP_SPREAD;
-    job->closeup = PC_CLOSEUP_WITH_THREADS;
-    bool ok =
-        pc_network_fetch(&job->inputs, err) && pc_collect(call->topology, job, NULL, result, err);
+    job->detail = PC_DETAIL_BY_THREAD;
+    bool ok = pc_network_fetch(&job->inputs, err) &&
+              pc_pipeline_run(call->topology, job, NULL, result, err);
     pc_warnings_print(&result->warnings, job->quiet);
     if (!ok)
         return false;
     *merged = pc_snapshot_create(&result->profile, err);
-    if (!*merged || !pc_merge_result_closeup(result))
+    if (!*merged || !pc_merge_result_detailed(result))
         return *merged;
-    (*merged)->matrix = pc_snapshot_create(&result->closeup, err);
+    (*merged)->matrix = pc_snapshot_create(&result->detailed, err);
     return (*merged)->matrix;
 }
 

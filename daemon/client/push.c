@@ -17,7 +17,7 @@
 static const double longest_retry = 60;
 
 typedef struct {
-    const pc_merge_options *job;
+    const pc_merge_options *options;
     const pc_target *target;
     bool adds;
     pc_connection connection;
@@ -219,7 +219,7 @@ static void log_outcome(const pusher *p) {
                        "--run NAME keeps them apart",
                        p->also_watched);
     pc_log_info(
-        p->job->quiet,
+        p->options->quiet,
         "pushed %zu%s file%s to the run %s at %s: %zu added, %zu replaced, %zu already there",
         p->sent, share, pc_plural(total), p->target->run ? p->target->run : PC_DEFAULT_RUN,
         p->connection.url, p->sent - p->replaced - p->repeated, p->replaced, p->repeated);
@@ -227,17 +227,17 @@ static void log_outcome(const pusher *p) {
 
 static bool push(pusher *p, pc_topology *topology, pc_error *err) {
     const pc_target *target = p->target;
-    const pc_policy policy = pc_policy_of(p->job);
+    const pc_policy policy = pc_policy_of(p->options);
     if (target->run && !pc_check_path_name("run", pc_bytes_of(target->run), err))
         return false;
     if (target->project && !pc_check_path_name("project", pc_bytes_of(target->project), err))
         return false;
     if (!pc_connection_find(&p->connection, target->connection_file, target->url, err))
         return false;
-    /* Not pc_collect_find, which would warn of the other nodes: each pushes its own files. */
-    if (!pc_discover(topology, p->job, &p->result.listing, &p->result.warnings, err))
+    /* Not pc_pipeline_find, which would warn of the other nodes: each pushes its own files. */
+    if (!pc_discover(topology, p->options, &p->result.listing, &p->result.warnings, err))
         return false;
-    return pc_collect_resolve(topology, p->job, &policy, &p->result, err) && send_all(p, err);
+    return pc_pipeline_resolve(topology, p->options, &policy, &p->result, err) && send_all(p, err);
 }
 
 pc_exit pc_push(pc_topology *topology, const pc_merge_options *options, const pc_target *target,

@@ -107,14 +107,14 @@ static bool refresh(pc_file_poller *poller, pc_segment_tree *sums, uint32_t id, 
     if (stat(path, &status) != 0)
         return pc_segment_tree_file_state(sums, id) == PC_CACHED_ABSENT ||
                PC_PUSH(poller->gone, id) || pc_fail_nomem(err);
-    pc_file_id stamp = pc_file_id_of(&status);
-    if (memcmp(&stamp, &file->stamp, sizeof stamp) != 0) {
+    pc_file_id file_id = pc_file_id_of(&status);
+    if (memcmp(&file_id, &file->file_id, sizeof file_id) != 0) {
         if (!PC_PUSH(poller->changed, id))
             return pc_fail_nomem(err);
-        *file =
-            (pc_watched_file){stamp, .group = file->group, .has_origin_file = file->has_origin_file,
-                              .was_named = file->was_named};
-        file->born = birth_of(path, stamp.inode);
+        *file = (pc_watched_file){file_id, .group = file->group,
+                                  .has_origin_file = file->has_origin_file,
+                                  .was_named = file->was_named};
+        file->born = birth_of(path, file_id.inode);
     }
     if (file->is_settled && file->touched.tv_sec == status.st_ctim.tv_sec &&
         file->touched.tv_nsec == status.st_ctim.tv_nsec)
@@ -152,8 +152,8 @@ static bool was_renamed(const pc_file_poller *poller, uint32_t id) {
     const pc_watched_file *gone = &poller->files.items[id];
     for (size_t i = 0; i < poller->changed.len; i++) {
         const pc_watched_file *file = &poller->files.items[poller->changed.items[i]];
-        if (memcmp(&gone->stamp, &file->stamp, sizeof file->stamp) == 0 ||
-            (gone->born && gone->born == file->born && gone->stamp.inode == file->stamp.inode))
+        if (memcmp(&gone->file_id, &file->file_id, sizeof file->file_id) == 0 ||
+            (gone->born && gone->born == file->born && gone->file_id.inode == file->file_id.inode))
             return true;
     }
     return false;
@@ -164,7 +164,7 @@ bool pc_file_poller_scan(pc_file_poller *poller, pc_segment_tree *sums, bool is_
     bool ok = true;
     poller->gone.len = poller->changed.len = 0;
     for (uint32_t id = 0; id < poller->files.len; id++) {
-        if (is_thorough && poller->files.items[id].stamp.modified)
+        if (is_thorough && poller->files.items[id].file_id.modified)
             revalidate((const char *)poller->paths.items[id].data);
         ok &= refresh(poller, sums, id, err);
     }

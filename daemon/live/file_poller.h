@@ -7,13 +7,13 @@
 #include "job/read/file_status.h"
 
 typedef struct {
-    pc_file_id stamp;        /* when it was last read */
+    pc_file_id file_id;      /* when it was last read */
     struct timespec touched; /* its ctime then, which no writer can set back */
     uint64_t born;           /* in nanoseconds; 0 if the file system does not say */
     uint32_t group;          /* in the segment tree, or PC_NONE if the plan has dropped it */
-    unsigned tries;          /* failed ones, since the stamp changed */
+    unsigned tries;          /* failed ones, since the file id changed */
     bool has_origin_file;
-    bool is_settled; /* it need not be read again while the stamp holds */
+    bool is_settled; /* it need not be read again while the file id holds */
     bool is_flawed;  /* it is left out, or an older version counts */
     bool was_named;  /* in a warning, since it was last read */
 } pc_watched_file;
@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     uint64_t flawed_files;
     pc_error example; /* its text names one of those */
-    pc_error failure; /* of a round */
+    pc_error failure; /* of a cycle */
 } pc_poll_errors;
 
 /* A zeroed poller has no files. */

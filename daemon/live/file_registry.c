@@ -335,7 +335,7 @@ static bool remember_duplicates(pc_file_registry *registry, const pc_candidates 
 
 static bool choose_files(pc_file_registry *registry, const pc_commit *commit,
                          const pc_candidates *files, pc_input_files *sources) {
-    const pc_merge_options *options = commit->job;
+    const pc_merge_options *options = commit->options;
     const pc_policy policy = pc_policy_of(options);
     pc_decision *decisions = pc_resolve(files, &policy);
     if (!decisions)

@@ -37,7 +37,7 @@ static void set_known(pc_watcher *watcher, const pc_buffer *known) {
 }
 
 static bool expand(const pc_watcher *watcher, pc_file_list *listing, pc_error *err) {
-    const pc_texts *inputs = &watcher->job->inputs;
+    const pc_texts *inputs = &watcher->options->inputs;
     pc_unpacker in = {.rest = pc_buffer_bytes(&watcher->known)};
     pc_directories known = {0};
     if (watcher->topology->node > 0)
@@ -103,10 +103,10 @@ static bool list(pc_watcher *watcher, pc_poll_cycle *cycle, pc_error *err) {
     uint64_t hash = hash_names(&listing);
     uint64_t changes = hash_changes(&listing);
     bool is_new = hash != watcher->listing_hash || !changes || changes != watcher->changes_hash ||
-                  cycle->peeks;
+                  cycle->probes_all;
     if (!is_new)
         listing.files.len = 0;
-    if (cycle->peeks) /* on NFS, stat may answer from a cache */
+    if (cycle->probes_all) /* on NFS, stat may answer from a cache */
         pc_probe_cache_free(&watcher->probes);
     ok = ok && pc_probe_all_cached(&watcher->probes, &listing, err) &&
          report_listing(watcher, cycle, &listing, is_new, err);
@@ -183,7 +183,7 @@ bool pc_poll_cycle_run(pc_watcher *watcher, pc_poll_cycle *cycle, pc_error *err)
     if (cycle->generation != watcher->generation)
         forget(watcher);
     watcher->generation = cycle->generation;
-    if (!watcher->sums && !(watcher->sums = pc_segment_tree_create(watcher->job, err)))
+    if (!watcher->sums && !(watcher->sums = pc_segment_tree_create(watcher->options, err)))
         return false;
     if (cycle->detail)
         return make_detail(watcher, cycle, err);
@@ -215,7 +215,7 @@ static bool check_files(const pc_commit *commit, pc_file_list *listing, pc_error
         if (listing->files.items[i].kind == PC_FILE_STREAM)
             return pc_fail(err, PC_ERR_USAGE, "%s can be read only once, so it cannot be watched",
                            listing->files.items[i].path);
-    pc_replaceable allowed = commit->job->force ? PC_REPLACE_ANY : PC_REPLACE_MERGE;
+    pc_replaceable allowed = commit->options->force ? PC_REPLACE_ANY : PC_REPLACE_MERGE;
     for (size_t i = 0; i < commit->count; i++)
         if (!pc_mark_output(listing, commit->outputs[i].path, allowed, err))
             return false;

@@ -8,11 +8,12 @@
 #include "daemon/live/file_registry.h"
 #include "job/input/probe_cache.h"
 
-/* What lasts from round to round. Its owner sets the topology, the options and the commit. */
+/* What lasts from one cycle to the next. Its owner sets the topology, the options and the commit.
+ */
 typedef struct {
     const pc_topology *topology;
-    const pc_merge_options *job; /* with its list files expanded */
-    const pc_commit *commit;     /* on rank 0 */
+    const pc_merge_options *options; /* with its list files expanded */
+    const pc_commit *commit;         /* on rank 0 */
 
     uint64_t generation;
     pc_segment_tree *sums;
@@ -30,15 +31,15 @@ typedef struct {
     /* In. */
     uint64_t generation; /* in a new one, all is forgotten */
     bool lists, scans, is_thorough, may_plan;
-    bool peeks; /* even if no directory has changed */
+    bool probes_all; /* even if no directory has changed */
     pc_buffer known, plan;
     pc_buffer listings;                   /* of other nodes, one after the other; on rank 0 */
     pc_buffer subtotals[PC_CHILDREN_MAX]; /* .pcprof bodies, by child */
-    /* If this is not 0, the round only makes a sum with these PC_KEEP_ flags too, from scratch. The
+    /* If this is not 0, the cycle only makes a sum with these PC_KEEP_ flags too, from scratch. The
      * subtotals are then such sums, and are not kept. */
     unsigned detail;
 
-    /* Out. A round that finds new files ends there, so that the others hear of them at once. */
+    /* Out. A cycle that finds new files ends there, so that the others hear of them at once. */
     pc_buffer new_known, new_plan; /* on rank 0 */
     pc_buffer new_listing;         /* on other nodes' leaders */
     bool is_finished, has_sum;

@@ -33,8 +33,8 @@ struct pc_segment_tree {
     bool changed;
 };
 
-static bool recall(void *context, const pc_input_file *source, pc_builder *dump,
-                   pc_profile *decoded, pc_error *err) {
+static bool provide(void *context, const pc_input_file *source, pc_builder *dump,
+                    pc_profile *decoded, pc_error *err) {
     return pc_cached_dump_restore(&((pc_segment_tree *)context)->files.items[source->index].cached,
                                   dump, decoded, err);
 }
@@ -50,8 +50,8 @@ pc_segment_tree *pc_segment_tree_create(const pc_merge_options *options, pc_erro
         pc_segment_tree_destroy(tree);
         return NULL;
     }
-    tree->ingest.recall = recall;
-    tree->ingest.recall_context = tree;
+    tree->ingest.provide = provide;
+    tree->ingest.provider_context = tree;
     tree->rewriter.rules = &options->renames;
     tree->dump =
         (pc_builder){.dictionary = &tree->ingest.profile.dictionary, .rewriter = &tree->rewriter};

@@ -62,7 +62,7 @@ static void prepare_cycle(pc_watch *watch) {
     watch->confirmed = pc_tree_protocol_confirmed(protocol);
     cycle->is_thorough =
         cycle->lists && is_asked && protocol->command.sequence % STEPS_PER_LOOK == 0;
-    cycle->peeks = is_asked && !cycle->is_thorough;
+    cycle->probes_all = is_asked && !cycle->is_thorough;
     /* Until all nodes have listed, a shared directory would pass for rank 0's own. */
     cycle->may_plan = watch->confirmed >= watch->first_sequence;
     copy_if_new(&protocol->has_new_directories, &cycle->known, &protocol->root_directories);
@@ -231,7 +231,7 @@ static void begin(pc_watch *watch, uv_loop_t *loop, pc_clock *clock) {
 static void pack_request(const void *state, const pc_child *child, pc_buffer *out) {
     (void)child;
     const pc_watch *watch = state;
-    const pc_merge_options *options = watch->watcher.job;
+    const pc_merge_options *options = watch->watcher.options;
     pc_merge_options_pack(options, out);
     pc_texts_pack(options->inputs.items, options->inputs.len, out);
     pc_pack_uint(out, pc_milliseconds(watch->interval));
@@ -260,7 +260,7 @@ static pc_collective step_of(pc_watch *watch) {
 
 bool pc_watch_start(pc_watch *watch, uv_loop_t *loop, const pc_commit *commit, double interval,
                     pc_clock *clock, void (*notify)(void *context), void *context, pc_error *err) {
-    watch->watcher = (pc_watcher){commit->topology, commit->job, commit};
+    watch->watcher = (pc_watcher){commit->topology, commit->options, commit};
     watch->interval = interval;
     watch->notify = notify;
     watch->context = context;

@@ -17,12 +17,12 @@ static bool name_output(pc_commit *commit, pc_output *output, const char *patter
     pc_buffer_free(&path);
     if (!output->path)
         return is_filled && pc_fail_nomem(err);
-    output->format = pc_output_format(commit->job, output->path, err);
+    output->format = pc_output_format(commit->options, output->path, err);
     if (!output->format)
         return false;
     if (!pc_file_is_stream(output->path))
         return pc_path_resolve(output->path, &output->target, err);
-    return !pc_merge_is_incremental(commit->job) ||
+    return !pc_merge_is_incremental(commit->options) ||
            pc_fail(err, PC_ERR_USAGE, "%s: --append and --remove need a regular file as the output",
                    output->path);
 }
@@ -131,7 +131,7 @@ pc_provenance pc_commit_held(const pc_commit *commit) {
 
 /* After --remove, or after uploads to a daemon, an output may be the only copy of its data. */
 static bool may_be_only_copy(const pc_commit *commit) {
-    return (commit->job->remove || commit->is_live) && !commit->job->force;
+    return (commit->options->remove || commit->is_live) && !commit->options->force;
 }
 
 /* Chooses the content of an output that can be read again. */
@@ -143,7 +143,7 @@ static bool choose_content(pc_commit *commit, pc_output *output, const pc_commit
     bool continues = pc_provenance_continues(fresh, content->has_firm_ranks, &old->held);
     if (!commit->appends && !may_be_only_copy(commit)) {
         /* The pattern finds none of the dumps that the output has, so a --remove took them. */
-        output->moves_old = continues && content->is_caught && !commit->job->force;
+        output->moves_old = continues && content->is_caught && !commit->options->force;
         return true;
     }
     const pc_profile *sum = NULL;
@@ -151,7 +151,7 @@ static bool choose_content(pc_commit *commit, pc_output *output, const pc_commit
     output->is_kept = !commit->is_live && pc_provenance_covers(&old->held, fresh) &&
                       (commit->appends || !replaces);
     if (commit->appends || continues || replaces || output->is_kept) {
-        sum = pc_append_to(commit->job, old, output->format, content->profile,
+        sum = pc_append_to(commit->options, old, output->format, content->profile,
                            output->is_kept ? NULL : fresh, &output->sum, warnings, err);
         output->is_kept &= sum != NULL;
         if (!sum && (commit->appends || pc_is_transient(err)))
@@ -205,12 +205,12 @@ static bool choose_contents(pc_commit *commit, const pc_commit_content *content,
 
 static bool write_aside(const pc_commit *commit, pc_output *output,
                         const pc_commit_content *content, pc_warnings *warnings, pc_error *err) {
-    const pc_merge_options *options = commit->job;
-    const pc_profile *closeup = output->content == content->profile ? content->closeup : NULL;
+    const pc_merge_options *options = commit->options;
+    const pc_profile *detailed = output->content == content->profile ? content->detailed : NULL;
     pc_new_file *file = &output->file;
     if (!pc_new_file_open(file, output->path, pc_merge_is_incremental(options), err))
         return false;
-    if (!pc_output_write_with(options, output->format, output->path, output->content, closeup,
+    if (!pc_output_write_with(options, output->format, output->path, output->content, detailed,
                               &file->out, err))
         return false;
     if (!content->is_repeat)
@@ -233,7 +233,7 @@ static bool write_side_file(const pc_commit *commit, const pc_output *output, pc
     uint32_t metric;
     if (!output->target.text[0] || !output->format->read || output->format->peek)
         return true;
-    if (!pc_output_metric(commit->job, output->format, output->content, &metric, err))
+    if (!pc_output_metric(commit->options, output->format, output->content, &metric, err))
         return false;
     pc_buffer marker = {0};
     pc_merged_marker_add(&marker, output->content, false);
@@ -280,7 +280,7 @@ static bool publish(pc_commit *commit, pc_output *output, bool *durable, pc_warn
 
 static bool close_journal(pc_journal *journal, pc_topology *topology, pc_warnings *warnings) {
     pc_error cause;
-    bool ok = !topology || pc_removal(topology, &journal->open, warnings, &cause);
+    bool ok = !topology || pc_remove_inputs(topology, &journal->open, warnings, &cause);
     ok = ok && pc_journal_close(journal, &cause);
     if (!ok)
         pc_warn(warnings, PC_WARNING, "the next run will finish removing the inputs: %s",
@@ -294,7 +294,7 @@ bool pc_commit_finish_earlier(pc_commit *commit, pc_warnings *warnings) {
 
 static bool write_all(pc_commit *commit, const pc_commit_content *content, pc_warnings *warnings,
                       pc_error *err) {
-    const pc_merge_options *options = commit->job;
+    const pc_merge_options *options = commit->options;
     pc_journal *journal = &commit->journal;
     if (!choose_contents(commit, content, warnings, err))
         return false;

@@ -23,7 +23,7 @@ typedef struct {
 /* It must not be moved. */
 typedef struct {
     pc_topology *topology;
-    const pc_merge_options *job;
+    const pc_merge_options *options;
     pc_output *outputs;
     size_t count;
     pc_journal journal; /* of the last output */
@@ -39,11 +39,11 @@ typedef struct {
 /* What is to be written. */
 typedef struct {
     const pc_profile *profile;
-    const pc_profile *closeup; /* or NULL */
-    bool has_firm_ranks;       /* see pc_decision_is_firm */
-    bool is_caught;            /* the inputs are all that some pattern or directory has */
-    bool is_repeat;            /* what the outputs cannot hold has been said before */
-    pc_removal_items removals; /* under --remove */
+    const pc_profile *detailed; /* or NULL */
+    bool has_firm_ranks;        /* see pc_decision_is_firm */
+    bool is_caught;             /* the inputs are all that some pattern or directory has */
+    bool is_repeat;             /* what the outputs cannot hold has been said before */
+    pc_removal_items removals;  /* under --remove */
 } pc_commit_content;
 
 /* Checks and locks the outputs, with `rank` for their %d, and finishes the removals of a killed

@@ -27,38 +27,39 @@ void pc_output_list_formats(pc_buffer *out) {
             pc_buffer_printf(out, "%s%s", listed++ ? ", " : "", format->name);
 }
 
-const pc_format *pc_output_format(const pc_merge_options *job, const char *path, pc_error *err) {
-    const pc_format *format = find_output(job->format, path);
-    const pc_format *implied = format && job->outputs.len > 1 ? find_output(NULL, path) : NULL;
+const pc_format *pc_output_format(const pc_merge_options *options, const char *path,
+                                  pc_error *err) {
+    const pc_format *format = find_output(options->format, path);
+    const pc_format *implied = format && options->outputs.len > 1 ? find_output(NULL, path) : NULL;
     if (implied && !pc_bytes_starts(pc_bytes_of(format->name), implied->name))
         return implied;
-    if (format || !job->format)
+    if (format || !options->format)
         return format ? format : find_output("pstats", path);
     pc_buffer names = {0};
     pc_output_list_formats(&names);
-    pc_error_set(err, PC_ERR_USAGE, "no output format '%s'; there are %s", job->format,
+    pc_error_set(err, PC_ERR_USAGE, "no output format '%s'; there are %s", options->format,
                  pc_buffer_text(&names));
     pc_buffer_free(&names);
     return NULL;
 }
 
-bool pc_output_prepare_job(pc_merge_options *job, pc_error *err) {
-    for (size_t i = 0; i < job->outputs.len; i++) {
-        const pc_format *format = pc_output_format(job, job->outputs.items[i], err);
+bool pc_output_prepare_options(pc_merge_options *options, pc_error *err) {
+    for (size_t i = 0; i < options->outputs.len; i++) {
+        const pc_format *format = pc_output_format(options, options->outputs.items[i], err);
         if (!format)
             return false;
-        job->keep |= format->keep;
-        if (format == &pc_format_html && !job->append)
-            job->closeup = PC_CLOSEUP;
+        options->keep |= format->keep;
+        if (format == &pc_format_html && !options->append)
+            options->detail = PC_DETAIL_BY_RANK;
     }
     return true;
 }
 
-bool pc_output_metric(const pc_merge_options *job, const pc_format *format,
+bool pc_output_metric(const pc_merge_options *options, const pc_format *format,
                       const pc_profile *profile, uint32_t *metric, pc_error *err) {
-    *metric =
-        format->metric && !job->metric ? pc_profile_find_metric(profile, format->metric) : PC_NONE;
-    return *metric != PC_NONE || pc_profile_choose_metric(profile, job->metric, metric, err);
+    *metric = format->metric && !options->metric ? pc_profile_find_metric(profile, format->metric)
+                                                 : PC_NONE;
+    return *metric != PC_NONE || pc_profile_choose_metric(profile, options->metric, metric, err);
 }
 
 /* Whether what is written stays below what a dump may hold, by half, since other numbers count a
@@ -88,12 +89,12 @@ static bool all_files_have(const pc_file_statuses *statuses, const pc_profile *p
     return true;
 }
 
-bool pc_output_has_all_inputs(const pc_merge_options *job, const pc_format *format,
+bool pc_output_has_all_inputs(const pc_merge_options *options, const pc_format *format,
                               const pc_profile *profile, const pc_file_statuses *statuses) {
     uint32_t metric;
     if (format == &pc_format_html || (!format->read && !(format->holds & PC_HOLDS_STATS)))
         return false;
-    if (!pc_output_metric(job, format, profile, &metric, &(pc_error){0}))
+    if (!pc_output_metric(options, format, profile, &metric, &(pc_error){0}))
         return true; /* a wrong --metric is reported on writing */
     if (!can_be_read_back(format, profile, metric))
         return false;
@@ -105,7 +106,7 @@ static void add_loss(pc_buffer *losses, const char *what) {
     pc_buffer_printf(losses, "%s%s", losses->len ? ", " : "", what);
 }
 
-static void note_losses(const pc_merge_options *job, const pc_format *format, const char *path,
+static void note_losses(const pc_merge_options *options, const pc_format *format, const char *path,
                         const pc_profile *profile, uint32_t metric, pc_warnings *warnings) {
     if (format == &pc_format_html) /* the page tells its readers what it left out */
         return;
@@ -132,48 +133,48 @@ static void note_losses(const pc_merge_options *job, const pc_format *format, co
         profile->dictionary.notes.items[profile->dictionary.notes.len - 1].node != PC_ROOT &&
         !(format->holds & PC_HOLDS_NOTES))
         add_loss(&losses, "details of frames, such as lines");
-    if (!(format->holds & PC_HOLDS_RANKS) && job->keep & PC_KEEP_RANK_VALUES)
+    if (!(format->holds & PC_HOLDS_RANKS) && options->keep & PC_KEEP_RANK_VALUES)
         add_loss(&losses, "each rank's values");
     if (losses.len)
-        pc_warn(warnings, job->remove ? PC_URGENT_NOTE : PC_NOTE,
+        pc_warn(warnings, options->remove ? PC_URGENT_NOTE : PC_NOTE,
                 "%s: %s cannot hold %s; a .pcprof file keeps everything", path, format->name,
                 pc_buffer_text(&losses));
     pc_buffer_free(&losses);
 }
 
-void pc_output_describe_losses(const pc_merge_options *job, const pc_format *format,
+void pc_output_describe_losses(const pc_merge_options *options, const pc_format *format,
                                const char *path, const pc_profile *profile, pc_warnings *warnings) {
     uint32_t metric;
-    if (!pc_output_metric(job, format, profile, &metric, &(pc_error){0}))
+    if (!pc_output_metric(options, format, profile, &metric, &(pc_error){0}))
         return;
-    if (!job->format &&
+    if (!options->format &&
         pc_format_has_extension(&(pc_format){.extensions = ".gz .zst .json .txt .csv .pb"}, path) &&
         !pc_format_has_extension(format, path))
         pc_warn(warnings, PC_NOTE,
                 "%s: no format has this extension, so it is a plain pstats file; see --format",
                 path);
-    note_losses(job, format, path, profile, metric, warnings);
+    note_losses(options, format, path, profile, metric, warnings);
     if (pc_is_upper_bound(profile, metric))
         pc_warn(warnings, PC_NOTE, "%s: %.*s is the " PC_UPPER_BOUND_LABEL, path,
                 PC_BYTES_ARGS(pc_metric_name(&profile->dictionary, metric)));
 }
 
-bool pc_output_write_with(const pc_merge_options *job, const pc_format *format, const char *path,
-                          const pc_profile *profile, const pc_profile *closeup, pc_buffer *out,
-                          pc_error *err) {
-    pc_write_options options = {
-        .bare_names = job->bare_names, .closeup = closeup, .waits = &job->waits};
-    if (!pc_output_metric(job, format, profile, &options.metric, err))
+bool pc_output_write_with(const pc_merge_options *options, const pc_format *format,
+                          const char *path, const pc_profile *profile, const pc_profile *detailed,
+                          pc_buffer *out, pc_error *err) {
+    pc_write_options writing = {
+        .bare_names = options->bare_names, .detailed = detailed, .waits = &options->waits};
+    if (!pc_output_metric(options, format, profile, &writing.metric, err))
         return false;
     pc_profile estimate = {0};
     const pc_profile *shown =
         format->holds & PC_HOLDS_STATS ? profile : pc_profile_as_tree(profile, &estimate, err);
-    bool ok = shown && (format->write(shown, &options, out, err) || pc_fail_in(err, "%s", path));
+    bool ok = shown && (format->write(shown, &writing, out, err) || pc_fail_in(err, "%s", path));
     pc_profile_free(&estimate);
     return ok;
 }
 
-bool pc_output_write(const pc_merge_options *job, const pc_format *format, const char *path,
+bool pc_output_write(const pc_merge_options *options, const pc_format *format, const char *path,
                      const pc_profile *profile, pc_buffer *out, pc_error *err) {
-    return pc_output_write_with(job, format, path, profile, NULL, out, err);
+    return pc_output_write_with(options, format, path, profile, NULL, out, err);
 }

@@ -12,7 +12,7 @@ const pc_format *pc_output_format(const pc_merge_options *options, const char *p
 /* Adds the names that --format takes, separated by commas. */
 void pc_output_list_formats(pc_buffer *out);
 /* Adds what the job's outputs need to its `keep`. */
-bool pc_output_prepare_job(pc_merge_options *options, pc_error *err);
+bool pc_output_prepare_options(pc_merge_options *options, pc_error *err);
 
 /* The metric that an output of `format` is about. */
 bool pc_output_metric(const pc_merge_options *options, const pc_format *format,
@@ -26,7 +26,7 @@ void pc_output_describe_losses(const pc_merge_options *options, const pc_format 
 /* Writes the sorted `profile`. */
 bool pc_output_write(const pc_merge_options *options, const pc_format *format, const char *path,
                      const pc_profile *profile, pc_buffer *out, pc_error *err);
-/* The same with the profile's close-up (job/read/detail_pass.h), which may be NULL. */
+/* The same with the more detailed profile (job/read/detail_pass.h), which may be NULL. */
 bool pc_output_write_with(const pc_merge_options *options, const pc_format *format,
-                          const char *path, const pc_profile *profile, const pc_profile *closeup,
+                          const char *path, const pc_profile *profile, const pc_profile *detailed,
                           pc_buffer *out, pc_error *err);

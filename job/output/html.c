@@ -170,7 +170,7 @@ static bool embed_copy(page *p, const pc_profile *profile, const pc_write_option
 
 static bool write_html(const pc_profile *profile, const pc_write_options *options, pc_buffer *out,
                        pc_error *err) {
-    const pc_profile *shown = options->closeup ? options->closeup : profile;
+    const pc_profile *shown = options->detailed ? options->detailed : profile;
     page state = {shown, pc_analysis_cache_create(shown), pc_analysis_cache_create(profile), out,
                   options->waits};
     page *p = &state;

@@ -70,7 +70,8 @@ bool pc_journal_open(pc_journal *journal, const char *output, pc_topology *topol
     if (!pc_file_hash(output, &journal->output_hash, err) || !load(journal, err))
         return false;
     /* The output must be on the disk before its inputs go. */
-    if (!pc_file_sync_parent(output, err) || !pc_removal(topology, &journal->open, warnings, err))
+    if (!pc_file_sync_parent(output, err) ||
+        !pc_remove_inputs(topology, &journal->open, warnings, err))
         return false;
     PC_SORT(journal->open, compare_paths);
     return true;
@@ -82,7 +83,7 @@ static const pc_removal_item *find_item(const pc_removal_items *open, const pc_c
     bool is_unknown = file->kind == PC_FILE_UNKNOWN && !file->id.modified;
     size_t at = PC_LOWER_BOUND(open->len, i, strcmp(open->items[i].path, file->real) < 0);
     for (; at < open->len && strcmp(open->items[at].path, file->real) == 0; at++)
-        if (is_unknown || pc_file_id_same(open->items[at].stamp, file->id))
+        if (is_unknown || pc_file_id_same(open->items[at].id, file->id))
             return &open->items[at];
     return NULL;
 }

@@ -34,5 +34,5 @@ bool pc_journal_mark(const pc_journal *journal, pc_candidates *files);
  * them to the open ones. */
 bool pc_journal_prepare(pc_journal *journal, const char *written, const pc_removal_items *removals,
                         pc_error *err);
-/* Ends the run's record, once the open removals have been through pc_removal. */
+/* Ends the run's record, once the open removals have been through pc_remove_inputs. */
 bool pc_journal_close(pc_journal *journal, pc_error *err);

@@ -5,11 +5,11 @@
 
 static bool check_outputs(const pc_commit *commit, pc_merge_result *result, pc_error *err) {
     bool has_all = false;
-    bool has_ranks = pc_pattern_has_rank(pc_bytes_of(commit->job->outputs.items[0]));
+    bool has_ranks = pc_pattern_has_rank(pc_bytes_of(commit->options->outputs.items[0]));
     for (size_t i = 0; i < commit->count; i++) {
         const pc_format *format = commit->outputs[i].format;
         has_all |=
-            pc_output_has_all_inputs(commit->job, format, &result->profile, &result->statuses);
+            pc_output_has_all_inputs(commit->options, format, &result->profile, &result->statuses);
         has_ranks |= (format->holds & PC_HOLDS_RANKS) != 0;
     }
     if (!has_all)
@@ -56,7 +56,7 @@ static bool add_read_files(pc_merge_result *result, pc_removal_items *removals) 
                     "takes it if it is named on its own, with %%d, or as NAME.folded",
                     file->path);
         }
-        if (!add_item(removals, &result->listing, status->index, status->stamp, disposal))
+        if (!add_item(removals, &result->listing, status->index, status->id, disposal))
             return false;
     }
     return true;

@@ -34,7 +34,7 @@ typedef struct {
 static void pack_removal(const pc_removal_item *removal, pc_buffer *out) {
     pc_pack_string(out, removal->path);
     pc_pack_string(out, removal->host);
-    pc_file_id_pack(removal->stamp, out);
+    pc_file_id_pack(removal->id, out);
     pc_pack_uint(out, removal->disposal);
 }
 
@@ -42,7 +42,7 @@ static pc_removal_item unpack_removal(pc_arena *arena, pc_unpacker *in) {
     pc_removal_item removal;
     removal.path = pc_unpack_string(in, arena);
     removal.host = pc_unpack_string(in, arena);
-    removal.stamp = pc_file_id_unpack(in);
+    removal.id = pc_file_id_unpack(in);
     removal.disposal = pc_unpack_below(in, PC_DISPOSALS);
     return removal;
 }
@@ -80,7 +80,7 @@ static bool remove_dead_link(const char *path) {
 static pc_outcome carry_out(const pc_removal_item *removal, pc_error *remark) {
     struct stat status;
     if (stat(removal->path, &status) == 0) {
-        if (!pc_file_id_same(removal->stamp, pc_file_id_of(&status)))
+        if (!pc_file_id_same(removal->id, pc_file_id_of(&status)))
             return CHANGED;
         if (pc_removal_leaves_file(removal))
             return LEFT_IN_PLACE;
@@ -130,7 +130,7 @@ static bool confirm_guesses(remover *r) {
     bool ok = true;
     for (size_t i = 0; ok && i < r->tasks.len; i++) {
         const task *t = &r->tasks.items[i];
-        if (t->is_guess && pc_file_id_fits(t->removal.stamp, t->removal.path))
+        if (t->is_guess && pc_file_id_fits(t->removal.id, t->removal.path))
             ok = intern_place(&places, &t->removal) != PC_NONE;
     }
     size_t shared = places.len;
@@ -194,7 +194,7 @@ static pc_collective step_of(remover *r) {
     return (pc_collective){PC_RPC_REMOVE, r, pack_request, work, pack_result, absorb_result, NULL};
 }
 
-void pc_removal_follow(pc_topology *topology, pc_unpacker *request) {
+void pc_remove_inputs_follow(pc_topology *topology, pc_unpacker *request) {
     remover r = {.topology = topology};
     while (request->rest.len && !request->failure) {
         task t = {.removal = unpack_removal(&r.statuses.arena, request)};
@@ -269,8 +269,8 @@ static bool report(const pc_removal_item *removal, const pc_file_status *status,
     return status->outcome != STUCK && status->outcome != LEFT_IN_PLACE;
 }
 
-bool pc_removal(pc_topology *topology, pc_removal_items *removals, pc_warnings *warnings,
-                pc_error *err) {
+bool pc_remove_inputs(pc_topology *topology, pc_removal_items *removals, pc_warnings *warnings,
+                      pc_error *err) {
     remover r = {.topology = topology};
     pc_collective step = step_of(&r);
     bool ok = !removals->len || ((address_removals(&r, removals) || pc_fail_nomem(err)) &&

@@ -18,7 +18,7 @@ typedef enum {
 typedef struct {
     const char *path; /* absolute */
     const char *host; /* one that sees it */
-    pc_file_id stamp; /* as it was read */
+    pc_file_id id;    /* as it was read */
     pc_disposal disposal;
 } pc_removal_item;
 
@@ -34,6 +34,6 @@ void pc_removal_items_unpack(pc_removal_items *removals, pc_arena *arena, pc_unp
 
 /* Carries out `removals` and warns of files that stay. Leaves in `removals` those that are still
  * open: the file stays, or its host is not in the topology. */
-bool pc_removal(pc_topology *topology, pc_removal_items *removals, pc_warnings *warnings,
-                pc_error *err);
-void pc_removal_follow(pc_topology *topology, pc_unpacker *request);
+bool pc_remove_inputs(pc_topology *topology, pc_removal_items *removals, pc_warnings *warnings,
+                      pc_error *err);
+void pc_remove_inputs_follow(pc_topology *topology, pc_unpacker *request);

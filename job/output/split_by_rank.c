@@ -99,7 +99,7 @@ static bool work(void *state, pc_error *err) {
         return true;
     }
     for (size_t i = 0; i < readers.member_count; i++)
-        members[i].options = &s->item.job;
+        members[i].options = &s->item.options;
     readers.members = members;
     readers.member_size = sizeof *members;
     readers.take = merge_rank;
@@ -209,13 +209,13 @@ static bool add_copies(pc_merge_result *plan) {
 static bool plan_ranks(pc_topology *topology, const pc_merge_options *options,
                        pc_merge_result *plan, pc_rankset *ranks, pc_error *err) {
     const pc_policy policy = pc_policy_of(options);
-    if (!pc_collect_find(topology, options, plan, err))
+    if (!pc_pipeline_find(topology, options, plan, err))
         return false;
     for (size_t i = 0; i < options->outputs.len; i++)
         if (!pc_mark_rank_outputs(&plan->listing, options->outputs.items[i],
                                   options->append ? PC_REPLACE_ANY : PC_REPLACE_MERGE, err))
             return false;
-    if (!pc_collect_resolve(topology, options, &policy, plan, err) ||
+    if (!pc_pipeline_resolve(topology, options, &policy, plan, err) ||
         !check_plan(options, plan, ranks, err))
         return false;
     const pc_input_file *stream = pc_input_files_find_stream(&plan->sources);
@@ -225,7 +225,7 @@ static bool plan_ranks(pc_topology *topology, const pc_merge_options *options,
                        "output with %%d; save it to a file first",
                        stream->path);
     if (options->strict) /* nothing may be written until every file has proved whole */
-        return pc_collect_read(topology, options, plan, err);
+        return pc_pipeline_read(topology, options, plan, err);
     const pc_resolution resolution = {&plan->listing, plan->decisions, &plan->sources};
     return pc_diagnose_ranks(options, &resolution, &plan->profile, &plan->taken, &plan->warnings) ||
            pc_fail_nomem(err);
@@ -263,7 +263,7 @@ bool pc_split_by_rank(pc_topology *topology, const pc_merge_options *options,
     bool ok = plan_ranks(topology, options, &plan, &ranks, err);
     if (ok && options->remove && !add_copies(&plan))
         ok = pc_fail_nomem(err);
-    splitting s = {{.topology = topology, .job = *options, .sources = plan.sources}};
+    splitting s = {{.topology = topology, .options = *options, .sources = plan.sources}};
     tally *all = &s.all;
     pc_warnings_add_all(&all->outcome.warnings, &plan.warnings);
     if (ok) {

@@ -15,10 +15,10 @@ bool pc_detail_pass_read(pc_topology *topology, const pc_merge_options *options,
                          const pc_input_files *sources, const pc_profile *profile,
                          const pc_file_statuses *statuses, pc_profile *detailed,
                          pc_warnings *warnings, pc_error *err) {
-    if (options->closeup == PC_NO_CLOSEUP)
+    if (options->detail == PC_NO_DETAIL)
         return true;
     bool is_small = pc_rank_matrix_is_small(profile);
-    bool splits = options->closeup == PC_CLOSEUP_WITH_THREADS &&
+    bool splits = options->detail == PC_DETAIL_BY_THREAD &&
                   pc_memory_metrics_of(profile, false, &(pc_memory_metrics){0}, &(pc_error){0});
     if ((!is_small && !splits) || pc_input_files_find_stream(sources))
         return true;

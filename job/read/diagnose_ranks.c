@@ -13,9 +13,10 @@ typedef struct {
     bool has_numbers;    /* so that a gap means something */
     bool has_tasks;      /* of an array, which share the numbers with tasks that may be left out */
     bool has_inferred, has_places;
-} census;
+} rank_facts;
 
-static bool add_group(census *c, const pc_candidate *file, uint32_t rank, const pc_rankset *taken) {
+static bool add_group(rank_facts *c, const pc_candidate *file, uint32_t rank,
+                      const pc_rankset *taken) {
     pc_provenance held = {0};
     pc_rankset fresh = {0};
     bool ok =
@@ -31,7 +32,7 @@ static bool add_group(census *c, const pc_candidate *file, uint32_t rank, const 
     return ok;
 }
 
-static bool take_census(census *c, const pc_resolution *resolution, const pc_profile *profile,
+static bool take_census(rank_facts *c, const pc_resolution *resolution, const pc_profile *profile,
                         const pc_rankset *taken) {
     const pc_candidates *files = &resolution->listing->files;
     const pc_input_files *sources = resolution->sources;
@@ -70,7 +71,8 @@ static bool are_rank_numbers(const pc_rankset *numbers) {
     return pc_rankset_end(numbers) <= SMALL || pc_rankset_is_dense(numbers);
 }
 
-static bool report_gaps(const pc_merge_options *options, const census *c, pc_warnings *warnings) {
+static bool report_gaps(const pc_merge_options *options, const rank_facts *c,
+                        pc_warnings *warnings) {
     bool expects_none = options->expect_ranks == PC_NONE;
     uint32_t asked = expects_none ? 0 : options->expect_ranks;
     if (c->has_places && !c->has_numbers && !c->has_inferred && pc_rankset_size(&c->seen) > 1 &&
@@ -121,7 +123,7 @@ static void report_jobs(const pc_resolution *resolution, pc_warnings *warnings) 
 
 bool pc_diagnose_ranks(const pc_merge_options *options, const pc_resolution *resolution,
                        const pc_profile *profile, const pc_rankset *taken, pc_warnings *warnings) {
-    census c = {0};
+    rank_facts c = {0};
     if (!options->only_job)
         report_jobs(resolution, warnings);
     bool ok = take_census(&c, resolution, profile, taken) && report_gaps(options, &c, warnings);

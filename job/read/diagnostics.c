@@ -108,10 +108,10 @@ void pc_diagnose_ages(const pc_resolution *resolution, const pc_file_statuses *s
     for (size_t i = 0; i < statuses->list.len; i++) {
         const pc_file_status *status = &statuses->list.items[i];
         const pc_candidate *file = &resolution->listing->files.items[status->index];
-        if (file->found_by == PC_NAMED || file->record || !status->stamp.modified ||
+        if (file->found_by == PC_NAMED || file->record || !status->id.modified ||
             status->outcome > PC_PARTIAL)
             continue;
-        if (!PC_PUSH(files, (dated){(double)status->stamp.modified * 1e-9, file->path,
+        if (!PC_PUSH(files, (dated){(double)status->id.modified * 1e-9, file->path,
                                     resolution->decisions[status->index].rank}))
             break;
     }

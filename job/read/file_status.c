@@ -16,24 +16,23 @@ bool pc_file_id_same(pc_file_id a, pc_file_id b) {
     return a.inode == b.inode && a.size == b.size && a.modified == b.modified;
 }
 
-bool pc_file_id_fits(pc_file_id stamp, const char *path) {
+bool pc_file_id_fits(pc_file_id id, const char *path) {
     struct stat status;
-    return stamp.modified && stat(path, &status) == 0 &&
-           pc_file_id_same(stamp, pc_file_id_of(&status));
+    return id.modified && stat(path, &status) == 0 && pc_file_id_same(id, pc_file_id_of(&status));
 }
 
-void pc_file_id_pack(pc_file_id stamp, pc_buffer *out) {
-    pc_pack_uint(out, stamp.inode);
-    pc_pack_uint(out, stamp.size);
-    pc_pack_uint(out, stamp.modified);
+void pc_file_id_pack(pc_file_id id, pc_buffer *out) {
+    pc_pack_uint(out, id.inode);
+    pc_pack_uint(out, id.size);
+    pc_pack_uint(out, id.modified);
 }
 
 pc_file_id pc_file_id_unpack(pc_unpacker *in) {
-    pc_file_id stamp;
-    stamp.inode = pc_unpack_uint(in);
-    stamp.size = pc_unpack_uint(in);
-    stamp.modified = pc_unpack_uint(in);
-    return stamp;
+    pc_file_id id;
+    id.inode = pc_unpack_uint(in);
+    id.size = pc_unpack_uint(in);
+    id.modified = pc_unpack_uint(in);
+    return id;
 }
 
 void pc_file_statuses_free(pc_file_statuses *statuses) {
@@ -76,7 +75,7 @@ void pc_file_statuses_pack(const pc_file_statuses *statuses, pc_buffer *out) {
         const pc_file_status *file_status = &statuses->list.items[i];
         pc_pack_uint(out, file_status->index);
         pc_pack_uint(out, file_status->outcome);
-        pc_file_id_pack(file_status->stamp, out);
+        pc_file_id_pack(file_status->id, out);
         pc_pack_string(out, file_status->remark);
         pc_pack_string(out, file_status->metrics);
     }
@@ -87,7 +86,7 @@ bool pc_file_statuses_absorb(pc_file_statuses *statuses, pc_unpacker *in, pc_err
         pc_file_status file_status;
         file_status.index = pc_unpack_below(in, PC_NONE);
         file_status.outcome = pc_unpack_below(in, PC_OUTCOMES);
-        file_status.stamp = pc_file_id_unpack(in);
+        file_status.id = pc_file_id_unpack(in);
         file_status.remark = pc_unpack_optional_string(in, &statuses->arena);
         file_status.metrics = pc_unpack_optional_string(in, &statuses->arena);
         pc_unpack_allocated(in, PC_PUSH(statuses->list, file_status));

@@ -26,19 +26,19 @@ typedef struct {
 pc_file_id pc_file_id_of(const struct stat *status);
 bool pc_file_id_same(pc_file_id a, pc_file_id b);
 /* False also if there is no such file. */
-bool pc_file_id_fits(pc_file_id stamp, const char *path);
-void pc_file_id_pack(pc_file_id stamp, pc_buffer *out);
+bool pc_file_id_fits(pc_file_id id, const char *path);
+void pc_file_id_pack(pc_file_id id, pc_buffer *out);
 pc_file_id pc_file_id_unpack(pc_unpacker *in);
 
 typedef struct {
     uint32_t index; /* of the file, or of the removal */
     pc_outcome outcome;
-    pc_file_id stamp;
+    pc_file_id id;
     const char *remark;  /* or NULL */
     const char *metrics; /* under --remove, the keys of those that it has; or NULL */
 } pc_file_status;
 
-/* Adds a text that stands for the metric in any dictionary, and is no part of another's. */
+/* A text that stands for the metric in any dictionary, and is no part of another's. */
 const char *pc_metric_key(const pc_dictionary *dictionary, uint32_t metric,
                           char key[PC_METRIC_KEY_SIZE]);
 

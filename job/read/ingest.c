@@ -11,7 +11,7 @@
 
 bool pc_ingest_init(pc_ingest *ingest, const pc_merge_options *options, pc_error *err) {
     *ingest = (pc_ingest){
-        .job = options,
+        .options = options,
         .rewriter = {.rules = &options->renames},
         .dump = {.dictionary = &ingest->profile.dictionary, .rewriter = &ingest->rewriter}};
     if (pc_filter_is_active(&options->filters) &&
@@ -57,7 +57,7 @@ static bool apply_filter(pc_ingest *ingest, pc_values *values, pc_error *err) {
 }
 
 static bool is_wanted(const pc_ingest *ingest, uint32_t rank) {
-    return !ingest->job->only_ranks.len || pc_rankset_has(&ingest->job->only_ranks, rank);
+    return !ingest->options->only_ranks.len || pc_rankset_has(&ingest->options->only_ranks, rank);
 }
 
 /* Ranks */
@@ -112,7 +112,7 @@ static bool close_rank(pc_ingest *ingest, pc_pending_rank *pending, unsigned kee
            (!ingest->filter || pc_filter_series(ingest->filter, &ingest->profile.dictionary,
                                                 &pending->row.series, err)) &&
            pc_profile_add_rank(&ingest->profile, &pending->row, &pending->values,
-                               ingest->job->keep | keep, &ingest->scratch, err);
+                               ingest->options->keep | keep, &ingest->scratch, err);
 }
 
 /* The number of a file that says it holds the one rank `inside`. See also take_stated_ranks. */
@@ -138,7 +138,7 @@ static bool apply_origin(pc_pending_rank *pending, pc_builder *dump, pc_error *e
 
 static bool select_whole(const pc_ingest *ingest, const pc_input_file *source,
                          const pc_rankset *ranks, pc_file_status *file_status, pc_error *err) {
-    const pc_rankset *wanted = &ingest->job->only_ranks;
+    const pc_rankset *wanted = &ingest->options->only_ranks;
     size_t overlap = pc_rankset_overlap(ranks, wanted);
     if (wanted->len && !overlap)
         file_status->outcome = PC_SKIPPED;
@@ -179,9 +179,9 @@ static bool add_merged(pc_ingest *ingest, pc_profile *decoded, pc_error *err) {
     if (!ingest->filter)
         return pc_profile_merge(&ingest->profile, decoded, &ingest->rewriter, err);
     pc_profile merged;
-    pc_path_rewriter rewriter = {.rules = &ingest->job->renames};
+    pc_path_rewriter rewriter = {.rules = &ingest->options->renames};
     bool ok = pc_profile_init(&merged, err) && pc_profile_merge(&merged, decoded, &rewriter, err) &&
-              filter_merged(ingest->job, &merged, err) &&
+              filter_merged(ingest->options, &merged, err) &&
               pc_profile_merge(&ingest->profile, &merged, NULL, err);
     pc_path_rewriter_free(&rewriter);
     pc_profile_free(&merged);
@@ -281,26 +281,26 @@ static bool add_read_dump(pc_ingest *ingest, const pc_input_file *source,
 }
 
 static bool read_open_file(pc_ingest *ingest, const pc_input_file *source, int fd,
-                           pc_profile *decoded, pc_file_id *stamp, pc_error *err) {
+                           pc_profile *decoded, pc_file_id *id, pc_error *err) {
     struct stat status;
     if (fstat(fd, &status) != 0)
         return pc_fail_errno(err, "cannot read");
     if (!source->is_stream && !S_ISREG(status.st_mode))
         return pc_fail(err, PC_ERR_UNSUPPORTED, "not a regular file");
-    *stamp = source->is_stream ? (pc_file_id){0} : pc_file_id_of(&status);
+    *id = source->is_stream ? (pc_file_id){0} : pc_file_id_of(&status);
     pc_stream in;
     const pc_format *format = pc_stream_open(&in, fd, err) ? pc_format_detect(&in, err) : NULL;
     bool ok =
-        format && pc_format_read(format, &in, &ingest->job->read, &ingest->dump, decoded, err);
+        format && pc_format_read(format, &in, &ingest->options->read, &ingest->dump, decoded, err);
     pc_stream_close(&in);
     ingest->last_format = format;
     return ok;
 }
 
 static bool read_file(pc_ingest *ingest, const pc_input_file *source, pc_profile *decoded,
-                      pc_file_id *stamp, pc_error *err) {
-    if (ingest->recall)
-        return ingest->recall(ingest->recall_context, source, &ingest->dump, decoded, err);
+                      pc_file_id *id, pc_error *err) {
+    if (ingest->provide)
+        return ingest->provide(ingest->provider_context, source, &ingest->dump, decoded, err);
     if (source->failure) /* it may be an earlier merge or another job's */
         return pc_fail(err, PC_ERR_IO, "%s", source->failure);
     /* A pipe that a pattern happened to catch must not be waited for. */
@@ -308,7 +308,7 @@ static bool read_file(pc_ingest *ingest, const pc_input_file *source, pc_profile
     int fd = strcmp(source->real, "-") == 0 ? dup(STDIN_FILENO) : open(source->real, flags);
     if (fd < 0)
         return pc_fail_to_read(err, "cannot open");
-    bool ok = read_open_file(ingest, source, fd, decoded, stamp, err);
+    bool ok = read_open_file(ingest, source, fd, decoded, id, err);
     close(fd);
     if (!ok || !source->has_origin_file)
         return ok;
@@ -342,7 +342,7 @@ static void list_metrics(const pc_builder *dump, const pc_profile *decoded, pc_b
 
 static bool ends_the_job(const pc_ingest *ingest, const pc_error *cause) {
     if (cause->code == PC_ERR_IO)
-        return !ingest->recall && pc_merge_is_incremental(ingest->job);
+        return !ingest->provide && pc_merge_is_incremental(ingest->options);
     return cause->code == PC_ERR_NOMEM || cause->code == PC_ERR_USAGE;
 }
 
@@ -354,7 +354,7 @@ static bool ingest_file(pc_ingest *ingest, const pc_input_file *source, pc_error
     pc_error cause;
     pc_builder_clear(dump);
     bool ok = true;
-    if (!read_file(ingest, source, &decoded, &file_status.stamp, &cause)) {
+    if (!read_file(ingest, source, &decoded, &file_status.id, &cause)) {
         file_status.outcome = PC_FAILED;
         file_status.remark = cause.text;
         count_files(&ingest->planned, 1,
@@ -368,7 +368,7 @@ static bool ingest_file(pc_ingest *ingest, const pc_input_file *source, pc_error
             "an earlier merge, named like the dumps around it; name it on its own to add it";
     } else {
         file_status.outcome = dump->partial ? PC_PARTIAL : PC_WHOLE;
-        if (ingest->job->remove)
+        if (ingest->options->remove)
             list_metrics(dump, &decoded, &metrics);
         file_status.metrics = metrics.len ? pc_buffer_text(&metrics) : NULL;
         ok = decoded.dictionary.strings.len

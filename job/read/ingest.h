@@ -1,4 +1,4 @@
-/* One thread's part of the line: read a rank's files, transform them, add them to a profile. */
+/* Reads a rank's files on one thread, transforms them, and adds them to a profile. */
 #pragma once
 
 #include "job/input/input_file.h"
@@ -18,12 +18,12 @@ typedef struct {
     pc_file_statuses statuses;
     const pc_format *last_format; /* of the last file that was recognised */
     /* If set, takes the place of reading a file: fills `dump`, or else the zeroed `decoded`. */
-    bool (*recall)(void *context, const pc_input_file *source, pc_builder *dump,
-                   pc_profile *decoded, pc_error *err);
-    void *recall_context;
+    bool (*provide)(void *context, const pc_input_file *source, pc_builder *dump,
+                    pc_profile *decoded, pc_error *err);
+    void *provider_context;
 
     /* The rest is private. */
-    const pc_merge_options *job;
+    const pc_merge_options *options;
     pc_path_rewriter rewriter;
     pc_filter *filter;
     pc_builder dump;
@@ -36,5 +36,5 @@ typedef struct {
 bool pc_ingest_init(pc_ingest *ingest, const pc_merge_options *options, pc_error *err);
 void pc_ingest_free(pc_ingest *ingest);
 
-/* Reads the `count` files of one group. A bad file only gets a receipt; false ends the job. */
+/* Reads the `count` files of one group. A bad file only gets a status; false ends the job. */
 bool pc_ingest_group(pc_ingest *ingest, const pc_input_file *sources, size_t count, pc_error *err);

@@ -6,10 +6,10 @@
 #include "proto/pcprof/pcprof.h"
 
 typedef struct {
-    pc_work_item assignment;
+    pc_work_item item;
     pc_profile profile;
     pc_file_statuses statuses;
-} harvest;
+} share;
 
 static bool take(void *ingest, const pc_input_file *group, size_t count, pc_error *err) {
     return pc_ingest_group(ingest, group, count, err);
@@ -25,8 +25,8 @@ static bool combine(void *member, void *other, pc_error *err) {
 }
 
 static bool work(void *state, pc_error *err) {
-    harvest *h = state;
-    pc_reader_threads readers = pc_work_item_readers(&h->assignment);
+    share *s = state;
+    pc_reader_threads readers = pc_work_item_readers(&s->item);
     pc_ingest *members = PC_NEW_ARRAY(pc_ingest, readers.member_count);
     if (!members)
         return pc_fail_nomem(err);
@@ -36,10 +36,10 @@ static bool work(void *state, pc_error *err) {
     readers.combine = combine;
     bool ok = true;
     for (size_t i = 0; ok && i < readers.member_count; i++)
-        ok = pc_ingest_init(&members[i], &h->assignment.job, err);
+        ok = pc_ingest_init(&members[i], &s->item.options, err);
     ok = ok && pc_reader_threads_run(&readers, err);
-    h->profile = members[0].profile;
-    h->statuses = members[0].statuses;
+    s->profile = members[0].profile;
+    s->statuses = members[0].statuses;
     members[0].profile = (pc_profile){0};
     members[0].statuses = (pc_file_statuses){0};
     for (size_t i = 0; i < readers.member_count; i++)
@@ -49,43 +49,43 @@ static bool work(void *state, pc_error *err) {
 }
 
 static void pack_result(const void *state, pc_buffer *out) {
-    const harvest *h = state;
-    pc_file_statuses_pack(&h->statuses, out);
-    pc_pcprof_encode(&h->profile, out);
+    const share *s = state;
+    pc_file_statuses_pack(&s->statuses, out);
+    pc_pcprof_encode(&s->profile, out);
 }
 
 static bool absorb_result(void *state, pc_unpacker *in, pc_error *err) {
-    harvest *h = state;
+    share *s = state;
     pc_profile theirs = {0};
-    bool ok = pc_file_statuses_absorb(&h->statuses, in, err) &&
+    bool ok = pc_file_statuses_absorb(&s->statuses, in, err) &&
               pc_pcprof_decode(in, &theirs, err) &&
-              pc_profile_merge(&h->profile, &theirs, NULL, err);
+              pc_profile_merge(&s->profile, &theirs, NULL, err);
     pc_profile_free(&theirs);
     return ok;
 }
 
-static pc_collective step_of(harvest *h, pc_progress *progress) {
-    return (pc_collective){PC_RPC_READ,   h,       pc_work_item_pack, work, pack_result,
+static pc_collective step_of(share *s, pc_progress *progress) {
+    return (pc_collective){PC_RPC_READ,   s,       pc_work_item_pack, work, pack_result,
                            absorb_result, progress};
 }
 
 bool pc_parallel_read(pc_topology *topology, const pc_merge_options *options,
                       const pc_input_files *sources, pc_profile *profile,
                       pc_file_statuses *statuses, pc_error *err) {
-    harvest h = {.assignment = {.topology = topology, .job = *options, .sources = *sources}};
-    pc_collective step = step_of(&h, pc_work_item_progress(&h.assignment));
+    share s = {.item = {.topology = topology, .options = *options, .sources = *sources}};
+    pc_collective step = step_of(&s, pc_work_item_progress(&s.item));
     bool ok = pc_collective_run(topology, &step, err);
-    *profile = h.profile;
-    *statuses = h.statuses;
+    *profile = s.profile;
+    *statuses = s.statuses;
     return ok;
 }
 
-void pc_parallel_read_follow(pc_topology *topology, pc_unpacker *order) {
-    harvest h = {0};
-    pc_work_item_unpack(&h.assignment, topology, order);
-    pc_collective step = step_of(&h, NULL);
-    pc_collective_follow(topology, &step, order);
-    pc_work_item_free_unpacked(&h.assignment);
-    pc_profile_free(&h.profile);
-    pc_file_statuses_free(&h.statuses);
+void pc_parallel_read_follow(pc_topology *topology, pc_unpacker *request) {
+    share s = {0};
+    pc_work_item_unpack(&s.item, topology, request);
+    pc_collective step = step_of(&s, NULL);
+    pc_collective_follow(topology, &step, request);
+    pc_work_item_free_unpacked(&s.item);
+    pc_profile_free(&s.profile);
+    pc_file_statuses_free(&s.statuses);
 }

@@ -2,8 +2,8 @@
 
 #include "job/read/ingest.h"
 
-static bool recall(void *profile, const pc_input_file *source, pc_builder *dump,
-                   pc_profile *decoded, pc_error *err) {
+static bool provide(void *profile, const pc_input_file *source, pc_builder *dump,
+                    pc_profile *decoded, pc_error *err) {
     (void)source;
     (void)dump;
     return pc_profile_canonical_copy(decoded, profile, err);
@@ -15,8 +15,8 @@ bool pc_refilter(const pc_merge_options *options, const pc_profile *profile, pc_
     pc_ingest ingest;
     *refined = (pc_profile){0};
     bool ok = pc_ingest_init(&ingest, options, err);
-    ingest.recall = recall;
-    ingest.recall_context = (void *)profile;
+    ingest.provide = provide;
+    ingest.provider_context = (void *)profile;
     ok = ok && pc_ingest_group(&ingest, &source, 1, err) &&
          pc_profile_canonical_copy(refined, &ingest.profile, err);
     pc_ingest_free(&ingest);

@@ -2,25 +2,25 @@
 
 void pc_work_item_pack(const void *state, const pc_child *child, pc_buffer *out) {
     const pc_work_item *item = state;
-    pc_merge_options_pack(&item->job, out);
+    pc_merge_options_pack(&item->options, out);
     pc_input_files_pack_owned(&item->sources, child->first, child->end, out);
 }
 
 void pc_work_item_unpack(pc_work_item *item, const pc_topology *topology, pc_unpacker *request) {
     item->topology = topology;
-    pc_merge_options_unpack(&item->job, request);
-    pc_input_files_unpack(&item->sources, &item->job.arena, request);
+    pc_merge_options_unpack(&item->options, request);
+    pc_input_files_unpack(&item->sources, &item->options.arena, request);
 }
 
 void pc_work_item_free_unpacked(pc_work_item *item) {
-    pc_merge_options_free(&item->job);
+    pc_merge_options_free(&item->options);
     free(item->sources.items);
 }
 
 pc_progress *pc_work_item_progress(pc_work_item *item) {
     item->progress.total = pc_input_files_owned(&item->sources, 0).len;
     item->progress.is_share = item->topology->size > 1;
-    return item->job.quiet ? NULL : &item->progress;
+    return item->options.quiet ? NULL : &item->progress;
 }
 
 pc_reader_threads pc_work_item_readers(pc_work_item *item) {
@@ -28,5 +28,5 @@ pc_reader_threads pc_work_item_readers(pc_work_item *item) {
     return (pc_reader_threads){.sources = own,
                                .progress = &item->progress,
                                .member_count =
-                                   pc_reader_threads_size(item->topology, &item->job, &own)};
+                                   pc_reader_threads_size(item->topology, &item->options, &own)};
 }

@@ -3,10 +3,11 @@
 
 #include "job/read/reader_threads.h"
 
-/* On rank 0 the job and the sources are borrowed copies; elsewhere they are unpacked, and freed. */
+/* On rank 0 the options and the sources are borrowed copies; elsewhere they are unpacked, and
+ * freed. */
 typedef struct {
     const pc_topology *topology;
-    pc_merge_options job;
+    pc_merge_options options;
     pc_input_files sources;
     pc_progress progress;
 } pc_work_item;

@@ -75,8 +75,8 @@ static bool read_bytes(void *context, const pc_input_file *source, pc_builder *d
 /* Adds the file as rank `rank`. */
 static pc_outcome add_rank(pc_ingest *ingest, reading r, uint32_t rank) {
     pc_input_file source = pc_input_file_at("input", rank);
-    ingest->recall = read_bytes;
-    ingest->recall_context = &r;
+    ingest->provide = read_bytes;
+    ingest->provider_context = &r;
     if (!pc_ingest_group(ingest, &source, 1, &fuzz_error))
         return PC_FAILED;
     return ingest->statuses.list.items[ingest->statuses.list.len - 1].outcome;

@@ -108,7 +108,7 @@ static void poll_once(const pc_topology *topology) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static pc_rpc_handler *const handlers[TREE_PROTOCOL] = {
         pc_shared_dirs_follow,   pc_discover_follow,      pc_remote_probe_follow,
-        pc_parallel_read_follow, pc_split_by_rank_follow, pc_removal_follow};
+        pc_parallel_read_follow, pc_split_by_rank_follow, pc_remove_inputs_follow};
     if (!size || data[0] >= KINDS)
         return 0;
     kind = data[0];

@@ -251,7 +251,7 @@ def test_every_format_downloads_as_a_merge_writes_it(serve, new_tab, pc, tmp_pat
     for name, link in zip(formats, tab.find(".downloads a").all(), strict=True):
         with tab.page.expect_download() as download:
             link.click()
-        source = "sum.pcprof" if name == "html" else "prof.%d"  # a download has no close-up
+        source = "sum.pcprof" if name == "html" else "prof.%d"  # a download has no second pass
         written = pc(source, "--format", name, "-o", "-", text=False).stdout
         assert download.value.path().read_bytes() == written, name
 

@@ -362,4 +362,4 @@ def test_job64(show, job64, tmp_path):
         assert tab.click(title).find(".notice *").count() == 0
     if tab.is_offline:
         assert (tmp_path / "report.html").stat().st_size < 3_000_000
-        expect(tab.page.get_by_text("heaviest nodes of 100,")).to_be_visible()
+        expect(tab.page.get_by_text(re.compile(r"heaviest nodes of \d+,\d{3}"))).to_be_visible()

@@ -70,7 +70,7 @@ static int start(void **state) {
     assert_true(PC_PUSH(the.options.inputs, "prof.%d"));
     assert_true(PC_PUSH(the.options.outputs, "out.folded"));
     assert_true(pc_topology_init_alone(&the.topology, &err));
-    assert_true(pc_output_prepare_job(&the.options, &err));
+    assert_true(pc_output_prepare_options(&the.options, &err));
     assert_true(pc_commit_open(&the.commit, &the.topology, &the.options, 0, NULL, &err));
     the.runs = (pc_runs){&runs_options, the.options, {&the.loop, 1}, on_run_changed};
     assert_true(pc_runs_open(&the.runs, &err));
