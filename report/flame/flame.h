@@ -6,11 +6,12 @@
 /* Zeroed options are the defaults. */
 typedef struct {
     const char *title;
-    const char *count_name; /* shows values as plain numbers of these */
-    uint32_t width;         /* in pixels, or 0 to follow the window */
-    bool inverted;          /* the root at the top */
-    bool reverse;           /* join stacks from their innermost frames */
-    pc_paint colours;       /* by module or by imbalance */
+    const char *count_name;    /* shows values as plain numbers of these */
+    uint32_t width;            /* in pixels, or 0 to follow the window */
+    bool inverted;             /* the root at the top */
+    bool reverse;              /* join stacks from their innermost frames */
+    pc_paint colours;          /* by module or by imbalance */
+    const pc_wait_kind *waits; /* by frame; needed to colour by imbalance */
 } pc_flame_options;
 
 enum { PC_FLAME_NARROWEST = 200, PC_FLAME_WIDEST = 100000 };

@@ -36,6 +36,19 @@ static bool prepare(pc_report_request *request, pc_error *err) {
     return true;
 }
 
+static bool draw(pc_render_context *context, const pc_profile *shown, uint32_t metric,
+                 const pc_report_request *request, pc_error *err) {
+    pc_flame_options options = *(const pc_flame_options *)request->settings;
+    if (options.colours == PC_PAINT_IMBALANCE) {
+        options.waits = context->waits = PC_NEW_ARRAY(pc_wait_kind, shown->dictionary.frames.len);
+        if (!context->waits)
+            return pc_fail_nomem(err);
+        if (!pc_waits_mark(&shown->dictionary, &request->waits, context->waits, err))
+            return false;
+    }
+    return pc_flame_draw(shown, metric, PC_NONE, NULL, &options, context->out, err);
+}
+
 static bool render(pc_render_context *context, const pc_report_call *call, pc_error *err) {
     const pc_profile *profile = context->profile;
     const pc_flame_options *options = call->request->settings;
@@ -49,7 +62,7 @@ static bool render(pc_render_context *context, const pc_report_call *call, pc_er
     pc_profile estimate = {0};
     const pc_profile *shown =
         metric < PC_FIXED_METRICS ? pc_profile_as_tree(profile, &estimate, err) : profile;
-    bool ok = shown && pc_flame_draw(shown, metric, PC_NONE, NULL, options, context->out, err);
+    bool ok = shown && draw(context, shown, metric, call->request, err);
     pc_profile_free(&estimate);
     return ok;
 }
@@ -64,7 +77,7 @@ const pc_report pc_flame_report = {
                    "  profconcat flame 'prof.%d' -o job.svg\n"
                    "  profconcat flame --colour imbalance --inverted job.pcprof -o job.svg\n",
     .forms = PC_FORM_SVG,
-    .takes = PC_TAKES_METRIC,
+    .takes = PC_TAKES_METRIC | PC_TAKES_WAITS,
     .options = option_table,
     .settings_size = sizeof(pc_flame_options),
     .prepare = prepare,

@@ -1,6 +1,5 @@
 #include "report/flame/palette.h"
 
-#include "analysis/imbalance/wait_rules.h"
 #include "merge/frame_name.h"
 
 #include <math.h>
@@ -41,21 +40,22 @@ static uint32_t module_colour(const pc_palette *palette, uint32_t frame) {
 }
 
 /* Waiting is uneven because the work is, and would outshine its cause. */
-static bool waits(const pc_palette *palette, size_t box) {
+static bool is_waiting(const pc_palette *palette, size_t box) {
     const pc_calltree *tree = palette->boxes->tree;
     const pc_dictionary *dictionary = &tree->profile->dictionary;
     uint32_t frame = palette->boxes->nodes.items[box].frame;
     return box && palette->paint == PC_PAINT_IMBALANCE &&
            pc_metric_is_clock(dictionary, tree->options.metrics[0]) &&
-           pc_known_wait(pc_frame_file(dictionary, frame), pc_frame_name(dictionary, frame));
+           palette->waits[frame] != PC_WORKS;
 }
 
 static void add_swatch(pc_palette *palette, uint32_t colour, pc_bytes label) {
     palette->legend[palette->swatches++] = (pc_swatch){colour, label};
 }
 
-bool pc_palette_init(pc_palette *palette, const pc_subtree *boxes, pc_paint paint) {
-    *palette = (pc_palette){boxes, paint};
+bool pc_palette_init(pc_palette *palette, const pc_subtree *boxes, pc_paint paint,
+                     const pc_wait_kind *waits) {
+    *palette = (pc_palette){boxes, paint, waits};
     if (paint == PC_PAINT_MODULE) {
         if (!pc_top_modules_find(&palette->modules, boxes))
             return false;
@@ -68,7 +68,7 @@ bool pc_palette_init(pc_palette *palette, const pc_subtree *boxes, pc_paint pain
     for (const pc_score_mark *mark = pc_score_legend(boxes->tree); mark->label; mark++)
         add_swatch(palette, score_colour(paint, mark->score), pc_bytes_of(mark->label));
     size_t box = 0;
-    while (box < boxes->nodes.len && !waits(palette, box))
+    while (box < boxes->nodes.len && !is_waiting(palette, box))
         box++;
     if (box < boxes->nodes.len)
         add_swatch(palette, WAITING, pc_bytes_of("waiting"));
@@ -80,7 +80,7 @@ bool pc_palette_init(pc_palette *palette, const pc_subtree *boxes, pc_paint pain
 uint32_t pc_palette_colour(const pc_palette *palette, size_t box) {
     if (palette->paint == PC_PAINT_MODULE)
         return box ? module_colour(palette, palette->boxes->nodes.items[box].frame) : NEUTRAL;
-    if (waits(palette, box))
+    if (is_waiting(palette, box))
         return WAITING;
     double score = pc_box_score(palette->boxes, box);
     if (isnan(score))

@@ -1,3 +1,4 @@
+#include "base/cancel.h"
 #include "report/flame/flame.h"
 
 #include "analysis/memory/allocations.h"
@@ -206,7 +207,7 @@ static void add_picture(picture *p, const char *caption) {
     pc_buffer_printf(out, "<svg id=\"frames\" x=\"%d\" y=\"%zu\" width=\"%u\" height=\"%zu\"%s>\n",
                      MARGIN, top, p->width - 2 * MARGIN, rows,
                      is_partial ? " data-partial=\"\"" : "");
-    for (size_t i = 0; i < p->boxes.nodes.len; i++)
+    for (size_t i = 0; i < p->boxes.nodes.len && !pc_is_cancelled(i); i++)
         add_box(p, i);
     pc_buffer_printf(out,
                      "</svg>\n<text id=\"details\" x=\"%d\" y=\"%zu\"/>\n"
@@ -221,10 +222,10 @@ static bool draw(picture *p, const pc_calltree *tree, pc_paint paint, const char
     if (!pc_subtree_select(&p->boxes, tree, &visible, err) ||
         !pc_labels_init(&p->labels, &p->profile->dictionary, err))
         return false;
-    if (!pc_palette_init(&p->palette, &p->boxes, paint))
+    if (!pc_palette_init(&p->palette, &p->boxes, paint, p->options->waits))
         return pc_fail_nomem(err);
     add_picture(p, caption);
-    return true;
+    return pc_may_continue(err);
 }
 
 bool pc_flame_draw(const pc_profile *profile, uint32_t metric, uint32_t baseline,

@@ -114,6 +114,15 @@ def test_waiting_does_not_outshine_its_cause(pc, tmp_path):
     assert (fills["solve"], fills["MPI_Wait"]) == ("#f0624d", "#a9ccf0") and "waiting" in svg
 
 
+@pytest.mark.parametrize("option", ["--wait", "--wait-self"])
+def test_more_functions_can_be_named_as_waiting(pc, tmp_path, option):
+    write_folded(tmp_path / "p.0", {"main;solve": 90})
+    write_folded(tmp_path / "p.1", {"main;halo": 90, "main;MPI_Wait": 9})
+    svg = pc("flame", "--colour=imbalance", option, "^halo$", "p.%d").stdout
+    blue = {title.split()[0] for title, rect in boxes(svg) if rect["fill"] == "#a9ccf0"}
+    assert blue == {"halo", "MPI_Wait"}
+
+
 def test_colour_by_module(pc, tmp_path):
     numpy = "/v/lib/python3.11/site-packages/numpy"
     write_folded(tmp_path / "p", {f"a (app.py:1);b ({numpy}/x.py:1);c ({numpy}/y/z.py:1)": 1})
