@@ -1,5 +1,6 @@
 #include "report/tree.h"
 
+#include "base/cancel.h"
 #include "base/text.h"
 #include "merge/transform/collapse_recursion.h"
 #include "merge/transform/estimate_tree.h"
@@ -80,7 +81,7 @@ static void put_node(pc_render_context *context, const pc_tree_rows *rows, const
 static void write_json(pc_render_context *context, const pc_tree_rows *rows) {
     const pc_calltree_options *options = &rows->tree->options;
     pc_rows_begin(context, "nodes", NULL);
-    for (size_t i = 0; i < rows->len; i++) {
+    for (size_t i = 0; i < rows->len && !pc_is_cancelled(i); i++) {
         pc_row_begin(context);
         put_node(context, rows, &rows->items[i]);
         pc_row_end(context);
@@ -109,7 +110,7 @@ static bool write_rows(pc_render_context *context, const pc_tree_options *option
         return pc_tree_text(context, rows, options->names_only ? PC_TREE_NAMES_ONLY : values);
     write_json(context, rows);
     pc_render_end(context);
-    return true;
+    return !pc_is_cancelled(0);
 }
 
 static bool write_tree(pc_render_context *context, const pc_profile *profile,

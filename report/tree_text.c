@@ -1,6 +1,7 @@
 #include "report/tree_text.h"
 
 #include "analysis/memory/allocations.h"
+#include "base/cancel.h"
 #include "base/text.h"
 #include "merge/frame_name.h"
 
@@ -221,7 +222,7 @@ static bool add_rows(printer *p) {
             continue;
         close_rows(p, p->lines[row].level);
         add_row(p, row);
-        if (!PC_PUSH(p->open, row))
+        if (pc_is_cancelled(row) || !PC_PUSH(p->open, row))
             return false;
         if (p->lines[row].folded)
             add_folded(p, &p->lines[row]);

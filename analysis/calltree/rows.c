@@ -1,6 +1,7 @@
 #include "analysis/calltree/rows.h"
 
 #include "analysis/calltree/hidden_frames.h"
+#include "base/cancel.h"
 #include "merge/annotations.h"
 #include "merge/transform/collapse_recursion.h"
 
@@ -27,7 +28,7 @@ static const pc_series *find_timeline(const pc_profile *profile,
     if (!timeline)
         pc_error_set(err, PC_ERR_UNSUPPORTED,
                      "the input does not keep its samples in time order, as pyinstrument and "
-                     "speedscope files do");
+                     "speedscope files do; a daemon keeps that order only with `serve --timeline`");
     return timeline;
 }
 
@@ -185,7 +186,7 @@ static bool find_ranks(pc_tree_rows *rows) {
         if (pc_profile_spread(tree->profile, tree->population, tree->options.metrics[0],
                               by_function ? PC_BY_FUNCTION : PC_BY_NODE,
                               by_function ? row->node->frame : source, 0, &spread))
-            ok = pc_rankset_unite(&row->ranks, spread.ranks);
+            ok = !pc_is_cancelled(found) && pc_rankset_unite(&row->ranks, spread.ranks);
     }
     free(row_of);
     return ok;
@@ -201,7 +202,7 @@ static bool narrow_ranks(pc_tree_rows *rows) {
             continue;
         pc_rankset outside = {0};
         pc_rankset inside = {0};
-        ok = pc_rankset_difference(&outside, &row->ranks, above) &&
+        ok = !pc_is_cancelled(i) && pc_rankset_difference(&outside, &row->ranks, above) &&
              pc_rankset_difference(&inside, &row->ranks, &outside);
         pc_rankset_free(&outside);
         pc_rankset_free(&row->ranks);

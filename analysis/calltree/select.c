@@ -1,5 +1,6 @@
 #include "analysis/calltree/select.h"
 
+#include "base/cancel.h"
 #include "base/priority_queue.h"
 #include "merge/annotations.h"
 #include "merge/tree_index.h"
@@ -228,7 +229,7 @@ static bool add_descendants(selector *s) {
         candidate chosen = options->max_nodes ? PC_PRIORITY_TAKE(s->queue, precedes)
                                               : s->queue.items[s->queue_head++];
         depth = subtree->nodes.items[chosen.parent].path.depth + 1;
-        if (!add_node(s, chosen, depth))
+        if (pc_is_cancelled(count - 1) || !add_node(s, chosen, depth))
             return false;
     }
     return true;

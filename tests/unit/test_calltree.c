@@ -294,6 +294,8 @@ static void each_long_stage_can_be_cancelled(void **state) {
         pc_calltree *tree = pc_calltree_create(&f.profile, &f.tree->options, &err);
         assert_int_equal(tree != NULL, goes_on);
         pc_calltree_destroy(tree);
+        assert_int_equal(pc_subtree_select(&f.subtree, f.tree, &(pc_subtree_options){0}, &err),
+                         goes_on);
     }
     pc_profile_free(&stats);
     tear_down(&f);
