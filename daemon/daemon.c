@@ -7,6 +7,7 @@
 #include "daemon/client/discovery.h"
 #include "job/input/response_file.h"
 #include "job/output/formats.h"
+#include "job/rpc/collective.h"
 #include "mpi/init.h"
 
 #include <fcntl.h>
@@ -18,6 +19,8 @@
 enum { HEARTBEAT_MS = 5000, SPARE_FILES = 256 };
 /* How long the announcement waits for the first totals, which a script will ask for at once. */
 static const double longest_first_look = 2;
+/* How long a daemon that is otherwise done waits for cancelled reports to end. */
+static const double longest_report_end = 0.5;
 static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1};
 
 typedef struct {
@@ -29,6 +32,7 @@ typedef struct {
     pc_connection connection;
     uint64_t first_look;
     double announce_by; /* 0 once it is announced */
+    double exit_by;     /* 0 until only reports are left to wait for */
     bool could_not_announce;
     bool has_warned; /* of repeated ranks */
 } daemon_state;
@@ -151,7 +155,7 @@ static void on_watch(void *context) {
     if (run && run->watched != sum)
         pc_run_set_watched(run, sum);
     /* A detailed sum needs every process, and must not wait for one that is stale. */
-    if (server->stale.len || server->lifecycle.end_deadline)
+    if (server->stale.len || server->lifecycle.is_stopping)
         pc_watch_cancel_details(&server->watch);
     if (d->announce_by &&
         (pc_watch_has_looked(&server->watch, d->first_look) || pc_clock_now() > d->announce_by))
@@ -159,9 +163,11 @@ static void on_watch(void *context) {
     if (server->watch.protocol.wants_stop && !server->lifecycle.is_stopping)
         pc_lifecycle_request(&server->lifecycle, PC_CONTROL_STOP, NULL);
     bool has_stopped = pc_lifecycle_advance(&server->lifecycle);
-    bool is_busy =
-        server->watch.detail_requests || server->runs.queue.active || server->renderings.active;
-    if (has_stopped && !is_busy)
+    if (!has_stopped || server->watch.detail_requests || server->runs.queue.active)
+        return;
+    if (!d->exit_by)
+        d->exit_by = pc_clock_now() + longest_report_end;
+    if (!server->renderings.active || pc_clock_now() > d->exit_by)
         uv_stop(&server->loop);
 }
 
@@ -290,6 +296,17 @@ static _Noreturn void abort_all(daemon_state *d) {
     pc_mpi_session_abort(d->commit.topology);
 }
 
+/* Frees nothing that a report's thread may still use, and does not join that thread. */
+static _Noreturn void exit_during_reports(daemon_state *d, pc_exit status) {
+    pc_topology *topology = d->commit.topology;
+    pc_http_flush(d->server.http);
+    pc_store_close(d->server.runs.store);
+    pc_tree_protocol_close(&d->server.watch.protocol);
+    pc_commit_free(&d->commit);
+    pc_stop_workers(topology);
+    pc_mpi_session_exit(topology, (int)status);
+}
+
 static pc_exit serve(daemon_state *d) {
     pc_server *server = &d->server;
     begin(d);
@@ -299,7 +316,11 @@ static pc_exit serve(daemon_state *d) {
     pc_events_end(server);
     if (server->lifecycle.must_abort)
         abort_all(d);
-    return server->lifecycle.has_failed || d->could_not_announce ? PC_EXIT_FAILED : PC_EXIT_OK;
+    bool has_failed = server->lifecycle.has_failed || d->could_not_announce;
+    pc_exit status = has_failed ? PC_EXIT_FAILED : server->options->exit_status;
+    if (server->renderings.active)
+        exit_during_reports(d, status);
+    return status;
 }
 
 static bool prepare_options(pc_merge_options *merge_options, pc_error *err) {

@@ -17,4 +17,5 @@ typedef struct {
      */
     pc_snapshot *finished;
     void (*open_page)(const char *url);
+    pc_exit exit_status; /* that the merge has earned */
 } pc_daemon_options;

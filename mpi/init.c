@@ -111,6 +111,12 @@ void pc_mpi_session_end(pc_mpi_session *session) {
     pc_topology_free(&session->topology);
 }
 
+void pc_mpi_session_exit(pc_topology *topology, int status) {
+    pc_mpi_session_end((pc_mpi_session *)topology);
+    pc_fatal_exit_prepare();
+    _exit(status);
+}
+
 void pc_mpi_session_abort(const pc_topology *topology) {
     pc_fatal_exit_prepare();
     if (topology->size > 1)

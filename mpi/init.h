@@ -4,7 +4,7 @@
 #include "mpi/topology.h"
 
 typedef struct {
-    pc_topology topology;
+    pc_topology topology; /* first, for pc_mpi_session_exit */
     bool uses_mpi;
     bool speaks; /* whether this process is the one to print a failure to start */
 } pc_mpi_session;
@@ -13,6 +13,9 @@ typedef struct {
  * seconds: 0 for none, negative for the default. End the session even if this fails. */
 bool pc_mpi_session_begin(pc_mpi_session *session, bool may_use_mpi, double timeout, pc_error *err);
 void pc_mpi_session_end(pc_mpi_session *session);
+/* Ends the session that `topology` is part of, and then this process without waiting for its other
+ * threads, which an exit handler may do. */
+_Noreturn void pc_mpi_session_exit(pc_topology *topology, int status);
 /* Ends every process with status 1. For when some cannot be reached. */
 _Noreturn void pc_mpi_session_abort(const pc_topology *topology);
 /* The same, after logging `err`. */

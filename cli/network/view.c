@@ -68,11 +68,9 @@ static int run(pc_invocation *call) {
     pc_merge_result result = {0};
     pc_merge_options idle = {.quiet = call->job.quiet, .waits = call->job.waits};
     pc_error err;
-    pc_exit status = merge(call, &result, &daemon->finished, &err)
-                         ? pc_daemon_run(call->topology, &idle, daemon)
-                         : pc_job_fail(&err);
-    if (status == PC_EXIT_OK)
-        status = pc_merge_result_exit(&result);
+    bool is_merged = merge(call, &result, &daemon->finished, &err);
+    daemon->exit_status = pc_merge_result_exit(&result);
+    pc_exit status = is_merged ? pc_daemon_run(call->topology, &idle, daemon) : pc_job_fail(&err);
     pc_merge_options_free(&idle);
     pc_snapshot_release(daemon->finished);
     pc_merge_result_free(&result);

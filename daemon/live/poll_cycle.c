@@ -172,8 +172,8 @@ static bool make_detail(pc_watcher *watcher, pc_poll_cycle *cycle, pc_error *err
         ok = pc_pcprof_decode(&in, &theirs, err) && pc_profile_merge(&below, &theirs, NULL, err);
         pc_profile_free(&theirs);
     }
-    cycle->has_sum =
-        ok && pc_segment_tree_detail(watcher->sums, cycle->detail, &below, &cycle->sum, err);
+    cycle->has_sum = ok && pc_segment_tree_detail(watcher->sums, cycle->detail, &below,
+                                                  &cycle->is_cancelled, &cycle->sum, err);
     pc_profile_free(&below);
     return cycle->has_sum;
 }

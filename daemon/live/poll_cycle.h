@@ -38,6 +38,7 @@ typedef struct {
     /* If this is not 0, the cycle only makes a sum with these PC_KEEP_ flags too, from scratch. The
      * subtotals are then such sums, and are not kept. */
     unsigned detail;
+    _Atomic bool is_cancelled; /* ends such a cycle early; it may be set while the cycle runs */
 
     /* Out. A cycle that finds new files ends there, so that the others hear of them at once. */
     pc_buffer new_known, new_plan; /* on rank 0 */

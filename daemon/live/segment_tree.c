@@ -297,13 +297,14 @@ bool pc_segment_tree_sum(pc_segment_tree *tree, pc_profile *sorted, pc_error *er
 }
 
 bool pc_segment_tree_detail(pc_segment_tree *tree, unsigned keep, const pc_profile *more,
-                            pc_profile *sorted, pc_error *err) {
+                            const _Atomic bool *is_cancelled, pc_profile *sorted, pc_error *err) {
     unsigned usual = tree->merge_options.keep;
     *sorted = (pc_profile){0};
     tree->merge_options.keep |= keep;
     bool ok = !more || pc_profile_merge(&tree->ingest.profile, more, NULL, err);
     for (size_t group = 0; ok && group < tree->groups.len; group++)
-        ok = add_group(tree, &tree->groups.items[group], err);
+        ok = is_cancelled && *is_cancelled ? pc_fail(err, PC_ERR_TIMEOUT, "cancelled")
+                                           : add_group(tree, &tree->groups.items[group], err);
     ok = ok && pc_profile_canonical_copy(sorted, &tree->ingest.profile, err);
     take_sum(tree, &(partial){0}, false);
     tree->merge_options.keep = usual;

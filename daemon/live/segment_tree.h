@@ -46,6 +46,8 @@ bool pc_segment_tree_set_subtotal(pc_segment_tree *tree, uint32_t subtotal,
 bool pc_segment_tree_changed(const pc_segment_tree *tree);
 /* Fills `sorted`, which the caller frees either way. */
 bool pc_segment_tree_sum(pc_segment_tree *tree, pc_profile *sorted, pc_error *err);
-/* The same from scratch, with more PC_KEEP_ flags, and with `more` (or NULL) for the subtotals. */
+/* The same from scratch, with more PC_KEEP_ flags, and with `more` (or NULL) for the subtotals.
+ * It fails once `*is_cancelled` (or NULL) is set, but only between ranks: base/cancel.h could end
+ * it within one, and spoil the state that later sums share. */
 bool pc_segment_tree_detail(pc_segment_tree *tree, unsigned keep, const pc_profile *more,
-                            pc_profile *sorted, pc_error *err);
+                            const _Atomic bool *is_cancelled, pc_profile *sorted, pc_error *err);

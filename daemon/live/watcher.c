@@ -19,7 +19,7 @@ static bool is_root(const pc_watch *watch) {
 static void run_cycle(pc_work *work) {
     pc_watch *watch = (pc_watch *)work;
     pc_poll_cycle *cycle = &watch->cycle;
-    if (pc_poll_cycle_run(&watch->watcher, cycle, &watch->outcome))
+    if (pc_poll_cycle_run(&watch->watcher, cycle, &watch->outcome) || cycle->is_cancelled)
         watch->outcome.code = PC_OK;
     if (cycle->has_sum && is_root(watch)) {
         watch->made = pc_snapshot_create(&cycle->sum, &watch->outcome);
@@ -311,6 +311,7 @@ void pc_watch_request_detail(pc_watch *watch, pc_detail_request *request) {
 }
 
 void pc_watch_cancel_details(pc_watch *watch) {
+    watch->cycle.is_cancelled = watch->cycle.detail != 0;
     while (watch->detail_requests) {
         pc_detail_request *request = watch->detail_requests;
         watch->detail_requests = request->next;

@@ -228,7 +228,7 @@ pc_snapshot *pc_upload_set_detail(pc_upload_set *contents, unsigned keep, const 
     if (!merge_keep || !arrange(contents, &more, err))
         return NULL;
     pc_profile sum;
-    bool ok = pc_segment_tree_detail(contents->sums, merge_keep, more, &sum, err);
+    bool ok = pc_segment_tree_detail(contents->sums, merge_keep, more, NULL, &sum, err);
     pc_snapshot *snapshot = ok ? pc_snapshot_create(&sum, err) : NULL;
     pc_profile_free(&sum);
     return snapshot;

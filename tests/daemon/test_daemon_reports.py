@@ -7,6 +7,8 @@ import signal
 from urllib.parse import quote
 
 import dumps
+import pytest
+import sessions
 import support
 from daemons import (
     RUNS,
@@ -14,6 +16,7 @@ from daemons import (
     serve_fixture,  # noqa: F401
     until,
 )
+from faults import injector_fixture  # noqa: F401
 from reports import on_terminal
 
 SPEC = json.loads((support.ROOT / "docs" / "openapi.json").read_text())
@@ -105,6 +108,17 @@ def test_the_wait_rules_of_serve_hold_for_reports_and_the_page(serve):
     assert waiting("ranks?wait-self=other") == [4, 2]
     functions = daemon.get(f"{RUNS}/job/page/functions").json()["functions"]
     assert [row["name"] for row in functions if row.get("waits")] == ["halo"]
+    for more, boxes in ("", 1), ("&wait=other", 2):
+        svg = daemon.get(f"{RUNS}/job/flame?colour=imbalance{more}").content
+        assert len(re.findall(rb'<rect [^>]*fill="#a9ccf0"', svg)) == boxes
+
+
+def test_a_timeline_needs_the_option_of_serve(serve, tmp_path):
+    for rank in range(2):
+        sessions.save(tmp_path / f"s.{rank}", sessions.session(sessions.random_records(rank)))
+    question = ("query", "tree", "--timeline", "--ranks", "1")
+    assert "serve --timeline" in serve("s.%d").client(*question, status=1).stderr
+    assert serve("s.%d", "--timeline", name="ordered").client(*question).stdout
 
 
 def start_endless_reports(daemon, count):
@@ -139,6 +153,20 @@ def test_reports_do_not_hold_up_a_stop(serve):
             stack.callback(connection.close)
         daemon.process.send_signal(signal.SIGTERM)
         assert daemon.process.wait(30) == 0
+
+
+@pytest.mark.parametrize("np", [None, 2])
+def test_a_report_that_never_ends_does_not_hold_up_a_stop(serve, injector, tmp_path, np):
+    preload = ["env", *(f"{name}={value}" for name, value in injector.env.items())]
+    daemon = serve("-o", "out.folded", "--store", "store", wrapper=preload, np=np)
+    daemon.put("default", 0, body(work=1.0))
+    with contextlib.closing(daemon.connect()) as connection:
+        route = f"{RUNS}/default/page/functions?search=hang-for-ever"
+        connection.request("GET", route, headers=daemon.authorization())
+        until(lambda: injector.faults, "the report to hang")
+        daemon.stop()
+    assert "work" in (tmp_path / "out.folded").read_text() and not daemon.file.exists()
+    assert serve("--store", "store").totals()["seconds"] == 1
 
 
 def test_the_openapi_file_is_current(pc):

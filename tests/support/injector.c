@@ -105,6 +105,14 @@ static bool fails(kind call) {
         (__typeof__(&(name)))next;                                                                 \
     })
 
+/* Only the page's search calls this, so a test can have a report that never ends. */
+char *strcasestr(const char *text, const char *wanted) {
+    if (given && strcmp(wanted, "hang-for-ever") == 0)
+        for (given->faults++;;)
+            pause();
+    return NEXT(strcasestr)(text, wanted);
+}
+
 /* Spares the messages, and the pipes and counters by which threads wake each other. */
 static bool fails_on(int fd, kind call) {
     struct stat status;

@@ -41,7 +41,10 @@ static pc_profile sum_of(pc_segment_tree *tree) {
 static void assert_sum(pc_segment_tree *tree, const uint32_t *samples) {
     pc_segment_tree *fresh = tree_of(samples, 0, RANKS);
     pc_profile sums[2] = {sum_of(tree)};
-    assert_true(pc_segment_tree_detail(fresh, 0, NULL, &sums[1], &(pc_error){0}));
+    _Atomic bool is_cancelled = true; /* which must leave no trace either */
+    assert_false(pc_segment_tree_detail(fresh, 0, NULL, &is_cancelled, &sums[1], &(pc_error){0}));
+    is_cancelled = false;
+    assert_true(pc_segment_tree_detail(fresh, 0, NULL, &is_cancelled, &sums[1], &(pc_error){0}));
     size_t present = 0;
     for (size_t rank = 0; rank < RANKS; rank++)
         present += samples[rank] > 0;
