@@ -170,7 +170,7 @@ static bool set_groups(run_view *run, const pc_decision *decisions, pc_error *er
     pc_input_files used = {0};
     bool *is_set = PC_NEW_ARRAY(bool, count);
     bool ok = (is_set && pc_input_files_add_used(&used, &uploads, decisions)) || pc_fail_nomem(err);
-    for (size_t first = 0, end = 0; ok && first < used.len; first = end) {
+    for (size_t first = 0, end = 0; ok && uploads.len && first < used.len; first = end) {
         bool has_origin = uploads.items[used.items[first].index].has_origin;
         end = has_origin ? pc_input_files_group_end(&used, first) : first + 1;
         for (size_t i = first; i < end; i++)

@@ -154,6 +154,7 @@ static int largest_first(const void *left, const void *right) {
     return a->id.size != b->id.size ? PC_ORDER(b->id.size, a->id.size) : PC_ORDER(a, b);
 }
 
+/* NOLINTBEGIN(bugprone-sizeof-expression): vectors of pointers */
 /* The suspects come last among the dumps, since two of them may each be the sum of the rest. */
 static bool list_dumps(directory *d, pc_candidate *files, size_t len) {
     bool has_named_dump = false;
@@ -177,6 +178,7 @@ static bool list_dumps(directory *d, pc_candidate *files, size_t len) {
     PC_SORT(d->suspects, largest_first);
     return true;
 }
+/* NOLINTEND(bugprone-sizeof-expression) */
 
 /* Whether the file and another may be outputs of one merge. */
 static bool has_twin(const pc_candidate *files, size_t len, size_t file) {

@@ -58,8 +58,8 @@ static void add_reason(const pc_candidates *files, size_t index, const pc_decisi
         [PC_SKIP_OTHER_JOB] = "it is of another job",
         [PC_SKIP_OTHER_RANK] = "it is none of the ranks that --ranks names",
         [PC_SKIP_MERGE] = "an earlier merge of the dumps beside it",
-        [PC_SKIP_OLDER_MERGE] = "a merge of the same ranks as the dumps beside it, but older or of "
-                                "another job; name it on its own to add it",
+        [PC_SKIP_OLDER_MERGE] = "an older merge of the same ranks; name it on its own to add it",
+        [PC_SKIP_SUPERSEDED] = "another file has its data",
         [PC_SKIP_RUNNING] = "its process still runs, so --remove leaves it for a later merge",
         [PC_SKIP_IN_OUTPUT] = "the output has its data already"};
     const pc_candidate *file = &files->items[index];
@@ -121,6 +121,7 @@ static void explain_job(const pc_candidate *const *dumps, size_t count, bool is_
     pc_buffer_free(&text);
 }
 
+/* NOLINTBEGIN(bugprone-sizeof-expression): vectors of pointers */
 static void explain_jobs(const pc_candidates *files, const pc_decision *decisions,
                          pc_decision_kind kind, pc_strings *told, pc_warnings *warnings) {
     PC_VECTOR(const pc_candidate *) dumps = {0};
@@ -138,6 +139,7 @@ static void explain_jobs(const pc_candidates *files, const pc_decision *decision
     }
     free(dumps.items);
 }
+/* NOLINTEND(bugprone-sizeof-expression) */
 
 void pc_explain(const pc_candidates *files, const pc_decision *decisions, bool explains_all,
                 pc_strings *told, pc_warnings *warnings) {

@@ -94,7 +94,7 @@ static bool ends_in_year_and_month(pc_bytes text) {
     size_t len = strlen(shape);
     for (size_t i = 0; i < len && len <= text.len; i++) {
         uint8_t byte = text.data[text.len - len + i];
-        if (shape[i] == '#' ? !pc_is_digit(byte) : byte != shape[i])
+        if (shape[i] == '#' ? !pc_is_digit(byte) : byte != (uint8_t)shape[i])
             return false;
     }
     return len <= text.len;

@@ -89,7 +89,7 @@ static bool find_record(pc_candidate *file, pc_buffer *record, pc_error *problem
 
 static bool is_running(const pc_candidate *file) {
     pc_origin origin;
-    return file->has_origin && !file->is_final &&
+    return file->record && !file->is_merged && !file->is_final &&
            pc_origin_parse(&origin, pc_bytes_of(file->record), &(pc_error){0}) &&
            pc_writer_is_running(file->real, &origin);
 }
