@@ -36,6 +36,7 @@ typedef enum {
 } pc_file_history;
 
 /* Its texts belong to an arena. */
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): facts are grouped by their source
 typedef struct {
     /* From the search */
     const char *path;   /* as the user would write it */

@@ -44,7 +44,8 @@ static pc_bytes find_trailer(pc_bytes tail) {
         pc_bytes_ends(tail, "\n") ? memrchr(tail.data, '\n', tail.len - 1) : NULL;
     pc_bytes line =
         start ? pc_bytes_slice(tail, (size_t)(start - tail.data), tail.len - 1) : (pc_bytes){0};
-    return pc_bytes_starts(line, trailer_start) ? pc_bytes_slice(line, 1, line.len) : (pc_bytes){0};
+    return start && pc_bytes_starts(line, trailer_start) ? pc_bytes_slice(line, 1, line.len)
+                                                         : (pc_bytes){0};
 }
 
 static bool peek(pc_bytes tail, pc_buffer *record, pc_error *err) {

@@ -31,7 +31,6 @@ static bool mark_sampled(writer *w, uint32_t metric, bool *is_used) {
 static bool number_frames(writer *w) {
     const pc_dictionary *dictionary = &w->profile->dictionary;
     bool *is_used = PC_NEW_ARRAY(bool, dictionary->nodes.len);
-    w->index_of = PC_NEW_ARRAY(uint32_t, dictionary->frames.len);
     bool ok = is_used && w->index_of;
     for (uint32_t metric = 0; ok && metric < dictionary->metrics.len; metric++)
         ok =
@@ -152,7 +151,8 @@ static bool write_profiles(writer *w, uint32_t active) {
 
 bool pc_speedscope_write(const pc_profile *profile, const pc_write_options *options, pc_buffer *out,
                          pc_error *err) {
-    writer w = {.profile = profile, .json = {out}};
+    uint32_t *index_of = PC_NEW_ARRAY(uint32_t, profile->dictionary.frames.len);
+    writer w = {.profile = profile, .json = {out}, .index_of = index_of};
     bool is_estimated = pc_profile_has_estimated_paths(profile);
     pc_json_begin_object(&w.json, NULL);
     pc_json_put_string(&w.json, "$schema", "https://www.speedscope.app/file-format-schema.json");
@@ -173,7 +173,7 @@ bool pc_speedscope_write(const pc_profile *profile, const pc_write_options *opti
                        w.negative_stacks, pc_plural(w.negative_stacks));
     free(w.samples.items);
     free(w.path.items);
-    free(w.index_of);
+    free(index_of);
     pc_buffer_free(&w.text);
     return ok || pc_fail_nomem(err);
 }

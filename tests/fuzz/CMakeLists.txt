@@ -23,7 +23,7 @@ profconcat_fuzzer(pcprof pcprof.c)
 profconcat_fuzzer(pattern pattern.c)
 profconcat_fuzzer(rankset rankset.c)
 profconcat_fuzzer(upload upload.c LINK pc_daemon)
-profconcat_fuzzer(side_file side_file.c WRAP pc_file_read pc_file_sync_parent pc_removal access)
+profconcat_fuzzer(side_file side_file.c WRAP pc_file_read pc_file_sync_parent pc_remove_inputs access)
 profconcat_fuzzer(wire wire.c LINK pc_daemon
                   WRAP pc_collective_follow pc_message_await pc_message_receive pc_unpack_finish
                        pc_channel_send pc_channel_receive)

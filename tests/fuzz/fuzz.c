@@ -194,12 +194,13 @@ void fuzz_file(const char *name, pc_bytes file) {
     const pc_format *format =
         pc_stream_open_bytes(&in, file, &fuzz_error) ? pc_format_detect(&in, &fuzz_error) : NULL;
     bool is_ours = format && strcmp(format->name, name) == 0;
-    pc_rankset ranks = {0};
-    if (is_ours && format->peek)
-        format->peek(pc_stream_window(&in), &ranks, &fuzz_error);
-    if (is_ours && format->peek_origin)
-        format->peek_origin(pc_stream_window(&in), &(pc_origin){0});
-    pc_rankset_free(&ranks);
+    pc_buffer record = {0};
+    pc_arena arena = {0};
+    pc_candidate candidate = pc_candidate_at("file");
+    if (is_ours && pc_format_find_record(format, &in, PC_HEAD_SIZE, &record, &fuzz_error))
+        pc_candidate_set_record(&candidate, pc_buffer_bytes(&record), &arena);
+    pc_arena_free(&arena);
+    pc_buffer_free(&record);
     pc_stream_close(&in);
     if (is_ours)
         check_file(format, file);

@@ -30,8 +30,8 @@ bool __wrap_pc_file_sync_parent(const char *path, pc_error *err) {
     return true;
 }
 
-bool __wrap_pc_removal(pc_topology *topology, pc_removal_items *claims, pc_warnings *warnings,
-                       pc_error *err) {
+bool __wrap_pc_remove_inputs(pc_topology *topology, pc_removal_items *claims, pc_warnings *warnings,
+                             pc_error *err) {
     (void)topology, (void)warnings, (void)err;
     for (size_t i = 0; i < claims->len; i++)
         REQUIRE(claims->items[i].path && claims->items[i].host &&
