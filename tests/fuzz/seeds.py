@@ -178,22 +178,8 @@ def pcprof():
 
 def wire():
     def source(owner):
-        return [
-            "p.0",
-            "/d/p.0",
-            "host",
-            "7",
-            "#profconcat/1 ranks=0-3",
-            None,
-            0,
-            1,
-            0,
-            0,
-            0,
-            2,
-            0,
-            owner,
-        ]
+        texts = ["p.0", "/d/p.0", "host", "7", "#profconcat/1 ranks=0-3", None]
+        return [*texts, 0, 1, 0, 0, 0, 0, 2, 0, owner]
 
     def candidate(record, fingerprint):
         texts = ["p.0", "/d/p.0", "host", "7", None, record]
