@@ -55,15 +55,17 @@ static int take_symbol(pc_bytes name, size_t *at) {
     return '0';
 }
 
-int pc_name_compare_series(const char *a, const char *b) {
-    pc_bytes left = pc_name_stem(a);
-    pc_bytes right = pc_name_stem(b);
+int pc_name_compare_without_numbers(pc_bytes left, pc_bytes right) {
     for (size_t i = 0, j = 0;;) {
         int x = take_symbol(left, &i);
         int y = take_symbol(right, &j);
         if (x != y || !x)
             return x - y;
     }
+}
+
+int pc_name_compare_series(const char *a, const char *b) {
+    return pc_name_compare_without_numbers(pc_name_stem(a), pc_name_stem(b));
 }
 
 void pc_name_pattern_add(pc_name_pattern *pattern, pc_bytes stem) {

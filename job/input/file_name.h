@@ -9,6 +9,7 @@
 /* Of the last part of `path`. */
 pc_bytes pc_name_stem(const char *path);
 bool pc_name_is_compressed(const char *path);
+int pc_name_compare_without_numbers(pc_bytes left, pc_bytes right);
 /* Orders series. 0 if the last parts of two paths are of one series. */
 int pc_name_compare_series(const char *a, const char *b);
 

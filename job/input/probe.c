@@ -2,6 +2,7 @@
 
 #include "base/env/liveness.h"
 #include "job/input/duplicates.h"
+#include "job/input/file_name.h"
 #include "job/input/side_file.h"
 #include "job/io_error.h"
 
@@ -174,12 +175,18 @@ static bool probe_series(pc_candidates *files, size_t first, size_t end, bool th
     return true;
 }
 
+/* For probing, a series goes on through directories such as rank0/ and rank1/. */
+static bool are_alike(const pc_candidate *a, const pc_candidate *b) {
+    return pc_candidate_same_series(a, b) ||
+           pc_name_compare_without_numbers(pc_bytes_of(a->real), pc_bytes_of(b->real)) == 0;
+}
+
 bool pc_probe_all(pc_candidates *files, bool thorough, pc_ids *deferred, pc_arena *arena,
                   pc_error *err) {
     PC_SORT(*files, pc_candidate_compare_places);
     const pc_candidate *items = files->items;
     for (size_t first = 0, end = 0; first < files->len; first = end) {
-        while (end < files->len && pc_candidate_same_series(&items[first], &items[end]))
+        for (end = first + 1; end < files->len && are_alike(&items[end - 1], &items[end]);)
             end++;
         if (!probe_series(files, first, end, thorough, deferred, arena, err))
             return false;
