@@ -123,7 +123,8 @@ def test_a_timeline_needs_the_option_of_serve(serve, tmp_path):
 
 def start_endless_reports(daemon, count):
     """Their connections, once the daemon has read the requests."""
-    daemon.put("job", 0, b"".join(b"main;%s%d 1\n" % (b"az" * 60, i) for i in range(500)))
+    # With longer names, the search would end at once by PCRE2's match limit.
+    daemon.put("job", 0, b"".join(b"main;%s%d 1\n" % (b"az" * 30, i) for i in range(5000)))
     connections = [daemon.connect() for _ in range(count)]
     for connection in connections:
         connection.request("GET", f"{RUNS}/job/{ENDLESS}", headers=daemon.authorization())

@@ -98,7 +98,9 @@ class Trial:
         said = re.search(f"(error|warning): .*({CAUSES[kind]})", done.stderr)
         if done.returncode == 1:
             assert said and "error: " in done.stderr, done.stderr
-            assert visible(now) == visible(self.before), done.stderr
+            kept = re.search(r"kept as \S*/(\.(\S+)\.old)", done.stderr)  # and cannot be put back
+            back = {kept[2] if kept and name == kept[1] else name: now[name] for name in now}
+            assert visible(back) == visible(self.before), done.stderr
             if now == self.before:  # so to run it again is the rehearsal
                 return True
         elif visible(now).items() >= visible(self.after).items():

@@ -97,7 +97,7 @@ def test_a_compressed_or_stale_earlier_merge_is_left_out(pc, tmp_path):
     pc("d", "out")
     dumps.assert_merged(tmp_path / "out", paths)
     os.utime(old, (time.time() - 86400,) * 2)
-    assert "but older" in pc("d", "out", status=3).stderr
+    assert "an older merge" in pc("d", "out", status=3).stderr
 
 
 @pytest.fixture(scope="module")

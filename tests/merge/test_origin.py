@@ -190,7 +190,7 @@ def test_plain_dumps_are_opened_once(tmp_path):
     words = [support.BINARY, "in/prof.%d", "out.prof"]
     support.execute([*trace, *words], cwd=tmp_path, env={"ASAN_OPTIONS": "detect_leaks=0"})
     calls = (tmp_path / "calls").read_text()
-    assert calls.count('prof.17"') == 1 and ".origin" not in calls
+    assert calls.count('prof.17"') == 1 and "in/.prof." not in calls  # no origin file is sought
 
 
 # The daemon
