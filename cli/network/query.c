@@ -116,6 +116,7 @@ static int print_report(const pc_invocation *call, const pc_call *http) {
     int outcome = http->exit_status;
     if (outcome == PC_EXIT_PARTIAL && call->job.strict) {
         pc_log_error("%s, and --strict is set", http->note);
+        pc_buffer_free(http->answer);
         return PC_EXIT_FAILED;
     }
     int status = pc_report_command_write(&call->request, http->answer);

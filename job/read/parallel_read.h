@@ -10,4 +10,4 @@
 bool pc_parallel_read(pc_topology *topology, const pc_merge_options *options,
                       const pc_input_files *sources, pc_profile *profile,
                       pc_file_statuses *statuses, pc_error *err);
-void pc_parallel_read_follow(pc_topology *topology, pc_unpacker *order);
+void pc_parallel_read_follow(pc_topology *topology, pc_unpacker *request);

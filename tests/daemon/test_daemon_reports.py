@@ -158,7 +158,9 @@ def test_reports_do_not_hold_up_a_stop(serve):
 
 @pytest.mark.parametrize("np", [None, 2])
 def test_a_report_that_never_ends_does_not_hold_up_a_stop(serve, injector, tmp_path, np):
-    preload = ["env", *(f"{name}={value}" for name, value in injector.env.items())]
+    env = {**injector.env}
+    env["ASAN_OPTIONS"] += ":detect_leaks=0"  # the MPI library leaks, and such a stop frees nothing
+    preload = ["env", *(f"{name}={value}" for name, value in env.items())]
     daemon = serve("-o", "out.folded", "--store", "store", wrapper=preload, np=np)
     daemon.put("default", 0, body(work=1.0))
     with contextlib.closing(daemon.connect()) as connection:
