@@ -106,6 +106,7 @@ static bool fails(kind call) {
     })
 
 /* Only the page's search calls this, so a test can have a report that never ends. */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved
 char *strcasestr(const char *text, const char *wanted) {
     if (given && strcmp(wanted, "hang-for-ever") == 0)
         for (given->faults++;;)
