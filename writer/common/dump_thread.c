@@ -9,6 +9,7 @@
 #include "writer/common/push.h"
 #include "writer/common/schedule.h"
 #include "writer/common/threads.h"
+#include "writer/common/ticker.h"
 #include "writer/common/warn.h"
 
 #include <errno.h>
@@ -298,6 +299,7 @@ bool pc_writer_finish(pc_writer *writer) {
     pc_fatal_signals_yield();
     if (!has_finished)
         return false;
+    pc_ticker_stop();
     double deadline = pc_clock_now() + push_timeout;
     sem_post(&writer->own.wake);
     if (writer->own.has_thread)

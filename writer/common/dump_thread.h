@@ -55,8 +55,8 @@ bool pc_writer_is_ours(const pc_writer *writer);
 
 /* Dumps now, for PC_DUMP_ASKED, _LAST or _EXEC. The first does not wait for the push. */
 bool pc_writer_dump(pc_writer *writer, pc_dump_reason reason);
-/* Writes the final dump and ends the threads. No callback runs afterwards. The writer's thread
- * calls it by itself if all of the program's have ended. */
+/* Writes the final dump and ends the threads, the ticker's too. No callback runs afterwards. The
+ * writer's thread calls it by itself if all of the program's have ended. */
 bool pc_writer_finish(pc_writer *writer);
 
 /* In a forked child the writer does nothing until this is called, from a pthread_atfork handler or

@@ -7,10 +7,12 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static pthread_key_t watched;
 static bool has_key;
 static atomic_bool watched_has_ended;
+static _Atomic pid_t process_with_ticker;
 
 bool pc_thread_start(pthread_t *thread, void *(*run)(void *), void *argument, pc_error *err) {
     pc_signal_pause pause = pc_signals_pause(); /* the thread inherits the mask */
@@ -39,8 +41,13 @@ void pc_thread_watch_own_end(void) {
         pthread_setspecific(watched, &watched);
 }
 
+void pc_threads_count_ticker(bool is_running) {
+    process_with_ticker = is_running ? getpid() : 0;
+}
+
 bool pc_threads_are_last(long count) {
     static const char key[] = "\nThreads:";
+    count += process_with_ticker == getpid();
     pc_buffer status = {0};
     pc_error ignored;
     bool is_read = watched_has_ended && pc_file_read("/proc/self/status", &status, &ignored);

@@ -12,9 +12,11 @@ bool pc_thread_start(pthread_t *thread, void *(*run)(void *), void *argument, pc
 void pc_thread_join(pthread_t thread, double deadline);
 
 /* Whether the thread that called the first has ended, as by pthread_exit in main, and the process
- * has only `count` threads left. */
+ * has only `count` threads left, apart from a ticker's. */
 void pc_thread_watch_own_end(void);
 bool pc_threads_are_last(long count);
+/* For ticker.c, when its thread has started and when that ends. */
+void pc_threads_count_ticker(bool is_running);
 
 typedef struct {
     sigset_t mask, pending;

@@ -1,0 +1,116 @@
+/* The kernel counts a thread's CPU time and its time in a run queue. The rest of the wall time is
+ * blocked time if the thread went to sleep meanwhile. Otherwise a hypervisor or a CPU quota took
+ * it, and it counts as ready. */
+#include "writer/common/thread_clock.h"
+
+#include "base/clock.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { SHORTEST_BOOKED = 200000 };
+
+pid_t pc_thread_id(void) {
+    return (pid_t)syscall(SYS_gettid);
+}
+
+bool pc_thread_file_read(pid_t thread, const char *file, char *text, size_t size) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/task/%d/%s", (int)thread, file);
+    /* Not through the C library, whose calls are cancellation points that other tools wrap. */
+    long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    long len = syscall(SYS_read, fd, text, size - 1);
+    syscall(SYS_close, fd);
+    text[PC_MAX(len, 0)] = 0;
+    return len > 0;
+}
+
+void pc_thread_name(pid_t thread, char name[PC_THREAD_NAME_SIZE]) {
+    char text[PC_THREAD_NAME_SIZE] = {0};
+    if (!pc_thread_file_read(thread, "comm", text, sizeof text))
+        return;
+    text[strcspn(text, "\n")] = 0;
+    memcpy(name, text, sizeof text);
+}
+
+/* As pthread_getcpuclockid makes it, which must not be called for a thread that may have ended. */
+static bool read_cpu(pid_t thread, int64_t *cpu) {
+    struct timespec time;
+    if (clock_gettime((clockid_t)(~(unsigned)thread << 3 | 6), &time) != 0)
+        return false;
+    *cpu = (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+    return true;
+}
+
+/* 0 where the kernel does not count it. A wait is counted only once it is over. */
+static int64_t read_queued(pid_t thread) {
+    char text[80];
+    const char *second =
+        pc_thread_file_read(thread, "schedstat", text, sizeof text) ? strchr(text, ' ') : NULL;
+    return second ? strtoll(second, NULL, 10) : 0;
+}
+
+/* Says whether the thread has been asleep since the last call. */
+static bool read_status(pc_thread_clock *clock) {
+    static const char state_key[] = "\nState:\t";
+    static const char count_key[] = "\nvoluntary_ctxt_switches:";
+    char text[8192];
+    if (!pc_thread_file_read(clock->thread, "status", text, sizeof text))
+        return true;
+    const char *state = strstr(text, state_key);
+    const char *count = strstr(text, count_key);
+    int64_t sleep_count = count ? strtoll(count + strlen(count_key), NULL, 10) : 0;
+    bool has_slept = clock->is_blocked || !sleep_count || sleep_count != clock->sleep_count;
+    clock->sleep_count = sleep_count;
+    clock->is_blocked = state && state[strlen(state_key)] != 'R';
+    return has_slept;
+}
+
+pc_thread_clock pc_thread_clock_start(pid_t thread, int64_t now) {
+    pc_thread_clock clock = {.thread = thread, .at = now, .ran_at = now};
+    read_cpu(thread, &clock.cpu);
+    clock.not_queued = now - clock.cpu - read_queued(thread);
+    return clock;
+}
+
+/* How much of the unbooked time the thread was asleep. A wait for a core that is not yet over looks
+ * like sleep too. Keeping the greatest value makes up for that at the next reading. */
+static int64_t find_blocked(pc_thread_clock *clock) {
+    int64_t not_queued = clock->at - clock->cpu - read_queued(clock->thread);
+    int64_t gain = PC_MAX(not_queued - clock->not_queued, 0);
+    gain = PC_MIN(gain, clock->unbooked);
+    clock->not_queued += gain;
+    return read_status(clock) ? gain : 0;
+}
+
+bool pc_thread_clock_advance(pc_thread_clock *clock, int64_t now, pc_times *passed) {
+    int64_t cpu;
+    *passed = (pc_times){0};
+    if (!read_cpu(clock->thread, &cpu) || cpu < clock->cpu)
+        return false;
+    now = PC_MAX(now, clock->at);
+    passed->cpu = cpu - clock->cpu;
+    clock->unbooked += now - clock->at - passed->cpu;
+    clock->at = now;
+    clock->cpu = cpu;
+    if (passed->cpu)
+        clock->ran_at = now;
+    if (clock->unbooked < SHORTEST_BOOKED) {
+        clock->is_blocked &= !passed->cpu;
+        return true;
+    }
+    if (clock->is_blocked && !passed->cpu) {
+        passed->blocked = clock->unbooked;
+        clock->not_queued += clock->unbooked;
+    } else {
+        passed->blocked = find_blocked(clock);
+    }
+    passed->ready = clock->unbooked - passed->blocked;
+    clock->unbooked = 0;
+    return true;
+}

@@ -1,0 +1,104 @@
+#include "writer/common/ticker.h"
+
+#include "base/clock.h"
+#include "base/hash_index.h"
+#include "writer/common/intervals.h"
+#include "writer/common/threads.h"
+
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { INTERVAL = PC_INTERVALS_SHORTEST, LATENESS_IGNORED = INTERVAL / 10 };
+
+static pthread_mutex_t ticking = PTHREAD_MUTEX_INITIALIZER;
+static void (*callback)(void *context, const pc_tick *tick);
+static void *callback_context;
+static int64_t last_tick;
+static _Atomic uintptr_t
+    generation; /* a thread ends once this is no longer the one it began with */
+
+int64_t pc_ticker_time_of(int64_t monotonic) {
+    static _Atomic int64_t offset;
+    int64_t unset = 0;
+    if (!offset)
+        atomic_compare_exchange_strong(
+            &offset, &unset, pc_nanoseconds(CLOCK_REALTIME) - pc_nanoseconds(CLOCK_MONOTONIC));
+    return monotonic + offset;
+}
+
+int64_t pc_ticker_now(void) {
+    return pc_ticker_time_of(pc_nanoseconds(CLOCK_MONOTONIC));
+}
+
+static int64_t next_instant(int64_t now) {
+    int64_t start = now / INTERVAL * INTERVAL;
+    int64_t between = start + INTERVAL / 4 + pc_hash_key(&start, sizeof start) % (INTERVAL / 2);
+    return now < between ? between : start + INTERVAL;
+}
+
+static void tick(int64_t instant) {
+    pc_tick now = {.now = pc_ticker_now(), .from = last_tick};
+    now.to = now.now - instant < LATENESS_IGNORED ? instant : now.now;
+    now.to = PC_MAX(now.to, now.from + 1);
+    now.ends_interval = now.to / INTERVAL != now.from / INTERVAL;
+    last_tick = now.to;
+    if (callback)
+        callback(callback_context, &now);
+}
+
+/* Before Linux 5.9 this fails, and the thread shares the program's. */
+static void take_own_descriptors(void) {
+    enum { CLOSE_RANGE = 436, UNSHARE = 2 }; /* the same on all processors; old headers lack them */
+    syscall(CLOSE_RANGE, 0U, ~0U, UNSHARE);
+}
+
+static void *keep_ticking(void *own_generation) {
+    take_own_descriptors();
+    while (generation == (uintptr_t)own_generation) {
+        int64_t instant = next_instant(pc_ticker_now());
+        int64_t monotonic = instant - pc_ticker_time_of(0);
+        struct timespec until = {monotonic / 1000000000, monotonic % 1000000000};
+        if (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) != 0)
+            continue;
+        pthread_mutex_lock(&ticking);
+        if (generation == (uintptr_t)own_generation)
+            tick(instant);
+        pthread_mutex_unlock(&ticking);
+    }
+    pc_threads_count_ticker(false);
+    return NULL;
+}
+
+bool pc_ticker_start(void (*on_tick)(void *context, const pc_tick *tick), void *context,
+                     pc_error *err) {
+    static pid_t process;
+    if (process != getpid()) /* the fork may have come during a tick */
+        ticking = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    process = getpid();
+    pthread_mutex_lock(&ticking);
+    void *own_generation = (void *)++generation; // NOLINT(performance-no-int-to-ptr)
+    callback = on_tick;
+    callback_context = context;
+    last_tick = pc_ticker_now();
+    pthread_mutex_unlock(&ticking);
+    pthread_t thread;
+    if (!pc_thread_start(&thread, keep_ticking, own_generation, err))
+        return false;
+    pc_threads_count_ticker(true);
+    pthread_detach(thread);
+    return true;
+}
+
+void pc_ticker_stop(void) {
+    generation++;
+}
+
+void pc_ticker_hold(void) {
+    pthread_mutex_lock(&ticking);
+    tick(pc_ticker_now());
+}
+
+void pc_ticker_release(void) {
+    pthread_mutex_unlock(&ticking);
+}
