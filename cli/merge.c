@@ -12,6 +12,8 @@ static const pc_option options[] = {
     {"append", 0, NULL, pc_parse_flag, JOB(append), "add to an existing output"},
     {"remove", 0, NULL, pc_parse_flag, JOB(remove),
      "delete the inputs once they are safely merged"},
+    {"source-path", 0, "DIR", pc_parse_source_folder, JOB(sources),
+     "put source from beneath this folder into an HTML\noutput; repeatable (default: none)"},
     {0},
 };
 

@@ -164,9 +164,11 @@ static int run(pc_invocation *call) {
             count);
     pc_merge_result base = {0};
     pc_merge_result result = {0};
-    int status = collect_all(call, &base, &result, &err)
-                     ? render(call, &(pc_report_data){&result.profile, &base.profile})
-                     : (int)pc_job_fail(&err);
+    bool ok = collect_all(call, &base, &result, &err);
+    const pc_report_data data = {&result.profile, &base.profile,
+                                 .written = pc_file_statuses_oldest(&result.statuses),
+                                 .is_for_command = true};
+    int status = ok ? render(call, &data) : (int)pc_job_fail(&err);
     if (status == PC_EXIT_OK)
         status = (int)PC_MAX(pc_merge_result_exit(&base), pc_merge_result_exit(&result));
     pc_merge_result_free(&base);

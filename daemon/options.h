@@ -10,6 +10,7 @@ typedef struct {
     const char *certificate, *key;                     /* files, or NULL */
     bool no_auth;
     pc_texts hosts; /* further names by which clients may call it */
+    pc_source_rules sources;
     pc_runs_options runs;
     uint32_t connection_limit, queue_limit;
     double idle_limit, report_limit;
@@ -17,5 +18,6 @@ typedef struct {
      */
     pc_snapshot *finished;
     void (*open_page)(const char *url);
+    double written;      /* Unix time of its oldest input */
     pc_exit exit_status; /* that the merge has earned */
 } pc_daemon_options;

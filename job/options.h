@@ -5,6 +5,7 @@
 #include "merge/transform/filter.h"
 #include "proto/format.h"
 #include "proto/io/msgpack.h"
+#include "report/source/source_file.h"
 
 typedef enum {
     PC_EXIT_OK = 0,
@@ -40,7 +41,8 @@ typedef struct {
     pc_texts outputs;
     const char *format, *metric; /* or NULL to choose */
     bool bare_names;
-    pc_wait_rules waits; /* for the page */
+    pc_wait_rules waits;     /* for the page */
+    pc_source_rules sources; /* the files that an HTML output includes */
     bool append, remove, force;
 
     pc_arena arena;

@@ -19,6 +19,7 @@ typedef struct {
     bool bare_names; /* frames without file and line */
     const pc_profile *detailed;        /* the same with more of each rank, for the page; or NULL */
     const struct pc_wait_rules *waits; /* for the page; or NULL */
+    const struct pc_source_rules *sources; /* the same */
 } pc_write_options;
 
 /* What a format can store. */

@@ -4,7 +4,7 @@
 // clang-format off
 #define REPORTS(ROW)                                                                               \
     ROW(imbalance) ROW(top) ROW(callers) ROW(callees) ROW(lines) ROW(stacks) ROW(tree) ROW(total)  \
-    ROW(flame) ROW(diff) ROW(memory) ROW(ranks) ROW(info)
+    ROW(source) ROW(flame) ROW(diff) ROW(memory) ROW(ranks) ROW(info)
 
 #define PAGE_ANSWERS(ROW)                                                                          \
     ROW(page_summary) ROW(page_balance) ROW(page_heat) ROW(page_tree) ROW(page_search)             \

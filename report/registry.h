@@ -60,6 +60,9 @@ typedef struct {
     const pc_profile *profile, *base;
     pc_analysis_cache *cache, *base_cache; /* of those profiles; only the page's answers use them */
     const char *formats;                   /* for the page: what can be downloaded */
+    const struct pc_source_rules *sources; /* the source files that may be shown; NULL for none */
+    double written;                        /* Unix time of the oldest input, or 0 */
+    bool is_for_command;                   /* it goes to the user who named the inputs */
 } pc_report_data;
 
 typedef struct {

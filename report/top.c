@@ -2,8 +2,6 @@
 #include "report/pstats_text.h"
 #include "report/render/fields.h"
 
-#include <inttypes.h>
-
 /* Zeroed options are the defaults. */
 typedef struct {
     pc_selection selection;
@@ -27,20 +25,6 @@ static const pc_summary *spread_of(const pc_render_context *context, pc_populati
                : NULL;
 }
 
-static void add_spread_cells(const pc_render_context *context, pc_table *table,
-                             const pc_summary *spread) {
-    if (!spread) {
-        pc_table_skip(table, 4);
-        return;
-    }
-    pc_figure_cell(context, table, (double)spread->min);
-    pc_figure_cell(context, table, spread->mean);
-    pc_figure_cell(context, table, (double)spread->max);
-    if (spread->min != spread->max)
-        pc_buffer_printf(&table->scratch, "%" PRIu32, spread->max_rank);
-    pc_table_add_scratch(table, PC_PLAIN);
-}
-
 static void write_text(const pc_render_context *context, const pc_function *rows, size_t count) {
     pc_population population = pc_profile_population(context->profile, context->metric);
     pc_table table = {.headings = headings, .columns = PC_COUNT(headings)};
@@ -49,9 +33,9 @@ static void write_text(const pc_render_context *context, const pc_function *rows
         pc_render_context_calls_cell(context, &table, rows[i].stat);
         pc_render_context_share_cells(context, &table, rows[i].stat->self, context->whole);
         pc_render_context_share_cells(context, &table, rows[i].stat->cumulative, context->whole);
-        add_spread_cells(context, &table,
-                         population.count > 1 ? spread_of(context, population, rows[i], &summary)
-                                              : NULL);
+        pc_render_context_spread_cells(
+            context, &table,
+            population.count > 1 ? spread_of(context, population, rows[i], &summary) : NULL);
         pc_label_cells(&table, &context->labels, rows[i].frame, PC_CYAN);
     }
     pc_table_finish(&table, context->view, context->out);

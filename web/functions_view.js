@@ -50,7 +50,8 @@ class FunctionPanel {
   #callees = callsSection("Callees");
   /** @type {Table<Detail["lines"][number]>} */
   #lineTable = new Table("Lines", { key: (row) => `${row.line} ${row.address}` });
-  #lines = h("section", "", h("h3", "", "Lines"), this.#lineTable.element);
+  #sourceNote = h("p", "note");
+  #lines = h("section", "", h("h3", "", "Lines"), this.#sourceNote, this.#lineTable.element);
   #body = h("div", "", this.#ranks, this.#callers.element, this.#callees.element, this.#lines);
   element = h(
     "aside",
@@ -93,19 +94,37 @@ class FunctionPanel {
     this.#showRanks(answer, subject, detail);
     this.#callers.set(answer, subject, detail.callers, detail.all_callers);
     this.#callees.set(answer, subject, detail.callees, detail.all_callees);
+    this.#showLines(answer, detail);
+  }
+
+  /** @param {Details} answer @param {Detail} detail */
+  #showLines(answer, { lines, line_total, source, newer, first = 0, text = [] }) {
     const value = shareColumn(
       "Total",
-      (/** @type {Line} */ row) => row.cumulative ?? row.samples ?? 0,
+      (/** @type {Line} */ row) => row.cumulative ?? row.samples,
       answer.line_unit ?? "count",
-      answer.absolute_total ?? detail.line_total ?? 0,
+      answer.absolute_total ?? line_total ?? 0,
     );
+    const measured = new Set(lines.map((row) => row.line));
+    /** @type {Line[]} */
+    const others = text.map((_, i) => ({ line: first + i })).filter((row) => !measured.has(row.line));
+    const place = (/** @type {Line} */ row) => row.line ?? Number.MAX_SAFE_INTEGER;
+    fill(this.#sourceNote, source, newer && " is newer than the profile, so its lines may have moved.");
     this.#lineTable.set({
-      rows: detail.lines,
+      rows: [...lines, ...others].sort((a, b) => place(a) - place(b)),
       none: "The profile has no lines of this function.",
       columns: [
         {
           title: "Line",
+          width: text.length && !lines.at(-1)?.address ? 60 : undefined,
           cell: (row) => (row.address ? `JIT code at ${row.address}` : String(row.line)),
+        },
+        text.length > 0 && {
+          title: "Source",
+          cell(row) {
+            const line = text[place(row) - first];
+            return h("code", { class: "source", title: line ?? "" }, line);
+          },
         },
         { ...value, cell: (row) => (row.samples ? plural(row.samples, "sample") : value.cell(row)) },
       ],

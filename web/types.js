@@ -78,6 +78,7 @@
  * @typedef {Functions & {rank_numbers: number[], complete?: boolean, line_unit?: string,
  *   details: {by_rank: [number, number][], callers: Relative[], callees: Relative[],
  *   all_callers: number, all_callees: number, line_total?: number,
+ *   source?: string | null, newer?: boolean, first?: number, text?: string[],
  *   lines: Line[]}[]}} Details
  */
 

@@ -27,3 +27,8 @@ void pc_line_table_free(pc_line_table *lines);
 
 /* The first of a function's entries in the list, and their number. */
 const pc_line *pc_line_table_of(const pc_line_table *lines, uint32_t frame, size_t *count);
+
+/* Whether each line was a frame of its own, so that no frame tells where its function begins. */
+static inline bool pc_line_table_is_by_frames(const pc_line_table *lines) {
+    return lines->joined.dictionary.frames.len;
+}

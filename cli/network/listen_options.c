@@ -15,5 +15,7 @@ const pc_option pc_listen_options[] = {
      "(default: a free port on loopback); the host\n'cluster' is one that other nodes reach"},
     {"port", 0, "N", parse_port, offsetof(pc_daemon_options, listen),
      "listen on this port of loopback, as for an ssh tunnel"},
+    {"source-path", 0, "DIR", pc_parse_source_folder, offsetof(pc_daemon_options, sources),
+     "show source files from beneath this folder;\nrepeatable (default: none)"},
     {0},
 };

@@ -70,6 +70,7 @@ static int run(pc_invocation *call) {
     pc_error err;
     bool is_merged = merge(call, &result, &daemon->finished, &err);
     daemon->exit_status = pc_merge_result_exit(&result);
+    daemon->written = pc_file_statuses_oldest(&result.statuses);
     pc_exit status = is_merged ? pc_daemon_run(call->topology, &idle, daemon) : pc_job_fail(&err);
     pc_merge_options_free(&idle);
     pc_snapshot_release(daemon->finished);

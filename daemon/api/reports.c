@@ -165,12 +165,16 @@ static bool refilter(const pc_merge_options *reading, const pc_profile **profile
     return true;
 }
 
-static bool render_snapshot(report_task *task, const pc_snapshot *snapshot, const pc_snapshot *base,
-                            pc_error *err) {
+static bool render_snapshot(report_task *task, const pc_rendering *rendering, pc_error *err) {
+    const pc_daemon_options *options = rendering->server->options;
+    const pc_snapshot *snapshot = rendering->snapshot;
+    const pc_snapshot *base = rendering->base;
     pc_buffer formats = {0};
     pc_output_list_formats(&formats);
     pc_report_data data = {&snapshot->profile, base ? &base->profile : NULL, snapshot->cache,
                            base ? base->cache : NULL, pc_buffer_text(&formats)};
+    data.sources = &options->sources;
+    data.written = options->finished ? options->written : rendering->record.updated;
     pc_profile copy = {0};
     pc_profile base_copy = {0};
     bool ok = refilter(&task->reading, &data.profile, &copy, err) &&
@@ -187,7 +191,7 @@ static bool render_report(pc_rendering *rendering, pc_error *err) {
     const pc_snapshot *snapshot = rendering->snapshot;
     rendering->type = pc_form_content_type(task->request.view.form);
     task->answer.out = &rendering->out;
-    bool ok = render_snapshot(task, snapshot, rendering->base, err);
+    bool ok = render_snapshot(task, rendering, err);
     if (!ok && !snapshot->totals.ranks && err->code != PC_ERR_NOMEM)
         return pc_fail(err, PC_ERR_EMPTY, "no dump has been read yet");
     return ok && (task->is_of_page || note_missing_ranks(task, &snapshot->profile, err));
@@ -221,7 +225,7 @@ static void finish_report(pc_rendering *rendering, const pc_error *outcome) {
 /* The PC_KEEP_ flags that the snapshot should have beyond the usual ones. */
 static unsigned detail_for(const report_task *task, const pc_server *server, const pc_run *run) {
     const pc_report_needs *needs = &task->request.needs;
-    if (pc_refilter_is_needed(&task->reading))
+    if (pc_refilter_is_needed(&task->reading) || needs->keep & PC_KEEP_RANK_VALUES)
         return PC_KEEP_RANK_VALUES;
     /* The second reading of `view` is there already. It has its threads split, and merging them
      * again loses spreads, so it is used only where it helps. */

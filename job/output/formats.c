@@ -162,8 +162,10 @@ void pc_output_describe_losses(const pc_merge_options *options, const pc_format 
 bool pc_output_write_with(const pc_merge_options *options, const pc_format *format,
                           const char *path, const pc_profile *profile, const pc_profile *detailed,
                           pc_buffer *out, pc_error *err) {
-    pc_write_options writing = {
-        .bare_names = options->bare_names, .detailed = detailed, .waits = &options->waits};
+    pc_write_options writing = {.bare_names = options->bare_names,
+                                .detailed = detailed,
+                                .waits = &options->waits,
+                                .sources = &options->sources};
     if (!pc_output_metric(options, format, profile, &writing.metric, err))
         return false;
     pc_profile estimate = {0};

@@ -24,6 +24,7 @@ typedef struct {
     pc_analysis_cache *sums; /* for functions: their values on every rank would be too many */
     pc_buffer *out;
     const pc_wait_rules *waits;
+    const struct pc_source_rules *sources;
     pc_buffer formats, plain, packed;
 } page;
 
@@ -65,7 +66,8 @@ static bool embed_answer(page *p, page_request asked, pc_error *err) {
     if (p->waits)
         request.waits = *p->waits;
     pc_report_data data = {.cache = strcmp(asked.topic, "function") == 0 ? p->sums : p->cache,
-                           .formats = pc_buffer_text(&p->formats)};
+                           .formats = pc_buffer_text(&p->formats),
+                           .sources = p->sources};
     if (!pc_report_render(&request, &data, &(pc_report_answer){&p->plain}, err)) {
         if (err->code == PC_ERR_NOMEM)
             return false;
@@ -171,8 +173,12 @@ static bool embed_copy(page *p, const pc_profile *profile, const pc_write_option
 static bool write_html(const pc_profile *profile, const pc_write_options *options, pc_buffer *out,
                        pc_error *err) {
     const pc_profile *shown = options->detailed ? options->detailed : profile;
-    page state = {shown, pc_analysis_cache_create(shown), pc_analysis_cache_create(profile), out,
-                  options->waits};
+    page state = {shown,
+                  pc_analysis_cache_create(shown),
+                  pc_analysis_cache_create(profile),
+                  out,
+                  options->waits,
+                  options->sources};
     page *p = &state;
     pc_output_list_formats(&p->formats);
     pc_page_begin(out, true);

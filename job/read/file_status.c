@@ -93,3 +93,13 @@ bool pc_file_statuses_absorb(pc_file_statuses *statuses, pc_unpacker *in, pc_err
     }
     return pc_unpack_finish(in, err);
 }
+
+double pc_file_statuses_oldest(const pc_file_statuses *statuses) {
+    uint64_t oldest = 0;
+    for (size_t i = 0; i < statuses->list.len; i++) {
+        uint64_t modified = statuses->list.items[i].id.modified;
+        if (modified && (!oldest || modified < oldest))
+            oldest = modified;
+    }
+    return (double)oldest * 1e-9;
+}

@@ -59,3 +59,6 @@ bool pc_file_statuses_add_all(pc_file_statuses *statuses, const pc_file_statuses
                               pc_error *err);
 void pc_file_statuses_pack(const pc_file_statuses *statuses, pc_buffer *out);
 bool pc_file_statuses_absorb(pc_file_statuses *statuses, pc_unpacker *in, pc_error *err);
+
+/* The Unix time at which the oldest of the files was written; 0 if all were streams. */
+double pc_file_statuses_oldest(const pc_file_statuses *statuses);

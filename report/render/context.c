@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "report/render/display_width.h"
 
+#include <inttypes.h>
+
 void pc_render_context_set(pc_render_context *context, const pc_profile *profile, uint32_t metric) {
     context->profile = profile;
     context->dictionary = &profile->dictionary;
@@ -127,6 +129,20 @@ void pc_render_context_share_cells(const pc_render_context *context, pc_table *t
                                    pc_value value, pc_value whole) {
     pc_figure_cell(context, table, (double)value);
     pc_table_add_text(table, PC_DIM, pc_figure_percent((double)value, (double)whole).text);
+}
+
+void pc_render_context_spread_cells(const pc_render_context *context, pc_table *table,
+                                    const pc_summary *spread) {
+    if (!spread) {
+        pc_table_skip(table, 4);
+        return;
+    }
+    pc_figure_cell(context, table, (double)spread->min);
+    pc_figure_cell(context, table, spread->mean);
+    pc_figure_cell(context, table, (double)spread->max);
+    if (spread->min != spread->max)
+        pc_buffer_printf(&table->scratch, "%" PRIu32, spread->max_rank);
+    pc_table_add_scratch(table, PC_PLAIN);
 }
 
 void pc_render_context_calls_cell(const pc_render_context *context, pc_table *table,

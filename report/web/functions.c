@@ -1,6 +1,7 @@
 /* Answers the page with the table of functions, the details of one, and a comparison of runs. */
 #include "report/diff.h"
 #include "report/lines.h"
+#include "report/source/listing.h"
 #include "report/web/reply.h"
 
 enum { USUAL_ROWS = 20000, RELATIVES = 200, MOST_CELLS = 300000 };
@@ -110,8 +111,31 @@ static void add_lines(pc_render_context *context, const pc_function_index *funct
     pc_rows_end(context);
 }
 
+/* The function's text from its "first" line on, if its file may be shown. */
+static bool add_source(pc_render_context *context, pc_listing *listing, uint32_t function,
+                       pc_error *err) {
+    size_t count;
+    if (!listing->rules->len || !pc_line_table_of(listing->table, function, &count))
+        return true;
+    if (!pc_listing_show(listing, function, err))
+        return false;
+    pc_put_source_file(context, listing);
+    pc_json_begin_array(&context->json, "text");
+    int64_t first = 0;
+    for (size_t i = 0; i < listing->lines.len; i++) {
+        const pc_listed_line *line = &listing->lines.items[i];
+        if (!line->text)
+            continue;
+        first = first ? first : line->number;
+        pc_json_put_bytes(&context->json, NULL, *line->text);
+    }
+    pc_json_end_array(&context->json);
+    pc_put_integer(context, "first", first);
+    return true;
+}
+
 static bool add_subjects(pc_reply *reply, pc_function_index *function_index, const cell_list *cells,
-                         pc_error *err) {
+                         pc_listing *listing, pc_error *err) {
     pc_render_context *context = &reply->context;
     size_t next = 0;
     pc_rows_begin(context, "details", NULL);
@@ -130,6 +154,8 @@ static bool add_subjects(pc_reply *reply, pc_function_index *function_index, con
             !add_relatives(reply, &function_index->relatives[PC_CALLEES], frame, err))
             return false;
         add_lines(context, function_index, frame);
+        if (!add_source(context, listing, function_index->lines_frame[frame], err))
+            return false;
         pc_row_end(context);
     }
     pc_rows_end(context);
@@ -162,8 +188,11 @@ bool pc_reply_function(pc_reply *reply, pc_error *err) {
         pc_put_text(&reply->context, "line_unit",
                     pc_metric_unit(dictionary, function_index->lines.functions.metric));
     cell_list cells = {0};
+    pc_listing listing =
+        pc_listing_of(&function_index->lines, reply->data->sources, reply->data->written);
     bool ok = (gather_cells(reply, &cells) || pc_fail_nomem(err)) &&
-              add_subjects(reply, function_index, &cells, err);
+              add_subjects(reply, function_index, &cells, &listing, err);
+    pc_listing_free(&listing);
     free(cells.items);
     return ok;
 }

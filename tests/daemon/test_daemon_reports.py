@@ -53,6 +53,9 @@ def test_every_report_is_the_same_through_the_command_http_and_query(serve, pc, 
             part = {"csv": "table", "svg": "flame"}.get(form, "stats")
             options += ["--report", part] * (name == "memory")
             asked = f"{name}?format={form}{parameters}" + f"&report={part}" * (name == "memory")
+            if name == "source":  # of the files that this machine has, the daemon shows none
+                options += ["--map-path", "/=/absent/"]
+                asked += "&map-path=/%3D/absent/"
             local = pc(*words, *options, *inputs).stdout
             answer = daemon.get(f"{RUNS}/new/{asked}")
             assert answer.headers["Content-Type"].startswith(kind), asked

@@ -1,0 +1,164 @@
+#include "analysis/functions/line_spread.h"
+
+#include "base/cancel.h"
+#include "merge/annotations.h"
+#include "merge/lookup.h"
+
+/* The entry of the table to which each id adds: uint32_t by note, by frame and by node. */
+typedef struct {
+    pc_sparse_array notes, frames, nodes;
+} entry_index;
+
+typedef PC_KEYS(pc_frame) line_keys;
+
+/* Links `id` to the entry that has `key`, if there is one. The entries have the first keys. */
+static bool link_entry(line_keys *keys, size_t entries, pc_frame key, pc_sparse_array *links,
+                       uint32_t id) {
+    uint32_t entry = PC_INTERN(*keys, &key);
+    if (entry >= entries)
+        return entry != PC_NONE;
+    uint32_t *link = PC_TOUCH(links, uint32_t, id);
+    if (link)
+        *link = entry;
+    return link;
+}
+
+static bool index_notes(const pc_line_table *lines, entry_index *index) {
+    const pc_profile *profile = lines->functions.profile;
+    const pc_dictionary *dictionary = &profile->dictionary;
+    uint32_t metric_name = dictionary->metrics.items[lines->functions.metric].name;
+    line_keys keys = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < lines->list.len; i++) {
+        const pc_line *entry = &lines->list.items[i];
+        pc_frame key = {entry->frame, entry->is_jitcode, entry->number};
+        ok = PC_INTERN(keys, &key) != PC_NONE;
+    }
+    for (uint32_t id = 0; ok && id < dictionary->notes.len; id++) {
+        pc_note note = dictionary->notes.items[id];
+        if (note.node == PC_ROOT || note.text != metric_name ||
+            !pc_profile_note_is(profile, id, PC_NOTE_LINE))
+            continue;
+        pc_frame key = {dictionary->nodes.items[note.node].frame, false, note.number};
+        ok = link_entry(&keys, lines->list.len, key, &index->notes, id);
+    }
+    PC_KEYS_FREE(keys);
+    return ok;
+}
+
+static bool recurses(const pc_dictionary *dictionary, uint32_t node) {
+    const pc_node *nodes = dictionary->nodes.items;
+    uint32_t above = nodes[node].parent;
+    while (above != PC_ROOT && nodes[above].frame != nodes[node].frame)
+        above = nodes[above].parent;
+    return above != PC_ROOT;
+}
+
+/* Where each line is a frame, it counts once in a stack. */
+static bool index_frames(const pc_line_table *lines, entry_index *index) {
+    const pc_dictionary *dictionary = &lines->functions.profile->dictionary;
+    line_keys keys = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < lines->list.len; i++) {
+        pc_frame key = dictionary->frames.items[lines->list.items[i].frame];
+        key.line = lines->list.items[i].number;
+        ok = PC_INTERN(keys, &key) != PC_NONE;
+    }
+    for (uint32_t id = 0; ok && id < dictionary->frames.len; id++)
+        ok = link_entry(&keys, lines->list.len, dictionary->frames.items[id], &index->frames, id);
+    PC_KEYS_FREE(keys);
+    for (uint32_t node = 1; ok && node < dictionary->nodes.len; node++) {
+        const uint32_t *entry =
+            PC_FIND(&index->frames, uint32_t, dictionary->nodes.items[node].frame);
+        if (!entry || recurses(dictionary, node))
+            continue;
+        uint32_t *link = PC_TOUCH(&index->nodes, uint32_t, node);
+        ok = link && !pc_is_cancelled(index->nodes.len);
+        if (ok)
+            *link = *entry;
+    }
+    return ok;
+}
+
+static bool add_linked(const pc_sparse_array *links, uint32_t id, pc_value value,
+                       pc_sparse_array *by_entry) {
+    const uint32_t *entry = PC_FIND(links, uint32_t, id);
+    return !entry || pc_column_add(by_entry, *entry, value);
+}
+
+static bool add_column(const pc_sparse_array *links, const pc_sparse_array *column,
+                       pc_sparse_array *by_entry) {
+    for (size_t slot = 0; slot < column->len; slot++)
+        if (!add_linked(links, column->ids[slot], PC_CELLS(column, pc_value)[slot], by_entry))
+            return false;
+    return true;
+}
+
+static bool measure_rank(const pc_line_table *lines, const entry_index *index, const pc_rank *row,
+                         pc_sparse_array *inclusive, pc_sparse_array *by_entry) {
+    const pc_values *values = row->kept;
+    uint32_t metric = lines->functions.metric;
+    pc_sparse_array_clear(by_entry);
+    if (!index->frames.len)
+        return add_column(&index->notes, &values->notes, by_entry);
+    const pc_sparse_array *stats = &values->functions;
+    for (size_t slot = 0; metric < PC_FIXED_METRICS && slot < stats->len; slot++) {
+        const pc_stat *stat = &PC_CELLS(stats, pc_stat)[slot];
+        pc_value value = metric == PC_TIME ? stat->cumulative : pc_stat_self(stat, metric);
+        if (!add_linked(&index->frames, stats->ids[slot], value, by_entry))
+            return false;
+    }
+    pc_sparse_array_clear(inclusive);
+    return pc_values_inclusive(&lines->functions.profile->dictionary,
+                               pc_values_tree(values, metric), inclusive) &&
+           add_column(&index->nodes, inclusive, by_entry);
+}
+
+static bool has_each_ranks_values(const pc_profile *profile, pc_population population) {
+    for (size_t i = 0; i < profile->rows.len; i++) {
+        const pc_rank *row = &profile->rows.items[i];
+        if (pc_population_has(profile, population, row) && !row->kept)
+            return false;
+    }
+    return true;
+}
+
+bool pc_line_spread_init(pc_line_spread *spread, const pc_line_table *lines, pc_error *err) {
+    const pc_profile *profile = lines->functions.profile;
+    pc_population population = pc_profile_population(profile, lines->functions.metric);
+    *spread = (pc_line_spread){lines};
+    if (!population.count || !has_each_ranks_values(profile, population))
+        return true;
+    spread->population = population;
+    entry_index index = {0};
+    pc_sparse_array inclusive = {0};
+    pc_sparse_array by_entry = {0};
+    bool ok = (pc_line_table_is_by_frames(lines) ? index_frames : index_notes)(lines, &index);
+    for (size_t i = 0; ok && i < profile->rows.len; i++) {
+        const pc_rank *row = &profile->rows.items[i];
+        if (pc_population_has(profile, population, row))
+            ok = !pc_is_cancelled(i) && measure_rank(lines, &index, row, &inclusive, &by_entry) &&
+                 pc_spreads_add_rank(&spread->spreads, 0, PC_BY_FUNCTION, row->number, &by_entry);
+    }
+    pc_sparse_array_free(&index.notes);
+    pc_sparse_array_free(&index.frames);
+    pc_sparse_array_free(&index.nodes);
+    pc_sparse_array_free(&inclusive);
+    pc_sparse_array_free(&by_entry);
+    return ok || pc_fail_nomem(err);
+}
+
+void pc_line_spread_free(pc_line_spread *spread) {
+    pc_spreads_free(&spread->spreads);
+}
+
+const pc_summary *pc_line_spread_of(const pc_line_spread *spread, const pc_line *entry,
+                                    pc_summary *summary) {
+    pc_profile by_entry = *spread->lines->functions.profile; /* a view; it owns nothing */
+    by_entry.spreads = spread->spreads;
+    uint32_t id = (uint32_t)(entry - spread->lines->list.items);
+    return pc_profile_spread(&by_entry, spread->population, 0, PC_BY_FUNCTION, id, entry->value,
+                             summary)
+               ? summary
+               : NULL;
+}
