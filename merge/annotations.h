@@ -46,6 +46,12 @@
 #define PC_NOTE_ARRAY "array"
 /* Summed: the CPU time that the process used meanwhile. */
 #define PC_NOTE_CPU_TIME "cpu_time"
+/* Summed: the time of the rank's GPUs, from each one's first activity to its last. Each instant
+ * counts for the first of these four that went on. */
+#define PC_NOTE_DEVICE_COMPUTE "device_compute"
+#define PC_NOTE_DEVICE_COMMUNICATION "device_communication"
+#define PC_NOTE_DEVICE_MEMORY "device_memory"
+#define PC_NOTE_DEVICE_IDLE "device_idle"
 /* Greatest: the time between samples. */
 #define PC_NOTE_PERIOD "period"
 /* Least: the shortest time between samples. */
@@ -71,6 +77,9 @@
 #define PC_NOTE_NATIVE_FRAME "native_frame"
 /* Least. Text: an entry of sys.path. Its place in that list. */
 #define PC_NOTE_SEARCH_PATH "search_path"
+
+/* The metric of the time that kernels and copies took on a GPU, in seconds. */
+#define PC_METRIC_DEVICE "device"
 
 /* The names of a rank's series (merge/time_series.h). */
 

@@ -22,6 +22,12 @@ pc_builtin pc_builtin_parse(pc_bytes text) {
         if (!pc_bytes_find(rest, " "))
             return (pc_builtin){true, pc_bytes_slice(rest, 0, split),
                                 pc_bytes_slice(rest, split + (split > 0), rest.len)};
+        pc_bytes name = pc_bytes_split(&rest, ' ');
+        if (name.len && unwrap(&rest, "of ", " object")) {
+            bool is_wrapper = pc_bytes_is(rest, "type") || pc_bytes_is(rest, "PyCapsule") ||
+                              pc_bytes_starts(rest, "pybind11_builtins.");
+            return (pc_builtin){true, pc_bytes_slice(rest, 0, is_wrapper ? 0 : rest.len), name};
+        }
     }
     return (pc_builtin){false, pc_bytes_slice(text, 0, 0), text};
 }

@@ -12,8 +12,8 @@ typedef struct {
     pc_bytes name;
 } pc_builtin;
 
-/* Splits "<method 'acquire' of '_thread.lock' objects>" or "<built-in method time.sleep>". Any
- * other text is all name. */
+/* Splits "<method 'acquire' of '_thread.lock' objects>" or "<built-in method time.sleep>", or
+ * PyTorch's "<built-in method acquire of _thread.lock object>". Any other text is all name. */
 pc_builtin pc_builtin_parse(pc_bytes text);
 /* Writes it as Python spells it: "_thread.lock.acquire". */
 void pc_builtin_spell(pc_buffer *out, pc_bytes text);

@@ -7,13 +7,14 @@
 extern const pc_format pc_format_pstats, pc_format_pstats_py2, pc_format_pcprof, pc_format_memray,
     pc_format_vmprof, pc_format_vmprof_json, pc_format_speedscope, pc_format_pyinstrument,
     pc_format_pprof, pc_format_folded;
+extern const pc_format pc_format_chrome;
 
 /* Firm magic numbers first, since protobuf has none and almost any text looks folded. pyinstrument
- * answers for all JSON that speedscope does not claim. */
+ * answers for all JSON that no other format claims. */
 static const pc_format *const formats[] = {
-    &pc_format_pstats, &pc_format_pstats_py2,  &pc_format_pcprof,     &pc_format_memray,
-    &pc_format_vmprof, &pc_format_vmprof_json, &pc_format_speedscope, &pc_format_pyinstrument,
-    &pc_format_pprof,  &pc_format_folded,
+    &pc_format_pstats,       &pc_format_pstats_py2,  &pc_format_pcprof,     &pc_format_memray,
+    &pc_format_vmprof,       &pc_format_vmprof_json, &pc_format_speedscope, &pc_format_chrome,
+    &pc_format_pyinstrument, &pc_format_pprof,       &pc_format_folded,
 };
 
 const pc_format *pc_format_at(size_t index) {
@@ -21,6 +22,8 @@ const pc_format *pc_format_at(size_t index) {
 }
 
 static bool claims(const pc_format *format, pc_bytes head, pc_error *fault) {
+    if (format->json_item_keys && pc_json_sniff_items(head, format->json_item_keys, fault))
+        return true;
     return format->json_keys ? pc_json_sniff(head, format->json_keys, fault)
                              : format->sniff && format->sniff(head);
 }
@@ -79,6 +82,9 @@ bool pc_format_read(const pc_format *format, pc_stream *in, const pc_read_option
         return ok;
     if (pc_values_tree(&dump->values, PC_TIME)->len)
         dump->values.traits |= PC_REAL_SECONDS;
+    pc_value size = dump->origin.is_stated ? (pc_value)dump->origin.size * PC_ONE : 0;
+    if (size && !pc_builder_fact(dump, PC_NOTE_WORLD_SIZE, PC_GREATEST, size, err))
+        return false;
     return pc_builder_note(dump, PC_ROOT, PC_NOTE_FORMAT, pc_bytes_of(format->name), 0, PC_SUM,
                            PC_ONE, err);
 }

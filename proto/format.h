@@ -50,6 +50,7 @@ typedef struct {
     bool (*is_doubtful)(pc_bytes head);
     /* Instead of `sniff`: the format is JSON in which pc_json_sniff finds these. */
     const char *json_keys;
+    const char *json_item_keys; /* or a list of objects with one of these; may be NULL */
     /* Once the format is recognised, its error is final. The caller adds the file's name. */
     bool (*read)(pc_stream *in, const pc_read_options *options, pc_builder *dump, pc_error *err);
     /* Instead of `read`, for a format that holds ranks. `profile` is zeroed; the caller frees it.
@@ -60,6 +61,9 @@ typedef struct {
      * if the record may go on beyond `part`. NULL if the format has no room for one. */
     bool (*peek)(pc_bytes part, pc_buffer *record, pc_error *err);
     bool peeks_at_tail;
+    /* For another profiler's files that may name their rank: reads as far as it must, and calls
+     * pc_origin_state_rank, as `read` does for the dump. Fails only if memory ran out. */
+    bool (*peek_rank)(pc_stream *in, pc_origin *origin, pc_error *err);
     /* `profile` is sorted. The caller checks `out` for failure. */
     bool (*write)(const pc_profile *profile, const pc_write_options *options, pc_buffer *out,
                   pc_error *err);

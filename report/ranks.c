@@ -2,11 +2,14 @@
 
 #include "merge/annotations.h"
 #include "merge/lookup.h"
+#include "report/device_time.h"
 #include "report/imbalance_summary.h"
 #include "report/registry.h"
 #include "report/render/fields.h"
 
 #include <inttypes.h>
+
+#define COLUMNS PC_RANK_COLUMNS ",job,files,duration,total,waiting,waiting_share,final"
 
 static const pc_heading headings[] = {
     {"rank", PC_NUMBERS, 0}, {"state", PC_WORDS, 0},     {"host", PC_NAMES, 0},
@@ -62,6 +65,8 @@ static void add_fields(pc_render_context *context, const pc_rank *row, const pc_
         pc_put_nulls(context, "final");
     else
         pc_put_bool(context, "final", finality);
+    if (pc_has_device_time(context->profile))
+        pc_put_device_time(context, row);
     pc_row_end(context);
 }
 
@@ -71,8 +76,8 @@ static void write_rows(pc_render_context *context, const pc_rank_matrix *matrix)
     size_t count = pc_render_row_limit(view, all, all);
     pc_table table = {.headings = headings, .columns = PC_COUNT(headings)};
     pc_render_begin(context, false);
-    pc_rows_begin(context, "rows",
-                  PC_RANK_COLUMNS ",job,files,duration,total,waiting,waiting_share,final");
+    bool has_devices = pc_has_device_time(context->profile);
+    pc_rows_begin(context, "rows", has_devices ? COLUMNS PC_DEVICE_COLUMNS : COLUMNS);
     const pc_rank_times *next = matrix->ranks;
     for (size_t i = 0; i < count; i++) {
         const pc_rank *row = &context->profile->rows.items[i];
@@ -86,6 +91,8 @@ static void write_rows(pc_render_context *context, const pc_rank_matrix *matrix)
     pc_rows_end(context);
     pc_table_finish(&table, view, context->out);
     pc_render_context_rest(context, count, all, "rank");
+    if (view->form == PC_AS_TEXT && has_devices)
+        pc_write_device_time(context, count);
     if (view->form == PC_AS_TEXT && matrix->approximate)
         pc_render_paragraph(context, PC_DIM, PC_APPROXIMATE_NOTE);
     if (view->form == PC_AS_JSON)

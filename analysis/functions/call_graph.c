@@ -108,8 +108,7 @@ static bool walk_tree(walk *w) {
 static bool find_counts(walk *w) {
     uint32_t samples = pc_profile_find_metric(w->profile, "samples:count");
     w->counts_are_calls = pc_values_tree(&w->profile->values, PC_CALLS)->len > 0;
-    bool is_partly_counted = w->counts_are_calls && samples != PC_NONE;
-    w->least_count = is_partly_counted && !w->graph->is_for_viewers ? 0 : 1;
+    w->least_count = w->counts_are_calls && !w->graph->is_for_viewers ? 0 : 1;
     if (w->counts_are_calls)
         w->counts = pc_tree_self(w->profile, PC_CALLS);
     else if (samples != PC_NONE)

@@ -6,6 +6,16 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+void pc_origin_state_rank(pc_origin *origin, int64_t rank, int64_t size, pc_bytes host) {
+    if (origin->is_known || rank < 0 || rank > PC_RANK_MAX || size == 1)
+        return;
+    *origin = (pc_origin){.is_stated = true, .rank = (uint32_t)rank};
+    if (size > rank && size <= PC_RANK_MAX)
+        origin->size = (uint32_t)size;
+    if (host.len && host.len < sizeof origin->host)
+        memcpy(origin->host, host.data, host.len);
+}
+
 bool pc_origin_equal(const pc_origin *a, const pc_origin *b) {
     return a->is_known == b->is_known && a->is_final == b->is_final && a->is_child == b->is_child &&
            a->rank == b->rank && a->size == b->size && a->pid == b->pid &&

@@ -17,8 +17,9 @@ enum { PC_JOB_ID_SIZE = 128, PC_ORIGIN_LINE_MAX = 2048 };
 /* A zeroed one is unknown. */
 typedef struct {
     bool is_known;
-    bool is_final; /* written as the process ended in good order */
-    bool is_child; /* of a process that the rank started */
+    bool is_stated; /* by another profiler, which tells no more than `rank`, `size` and `host` */
+    bool is_final;  /* written as the process ended in good order */
+    bool is_child;  /* of a process that the rank started */
     uint32_t rank;
     uint32_t size; /* of the job; 0 if the launcher does not tell */
     uint32_t pid;
@@ -29,6 +30,10 @@ typedef struct {
     char host[PC_HOST_NAME_SIZE];
 } pc_origin;
 
+/* Records the rank that another profiler's file names, unless a writer's origin is known. `size`
+ * may be 0 and `host` empty. A job of one process has no rank to tell, and neither has a number out
+ * of range. */
+void pc_origin_state_rank(pc_origin *origin, int64_t rank, int64_t size, pc_bytes host);
 bool pc_origin_equal(const pc_origin *a, const pc_origin *b);
 /* Adds the line, with no line end. It is printable ASCII. */
 void pc_origin_format(const pc_origin *origin, pc_buffer *out);

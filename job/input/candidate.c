@@ -31,6 +31,16 @@ static bool keep(pc_arena *arena, const char **text) {
     return *text;
 }
 
+bool pc_candidate_set_stated_rank(pc_candidate *file, const pc_origin *origin, pc_arena *arena) {
+    const char *host = origin->host;
+    if (!keep(arena, &host))
+        return false;
+    file->states_rank = true;
+    file->rank = origin->rank;
+    file->host = *host ? host : file->host;
+    return true;
+}
+
 bool pc_candidate_set_record(pc_candidate *file, pc_bytes line, pc_arena *arena) {
     pc_origin origin;
     pc_origin_parse(&origin, line, &(pc_error){0}); /* reading the file will report any damage */
@@ -90,9 +100,9 @@ bool pc_candidate_same_stem(const pc_candidate *a, const pc_candidate *b) {
 void pc_candidate_pack(const pc_candidate *file, pc_buffer *out) {
     const char *texts[] = {file->path, file->real,    file->host,
                            file->job,  file->problem, file->record};
-    const uint64_t numbers[] = {file->directory, file->input,      file->found_by,
-                                file->rank,      file->side_file,  file->kind,
-                                file->is_probed, file->is_running, file->is_copy};
+    const uint64_t numbers[] = {
+        file->directory, file->input,     file->found_by,   file->rank,    file->side_file,
+        file->kind,      file->is_probed, file->is_running, file->is_copy, file->states_rank};
     for (size_t i = 0; i < PC_COUNT(texts); i++)
         pc_pack_string(out, texts[i]);
     for (size_t i = 0; i < PC_COUNT(numbers); i++)
@@ -141,6 +151,7 @@ pc_candidate pc_candidate_unpack(pc_unpacker *in, pc_arena *arena) {
     file.is_probed = pc_unpack_uint(in);
     file.is_running = pc_unpack_uint(in);
     file.is_copy = pc_unpack_uint(in);
+    file.states_rank = pc_unpack_uint(in);
     file.id = pc_file_id_unpack(in);
     file.fingerprint = unpack_fingerprint(in, arena);
     pc_unpack_require(in, file.problem ||

@@ -45,7 +45,7 @@ typedef struct {
     uint32_t node;      /* the one that must read it, or PC_NONE if all see it */
     uint32_t input;     /* the one that led to it */
     pc_found_by found_by;
-    uint32_t rank;          /* from its origin or %d, or PC_NONE */
+    uint32_t rank;          /* from its content or %d, or PC_NONE */
     const char *host, *job; /* from its origin, or %h and %j, or "" */
     pc_side_file side_file; /* once it is probed, present only if its record is there */
     pc_file_history history;
@@ -57,6 +57,7 @@ typedef struct {
     pc_file_id id;
     const char *record; /* its origin, or the marker of a merged file; or NULL */
     bool is_running;    /* its writer still is; known only after a thorough probe */
+    bool states_rank;   /* it has no record, but its profiler wrote `rank` into it */
 
     /* From its record */
     bool is_merged, has_origin, is_child, is_final;
@@ -76,11 +77,18 @@ typedef PC_VECTOR(pc_candidate) pc_candidates;
 pc_candidate pc_candidate_at(const char *path);
 /* The candidate borrows the texts of `origin`. */
 void pc_candidate_set_origin(pc_candidate *file, const pc_origin *origin);
+/* Takes the rank and the host of an origin that is stated. False if memory ran out. */
+bool pc_candidate_set_stated_rank(pc_candidate *file, const pc_origin *origin, pc_arena *arena);
 /* Keeps a copy of `line`, and sets what follows from it. A line that is neither an origin nor a
  * marker is passed over. False if memory ran out. */
 bool pc_candidate_set_record(pc_candidate *file, pc_bytes line, pc_arena *arena);
 /* Fills the zeroed `provenance`, which the caller frees either way. False if memory ran out. */
 bool pc_candidate_provenance(const pc_candidate *file, pc_provenance *provenance);
+
+/* Whether its rank comes from its content, so that its name has no say. */
+static inline bool pc_candidate_names_its_rank(const pc_candidate *file) {
+    return file->has_origin || file->states_rank;
+}
 
 /* Whether it holds, as far as is known, the measurements of one process. */
 static inline bool pc_candidate_is_dump(const pc_candidate *file) {

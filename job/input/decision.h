@@ -21,9 +21,10 @@ typedef enum {
     PC_SKIP_IN_OUTPUT,
 } pc_decision_kind;
 
-/* Only the first three are firm: they may join files, or replace one by another. */
+/* Only the first four are firm: they may join files, or replace one by another. */
 typedef enum {
     PC_RANK_FROM_ORIGIN,
+    PC_RANK_FROM_CONTENT,
     PC_RANK_FROM_PATTERN,
     PC_RANK_FROM_MARKER,
     PC_RANK_FROM_NAME,

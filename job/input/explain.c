@@ -22,6 +22,7 @@ static void add_use(const pc_candidate *file, const pc_decision *decision, pc_bu
     if (*file->job)
         pc_buffer_printf(out, " of the job '%s'", file->job);
     static const char *const firm[] = {[PC_RANK_FROM_ORIGIN] = ", by its origin",
+                                       [PC_RANK_FROM_CONTENT] = ", as it says itself",
                                        [PC_RANK_FROM_PATTERN] = ", by the pattern's %d",
                                        [PC_RANK_FROM_MARKER] = ", as merged before"};
     pc_buffer_add_text(out, pc_decision_is_firm(decision) ? firm[decision->rank_source]

@@ -17,9 +17,16 @@ static pc_file_kind kind_of(const pc_format *format, pc_bytes head, const char *
     return format->is_doubtful(head) ? PC_FILE_BARE_TEXT : PC_FILE_TEXT;
 }
 
+/* What a file says of itself. */
+typedef struct {
+    pc_buffer record;
+    pc_origin stated;
+} identity;
+
 /* Fails with PC_ERR_TRUNCATED if it takes more than `reach` bytes to find the record. */
-static bool probe_stream(pc_candidate *file, pc_stream *in, size_t reach, pc_buffer *record,
+static bool probe_stream(pc_candidate *file, pc_stream *in, size_t reach, identity *found,
                          pc_error *err) {
+    pc_buffer *record = &found->record;
     pc_buffer_add_bytes(record, pc_stream_record(in));
     if (record->len)
         return true;
@@ -35,14 +42,16 @@ static bool probe_stream(pc_candidate *file, pc_stream *in, size_t reach, pc_buf
     bool ok = pc_format_find_record(format, in, reach, record, err);
     if (is_any_json && !record->len)
         file->kind = PC_FILE_BROKEN;
+    if (ok && !record->len && format->peek_rank)
+        return format->peek_rank(in, &found->stated, err);
     return ok;
 }
 
 /* A record can be longer than the part that is looked at first. */
-static bool probe_content(pc_candidate *file, int fd, pc_buffer *record, pc_error *err) {
+static bool probe_content(pc_candidate *file, int fd, identity *found, pc_error *err) {
     for (size_t reach = PC_HEAD_SIZE;; reach *= 4) {
         pc_stream in;
-        bool ok = pc_stream_open(&in, fd, err) && probe_stream(file, &in, reach, record, err);
+        bool ok = pc_stream_open(&in, fd, err) && probe_stream(file, &in, reach, found, err);
         bool needs_more = !ok && err->code == PC_ERR_TRUNCATED && pc_stream_available(&in) >= reach;
         if (pc_is_transient(&in.failure)) {
             *err = in.failure;
@@ -56,7 +65,7 @@ static bool probe_content(pc_candidate *file, int fd, pc_buffer *record, pc_erro
     }
 }
 
-static bool probe_file(pc_candidate *file, pc_buffer *record, pc_error *err) {
+static bool probe_file(pc_candidate *file, identity *found, pc_error *err) {
     struct stat status;
     if (stat(file->real, &status) != 0)
         return pc_fail_to_read(err, "cannot open");
@@ -66,15 +75,16 @@ static bool probe_file(pc_candidate *file, pc_buffer *record, pc_error *err) {
     int fd = open(file->real, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return pc_fail_to_read(err, "cannot open");
-    bool ok = probe_content(file, fd, record, err);
+    bool ok = probe_content(file, fd, found, err);
     close(fd);
     return ok;
 }
 
 /* `problem` stays PC_OK if the file is a profile. False only for a transient error. */
-static bool find_record(pc_candidate *file, pc_buffer *record, pc_error *problem) {
+static bool find_record(pc_candidate *file, identity *found, pc_error *problem) {
     pc_error cause;
-    if (!probe_file(file, record, &cause))
+    pc_buffer *record = &found->record;
+    if (!probe_file(file, found, &cause))
         *problem = cause;
     if (pc_is_transient(problem) || !pc_buffer_finish(record, problem))
         return false;
@@ -100,11 +110,13 @@ bool pc_probe(pc_candidate *file, bool thorough, pc_arena *arena, pc_error *err)
         return true;
     file->kind = PC_FILE_PROFILE;
     file->is_probed = true;
-    pc_buffer record = {0};
+    identity found = {0};
     pc_error problem = {0};
-    bool is_known = find_record(file, &record, &problem);
-    bool ok = !is_known || pc_candidate_set_record(file, pc_buffer_bytes(&record), arena);
-    pc_buffer_free(&record);
+    bool is_known = find_record(file, &found, &problem);
+    bool ok = !is_known || pc_candidate_set_record(file, pc_buffer_bytes(&found.record), arena);
+    pc_buffer_free(&found.record);
+    if (ok && is_known && found.stated.is_stated && !file->record)
+        ok = pc_candidate_set_stated_rank(file, &found.stated, arena);
     if (problem.code == PC_ERR_NOMEM)
         return pc_fail(err, problem.code, "%s: %s", file->path, problem.text);
     if (problem.code) {
@@ -157,11 +169,12 @@ static bool probe_series(pc_candidates *files, size_t first, size_t end, bool th
     const pc_candidate *typical;
     if (!probe_ends(files->items + first, end - first, thorough, arena, &typical, err))
         return false;
-    /* Among a writer's dumps any one may be left over from another job. */
+    /* Among a writer's dumps any one may be left over from another job, and files that name
+     * their ranks need not be in their order. */
     bool needs_all = thorough;
     for (size_t i = first; i < end; i++)
-        needs_all |=
-            files->items[i].has_origin || files->items[i].side_file == PC_SIDE_FILE_PRESENT;
+        needs_all |= pc_candidate_names_its_rank(&files->items[i]) ||
+                     files->items[i].side_file == PC_SIDE_FILE_PRESENT;
     for (size_t i = first; typical && i < end; i++) {
         pc_candidate *file = &files->items[i];
         if (file->is_probed || file->kind == PC_FILE_STREAM)

@@ -12,7 +12,7 @@ bool pc_probe_path(pc_candidate *file, const char *path, pc_arena *arena, pc_err
 /* Sorts the files by their places, probes them, and looks for copies and sums among them.
  *
  * So as not to open every dump twice, a long series is judged by its first and last file, unless
- * those have origins or the probe is `thorough`. The files between them are then only added to
+ * those name their ranks or the probe is `thorough`. The files between them are then only added to
  * `deferred`, if that is given, for the caller to probe. */
 bool pc_probe_all(pc_candidates *files, bool thorough, pc_ids *deferred, pc_arena *arena,
                   pc_error *err);

@@ -17,6 +17,14 @@ static bool is_unchanged(const pc_cached_probe *dump, const struct stat *status)
            pc_file_id_same(dump->id, pc_file_id_of(status));
 }
 
+static bool recall(const pc_cached_probe *dump, pc_candidate *file, pc_arena *arena) {
+    if (dump->stated_rank == PC_NONE)
+        return pc_candidate_set_record(file, pc_bytes_of(dump->origin), arena);
+    pc_origin stated = {0};
+    pc_origin_state_rank(&stated, dump->stated_rank, 0, pc_bytes_of(dump->origin));
+    return pc_candidate_set_stated_rank(file, &stated, arena);
+}
+
 static bool probe(pc_probe_cache *cache, pc_candidate *file, pc_arena *arena, pc_error *err) {
     uint32_t id = pc_strings_intern(&cache->paths, pc_bytes_of(file->real));
     if (id == PC_NONE || !PC_EXTEND(cache->dumps, (size_t)id + 1))
@@ -29,16 +37,17 @@ static bool probe(pc_probe_cache *cache, pc_candidate *file, pc_arena *arena, pc
         file->is_probed = true;
         file->id = dump->id;
         file->side_file = PC_SIDE_FILE_ABSENT;
-        return pc_candidate_set_record(file, pc_bytes_of(dump->origin), arena) ||
-               pc_fail_nomem(err);
+        return recall(dump, file, arena) || pc_fail_nomem(err);
     }
     if (!pc_probe(file, false, arena, err))
         return false;
     /* A side file can change while its dump does not. */
-    if (!is_steady || !file->has_origin || file->side_file == PC_SIDE_FILE_PRESENT)
+    if (!is_steady || !pc_candidate_names_its_rank(file) || file->side_file == PC_SIDE_FILE_PRESENT)
         return true;
     free(dump->origin);
-    *dump = (pc_cached_probe){pc_file_id_of(&status), status.st_ctim, strdup(file->record)};
+    *dump = (pc_cached_probe){pc_file_id_of(&status), status.st_ctim,
+                              strdup(file->states_rank ? file->host : file->record),
+                              file->states_rank ? file->rank : PC_NONE};
     return dump->origin || pc_fail_nomem(err);
 }
 

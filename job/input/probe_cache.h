@@ -7,6 +7,7 @@ typedef struct {
     pc_file_id id;
     struct timespec changed; /* its ctime */
     char *origin;            /* NULL if nothing is remembered */
+    uint32_t stated_rank;    /* or PC_NONE; if it has one, `origin` is only the host */
 } pc_cached_probe;
 
 /* A zeroed one remembers nothing. */

@@ -18,6 +18,7 @@ static bool take_stated_ranks(pc_resolver *r, pc_rankset *taken) {
         const pc_candidate *file = &r->files[i];
         pc_decision *decision = &r->decisions[i];
         decision->rank_source = file->has_origin        ? PC_RANK_FROM_ORIGIN
+                                : file->states_rank     ? PC_RANK_FROM_CONTENT
                                 : file->rank != PC_NONE ? PC_RANK_FROM_PATTERN
                                                         : PC_RANK_FROM_PLACE;
         pc_provenance held = {0};

@@ -45,8 +45,8 @@ static bool take_census(rank_facts *c, const pc_resolution *resolution, const pc
         pc_rank_source from = resolution->decisions[source->index].rank_source;
         size = PC_MAX(size, file->world_size);
         is_one_named_file &= file->found_by == PC_NAMED;
-        c->has_numbers |=
-            file->rank != PC_NONE && (file->found_by != PC_NAMED || !file->has_origin);
+        c->has_numbers |= file->rank != PC_NONE &&
+                          (file->found_by != PC_NAMED || !pc_candidate_names_its_rank(file));
         c->has_tasks |= *file->array && !file->world_size;
         c->has_inferred |= from == PC_RANK_FROM_NAME;
         c->has_places |= from == PC_RANK_FROM_PLACE;

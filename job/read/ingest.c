@@ -123,13 +123,16 @@ static uint32_t number_of(const pc_input_file *source, uint32_t inside) {
 
 /* The number of a file that does not say so. A stream could not be peeked at for its origin. */
 static uint32_t planned_number(const pc_input_file *source, const pc_origin *origin) {
-    return source->is_stream && origin->is_known ? origin->rank : source->rank;
+    return source->is_stream && (origin->is_known || origin->is_stated) ? origin->rank
+                                                                        : source->rank;
 }
 
 static bool apply_origin(pc_pending_rank *pending, pc_builder *dump, pc_error *err) {
     if (dump->origin.is_known) {
         pending->row.host = pc_dictionary_string(dump->dictionary, pc_bytes_of(dump->origin.host));
         pending->row.job = pc_dictionary_string(dump->dictionary, pc_bytes_of(dump->origin.job));
+    } else if (dump->origin.is_stated && *dump->origin.host) {
+        pending->row.host = pc_dictionary_string(dump->dictionary, pc_bytes_of(dump->origin.host));
     }
     return pc_builder_note_origin(dump, err);
 }

@@ -1,5 +1,7 @@
 #include "proto/speedscope/tracks.h"
 
+#include "proto/common/event_stack.h"
+
 /* One track being read. */
 typedef struct {
     pc_tracks *all;
@@ -12,8 +14,7 @@ typedef struct {
     pc_ids waiting_paths;
     PC_VECTOR(pc_value) waiting_weights;
     pc_ids stack; /* the paths of the latest sample */
-    uint32_t open;
-    pc_value now;
+    pc_event_stack calls;
 } reader;
 
 void pc_tracks_free(pc_tracks *tracks) {
@@ -143,24 +144,31 @@ static bool read_event(reader *r, event *e) {
                         "an event needs `at`, `frame` and a `type` of O or C");
 }
 
-/* The time since the last event belongs to the stack that was open, unless that is empty. */
-static bool apply_event(reader *r, event e) {
-    bool is_idle = r->open == r->track.root;
+static uint32_t find_child(void *state, uint32_t parent, uint32_t index) {
+    return path_of(((reader *)state)->all, parent, index);
+}
+
+static bool add_time(void *state, const pc_open_call *call, pc_value from, pc_value to) {
     pc_value elapsed;
-    if (r->events && e.at < r->now)
+    if (__builtin_sub_overflow(to, from, &elapsed))
+        return fail_too_large(state);
+    return add_weight(state, call->path, elapsed);
+}
+
+static const pc_event_handlers handlers = {find_child, add_time};
+
+static bool apply_event(reader *r, event e) {
+    const pc_open_call *top = pc_event_stack_top(&r->calls);
+    if (r->events && e.at < r->calls.now)
         return pc_json_fail(r->json, PC_ERR_MALFORMED, "an event is earlier than the one before");
-    if (__builtin_sub_overflow(e.at, r->now, &elapsed))
-        return fail_too_large(r);
-    if (!is_idle && !add_weight(r, r->open, elapsed))
-        return false;
-    pc_node top = r->all->paths.items[r->open];
-    if (e.closes && (is_idle || top.frame != e.index))
+    if (e.closes && (!top || top->frame != e.index))
         return pc_json_fail(r->json, PC_ERR_MALFORMED,
                             "an event closes frame %u, which is not the innermost open one",
                             e.index);
-    r->now = e.at;
-    r->open = e.opens ? path_of(r->all, r->open, e.index) : top.parent;
-    return !r->json->failed;
+    bool ok = e.opens ? pc_event_stack_begin(&r->calls, e.at, e.index, PC_OPEN_ENDED)
+                      : pc_event_stack_end(&r->calls, e.at);
+    r->json->failed |= !ok;
+    return ok;
 }
 
 static void read_events(reader *r) {
@@ -201,7 +209,7 @@ static void read_member(reader *r, pc_bytes key) {
 static bool check_track(reader *r) {
     pc_bytes type = pc_dictionary_text(r->all->dictionary, r->type);
     r->json->offset = r->track.offset;
-    r->track.is_left_open = r->open != r->track.root;
+    r->track.is_left_open = r->calls.open.len > 0;
     if (r->samples != r->weights)
         return pc_json_fail(r->json, PC_ERR_MALFORMED,
                             "a profile's lists differ in length: samples %zu, weights %zu",
@@ -219,7 +227,8 @@ static void read_track(pc_tracks *all) {
         return;
     r.track.offset = r.json->offset;
     r.track.timeline_start = all->timeline.len;
-    r.track.root = r.open = path_of(all, PC_NONE, (uint32_t)all->tracks.len);
+    r.track.root = path_of(all, PC_NONE, (uint32_t)all->tracks.len);
+    r.calls = (pc_event_stack){&handlers, &r, r.json->err, r.track.root};
     for (pc_bytes key; pc_json_next_key(r.json, &key);)
         read_member(&r, key);
     r.track.is_whole = !r.json->failed && check_track(&r);
@@ -229,6 +238,7 @@ static void read_track(pc_tracks *all) {
     free(r.waiting_paths.items);
     free(r.waiting_weights.items);
     free(r.stack.items);
+    free(r.calls.open.items);
 }
 
 bool pc_tracks_read(pc_tracks *tracks) {

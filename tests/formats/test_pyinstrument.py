@@ -309,8 +309,6 @@ def test_broken_session_adds_nothing(pc, job, tmp_path, records, cause):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('{"traceEvents": [{"ph": "X", "ts": 1}]}', "Chrome trace"),
-        ('[\n{"name": "f", "ph": "B", "ts": 1},\n', "Chrome trace"),
         ('{\n  "ranks": 4,\n  "total": 7\n}\n', "neither a pyinstrument session"),
         ('{"start_time": 1,\n"duration": 2\n}', "neither a pyinstrument session"),
         ("[\n1, 2\n]\n", "neither a pyinstrument session"),

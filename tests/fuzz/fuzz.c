@@ -199,6 +199,10 @@ void fuzz_file(const char *name, pc_bytes file) {
     pc_candidate candidate = pc_candidate_at("file");
     if (is_ours && pc_format_find_record(format, &in, PC_HEAD_SIZE, &record, &fuzz_error))
         pc_candidate_set_record(&candidate, pc_buffer_bytes(&record), &arena);
+    pc_origin stated = {0};
+    if (is_ours && format->peek_rank && format->peek_rank(&in, &stated, &fuzz_error) &&
+        stated.is_stated)
+        pc_candidate_set_stated_rank(&candidate, &stated, &arena);
     pc_arena_free(&arena);
     pc_buffer_free(&record);
     pc_stream_close(&in);

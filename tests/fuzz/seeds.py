@@ -9,6 +9,7 @@ import zlib
 from pathlib import Path
 
 import call_trees
+import chrome_traces
 import dumps
 import memray_captures
 import msgpack
@@ -117,6 +118,27 @@ def speedscope():
     return [*(json.dumps(file).encode() for file in made), written("speedscope", pprof()[1:2])]
 
 
+def chrome():
+    call, half, kernel = chrome_traces.call, chrome_traces.half, chrome_traces.kernel
+    torch = [
+        call("ProfilerStep#1", 1.5, 900, "user_annotation"),
+        call("net.py(3): forward", 1, 20.25, "python_function"),
+        call("<built-in method mm of type object at 0x7f12>", 2, 9, "python_function"),
+        call("gloo:all_reduce", 30, 500, "user_annotation", tid=8),
+        chrome_traces.launch(3, 1),
+        kernel("gemm", 5, 9, 1),
+        kernel("ncclKernel", 7, 9, 2, stream=8),
+        half("M", 0, "thread_name", args={"name": "thread 7 (python)"}),
+    ]
+    halves = [half("B", 0, "é"), call("f (a.py:1)", 1, 2, "fee", tid="io"), half("E", 4, "é")]
+    files = [
+        chrome_traces.trace(*torch, rank=1, size=2, baseTimeNanoseconds=17 * 10**17),
+        chrome_traces.trace(*halves, rank=3, late=True, viztracer_metadata={"overflow": True}),
+        json.dumps(halves, indent=1)[:-1] + ",",
+    ]
+    return [text.encode() for text in files]
+
+
 def memray_events(**settings):
     capture = memray_captures.Capture(**settings)
     capture.push(capture.code("main", table=b"\x80\x00\xd8\x04\x05\xf0\x02\x00\x01\x01"), 4)
@@ -183,7 +205,7 @@ def wire():
 
     def candidate(record, fingerprint):
         texts = ["p.0", "/d/p.0", "host", "7", None, record]
-        return [*texts, 0, 0, 2, 1, 1, 0, 1, 0, 0, 5, 6, 7, *fingerprint]
+        return [*texts, 0, 0, 2, 1, 1, 0, 1, 0, 0, 0, 5, 6, 7, *fingerprint]
 
     def listed(*rows):
         return bytes([0x90 + len(rows)]) + b"".join(packed(*row) for row in rows)
@@ -278,7 +300,7 @@ def side_file():
     return [bytes([kind]) + content for kind, content in files]
 
 
-FORMATS = [pstats, vmprof, pyinstrument, folded, pprof, speedscope, memray]
+FORMATS = [pstats, vmprof, pyinstrument, folded, pprof, speedscope, chrome, memray]
 OTHERS = [pcprof, wire, topology, pattern, rankset, upload, side_file]
 MAKERS = {maker.__name__: maker for maker in FORMATS + OTHERS}
 

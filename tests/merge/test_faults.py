@@ -10,6 +10,7 @@ import shutil
 import signal
 from collections import Counter
 
+import chrome_traces
 import dumps
 import memray_captures
 import pytest
@@ -152,6 +153,16 @@ def test_every_format_is_read(trial):
     trial.prepare("prof.1 -o a.pb.gz -o b.speedscope.json")
     trial.rehearse("--threads 1 prof.%d a.pb.gz b.speedscope.json -o out.pcprof")
     trial.sweep(READING)
+
+
+def test_chrome_traces_are_read(trial):
+    call, half, kernel = chrome_traces.call, chrome_traces.half, chrome_traces.kernel
+    events = [call("f", 0, 500), chrome_traces.launch(1, 1), kernel("k", 2, 1, 1)]
+    events += [half("B", 0, "gloo:send", cat="cpu_op", tid="io"), half("E", 400, tid="io")]
+    late = chrome_traces.trace(*events, rank=1, late=True, host_name="n")
+    trial.give({"prof.0": late.encode()})
+    trial.rehearse("--threads 1 prof.0 -o out.folded")
+    trial.sweep(["allocation"])
 
 
 def test_every_compression_is_read(trial):

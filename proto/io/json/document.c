@@ -59,14 +59,19 @@ bool pc_json_sniff(pc_bytes head, const char *keys, pc_error *fault) {
     return close_head(&p, fault) && found;
 }
 
+bool pc_json_sniff_items(pc_bytes head, const char *keys, pc_error *fault) {
+    head_parser p;
+    bool found = false;
+    if (open_head(&p, head) == '[' && pc_json_enter_array(&p.json, NULL))
+        while (!found && pc_json_next_item(&p.json))
+            found = find_key(&p.json, keys);
+    return close_head(&p, fault) && found;
+}
+
 const char *pc_json_describe_foreign(pc_bytes head, pc_error *fault) {
     head_parser p;
     bool is_list = open_head(&p, head) == '[';
     pc_json_close(&p.json);
-    if (is_list ? pc_bytes_find(head, "\"ph\":") != NULL
-                : pc_json_sniff(head, "traceEvents", fault))
-        return "a Chrome trace, which profconcat does not read; speedscope can open it and export "
-               "a file that profconcat reads";
     if (pc_json_sniff(head, "meta libs", fault) &&
         (pc_bytes_find(head, "\"threads\"") || pc_bytes_find(head, "\"stackwalk\"") ||
          pc_bytes_find(head, "\"preprocessedProfileVersion\"")))

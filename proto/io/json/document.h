@@ -10,11 +10,14 @@
 /* Whether `head`, the start of a file, starts an object that has one of `keys`, which are separated
  * by spaces, or else is PC_ANY_JSON. If memory ran out it is false, and sets `fault`. */
 bool pc_json_sniff(pc_bytes head, const char *keys, pc_error *fault);
+/* The same for a list in which an object has one of `keys`. */
+bool pc_json_sniff_items(pc_bytes head, const char *keys, pc_error *fault);
 
 /* What the JSON that starts with `head` is, if it is known not to be a profile; otherwise NULL. */
 const char *pc_json_describe_foreign(pc_bytes head, pc_error *fault);
 
-#define PC_JSON_NO_PROFILE "JSON, but neither a pyinstrument session nor a speedscope file"
+#define PC_JSON_NO_PROFILE                                                                         \
+    "JSON, but neither a pyinstrument session nor a speedscope file nor a Chrome trace"
 
 /* Takes a string or null. If that is the marker of a merged file, adds what it says to `dump` and
  * `traits`, and is true. */
