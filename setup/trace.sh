@@ -18,11 +18,12 @@ find_python() {
 }
 
 link_python() {
-  local link=$deps/pythons/python$1 found
+  local link=$deps/pythons/python$1 package=python found
   [ ! -x "$link" ] || return 0
   if ! found=$(find_python "$1") && command -v micromamba >/dev/null; then
     say "Installing with micromamba into $deps/conda: Python $1"
-    micromamba create -q -y -p "$deps/conda/python$1" -c conda-forge "python=$1" || true
+    [ "$1" = "${1%t}" ] || package=python-freethreading
+    micromamba create -q -y -p "$deps/conda/python$1" -c conda-forge "$package=${1%t}" || true
     found=$(find_python "$1") || true
   fi
   if [ -n "$found" ]; then
@@ -32,4 +33,4 @@ link_python() {
   fi
 }
 
-for python_version in 3.9 3.10 3.11 3.12 3.13; do link_python "$python_version"; done
+for python_version in 3.9 3.10 3.11 3.12 3.13 3.14t 3.15; do link_python "$python_version"; done

@@ -10,6 +10,7 @@ import support
 
 ENV = {"PYTHONPATH": str(support.BINARY.parent / "python"), "PYTHONDONTWRITEBYTECODE": "1"}
 VERSIONS = ("3.9", "3.10", "3.11", "3.12", "3.13")
+NEWEST = ("3.14t", "3.15")
 
 
 def interpreter(version):
@@ -29,7 +30,9 @@ class Python:
         path.write_text(textwrap.dedent(source))
 
     def run(self, *words, env=None, **options):
-        env = {**ENV, **(env or {})}
+        # A free-threaded Python would warn that the tracer turns the GIL on.
+        gil = {"PYTHON_GIL": "1"} if str(self.path).endswith("t") else {}
+        env = {**ENV, **gil, **(env or {})}
         return support.execute([self.path, *words], cwd=self.folder, env=env, **options)
 
     def profile(self, source, *options, **settings):
@@ -41,8 +44,16 @@ class Python:
         return read_stats(self.folder / name)
 
 
-@pytest.fixture(name="each_python", params=VERSIONS)
+@pytest.fixture(
+    name="each_python",
+    params=[*VERSIONS, *(pytest.param(version, marks=pytest.mark.soak) for version in NEWEST)],
+)
 def each_python_fixture(request, tmp_path):
+    return Python(tmp_path, interpreter(request.param))
+
+
+@pytest.fixture(name="newest_python", params=NEWEST)
+def newest_python_fixture(request, tmp_path):
     return Python(tmp_path, interpreter(request.param))
 
 

@@ -226,7 +226,7 @@ def test_an_uncaught_exception_dumps_while_a_thread_holds_up_the_exit(python, st
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-def test_exec_comes_after_a_dump_and_other_programs_are_left_alone(python, pc, tmp_path, engine):
+def test_exec_comes_after_a_dump_and_the_new_program_is_left_alone(python, pc, tmp_path, engine):
     source = """
         import os, subprocess, sys, time
         BURN = "import time\\nwhile time.process_time() < 0.1 + start: bytearray(100_000)"
@@ -241,7 +241,7 @@ def test_exec_comes_after_a_dump_and_other_programs_are_left_alone(python, pc, t
     """
     assert python.profile(source, "--engine", engine, "--every=0.01").stdout == "alive\n" * 2
     assert " replace " in pc("top", "prof.0", "-n", "1000").stdout
-    assert not list(tmp_path.glob("prof.0.pid*"))
+    assert len(list(tmp_path.glob("prof.0.pid*"))) == 1  # of the worker
 
 
 @pytest.mark.parametrize("engine", ["trace", "cprofile"])

@@ -219,12 +219,14 @@ def test_each_call_of_every_thread_counts_once(each_python):
 
 def test_code_that_the_program_has_dropped_is_freed_and_still_counted(each_python):
     done = each_python.profile("""
-        import weakref
+        import gc, weakref
         def run(number):
             code = compile(f"def made_{number % 7}(): pass\\nmade_{number % 7}()", "made", "exec")
             exec(code, {})
             return weakref.ref(code)
-        print(sum(made() is not None for made in list(map(run, range(7000)))))
+        references = list(map(run, range(7000)))
+        gc.collect()  # a free-threaded Python frees code only then
+        print(sum(made() is not None for made in references))
     """)
     assert int(done.stdout) < 1000
     stats = each_python.stats()

@@ -5,8 +5,14 @@
 
 #include <unistd.h>
 
+static atomic_bool is_silent;
+
+void pc_warn_silence(void) {
+    is_silent = true;
+}
+
 void pc_warn_once(atomic_bool *has_warned, const char *format, ...) {
-    if (atomic_exchange(has_warned, true))
+    if (atomic_exchange(has_warned, true) || is_silent)
         return;
     pc_buffer line = {0};
     pc_buffer_add_text(&line, "profconcat: warning: ");

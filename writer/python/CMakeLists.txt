@@ -57,7 +57,7 @@ s.get_config_var('EXT_SUFFIX'), s.get_path('include'), sep=';', end='')" OUTPUT_
     return()
   endif()
   set(sources dump exit_hooks function_keys intercept module periodic_dump profiler_file mpi4py
-              regions threads tracer)
+              regions spawn_hooks threads tracer)
   if(version VERSION_LESS 3.12)
     list(APPEND sources hook_profile)
   else()

@@ -50,9 +50,9 @@ class Program:
         self._path = [] if self._has_safe_path else [os.path.dirname(os.path.realpath(name))]
         is_compiled = name.endswith(".pyc")
         loader = machinery.SourcelessFileLoader if is_compiled else machinery.SourceFileLoader
-        vars(self._main).update(
-            __file__=self._file, __cached__=None, __loader__=loader("__main__", self._file)
-        )
+        vars(self._main).update(__file__=self._file, __loader__=loader("__main__", self._file))
+        if sys.version_info < (3, 15):
+            vars(self._main).update(__cached__=None)
 
     def run(self) -> None:
         sys.modules["__main__"] = self._main

@@ -18,6 +18,7 @@ Runs a Python program and keeps its profile on the disk, one file for each rank.
   --every SECONDS       the time between dumps (default 30); 0 dumps only at the end
   --engine NAME         trace (default), cprofile, pyinstrument, memray, vmprof or none
   --push FILE           also send each dump to the daemon with this connection file
+  --no-follow           leave out workers that subprocess, joblib and the like start
   -h, --help            show this
 
   mpirun -n 64 python -m profconcat -o 'prof.%d' app.py
@@ -36,11 +37,14 @@ def _parse(words: list[str]) -> tuple[dict[str, str], list[str]]:
         if word in ("-h", "--help"):
             print(HELP)
             sys.exit()
+        if word == "--no-follow":
+            options["no-follow"] = "yes"
+            continue
         if word.startswith("-o"):
             name, has_value, value = "output", word[2:], word[2:]
         else:
             name, has_value, value = word.removeprefix("--").partition("=")
-        if name not in options:
+        if name not in DEFAULTS:
             hint = "; python's own go before -m profconcat" if word[1:2].isalpha() else ""
             raise ValueError(f"there is no option {word}{hint}\n{USAGE}")
         if not has_value and words:
@@ -67,7 +71,8 @@ def _start_writer(options: dict[str, str]) -> None:
     # -m has put the working directory first, where a random.py would stand in for the engine's.
     own_folder = [sys.path.pop(0)] if sys.path[:1] == [os.getcwd()] else []
     try:
-        _writer.start(options["engine"], output, every, push and os.path.abspath(push))
+        follows = "no-follow" not in options
+        _writer.start(options["engine"], output, every, push and os.path.abspath(push), follows)
     finally:
         sys.path[:0] = own_folder
     sys.modules.pop("profile", None)  # cProfile's import; many a program has one of its own

@@ -44,6 +44,16 @@ def listen(event: str, callback: Callable[..., object], /) -> None:
 def show_mpi4py(make_stand_in: Callable[[str], Callable[..., object]], /) -> None:
     """Leads each call of mpi4py 4 through `make_stand_in(name)(function, args, keywords)`."""
 
+def rewrite_arguments(builtin: object, rewrite: Callable[..., tuple[object, ...]], /) -> None:
+    """Has the built-in function's positional arguments pass through `rewrite`, unseen. If that
+    raises an Exception, they stay as they were. It serves five functions."""
+
+def environment() -> list[bytes]:
+    """What a command would inherit, with the variables that C code has set."""
+
+def launcher_rank() -> str:
+    """RANK/SIZE as a launcher's variables give them; empty if there are none."""
+
 def add_to_counter(key: str, amount: float, /) -> None:
     """Adds to the value of a region's line."""
 
@@ -91,6 +101,10 @@ def start_writer(
     """Keeps the source's dump on the disk, and returns its origin line. `stop` is called before the
     last dump, on any thread. An empty dump is not written, and an empty `push` means none.
     `timed_threads` is "all", "main", or empty if the source measures no time."""
+
+def act_as_worker(least_cpu_time: float, /) -> None:
+    """From now on the writer prints nothing, and dumps only once the process has used so many
+    seconds of CPU time."""
 
 def resume_writer() -> None:
     """In a forked child, goes on under the child's own name."""

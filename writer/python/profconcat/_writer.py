@@ -7,7 +7,7 @@ import atexit
 import os
 import sys
 
-from profconcat import _children, _trace
+from profconcat import _children, _follow, _trace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -90,8 +90,17 @@ def _make_stand_in(name: str) -> Callable[..., object]:
     return stand_in
 
 
-def start(name: str, output: str, every: float, push: str, parent: str | None = None) -> None:
-    """With the origin line of its `parent`, this process is a child of that rank."""
+def start(
+    name: str,
+    output: str,
+    every: float,
+    push: str,
+    follows: bool,
+    parent: str | None = None,
+    is_rank: bool = False,
+) -> None:
+    """With the origin line of its `parent`, this process is a child of that rank, or with `is_rank`
+    a rank of that job. `follows` says whether workers that are new interpreters are profiled."""
     engine = _Traced() if name.lower() == "trace" else _Other(name)
     inherited = os.environ.get(_ORIGIN)
     if parent:
@@ -103,11 +112,13 @@ def start(name: str, output: str, every: float, push: str, parent: str | None = 
         os.fsencode(output),
         0 if every > 0 and not engine.mid_run else every,
         os.fsencode(push),
-        parent is not None,
+        parent is not None and not is_rank,
         engine.timed_threads,
     )
     if parent and inherited is None:
         del os.environ[_ORIGIN]
+    elif parent and inherited is not None:
+        os.environ[_ORIGIN] = inherited
 
     def resume_in_child() -> None:
         engine.restart_in_child()
@@ -121,7 +132,9 @@ def start(name: str, output: str, every: float, push: str, parent: str | None = 
 
     atexit.register(_trace.finish_writer)  # the first to register is the last to run
     _children.follow_forks(resume_in_child)
-    _children.follow_spawns(name, output, every, push, origin)
+    _children.follow_spawns(name, output, every, push, follows, origin)
+    if follows:
+        _follow.follow(name, output, every, push, origin)
     _trace.listen("sys.excepthook", lambda *_: _trace.dump_now())  # threads may hold up the exit
     _trace.listen("os.exec", dump_before_exec)
     engine.start()

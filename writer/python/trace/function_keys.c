@@ -17,8 +17,6 @@ typedef struct {
 static entry *entries;
 static size_t mask;
 static size_t used;
-/* The code objects in the table, which are held so that no other gets their address. */
-static PC_VECTOR(void *) held;
 
 static inline entry *place_of(const void *function) {
     for (size_t at = (uintptr_t)function * 0x9E3779B97F4A7C15U >> 32;; at++)
@@ -61,6 +59,30 @@ static void forget(const void *function) {
     }
 }
 
+#ifdef Py_GIL_DISABLED
+
+/* The count of references says nothing here, so the interpreter tells us when code is freed. */
+static int on_code_event(PyCodeEvent event, PyCodeObject *code) {
+    if (event == PY_CODE_EVENT_DESTROY && place_of(code)->function)
+        forget(code);
+    return 0;
+}
+
+static void remember_code(PyCodeObject *code, pc_function_key function_key) {
+    static int watcher = -1;
+    if (watcher < 0)
+        watcher = PyCode_AddWatcher(on_code_event);
+    if (watcher < 0)
+        PyErr_Clear();
+    else
+        remember(code, function_key);
+}
+
+#else
+
+/* The code objects in the table, which are held so that no other gets their address. */
+static PC_VECTOR(void *) held;
+
 /* A program that calls eval in a loop would otherwise fill the memory. */
 static void release_unused_code(void) {
     static size_t held_after;
@@ -79,6 +101,16 @@ static void release_unused_code(void) {
     }
     held_after = held.len;
 }
+
+static void remember_code(PyCodeObject *code, pc_function_key function_key) {
+    if (PC_RESERVE(held, held.len + 1) && remember(code, function_key)) {
+        Py_INCREF(code);
+        held.items[held.len++] = code;
+    }
+    release_unused_code();
+}
+
+#endif
 
 bool pc_function_keys_init(PyObject *folder) {
     Py_INCREF(folder);
@@ -131,11 +163,7 @@ __attribute__((noinline)) static pc_function_key learn_code(PyCodeObject *code) 
     bool is_own = PyUnicode_Tailmatch(code->co_filename, own_folder, 0, PY_SSIZE_T_MAX, -1) == 1;
     pc_function_key function_key =
         is_own ? NULL : make_label(code->co_filename, code->co_firstlineno, code->co_name);
-    if (PC_RESERVE(held, held.len + 1) && remember(code, function_key)) {
-        Py_INCREF(code);
-        held.items[held.len++] = code;
-    }
-    release_unused_code();
+    remember_code(code, function_key);
     return function_key;
 }
 

@@ -29,15 +29,6 @@ bool pc_is_unseen(void) {
     return PyThreadState_Get()->tracing;
 }
 
-/* The field is private, so a release that was not tried leaves our frames in sight. */
-#if PY_VERSION_HEX < 0x030B0000
-#define INNERMOST_FRAME(state) ((state)->frame)
-#elif PY_VERSION_HEX < 0x030D0000
-#define INNERMOST_FRAME(state) ((state)->cframe->current_frame)
-#elif PY_VERSION_HEX < 0x030F0000 && !defined(Py_GIL_DISABLED) /* whose collector needs them */
-#define INNERMOST_FRAME(state) ((state)->current_frame)
-#endif
-
 /* Levels that count towards the recursion limit, and towards the fixed one for C code. */
 typedef struct {
     int python, c;
@@ -76,22 +67,54 @@ static void add_depth(PyThreadState *state, depth levels) {
 #endif
 }
 
+#if PY_VERSION_HEX < 0x030F0000
+#define EMPTY_STACK(state) NULL
+#else
+#define EMPTY_STACK(state) ((state)->base_frame)
+#endif
+
+/* A free-threaded Python does not count a frame's references to code, functions and modules. Its
+ * collector finds them on the stack, so it would free those of the frames that we hide. */
+static PyObject *list_what_frames_use(void) {
+    PyObject *used = PyList_New(0);
+#ifdef Py_GIL_DISABLED
+    PyFrameObject *frame = PyThreadState_GetFrame(PyThreadState_Get());
+    while (used && frame) {
+        PyObject *locals = PyFrame_GetLocals(frame);
+        PyObject *values = locals ? PyMapping_Values(locals) : NULL;
+        PyObject *entry =
+            Py_BuildValue("NNN", values, PyFrame_GetCode(frame), PyFrame_GetGlobals(frame));
+        if (!entry || PyList_Append(used, entry) < 0)
+            Py_CLEAR(used);
+        Py_XDECREF(locals);
+        Py_XDECREF(entry);
+        Py_SETREF(frame, PyFrame_GetBack(frame));
+    }
+    Py_XDECREF(frame);
+#endif
+    return used;
+}
+
 PyObject *pc_call_as_outermost(PyObject *function, PyObject *const *args, size_t count) {
+    PyObject *used = list_what_frames_use();
+    if (!used)
+        return NULL;
     PyThreadState *state = PyThreadState_Get();
     depth ours = depth_of(state);
     add_depth(state, (depth){-ours.python, -ours.c});
-#ifdef INNERMOST_FRAME
-    void *frame = INNERMOST_FRAME(state);
-    INNERMOST_FRAME(state) = NULL;
+#ifdef PC_INNERMOST_FRAME
+    void *frame = PC_INNERMOST_FRAME(state);
+    PC_INNERMOST_FRAME(state) = EMPTY_STACK(state);
 #endif
     /* The built-in exec would take a level of its own. */
     PyObject *result = PyCode_Check(function) && count == 1 && PyDict_Check(args[0])
                            ? PyEval_EvalCode(function, args[0], args[0])
                            : PyObject_Vectorcall(function, args, count, NULL);
-#ifdef INNERMOST_FRAME
-    INNERMOST_FRAME(state) = frame;
+#ifdef PC_INNERMOST_FRAME
+    PC_INNERMOST_FRAME(state) = frame;
 #endif
     add_depth(state, ours);
+    Py_DECREF(used);
     return result;
 }
 

@@ -6,6 +6,15 @@
 
 #include <stdbool.h>
 
+/* The field is private, so with a release that was not tried we do without it. */
+#if PY_VERSION_HEX < 0x030B0000
+#define PC_INNERMOST_FRAME(state) ((state)->frame)
+#elif PY_VERSION_HEX < 0x030D0000
+#define PC_INNERMOST_FRAME(state) ((state)->cframe->current_frame)
+#elif PY_VERSION_HEX < 0x03100000
+#define PC_INNERMOST_FRAME(state) ((state)->current_frame)
+#endif
+
 /* Calls a function with every profiler and debugger of this thread paused. */
 PyObject *pc_call_unseen(PyObject *function, PyObject *const *args, size_t count);
 /* The same for callbacks whose result nobody takes. An exception is printed, and cleared. */

@@ -7,6 +7,7 @@
 #include "writer/python/trace/profiler_file.h"
 #include "writer/python/trace/regions.h"
 #include "writer/python/trace/snapshot_lock.h"
+#include "writer/python/trace/spawn_hooks.h"
 
 static PyObject *call_unseen(PyObject *module, PyObject *const *args, Py_ssize_t count) {
     (void)module;
@@ -97,6 +98,7 @@ static bool hide_own_code(void) {
     bool ok = pc_function_keys_init(folder) && pc_function_keys_hide(functions) &&
               pc_function_keys_hide(pc_periodic_dump_functions) &&
               pc_function_keys_hide(pc_profiler_file_functions) &&
+              pc_function_keys_hide(pc_spawn_hook_functions) &&
               pc_function_keys_hide(pc_tracer_type.tp_methods);
     Py_DECREF(folder);
     if (!ok)
@@ -124,7 +126,8 @@ PyMODINIT_FUNC PyInit__trace(void) {
     PyObject *module = require_gil() ? PyModule_Create(&definition) : NULL;
     if (module && PyModule_AddType(module, &pc_tracer_type) == 0 &&
         PyModule_AddFunctions(module, pc_periodic_dump_functions) == 0 &&
-        PyModule_AddFunctions(module, pc_profiler_file_functions) == 0 && hide_own_code() &&
+        PyModule_AddFunctions(module, pc_profiler_file_functions) == 0 &&
+        PyModule_AddFunctions(module, pc_spawn_hook_functions) == 0 && hide_own_code() &&
         pc_regions_add(module) && prepare_for_forks())
         return module;
     Py_XDECREF(module);

@@ -16,6 +16,7 @@
 static pc_writer *writer;
 static atomic_bool has_finished;
 static bool is_pstats;
+static double least_cpu_time; /* below which the process leaves no dump */
 /* What is dumped: a tracer, which can be read without the GIL, or what a function returns. */
 static pc_tracer *tracer;
 static PyObject *source;
@@ -71,6 +72,8 @@ static bool ask_source(pc_error *err) {
 
 static bool take_snapshot(void *context, pc_dump_reason reason, pc_error *err) {
     (void)context;
+    if ((double)pc_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) < least_cpu_time * 1e9)
+        return false;
     return (tracer || ask_source(err)) &&
            pc_snapshot_lock_read(reason == PC_DUMP_SIGNAL, copy_totals, err);
 }
@@ -199,6 +202,14 @@ static PyObject *start_writer(PyObject *module, PyObject *args) {
     return origin_line();
 }
 
+static PyObject *act_as_worker(PyObject *module, PyObject *args) {
+    (void)module;
+    if (!PyArg_ParseTuple(args, "d:act_as_worker", &least_cpu_time))
+        return NULL;
+    pc_warn_silence();
+    Py_RETURN_NONE;
+}
+
 static PyObject *resume_writer(PyObject *module, PyObject *unused) {
     (void)module;
     (void)unused;
@@ -226,9 +237,7 @@ static PyObject *finish_writer(PyObject *module, PyObject *unused) {
 }
 
 PyMethodDef pc_periodic_dump_functions[] = {
-    {"start_writer", start_writer, METH_VARARGS},
-    {"resume_writer", resume_writer, METH_NOARGS},
-    {"dump_now", dump_now, METH_NOARGS},
-    {"finish_writer", finish_writer, METH_NOARGS},
-    {0},
+    {"start_writer", start_writer, METH_VARARGS},  {"act_as_worker", act_as_worker, METH_VARARGS},
+    {"resume_writer", resume_writer, METH_NOARGS}, {"dump_now", dump_now, METH_NOARGS},
+    {"finish_writer", finish_writer, METH_NOARGS}, {0},
 };

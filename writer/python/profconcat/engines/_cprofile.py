@@ -45,12 +45,19 @@ def _counters(entries: list[Any]) -> Iterator[tuple[Any, Any, Any]]:
             yield call, call.code, entry.code
 
 
+def _key(code: Any) -> tuple[str, int, str]:
+    """A function's key in pstats. cProfile has the name in place of a built-in function's code."""
+    if isinstance(code, str):
+        return "~", 0, code
+    return code.co_filename, code.co_firstlineno, code.co_name
+
+
 def _change(before: list[Any], after: list[Any]) -> dict[Any, Any]:
     """What happened between two readings, as the dict of pstats."""
     sums: dict[Any, tuple[int, int, float, float]] = {}
     for sign, entries in ((1, after), (-1, before)):
         for entry, callee, caller in _counters(entries):
-            key = cProfile.label(callee), caller and cProfile.label(caller)
+            key = _key(callee), caller and _key(caller)
             calls, primitive, own, total = sums.get(key, (0, 0, 0.0, 0.0))
             sums[key] = (
                 calls + sign * entry.callcount,
