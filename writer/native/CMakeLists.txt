@@ -29,11 +29,11 @@ set_target_properties(libprofconcat PROPERTIES OUTPUT_NAME profconcat EXPORT_NAM
                       VERSION ${PROJECT_VERSION} SOVERSION 0 PUBLIC_HEADER profconcat.h)
 
 # It has the public functions too, and being preloaded it takes over the program's calls of them.
-file(GLOB preloaded CONFIGURE_DEPENDS preload/*.c)
+file(GLOB preloaded CONFIGURE_DEPENDS preload/*.c unwind/*.c)
 list(FILTER preloaded EXCLUDE REGEX "/(libdw|supcxx)[a-z_]*\\.c$")
 add_library(profconcat-sampler MODULE ${preloaded} exec_hooks.c exit_hooks.c)
 target_link_libraries(profconcat-sampler PRIVATE pc_recorder)
-target_link_options(profconcat-sampler PRIVATE -static-libgcc LINKER:--wrap=_Unwind_Find_FDE)
+target_link_options(profconcat-sampler PRIVATE -static-libgcc)
 add_dependencies(profconcat profconcat-sampler libprofconcat)
 
 if(libdw IN_LIST PROFCONCAT_FOUND)

@@ -11,7 +11,8 @@
 enum {
     PATHS_OF_A_SITE_MAX = 128,
     REMEMBERED_MAX = PC_COUNTERS_MAX / 8,
-    PLACED_MAX = PC_COUNTERS_MAX / 2
+    PLACED_MAX = PC_COUNTERS_MAX / 2,
+    GUESSED_MAX = 16
 };
 
 typedef struct {
@@ -29,22 +30,43 @@ typedef struct {
 /* A counter's key. It is stored only as far as it is used. */
 typedef struct {
     site site;
-    size_t len;
+    uint32_t len;
+    uint32_t sure; /* the slots after these were found by a search, and may be on another stack */
     saved_return returns[PC_STACK_DEPTH];
 } call_path;
 
-static PC_THREAD_LOCAL site latest;
+/* The last call's frame, and the return address of its wrapper. */
+static PC_THREAD_LOCAL const uintptr_t *latest_frame;
+static PC_THREAD_LOCAL saved_return latest_return;
 
 static uint32_t hash_of(const site *call) {
     return pc_hash_key(call, sizeof *call);
 }
 
+static bool read_guessed(const call_path *path, uintptr_t words[GUESSED_MAX]) {
+    struct iovec ranges[GUESSED_MAX];
+    for (size_t i = path->sure; i < path->len; i++)
+        ranges[i - path->sure] = pc_memory_range((uintptr_t)path->returns[i].slot, sizeof *words);
+    int saved = errno;
+    bool ok = pc_memory_gather(words, ranges, path->len - path->sure);
+    errno = saved;
+    return ok;
+}
+
+__attribute__((noinline)) static bool has_same_guessed_callers(const call_path *path) {
+    uintptr_t words[GUESSED_MAX];
+    bool is_same = read_guessed(path, words);
+    for (size_t i = path->sure; is_same && i < path->len; i++)
+        is_same = words[i - path->sure] == path->returns[i].address;
+    return is_same;
+}
+
 /* From the inside out: a slot is read only once the frames below it are known to be the same. */
 static bool has_same_callers(const call_path *path) {
-    for (size_t i = 0; i < path->len; i++)
+    for (size_t i = 0; i < path->sure; i++)
         if (*path->returns[i].slot != path->returns[i].address)
             return false;
-    return true;
+    return path->sure == path->len || has_same_guessed_callers(path);
 }
 
 /* It looks at `*tries_left` counters at most. */
@@ -73,12 +95,17 @@ static uint32_t call_node(const site *call, uint32_t parent) {
 
 /* Notes the return addresses, and gives the call's node. */
 static uint32_t trace(pc_stack *stack, call_path *path) {
-    pc_stack_walk(stack, false);
+    pc_stack_walk(stack, NULL);
     path->len = 0;
-    for (uint32_t i = stack->len; i-- > 0;) {
+    path->sure = 0;
+    for (uint32_t i = 0; i < stack->len && path->len - path->sure < GUESSED_MAX; i++) {
         const pc_stack_frame *frame = &stack->frames[i];
-        if (frame->slot && !pc_is_own_code(frame->address))
-            path->returns[path->len++] = (saved_return){frame->slot, *frame->slot};
+        if (!frame->slot || pc_is_own_code(frame->address))
+            continue;
+        const uintptr_t *slot = (const uintptr_t *)frame->slot; // NOLINT(performance-no-int-to-ptr)
+        uintptr_t address = pc_memory_word(&stack->memory, frame->slot);
+        path->returns[path->len++] = (saved_return){slot, address};
+        path->sure += !frame->is_guessed;
     }
     return pc_stack_node(stack, path->site.region->node);
 }
@@ -89,6 +116,7 @@ static pc_counter *by_node(pc_sampled_thread *thread, call_path *path, uint32_t 
     path->site.frame = NULL;
     path->site.caller = node;
     path->len = 0;
+    path->sure = 0;
     pc_counter *counter = find(thread, &path->site, hash_of(&path->site), &(uint32_t){UINT32_MAX});
     return counter || !may_add ? counter : add(thread, path, node);
 }
@@ -131,12 +159,14 @@ pc_counter *pc_call_site(pc_sampled_thread *thread, const char *name, const uint
     uint32_t tries_left = PATHS_OF_A_SITE_MAX;
     pc_counter *counter = find(thread, &wanted, hash_of(&wanted), &tries_left);
     counter = counter ? counter : place_unsampled(thread, &wanted, tries_left == 0);
-    latest = wanted;
+    latest_frame = frame;
+    latest_return.slot = pc_machine_return_slot(frame);
+    latest_return.address = *latest_return.slot; /* unlike `caller`, it may be signed */
     return counter;
 }
 
 bool pc_call_site_encloses(const pc_counter *call, const uintptr_t *frame) {
-    /* The word above a frame's address is its return address. */
-    return (uintptr_t)frame < (uintptr_t)latest.frame && latest.frame[1] == latest.caller &&
+    return (uintptr_t)frame < (uintptr_t)latest_frame &&
+           *latest_return.slot == latest_return.address &&
            has_same_callers((const call_path *)call->key);
 }

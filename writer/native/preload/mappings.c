@@ -5,6 +5,7 @@
 #include "base/vector.h"
 #include "writer/native/counters.h"
 #include "writer/native/interpose.h"
+#include "writer/native/unwind/modules.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -132,6 +133,7 @@ pc_code_mapping *pc_code_mapping_of(uint32_t node) {
 PC_WRAPPER int dlclose(void *library) {
     under_lock(locate);
     int result = PC_NEXT(dlclose)(library);
+    pc_modules_forget();
     under_lock(retire_unloaded);
     return result;
 }

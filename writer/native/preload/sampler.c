@@ -26,6 +26,7 @@ typedef struct {
 static int64_t period_ns;
 static pthread_key_t thread_exit_key;
 static PC_THREAD_LOCAL _Atomic(sampled_thread *) self;
+static PC_THREAD_LOCAL const void *interrupted; /* the context of the sample under way */
 
 static void add_samples(const sampled_thread *thread, uint32_t node, uint64_t count) {
     pc_cct[node].samples += count;
@@ -38,7 +39,7 @@ static uint32_t present_node(pc_stack *stack) {
     const pc_counter *call = thread ? thread->call : NULL;
     if (call)
         return call->node;
-    pc_stack_walk(stack, true);
+    pc_stack_walk(stack, interrupted);
     return pc_stack_node(stack, thread ? thread->region->node : PC_CCT_ROOT);
 }
 
@@ -57,6 +58,7 @@ static void on_signal(int signal, siginfo_t *info, void *context) {
         if (pc_is_unsampled)
             return;
         int saved = errno;
+        interrupted = context;
         pc_signal_stack_call(find_sampled_node);
         add_samples(self, self->last_node, (uint64_t)count);
         errno = saved;

@@ -1,0 +1,58 @@
+#include "writer/native/unwind/code_facts.h"
+
+#include "base/hash_index.h"
+#include "writer/native/unwind/modules.h"
+
+#include <stdatomic.h>
+
+enum { ENTRIES = 4096 };
+
+typedef struct {
+    uintptr_t address;
+    uint32_t generation, is_return;
+} key;
+
+/* The version is odd while an entry is written. Whoever finds it so does without the entry. */
+typedef struct {
+    _Atomic uint32_t version;
+    key key;
+    pc_code_facts facts;
+} entry;
+
+static entry entries[ENTRIES];
+
+static bool recall(const entry *place, const key *wanted, pc_code_facts *facts) {
+    uint32_t version = place->version;
+    bool is_same = memcmp(&place->key, wanted, sizeof *wanted) == 0;
+    *facts = place->facts;
+    atomic_thread_fence(memory_order_acquire);
+    return is_same && version % 2 == 0 && place->version == version;
+}
+
+static void remember(entry *place, const key *wanted, const pc_code_facts *facts) {
+    uint32_t version = place->version & ~1U;
+    if (!atomic_compare_exchange_strong(&place->version, &version, version + 1))
+        return;
+    atomic_thread_fence(memory_order_release);
+    place->key = *wanted;
+    place->facts = *facts;
+    place->version = version + 2;
+}
+
+pc_code_facts pc_code_facts_at(pc_memory *memory, uintptr_t address, bool is_return) {
+    key wanted = {address, pc_modules_generation(), is_return};
+    entry *place = &entries[pc_hash_key(&wanted, sizeof wanted) % ENTRIES];
+    pc_code_facts facts;
+    if (recall(place, &wanted, &facts))
+        return facts;
+    facts = (pc_code_facts){0};
+    if (is_return)
+        facts.call = pc_machine_call_before(memory, address);
+    pc_modules_update(memory);
+    const pc_module *module = pc_module_at(address - is_return);
+    if (!module)
+        return facts; /* generated code may change at any time */
+    facts.rule = pc_eh_frame_rule(memory, module->eh_frame_hdr, address - is_return);
+    remember(place, &wanted, &facts);
+    return facts;
+}
