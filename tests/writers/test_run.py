@@ -77,7 +77,9 @@ def test_cxx_names_exceptions_and_openmp(pc, build, debugging):
     assert found["main;mesh::Grid<double>::refine"] == sampled(0.1)
     assert under(found, "mesh::smooth._omp_fn.0") == sampled(0.2)
     assert any(path.startswith("main;mesh::coarsen<unsigned int>") for path in found)
-    assert under(found, "mesh::fail") > (0.2 if SOAK else 0) and under(found, "[broken stack]") < 0.2
+    assert (
+        under(found, "mesh::fail") > (0.2 if SOAK else 0) and under(found, "[broken stack]") < 0.2
+    )
 
 
 def test_spinning_in_a_stripped_openmp_library_is_waiting(pc, tmp_path):

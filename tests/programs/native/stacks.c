@@ -65,8 +65,8 @@ static void no_tables(void) {
 
 static void generated(void) {
     size_t size = (size_t)(kernel_end - (const char *)kernel);
-    char *copy = mmap(NULL, size, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS,
-                      -1, 0);
+    char *copy =
+        mmap(NULL, size, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(copy != MAP_FAILED);
     memcpy(copy, (const void *)kernel, size);
     __builtin___clear_cache(copy, copy + size);

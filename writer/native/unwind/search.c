@@ -195,8 +195,9 @@ static bool try_near_registers(pc_memory *memory, pc_unwind_frame *frame, size_t
 
 bool pc_unwind_search(pc_memory *memory, pc_unwind_frame *frame, size_t *budget) {
     pc_modules_update(memory);
-    if (!lacks_only_cfa(frame) && (PC_HAS_LINK_REGISTER ? try_link_register(memory, frame)
-                                                        : try_near_registers(memory, frame, budget)))
+    if (!lacks_only_cfa(frame) &&
+        (PC_HAS_LINK_REGISTER ? try_link_register(memory, frame)
+                              : try_near_registers(memory, frame, budget)))
         return true;
     return try_range(memory, frame, frame->registers.values[PC_SP], UINTPTR_MAX, budget);
 }
