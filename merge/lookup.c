@@ -184,5 +184,6 @@ size_t pc_profile_function_count(const pc_profile *profile) {
 bool pc_metric_is_clock(const pc_dictionary *dictionary, uint32_t metric) {
     pc_bytes name = pc_metric_name(dictionary, metric);
     return pc_bytes_is(pc_metric_unit(dictionary, metric), "seconds") ||
-           pc_bytes_is(name, "samples") || pc_bytes_ends(name, "cycles");
+           pc_bytes_is(name, "samples") || pc_bytes_find(name, "cycles") ||
+           pc_bytes_starts(name, "instructions") || pc_bytes_is(name, "Ir");
 }

@@ -1,10 +1,12 @@
 #include "proto/unsupported.h"
 
 #include "proto/folded/syntax.h"
+#include "proto/io/compress/codec.h"
+#include "proto/perf/syntax.h"
 
 #include <ctype.h>
 
-#define FOLD_PERF "make folded stacks with `perf script | stackcollapse-perf.pl`"
+#define PERF_DATA "a perf.data file; give the text that `perf script` prints of it"
 #define MOJO "Austin's binary MOJO format; convert it to text with `mojo2austin`"
 
 static const struct {
@@ -23,8 +25,8 @@ static const struct {
      "\x7F"
      "ELF",
      "a program or core dump, not a profile"},
-    {0, "PERFILE2", "a perf.data file; " FOLD_PERF},
-    {0, "2ELIFREP", "a perf.data file; " FOLD_PERF},
+    {0, "PERFILE2", PERF_DATA},
+    {0, "2ELIFREP", PERF_DATA},
     {0, "MOJ\x01", MOJO},
     {0, "MOJ\x02", MOJO},
     {0, "MOJ\x03", MOJO},
@@ -32,7 +34,6 @@ static const struct {
     {0, "gmon\x01",
      "gprof's gmon.out; read it with `gprof PROGRAM gmon.out`, or record the program with "
      "`profconcat run`"},
-    {0, "# callgrind format", "a callgrind file; open it in speedscope and export it from there"},
     {0, "<?xml", "an XML or SVG file, not a profile"},
     {0, "<svg", "an SVG picture, not a profile"},
     {0, "<!DOCTYPE", "a web page, not a profile"},
@@ -67,11 +68,11 @@ static bool is_lprof(pc_bytes head) {
     return head.len && head.data[0] == PICKLE && pc_bytes_find(head, "LineStats");
 }
 
-/* Python 3.15 writes its magic number in the machine's byte order, and a version after it. */
-static bool is_sampling_binary(pc_bytes head) {
-    enum { SIZE = 8 };
-    return head.len >= SIZE && (pc_bytes_starts(head, "HCAT") || pc_bytes_starts(head, "TACH")) &&
-           memchr(head.data, 0, SIZE);
+/* profiling.sampling writes its header last, over zeros. */
+static bool is_unfinished_sampling(pc_bytes head) {
+    static const uint8_t header[64];
+    return head.len > sizeof header && memcmp(head.data, header, sizeof header) == 0 &&
+           pc_bytes_starts(pc_bytes_slice(head, sizeof header, head.len), PC_ZSTD_MAGIC);
 }
 
 /* `name{label="value"} 5` */
@@ -110,17 +111,6 @@ static bool is_perf_sample(pc_bytes line) {
     return at < line.len && pc_is_digit(line.data[at]);
 }
 
-/* Beneath a sample, each frame is a tab and an address in 16 columns. */
-static bool is_perf_frame(pc_bytes line) {
-    enum { WIDTH = 16 };
-    if (line.len <= WIDTH || line.data[0] != '\t' || !isxdigit(line.data[WIDTH]))
-        return false;
-    for (size_t at = 1; at < WIDTH; at++)
-        if (line.data[at] != ' ' && !isxdigit(line.data[at]))
-            return false;
-    return true;
-}
-
 /* `perf script -F comm,tid` prints lines such as "python 4711", whose id would pass for a count. If
  * they have lost their padding, they still repeat as no counts do. */
 static bool is_perf_script(pc_bytes head) {
@@ -133,12 +123,12 @@ static bool is_perf_script(pc_bytes head) {
         pc_bytes line = pc_bytes_split(&head, '\n');
         if (!line.len || line.data[0] == '#')
             continue;
-        if (pc_bytes_find(line, ";") && !is_perf_frame(line))
+        if (pc_bytes_find(line, ";") && !pc_perf_is_aligned_frame(line))
             return false;
         pc_folded_line parsed = pc_folded_parse_line(line);
         bool repeats = !has_paths && parsed.count.len >= ID_DIGITS &&
                        (pc_bytes_equal(line, recent[0]) || pc_bytes_equal(line, recent[1]));
-        like_perf += repeats || is_perf_sample(line) || is_perf_frame(line);
+        like_perf += repeats || is_perf_sample(line) || pc_perf_is_aligned_frame(line);
         recent[lines++ % 2] = line;
     }
     return like_perf * 2 > lines || (like_perf > 1 && like_perf * 2 == lines);
@@ -157,16 +147,17 @@ const char *pc_unsupported_describe(pc_bytes head) {
     if (is_lprof(head))
         return "line_profiler's .lprof file; read it with `python -m line_profiler FILE`, or "
                "record with cProfile";
-    if (is_sampling_binary(head))
-        return "the binary format of Python's profiling.sampling; convert it with `python -m "
-               "profiling.sampling replay --collapsed`";
+    if (is_unfinished_sampling(head))
+        return "the output of a profiling.sampling that was killed or still runs; it writes the "
+               "names of functions only as it ends";
     if (head.len && memchr(head.data, 0, head.len))
         return NULL;
     bool is_json = pc_bytes_starts(head, "{");
     if (!is_json && is_prometheus(head))
         return "Prometheus metrics, not a profile; give a profiler's output instead";
-    if (!is_json && is_perf_script(head))
-        return "the output of `perf script`; record with `perf record -g`, and " FOLD_PERF;
+    if (!is_json && is_perf_script(head) && !pc_perf_sniff(head))
+        return "the output of `perf script` without the fields that are read; print it with no -F, "
+               "or with `-F +ip,+sym,+dso`";
     if (is_printed_pstats(head))
         return "a printed pstats report, not a dump; save one with `python -m cProfile -o FILE` or "
                "dump_stats()";

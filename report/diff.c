@@ -149,7 +149,7 @@ static void write_text(const diff_report *p, const char *totals) {
     pc_render_paragraph(p->context, PC_PLAIN, "%s", totals);
     if (is_estimated(&p->diff))
         pc_render_paragraph(p->context, PC_YELLOW,
-                            "Values are estimated: pstats records only direct callers.");
+                            "Values are estimated: the inputs record only direct callers.");
     pc_buffer_add_byte(p->context->out, '\n');
     write_table(p);
 }

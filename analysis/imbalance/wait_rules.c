@@ -24,7 +24,8 @@ static const char mpi_symbols[] =
     "PMPI_* pmpi_* MPIX_* MPIR_* MPID_* MPIDI_* MPIC_* opal_progress* ompi_request_* ompi_coll_* "
     "ompi_sync_wait* mca_pml_* mca_btl_* mca_coll_* ucp_worker_progress __pyx_pw_6mpi4py_3MPI_* "
     "__pyx_pf_6mpi4py_3MPI_* __pyx_f_6mpi4py_3MPI_* mpi4py.MPI.*";
-static const char mpi_libraries[] = "libmpi.* libmpi_* libmpich* libmpifort* libopen-pal*";
+static const char mpi_libraries[] = "libmpi.* libmpi_* libmpich* libmpifort* libopen-pal* "
+                                    "mca_pml_* mca_btl_* mca_coll_* mca_mtl_*";
 
 static const char system_calls[] =
     "sleep usleep nanosleep clock_nanosleep sched_yield poll ppoll select pselect epoll_wait "
@@ -192,7 +193,8 @@ pc_wait_kind pc_known_wait(pc_bytes file, pc_bytes name) {
         is_among(after_last(file, '/'), mpi_libraries, false) || is_mpi_call(name, is_builtin))
         return is_mpi_file_call(name) ? PC_WAITS_ON_ITS_OWN : PC_WAITS_IN_MPI;
     /* A stripped libgomp's time is nearly all spinning, but it also calls the program's work. */
-    if (pc_bytes_starts(name, "libgomp.so") && pc_bytes_find(name, "+0x"))
+    if ((pc_bytes_starts(name, "libgomp.so") && pc_bytes_find(name, "+0x")) ||
+        (is_among(name, "0x* [*", false) && pc_bytes_starts(after_last(file, '/'), "libgomp.so")))
         return PC_WAITS_ITSELF;
     return is_native_wait(name, is_builtin) ? PC_WAITS_ON_ITS_OWN : PC_WORKS;
 }

@@ -5,7 +5,7 @@
 bool pc_frames_are_lines(const pc_profile *profile) {
     return pc_profile_had_format(profile, "memray") || pc_profile_had_format(profile, "folded") ||
            pc_profile_had_format(profile, "speedscope") ||
-           profile->values.traits & PC_SAMPLED_STATS;
+           pc_profile_had_format(profile, "tachyon") || profile->values.traits & PC_SAMPLED_STATS;
 }
 
 uint32_t *pc_joined_frames(const pc_dictionary *dictionary) {

@@ -40,8 +40,11 @@ static void check_inflation(pc_stream *in) {
 /* NOLINTBEGIN(misc-no-recursion): one level for each layer of compression */
 static void decode_more(pc_stream *in) {
     pc_decoder *d = in->decoder;
-    bool has_input = pc_stream_fill(&d->packed, 1);
+    pc_stream_fill(&d->packed, 1);
     pc_bytes packed = pc_stream_window(&d->packed);
+    if (d->part_end)
+        packed.len = (size_t)PC_MIN(packed.len, d->part_end - pc_stream_offset(&d->packed));
+    bool has_input = packed.len > 0;
     size_t len = in->window.len;
     bool ok = d->codec->decode(d->state, &packed, &in->window, &d->whole, &in->failure);
     d->packed.at = packed.data;

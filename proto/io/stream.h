@@ -27,6 +27,7 @@ typedef struct pc_decoder {
     void *state;
     bool whole;
     uint64_t inflated; /* bytes so far */
+    uint64_t part_end; /* the offset in `packed` at which a compressed part ends, or 0 */
     pc_buffer record;  /* from the comment of a gzip header */
     pc_stream packed;
 } pc_decoder;
@@ -35,6 +36,11 @@ typedef struct pc_decoder {
 bool pc_stream_open(pc_stream *in, int fd, pc_error *err);
 bool pc_stream_open_bytes(pc_stream *in, pc_bytes bytes, pc_error *err);
 void pc_stream_close(pc_stream *in);
+/* For a file of which only a part is compressed: from here to the offset `end`, which lies ahead.
+ * The stream gives that part, decoded, and then ends, until the part is left. */
+bool pc_stream_enter_part(pc_stream *in, const pc_codec *codec, uint64_t end, pc_error *err);
+/* Goes on after what was decoded. False if the part's compression was cut or broken. */
+bool pc_stream_leave_part(pc_stream *in, pc_error *err);
 /* The origin or the marker that stands in the gzip header; empty if there is none. */
 pc_bytes pc_stream_record(const pc_stream *in);
 

@@ -80,3 +80,25 @@ bool pc_stream_open_bytes(pc_stream *in, pc_bytes bytes, pc_error *err) {
     *in = pc_stream_of_plain(bytes);
     return add_decoders(in, err);
 }
+
+bool pc_stream_enter_part(pc_stream *in, const pc_codec *codec, uint64_t end, pc_error *err) {
+    if (!codec->open)
+        return pc_fail(err, PC_ERR_UNSUPPORTED,
+                       "a part of it is compressed, and this profconcat was built without the %s "
+                       "library",
+                       codec->name);
+    if (!add_decoder(in, codec, err))
+        return false;
+    in->decoder->part_end = end;
+    return true;
+}
+
+bool pc_stream_leave_part(pc_stream *in, pc_error *err) {
+    pc_stream part = *in;
+    *in = part.decoder->packed;
+    reset(&part.decoder->packed, -1);
+    pc_stream_close(&part);
+    if (part.failure.code)
+        *err = part.failure;
+    return !part.failure.code;
+}

@@ -84,7 +84,7 @@ void pc_render_context_heading(const pc_render_context *context, bool estimated)
     pc_scratch_free(&unknown, context->out);
     if (estimated)
         pc_render_paragraph(context, PC_YELLOW,
-                            "Call paths are estimated: pstats records only direct callers.");
+                            "Call paths are estimated: the inputs record only direct callers.");
     pc_buffer_add_byte(context->out, '\n');
 }
 

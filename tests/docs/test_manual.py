@@ -32,6 +32,9 @@ ELSEWHERE = {
     r"\bsbatch ": "tests/cluster/test_slurm.py::test_a_follow_up_job_merges",
     r"^mkdir -p /etc/slurm": "tests/cluster/slurm_cluster.py::install_epilogue",
     r"^torchrun ": "tests/cluster/test_torchrun.py",
+    r"perf record": "tests/formats/test_perf.py::recordings",
+    r"--tool=callgrind": "tests/formats/test_callgrind.py::record",
+    r"profiling\.sampling run": "tests/formats/test_tachyon.py::test_a_fresh_recording",
     r"^qmgr ": None,  # no test has a PBS server
 }
 
@@ -63,7 +66,9 @@ FOREIGN = {
     "pyinstrument": "--load",
     "py-spy": "--function",
     "austin": "--full",
-    "profiling.sampling": "--collapsed",
+    "profiling.sampling": "--collapsed --mode",
+    "perf": "--call-graph --header",
+    "callgrind": "--separate-callers",
     "mpirun": "--map-by",
     "slurm": "--mpi --ntasks-per-node --signal",
     "torchrun": "--no-python --nproc-per-node --rdzv-id",

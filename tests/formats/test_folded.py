@@ -220,17 +220,15 @@ def test_other_files_are_not_profiles(content):
         (b"MOJ\3\1austin\0003.7.0\0", "mojo2austin"),
         (b"\x80\5\x95~\0\0\0\0\0\0\0\x8c\x0dline_profiler\x94\x8c\tLineStats", ".lprof"),
         (b"gmon\1" + bytes(15), "gprof"),
-        (b"PERFILE2h" + bytes(7), "stackcollapse-perf.pl"),
-        (b"HCAT\1\0\0\0\3\x0f", "replay --collapsed"),
+        (b"PERFILE2h" + bytes(7), "perf script"),
         (b'{"meta": {"version": 27}, "libs": [], "threads": []}', "Firefox"),
         (b'{"nodes": [{"id": 1, "callFrame": {}}], "samples": []}', "V8"),
         (b"# TYPE load gauge\nload 0.5\nuptime 1.5e+06\n", "Prometheus"),
         (b'requests{type="a;b"} 7\nrequests{type="c"} 1\n', "Prometheus"),
         (b"          python    4711 \n              sh    4712 \n", "perf script"),
         (b"python 4711\npython 4712\n" * 3, "perf script"),
-        (b"heat 15227 \n\t    7f85ce6bc0c0 solve\n\t    7f85ce6bc0c8 main\n\n", "perf script"),
     ],
-    ids=range(12),
+    ids=range(10),
 )
 def test_a_refusal_names_the_format(content, words):
     assert words in refold(content, status=1).stderr

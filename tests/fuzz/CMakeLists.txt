@@ -15,7 +15,8 @@ function(profconcat_fuzzer name source)
   add_dependencies(fuzzers fuzz_${name})
 endfunction()
 
-foreach(format pstats vmprof pyinstrument folded pprof speedscope chrome memray)
+foreach(format pstats vmprof pyinstrument folded pprof speedscope chrome memray
+               perf tachyon callgrind)
   profconcat_fuzzer(${format} format.c)
   target_compile_definitions(fuzz_${format} PRIVATE FORMAT="${format}")
 endforeach()

@@ -9,14 +9,17 @@ import zlib
 from pathlib import Path
 
 import call_trees
+import callgrind_files
 import chrome_traces
 import dumps
 import memray_captures
 import msgpack
+import perf_scripts
 import pprof_messages
 import sessions
 import speedscope_files
 import support
+import tachyon_files
 import vmprof_dumps
 import vmprof_uploads
 from memray_captures import number, signed, text
@@ -178,6 +181,30 @@ def memray():
     ]
 
 
+def perf():
+    stacks = perf_scripts.sample("main f [unknown]") + perf_scripts.sample("main", time=900)
+    other = perf_scripts.sample("main g<(x)>", 3, "cycles:u", task="a b  7/8 [001] U")
+    texts = [
+        stacks + other,
+        "# perf version : 6\n" + perf_scripts.flat_sample("f") + "  app.c:3\n insn: 0f\n",
+        stacks.replace("1101 f+0x1 (/srv/app)", "1100 f (inlined)"),
+        stacks.replace("100.500000:", "").replace("/srv/app", "/tmp/perf-7.map"),
+        "app 7\n" + stacks.partition("\n")[2] + "a 1 1.5: PERF_RECORD_EXIT\n",
+    ]
+    return [text.encode() for text in texts]
+
+
+def tachyon():
+    slow = tachyon_files.simple(interval=10**7, mode=tachyon_files.CPU).add("")
+    return [tachyon_files.simple().data(), tachyon_files.simple(order=">").data(), slow.data()]
+
+
+def callgrind():
+    calls = {("a", "b"): 90000, ("b", "a"): 50000, ("b", "c"): 7, ("c", "c"): 3, ("d", "b"): 9}
+    cyclic = callgrind_files.of_graph({"a": 40000, "b": 40002, "c": 7, "d": 0}, calls)
+    return [text.encode() for text in (callgrind_files.SIMPLE, callgrind_files.CACHEGRIND, cyclic)]
+
+
 def pstats_of_ranks():
     return [marshal.dumps(dumps.random_stats(rank, functions=4)) for rank in range(2)]
 
@@ -301,6 +328,7 @@ def side_file():
 
 
 FORMATS = [pstats, vmprof, pyinstrument, folded, pprof, speedscope, chrome, memray]
+FORMATS += [perf, tachyon, callgrind]
 OTHERS = [pcprof, wire, topology, pattern, rankset, upload, side_file]
 MAKERS = {maker.__name__: maker for maker in FORMATS + OTHERS}
 

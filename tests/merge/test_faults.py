@@ -10,11 +10,14 @@ import shutil
 import signal
 from collections import Counter
 
+import callgrind_files
 import chrome_traces
 import dumps
 import memray_captures
+import perf_scripts
 import pytest
 import sessions
+import tachyon_files
 import vmprof_dumps
 from compressions import lz4, zstd
 from faults import (
@@ -163,6 +166,19 @@ def test_chrome_traces_are_read(trial):
     trial.give({"prof.0": late.encode()})
     trial.rehearse("--threads 1 prof.0 -o out.folded")
     trial.sweep(["allocation"])
+
+
+def test_the_formats_of_native_profilers_and_of_tachyon_are_read(trial):
+    inlined = perf_scripts.sample("main f").replace("1101 f+0x1 (/srv/app)", "1100 f (inlined)")
+    trial.give(
+        {
+            "prof.0": (inlined + perf_scripts.sample("[unknown]", time=900)).encode(),
+            "prof.1": tachyon_files.simple().data(zstd),
+            "prof.2": callgrind_files.SIMPLE.encode(),
+        }
+    )
+    trial.rehearse("--threads 1 --split-threads prof.%d -o out.pcprof")
+    trial.sweep(["allocation", "read"])
 
 
 def test_every_compression_is_read(trial):

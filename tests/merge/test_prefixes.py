@@ -8,14 +8,17 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import callgrind_files
 import dumps
 import memray_captures
 import pcprof
+import perf_scripts
 import pytest
 import sessions
 import support
+import tachyon_files
 import vmprof_dumps
-from compressions import FORMS
+from compressions import FORMS, zstd
 from pprof_messages import Message
 from speedscope_files import document, evented, sampled
 
@@ -93,6 +96,15 @@ def memray():
     return Specimen(bytes(capture.data) + b"\1", "peak_bytes")
 
 
+def perf(make=perf_scripts.sample):
+    samples = [make(stack, 10**9 << at) for at, stack in enumerate(["main", "main f", "g"])]
+    ends = list(itertools.accumulate(map(len, samples)))
+    data = "".join(samples).encode()
+    records = tuple((end, 1 << at) for at, end in enumerate(ends))
+    # Up to its first frame, a line that ends in a number is a folded stack.
+    return Specimen(data, "cpu-clock", lambda size: size in ends or size < 60, records)
+
+
 def written(name, looks_whole=lambda data, size: False):
     """What profconcat itself writes, out of any gzip."""
     stacks = b"main;solve 120\nmain;read 45\n"
@@ -125,6 +137,11 @@ SPECIMENS = {
     "speedscope": speedscope,
     "vmprof": vmprof,
     "memray": memray,
+    "perf": perf,
+    "perf without stacks": lambda: perf(perf_scripts.flat_sample),
+    "tachyon": lambda: Specimen(tachyon_files.simple().data(), "time"),
+    "tachyon with zstd": lambda: Specimen(tachyon_files.simple().data(zstd), "time"),
+    "callgrind": lambda: Specimen(callgrind_files.SIMPLE.encode(), "Ir"),
     "own pstats": lambda: written("pstats", ends_with_dict),
     "own pcprof": lambda: written("pcprof"),
     "own pprof": lambda: written("pprof", is_between_fields),

@@ -82,3 +82,10 @@ def unpack_job64(corpus, into):
     archive = execute(["zstd", "-dc", corpus / "pstats" / "job64.tar.zst"], text=False).stdout
     execute(["tar", "xf", "-"], cwd=into, stdin=archive)
     return into
+
+
+def build_stencil(into):
+    """The program that the tests give to profilers of native code."""
+    source = ROOT / "tests" / "programs" / "stencil.c"
+    execute(["cc", "-O1", "-g", "-fno-omit-frame-pointer", source, "-o", into / "stencil"])
+    return into / "stencil"

@@ -1,0 +1,7 @@
+/* Turns a callgrind graph into a dump. */
+#pragma once
+
+#include "proto/callgrind/graph.h"
+
+/* Adds the graph to `dump`: a call tree for each event, the counts of calls, and the lines. */
+bool pc_callgrind_graph_add(const pc_callgrind_graph *graph, pc_builder *dump, pc_error *err);

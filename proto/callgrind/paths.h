@@ -1,0 +1,38 @@
+/* Divides the costs of a call graph among call paths.
+ *
+ * What a function is called with equals its own cost and that of its calls. So cost can be passed
+ * down from the outermost functions, each call taking no more than was recorded for it. Large
+ * amounts are split in proportion. Small ones go whole, which keeps the tree small and loses
+ * nothing: without cycles, every function and every call ends up with exactly its recorded cost. In
+ * a cycle some cost may find no way down, and then goes to its function's heaviest path. */
+#pragma once
+
+#include "proto/callgrind/graph.h"
+
+/* The heaviest path of a function or a call, in the first event. */
+typedef struct {
+    uint32_t node; /* PC_ROOT if it has none yet */
+    uint64_t amount;
+} pc_callgrind_place;
+
+/* Zero all but the first two. */
+typedef struct {
+    const pc_callgrind_graph *graph;
+    pc_builder *dump;
+    pc_callgrind_place *of_function, *of_call; /* all have a node once the first event is added */
+
+    /* The rest is private. */
+    size_t event;
+    uint64_t least_split;
+    size_t visits_left;
+    struct pc_callgrind_vertex *vertices; /* by function */
+    struct pc_callgrind_outlet *outlets;  /* by caller */
+    PC_VECTOR(struct pc_callgrind_branch) branches;
+    PC_VECTOR(struct pc_callgrind_visit) stack;
+} pc_callgrind_paths;
+
+/* False if memory ran out. Free it either way. */
+bool pc_callgrind_paths_init(pc_callgrind_paths *paths);
+void pc_callgrind_paths_free(pc_callgrind_paths *paths);
+/* Adds the tree of an event to the dump. The events must come in order. */
+bool pc_callgrind_paths_add(pc_callgrind_paths *paths, size_t event, pc_error *err);
