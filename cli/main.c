@@ -1,3 +1,4 @@
+#include "base/blob.h"
 #include "base/env/launcher.h"
 #include "base/malloc_tuning.h"
 #include "cli/arguments.h"
@@ -33,6 +34,8 @@ static int run_on_rank_0(char **argv, pc_invocation *call) {
     pc_malloc_tune();
     signal(SIGXFSZ, SIG_IGN); /* a file size limit is then an error like a full disk */
     pc_network_enter(argv, call);
+    if (!call->mistake.code)
+        pc_blob_configure(&call->mistake);
     pc_mpi_session session;
     pc_error err;
     int status = PC_EXIT_OK;

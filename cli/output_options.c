@@ -8,10 +8,14 @@ static bool parse_frames(const char *value, void *field, pc_error *err) {
 }
 
 static bool parse_per_rank(const char *value, void *field, pc_error *err) {
+    enum { TOP, SELF, ALL };
+    pc_merge_options *job = field;
     unsigned choice;
-    bool ok = pc_parse_choice(value, "top all", &choice, err);
-    *(unsigned *)field = choice == 1 ? PC_KEEP_RANK_VALUES : 0;
-    return ok;
+    if (!pc_parse_choice(value, "top self all", &choice, err))
+        return false;
+    job->only_largest = choice == TOP;
+    job->keep = choice == ALL ? PC_KEEP_RANK_VALUES : 0;
+    return true;
 }
 
 #define JOB(field) offsetof(pc_merge_options, field)
@@ -33,8 +37,8 @@ static const pc_option output_options[] = {
 };
 
 static const pc_option keeping_options[] = {
-    {"per-rank", 0, "top|all", parse_per_rank, JOB(keep),
-     "keep each rank's 64 largest values, or all of them"},
+    {"per-rank", 0, "top|self|all", parse_per_rank, 0,
+     "keep each rank's 64 largest self values, all its self\nvalues (default), or its edges too"},
     {"timeline", 0, NULL, pc_parse_flag, JOB(read.timeline),
      "keep each rank's samples in time order"},
     {0},

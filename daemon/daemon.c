@@ -328,7 +328,7 @@ static bool prepare_options(pc_merge_options *merge_options, pc_error *err) {
     bool ok = pc_response_files_expand(&merge_options->inputs, &inputs, &merge_options->arena, err);
     free(merge_options->inputs.items);
     merge_options->inputs = inputs;
-    merge_options->keep |= PC_KEEP_SPREAD;
+    merge_options->keep |= PC_KEEP_SPREAD | PC_KEEP_SELF_VALUES;
     if (!ok)
         return false;
     for (size_t i = 0; i < merge_options->outputs.len; i++) {

@@ -13,6 +13,7 @@ static const size_t flag_fields[] = {
     offsetof(pc_merge_options, strict),
     offsetof(pc_merge_options, quiet),
     offsetof(pc_merge_options, bare_names),
+    offsetof(pc_merge_options, only_largest),
     offsetof(pc_merge_options, append),
     offsetof(pc_merge_options, remove),
     offsetof(pc_merge_options, force),

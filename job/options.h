@@ -41,6 +41,7 @@ typedef struct {
     pc_texts outputs;
     const char *format, *metric; /* or NULL to choose */
     bool bare_names;
+    bool only_largest;       /* of each rank's own values, as --per-rank top asks */
     pc_wait_rules waits;     /* for the page */
     pc_source_rules sources; /* the files that an HTML output includes */
     bool append, remove, force;

@@ -28,19 +28,22 @@ static void mark_cells(pc_remap *used, const pc_cells *cells, uint32_t *id_map) 
     }
 }
 
+/* Its block is not opened: every id in it is one that the sums use too. */
 static void mark_row(pc_remap *used, const pc_rank *row) {
     used->strings[row->host] = used->strings[row->job] = USED;
     mark_cells(used, &row->totals, NULL);
     mark_cells(used, &row->facts, used->notes);
-    mark_cells(used, &row->largest, used->frames);
+    for (size_t i = 0; i < row->units.len; i++) {
+        used->strings[row->units.items[i].name] = USED;
+        if (row->units.items[i].stack != PC_NONE)
+            used->nodes[row->units.items[i].stack] = USED;
+    }
     for (size_t i = 0; i < row->series.len; i++) {
         const pc_series *series = &row->series.items[i];
         used->strings[series->name] = USED;
         for (size_t at = 0; at < series->points.len; at++)
             used->nodes[series->points.items[at].node] = USED;
     }
-    if (row->kept)
-        mark_values(used, row->kept);
 }
 
 /* Marks what the marked keys refer to. */
@@ -316,11 +319,38 @@ static bool lay_out(pc_sparse_array *sorted, const pc_sparse_array *stats, size_
     return ok;
 }
 
-static bool sort_content(pc_profile *profile) {
-    for (size_t i = 0; i < profile->rows.len; i++)
-        pc_rank_sort(&profile->rows.items[i]);
+/* Rows that only their blocks tell apart are rare, so only those blocks are opened. */
+static bool sort_rows(pc_profile *profile, pc_error *err) {
+    pc_rank *rows = profile->rows.items;
+    size_t count = profile->rows.len;
+    for (size_t i = 0; i < count; i++)
+        pc_rank_sort(&rows[i]);
     PC_SORT(profile->rows, pc_rank_compare);
-    return pc_values_sort(&profile->values) && pc_spreads_sort(&profile->spreads);
+    pc_scan scan = {0};
+    pc_block_writer writer = {0};
+    bool ok = true;
+    for (size_t first = 0, end = 1; ok && first < count; first = end++) {
+        while (end < count && pc_rank_compare(&rows[first], &rows[end]) == 0)
+            end++;
+        if (end - first == 1)
+            continue;
+        for (size_t i = first; ok && i < end; i++) {
+            pc_bytes block;
+            ok = pc_rank_store_encode(&profile->store, &rows[i], &scan, &writer, &block, err);
+            rows[i].block_hash = ok ? pc_hash_bytes(block, 0) : 0;
+        }
+        qsort(rows + first, end - first, sizeof *rows, pc_rank_compare);
+    }
+    pc_block_writer_free(&writer);
+    pc_scan_free(&scan);
+    return ok;
+}
+
+static bool sort_content(pc_profile *profile, pc_error *err) {
+    if (!sort_rows(profile, err) || !pc_profile_recover_spreads(profile, err))
+        return false;
+    return (pc_values_sort(&profile->values) && pc_spreads_sort(&profile->spreads)) ||
+           pc_fail_nomem(err);
 }
 
 static bool renumber(numbering *n, pc_profile *sorted, const pc_profile *profile) {
@@ -336,7 +366,7 @@ static bool renumber(numbering *n, pc_profile *sorted, const pc_profile *profile
     if (!lay_out(&sorted->values.functions, &profile->values.functions, n->to->frames.len) ||
         !lay_out(&sorted->values.edges, &profile->values.edges, n->to->edges.len))
         return false;
-    return pc_profile_add_mapped(sorted, profile, &n->remap) && sort_content(sorted);
+    return pc_profile_add_mapped(sorted, profile, &n->remap);
 }
 
 bool pc_profile_canonical_copy(pc_profile *sorted, const pc_profile *profile, pc_error *err) {
@@ -345,7 +375,7 @@ bool pc_profile_canonical_copy(pc_profile *sorted, const pc_profile *profile, pc
     bool ok = renumber(&n, sorted, profile);
     pc_remap_free(&n.remap);
     free(n.order.items);
-    return ok || pc_fail_nomem(err);
+    return ok ? sort_content(sorted, err) : pc_fail_nomem(err);
 }
 
 bool pc_profile_canonicalize(pc_profile *profile, pc_error *err) {

@@ -13,6 +13,7 @@ void pc_values_free(pc_values *values) {
     free(values->trees.items);
     free(values->unsettled_functions.items);
     free(values->unsettled_edges.items);
+    pc_breakdown_free(&values->breakdown);
     *values = (pc_values){0};
 }
 
@@ -20,6 +21,7 @@ void pc_values_clear(pc_values *values) {
     each_column(values, pc_sparse_array_clear);
     values->unsettled_functions.len = values->unsettled_edges.len = 0;
     values->traits = 0;
+    pc_breakdown_free(&values->breakdown);
 }
 
 void pc_values_drop_indexes(pc_values *values) {

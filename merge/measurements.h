@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/sparse_array.h"
-#include "merge/dictionary.h"
+#include "merge/breakdown.h"
 
 /* What pstats holds for a function or an edge. Counts are plain; times are scaled. */
 typedef struct {
@@ -65,11 +65,13 @@ typedef struct {
     /* More for `functions` and `edges`, as a reader met them. A dump is usually only added to a
      * sum, which takes them from here. To look at those columns, call pc_values_settle first. */
     pc_small_stats unsettled_functions, unsettled_edges;
+    pc_breakdown breakdown; /* of one file or rank; a sum has none, and pc_values_add skips it */
 } pc_values;
 
 /* For each id of one dictionary, the id in another. PC_NONE marks ids that no value uses. */
 typedef struct {
     uint32_t *strings, *frames, *metrics, *edges, *nodes, *notes;
+    bool is_identity; /* both dictionaries are the same one */
 } pc_remap;
 
 void pc_values_free(pc_values *values);

@@ -1,6 +1,8 @@
 #include "merge/profile.h"
 
 #include "merge/overflow.h"
+#include "merge/store/load.h"
+#include "merge/store/save.h"
 
 bool pc_profile_init(pc_profile *profile, pc_error *err) {
     *profile = (pc_profile){0};
@@ -14,7 +16,7 @@ static void free_measures(pc_measures *measured) {
 
 void pc_rank_scratch_free(pc_rank_scratch *scratch) {
     free_measures(&scratch->measured);
-    pc_values_free(&scratch->kept);
+    pc_block_writer_free(&scratch->writer);
 }
 
 void pc_profile_free(pc_profile *profile) {
@@ -25,6 +27,7 @@ void pc_profile_free(pc_profile *profile) {
         pc_rank_free(&profile->rows.items[i]);
     free(profile->rows.items);
     pc_rankset_free(&profile->ranks);
+    pc_rank_store_free(&profile->store);
     *profile = (pc_profile){0};
 }
 
@@ -62,6 +65,21 @@ static bool was_measured(const pc_values *values, uint32_t metric) {
            (metric < PC_FIXED_METRICS && has_no_stats_left);
 }
 
+static bool add_to_spreads(pc_profile *profile, uint32_t rank, const pc_values *values,
+                           uint32_t metric, unsigned keep, pc_measures *measured) {
+    for (int kind = 0; kind < PC_SPREAD_KINDS; kind++)
+        pc_sparse_array_clear(&measured->of[kind]);
+    if (!measure(measured, &profile->dictionary, values, metric))
+        return false;
+    if (keep & PC_KEEP_FUNCTION_SPREAD &&
+        !pc_spreads_add_rank(&profile->spreads, metric, PC_BY_FUNCTION, rank,
+                             &measured->of[PC_BY_FUNCTION]))
+        return false;
+    return !(keep & PC_KEEP_NODE_SPREAD) ||
+           pc_spreads_add_rank(&profile->spreads, metric, PC_BY_NODE, rank,
+                               &measured->of[PC_BY_NODE]);
+}
+
 static bool add_metric(pc_profile *profile, pc_rank *row, const pc_values *values, uint32_t metric,
                        unsigned keep, pc_measures *measured) {
     bool keeps_spread = keep & (PC_KEEP_FUNCTION_SPREAD | PC_KEEP_NODE_SPREAD);
@@ -70,19 +88,7 @@ static bool add_metric(pc_profile *profile, pc_rank *row, const pc_values *value
         return false;
     if (!keeps_spread || (metric == PC_CALLS && !(keep & PC_KEEP_CALLS_SPREAD)))
         return true;
-    for (int kind = 0; kind < PC_SPREAD_KINDS; kind++)
-        pc_sparse_array_clear(&measured->of[kind]);
-    if (!measure(measured, &profile->dictionary, values, metric))
-        return false;
-    if (keep & PC_KEEP_FUNCTION_SPREAD) {
-        const pc_sparse_array *self = &measured->of[PC_BY_FUNCTION];
-        if (!pc_rank_add_largest(row, &profile->dictionary, metric, self) ||
-            !pc_spreads_add_rank(&profile->spreads, metric, PC_BY_FUNCTION, row->number, self))
-            return false;
-    }
-    return !(keep & PC_KEEP_NODE_SPREAD) ||
-           pc_spreads_add_rank(&profile->spreads, metric, PC_BY_NODE, row->number,
-                               &measured->of[PC_BY_NODE]);
+    return add_to_spreads(profile, row->number, values, metric, keep, measured);
 }
 
 static bool add_facts(pc_rank *row, const pc_dictionary *dictionary, const pc_sparse_array *notes) {
@@ -96,23 +102,26 @@ static bool add_facts(pc_rank *row, const pc_dictionary *dictionary, const pc_sp
     return true;
 }
 
+/* A rank with no stats has little beyond its self values, so it is kept whole. */
+static pc_rank_detail detail_to_keep(const pc_values *values, unsigned keep) {
+    if (!(keep & PC_KEEP_BLOCKS))
+        return PC_DETAIL_NONE;
+    bool has_stats = pc_values_have_stats(values, PC_TIME);
+    return keep & PC_KEEP_RANK_VALUES || !has_stats ? PC_DETAIL_ALL : PC_DETAIL_SELF;
+}
+
 static bool add_data(pc_profile *profile, pc_rank *row, const pc_values *values, unsigned keep,
-                     pc_rank_scratch *scratch) {
-    row->complete = keep & (PC_KEEP_ALL_SELF_VALUES | PC_KEEP_RANK_VALUES | PC_KEEP_RANK_TREES);
-    const pc_values trees = {.traits = values->traits, .trees = values->trees};
-    const pc_values *kept = keep & PC_KEEP_RANK_VALUES  ? values
-                            : keep & PC_KEEP_RANK_TREES ? &trees
-                                                        : NULL;
+                     pc_rank_scratch *scratch, pc_error *err) {
     for (uint32_t metric = 0; metric < profile->dictionary.metrics.len; metric++)
         if (was_measured(values, metric) &&
             !add_metric(profile, row, values, metric, keep, &scratch->measured))
-            return false;
-    if (!add_facts(row, &profile->dictionary, &values->notes))
-        return false;
-    if (kept && !pc_rank_keep(row, &profile->dictionary, kept, NULL, &scratch->kept))
-        return false;
-    return pc_values_add(&profile->values, &profile->dictionary, values, NULL) &&
-           pc_rankset_add(&profile->ranks, row->number);
+            return pc_fail_nomem(err);
+    if (!add_facts(row, &profile->dictionary, &values->notes) ||
+        !pc_values_add(&profile->values, &profile->dictionary, values, NULL) ||
+        !pc_rankset_add(&profile->ranks, row->number))
+        return pc_fail_nomem(err);
+    row->detail = detail_to_keep(values, keep);
+    return pc_rank_save(row, values, keep & PC_KEEP_CALLS_SPREAD, &scratch->writer, err);
 }
 
 bool pc_profile_has_room(const pc_profile *profile, pc_value magnitude, pc_error *err) {
@@ -129,32 +138,28 @@ bool pc_profile_admit(pc_profile *profile, pc_value magnitude, pc_error *err) {
 
 bool pc_profile_add_rank(pc_profile *profile, pc_rank *row, const pc_values *values, unsigned keep,
                          pc_rank_scratch *scratch, pc_error *err) {
-    bool ok = row->host != PC_NONE && row->job != PC_NONE;
+    bool ok = (row->host != PC_NONE && row->job != PC_NONE) || pc_fail_nomem(err);
     if (ok && pc_rank_has_data(row))
-        ok = add_data(profile, row, values, keep, scratch);
-    ok = ok && PC_PUSH(profile->rows, *row);
+        ok = add_data(profile, row, values, keep, scratch, err);
+    ok = ok && (PC_PUSH(profile->rows, *row) || pc_fail_nomem(err));
     if (!ok)
         pc_rank_free(row);
     *row = (pc_rank){0};
-    return ok || pc_fail_nomem(err);
-}
-
-static bool copy_row(pc_profile *profile, const pc_rank *row, const pc_remap *remap,
-                     pc_values *scratch) {
-    if (!PC_PUSH(profile->rows, (pc_rank){0}))
-        return false;
-    pc_rank *copy = &profile->rows.items[profile->rows.len - 1];
-    return pc_rank_copy(copy, row, remap) &&
-           (!row->kept || pc_rank_keep(copy, &profile->dictionary, row->kept, remap, scratch));
+    return ok;
 }
 
 bool pc_profile_copy_rows(pc_profile *profile, const pc_profile *more, const pc_remap *remap) {
-    pc_values scratch = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < more->rows.len; i++)
-        ok = copy_row(profile, &more->rows.items[i], remap, &scratch);
-    pc_values_free(&scratch);
-    return ok;
+    size_t first = profile->rows.len;
+    if (!more->rows.len)
+        return true;
+    if (!PC_EXTEND(profile->rows, first + more->rows.len))
+        return false;
+    pc_rank *copies = profile->rows.items + first;
+    for (size_t i = 0; i < more->rows.len; i++)
+        if (!pc_rank_copy(&copies[i], &more->rows.items[i], remap))
+            return false;
+    return pc_rank_store_adopt(&profile->store, copies, more->rows.len, &more->store,
+                               &more->dictionary, remap);
 }
 
 bool pc_profile_add_mapped(pc_profile *profile, const pc_profile *more, const pc_remap *remap) {
@@ -178,24 +183,23 @@ bool pc_profile_merge(pc_profile *profile, const pc_profile *more, pc_path_rewri
     return ok || pc_fail_nomem(err);
 }
 
-/* Drops from every row the self values of `metric` that no longer have a spread. */
-static void drop_stale_cells(pc_profile *profile, uint32_t metric) {
-    const pc_sparse_array *spreads = pc_spreads_column(&profile->spreads, metric, PC_BY_FUNCTION);
-    for (size_t i = 0; i < profile->rows.len; i++) {
-        pc_rank *row = &profile->rows.items[i];
-        size_t len = 0;
-        for (size_t at = 0; at < row->largest.len; at++) {
-            pc_cell cell = row->largest.items[at];
-            const pc_spread *entry = PC_FIND(spreads, pc_spread, cell.id);
-            if (cell.metric != metric || (entry && entry->count != PC_SPREAD_LOST))
-                row->largest.items[len++] = cell;
+/* Takes out of `map` each id that has another value after than before. Says whether there is any.
+ */
+static bool drop_changed(uint32_t *map, const pc_sparse_array *before,
+                         const pc_sparse_array *after) {
+    bool has_changed = before->len != after->len;
+    for (size_t slot = 0; slot < before->len; slot++) {
+        const pc_value *value = PC_FIND(after, pc_value, before->ids[slot]);
+        if (!value || *value != PC_CELLS(before, pc_value)[slot]) {
+            map[before->ids[slot]] = PC_NONE;
+            has_changed = true;
         }
-        row->complete = row->complete && len == row->largest.len;
-        row->largest.len = len;
     }
+    return has_changed;
 }
 
-static bool lose_changed(pc_profile *profile, const pc_values *changed, uint32_t metric) {
+static bool lose_changed(pc_profile *profile, const pc_values *changed, uint32_t metric,
+                         pc_remap *kept, bool *has_changed) {
     pc_measures before = {0};
     pc_measures after = {0};
     bool ok = measure(&before, &profile->dictionary, &profile->values, metric) &&
@@ -203,19 +207,95 @@ static bool lose_changed(pc_profile *profile, const pc_values *changed, uint32_t
     for (int kind = 0; ok && kind < PC_SPREAD_KINDS; kind++)
         ok = pc_spreads_lose_changed(&profile->spreads, metric, kind, &before.of[kind],
                                      &after.of[kind]);
-    if (ok)
-        drop_stale_cells(profile, metric);
+    *has_changed |=
+        drop_changed(kept->frames, &before.of[PC_BY_FUNCTION], &after.of[PC_BY_FUNCTION]);
+    *has_changed |= drop_changed(kept->nodes, pc_values_tree(&profile->values, metric),
+                                 pc_values_tree(changed, metric));
     free_measures(&before);
     free_measures(&after);
     return ok;
 }
 
-bool pc_profile_replace_values(pc_profile *profile, pc_values *changed, pc_error *err) {
+static bool keep_unchanged(pc_profile *profile, const pc_values *changed, pc_remap *kept) {
+    bool has_changed = false;
     for (uint32_t metric = 0; metric < profile->dictionary.metrics.len; metric++)
-        if (!lose_changed(profile, changed, metric))
-            return pc_fail_nomem(err);
+        if (!lose_changed(profile, changed, metric, kept, &has_changed))
+            return false;
+    /* The edges and notes in the blocks may have changed even if no self value has. */
+    for (size_t i = 0; i < profile->rows.len; i++) {
+        pc_rank *row = &profile->rows.items[i];
+        row->detail = PC_MIN(row->detail, has_changed ? PC_DETAIL_SOME : PC_DETAIL_SELF);
+        row->traits = 0;
+    }
+    pc_rank_store old = profile->store;
+    profile->store = (pc_rank_store){0};
+    bool ok = pc_rank_store_adopt(&profile->store, profile->rows.items, profile->rows.len, &old,
+                                  &profile->dictionary, kept);
+    pc_rank_store_free(&old);
+    return ok;
+}
+
+bool pc_profile_replace_values(pc_profile *profile, pc_values *changed, pc_error *err) {
+    pc_remap kept;
+    bool ok =
+        pc_remap_init_same(&kept, &profile->dictionary) && keep_unchanged(profile, changed, &kept);
+    pc_remap_free(&kept);
+    if (!ok)
+        return pc_fail_nomem(err);
     pc_values_free(&profile->values);
     profile->values = *changed;
     *changed = (pc_values){0};
     return true;
+}
+
+bool pc_profile_is_exact(const pc_profile *profile) {
+    for (size_t i = 0; i < profile->rows.len; i++)
+        if (pc_rank_is_inexact(&profile->rows.items[i]))
+            return false;
+    return true;
+}
+
+/* The PC_KEEP_ flags that would give the profile's spreads; 0 if none of them is lost. */
+static unsigned spreads_to_recover(const pc_spreads *spreads) {
+    unsigned keep = 0;
+    bool has_lost = false;
+    for (uint32_t metric = 0; metric < spreads->metrics.len; metric++) {
+        for (int kind = 0; kind < PC_SPREAD_KINDS; kind++) {
+            const pc_sparse_array *column = pc_spreads_column(spreads, metric, kind);
+            if (column->len)
+                keep |= (kind == PC_BY_NODE ? PC_KEEP_NODE_SPREAD : PC_KEEP_FUNCTION_SPREAD) |
+                        (metric == PC_CALLS ? PC_KEEP_CALLS_SPREAD : 0);
+            for (size_t slot = 0; slot < column->len; slot++)
+                has_lost |= PC_CELLS(column, pc_spread)[slot].count == PC_SPREAD_LOST;
+        }
+    }
+    return has_lost ? keep : 0;
+}
+
+bool pc_profile_recover_spreads(pc_profile *profile, pc_error *err) {
+    if (profile->values.traits & PC_UNATTRIBUTED || !pc_profile_is_exact(profile))
+        return true;
+    unsigned keep = spreads_to_recover(&profile->spreads);
+    if (!keep)
+        return true;
+    pc_spreads_free(&profile->spreads);
+    pc_scan scan = {0};
+    pc_values own = {0};
+    pc_measures measured = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < profile->rows.len; i++) {
+        const pc_rank *row = &profile->rows.items[i];
+        pc_values_clear(&own);
+        ok = pc_rank_load(&profile->store, row, &scan, &own, err);
+        for (size_t at = 0; ok && at < row->totals.len; at++) {
+            uint32_t metric = row->totals.items[at].metric;
+            if (metric != PC_CALLS || keep & PC_KEEP_CALLS_SPREAD)
+                ok = add_to_spreads(profile, row->number, &own, metric, keep, &measured) ||
+                     pc_fail_nomem(err);
+        }
+    }
+    free_measures(&measured);
+    pc_values_free(&own);
+    pc_scan_free(&scan);
+    return ok;
 }

@@ -5,11 +5,9 @@
 void pc_rank_free(pc_rank *rank) {
     free(rank->totals.items);
     free(rank->facts.items);
-    free(rank->largest.items);
+    free(rank->units.items);
     pc_series_list_free(&rank->series);
-    if (rank->kept)
-        pc_values_free(rank->kept);
-    free(rank->kept);
+    pc_blob_release(rank->block);
     *rank = (pc_rank){0};
 }
 
@@ -62,59 +60,19 @@ const pc_series *pc_rank_series(const pc_rank *rank, const pc_dictionary *dictio
     return NULL;
 }
 
-/* Ties go by name, since ids depend on what this process happened to read before. */
-static bool outranks(const pc_dictionary *dictionary, pc_cell a, pc_cell b) {
-    return a.value != b.value ? a.value > b.value : pc_frame_compare(dictionary, a.id, b.id) < 0;
-}
-
-bool pc_rank_add_largest(pc_rank *rank, const pc_dictionary *dictionary, uint32_t metric,
-                         const pc_sparse_array *self) {
-    size_t limit = rank->complete ? self->len : PC_MIN(self->len, PC_RANK_LARGEST);
-    if (!limit || !PC_RESERVE(rank->largest, rank->largest.len + limit))
-        return !limit;
-    pc_cell *best = rank->largest.items + rank->largest.len;
-    size_t len = 0;
-    for (size_t slot = 0; slot < self->len; slot++) {
-        pc_cell cell = {PC_CELLS(self, pc_value)[slot], metric, self->ids[slot]};
-        if (cell.value == 0 || (len == limit && !outranks(dictionary, cell, best[len - 1])))
-            continue;
-        len += len < limit;
-        size_t at = len - 1;
-        for (; !rank->complete && at > 0 && outranks(dictionary, cell, best[at - 1]); at--)
-            best[at] = best[at - 1];
-        best[at] = cell;
-    }
-    rank->largest.len += len;
-    return true;
-}
-
-static bool copy_bare(pc_values *copy, const pc_values *values) {
-    copy->traits = values->traits;
-    for (size_t metric = 0; metric < values->trees.len; metric++) {
-        const pc_sparse_array *tree = &values->trees.items[metric];
-        if (tree->len &&
-            !(PC_EXTEND(copy->trees, metric + 1) &&
-              pc_sparse_array_copy_bare(&copy->trees.items[metric], tree, sizeof(pc_value))))
-            return false;
-    }
-    return pc_sparse_array_copy_bare(&copy->functions, &values->functions, sizeof(pc_stat)) &&
-           pc_sparse_array_copy_bare(&copy->edges, &values->edges, sizeof(pc_stat)) &&
-           pc_sparse_array_copy_bare(&copy->notes, &values->notes, sizeof(pc_value));
-}
-
-bool pc_rank_keep(pc_rank *rank, const pc_dictionary *dictionary, const pc_values *values,
-                  const pc_remap *remap, pc_values *scratch) {
-    pc_values_clear(scratch);
-    rank->kept = calloc(1, sizeof *rank->kept);
-    if (!rank->kept || !pc_values_add(scratch, dictionary, values, remap))
-        return false;
-    return pc_values_sort(scratch) && copy_bare(rank->kept, scratch);
+pc_unit pc_unit_mapped(const pc_unit *unit, const pc_remap *remap) {
+    pc_unit mapped = *unit;
+    mapped.name = remap->strings[unit->name];
+    mapped.stack = unit->stack == PC_NONE ? PC_NONE : remap->nodes[unit->stack];
+    return mapped;
 }
 
 static bool copy_cells(pc_cells *copy, const pc_cells *cells, const pc_remap *remap,
                        const uint32_t *id_map) {
-    if (!PC_RESERVE(*copy, cells->len))
+    /* At its exact size, since a job may have a great many rows. */
+    if (cells->len && !(copy->items = reallocarray(NULL, cells->len, sizeof *copy->items)))
         return false;
+    copy->cap = cells->len;
     for (; copy->len < cells->len; copy->len++) {
         pc_cell cell = cells->items[copy->len];
         copy->items[copy->len] =
@@ -140,27 +98,27 @@ bool pc_rank_copy(pc_rank *copy, const pc_rank *rank, const pc_remap *remap) {
                       .host = remap->strings[rank->host],
                       .job = remap->strings[rank->job],
                       .files = rank->files,
-                      .complete = rank->complete};
+                      .axis = rank->axis,
+                      .detail = rank->detail,
+                      .traits = rank->traits,
+                      .block = pc_blob_hold(rank->block),
+                      .map = rank->map,
+                      .id_kinds = rank->id_kinds};
+    if (!PC_EXTEND(copy->units, rank->units.len))
+        return false;
+    for (size_t i = 0; i < rank->units.len; i++)
+        copy->units.items[i] = pc_unit_mapped(&rank->units.items[i], remap);
     for (size_t i = 0; i < rank->series.len; i++)
         if (!copy_series(&copy->series, &rank->series.items[i], remap))
             return false;
     return copy_cells(&copy->totals, &rank->totals, remap, NULL) &&
-           copy_cells(&copy->facts, &rank->facts, remap, remap->notes) &&
-           copy_cells(&copy->largest, &rank->largest, remap, remap->frames);
+           copy_cells(&copy->facts, &rank->facts, remap, remap->notes);
 }
 
 static int compare_cell_keys(const void *left, const void *right) {
     const pc_cell *a = left;
     const pc_cell *b = right;
     return a->metric != b->metric ? PC_ORDER(a->metric, b->metric) : PC_ORDER(a->id, b->id);
-}
-
-static int compare_cell_sizes(const void *left, const void *right) {
-    const pc_cell *a = left;
-    const pc_cell *b = right;
-    if (a->metric != b->metric || a->value == b->value)
-        return compare_cell_keys(a, b);
-    return PC_ORDER(b->value, a->value);
 }
 
 static int compare_series(const void *a, const void *b) {
@@ -171,47 +129,30 @@ void pc_rank_sort(pc_rank *rank) {
     PC_SORT(rank->totals, compare_cell_keys);
     PC_SORT(rank->facts, compare_cell_keys);
     PC_SORT(rank->series, compare_series);
-    PC_SORT(rank->largest, compare_cell_keys);
-    pc_cell *cells = rank->largest.items;
-    size_t len = 0;
-    for (size_t i = 0; i < rank->largest.len; i++) {
-        if (len && compare_cell_keys(&cells[len - 1], &cells[i]) == 0)
-            cells[len - 1].value += cells[i].value;
-        else
-            cells[len++] = cells[i];
-    }
-    rank->largest.len = len;
-    PC_SORT(rank->largest, compare_cell_sizes);
 }
 
 static uint64_t hash_array(uint64_t seed, const void *items, size_t len, size_t width) {
     return pc_hash_bytes((pc_bytes){items, len * width}, seed);
 }
 
-static uint64_t hash_column(uint64_t seed, const pc_sparse_array *column, size_t width) {
-    seed = hash_array(seed, column->ids, column->len, sizeof *column->ids);
-    return hash_array(seed, column->cells, column->len, width);
-}
-
 static uint64_t hash_content(const pc_rank *rank) {
-    uint32_t head[] = {rank->state, rank->files, rank->complete,
-                       rank->kept ? rank->kept->traits : 0};
-    uint64_t hash = hash_array(0, head, 1, sizeof head);
-    const pc_cells *lists[] = {&rank->totals, &rank->facts, &rank->largest};
-    for (size_t i = 0; i < 3; i++)
-        hash = hash_array(hash, lists[i]->items, lists[i]->len, sizeof(pc_cell));
+    int64_t head[] = {rank->state,      rank->files,      rank->detail,    rank->traits,
+                      rank->axis.first, rank->axis.count, rank->axis.level};
+    uint64_t hash = hash_array(rank->block_hash, head, 1, sizeof head);
+    hash = hash_array(hash, rank->totals.items, rank->totals.len, sizeof(pc_cell));
+    hash = hash_array(hash, rank->facts.items, rank->facts.len, sizeof(pc_cell));
+    for (size_t i = 0; i < rank->units.len; i++) {
+        const pc_unit *u = &rank->units.items[i];
+        int64_t unit[] = {u->process, u->thread, u->name, u->flags, u->stack,
+                          u->since,   u->seen,   u->peer, u->tag};
+        hash = hash_array(hash, unit, 1, sizeof unit);
+    }
     for (size_t i = 0; i < rank->series.len; i++) {
         const pc_series *series = &rank->series.items[i];
         hash = hash_array(hash + series->name, series->points.items, series->points.len,
                           sizeof(pc_point));
     }
-    if (!rank->kept)
-        return hash;
-    hash = hash_column(hash, &rank->kept->functions, sizeof(pc_stat));
-    hash = hash_column(hash, &rank->kept->edges, sizeof(pc_stat));
-    for (size_t metric = 0; metric < rank->kept->trees.len; metric++)
-        hash = hash_column(hash, &rank->kept->trees.items[metric], sizeof(pc_value));
-    return hash_column(hash, &rank->kept->notes, sizeof(pc_value));
+    return hash;
 }
 
 int pc_rank_compare(const void *a, const void *b) {

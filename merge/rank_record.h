@@ -2,6 +2,7 @@
  * on who read them. */
 #pragma once
 
+#include "base/blob.h"
 #include "merge/measurements.h"
 #include "merge/time_series.h"
 
@@ -16,20 +17,32 @@ typedef struct {
 
 typedef PC_VECTOR(pc_cell) pc_cells;
 
-/* How many of its self values a row has for each metric, unless it has all. */
-enum { PC_RANK_LARGEST = 64 };
+/* How much of a rank's whole run its block holds. Stored in .pcprof files. */
+typedef enum {
+    PC_DETAIL_NONE,
+    PC_DETAIL_SOME, /* some of its self values; the others are not known */
+    PC_DETAIL_SELF, /* every self value: stats by function, and trees by call path */
+    PC_DETAIL_ALL,  /* all that it measured, so that it can be selected or filtered again */
+} pc_rank_detail;
 
 typedef struct {
     uint32_t number;
     pc_rank_state state;
     uint32_t host, job; /* strings; PC_EMPTY if unknown */
     uint32_t files;
-    pc_cells totals;  /* one for each metric that the rank has; no id; 0 unless a spread is kept */
-    pc_cells facts;   /* by note: the root's notes that have no text and no number */
-    pc_cells largest; /* by frame: non-zero self values; when sorted, by metric and then falling */
-    bool complete;    /* `largest` has all of them; if not, an absent one is below the cut-off */
+    pc_cells totals; /* one for each metric that the rank has; no id; 0 unless a spread is kept */
+    pc_cells facts;  /* by note: the root's notes that have no text and no number */
     pc_series_list series;
-    pc_values *kept; /* everything that the rank measured, without indexes; usually NULL */
+    pc_units units; /* by process and thread */
+    pc_time_axis axis;
+
+    /* Its own values, for merge/store/. */
+    pc_rank_detail detail;
+    unsigned traits;     /* of those values, with PC_DETAIL_ALL */
+    pc_blob *block;      /* or NULL */
+    uint32_t map;        /* in the profile's store */
+    unsigned id_kinds;   /* a bit for each pc_id_kind in the block */
+    uint64_t block_hash; /* set only to order rows that are otherwise equal */
 } pc_rank;
 
 void pc_rank_free(pc_rank *rank);
@@ -54,19 +67,17 @@ int pc_rank_finality(const pc_rank *rank, const pc_dictionary *dictionary);
 const pc_series *pc_rank_series(const pc_rank *rank, const pc_dictionary *dictionary,
                                 const char *name);
 
-/* The functions below are false if memory ran out. */
+/* Whether the row has data of which some self values are not known. */
+static inline bool pc_rank_is_inexact(const pc_rank *rank) {
+    return pc_rank_has_data(rank) && rank->detail < PC_DETAIL_SELF;
+}
 
-/* Adds the largest of `self` (pc_value by frame) to the row, or all of them if it is complete. */
-bool pc_rank_add_largest(pc_rank *rank, const pc_dictionary *dictionary, uint32_t metric,
-                         const pc_sparse_array *self);
-/* Sets `kept` to a sorted copy of `values`, whose ids go through `remap` if there is one.
- * `scratch` is any values, to be overwritten. */
-bool pc_rank_keep(pc_rank *rank, const pc_dictionary *dictionary, const pc_values *values,
-                  const pc_remap *remap, pc_values *scratch);
-/* Fills `copy`, which the caller frees either way, with all of `rank` but `kept`, in new ids. */
+pc_unit pc_unit_mapped(const pc_unit *unit, const pc_remap *remap);
+/* Fills `copy`, which the caller frees either way, with `rank` in new ids. The block is shared, and
+ * needs pc_rank_store_adopt. False if memory ran out. */
 bool pc_rank_copy(pc_rank *copy, const pc_rank *rank, const pc_remap *remap);
 
-/* Sorts the row's lists, and joins cells that a renaming made equal. */
+/* Sorts the row's lists. */
 void pc_rank_sort(pc_rank *rank);
 /* Orders sorted rows by number, and those of one number by content. For qsort. */
 int pc_rank_compare(const void *a, const void *b);

@@ -13,6 +13,23 @@ bool pc_remap_init(pc_remap *remap, const pc_dictionary *from) {
            remap->notes;
 }
 
+static void map_to_same(uint32_t *map, size_t len) {
+    for (uint32_t id = 0; id < len; id++)
+        map[id] = id;
+}
+
+bool pc_remap_init_same(pc_remap *remap, const pc_dictionary *from) {
+    if (!pc_remap_init(remap, from))
+        return false;
+    map_to_same(remap->strings, from->strings.len);
+    map_to_same(remap->frames, from->frames.len);
+    map_to_same(remap->metrics, from->metrics.len);
+    map_to_same(remap->edges, from->edges.len);
+    map_to_same(remap->nodes, from->nodes.len);
+    map_to_same(remap->notes, from->notes.len);
+    return true;
+}
+
 void pc_remap_free(pc_remap *remap) {
     free(remap->strings);
     free(remap->frames);

@@ -6,6 +6,8 @@
 
 /* Makes zeroed maps for the ids of `from`. Free them even if this is false for lack of memory. */
 bool pc_remap_init(pc_remap *remap, const pc_dictionary *from);
+/* The same with each id mapped to itself, for the caller to change. */
+bool pc_remap_init_same(pc_remap *remap, const pc_dictionary *from);
 void pc_remap_free(pc_remap *remap);
 
 /* Makes the maps by adding all of `from` to `to`, through `rewriter` if there is one. */

@@ -70,7 +70,7 @@ bool pc_format_read(const pc_format *format, pc_stream *in, const pc_read_option
     if (pc_stream_record(in).len)
         pc_origin_parse(&dump->origin, pc_stream_record(in), &(pc_error){0});
     bool ok = format->read ? format->read(in, options, dump, err)
-                           : format->read_profile(in, profile, err);
+                           : format->read_profile(in, options, profile, err);
     if (ok || err->code == PC_ERR_MALFORMED) /* damaged compression would be the real cause */
         pc_stream_verify(in);
     if (ok && format->read && in->failure.code == PC_ERR_TRUNCATED) {
@@ -87,8 +87,11 @@ bool pc_format_read(const pc_format *format, pc_stream *in, const pc_read_option
     pc_value size = dump->origin.is_stated ? (pc_value)dump->origin.size * PC_ONE : 0;
     if (size && !pc_builder_fact(dump, PC_NOTE_WORLD_SIZE, PC_GREATEST, size, err))
         return false;
-    return pc_builder_note(dump, PC_ROOT, PC_NOTE_FORMAT, pc_bytes_of(format->name), 0, PC_SUM,
-                           PC_ONE, err);
+    if (!pc_builder_note(dump, PC_ROOT, PC_NOTE_FORMAT, pc_bytes_of(format->name), 0, PC_SUM,
+                         PC_ONE, err))
+        return false;
+    return !dump->rank_values.len ||
+           pc_builder_to_profile(dump, PC_KEEP_SPREAD | PC_KEEP_RANK_VALUES, profile, err);
 }
 
 bool pc_format_has_extension(const pc_format *format, const char *path) {

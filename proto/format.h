@@ -12,11 +12,13 @@ typedef struct {
     bool split_threads;             /* put each thread's stacks under a frame of its own */
     bool timeline;                  /* keep PC_SERIES_TIMELINE */
     bool whole_series;              /* keep every point, not PC_SERIES_POINTS of them */
+    bool skips_blocks;              /* the ranks' own values in a .pcprof file are of no use */
 } pc_read_options;
 
 typedef struct {
-    uint32_t metric; /* the one to write where a format holds one, else the one to show first */
-    bool bare_names; /* frames without file and line */
+    uint32_t metric;   /* the one to write where a format holds one, else the one to show first */
+    bool bare_names;   /* frames without file and line */
+    bool only_largest; /* of each rank's own values */
     const pc_profile *detailed;        /* the same with more of each rank, for the page; or NULL */
     const struct pc_wait_rules *waits; /* for the page; or NULL */
     const struct pc_source_rules *sources; /* the same */
@@ -55,7 +57,8 @@ typedef struct {
     bool (*read)(pc_stream *in, const pc_read_options *options, pc_builder *dump, pc_error *err);
     /* Instead of `read`, for a format that holds ranks. `profile` is zeroed; the caller frees it.
      */
-    bool (*read_profile)(pc_stream *in, pc_profile *profile, pc_error *err);
+    bool (*read_profile)(pc_stream *in, const pc_read_options *options, pc_profile *profile,
+                         pc_error *err);
     /* Adds the file's record, if it has one: a writer's origin, or the marker of a merged file.
      * `part` is the start of the file, or its end if `peeks_at_tail`. Fails with PC_ERR_TRUNCATED
      * if the record may go on beyond `part`. NULL if the format has no room for one. */
@@ -80,8 +83,8 @@ const pc_format *pc_format_detect(pc_stream *in, pc_error *err);
 /* Calls `peek` with `reach` bytes. Damage is left for the reader to report. */
 bool pc_format_find_record(const pc_format *format, pc_stream *in, size_t reach, pc_buffer *record,
                            pc_error *err);
-/* Reads `in` into `dump`, or into the zeroed `profile` if the format has `read_profile`. Either
- * way `dump` gets the origin. */
+/* Reads `in` into `dump`, or into the zeroed `profile` if it holds rows of ranks, which
+ * pc_profile_is_set then tells. Either way `dump` gets the origin. */
 bool pc_format_read(const pc_format *format, pc_stream *in, const pc_read_options *options,
                     pc_builder *dump, pc_profile *profile, pc_error *err);
 bool pc_format_has_extension(const pc_format *format, const char *path);

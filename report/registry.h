@@ -35,7 +35,6 @@ typedef struct {
     unsigned keep;     /* PC_KEEP_ flags */
     bool timeline;     /* the samples in time order */
     bool whole_series; /* every point of a series, if there is only one rank */
-    bool each_rank;    /* PC_KEEP_RANK_TREES, but only where that is cheap */
     bool detail;       /* timelines and threads, for which `view` reads the inputs again */
 } pc_report_needs;
 

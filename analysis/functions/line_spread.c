@@ -3,6 +3,7 @@
 #include "base/cancel.h"
 #include "merge/annotations.h"
 #include "merge/lookup.h"
+#include "merge/store/load.h"
 
 /* The entry of the table to which each id adds: uint32_t by note, by frame and by node. */
 typedef struct {
@@ -94,9 +95,9 @@ static bool add_column(const pc_sparse_array *links, const pc_sparse_array *colu
     return true;
 }
 
-static bool measure_rank(const pc_line_table *lines, const entry_index *index, const pc_rank *row,
-                         pc_sparse_array *inclusive, pc_sparse_array *by_entry) {
-    const pc_values *values = row->kept;
+static bool measure_rank(const pc_line_table *lines, const entry_index *index,
+                         const pc_values *values, pc_sparse_array *inclusive,
+                         pc_sparse_array *by_entry) {
     uint32_t metric = lines->functions.metric;
     pc_sparse_array_clear(by_entry);
     if (!index->frames.len)
@@ -117,7 +118,7 @@ static bool measure_rank(const pc_line_table *lines, const entry_index *index, c
 static bool has_each_ranks_values(const pc_profile *profile, pc_population population) {
     for (size_t i = 0; i < profile->rows.len; i++) {
         const pc_rank *row = &profile->rows.items[i];
-        if (pc_population_has(profile, population, row) && !row->kept)
+        if (pc_population_has(profile, population, row) && row->detail != PC_DETAIL_ALL)
             return false;
     }
     return true;
@@ -134,18 +135,28 @@ bool pc_line_spread_init(pc_line_spread *spread, const pc_line_table *lines, pc_
     pc_sparse_array inclusive = {0};
     pc_sparse_array by_entry = {0};
     bool ok = (pc_line_table_is_by_frames(lines) ? index_frames : index_notes)(lines, &index);
+    ok = ok || pc_fail_nomem(err);
+    pc_scan scan = {0};
+    pc_values own = {0};
     for (size_t i = 0; ok && i < profile->rows.len; i++) {
         const pc_rank *row = &profile->rows.items[i];
-        if (pc_population_has(profile, population, row))
-            ok = !pc_is_cancelled(i) && measure_rank(lines, &index, row, &inclusive, &by_entry) &&
-                 pc_spreads_add_rank(&spread->spreads, 0, PC_BY_FUNCTION, row->number, &by_entry);
+        if (!pc_population_has(profile, population, row))
+            continue;
+        pc_values_clear(&own);
+        ok = pc_may_continue(err) && pc_rank_load(&profile->store, row, &scan, &own, err);
+        if (ok &&
+            !(measure_rank(lines, &index, &own, &inclusive, &by_entry) &&
+              pc_spreads_add_rank(&spread->spreads, 0, PC_BY_FUNCTION, row->number, &by_entry)))
+            ok = pc_fail_nomem(err);
     }
+    pc_values_free(&own);
+    pc_scan_free(&scan);
     pc_sparse_array_free(&index.notes);
     pc_sparse_array_free(&index.frames);
     pc_sparse_array_free(&index.nodes);
     pc_sparse_array_free(&inclusive);
     pc_sparse_array_free(&by_entry);
-    return ok || pc_fail_nomem(err);
+    return ok;
 }
 
 void pc_line_spread_free(pc_line_spread *spread) {

@@ -96,12 +96,8 @@ static bool classify(classifier *c) {
         return false;
     for (uint32_t frame = 0; frame < dictionary->frames.len; frame++)
         a->home[frame] = bucket_of(c, frame, c->only_waits[frame]);
+    a->of_node[PC_ROOT] = PC_NONE;
     classify_nodes(c);
-    for (uint32_t node = PC_ROOT + 1; node < dictionary->nodes.len; node++)
-        if (a->node_self[node] &&
-            a->list.items[a->home[dictionary->nodes.items[node].frame]].regrouped &&
-            !PC_PUSH(a->split_nodes, node))
-            return false;
     return true;
 }
 
@@ -144,6 +140,5 @@ void pc_attribution_free(pc_attribution *attribution) {
     free(attribution->home);
     free(attribution->of_node);
     free(attribution->node_self);
-    free(attribution->split_nodes.items);
     *attribution = (pc_attribution){0};
 }

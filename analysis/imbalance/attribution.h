@@ -16,16 +16,16 @@ typedef struct {
     bool in_use;       /* the function has stats, or a call path that is attributed here */
     pc_stat stat;      /* the function's, but `self` is what was attributed here */
     bool regrouped;    /* the profile lacks its spread, which is found from the ranks' values */
-    bool has_spread;   /* this and `spread` are set by pc_rank_matrix_init */
+    bool is_complete;  /* its value is known in every rank; pc_rank_matrix_init sets the rest */
+    bool has_spread;
     pc_summary spread;
 } pc_bucket;
 
 typedef struct {
     PC_VECTOR(pc_bucket) list;
     uint32_t *home;    /* by frame: the bucket of its self value, but for what `of_node` moves */
-    uint32_t *of_node; /* by node: the bucket of its self value */
+    uint32_t *of_node; /* by node: the bucket of its self value; the root has PC_NONE */
     pc_value *node_self;
-    pc_ids split_nodes; /* all nodes with a self value of each function that has one moved */
 } pc_attribution;
 
 /* Nothing waits in a metric such as bytes. Free the result even if this fails. */

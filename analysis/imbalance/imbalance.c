@@ -52,28 +52,39 @@ static bool list_buckets(pc_imbalance *im) {
     return true;
 }
 
-static bool describe_rows(pc_imbalance *im, pc_excess_list *list, size_t rows,
-                          double sample_weight) {
+/* A value that is not known is below its rank's largest ones, and counts as 0. */
+static double value_in(const pc_rank_matrix *matrix, const pc_bucket *bucket) {
+    bool is_max = matrix->approximate && bucket->has_spread &&
+                  bucket->spread.max_rank == matrix->row->number &&
+                  matrix->population.repeated == PC_NONE;
+    return (double)(is_max ? bucket->spread.max : pc_rank_matrix_value(matrix, bucket));
+}
+
+/* The first `rows` of both lists, one after the other. */
+static pc_excess *described_row(pc_imbalance *im, size_t rows, size_t at) {
+    size_t of_work = PC_MIN(rows, im->work.len);
+    return at < of_work ? &im->work.items[at] : &im->waiting.items[at - of_work];
+}
+
+static bool describe_rows(pc_imbalance *im, size_t rows, double sample_weight, pc_error *err) {
     pc_rank_matrix *matrix = &im->matrix;
     size_t count = matrix->population.count;
-    rows = PC_MIN(rows, list->len);
-    for (size_t at = 0; at < rows; at++)
-        if (!(list->items[at].distribution.values = PC_NEW_ARRAY(double, count)))
+    size_t all = PC_MIN(rows, im->work.len) + PC_MIN(rows, im->waiting.len);
+    for (size_t at = 0; at < all; at++)
+        if (!(described_row(im, rows, at)->distribution.values = PC_NEW_ARRAY(double, count)))
+            return pc_fail_nomem(err);
+    for (size_t i = 0; all && i < count; i++) {
+        if (!pc_rank_matrix_look_up(matrix, i, err))
             return false;
-    for (size_t i = 0; rows && i < count; i++) {
-        pc_rank_matrix_look_up(matrix, i);
-        for (size_t at = 0; at < rows; at++) {
-            const pc_bucket *bucket = list->items[at].bucket;
-            bool is_max = bucket->has_spread &&
-                          bucket->spread.max_rank == matrix->ranks[i].row->number &&
-                          matrix->population.repeated == PC_NONE; /* known even below the cut-off */
-            list->items[at].distribution.values[i] =
-                (double)(is_max ? bucket->spread.max : pc_rank_matrix_value(matrix, bucket));
+        for (size_t at = 0; at < all; at++) {
+            pc_excess *row = described_row(im, rows, at);
+            row->distribution.values[i] = value_in(matrix, row->bucket);
         }
     }
-    for (size_t at = 0; at < rows; at++)
-        if (!pc_distribution_describe(&list->items[at].distribution, count, sample_weight))
-            return false;
+    for (size_t at = 0; at < all; at++)
+        if (!pc_distribution_describe(&described_row(im, rows, at)->distribution, count,
+                                      sample_weight))
+            return pc_fail_nomem(err);
     return true;
 }
 
@@ -162,17 +173,20 @@ static void judge(pc_imbalance *im) {
 /* Some waiting has no name, as when a profiler cannot see MPI calls and charges their callers. It
  * shows as a function that shrinks on the ranks where the finding grows, by at least half as much.
  */
-static bool find_mirror(pc_imbalance *im) {
+static bool find_mirror(pc_imbalance *im, pc_error *err) {
     pc_rank_matrix *matrix = &im->matrix;
     const pc_distribution *found = &im->first_finding->distribution;
     double *covariances = PC_NEW_ARRAY(double, matrix->attribution.list.len); /* by bucket */
     if (!covariances)
-        return false;
+        return pc_fail_nomem(err);
     double variance = 0;
     for (size_t i = 0; i < matrix->population.count; i++) {
         double deviation = found->values[i] - found->mean;
         variance += deviation * deviation;
-        pc_rank_matrix_look_up(matrix, i);
+        if (!pc_rank_matrix_look_up(matrix, i, err)) {
+            free(covariances);
+            return false;
+        }
         for (size_t n = 0; n < matrix->touched.len; n++) {
             uint32_t bucket = matrix->touched.items[n];
             covariances[bucket] += deviation * (double)matrix->values[bucket];
@@ -279,7 +293,7 @@ static bool check_lost(const pc_imbalance *im, pc_error *err) {
 
 const pc_profile *pc_imbalance_subject(const pc_profile *profile, pc_profile *joined,
                                        pc_error *err) {
-    if (!pc_frames_are_lines(profile) || !pc_rank_matrix_is_exact(profile))
+    if (!pc_frames_are_lines(profile) || !pc_profile_is_exact(profile))
         return profile;
     return pc_profile_join_lines(joined, profile, err) ? joined : NULL;
 }
@@ -297,15 +311,16 @@ bool pc_imbalance_find(pc_imbalance *imbalance, const pc_profile *profile, const
             "only one rank has the metric '%.*s', so there is nothing to compare it with",
             PC_BYTES_ARGS(pc_metric_name(&profile->dictionary, im->matrix.metric)));
     double sample_weight = pc_sample_weight(profile, im->matrix.metric);
-    if (!list_buckets(im) || !describe_sums(im, sample_weight) ||
-        !describe_rows(im, &im->work, PC_MAX(detailed, FINDINGS_MAX), sample_weight) ||
-        !describe_rows(im, &im->waiting, PC_MAX(detailed, FINDINGS_MAX), sample_weight) ||
-        !compare_spans(im, sample_weight))
+    if (!list_buckets(im) || !describe_sums(im, sample_weight) || !compare_spans(im, sample_weight))
         return pc_fail_nomem(err);
+    if (!describe_rows(im, PC_MAX(detailed, FINDINGS_MAX), sample_weight, err))
+        return false;
     measure_runs(im);
     judge(im);
-    if (!find_idle(im) || (im->is_unexplained && im->work.len && !find_mirror(im)))
+    if (!find_idle(im))
         return pc_fail_nomem(err);
+    if (im->is_unexplained && im->work.len && !find_mirror(im, err))
+        return false;
     return check_lost(im, err);
 }
 

@@ -1,14 +1,6 @@
 #include "analysis/imbalance/rank_matrix.h"
 
-#include "merge/tree_index.h"
-
-typedef struct pc_rank_matrix_function {
-    bool has_spread;
-    pc_summary spread;
-    pc_value unlisted;  /* its value where a row's list is cut off above it */
-    pc_value value;     /* on the rank being looked up */
-    double path_weight; /* the sum over its split nodes, on that rank */
-} function;
+#include "base/cancel.h"
 
 /* The spread of a regrouped bucket, as it is being found. */
 typedef struct {
@@ -18,115 +10,45 @@ typedef struct {
     size_t counted; /* how many ranks of the population */
 } running_spread;
 
-static void describe_functions(pc_rank_matrix *m) {
-    const pc_profile *profile = m->profile;
-    for (size_t i = 0; i < m->population.count; i++) {
-        const pc_cells *cells = &m->ranks[i].row->largest;
-        for (size_t at = 0; at < cells->len; at++) {
-            if (cells->items[at].metric != m->metric)
-                continue;
-            m->functions[cells->items[at].id].value += 1; /* here a count of the listed ones */
-            m->functions[cells->items[at].id].unlisted -= cells->items[at].value;
-        }
-    }
-    for (size_t slot = 0; slot < m->graph.functions->len; slot++) {
-        uint32_t frame = m->graph.functions->ids[slot];
-        pc_value self = PC_CELLS(m->graph.functions, pc_stat)[slot].self;
-        function *f = &m->functions[frame];
-        f->has_spread = pc_profile_spread(profile, m->population, m->metric, PC_BY_FUNCTION, frame,
-                                          self, &f->spread);
-        pc_value others =
-            (f->has_spread ? pc_rankset_size(f->spread.ranks) : m->population.count) - f->value;
-        f->unlisted = others > 0 ? (self + f->unlisted) / others : 0;
-    }
-    for (uint32_t frame = 0; frame < profile->dictionary.frames.len; frame++) {
-        m->functions[frame].value = 0;
-        if (m->functions[frame].unlisted)
-            m->unlisted_frames.items[m->unlisted_frames.len++] = frame;
-    }
-}
-
-static pc_value *touch(pc_rank_matrix *m, uint32_t bucket) {
-    if (!m->is_touched[bucket])
-        m->touched.items[m->touched.len++] = bucket;
+static inline void add_value(pc_rank_matrix *m, uint32_t bucket, pc_value value) {
+    m->touched.items[m->touched.len] = bucket;
+    m->touched.len += !m->is_touched[bucket];
     m->is_touched[bucket] = true;
-    return &m->values[bucket];
+    m->values[bucket] += value;
 }
 
-static void forget_rank(pc_rank_matrix *m) {
-    while (m->touched.len) {
-        uint32_t bucket = m->touched.items[--m->touched.len];
-        m->is_touched[bucket] = false;
-        m->values[bucket] = m->functions[m->attribution.list.items[bucket].frame].value = 0;
+/* A rank's largest values are by function, even where it had call paths. */
+static bool add_slice(void *context, const pc_slice *slice, pc_error *err) {
+    (void)err;
+    pc_rank_matrix *m = context;
+    bool is_by_node = slice->key.kind == PC_OF_NODES;
+    const uint32_t *buckets = is_by_node                   ? m->attribution.of_node
+                              : pc_rank_is_inexact(m->row) ? m->only_bucket
+                                                           : m->attribution.home;
+    for (size_t i = 0; i < slice->len; i++)
+        if (buckets[slice->ids[i]] != PC_NONE)
+            add_value(m, buckets[slice->ids[i]], slice->values[i]);
+    return true;
+}
+
+bool pc_rank_matrix_look_up(pc_rank_matrix *matrix, size_t index, pc_error *err) {
+    while (matrix->touched.len) {
+        uint32_t bucket = matrix->touched.items[--matrix->touched.len];
+        matrix->is_touched[bucket] = false;
+        matrix->values[bucket] = 0;
     }
+    matrix->row = matrix->ranks[index].row;
+    matrix->scan.context = matrix;
+    return pc_store_scan(&matrix->profile->store, matrix->row, &matrix->scan, err);
 }
 
-static void set_function(pc_rank_matrix *m, uint32_t frame, pc_value value) {
-    *touch(m, m->attribution.home[frame]) = m->functions[frame].value = value;
-}
-
-static void look_up_functions(pc_rank_matrix *m, const pc_rank *row) {
-    for (size_t i = 0; !row->complete && i < m->unlisted_frames.len; i++) {
-        uint32_t frame = m->unlisted_frames.items[i];
-        const function *f = &m->functions[frame];
-        if (!f->has_spread || pc_rankset_has(f->spread.ranks, row->number))
-            set_function(m, frame, f->unlisted);
-    }
-    for (size_t at = 0; at < row->largest.len; at++)
-        if (row->largest.items[at].metric == m->metric)
-            set_function(m, row->largest.items[at].id, row->largest.items[at].value);
-}
-
-static void move(pc_rank_matrix *m, uint32_t node, pc_value value) {
-    *touch(m, m->attribution.home[m->profile->dictionary.nodes.items[node].frame]) -= value;
-    *touch(m, m->attribution.of_node[node]) += value;
-}
-
-/* The node's self value on one rank, as far as the spread of its inclusive value tells. */
-static double guess_path(const pc_rank_matrix *m, uint32_t node, uint32_t rank) {
-    const pc_spread *known =
-        PC_FIND(pc_spreads_column(&m->profile->spreads, m->metric, PC_BY_NODE), pc_spread, node);
-    double self = (double)pc_value_abs(m->attribution.node_self[node]);
-    pc_value sum = m->node_inclusive[node];
-    if (!known || known->count == PC_SPREAD_LOST || sum <= 0 || known->min < 0)
-        return self / (double)m->population.count;
-    if (!pc_rankset_has(&m->profile->spreads.pool.items[known->set].ranks, rank))
-        return 0;
-    double share = self / (double)sum;
-    if (rank == known->max_rank || rank == known->min_rank || known->count <= 2)
-        return share * (double)(rank == known->max_rank ? known->max : known->min);
-    return share * (double)(sum - known->max - known->min) / (known->count - 2);
-}
-
-static void move_by_guess(pc_rank_matrix *m, uint32_t rank) {
-    const pc_ids *nodes = &m->attribution.split_nodes;
-    const pc_node *tree = m->profile->dictionary.nodes.items;
-    for (size_t i = 0; i < nodes->len; i++)
-        m->functions[tree[nodes->items[i]].frame].path_weight = 0;
-    for (size_t i = 0; i < nodes->len; i++)
-        m->functions[tree[nodes->items[i]].frame].path_weight +=
-            guess_path(m, nodes->items[i], rank);
-    for (size_t i = 0; i < nodes->len; i++) {
-        const function *f = &m->functions[tree[nodes->items[i]].frame];
-        double share =
-            f->path_weight > 0 ? guess_path(m, nodes->items[i], rank) / f->path_weight : 0;
-        if (share > 0 && share <= 1)
-            move(m, nodes->items[i], share == 1 ? f->value : (pc_value)((double)f->value * share));
-    }
-}
-
-void pc_rank_matrix_look_up(pc_rank_matrix *matrix, size_t index) {
-    const pc_rank *row = matrix->ranks[index].row;
-    forget_rank(matrix);
-    look_up_functions(matrix, row);
-    if (!row->kept) {
-        move_by_guess(matrix, row->number);
-        return;
-    }
-    const pc_sparse_array *tree = pc_values_tree(row->kept, matrix->metric);
-    for (size_t slot = 0; slot < tree->len; slot++)
-        if (tree->ids[slot] != PC_ROOT)
-            move(matrix, tree->ids[slot], PC_CELLS(tree, pc_value)[slot]);
+bool pc_rank_matrix_knows(const pc_rank_matrix *matrix, const pc_bucket *bucket) {
+    if (!pc_rank_is_inexact(matrix->row) || bucket->is_complete)
+        return true;
+    if (bucket->regrouped)
+        return false;
+    return matrix->is_touched[bucket - matrix->attribution.list.items] ||
+           (bucket->has_spread && !pc_rankset_has(bucket->spread.ranks, matrix->row->number));
 }
 
 static void add_to_spread(const pc_rank_matrix *m, running_spread *t, pc_value value) {
@@ -152,18 +74,22 @@ static void add_zeros_until(const pc_rank_matrix *m, running_spread *t, size_t e
 }
 
 static void set_spread(pc_rank_matrix *m, pc_bucket *bucket, running_spread *t) {
-    const function *f = &m->functions[bucket->frame];
-    bucket->has_spread = f->has_spread;
-    bucket->spread = f->spread;
-    if (!bucket->regrouped)
+    bucket->is_complete = !m->approximate || t->sum == bucket->stat.self;
+    if (!bucket->regrouped) {
+        bucket->has_spread = pc_profile_spread(m->profile, m->population, m->metric, PC_BY_FUNCTION,
+                                               bucket->frame, bucket->stat.self, &bucket->spread);
         return;
+    }
     add_zeros_until(m, t, m->population.count);
-    pc_value mean = bucket->stat.self / (pc_value)m->population.count;
-    t->summary.min = PC_MIN(t->summary.min, mean); /* guessed values need not add up */
-    t->summary.max = PC_MAX(t->summary.max, mean);
     t->summary.mean = (double)bucket->stat.self / (double)m->population.count;
     t->summary.deviation = pc_u256_deviation(t->squares, t->sum, m->population.count);
+    t->summary.ranks = &m->profile->ranks;
+    pc_summary function;
+    if (pc_profile_spread(m->profile, m->population, m->metric, PC_BY_FUNCTION, bucket->frame, 0,
+                          &function))
+        t->summary.ranks = function.ranks;
     bucket->spread = t->summary;
+    bucket->has_spread = bucket->is_complete;
 }
 
 /* A filter on ranks that were already added up changes the sums, but not the rows. */
@@ -174,66 +100,62 @@ static bool totals_are_stale(const pc_rank_matrix *m) {
     return sum != pc_values_total(&m->profile->values, m->metric);
 }
 
-static bool add_up(pc_rank_matrix *m) {
-    pc_bucket *buckets = m->attribution.list.items;
+static void add_rank(pc_rank_matrix *m, size_t index, bool recount, running_spread *spreads) {
+    pc_rank_times *rank = &m->ranks[index];
+    if (recount)
+        rank->total = 0;
+    for (size_t n = 0; n < m->touched.len; n++) {
+        uint32_t at = m->touched.items[n];
+        const pc_bucket *bucket = &m->attribution.list.items[at];
+        if (recount)
+            rank->total += m->values[at];
+        if (bucket->waits)
+            rank->waiting += m->values[at];
+        if (bucket->regrouped) {
+            add_zeros_until(m, &spreads[at], index);
+            add_to_spread(m, &spreads[at], m->values[at]);
+        } else if (m->approximate) {
+            spreads[at].sum += m->values[at];
+        }
+    }
+}
+
+static bool add_up(pc_rank_matrix *m, pc_error *err) {
     size_t count = m->attribution.list.len;
     running_spread *spreads = PC_NEW_ARRAY(running_spread, count);
     if (!spreads)
-        return false;
+        return pc_fail_nomem(err);
     bool recount = totals_are_stale(m);
-    m->approximate = recount;
-    for (size_t i = 0; i < m->population.count; i++) {
-        pc_rank_times *rank = &m->ranks[i];
-        pc_rank_matrix_look_up(m, i);
-        if (recount)
-            rank->total = 0;
-        for (size_t n = 0; n < m->touched.len; n++) {
-            uint32_t at = m->touched.items[n];
-            if (recount)
-                rank->total += m->values[at];
-            if (buckets[at].waits)
-                rank->waiting += m->values[at];
-            if (buckets[at].regrouped) {
-                add_zeros_until(m, &spreads[at], i);
-                add_to_spread(m, &spreads[at], m->values[at]);
-            }
-        }
-        m->approximate |=
-            !rank->row->complete || (!rank->row->kept && m->attribution.split_nodes.len);
-        if (m->approximate && rank->total >= 0)
-            rank->waiting = PC_MIN(rank->waiting, rank->total);
-    }
-    for (size_t at = 0; m->population.count && at < count; at++)
-        set_spread(m, &buckets[at], &spreads[at]);
+    for (size_t i = 0; i < m->population.count; i++)
+        m->approximate |= pc_rank_is_inexact(m->ranks[i].row);
+    bool ok = true;
+    for (size_t i = 0; ok && i < m->population.count; i++)
+        if ((ok = pc_may_continue(err) && pc_rank_matrix_look_up(m, i, err)))
+            add_rank(m, i, recount, spreads);
+    for (size_t at = 0; ok && m->population.count && at < count; at++)
+        set_spread(m, &m->attribution.list.items[at], &spreads[at]);
     free(spreads);
-    return true;
+    return ok;
 }
 
-bool pc_rank_matrix_is_exact(const pc_profile *profile) {
-    for (size_t i = 0; i < profile->rows.len; i++) {
-        const pc_rank *row = &profile->rows.items[i];
-        if (pc_rank_has_data(row) && !(row->kept && row->complete))
-            return false;
+static void find_only_buckets(pc_rank_matrix *m) {
+    const pc_attribution *a = &m->attribution;
+    const pc_dictionary *dictionary = &m->profile->dictionary;
+    for (uint32_t frame = 0; frame < dictionary->frames.len; frame++)
+        m->only_bucket[frame] = a->home[frame];
+    /* Here `is_touched` tells, by home bucket, whether a part of the function has been met. */
+    for (size_t slot = 0; slot < m->profile->values.functions.len; slot++)
+        m->is_touched[a->home[m->profile->values.functions.ids[slot]]] = true;
+    for (uint32_t node = PC_ROOT + 1; node < dictionary->nodes.len; node++) {
+        uint32_t frame = dictionary->nodes.items[node].frame;
+        if (!a->node_self[node])
+            continue;
+        bool is_first = !m->is_touched[a->home[frame]];
+        bool agrees = is_first || m->only_bucket[frame] == a->of_node[node];
+        m->only_bucket[frame] = agrees ? a->of_node[node] : PC_NONE;
+        m->is_touched[a->home[frame]] = true;
     }
-    return true;
-}
-
-bool pc_rank_matrix_is_small(const pc_profile *profile) {
-    enum { MOST_RANKS = 256, MOST_VALUES = 1000000 };
-    const pc_dictionary *dictionary = &profile->dictionary;
-    size_t ranks = pc_profile_rank_count(profile, PC_NONE);
-    return ranks <= MOST_RANKS &&
-           ranks * (dictionary->frames.len + dictionary->nodes.len) <= MOST_VALUES;
-}
-
-/* Functions that were joined lost their spread, which exact rows can give back. */
-static void recover_spreads(pc_rank_matrix *m) {
-    for (size_t at = 0; at < m->attribution.list.len; at++) {
-        pc_bucket *bucket = &m->attribution.list.items[at];
-        bucket->regrouped |= !m->functions[bucket->frame].has_spread;
-    }
-    for (size_t frame = 0; frame < m->profile->dictionary.frames.len; frame++)
-        m->functions[frame].has_spread = true;
+    memset(m->is_touched, 0, a->list.len * sizeof *m->is_touched);
 }
 
 bool pc_rank_matrix_init(pc_rank_matrix *matrix, const pc_profile *profile, const char *metric,
@@ -247,21 +169,18 @@ bool pc_rank_matrix_init(pc_rank_matrix *matrix, const pc_profile *profile, cons
     matrix->population = pc_profile_population(profile, matrix->metric);
     matrix->ranks = PC_NEW_ARRAY(pc_rank_times, matrix->population.count);
     matrix->values = PC_NEW_ARRAY(pc_value, matrix->attribution.list.len);
-    matrix->functions = PC_NEW_ARRAY(function, profile->dictionary.frames.len);
-    matrix->node_inclusive = pc_tree_inclusive(profile, matrix->metric);
+    matrix->only_bucket = PC_NEW_ARRAY(uint32_t, profile->dictionary.frames.len);
     matrix->is_touched = PC_NEW_ARRAY(bool, matrix->attribution.list.len);
-    if (!matrix->ranks || !matrix->values || !matrix->functions || !matrix->node_inclusive ||
-        !matrix->is_touched || !PC_RESERVE(matrix->touched, matrix->attribution.list.len) ||
-        !PC_RESERVE(matrix->unlisted_frames, profile->dictionary.frames.len))
+    if (!matrix->ranks || !matrix->values || !matrix->only_bucket || !matrix->is_touched ||
+        !PC_RESERVE(matrix->touched, matrix->attribution.list.len + 1))
         return pc_fail_nomem(err);
+    matrix->scan = (pc_scan){PC_SCAN_SELF, matrix->metric, add_slice};
     const pc_rank *row = profile->rows.items;
     for (size_t len = 0; len < matrix->population.count; row++)
         if (pc_population_has(profile, matrix->population, row))
             matrix->ranks[len++] = (pc_rank_times){row, pc_rank_total(row, matrix->metric), 0};
-    describe_functions(matrix);
-    if (pc_rank_matrix_is_exact(profile))
-        recover_spreads(matrix);
-    return add_up(matrix) || pc_fail_nomem(err);
+    find_only_buckets(matrix);
+    return add_up(matrix, err);
 }
 
 void pc_rank_matrix_free(pc_rank_matrix *matrix) {
@@ -269,11 +188,10 @@ void pc_rank_matrix_free(pc_rank_matrix *matrix) {
     pc_attribution_free(&matrix->attribution);
     free(matrix->ranks);
     free(matrix->values);
-    free(matrix->functions);
-    free(matrix->node_inclusive);
+    free(matrix->only_bucket);
     free(matrix->is_touched);
     free(matrix->touched.items);
-    free(matrix->unlisted_frames.items);
+    pc_scan_free(&matrix->scan);
     *matrix = (pc_rank_matrix){0};
 }
 

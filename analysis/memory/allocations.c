@@ -2,6 +2,7 @@
 
 #include "analysis/memory/resample.h"
 #include "merge/lookup.h"
+#include "merge/store/load.h"
 
 #include <math.h>
 
@@ -123,13 +124,31 @@ static bool find_ranks(pc_memory_stats *stats, const pc_profile *profile) {
         if (!total)
             continue;
         stats->ranks_without_all += !pc_rank_fact(row, &profile->dictionary, PC_NOTE_PEAK_TIME);
-        pc_rank_memory rank = {row, total->value, pc_rank_total(row, stats->metrics.count),
-                               first_cell(&row->largest, stats->metrics.bytes)};
+        pc_rank_memory rank = {row, total->value, pc_rank_total(row, stats->metrics.count)};
         if (!PC_PUSH(stats->ranks, rank))
             return false;
     }
     PC_SORT(stats->ranks, compare_ranks);
     return true;
+}
+
+static bool find_largest_lines(pc_memory_stats *stats, const pc_profile *profile, pc_error *err) {
+    pc_scan scan = {0};
+    pc_sparse_array self = {0};
+    pc_cells largest = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < stats->ranks.len; i++) {
+        pc_rank_memory *rank = &stats->ranks.items[i];
+        ok = pc_rank_load_self(&profile->store, &profile->dictionary, rank->row,
+                               stats->metrics.bytes, &scan, &self, err) &&
+             (pc_largest_values(&self, 1, &largest) || pc_fail_nomem(err));
+        if (ok && largest.len)
+            rank->largest = largest.items[0];
+    }
+    free(largest.items);
+    pc_sparse_array_free(&self);
+    pc_scan_free(&scan);
+    return ok;
 }
 
 static bool read_allocation_notes(pc_memory_stats *stats, const pc_profile *profile,
@@ -213,7 +232,7 @@ bool pc_memory_stats_init(pc_memory_stats *stats, const pc_profile *profile, boo
     find_histogram(stats, profile);
     free(held.items);
     free(allocated.items);
-    return ok || pc_fail_nomem(err);
+    return ok ? find_largest_lines(stats, profile, err) : pc_fail_nomem(err);
 }
 
 void pc_memory_stats_free(pc_memory_stats *stats) {

@@ -1,5 +1,5 @@
 /* Sums a job's memory by rank, stack and function. The profile is sorted, and has
- * PC_KEEP_FUNCTION_SPREAD. */
+ * PC_KEEP_FUNCTION_SPREAD and PC_KEEP_SELF_VALUES. */
 #pragma once
 
 #include "merge/annotations_memory.h"
@@ -45,7 +45,7 @@ bool pc_memory_stacks(const pc_profile *profile, pc_memory_metrics metrics, pc_a
 typedef struct {
     const pc_rank *row;
     pc_value bytes, count;
-    const pc_cell *largest; /* the line that holds most of `bytes`, or NULL */
+    pc_cell largest; /* the line that holds most of `bytes`; its value is 0 if there is none */
 } pc_rank_memory;
 
 enum { PC_SIZE_BINS = 10 };

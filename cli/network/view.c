@@ -45,7 +45,7 @@ static void open_page(const char *url) {
 static bool merge(pc_invocation *call, pc_merge_result *result, pc_snapshot **merged,
                   pc_error *err) {
     pc_merge_options *job = &call->job;
-    job->keep |= PC_KEEP_SPREAD;
+    job->keep |= PC_KEEP_SPREAD | PC_KEEP_SELF_VALUES;
     job->detail = PC_DETAIL_BY_THREAD;
     bool ok = pc_network_fetch(&job->inputs, err) &&
               pc_pipeline_run(call->topology, job, NULL, result, err);

@@ -1,5 +1,4 @@
 /* Gets the snapshots that a request is about, and renders them on another thread. */
-#include "analysis/imbalance/rank_matrix.h"
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "daemon/api/api.h"
@@ -10,7 +9,6 @@ typedef struct {
     pc_rendering *rendering;
     pc_run *run;
     size_t index;
-    pc_snapshot *plain; /* the run's snapshot at the time of asking, or NULL */
 } snapshot_load;
 
 /* The caller frees `sum` either way. */
@@ -127,11 +125,6 @@ static void take_loaded(pc_task *task, pc_run *run) {
                      task->cause.code == PC_ERR_NOMEM ? PC_ERR_NOMEM : PC_ERR_IO,
                      "the run cannot be read: %s", task->cause.text);
     rendering->is_deleted |= !pc_run_is_shown(run);
-    pc_snapshot *plain = load->plain;
-    if (plain && !plain->matrix && load->detail_request.keep == PC_KEEP_RANK_TREES &&
-        pc_rank_matrix_is_small(&plain->profile))
-        plain->matrix = pc_snapshot_hold(task->detail);
-    pc_snapshot_release(plain);
     pc_snapshot_release(task->watched);
     free(load);
     count_down(rendering);
@@ -154,7 +147,7 @@ static void fetch_snapshot(pc_rendering *rendering, size_t index, pc_run *run, u
     pc_server *server = rendering->request->context;
     run->used = pc_clock_now();
     pc_snapshot *known = run->snapshot;
-    if (known && known->matrix && keep == PC_KEEP_RANK_TREES)
+    if (known && known->matrix && keep & PC_KEEP_WHOLE_SERIES)
         known = known->matrix;
     else if (keep && !(run->is_watched && server->options->finished))
         known = NULL;
@@ -170,8 +163,7 @@ static void fetch_snapshot(pc_rendering *rendering, size_t index, pc_run *run, u
                         {.kind = PC_TASK_LOAD, .keep = keep, .context = load, .done = take_loaded},
                         rendering,
                         run,
-                        index,
-                        pc_snapshot_hold(run->snapshot)};
+                        index};
     rendering->waiting++;
     if (keep && run->is_watched)
         pc_watch_request_detail(&server->watch, &load->detail_request);
@@ -182,8 +174,10 @@ static void fetch_snapshot(pc_rendering *rendering, size_t index, pc_run *run, u
 /* The task's PC_KEEP_ flags, less those that the run has already or cannot have. */
 static unsigned detail_to_load(const pc_server *server, const pc_render_task *task,
                                const pc_run *run) {
-    bool may_be_one_upload = task->count == 1 && !run->is_watched &&
-                             (!run->snapshot || run->snapshot->totals.ranks == 1);
+    bool may_be_one_upload =
+        task->count == 1 &&
+        (server->options->finished ||
+         (!run->is_watched && (!run->snapshot || run->snapshot->totals.ranks == 1)));
     unsigned series = task->keep & PC_KEEP_WHOLE_SERIES;
     unsigned others = server->merge_options->keep & PC_KEEP_RANK_VALUES ? 0 : task->keep & ~series;
     return may_be_one_upload ? series | others : others;

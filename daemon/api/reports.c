@@ -1,6 +1,5 @@
 /* The routes of the registry's reports and of the page's answers, and a run or project as a file.
  */
-#include "analysis/imbalance/rank_matrix.h"
 #include "base/text.h"
 #include "daemon/api/api.h"
 #include "job/input_options.h"
@@ -48,9 +47,13 @@ void pc_api_project_totals(pc_server *server, pc_request *request) {
 
 bool pc_render_as(pc_rendering *rendering, const char *name, pc_error *err) {
     const char *frames = pc_request_parameter(rendering->request, "frames");
+    const char *per_rank = pc_request_parameter(rendering->request, "per-rank");
     const pc_merge_options options = {.format = name,
                                       .metric = pc_request_parameter(rendering->request, "metric"),
                                       .bare_names = frames && strcmp(frames, "name") == 0,
+                                      .only_largest =
+                                          per_rank ? strcmp(per_rank, "top") == 0
+                                                   : rendering->server->merge_options->only_largest,
                                       .waits = rendering->server->merge_options->waits,
                                       .quiet = true};
     if (frames && !options.bare_names && strcmp(frames, "full") != 0)
@@ -80,10 +83,10 @@ static bool render_profile(pc_rendering *rendering, pc_error *err) {
 
 void pc_api_profile(pc_server *server, pc_request *request) {
     const char *per_rank = pc_request_parameter(request, "per-rank");
-    const char *format = pc_request_parameter(request, "format");
     unsigned keep = per_rank && strcmp(per_rank, "all") == 0 ? PC_KEEP_RANK_VALUES : 0;
+    const char *format = pc_request_parameter(request, "format");
     if (server->options->finished && format && strcmp(format, "html") == 0)
-        keep = PC_KEEP_RANK_TREES; /* all that `view` itself shows */
+        keep = PC_KEEP_WHOLE_SERIES; /* all that `view` itself shows */
     render_sum(server, request, keep, render_profile);
 }
 
@@ -223,17 +226,12 @@ static void finish_report(pc_rendering *rendering, const pc_error *outcome) {
 }
 
 /* The PC_KEEP_ flags that the snapshot should have beyond the usual ones. */
-static unsigned detail_for(const report_task *task, const pc_server *server, const pc_run *run) {
+static unsigned detail_for(const report_task *task, const pc_server *server) {
     const pc_report_needs *needs = &task->request.needs;
-    if (pc_refilter_is_needed(&task->reading) || needs->keep & PC_KEEP_RANK_VALUES)
-        return PC_KEEP_RANK_VALUES;
-    /* The second reading of `view` is there already. It has its threads split, and merging them
-     * again loses spreads, so it is used only where it helps. */
-    if (server->options->finished && (needs->each_rank || needs->detail || needs->whole_series))
-        return PC_KEEP_RANK_TREES;
-    if (needs->each_rank && run->snapshot && pc_rank_matrix_is_small(&run->snapshot->profile))
-        return PC_KEEP_RANK_TREES;
-    return needs->keep & PC_KEEP_RANK_TREES;
+    if (server->options->finished)
+        return needs->detail || needs->whole_series ? PC_KEEP_WHOLE_SERIES : 0;
+    return pc_refilter_is_needed(&task->reading) ? PC_KEEP_RANK_VALUES
+                                                 : needs->keep & PC_KEEP_RANK_VALUES;
 }
 
 /* True if the task is now the rendering's. Otherwise the request has been answered. */
@@ -251,7 +249,7 @@ static bool start(report_task *task, const pc_report *report, pc_request *reques
     bool has_base = task->request.base || report->takes & PC_TAKES_BASE;
     if (has_base && !add_run(request, runs, pc_requested_base(server, request)))
         return false;
-    unsigned keep = detail_for(task, server, runs->items[0]);
+    unsigned keep = detail_for(task, server);
     if (task->request.needs.whole_series)
         keep |= PC_KEEP_WHOLE_SERIES;
     pc_render(request, &(pc_render_task){runs->items, runs->len, render_report, keep, has_base,
@@ -263,9 +261,13 @@ static const pc_report *requested_report(const pc_request *request) {
     return pc_report_named(request->captures[1], request->route->flags & PC_ROUTE_PAGE);
 }
 
-static void answer_report(pc_request *request, const pc_task *load, pc_run *run) {
-    (void)load;
-    (void)run;
+void pc_api_report(pc_server *server, pc_request *request) {
+    (void)server;
+    const pc_report *report = requested_report(request);
+    if (!report) {
+        pc_refuse(request, PC_HTTP_NOT_FOUND, "there is no such route");
+        return;
+    }
     report_task *task = calloc(1, sizeof *task);
     if (!task) {
         pc_refuse(request, PC_HTTP_UNAVAILABLE, "out of memory");
@@ -273,23 +275,7 @@ static void answer_report(pc_request *request, const pc_task *load, pc_run *run)
     }
     task->is_of_page = request->route->flags & PC_ROUTE_PAGE;
     pc_run_list runs = {0};
-    if (!start(task, requested_report(request), request, &runs))
+    if (!start(task, report, request, &runs))
         free_task(task);
     free(runs.items);
-}
-
-void pc_api_report(pc_server *server, pc_request *request) {
-    const pc_report *report = requested_report(request);
-    if (!report) {
-        pc_refuse(request, PC_HTTP_NOT_FOUND, "there is no such route");
-        return;
-    }
-    /* The size of the run decides whether each rank's values are worth gathering. */
-    const pc_run *run = report->needs.each_rank && !(request->route->flags & PC_ROUTE_PROJECT)
-                            ? pc_runs_find(&server->runs, request->captures[0])
-                            : NULL;
-    if (run && !run->snapshot)
-        pc_submit(request, request->captures[0], &(pc_task){PC_TASK_LOAD}, answer_report);
-    else
-        answer_report(request, NULL, NULL);
 }

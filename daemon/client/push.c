@@ -38,6 +38,7 @@ static pc_candidate *candidate_of(pusher *p, const pc_input_file *source) {
 static bool add_up(pusher *p, const pc_input_file *group, size_t count, pc_buffer *body,
                    pc_error *err) {
     const pc_merge_options options = {.format = "pcprof",
+                                      .keep = PC_KEEP_SELF_VALUES,
                                       .renames = {.keep_addresses = true, .keep_arguments = true}};
     const pc_resolution resolution = {&p->result.listing, p->result.decisions, &p->result.sources};
     pc_ingest ingest;

@@ -7,14 +7,14 @@
 enum { NUMBER_MAX = 1 + sizeof(pc_uvalue), STAT_NUMBERS = sizeof(pc_stat) / sizeof(pc_value) };
 
 void pc_cached_dump_free(pc_cached_dump *cached) {
-    pc_buffer_free(&cached->bytes);
+    pc_blob_release(cached->bytes);
     *cached = (pc_cached_dump){0};
 }
 
 bool pc_cached_dump_equal(const pc_cached_dump *a, const pc_cached_dump *b) {
     return a->state == b->state && a->failure == b->failure && a->is_profile == b->is_profile &&
            pc_origin_equal(&a->origin, &b->origin) &&
-           pc_bytes_equal(pc_buffer_bytes(&a->bytes), pc_buffer_bytes(&b->bytes));
+           pc_blob_len(a->bytes) == pc_blob_len(b->bytes) && a->hash == b->hash;
 }
 
 static inline void put(pc_buffer *out, pc_value value) {
@@ -89,6 +89,43 @@ static bool get_unsettled(const uint8_t **at, pc_small_stats *stats) {
     return true;
 }
 
+static void put_breakdown(pc_buffer *out, const pc_breakdown *breakdown) {
+    put(out, breakdown->units.len);
+    for (size_t i = 0; i < breakdown->units.len; i++) {
+        const pc_unit *u = &breakdown->units.items[i];
+        const int64_t fields[] = {u->process, u->thread, u->name, u->flags, u->stack,
+                                  u->since,   u->seen,   u->peer, u->tag};
+        pc_buffer_add(out, fields, sizeof fields);
+    }
+    put(out, breakdown->axis.level);
+    put(out, breakdown->values.len);
+    for (size_t at = 0; at < breakdown->values.len; at++) {
+        pc_buffer_add(out, &breakdown->keys.items[at], sizeof(pc_breakdown_key));
+        put(out, breakdown->values.items[at]);
+    }
+}
+
+static bool get_breakdown(const uint8_t **at, pc_breakdown *breakdown) {
+    for (size_t left = (size_t)get(at); left; left--) {
+        int64_t f[9];
+        memcpy(f, *at, sizeof f);
+        *at += sizeof f;
+        pc_unit unit = {f[0], f[1], (uint32_t)f[2], (uint32_t)f[3], (uint32_t)f[4],
+                        f[5], f[6], (int32_t)f[7],  (int32_t)f[8]};
+        if (pc_breakdown_unit(breakdown, &unit) == PC_NONE)
+            return false;
+    }
+    unsigned level = (unsigned)get(at);
+    for (size_t left = (size_t)get(at); left; left--) {
+        pc_breakdown_key key;
+        memcpy(&key, *at, sizeof key);
+        *at += sizeof key;
+        if (!pc_breakdown_add_cell(breakdown, key, level, get(at)))
+            return false;
+    }
+    return true;
+}
+
 static void put_values(pc_buffer *out, const pc_values *values) {
     put(out, values->traits);
     put_array(out, &values->functions, STAT_NUMBERS);
@@ -102,6 +139,7 @@ static void put_values(pc_buffer *out, const pc_values *values) {
     put(out, metrics);
     for (size_t metric = 0; metric < metrics; metric++)
         put_array(out, &values->trees.items[metric], 1);
+    put_breakdown(out, &values->breakdown);
 }
 
 static bool get_values(const uint8_t **at, pc_values *values) {
@@ -117,7 +155,7 @@ static bool get_values(const uint8_t **at, pc_values *values) {
     for (size_t metric = 0; metric < metrics; metric++)
         if (!get_array(at, &values->trees.items[metric], 1))
             return false;
-    return true;
+    return get_breakdown(at, &values->breakdown);
 }
 
 static void put_series(pc_buffer *out, const pc_series *series) {
@@ -137,19 +175,19 @@ static bool get_series(const uint8_t **at, pc_series_list *list) {
     return true;
 }
 
-/* Gives back the room that growing left over. */
-static bool shrink_to_fit(pc_cached_dump *cached, pc_error *err) {
-    pc_buffer *bytes = &cached->bytes;
-    if (!pc_buffer_finish(bytes, err))
-        return false;
-    uint8_t *exact = realloc(bytes->data, bytes->len);
-    if (exact)
-        *bytes = (pc_buffer){exact, bytes->len, bytes->len};
-    return true;
+/* Takes `packed` over. */
+static bool keep_bytes(pc_cached_dump *cached, pc_buffer *packed, pc_error *err) {
+    if (pc_buffer_finish(packed, err)) {
+        cached->bytes = pc_blob_create(pc_buffer_bytes(packed), err);
+        cached->hash = pc_hash_bytes(pc_buffer_bytes(packed), 0);
+    }
+    pc_buffer_free(packed);
+    return cached->bytes;
 }
 
 bool pc_cached_dump_of_builder(pc_cached_dump *cached, const pc_builder *dump, pc_error *err) {
-    pc_buffer *out = &cached->bytes;
+    pc_buffer packed = {0};
+    pc_buffer *out = &packed;
     cached->state = dump->partial ? PC_CACHED_CUT : PC_CACHED_WHOLE;
     cached->is_merged = dump->merged_from.len;
     put(out, dump->magnitude);
@@ -163,26 +201,18 @@ bool pc_cached_dump_of_builder(pc_cached_dump *cached, const pc_builder *dump, p
         put(out, dump->merged_from.items[i].last);
     }
     pc_buffer_add(out, (uint8_t[NUMBER_MAX]){0}, NUMBER_MAX); /* get() loads past a short number */
-    return shrink_to_fit(cached, err);
+    return keep_bytes(cached, out, err);
 }
 
 bool pc_cached_dump_of_profile(pc_cached_dump *cached, const pc_profile *profile, pc_error *err) {
     cached->state = PC_CACHED_WHOLE;
     cached->is_profile = cached->is_merged = true;
-    pc_pcprof_encode(profile, &cached->bytes);
-    return shrink_to_fit(cached, err);
+    pc_buffer packed = {0};
+    pc_pcprof_encode(profile, &packed);
+    return keep_bytes(cached, &packed, err);
 }
 
-bool pc_cached_dump_restore(const pc_cached_dump *cached, pc_builder *dump, pc_profile *profile,
-                            pc_error *err) {
-    if (cached->state < PC_CACHED_CUT)
-        return pc_fail(err, cached->failure, "it could not be read");
-    dump->origin = cached->origin;
-    if (cached->is_profile)
-        return pc_pcprof_decode(&(pc_unpacker){.rest = pc_buffer_bytes(&cached->bytes)}, profile,
-                                err);
-    const uint8_t *at = cached->bytes.data;
-    dump->partial = cached->state == PC_CACHED_CUT;
+static bool get_dump(const uint8_t *at, pc_builder *dump, pc_error *err) {
     dump->magnitude = get(&at);
     if (!get_values(&at, &dump->values))
         return pc_fail_nomem(err);
@@ -195,4 +225,21 @@ bool pc_cached_dump_restore(const pc_cached_dump *cached, pc_builder *dump, pc_p
             return pc_fail_nomem(err);
     }
     return true;
+}
+
+bool pc_cached_dump_restore(const pc_cached_dump *cached, pc_builder *dump, pc_profile *profile,
+                            pc_error *err) {
+    if (cached->state < PC_CACHED_CUT)
+        return pc_fail(err, cached->failure, "it could not be read");
+    dump->origin = cached->origin;
+    dump->partial = cached->state == PC_CACHED_CUT;
+    pc_buffer scratch = {0};
+    pc_bytes bytes;
+    bool ok = pc_blob_read(cached->bytes, &scratch, &bytes, err);
+    if (ok && cached->is_profile)
+        ok = pc_pcprof_decode(&(pc_unpacker){.rest = bytes}, profile, err);
+    else if (ok)
+        ok = get_dump(bytes.data, dump, err);
+    pc_buffer_free(&scratch);
+    return ok;
 }

@@ -17,7 +17,8 @@ typedef struct {
     pc_code failure;
     bool is_profile; /* the bytes are a .pcprof body, and not a dump */
     bool is_merged;  /* profconcat wrote the file, or else a writer whose dumps are .pcprof files */
-    pc_buffer bytes;
+    pc_blob *bytes;
+    uint64_t hash; /* of the bytes */
     pc_origin origin;
 } pc_cached_dump;
 

@@ -93,7 +93,7 @@ bool pc_segment_tree_read(pc_segment_tree *tree, pc_stream *in, const pc_format 
     pc_profile decoded = {0};
     pc_builder_clear(&tree->dump);
     bool ok = pc_format_read(format, in, &tree->merge_options.read, &tree->dump, &decoded, err);
-    if (ok && format->read)
+    if (ok && !pc_profile_is_set(&decoded))
         ok = pc_cached_dump_of_builder(cached, &tree->dump, err);
     else if (ok)
         ok = pc_cached_dump_of_profile(cached, &decoded, err);
@@ -223,7 +223,7 @@ static bool add_partial(pc_segment_tree *tree, const partial *part, pc_error *er
             if (!PC_PUSH(tree->identity, (uint32_t)tree->identity.len))
                 return pc_fail_nomem(err);
     uint32_t *same = tree->identity.items;
-    pc_remap remap = {same, same, same, same, same, same};
+    pc_remap remap = {same, same, same, same, same, same, .is_identity = true};
     if (!pc_profile_has_room(&tree->ingest.profile, part->sum.magnitude, err))
         return false;
     return pc_profile_add_mapped(&tree->ingest.profile, &part->sum, &remap) || pc_fail_nomem(err);

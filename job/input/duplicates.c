@@ -90,15 +90,17 @@ static bool read_fingerprint(const pc_candidate *file, pc_fingerprint *fingerpri
     pc_profile scratch;
     pc_profile decoded = {0};
     pc_path_rewriter rewriter = {.rules = &defaults};
-    pc_builder dump = {&scratch.dictionary, &rewriter};
+    pc_builder dump = {&scratch.dictionary, &rewriter, .skips_breakdown = true};
     pc_row_hashes hashes = {0};
     open_file opened = {-1};
     bool ok = pc_profile_init(&scratch, err) && open_candidate(&opened, file, err);
     const pc_format *format = ok ? pc_format_detect(&opened.in, err) : NULL;
-    ok = format && pc_format_read(format, &opened.in, &(pc_read_options){0}, &dump, &decoded, err);
+    ok = format && pc_format_read(format, &opened.in, &(pc_read_options){.skips_blocks = true},
+                                  &dump, &decoded, err);
+    bool is_profile = pc_profile_is_set(&decoded);
     if (ok && !pc_fingerprint_take(fingerprint, &hashes,
-                                   format->read ? dump.dictionary : &decoded.dictionary,
-                                   format->read ? &dump.values : &decoded.values))
+                                   is_profile ? &decoded.dictionary : dump.dictionary,
+                                   is_profile ? &decoded.values : &dump.values))
         ok = pc_fail_nomem(err);
     close_candidate(&opened);
     pc_row_hashes_free(&hashes);

@@ -163,6 +163,7 @@ bool pc_output_write_with(const pc_merge_options *options, const pc_format *form
                           const char *path, const pc_profile *profile, const pc_profile *detailed,
                           pc_buffer *out, pc_error *err) {
     pc_write_options writing = {.bare_names = options->bare_names,
+                                .only_largest = options->only_largest,
                                 .detailed = detailed,
                                 .waits = &options->waits,
                                 .sources = &options->sources};

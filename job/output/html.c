@@ -156,9 +156,10 @@ static bool embed_copy(page *p, const pc_profile *profile, const pc_write_option
                        pc_error *err) {
     const pc_dictionary *dictionary = &profile->dictionary;
     size_t ids = dictionary->frames.len + dictionary->edges.len + dictionary->nodes.len;
-    for (size_t i = 0; i < profile->rows.len; i++) /* what only reports may keep fits no file */
-        ids += profile->rows.items[i].kept ? LARGEST_COPY_IDS : profile->rows.items[i].largest.len;
-    if (ids >= LARGEST_COPY_IDS)
+    size_t block_bytes = 0;
+    for (size_t i = 0; i < profile->rows.len; i++)
+        block_bytes += pc_blob_len(profile->rows.items[i].block);
+    if (ids + profile->rows.len >= LARGEST_COPY_IDS || block_bytes > 2 * (size_t)LARGEST_COPY)
         return true;
     const pc_format *pcprof = pc_output_format(&(pc_merge_options){.format = "pcprof"}, "", err);
     p->packed.len = 0;
@@ -201,6 +202,6 @@ const pc_format pc_format_html = {
     .name = "html",
     .extensions = ".html .htm",
     .holds = PC_HOLDS_STATS | PC_HOLDS_PATHS | PC_HOLDS_METRICS | PC_HOLDS_NOTES,
-    .keep = PC_KEEP_SPREAD,
+    .keep = PC_KEEP_SPREAD | PC_KEEP_SELF_VALUES,
     .write = write_html,
 };

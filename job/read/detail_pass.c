@@ -17,14 +17,17 @@ bool pc_detail_pass_read(pc_topology *topology, const pc_merge_options *options,
                          pc_warnings *warnings, pc_error *err) {
     if (options->detail == PC_NO_DETAIL)
         return true;
-    bool is_small = pc_rank_matrix_is_small(profile);
+    enum { MOST_RANKS = 256, MOST_VALUES = 1000000 };
+    size_t ranks = pc_profile_rank_count(profile, PC_NONE);
+    size_t ids = profile->dictionary.frames.len + profile->dictionary.nodes.len;
+    bool is_small =
+        ranks <= MOST_RANKS && ranks * ids <= MOST_VALUES && pc_values_have_tree(&profile->values);
     bool splits = options->detail == PC_DETAIL_BY_THREAD &&
                   pc_memory_metrics_of(profile, false, &(pc_memory_metrics){0}, &(pc_error){0});
     if ((!is_small && !splits) || pc_input_files_find_stream(sources))
         return true;
     pc_merge_options thorough = *options; /* a view; it owns nothing */
     thorough.quiet = true;
-    thorough.keep |= is_small ? PC_KEEP_RANK_MATRIX : 0;
     thorough.read.timeline |= is_small;
     thorough.read.whole_series = is_small;
     thorough.read.split_threads |= splits;

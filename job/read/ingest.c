@@ -65,6 +65,7 @@ static bool is_wanted(const pc_ingest *ingest, uint32_t rank) {
 static void open_rank(pc_pending_rank *pending, uint32_t number, uint32_t host, uint32_t job) {
     pending->row = (pc_rank){.number = number, .state = PC_RANK_EMPTY, .host = host, .job = job};
     pending->is_flawed = false;
+    pending->keep = 0;
     pc_values_clear(&pending->values);
 }
 
@@ -83,7 +84,8 @@ static bool add_dump(pc_pending_rank *pending, pc_builder *dump, uint32_t files,
                      pc_rank_state state, pc_error *err) {
     if (!pc_rank_has_data(&pending->row))
         swap(&pending->values, &dump->values);
-    else if (!pc_values_add(&pending->values, dump->dictionary, &dump->values, NULL))
+    else if (!pc_values_add(&pending->values, dump->dictionary, &dump->values, NULL) ||
+             !pc_breakdown_add(&pending->values.breakdown, &dump->values.breakdown, NULL, NULL))
         return pc_fail_nomem(err);
     count_files(pending, files, state);
     for (size_t i = 0; i < dump->series.len; i++) {
@@ -102,7 +104,7 @@ static bool add_dump(pc_pending_rank *pending, pc_builder *dump, uint32_t files,
     return true;
 }
 
-static bool close_rank(pc_ingest *ingest, pc_pending_rank *pending, unsigned keep, pc_error *err) {
+static bool close_rank(pc_ingest *ingest, pc_pending_rank *pending, pc_error *err) {
     if (!pending->row.files || pending->row.number == PC_NONE ||
         !is_wanted(ingest, pending->row.number)) {
         pc_rank_free(&pending->row);
@@ -112,7 +114,7 @@ static bool close_rank(pc_ingest *ingest, pc_pending_rank *pending, unsigned kee
            (!ingest->filter || pc_filter_series(ingest->filter, &ingest->profile.dictionary,
                                                 &pending->row.series, err)) &&
            pc_profile_add_rank(&ingest->profile, &pending->row, &pending->values,
-                               ingest->options->keep | keep, &ingest->scratch, err);
+                               ingest->options->keep | pending->keep, &ingest->scratch, err);
 }
 
 /* The number of a file that says it holds the one rank `inside`. See also take_stated_ranks. */
@@ -191,48 +193,57 @@ static bool add_merged(pc_ingest *ingest, pc_profile *decoded, pc_error *err) {
     return ok;
 }
 
-static bool has_each_ranks_values(const pc_ingest *ingest, const pc_profile *decoded) {
-    for (size_t i = 0; decoded->rows.len > 1 && i < decoded->rows.len; i++)
-        if (pc_rank_has_data(&decoded->rows.items[i]) && !decoded->rows.items[i].kept &&
-            is_wanted(ingest, decoded->rows.items[i].number))
+static bool changes_ranks(const pc_merge_options *options) {
+    const pc_rewrite_rules *renames = &options->renames;
+    return options->only_ranks.len || pc_filter_is_active(&options->filters) ||
+           renames->strip_dirs || renames->strip_lines || renames->path_maps.len;
+}
+
+/* One rank is added to the other files of its number. Several are added as they are, unless an
+ * option changes them, and then rank by rank if the file allows. */
+static bool is_read_by_rank(const pc_ingest *ingest, const pc_profile *decoded) {
+    if (decoded->values.traits & PC_UNATTRIBUTED)
+        return false;
+    if (decoded->rows.len <= 1)
+        return true;
+    for (size_t i = 0; i < decoded->rows.len; i++) {
+        const pc_rank *row = &decoded->rows.items[i];
+        if (pc_rank_has_data(row) && row->detail != PC_DETAIL_ALL && is_wanted(ingest, row->number))
             return false;
-    return !(decoded->values.traits & PC_UNATTRIBUTED);
+    }
+    return changes_ranks(ingest->options);
 }
 
 /* Reads a row again as if it were its dump, so that selecting and rewriting are exact. */
 static bool replay_row(pc_ingest *ingest, const pc_input_file *source, const pc_profile *decoded,
                        const pc_rank *row, const pc_remap *remap, pc_error *err) {
     pc_builder *dump = &ingest->dump;
-    pc_rank bare = {.series = row->series};
-    pc_rank copy;
     const pc_origin origin = decoded->rows.len == 1 ? dump->origin : (pc_origin){0};
     pc_builder_clear(dump);
     dump->origin = origin;
-    bool ok = pc_rank_copy(&copy, &bare, remap);
-    dump->series = copy.series;
-    if (!ok ||
-        (pc_rank_has_data(row) && !pc_values_add(&dump->values, dump->dictionary,
-                                                 row->kept ? row->kept : &decoded->values, remap)))
-        return pc_fail_nomem(err);
+    if (!pc_builder_add_row(dump, decoded, row, remap, err))
+        return false;
     uint32_t number = origin.is_known          ? planned_number(source, &origin)
                       : decoded->rows.len == 1 ? number_of(source, row->number)
                                                : row->number;
-    bool as_planned = decoded->rows.len == 1 && number == source->rank && !row->kept;
+    bool as_planned = decoded->rows.len == 1 && number == source->rank;
     pc_pending_rank *pending = as_planned ? &ingest->planned : &ingest->other;
     if (!as_planned)
         open_rank(pending, number, PC_EMPTY, PC_EMPTY);
+    if (row->detail == PC_DETAIL_ALL && ingest->options->keep & PC_KEEP_BLOCKS)
+        pending->keep = PC_KEEP_RANK_VALUES;
     if (row->host != PC_EMPTY || row->job != PC_EMPTY) {
         pending->row.host = remap->strings[row->host];
         pending->row.job = remap->strings[row->job];
     }
     return apply_origin(pending, dump, err) &&
            add_dump(pending, dump, PC_MAX(row->files, 1), row->state, err) &&
-           (as_planned || close_rank(ingest, pending, row->kept ? PC_KEEP_RANK_VALUES : 0, err));
+           (as_planned || close_rank(ingest, pending, err));
 }
 
 static bool add_profile(pc_ingest *ingest, const pc_input_file *source, pc_profile *decoded,
                         pc_file_status *file_status, pc_error *err) {
-    if (!has_each_ranks_values(ingest, decoded))
+    if (!is_read_by_rank(ingest, decoded))
         return select_whole(ingest, source, &decoded->ranks, file_status, err) &&
                (file_status->outcome == PC_SKIPPED || add_merged(ingest, decoded, err));
     if (!pc_profile_admit(&ingest->profile, decoded->magnitude, err))
@@ -279,8 +290,7 @@ static bool add_read_dump(pc_ingest *ingest, const pc_input_file *source,
                add_dump(&ingest->planned, dump, 1, state, err);
     open_rank(&ingest->other, number, ingest->planned.row.host, ingest->planned.row.job);
     return apply_origin(&ingest->other, dump, err) &&
-           add_dump(&ingest->other, dump, 1, state, err) &&
-           close_rank(ingest, &ingest->other, 0, err);
+           add_dump(&ingest->other, dump, 1, state, err) && close_rank(ingest, &ingest->other, err);
 }
 
 static bool read_open_file(pc_ingest *ingest, const pc_input_file *source, int fd,
@@ -293,8 +303,9 @@ static bool read_open_file(pc_ingest *ingest, const pc_input_file *source, int f
     *id = source->is_stream ? (pc_file_id){0} : pc_file_id_of(&status);
     pc_stream in;
     const pc_format *format = pc_stream_open(&in, fd, err) ? pc_format_detect(&in, err) : NULL;
-    bool ok =
-        format && pc_format_read(format, &in, &ingest->options->read, &ingest->dump, decoded, err);
+    pc_read_options options = ingest->options->read;
+    options.skips_blocks = ingest->dump.skips_breakdown && !changes_ranks(ingest->options);
+    bool ok = format && pc_format_read(format, &in, &options, &ingest->dump, decoded, err);
     pc_stream_close(&in);
     ingest->last_format = format;
     return ok;
@@ -324,7 +335,7 @@ static bool read_file(pc_ingest *ingest, const pc_input_file *source, pc_profile
 
 /* For --remove, which must know that the output holds something of every file. */
 static void list_metrics(const pc_builder *dump, const pc_profile *decoded, pc_buffer *out) {
-    bool is_decoded = decoded->dictionary.strings.len;
+    bool is_decoded = pc_profile_is_set(decoded);
     const pc_dictionary *dictionary = is_decoded ? &decoded->dictionary : dump->dictionary;
     for (uint32_t metric = 0; metric < dictionary->metrics.len; metric++) {
         bool has = pc_values_have_metric(is_decoded ? &decoded->values : &dump->values, metric);
@@ -356,6 +367,7 @@ static bool ingest_file(pc_ingest *ingest, const pc_input_file *source, pc_error
     pc_buffer metrics = {0};
     pc_error cause;
     pc_builder_clear(dump);
+    dump->skips_breakdown = !(ingest->options->keep & PC_KEEP_BLOCKS);
     bool ok = true;
     if (!read_file(ingest, source, &decoded, &file_status.id, &cause)) {
         file_status.outcome = PC_FAILED;
@@ -374,9 +386,8 @@ static bool ingest_file(pc_ingest *ingest, const pc_input_file *source, pc_error
         if (ingest->options->remove)
             list_metrics(dump, &decoded, &metrics);
         file_status.metrics = metrics.len ? pc_buffer_text(&metrics) : NULL;
-        ok = decoded.dictionary.strings.len
-                 ? add_profile(ingest, source, &decoded, &file_status, err)
-                 : add_read_dump(ingest, source, &file_status, err);
+        ok = pc_profile_is_set(&decoded) ? add_profile(ingest, source, &decoded, &file_status, err)
+                                         : add_read_dump(ingest, source, &file_status, err);
     }
     pc_profile_free(&decoded);
     ok = ok && pc_buffer_finish(&metrics, err) &&
@@ -392,7 +403,7 @@ bool pc_ingest_group(pc_ingest *ingest, const pc_input_file *sources, size_t cou
     for (size_t i = 0; i < count; i++)
         if (!ingest_file(ingest, &sources[i], err))
             return false;
-    bool ok = close_rank(ingest, &ingest->planned, 0, err);
+    bool ok = close_rank(ingest, &ingest->planned, err);
     swap(&ingest->planned.values,
          &ingest->dump.values); /* the next file gets the memory that is warm */
     return ok;

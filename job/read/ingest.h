@@ -10,6 +10,7 @@ typedef struct {
     pc_rank row;
     pc_values values;
     bool is_flawed; /* some file of it was not read whole */
+    unsigned keep;  /* PC_KEEP_ flags beyond the job's */
 } pc_pending_rank;
 
 /* It must not be moved. */

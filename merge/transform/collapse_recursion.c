@@ -45,11 +45,7 @@ static void free_view(pc_profile *view) {
     for (size_t i = 0; i < view->rows.len; i++)
         pc_rank_free(&view->rows.items[i]);
     free(view->rows.items);
-}
-
-static void map_to_same(uint32_t *map, size_t len) {
-    for (uint32_t id = 0; id < len; id++)
-        map[id] = id;
+    pc_rank_store_free(&view->store);
 }
 
 static bool map_nodes(pc_dictionary *to, const pc_dictionary *from, uint32_t under,
@@ -73,12 +69,8 @@ static bool map_nodes(pc_dictionary *to, const pc_dictionary *from, uint32_t und
 
 static bool map_dictionary(pc_dictionary *to, const pc_dictionary *from, uint32_t under,
                            pc_remap *remap) {
-    if (!pc_remap_init(remap, from) || !map_nodes(to, from, under, remap->nodes))
+    if (!pc_remap_init_same(remap, from) || !map_nodes(to, from, under, remap->nodes))
         return false;
-    map_to_same(remap->strings, from->strings.len);
-    map_to_same(remap->frames, from->frames.len);
-    map_to_same(remap->metrics, from->metrics.len);
-    map_to_same(remap->edges, from->edges.len);
     for (uint32_t id = 0; id < from->notes.len; id++) {
         pc_note note = from->notes.items[id];
         if (note.node != PC_ROOT) /* those are about the whole profile */

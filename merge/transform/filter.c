@@ -104,6 +104,10 @@ static uint32_t destination(const pc_filter *filter, uint32_t node) {
     return selected && (here.node != PC_ROOT || node == PC_ROOT) ? here.node : PC_NONE;
 }
 
+static uint32_t move_node(const void *filter, uint32_t node) {
+    return destination(filter, node);
+}
+
 static bool filter_trees(const pc_filter *filter, const pc_values *values, pc_values *passed) {
     for (uint32_t metric = 0; metric < values->trees.len; metric++) {
         const pc_sparse_array *tree = &values->trees.items[metric];
@@ -230,6 +234,8 @@ bool pc_filter_apply(pc_filter *filter, pc_dictionary *dictionary, const pc_valu
         return false;
     passed->traits |= values->traits;
     if (!filter_trees(filter, values, passed) || !filter_notes(filter, dictionary, values, passed))
+        return pc_fail_nomem(err);
+    if (!pc_breakdown_add(&passed->breakdown, &values->breakdown, move_node, filter))
         return pc_fail_nomem(err);
     if (values->functions.len && !filter_stats(filter, dictionary, values, passed))
         return pc_fail_nomem(err);

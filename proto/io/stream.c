@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -159,4 +160,19 @@ void pc_stream_skip_to_tail(pc_stream *in, size_t len) {
     }
     while (pc_stream_fill(in, 2 * len))
         in->at = in->end - len;
+}
+
+uint64_t pc_stream_peek_file_tail(const pc_stream *in, uint8_t *tail, size_t len) {
+    const pc_stream *file = in->decoder ? &in->decoder->packed : NULL;
+    struct stat status;
+    if (!file || file->decoder || file->ended || fstat(file->fd, &status) != 0 ||
+        !S_ISREG(status.st_mode) || status.st_size < (off_t)len)
+        return 0;
+    bool has_tail = pread(file->fd, tail, len, status.st_size - (off_t)len) == (ssize_t)len;
+    return has_tail ? (uint64_t)status.st_size : 0;
+}
+
+void pc_stream_stop(pc_stream *in) {
+    in->at = in->end;
+    in->ended = true;
 }

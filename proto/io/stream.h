@@ -95,3 +95,8 @@ bool pc_stream_take_until(pc_stream *in, uint8_t separator, pc_bytes *bytes);
 void pc_stream_skip_to_tail(pc_stream *in, size_t len);
 /* Reads a compressed input to its end, so that its checksum is verified. */
 void pc_stream_verify(pc_stream *in);
+/* Of a regular file with one layer of compression that has not been read to its end: copies its
+ * last `len` bytes as they are on disk, and returns its size. Otherwise returns 0. */
+uint64_t pc_stream_peek_file_tail(const pc_stream *in, uint8_t *tail, size_t len);
+/* Ends the input here, so that the rest is neither read nor verified. */
+void pc_stream_stop(pc_stream *in);

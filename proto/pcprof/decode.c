@@ -1,6 +1,9 @@
-/* Checks every id against its table, so that nothing later need distrust a profile. */
+/* Reads a body's head and summary. Checks every id against its table, so that nothing later need
+ * distrust a profile. */
+#include "base/varint.h"
 #include "merge/builder.h"
 #include "merge/overflow.h"
+#include "merge/store/save.h"
 #include "proto/pcprof/pcprof.h"
 
 #include <inttypes.h>
@@ -9,11 +12,18 @@
 #define SUM_LIMIT ((pc_value)1 << 124)
 #define RANK_LIMIT ((size_t)PC_RANK_MAX + 1)
 
+enum { VERSION_1_KEYS = 14, VERSION_1_ROW_KEYS = 11 };
+
 typedef struct {
     pc_unpacker *in;
     pc_bytes table; /* what is left of the table at hand */
     const pc_dictionary *dictionary;
     pc_value magnitude; /* of the values so far; it stays at PC_SUM_LIMIT */
+
+    /* For version 1, whose rows hold their own values. */
+    bool is_version_1;
+    pc_block_writer writer;
+    pc_error store_failure;
 } decoder;
 
 static void open_table(decoder *d, const char *key) {
@@ -27,21 +37,15 @@ static bool has_row(const decoder *d) {
 }
 
 static inline pc_uvalue get(decoder *d) {
-    pc_uvalue value = 0;
-    for (unsigned i = 0; i < d->table.len && i * 7 < 128; i++) {
-        value |= (pc_uvalue)(d->table.data[i] & 0x7F) << (i * 7);
-        if (d->table.data[i] < 0x80) {
-            d->table = pc_bytes_slice(d->table, i + 1, d->table.len);
-            return value;
-        }
-    }
+    pc_uint128 value;
+    if (pc_varint_take(&d->table, &value))
+        return value;
     pc_unpack_fail(d->in, PC_ERR_MALFORMED);
     return 0;
 }
 
 static pc_value get_signed(decoder *d) {
-    pc_uvalue bits = get(d);
-    pc_value value = (pc_value)((bits >> 1) ^ -(bits & 1));
+    pc_value value = pc_varint_signed(get(d));
     pc_unpack_require(d->in, value < SUM_LIMIT && value > -SUM_LIMIT);
     return d->in->failure ? 0 : value;
 }
@@ -261,28 +265,91 @@ static void get_series(decoder *d, pc_series_list *list) {
     }
 }
 
+static void get_all_series(decoder *d, pc_series_list *list) {
+    for (size_t left = open_list(d, "series"); left && !d->in->failure; left--)
+        get_series(d, list);
+}
+
+static void get_units(decoder *d, pc_units *units) {
+    for (open_table(d, "units"); has_row(d);) {
+        pc_unit unit = {.peer = -1, .tag = -1};
+        unit.process = get_int64(d);
+        unit.thread = get_int64(d);
+        unit.name = get_below(d, d->dictionary->strings.len);
+        unit.flags = get_below(d, PC_UNIT_ALL_FLAGS + 1);
+        unit.stack = get_below(d, d->dictionary->nodes.len + 1) - 1;
+        if (unit.stack != PC_NONE) {
+            unit.since = get_int64(d);
+            unit.seen = get_int64(d);
+            unit.peer = (int32_t)get_int64(d);
+            unit.tag = (int32_t)get_int64(d);
+        }
+        pc_unpack_allocated(d->in, PC_PUSH(*units, unit));
+    }
+}
+
+static void get_axis(decoder *d, pc_time_axis *axis) {
+    open_table(d, "axis");
+    if (!has_row(d))
+        return;
+    axis->level = get_below(d, PC_INTERVAL_LEVEL_MAX + 1);
+    pc_uvalue first = get(d);
+    axis->count = get_below(d, PC_INTERVALS_MAX + 1);
+    uint64_t last = (uint64_t)pc_interval_at(PC_LATEST_TIME, axis->level);
+    pc_unpack_require(d->in, first <= last && first + axis->count <= last + 1);
+    axis->first = d->in->failure ? 0 : (int64_t)first;
+}
+
+/* The cells are sorted by metric. */
+static bool save_largest(decoder *d, pc_rank *row, const pc_cells *largest) {
+    for (size_t i = 0; i < largest->len; i++) {
+        pc_cell cell = largest->items[i];
+        pc_block_add(&d->writer, cell.id, cell.value);
+        if (i + 1 == largest->len || largest->items[i + 1].metric != cell.metric)
+            pc_block_end_slice(&d->writer,
+                               pc_slice_of_rank(PC_OF_FRAMES, PC_FIELD_SELF, cell.metric));
+    }
+    return pc_rank_take_block(row, &d->writer, &d->store_failure);
+}
+
+static void get_version_1_values(decoder *d, pc_rank *row) {
+    pc_cells largest = {0};
+    pc_values values = {0};
+    get_cells(d, "largest", &largest, d->dictionary->frames.len);
+    get_all_series(d, &row->series);
+    pc_unpack_key(d->in, "values");
+    row->detail = d->in->failure || pc_unpack_nil(d->in) ? PC_DETAIL_SOME : PC_DETAIL_ALL;
+    if (row->detail == PC_DETAIL_ALL)
+        get_values(d, &values);
+    if (!pc_rank_has_data(row))
+        row->detail = PC_DETAIL_NONE;
+    else if (!d->in->failure && row->detail == PC_DETAIL_SOME)
+        pc_unpack_allocated(d->in, save_largest(d, row, &largest));
+    else if (!d->in->failure)
+        pc_unpack_allocated(d->in, pc_rank_save(row, &values, true, &d->writer, &d->store_failure));
+    pc_values_free(&values);
+    free(largest.items);
+}
+
 static void get_row(decoder *d, pc_rank *row) {
-    pc_unpack_require(d->in, pc_unpack_map(d->in) == PC_PCPROF_ROW_KEYS);
+    size_t keys = d->is_version_1 ? VERSION_1_ROW_KEYS : PC_PCPROF_ROW_KEYS;
+    pc_unpack_require(d->in, pc_unpack_map(d->in) == keys);
     row->number = get_field(d, "rank", RANK_LIMIT);
     row->state = get_field(d, "state", PC_RANK_UNREADABLE + 1);
     row->host = get_field(d, "host", d->dictionary->strings.len);
     row->job = get_field(d, "job", d->dictionary->strings.len);
     row->files = get_field(d, "files", UINT32_MAX);
-    row->complete = get_field(d, "complete", 2);
+    row->detail = get_field(d, d->is_version_1 ? "complete" : "detail", PC_DETAIL_ALL + 1);
     get_cells(d, "totals", &row->totals, 1);
     get_cells(d, "facts", &row->facts, d->dictionary->notes.len);
-    get_cells(d, "largest", &row->largest, d->dictionary->frames.len);
-    for (size_t left = open_list(d, "series"); left && !d->in->failure; left--)
-        get_series(d, &row->series);
-    pc_unpack_key(d->in, "values");
-    if (d->in->failure || pc_unpack_nil(d->in))
+    if (d->is_version_1) {
+        get_version_1_values(d, row);
         return;
-    row->kept = calloc(1, sizeof *row->kept);
-    pc_unpack_allocated(d->in, row->kept);
-    if (row->kept) {
-        get_values(d, row->kept);
-        pc_values_drop_indexes(row->kept);
     }
+    get_all_series(d, &row->series);
+    row->traits = get_field(d, "traits", PC_ALL_TRAITS + 1);
+    get_units(d, &row->units);
+    get_axis(d, &row->axis);
 }
 
 static bool explain(const pc_unpacker *in, size_t offset, pc_error *err) {
@@ -293,7 +360,7 @@ static bool explain(const pc_unpacker *in, size_t offset, pc_error *err) {
                       in->failure == PC_ERR_TRUNCATED ? "ends early" : "is damaged");
 }
 
-bool pc_pcprof_decode_head(pc_unpacker *in, pc_rankset *ranks, pc_error *err) {
+bool pc_pcprof_decode_head(pc_unpacker *in, pc_rankset *ranks, size_t *summary_len, pc_error *err) {
     size_t len = in->rest.len;
     size_t keys = pc_unpack_map(in);
     pc_unpack_key(in, "format");
@@ -306,36 +373,59 @@ bool pc_pcprof_decode_head(pc_unpacker *in, pc_rankset *ranks, pc_error *err) {
                        " is newer than this profconcat, which reads up to "
                        "version %d; upgrade profconcat",
                        version, PC_PCPROF_VERSION);
-    pc_unpack_require(in, version > 0 && keys == PC_PCPROF_KEYS);
+    pc_unpack_require(in,
+                      version > 0 && keys == (version == 1 ? VERSION_1_KEYS : PC_PCPROF_HEAD_KEYS));
     pc_unpack_key(in, "ranks");
     pc_unpack_ranks(in, ranks);
+    *summary_len = 0;
+    if (version > 1) {
+        pc_unpack_key(in, "summary_size");
+        *summary_len = pc_unpack_uint(in);
+        pc_unpack_require(in, *summary_len > 0);
+    }
     return explain(in, len - in->rest.len, err);
 }
 
-bool pc_pcprof_decode(pc_unpacker *in, pc_profile *profile, pc_error *err) {
-    const pc_bytes body = in->rest;
-    if (!pc_pcprof_decode_head(in, &profile->ranks, err))
-        return false;
-    decoder d = {.in = in, .dictionary = &profile->dictionary};
-    get_names(&d, &profile->dictionary);
-    get_structure(&d, &profile->dictionary);
+static void get_summary(decoder *d, pc_profile *profile) {
+    pc_unpacker *in = d->in;
+    if (!d->is_version_1)
+        pc_unpack_require(in, pc_unpack_map(in) == PC_PCPROF_SUMMARY_KEYS);
+    get_names(d, &profile->dictionary);
+    get_structure(d, &profile->dictionary);
     pc_unpack_key(in, "values");
-    get_values(&d, &profile->values);
-    pc_value of_sums = d.magnitude;
-    d.magnitude = 0; /* the rows' own values are added in place of the sums, or not at all */
-    get_spreads(&d, &profile->spreads);
-    for (size_t left = open_list(&d, "rows"); left && !in->failure; left--) {
+    get_values(d, &profile->values);
+    pc_value of_sums = d->magnitude;
+    d->magnitude = 0; /* the rows' own values are added in place of the sums, or not at all */
+    get_spreads(d, &profile->spreads);
+    for (size_t left = open_list(d, "rows"); left && !in->failure; left--) {
         pc_unpack_allocated(in, PC_PUSH(profile->rows, (pc_rank){0}));
         if (!in->failure)
-            get_row(&d, &profile->rows.items[profile->rows.len - 1]);
+            get_row(d, &profile->rows.items[profile->rows.len - 1]);
+    }
+    profile->magnitude = PC_MAX(of_sums, d->magnitude);
+}
+
+bool pc_pcprof_decode_summary(pc_unpacker *in, pc_profile *profile, bool *has_blocks,
+                              pc_error *err) {
+    const pc_bytes body = in->rest;
+    size_t summary_len;
+    if (!pc_pcprof_decode_head(in, &profile->ranks, &summary_len, err))
+        return false;
+    *has_blocks = summary_len > 0;
+    decoder d = {.in = in, .dictionary = &profile->dictionary, .is_version_1 = !*has_blocks};
+    get_summary(&d, profile);
+    pc_block_writer_free(&d.writer);
+    if (d.store_failure.code) {
+        *err = d.store_failure;
+        return false;
     }
     pc_bytes covered = pc_bytes_slice(body, 0, body.len - in->rest.len);
-    pc_unpack_key(in, "checksum");
+    if (d.is_version_1)
+        pc_unpack_key(in, "checksum");
     uint64_t checksum = pc_unpack_uint(in);
-    profile->magnitude = PC_MAX(of_sums, d.magnitude);
     if (!explain(in, covered.len, err))
         return false;
-    if (checksum != pc_pcprof_checksum(covered))
+    if (checksum != pc_pcprof_checksum(0, covered))
         return pc_fail(err, PC_ERR_MALFORMED, "the .pcprof data is damaged: its checksum is wrong");
     return profile->magnitude < PC_SUM_LIMIT || pc_fail_too_large(err);
 }

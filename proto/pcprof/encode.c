@@ -1,6 +1,8 @@
+/* Writes a body's head and summary. */
+#include "base/varint.h"
 #include "proto/pcprof/pcprof.h"
 
-enum { VARINT_MAX = 19 };
+#include <errno.h>
 
 /* Rows of variable-length integers, gathered into one msgpack bin. */
 typedef struct {
@@ -9,18 +11,11 @@ typedef struct {
 } encoder;
 
 static inline void put(encoder *e, pc_uvalue value) {
-    uint8_t *start = pc_buffer_room(&e->table, VARINT_MAX);
-    if (!start)
-        return;
-    uint8_t *at = start;
-    for (; value >= 0x80; value >>= 7)
-        *at++ = (uint8_t)(value | 0x80);
-    *at++ = (uint8_t)value;
-    e->table.len += (size_t)(at - start);
+    pc_varint_put(&e->table, value);
 }
 
 static inline void put_signed(encoder *e, pc_value value) {
-    put(e, ((pc_uvalue)value << 1) ^ (pc_uvalue)(value >> 127));
+    pc_varint_put_signed(&e->table, value);
 }
 
 /* Sorted ids differ little from the one before, which compresses well. */
@@ -168,47 +163,85 @@ static void put_series(encoder *e, const pc_series *series) {
     end_table(e, NULL);
 }
 
-static void put_row(encoder *e, const pc_rank *row, size_t metrics) {
+static void put_units(encoder *e, const pc_units *units) {
+    for (size_t i = 0; i < units->len; i++) {
+        const pc_unit *unit = &units->items[i];
+        put_signed(e, unit->process);
+        put_signed(e, unit->thread);
+        put(e, unit->name);
+        put(e, unit->flags);
+        put(e, unit->stack + 1);
+        if (unit->stack == PC_NONE)
+            continue;
+        put_signed(e, unit->since);
+        put_signed(e, unit->seen);
+        put_signed(e, unit->peer);
+        put_signed(e, unit->tag);
+    }
+    end_table(e, "units");
+}
+
+static void put_row(encoder *e, const pc_rank *row, bool only_largest) {
     pc_pack_map(e->out, PC_PCPROF_ROW_KEYS);
     put_field(e, "rank", row->number);
     put_field(e, "state", row->state);
     put_field(e, "host", row->host);
     put_field(e, "job", row->job);
     put_field(e, "files", row->files);
-    put_field(e, "complete", row->complete);
+    put_field(e, "detail", only_largest ? PC_MIN(row->detail, PC_DETAIL_SOME) : row->detail);
     put_cells(e, "totals", &row->totals);
     put_cells(e, "facts", &row->facts);
-    put_cells(e, "largest", &row->largest);
     begin_list(e, "series", row->series.len);
     for (size_t i = 0; i < row->series.len; i++)
         put_series(e, &row->series.items[i]);
-    pc_pack_text(e->out, "values");
-    if (row->kept)
-        put_values(e, row->kept, metrics);
-    else
-        pc_pack_nil(e->out);
+    put_field(e, "traits", only_largest ? 0 : row->traits);
+    put_units(e, &row->units);
+    if (row->axis.count && !only_largest) {
+        put(e, row->axis.level);
+        put(e, (uint64_t)row->axis.first);
+        put(e, row->axis.count);
+    }
+    end_table(e, "axis");
 }
 
-void pc_pcprof_encode(const pc_profile *profile, pc_buffer *out) {
-    encoder e = {.out = out};
-    size_t start = out->len;
+static void put_summary(encoder *e, const pc_profile *profile, bool only_largest) {
     size_t metrics = profile->dictionary.metrics.len;
-    pc_pack_map(out, PC_PCPROF_KEYS);
-    pc_pack_text(out, "format");
-    pc_pack_text(out, PC_PCPROF_NAME);
-    put_field(&e, "version", PC_PCPROF_VERSION);
-    pc_pack_text(out, "ranks");
-    pc_pack_ranks(out, &profile->ranks);
-    put_shape(&e, &profile->dictionary);
-    pc_pack_text(out, "values");
-    put_values(&e, &profile->values, metrics);
-    put_spreads(&e, &profile->spreads, metrics);
-    begin_list(&e, "rows", profile->rows.len);
+    pc_pack_map(e->out, PC_PCPROF_SUMMARY_KEYS);
+    put_shape(e, &profile->dictionary);
+    pc_pack_text(e->out, "values");
+    put_values(e, &profile->values, metrics);
+    put_spreads(e, &profile->spreads, metrics);
+    begin_list(e, "rows", profile->rows.len);
     for (size_t i = 0; i < profile->rows.len; i++)
-        put_row(&e, &profile->rows.items[i], metrics);
-    put_field(&e, "checksum",
-              pc_pcprof_checksum(pc_bytes_slice(pc_buffer_bytes(out), start, out->len)));
-    if (e.table.failure)
-        out->failure = e.table.failure;
+        put_row(e, &profile->rows.items[i], only_largest);
+}
+
+static void put_head(encoder *e, const pc_profile *profile, size_t summary_len) {
+    pc_pack_map(e->out, PC_PCPROF_HEAD_KEYS);
+    pc_pack_text(e->out, "format");
+    pc_pack_text(e->out, PC_PCPROF_NAME);
+    put_field(e, "version", PC_PCPROF_VERSION);
+    pc_pack_text(e->out, "ranks");
+    pc_pack_ranks(e->out, &profile->ranks);
+    put_field(e, "summary_size", summary_len);
+}
+
+void pc_pcprof_encode_summary(const pc_profile *profile, bool only_largest, pc_buffer *out) {
+    enum { PIECE = 1 << 16 }; /* so that a buffer with a drain stays small */
+    pc_buffer head = {0};
+    pc_buffer summary = {0};
+    encoder e = {.out = &summary};
+    put_summary(&e, profile, only_largest);
+    e.out = &head;
+    put_head(&e, profile, summary.len);
+    uint32_t checksum = pc_pcprof_checksum(0, pc_buffer_bytes(&head));
+    pc_buffer_add_bytes(out, pc_buffer_bytes(&head));
+    for (size_t at = 0; at < summary.len; at += PIECE)
+        pc_buffer_add(out, summary.data + at, PC_MIN(summary.len - at, PIECE));
+    pc_pack_uint(out, pc_pcprof_checksum(checksum, pc_buffer_bytes(&summary)));
+    if (e.table.failure || head.failure || summary.failure)
+        out->failure = ENOMEM;
     pc_buffer_free(&e.table);
+    pc_buffer_free(&head);
+    pc_buffer_free(&summary);
 }

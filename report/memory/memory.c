@@ -109,7 +109,7 @@ const pc_report pc_memory_report = {
     .options = options,
     .settings_size = sizeof(settings),
     .defaults = &(const settings){.timeline = {.x0 = NAN, .x1 = NAN}},
-    .needs = {PC_KEEP_FUNCTION_SPREAD}, /* for each rank's totals */
+    .needs = {PC_KEEP_FUNCTION_SPREAD | PC_KEEP_SELF_VALUES},
     .prepare = prepare,
     .render = render,
 };

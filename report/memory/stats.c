@@ -46,9 +46,9 @@ static void write_highest(pc_render_context *context, const pc_memory_stats *sta
                          (double)top->bytes * (double)stats->ranks.len / (double)sum);
     if (!leaks && peak_time(context, top->row))
         pc_buffer_printf(text, " after %s", show_time(peak_time(context, top->row)).text);
-    if (top->largest) {
-        pc_buffer_printf(text, "; %s of it is from ", pc_show_bytes(top->largest->value).text);
-        pc_label_frame(text, &context->labels, top->largest->id);
+    if (top->largest.value) {
+        pc_buffer_printf(text, "; %s of it is from ", pc_show_bytes(top->largest.value).text);
+        pc_label_frame(text, &context->labels, top->largest.id);
     }
     pc_render_context_flush(context, PC_PLAIN);
 }
@@ -70,8 +70,8 @@ static void write_ranks(pc_render_context *context, const pc_memory_stats *stats
         pc_table_add_text(&table, PC_PLAIN,
                           show_time(leaks ? NULL : peak_time(context, rank->row)).text);
         pc_table_add_text(&table, PC_PLAIN, resident ? pc_show_bytes(resident).text : "");
-        if (rank->largest)
-            pc_label_frame(&table.scratch, &context->labels, rank->largest->id);
+        if (rank->largest.value)
+            pc_label_frame(&table.scratch, &context->labels, rank->largest.id);
         pc_table_add_scratch(&table, PC_PLAIN);
     }
     pc_table_finish(&table, context->view, context->out);
@@ -194,9 +194,9 @@ static void json_ranks(pc_render_context *context, const pc_memory_stats *stats)
         pc_put_value(context, "allocations", rank->count);
         pc_put_scaled(context, "peak_seconds", peak_time(context, rank->row), PC_SECOND);
         pc_put_scaled(context, "max_resident_bytes", resident ? &resident : NULL, PC_ONE);
-        if (rank->largest) {
-            pc_put_frame(context, rank->largest->id);
-            pc_put_value(context, "line_bytes", rank->largest->value);
+        if (rank->largest.value) {
+            pc_put_frame(context, rank->largest.id);
+            pc_put_value(context, "line_bytes", rank->largest.value);
         } else {
             pc_put_nulls(context, PC_FRAME_COLUMNS ",line_bytes");
         }

@@ -106,6 +106,8 @@ static bool render_with(pc_replier *replier, bool opens_cache, pc_buffer *out,
         pc_analysis_cache_close(cache);
     pc_render_context_free(&reply.context);
     pc_sparse_array_free(&reply.frames);
+    pc_sparse_array_free(&reply.self);
+    pc_scan_free(&reply.scan);
     return ok;
 }
 
@@ -126,13 +128,13 @@ static bool render_with(pc_replier *replier, bool opens_cache, pc_buffer *out,
                                              .render = render_##id}
 
 ROW(summary, "summary", pc_reply_summary, false, .detail = true);
-ROW(balance, "balance", pc_reply_balance, false, .each_rank = true);
-ROW(heat, "heat", pc_reply_heat, false, .each_rank = true);
+ROW(balance, "balance", pc_reply_balance, false, 0);
+ROW(heat, "heat", pc_reply_heat, false, 0);
 ROW(tree, "tree", pc_reply_tree, true, 0);
 ROW(search, "search", pc_reply_search, true, 0);
 ROW(outline, "outline", reply_outline, false, .detail = true);
 ROW(functions, "functions", pc_reply_functions, true, 0);
-ROW(function, "function", pc_reply_function, true, .each_rank = true);
+ROW(function, "function", pc_reply_function, true, 0);
 ROW(diff, "diff", pc_reply_diff, false, 0);
 ROW(memory_plot, "memory-plot", reply_memory_plot, false, .detail = true, .whole_series = true);
 ROW(memory_stats, "memory-stats", reply_memory_stats, false, 0);

@@ -1,4 +1,5 @@
 /* Answers the page with the table of functions, the details of one, and a comparison of runs. */
+#include "merge/store/load.h"
 #include "report/diff.h"
 #include "report/lines.h"
 #include "report/source/listing.h"
@@ -43,8 +44,30 @@ static int compare_cells(const void *left, const void *right) {
     return a->subject != b->subject ? PC_ORDER(a->subject, b->subject) : PC_ORDER(a->row, b->row);
 }
 
+/* Adds the rank's `most` largest values among the subjects. Clears `*is_complete` if it has more.
+ */
+static bool add_cells(pc_reply *reply, uint32_t row, size_t most, cell_list *cells,
+                      bool *is_complete) {
+    pc_value *values = PC_CELLS(&reply->self, pc_value);
+    size_t wanted = 0;
+    for (size_t slot = 0; slot < reply->self.len; slot++) {
+        if (!PC_FIND(&reply->frames, uint32_t, reply->self.ids[slot]))
+            values[slot] = 0;
+        wanted += values[slot] != 0;
+    }
+    *is_complete &= wanted <= most;
+    pc_cells largest = {0};
+    bool ok = pc_largest_values(&reply->self, most, &largest);
+    for (size_t i = 0; ok && i < largest.len; i++) {
+        uint32_t subject = *PC_FIND(&reply->frames, uint32_t, largest.items[i].id);
+        ok = PC_PUSH(*cells, (cell){subject, row, largest.items[i].value});
+    }
+    free(largest.items);
+    return ok;
+}
+
 /* The subjects are the frames that have been mentioned so far. Writes the ranks. */
-static bool gather_cells(pc_reply *reply, cell_list *cells) {
+static bool gather_cells(pc_reply *reply, cell_list *cells, pc_error *err) {
     const pc_profile *profile = reply->profile;
     size_t most = PC_MAX(MOST_CELLS / PC_MAX(reply->population.count, 1), 1);
     bool is_complete = true;
@@ -54,16 +77,11 @@ static bool gather_cells(pc_reply *reply, cell_list *cells) {
         const pc_rank *row = &profile->rows.items[i];
         if (!pc_population_has(profile, reply->population, row))
             continue;
-        size_t taken = 0;
-        for (size_t at = 0; at < row->largest.len; at++) {
-            pc_cell own = row->largest.items[at];
-            const uint32_t *subject = PC_FIND(&reply->frames, uint32_t, own.id);
-            if (own.metric == reply->context.metric && subject && taken++ < most &&
-                !PC_PUSH(*cells, (cell){*subject, rows, own.value}))
-                return false;
-        }
-        is_complete &= row->complete && taken <= most;
-        rows++;
+        if (!pc_reply_load_rank(reply, row, err))
+            return false;
+        if (!add_cells(reply, rows++, most, cells, &is_complete))
+            return pc_fail_nomem(err);
+        is_complete &= !pc_rank_is_inexact(row);
         pc_json_put_integer(&reply->context.json, NULL, row->number);
     }
     pc_json_end_array(&reply->context.json);
@@ -190,7 +208,7 @@ bool pc_reply_function(pc_reply *reply, pc_error *err) {
     cell_list cells = {0};
     pc_listing listing =
         pc_listing_of(&function_index->lines, reply->data->sources, reply->data->written);
-    bool ok = (gather_cells(reply, &cells) || pc_fail_nomem(err)) &&
+    bool ok = gather_cells(reply, &cells, err) &&
               add_subjects(reply, function_index, &cells, &listing, err);
     pc_listing_free(&listing);
     free(cells.items);

@@ -101,19 +101,16 @@ bool pc_reply_balance(pc_reply *reply, pc_error *err) {
     return ok;
 }
 
-/* A value that the row does not list is null, unless it is known to be zero. */
+/* A value that is not known is null. */
 static void add_heat_row(pc_reply *reply, const pc_rank *row, const pc_summary *spreads) {
     double values[HOT_FUNCTIONS];
     size_t count = reply->frames.len;
     for (size_t i = 0; i < count; i++) {
+        const pc_value *value = PC_FIND(&reply->self, pc_value, reply->frames.ids[i]);
         bool may_have = !spreads[i].ranks || pc_rankset_has(spreads[i].ranks, row->number);
-        values[i] = may_have && !row->complete ? NAN : 0;
-    }
-    for (size_t at = 0; at < row->largest.len; at++) {
-        pc_cell cell = row->largest.items[at];
-        const uint32_t *column = PC_FIND(&reply->frames, uint32_t, cell.id);
-        if (column && cell.metric == reply->context.metric)
-            values[*column] = pc_value_to_double(cell.value, reply->context.scale);
+        values[i] = value ? pc_value_to_double(*value, reply->context.scale)
+                    : may_have && pc_rank_is_inexact(row) ? NAN
+                                                          : 0;
     }
     pc_render_context *context = &reply->context;
     pc_row_begin(context);
@@ -126,7 +123,7 @@ static void add_heat_row(pc_reply *reply, const pc_rank *row, const pc_summary *
     pc_row_end(context);
 }
 
-static void add_heat(pc_reply *reply, const pc_function_list *hot) {
+static bool add_heat(pc_reply *reply, const pc_function_list *hot, pc_error *err) {
     const pc_profile *profile = reply->profile;
     pc_summary spreads[HOT_FUNCTIONS] = {0};
     pc_rows_begin(&reply->context, "functions", NULL);
@@ -143,10 +140,13 @@ static void add_heat(pc_reply *reply, const pc_function_list *hot) {
         if (!pc_population_has(profile, reply->population, &profile->rows.items[i]))
             continue;
         count++;
+        if (!pc_reply_load_rank(reply, &profile->rows.items[i], err))
+            return false;
         add_heat_row(reply, &profile->rows.items[i], spreads);
     }
     pc_rows_end(&reply->context);
     pc_render_end(&reply->context);
+    return true;
 }
 
 bool pc_reply_heat(pc_reply *reply, pc_error *err) {
@@ -157,9 +157,7 @@ bool pc_reply_heat(pc_reply *reply, pc_error *err) {
     bool ok = pc_profile_choose_metric(profile, reply->view.metric, &metric, err) &&
               pc_call_graph_init_functions(&graph, profile, metric, err) &&
               pc_hotspots_find(&hot, profile, metric, &graph, HOT_FUNCTIONS, err) &&
-              pc_reply_begin(reply, profile, metric, err);
-    if (ok)
-        add_heat(reply, &hot);
+              pc_reply_begin(reply, profile, metric, err) && add_heat(reply, &hot, err);
     free(hot.items);
     pc_call_graph_free(&graph);
     return ok;

@@ -1,5 +1,8 @@
 #include "report/web/reply.h"
 
+#include "base/cancel.h"
+#include "merge/store/load.h"
+
 #include <errno.h>
 
 static bool mark_waits(pc_render_context *context, const pc_wait_rules *rules, pc_error *err) {
@@ -44,6 +47,13 @@ void pc_reply_put_function(pc_reply *reply, pc_function function) {
     pc_put_function(&reply->context, function);
     pc_reply_put_spread(reply, PC_BY_FUNCTION, function.frame);
     pc_row_end(&reply->context);
+}
+
+bool pc_reply_load_rank(pc_reply *reply, const pc_rank *row, pc_error *err) {
+    const pc_profile *profile = reply->profile;
+    return pc_may_continue(err) &&
+           pc_rank_load_self(&profile->store, &profile->dictionary, row, reply->context.metric,
+                             &reply->scan, &reply->self, err);
 }
 
 uint32_t pc_reply_mention(pc_reply *reply, uint32_t frame) {

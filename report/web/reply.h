@@ -17,6 +17,9 @@ typedef struct {
     /* Set by pc_reply_begin. */
     pc_population population;
     pc_sparse_array frames; /* uint32_t by frame: its place in the answer's list of frames */
+
+    pc_scan scan;
+    pc_sparse_array self; /* see pc_reply_load_rank */
 } pc_reply;
 
 typedef bool pc_replier(pc_reply *reply, pc_error *err);
@@ -43,6 +46,8 @@ static inline uint64_t pc_reply_asked_key(const pc_reply *reply) {
     return reply->question->id ? strtoull(reply->question->id, NULL, 16) : 0;
 }
 
+/* Sets `self` to the rank's self values (pc_value by frame) in the answer's metric. */
+bool pc_reply_load_rank(pc_reply *reply, const pc_rank *row, pc_error *err);
 /* A frame's place in `frames`, to which it is added. */
 uint32_t pc_reply_mention(pc_reply *reply, uint32_t frame);
 /* Whether the question's search, if there is one, finds a frame. */

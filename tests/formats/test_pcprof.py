@@ -2,6 +2,7 @@
 
 import gzip
 import random
+from collections import defaultdict
 from pathlib import Path
 
 import dumps
@@ -63,17 +64,19 @@ def test_a_functions_lines_are_joined_before_the_spread(pc, tmp_path):
     assert profile.spread("samples")["f"] == ("0-1", 2, 1, 3, 0, 13)
 
 
-def test_rows_keep_their_64_largest_values_or_all(pc, tmp_path):
+def test_rows_keep_all_self_values_or_their_64_largest(pc, tmp_path):
     write_stacks(tmp_path, "".join(f"f{i} {i}\n" for i in range(100)), "f1 1\n")
-    falling = [(f"f{i}", i) for i in range(99, 0, -1)]
-    for options, count in [([], 64), (["--per-rank", "all"], 99)]:
-        pc("prof.%d", "out.pcprof", *options)
-        profile = pcprof.Profile(tmp_path / "out.pcprof")
-        assert profile.largest(profile.rows[0], "samples") == falling[:count]
-    assert profile.tree("samples", profile.rows[1]["values"]) == {("f1",): 1}
+    pc("prof.%d", "all.pcprof")
+    profile = pcprof.Profile(tmp_path / "all.pcprof")
+    assert profile.own(profile.rows[0], "samples") == {(f"f{i}",): i for i in range(1, 100)}
+    assert profile.own(profile.rows[1], "samples") == {("f1",): 1}
+    for source in ["prof.%d", "all.pcprof"]:
+        pc(source, "--per-rank", "top", "-o", "top.pcprof")
+        profile = pcprof.Profile(tmp_path / "top.pcprof")
+        assert profile.own(profile.rows[0], "samples") == {f"f{i}": i for i in range(36, 100)}
 
 
-@pytest.mark.parametrize("options", [[], ["--per-rank", "all"]])
+@pytest.mark.parametrize("options", [[], ["--per-rank", "all"], ["--per-rank", "top"]])
 def test_partials_give_the_same_bytes_as_the_dumps(pc, tmp_path, options):
     write_mixed_job(tmp_path, 10)
     pc("prof.%d.*", "whole.pcprof", *options, status=3)
@@ -100,7 +103,7 @@ def test_selecting_ranks_needs_their_values(pc, tmp_path):
 
 def test_rewriting_merged_data_loses_only_the_changed_spread(pc, tmp_path):
     write_stacks(tmp_path, "f (a/u.py:1) 1\ng (a/u.py:9) 5\n", "f (b/u.py:1) 2\nh 1\n")
-    pc("prof.%d", "sums.pcprof")
+    pc("prof.%d", "--per-rank", "top", "sums.pcprof")
     pc("sums.pcprof", "--strip-dirs", "stripped.pcprof")
     profile = pcprof.Profile(tmp_path / "stripped.pcprof")
     assert profile.tree("samples")["f",] == 3
@@ -140,31 +143,50 @@ def test_recursion_counts_once_in_pstats_from_a_tree(pc, tmp_path):
     }
 
 
+def own_values(profile, row):
+    """A row's stats, trees and notes as cells by (kind, field, metric), from either version."""
+    if "block" in row:
+        return {(s.kind, s.field, s.metric): s.cells for s in pcprof.slices_of(row["block"])}
+    values, found = row["values"] or {}, defaultdict(dict)
+    for kind, key in [(pcprof.FRAMES, "functions"), (pcprof.EDGES, "edges")]:
+        for at, calls, nested_calls, own, nested in pcprof.rows(values.get(key, b""), "dssss"):
+            found[kind, 0, 0][at], found[kind, 0, 1][at] = own, calls * 10**9
+            for metric, value in enumerate([nested, nested_calls * 10**9]):
+                if value:
+                    found[kind, 1, metric][at] = value
+    tables = [(pcprof.NODES, *pair) for pair in enumerate(values.get("trees", []))]
+    for kind, metric, table in [*tables, (pcprof.NOTES, 0, values.get("notes", b""))]:
+        for at, value in pcprof.rows(table, "ds"):
+            found[kind, 0, metric][at] = value
+    return dict(found)
+
+
 def contents(profile):
     """All that a file holds, with strings and notes in place of their ids."""
     body, text = profile.body, profile.strings
     notes = [(n, text[a], text[b], *rest) for n, a, b, *rest in pcprof.rows(body["notes"], "duusu")]
 
-    def named(values):
-        return values and {
-            **values,
-            "notes": {notes[note]: value for note, value in pcprof.rows(values["notes"], "ds")},
-        }
+    def own(row):
+        values = own_values(profile, row)
+        cells = values.pop((pcprof.NOTES, 0, 0), {})
+        return values, {notes[note]: value for note, value in cells.items()}
 
     rows = [
         {
-            **row,
+            **{key: row[key] for key in ["rank", "state", "files", "totals"]},
+            "place": (text[row["host"]], text[row["job"]]),
             "facts": {notes[note]: value for _, note, value in pcprof.rows(row["facts"], "uus")},
             "series": [(text[name], points) for name, points in row["series"]],
-            "values": named(row["values"]),
+            "values": own(row),
         }
         for row in body["rows"]
     ]
+    sums = {notes[note]: value for note, value in pcprof.rows(body["values"]["notes"], "ds")}
     return {
-        **{key: body[key] for key in body.keys() - {"strings", "notes", "checksum"}},
+        **{key: body[key] for key in ["ranks", "edges", "nodes", "rank_sets", "spreads"]},
         "metrics": profile.scales,
         "frames": profile.frames,
-        "values": named(body["values"]),
+        "values": {**body["values"], "notes": sums},
         "rows": rows,
     }
 
@@ -175,8 +197,7 @@ def test_version_1_opens_whole(pc, tmp_path):
     assert stored.body["version"] == 1 and all(stored.body[key] for key in stored.body)
     pc(DATA / "version1.pcprof", "-o", "copy.pcprof", "-o", "copy.prof")
     copy = contents(pcprof.Profile(tmp_path / "copy.pcprof"))
-    for values in filter(None, [copy["values"], *(row["values"] for row in copy["rows"])]):
-        assert values["notes"].pop((0, "process", "", -1, 2)) == 0  # it names no processes
+    assert copy["values"]["notes"].pop((0, "process", "", -1, 2)) == 0  # it names no processes
     assert copy == contents(stored)
     pc(DATA / "version1.pcprof", "--ranks", "1", "--metric", "samples", "one.folded")
     assert (tmp_path / "one.folded").read_text() == "main (app.py:1);solve (app.py:20) 7\n"
@@ -204,7 +225,8 @@ def test_format_leaves_other_extensions_alone(pc, tmp_path):
 
 
 def test_ranks_that_were_kept_whole_can_still_be_taken_out(pc, tmp_path):
-    write_stacks(tmp_path, "a 1\n", "a 2\n", "a 4\n")
+    for rank in range(3):
+        dumps.write(tmp_path / f"prof.{rank}", dumps.flat_stats(a=2.0**rank))
     pc("prof.%d", "--ranks", "0-1", "--per-rank", "all", "all.pcprof")
     assert "--per-rank all" in pc("prof.%d", "--ranks", "2", "--append", "all.pcprof").stderr
     assert pc("total", "all.pcprof", "--ranks", "1").stdout == "2\n"

@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from fractions import Fraction
 
 import msgpack
+import pcprof
 import pytest
 import support
 import vmprof
@@ -43,7 +44,7 @@ class Model:
     """What a .pcprof file holds. A stack is a tuple of vmprof's names without their language."""
 
     def __init__(self, path):
-        body = msgpack.unpackb(gzip.decompress(path.read_bytes()))
+        body = pcprof.unpack(gzip.decompress(path.read_bytes()))
         text = [string.decode() for string in body["strings"]]
         self.frames = [(text[f], line, text[n]) for f, line, n in table(body["frames"], "dsu")]
         stacks = [()]

@@ -8,7 +8,6 @@ import random
 import re
 import shutil
 import struct
-import zlib
 
 import dumps
 import memray_captures
@@ -442,13 +441,10 @@ def test_appending_never_wraps_and_loses_nothing(pc, tmp_path, name, total):
 
 
 def test_a_pcprof_file_past_the_limit_is_left_out(refusal):
-    body = msgpack.unpackb(native_body(b"a 1\nb 1\n"))
+    body = pcprof.unpack(native_body(b"a 1\nb 1\n"))
     cell = memray_captures.signed(1) + memray_captures.signed(2**123)
     body["values"]["trees"][-1] = cell * 2
-    packed = msgpack.packb(body)
-    covered = packed[: packed.rindex(b"\xa8checksum")]
-    sealed = covered + b"\xa8checksum" + msgpack.packb(zlib.crc32(covered))
-    assert "too large" in refusal(sealed)
+    assert "too large" in refusal(pcprof.pack(body))
 
 
 def test_writing_large_values(pc, tmp_path):

@@ -2,6 +2,7 @@
 
 import gzip
 import zlib
+from collections import namedtuple
 from fractions import Fraction
 
 import msgpack
@@ -41,13 +42,80 @@ def rows(data, layout):
         yield [read[kind]() for kind in layout]
 
 
+Slice = namedtuple("Slice", "kind field unit interval metric cells")
+Unit = namedtuple("Unit", "process thread name flags stack since seen peer tag")
+FRAMES, NODES, EDGES, NOTES = range(4)
+NONE, SOME, SELF, ALL = range(4)
+
+
+def cells_of(body):
+    table = Table(body)
+    count, words = table.unsigned(), table.unsigned()
+    if words:
+        first = table.unsigned()
+        bits = int.from_bytes(body[table.at : table.at + 8 * words], "little")
+        table.at += 8 * words
+        ids = [64 * first + i for i, bit in enumerate(f"{bits:b}"[::-1]) if bit == "1"]
+    else:
+        ids = [-1]
+        for _ in range(count):
+            ids.append(ids[-1] + 1 + table.unsigned())
+        del ids[0]
+    values, at = [table.unsigned() * 10**9 for _ in range(count)], -1
+    while table:
+        at += 1 + table.unsigned()
+        values[at] += table.signed()
+    return dict(zip(ids, values))
+
+
+def slices_of(block):
+    """A slice's unit and interval are None, or an index and a distance from the axis's first."""
+    table = Table(block)
+    while table:
+        kind, unit, interval, metric, size = (table.unsigned() for _ in range(5))
+        cells = cells_of(block[table.at : table.at + size])
+        table.at += size
+        unit, interval = (unit - 1 if unit else None), (interval - 1 if interval else None)
+        yield Slice(*divmod(kind, 3), unit, interval, metric, cells)
+
+
+def unpack(data):
+    """The head and the summary as one dict, with each row's block in the row."""
+    unpacker = msgpack.Unpacker(max_buffer_size=0)
+    unpacker.feed(data)
+    head = unpacker.unpack()
+    if head["version"] == 1:
+        assert head["checksum"] == zlib.crc32(data[: data.rindex(b"\xa8checksum")])
+        return head
+    end = unpacker.tell() + head["summary_size"]
+    body = head | unpacker.unpack()
+    assert unpacker.tell() == end and unpacker.unpack() == zlib.crc32(data[:end])
+    for row in body["rows"]:
+        row["block"] = unpacker.unpack()
+    if body["rows"]:
+        assert unpacker.unpack() == zlib.crc32(b"".join(row["block"] for row in body["rows"]))
+    body["file_size"] = unpacker.unpack()
+    assert unpacker.tell() == len(data)
+    return body
+
+
+def pack(body):
+    """The inverse of `unpack`, for tests that change a file."""
+    body = dict(body, rows=[dict(row) for row in body["rows"]])
+    blocks = [row.pop("block") for row in body["rows"]]
+    head = {key: body.pop(key) for key in ("format", "version", "ranks", "summary_size")}
+    del body["file_size"]
+    summary = msgpack.packb(body)
+    data = msgpack.packb(head | {"summary_size": len(summary)}) + summary
+    tail = [zlib.crc32(data), *blocks, *([zlib.crc32(b"".join(blocks))] if blocks else [])]
+    return data + b"".join(map(msgpack.packb, tail)) + b"\xcf" + bytes(8)
+
+
 class Profile:
     """Metrics are names, frames are (file, line, name), and a node is the names on its path."""
 
-    def __init__(self, path):
-        data = gzip.decompress(path.read_bytes())
-        self.body = body = msgpack.unpackb(data)
-        assert body["checksum"] == zlib.crc32(data[: data.rindex(b"\xa8checksum")])
+    def __init__(self, path=None, data=None):
+        self.body = body = unpack(data or gzip.decompress(path.read_bytes()))
         self.strings = text = [raw.decode(errors="surrogateescape") for raw in body["strings"]]
         metrics = [(text[name], text[unit]) for name, unit in rows(body["metrics"], "uu")]
         self.metrics = [name for name, _ in metrics]
@@ -58,8 +126,8 @@ class Profile:
             self.nodes.append((*self.nodes[-1 - gap], self.frames[frame][2]))
         self.rows = body["rows"]
 
-    def tree(self, metric, values=None):
-        data = (values or self.body["values"])["trees"][self.metrics.index(metric)]
+    def tree(self, metric):
+        data = self.body["values"]["trees"][self.metrics.index(metric)]
         scale = self.scales[metric]
         return {self.nodes[n]: Fraction(value, scale) for n, value in rows(data, "ds") if value}
 
@@ -80,12 +148,29 @@ class Profile:
                 found[key] = (ranks, *low, *high, squares)
         return found
 
-    def largest(self, row, metric):
-        return [
-            (self.frames[frame][2], Fraction(value, self.scales[metric]))
-            for index, frame, value in rows(row["largest"], "uus")
-            if self.metrics[index] == metric
-        ]
+    def own(self, row, metric, unit=None, interval=None):
+        """A rank's self values that are not 0: stats by name, and call paths by node."""
+        found = {}
+        for part in slices_of(row["block"]):
+            if part[1:5] == (0, unit, interval, self.metrics.index(metric)) and part.kind <= NODES:
+                for at, value in part.cells.items():
+                    key = self.nodes[at] if part.kind == NODES else self.frames[at][2]
+                    found[key] = found.get(key, 0) + Fraction(value, self.scales[metric])
+        return {key: value for key, value in found.items() if value}
+
+    def units(self, row):
+        """A unit's stack is the id of a node, or None."""
+        table, found = Table(row["units"]), []
+        while table:
+            ids = table.signed(), table.signed(), self.strings[table.unsigned()], table.unsigned()
+            stack = table.unsigned()
+            place = [table.signed() for _ in range(4)] if stack else [None] * 4
+            found.append(Unit(*ids, stack - 1 if stack else None, *place))
+        return found
+
+    def axis(self, row):
+        """(level, first interval, count), or None."""
+        return next(map(tuple, rows(row["axis"], "uuu")), None)
 
     def total(self, row, metric):
         totals = {self.metrics[index]: value for index, _, value in rows(row["totals"], "uus")}

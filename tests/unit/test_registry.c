@@ -107,8 +107,8 @@ static void needs_follow_from_options(void **state) {
         {"top", PC_KEEP_FUNCTION_SPREAD},
         {"top?metric=calls", PC_KEEP_FUNCTION_SPREAD | PC_KEEP_CALLS_SPREAD},
         {"tree?metric=calls&timeline", PC_KEEP_SPREAD, true},
-        {"imbalance", PC_KEEP_FUNCTION_SPREAD | PC_KEEP_RANK_TREES},
-        {"memory?report=timeline", PC_KEEP_FUNCTION_SPREAD, false, true},
+        {"imbalance", PC_KEEP_FUNCTION_SPREAD | PC_KEEP_SELF_VALUES},
+        {"memory?report=timeline", PC_KEEP_FUNCTION_SPREAD | PC_KEEP_SELF_VALUES, false, true},
     };
     for (size_t i = 0; i < PC_COUNT(cases); i++) {
         parsed p;

@@ -1,4 +1,5 @@
 #include "merge/lookup.h"
+#include "merge/store/load.h"
 #include "merge/transform/collapse_recursion.h"
 #include "tests/unit/unit.h"
 
@@ -69,7 +70,12 @@ static void collapsing_moves_all_that_belongs_to_a_node(void **state) {
     assert_int_equal(heaviest_rank(&collapsed, "afg"), PC_NONE);
     assert_int_equal(collapsed.rows.items[1].series.items[0].points.items[0].node,
                      node_of(&collapsed.dictionary, "afh"));
-    assert_int_equal(pc_values_tree(collapsed.rows.items[0].kept, PC_TIME)->len, 1);
+    pc_scan scan = {0};
+    pc_values own = {0};
+    assert_true(pc_rank_load(&collapsed.store, collapsed.rows.items, &scan, &own, &(pc_error){0}));
+    assert_int_equal(pc_values_tree(&own, PC_TIME)->len, 1);
+    pc_values_free(&own);
+    pc_scan_free(&scan);
     free(self);
     pc_profile_free(&collapsed);
 }

@@ -11,7 +11,8 @@ set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # The project's own encoder, compiled again for a shared library. The linker drops what is unused.
-set(encoder base/sparse_array base/rankset base/sort merge/canonicalize merge/builder merge/provenance merge/profile merge/lookup
+set(encoder base/blob base/cancel merge/breakdown merge/store/load merge/store/save merge/store/slice merge/store/store
+            proto/pcprof/blocks base/sparse_array base/rankset base/sort merge/canonicalize merge/builder merge/provenance merge/profile merge/lookup
             merge/rank_record merge/rankset_pool merge/remap merge/transform/rewrite_paths
             merge/transform/command_line merge/transform/process_names merge/time_series merge/dictionary merge/rank_stats
             merge/measurements proto/io/compress/gzip proto/io/compress/libdeflate_stub proto/pcprof/decode

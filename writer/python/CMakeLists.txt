@@ -37,7 +37,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 
 # The model, which sorts and sums a dump for the writer of pstats.
-set(model base/sparse_array base/rankset base/sort base/malloc_tuning merge/canonicalize analysis/functions/call_graph merge/profile
+set(model base/blob base/cancel merge/breakdown merge/store/load merge/store/save merge/store/slice merge/store/store
+            base/sparse_array base/rankset base/sort base/malloc_tuning merge/canonicalize analysis/functions/call_graph merge/profile
           merge/lookup merge/rank_record merge/rankset_pool merge/remap merge/transform/rewrite_paths
           merge/transform/command_line merge/transform/process_names merge/time_series merge/dictionary
           merge/rank_stats merge/tree_index merge/measurements proto/pstats/write)

@@ -76,27 +76,87 @@ static void close_gzip(void *opaque) {
 
 const pc_codec pc_codec_gzip = {"gzip", "\x1F\x8B", open_gzip, decode_gzip, close_gzip};
 
-bool pc_gzip_compress(pc_bytes plain, pc_buffer *out, pc_error *err) {
-    return pc_gzip_compress_with_comment(plain, "", out, err);
+struct pc_gzip_writer {
+    z_stream z;
+    gz_header header;
+    pc_buffer input;
+    pc_buffer *out;
+};
+
+static void deflate_all(pc_gzip_writer *gzip, pc_bytes plain, int flush) {
+    z_stream *z = &gzip->z;
+    z->next_in = plain.data;
+    for (bool is_done = false; !is_done && (z->next_out = pc_buffer_room(gzip->out, STEP));) {
+        size_t left = plain.len - (size_t)(z->next_in - plain.data);
+        z->avail_in = (uInt)PC_MIN(left, UINT32_MAX);
+        z->avail_out = STEP;
+        bool is_last = z->avail_in == left;
+        deflate(z, is_last ? flush : Z_NO_FLUSH);
+        gzip->out->len += STEP - z->avail_out;
+        is_done = is_last && z->avail_out > 0;
+    }
 }
 
-bool pc_gzip_compress_with_comment(pc_bytes plain, const char *comment, pc_buffer *out,
-                                   pc_error *err) {
+static int drain_input(void *gzip, pc_bytes plain) {
+    deflate_all(gzip, plain, Z_NO_FLUSH);
+    return ((pc_gzip_writer *)gzip)->out->failure;
+}
+
+pc_gzip_writer *pc_gzip_create(const char *comment, pc_buffer *out, pc_error *err) {
     enum { UNIX = 3 };
-    gz_header header = {.os = UNIX, .comment = (Bytef *)comment};
-    z_stream z = {.next_in = plain.data};
-    if (deflateInit2(&z, LEVEL, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
-        return pc_fail_nomem(err);
-    int status = *comment ? deflateSetHeader(&z, &header) : Z_OK;
-    while (status == Z_OK && (z.next_out = pc_buffer_room(out, STEP))) {
-        size_t left = plain.len - (size_t)(z.next_in - plain.data);
-        z.avail_in = (uInt)PC_MIN(left, UINT32_MAX);
-        z.avail_out = STEP;
-        status = deflate(&z, z.avail_in == left ? Z_FINISH : Z_NO_FLUSH);
-        out->len += STEP - z.avail_out;
+    pc_gzip_writer *gzip = calloc(1, sizeof *gzip);
+    if (!gzip || deflateInit2(&gzip->z, LEVEL, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
+                              Z_DEFAULT_STRATEGY) != Z_OK) {
+        free(gzip);
+        pc_error_set_nomem(err);
+        return NULL;
     }
-    deflateEnd(&z);
-    /* A failure of `out` sticks there, for its owner to report. */
-    return status == Z_STREAM_END || out->failure ||
-           pc_fail(err, PC_ERR_IO, "cannot compress: %s", zError(status));
+    gzip->header = (gz_header){.os = UNIX, .comment = (Bytef *)comment};
+    gzip->input = (pc_buffer){.drain = drain_input, .drain_context = gzip};
+    gzip->out = out;
+    if (*comment)
+        deflateSetHeader(&gzip->z, &gzip->header);
+    return gzip;
+}
+
+void pc_gzip_destroy(pc_gzip_writer *gzip) {
+    if (!gzip)
+        return;
+    deflateEnd(&gzip->z);
+    pc_buffer_free(&gzip->input);
+    free(gzip);
+}
+
+pc_buffer *pc_gzip_input(pc_gzip_writer *gzip) {
+    return &gzip->input;
+}
+
+void pc_gzip_set_mode(pc_gzip_writer *gzip, pc_gzip_mode mode) {
+    z_stream *z = &gzip->z;
+    deflate_all(gzip, pc_buffer_bytes(&gzip->input), Z_SYNC_FLUSH);
+    gzip->input.len = 0;
+    if (!(z->next_out = pc_buffer_room(gzip->out, STEP)))
+        return;
+    z->avail_out = STEP;
+    deflateParams(z, mode == PC_GZIP_STORED ? Z_NO_COMPRESSION : LEVEL, Z_RLE);
+    gzip->out->len += STEP - z->avail_out;
+}
+
+uint64_t pc_gzip_size_after(const pc_gzip_writer *gzip, size_t len) {
+    enum { STORED_HEADER_LEN = 5 };
+    return gzip->z.total_out + STORED_HEADER_LEN + len + PC_GZIP_TRAILER_LEN;
+}
+
+bool pc_gzip_finish(pc_gzip_writer *gzip, pc_error *err) {
+    deflate_all(gzip, pc_buffer_bytes(&gzip->input), Z_FINISH);
+    return !gzip->input.failure || gzip->out->failure || pc_fail_nomem(err);
+}
+
+bool pc_gzip_compress(pc_bytes plain, pc_buffer *out, pc_error *err) {
+    pc_gzip_writer *gzip = pc_gzip_create("", out, err);
+    if (!gzip)
+        return false;
+    deflate_all(gzip, plain, Z_FINISH);
+    pc_gzip_destroy(gzip);
+    return true;
 }
