@@ -7,12 +7,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { READ_SIZE = 64 * 1024, HIDDEN_NAME_MAX = 200, LINKS_MAX = 40, STALE_LOCKS_MAX = 10000 };
+enum { READ_SIZE = 64 * 1024, HIDDEN_NAME_MAX = 200, LINKS_MAX = 40 };
 
 const char *pc_path_base(const char *path) {
     const char *slash = strrchr(path, '/');
@@ -217,42 +216,4 @@ void pc_new_file_discard(pc_new_file *file) {
     pc_buffer_free(&file->out);
     file->fd = -1;
     file->temporary.text[0] = 0;
-}
-
-/* The last holder removed the file, so the lock counts only if the name still has it. */
-static bool await_lock(pc_lock *lock) {
-    struct stat locked;
-    struct stat named;
-    if (flock(lock->fd, LOCK_EX) != 0)
-        return errno == EINTR;
-    if (fstat(lock->fd, &locked) != 0 || stat(lock->path.text, &named) != 0)
-        return errno == ENOENT;
-    lock->held = locked.st_ino == named.st_ino;
-    return true;
-}
-
-bool pc_lock_take(pc_lock *lock, const char *path, pc_error *err) {
-    if (!pc_path_hidden_beside(path, "lock", &lock->path, err))
-        return false;
-    for (int stale = 0; !lock->held;) {
-        lock->fd = open(lock->path.text, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-        if (lock->fd < 0)
-            return pc_fail_errno(err, "%s: cannot lock", path);
-        /* NFS calls a removed file stale, but so it does all files of a lost mount. */
-        bool ok = await_lock(lock) || (errno == ESTALE && ++stale < STALE_LOCKS_MAX) ||
-                  pc_fail_errno(err, "%s: cannot lock", path);
-        if (!lock->held)
-            close(lock->fd);
-        if (!ok)
-            return false;
-    }
-    return true;
-}
-
-void pc_lock_release(pc_lock *lock) {
-    if (!lock->held)
-        return;
-    unlink(lock->path.text);
-    close(lock->fd);
-    lock->held = false;
 }

@@ -1,4 +1,4 @@
-/* Writes files that appear whole or not at all, takes locks, and resolves paths. */
+/* Writes files that appear whole or not at all, and resolves paths. */
 #pragma once
 
 #include "base/buffer.h"
@@ -54,15 +54,3 @@ bool pc_new_file_close(pc_new_file *file, pc_error *err);
 bool pc_new_file_publish(pc_new_file *file, pc_error *err);
 /* Frees it, and removes what was not published. */
 void pc_new_file_discard(pc_new_file *file);
-
-/* An exclusive lock on a dot-file beside a path. The kernel releases it if the process dies. */
-typedef struct {
-    bool held;
-    int fd;
-    pc_path path;
-} pc_lock;
-
-/* Waits for the lock. */
-bool pc_lock_take(pc_lock *lock, const char *path, pc_error *err);
-/* Does nothing to a zeroed or released lock. */
-void pc_lock_release(pc_lock *lock);

@@ -38,10 +38,14 @@ target_compile_options(injector PRIVATE -fno-sanitize=all -fno-builtin -U_FORTIF
 target_link_options(injector PRIVATE -fno-sanitize=all)
 target_link_libraries(injector PRIVATE ${CMAKE_DL_LIBS})
 
+add_library(weak_locks MODULE support/weak_locks.c)
+target_compile_options(weak_locks PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
+target_link_options(weak_locks PRIVATE -fno-sanitize=all)
+
 add_subdirectory(fuzz EXCLUDE_FROM_ALL)
 
 file(GLOB suites CONFIGURE_DEPENDS */test_*.py)
-list(FILTER suites EXCLUDE REGEX "/cluster/[^/]*$")
+list(FILTER suites EXCLUDE REGEX "/(cluster|platforms)/[^/]*$")
 if(PROFCONCAT_CLUSTER_TESTS)
   file(GLOB cluster_suites CONFIGURE_DEPENDS cluster/test_*.py)
   add_subdirectory(cluster)

@@ -2,6 +2,7 @@
  * to, replaced or moved aside, so that nothing is lost or counted twice. */
 #pragma once
 
+#include "base/env/file_lock.h"
 #include "job/output/append.h"
 #include "job/output/journal.h"
 

@@ -55,7 +55,8 @@ def origin(job, start, rank):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    """The link that names a lock's owner leads to no file."""
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.suffix != ".owner"}
 
 
 def visible(files):

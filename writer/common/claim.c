@@ -2,12 +2,12 @@
 
 #include "base/clock.h"
 #include "base/env/liveness.h"
+#include "base/env/owner_link.h"
 #include "base/intern.h"
 #include "base/rankset.h"
 #include "writer/common/output.h"
+#include "writer/common/warn.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -124,26 +124,32 @@ static bool must_stay(const char *path, const pc_identity *identity) {
            pc_writer_is_running(path, &other);
 }
 
-/* False if another writer is about to take the name. Creating a file is exclusive among hosts even
- * where locks are not. If that fails for another cause, storing the dump will tell why. */
-static bool guard(pc_name_claim *claim) {
-    enum { ABANDONED_SECONDS = 600 };
-    pc_path file;
-    if (!pc_path_hidden_beside(claim->path.text, "claim", &file, &(pc_error){0}))
-        return true;
+/* A claim lasts for one write. One that is far older stays, but its owner was most likely killed.
+ */
+static void warn_if_abandoned(const char *link, const pc_owner *owner) {
+    enum { ABANDONED_SECONDS = 60 };
+    static atomic_bool has_warned;
     struct stat status;
-    int fd = open(file.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd >= 0) {
-        close(fd);
-        claim->guard_file = file;
+    if (lstat(link, &status) == 0 && pc_clock_wall() - (double)status.st_mtime > ABANDONED_SECONDS)
+        pc_warn_once(
+            &has_warned,
+            "%s keeps this dump from its usual name; remove it if process %ld on %s has ended",
+            link, owner->pid, owner->host);
+}
+
+/* False if another writer may be about to take the name. If the link fails for another cause,
+ * storing the dump will tell why. */
+static bool guard(pc_name_claim *claim) {
+    pc_path link;
+    if (!pc_path_hidden_beside(claim->path.text, "claim", &link, &(pc_error){0}))
         return true;
-    }
-    if (errno != EEXIST)
-        return true;
-    if (lstat(file.text, &status) == 0 &&
-        pc_clock_wall() - (double)status.st_mtime > ABANDONED_SECONDS)
-        unlink(file.text); /* its writer was killed; the next run gets the name */
-    return false;
+    pc_owner owner;
+    pc_link_state state = pc_owner_link_take(link.text, false, &owner);
+    if (state == PC_LINK_TAKEN)
+        claim->guard_file = link;
+    if (state == PC_LINK_DOUBTFUL)
+        warn_if_abandoned(link.text, &owner);
+    return state == PC_LINK_TAKEN || state == PC_LINK_FAILED;
 }
 
 void pc_claim_end(pc_name_claim *claim) {
