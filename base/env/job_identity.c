@@ -47,7 +47,8 @@ static uint64_t hash_launch(void) {
         /* Open MPI 4's name has just 16 bits of its own, but its key is random. */
         hash = hash_setting("OMPI_MCA_orte_precondition_transports",
                             hash_setting("PMIX_NAMESPACE", 0));
-    static const char *const others[] = {"I_MPI_HYDRA_UUID", "PALS_APID", "FLUX_JOB_ID"};
+    static const char *const others[] = {"I_MPI_HYDRA_UUID", "PALS_APID", "MPIRUN_ID",
+                                         "FLUX_JOB_ID"};
     for (size_t i = 0; i < PC_COUNT(others) && !hash; i++)
         hash = hash_setting(others[i], 0);
     return hash;
@@ -84,7 +85,11 @@ static void name_torch_launch(const pc_torch_worker *worker, pc_identity *identi
     }
     /* Not MASTER_ADDR, which each node may spell in its own way. */
     uint64_t hash = pc_hash_bytes(pc_bytes_of(name), (uint64_t)worker->size);
-    name_by_hash(hash_setting("TORCHELASTIC_RUN_ID", hash_setting("MASTER_PORT", hash)), name);
+    static const char *const shared[] = {"MASTER_PORT", "TORCHELASTIC_RUN_ID",
+                                         "HOROVOD_GLOO_RENDEZVOUS_PORT"};
+    for (size_t i = 0; i < PC_COUNT(shared); i++)
+        hash = hash_setting(shared[i], hash);
+    name_by_hash(hash, name);
     pc_process agent = pc_process_find(worker->agent);
     identity->needs_launch_suffix = worker->nodes > 1 && agent.is_running;
     identity->launch_start_ms =

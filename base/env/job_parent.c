@@ -60,7 +60,7 @@ static shell_mode parse_shell_arguments(pc_bytes words) {
     return READS_INPUT;
 }
 
-static bool is_interactive_shell(long pid, long child) {
+bool pc_is_interactive_shell(long pid, long child) {
     if (!pc_process_is_named(pid, shells))
         return false;
     pc_buffer words = {0};
@@ -87,12 +87,12 @@ static long find_starter(long *child) {
         if (!is_worker(parent, above))
             break;
         is_subshell = true;
-        if (is_interactive_shell(above, parent)) /* as in (a & b & wait), which is one command */
+        if (pc_is_interactive_shell(above, parent)) /* as in (a & b & wait), which is one command */
             return parent;
         *child = parent;
         parent = above;
     }
-    return !is_subshell && is_interactive_shell(parent, *child) ? 0 : parent;
+    return !is_subshell && pc_is_interactive_shell(parent, *child) ? 0 : parent;
 }
 
 /* Only a process that began a session can have left that of its parent. */

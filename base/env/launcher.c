@@ -1,5 +1,6 @@
 #include "base/env/launcher.h"
 
+#include "base/env/job_parent.h"
 #include "base/env/process.h"
 
 #include <sched.h>
@@ -18,12 +19,18 @@ static const launcher_row launchers[] = {
     {"Open MPI's mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", true},
     {"a PMI launcher (MPICH's mpiexec, srun --mpi=pmi2 or Flux)", "PMI_RANK", "PMI_SIZE", true},
     {"MVAPICH's launcher", "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", true},
+    {"MVAPICH's launcher", "MVP_COMM_WORLD_RANK", "MVP_COMM_WORLD_SIZE", true},
     {"MPICH's mpiexec -pmi-port", "PMI_ID", NULL, true},
+    {"LSF's jsrun", "JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE", true},
     {"a PMIx launcher (srun --mpi=pmix)", "PMIX_RANK", "SLURM_STEP_NUM_TASKS", true},
-    {"Cray PALS", "PALS_RANKID", NULL, true},
+    {"Cray PALS", "PALS_RANKID", "FLUX_JOB_SIZE", true}, /* Flux can stand in for it */
     {"Flux without PMI", "FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
     {"srun without an MPI plug-in", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", .needs_step = true},
 };
+
+/* The programs that start a launcher's processes on a node. */
+static const char daemons[] = "slurmstepd orted prted hydra_pmi_proxy mpispawn palsd flux-shell "
+                              "mpirun mpiexec orterun prterun";
 
 const char *pc_setting(const char *variable) {
     const char *value = getenv(variable);
@@ -40,13 +47,6 @@ const char *pc_slurm_step(void) {
     /* Slurm prints its special steps as small negative numbers, or as those modulo 2^32. */
     long step = number_in("SLURM_STEP_ID");
     return step >= 0 && step <= INT32_MAX ? getenv("SLURM_STEP_ID") : NULL;
-}
-
-static const launcher_row *find_row(void) {
-    for (size_t i = 0; i < PC_COUNT(launchers); i++)
-        if (number_in(launchers[i].rank) >= 0 && (!launchers[i].needs_step || pc_slurm_step()))
-            return &launchers[i];
-    return NULL;
 }
 
 static pc_launcher read_row(const launcher_row *row) {
@@ -88,35 +88,79 @@ static ancestor find_setter(const char *const *variables, size_t count) {
     return found;
 }
 
-static bool is_set_later(ancestor agent, bool is_torchrun, const launcher_row *row) {
+static ancestor find_launcher(const launcher_row *row) {
     const char *const variables[] = {row->rank, row->size, "SLURM_STEP_ID", "PMIX_NAMESPACE"};
-    ancestor launcher = find_setter(variables, PC_COUNT(variables));
+    return find_setter(variables, PC_COUNT(variables));
+}
+
+/* In a container with process ids of its own, the ancestors end before the launcher. */
+static bool is_in_container_of_step(void) {
+    pc_buffer environment = {0};
+    bool is = pc_process_read(1, "environ", &environment) &&
+              has_our_value(pc_buffer_bytes(&environment), "SLURM_PTY_PORT");
+    pc_buffer_free(&environment);
+    return is;
+}
+
+/* The shell of `srun --pty bash` is task 0 of a step, but a command that is typed there runs alone.
+ * The steps and launchers that such a command starts inherit SLURM_PTY_PORT too. */
+static bool is_in_pty_shell(const launcher_row *row) {
+    static const char *const port[] = {"SLURM_PTY_PORT"};
+    if (!pc_setting(*port) || number_in(row->rank) != 0 ||
+        find_launcher(row).distance < find_setter(port, 1).distance)
+        return false;
+    long child = getpid();
+    for (long pid = getppid(); pid > 1;) {
+        pc_process process = pc_process_find(pid);
+        /* /proc may hide root's processes, and slurmstepd is one. */
+        if (!process.is_running || pc_process_is_named(pid, daemons))
+            return false;
+        if (process.terminal && pc_is_interactive_shell(pid, child))
+            return true;
+        child = pid;
+        pid = process.parent;
+    }
+    return !is_in_container_of_step();
+}
+
+static const launcher_row *find_row(void) {
+    for (const launcher_row *row = launchers; row < launchers + PC_COUNT(launchers); row++)
+        if (number_in(row->rank) >= 0 && (!row->needs_step || pc_slurm_step()))
+            return is_in_pty_shell(row) ? NULL : row;
+    return NULL;
+}
+
+static bool is_set_later(ancestor agent, bool is_by_agent, const launcher_row *row) {
+    ancestor launcher = find_launcher(row);
     if (agent.distance != launcher.distance)
         return agent.distance < launcher.distance;
     /* Both came at once. A launcher's daemon has merely carried RANK over from another node. */
-    return is_torchrun && pc_process_find(agent.pid).is_running &&
-           !pc_process_is_named(agent.pid, "slurmstepd orted prted hydra_pmi_proxy mpispawn "
-                                           "palsd flux-shell mpirun mpiexec orterun prterun");
+    return is_by_agent && pc_process_find(agent.pid).is_running &&
+           !pc_process_is_named(agent.pid, daemons);
 }
 
 bool pc_torch_detect(pc_torch_worker *worker) {
-    static const char *const variables[] = {"RANK", "WORLD_SIZE", "TORCHELASTIC_RUN_ID",
-                                            "TORCHELASTIC_ERROR_FILE"};
+    bool is_horovod = pc_setting("HOROVOD_RANK"); /* with Gloo; otherwise it uses mpirun */
+    const char *rank = is_horovod ? "HOROVOD_RANK" : "RANK";
+    const char *size = is_horovod ? "HOROVOD_SIZE" : "WORLD_SIZE";
     const launcher_row *row = find_row();
     bool is_torchrun = getenv("TORCHELASTIC_RUN_ID");
-    *worker = (pc_torch_worker){
-        .rank = number_in("RANK"), .size = number_in("WORLD_SIZE"), .outer = read_row(row)};
+    bool is_by_agent = is_torchrun || is_horovod;
+    *worker =
+        (pc_torch_worker){.rank = number_in(rank), .size = number_in(size), .outer = read_row(row)};
     if (worker->rank < 0 || worker->rank >= worker->size)
         return false;
     /* Scripts copy the launcher's numbers for PyTorch, or make up a world of one. */
     bool is_copy = worker->rank == worker->outer.rank && worker->size == worker->outer.size;
-    if (!is_torchrun && (is_copy || worker->size == 1))
+    if (!is_by_agent && (is_copy || worker->size == 1))
         return false;
+    const char *const variables[] = {rank, size, "TORCHELASTIC_RUN_ID", "TORCHELASTIC_ERROR_FILE"};
     ancestor agent = find_setter(variables, PC_COUNT(variables));
-    long nodes = is_torchrun ? number_in("GROUP_WORLD_SIZE") : 0;
+    /* DeepSpeed too has one agent on each node, and CROSS_SIZE is its count of them. */
+    long nodes = number_in(is_torchrun ? "GROUP_WORLD_SIZE" : "CROSS_SIZE");
     worker->nodes = PC_MAX(nodes, 0);
     worker->agent = agent.pid;
-    return !row || is_set_later(agent, is_torchrun, row);
+    return !row || is_set_later(agent, is_by_agent, row);
 }
 
 pc_launcher pc_launcher_detect(void) {

@@ -11,13 +11,15 @@ typedef struct {
     bool offers_mpi; /* false if it starts copies that cannot find each other */
 } pc_launcher;
 
-/* None for a process of torchrun's, even beneath mpirun or srun: it is no rank of their MPI. */
+/* None for a process of torchrun's, even beneath mpirun or srun: it is no rank of their MPI.
+ * None either for a command in the shell of `srun --pty`. */
 pc_launcher pc_launcher_detect(void);
 
-/* A process that has its rank from RANK and WORLD_SIZE, which torchrun and its like set. */
+/* A process that has its rank from RANK and WORLD_SIZE, which torchrun and DeepSpeed set, or
+ * from Horovod's variables. */
 typedef struct {
     long rank, size;
-    long nodes;        /* how many torchruns share the launch; 0 if something else set the rank */
+    long nodes;        /* how many agents share the launch; 0 if something else set the rank */
     long agent;        /* the ancestor that set the variables */
     pc_launcher outer; /* that started the agent */
 } pc_torch_worker;

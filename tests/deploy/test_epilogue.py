@@ -626,3 +626,10 @@ def test_the_openpbs_hook_saves_and_always_accepts(job, tmp_path):
     assert "No such file" in said and said.endswith("accepted\n")
     assert run_hook(job.site.prefix) == "accepted\n"
     assert job.calls(job.partials / "n5.pcprof") == 11
+
+
+def test_a_component_of_a_heterogeneous_job_saves_the_leaders_dumps(job):
+    job.write(0, 1)
+    env = {**job.slurm(), "SLURM_JOB_ID": f"{job.id}1", "SLURM_HET_JOB_ID": job.id}
+    job.call(job.site.hooks / "slurm-epilog", env=env)
+    assert job.calls() == 11 and names_in(job.dumps) == []

@@ -1,6 +1,7 @@
 #include "base/env/job_identity.h"
 #include "tests/unit/unit.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 /* `settings` are NAME=VALUE, separated by spaces. */
@@ -68,6 +69,13 @@ static void the_rank_is_that_of_the_innermost_launcher(void **state) {
         {BATCH "0", 0, 0, true},
         {"PMI_ID=4", 4, 0, true},
         {"PMI_ID=4 MV2_COMM_WORLD_RANK=4 MV2_COMM_WORLD_SIZE=6", 4, 6, true},
+        {"PMI_ID=4 MVP_COMM_WORLD_RANK=4 MVP_COMM_WORLD_SIZE=6", 4, 6, true},
+        {"PMIX_RANK=4 JSM_NAMESPACE_RANK=4 JSM_NAMESPACE_SIZE=6", 4, 6, true},
+        {"PALS_RANKID=4 PALS_LOCAL_SIZE=2", 4, 0, true},
+        {"PALS_RANKID=4 FLUX_TASK_RANK=4 FLUX_JOB_SIZE=6", 4, 6, true},
+        {"HOROVOD_RANK=2 HOROVOD_SIZE=3", 2, 3, false},
+        {"HOROVOD_RANK=2 HOROVOD_SIZE=3 " SRUN, 2, 3, false},
+        {SRUN " SLURM_PTY_PORT=1", 5, 8, true},
     };
     for (size_t i = 0; i < PC_COUNT(cases); i++) {
         pc_origin origin = identity_with(cases[i].settings);
@@ -90,6 +98,26 @@ static void the_nodes_of_a_torchrun_launch_agree(void **state) {
     first = identity_with(NODE "1 " SRUN);
     other = identity_with(NODE "1 " SRUN " SLURM_STEP_ID=4");
     assert_string_not_equal(first.job, other.job);
+}
+
+static void a_launcher_names_each_of_its_launches(void **state) {
+    (void)state;
+    static const char *const launchers[] = {
+        "MV2_COMM_WORLD_RANK=%d MV2_COMM_WORLD_SIZE=2 MPIRUN_ID=%d",
+        "HOROVOD_RANK=%d HOROVOD_SIZE=2 HOROVOD_GLOO_RENDEZVOUS_PORT=%d",
+        "JSM_NAMESPACE_RANK=%d PMIX_NAMESPACE=%d",
+        "PALS_RANKID=%d PALS_APID=%d",
+    };
+    for (size_t i = 0; i < PC_COUNT(launchers); i++) {
+        pc_origin origins[3];
+        for (int k = 0; k < 3; k++) { /* two ranks of one launch, and one of the next */
+            char settings[128];
+            snprintf(settings, sizeof settings, launchers[i], k % 2, k / 2);
+            origins[k] = identity_with(settings);
+        }
+        assert_string_equal(origins[0].job, origins[1].job);
+        assert_string_not_equal(origins[0].job, origins[2].job);
+    }
 }
 
 static void the_tasks_of_an_array_keep_their_own_jobs(void **state) {
@@ -121,6 +149,7 @@ int main(void) {
         cmocka_unit_test(a_job_id_is_the_schedulers_and_the_launchs),
         cmocka_unit_test(the_rank_is_that_of_the_innermost_launcher),
         cmocka_unit_test(the_nodes_of_a_torchrun_launch_agree),
+        cmocka_unit_test(a_launcher_names_each_of_its_launches),
         cmocka_unit_test(the_tasks_of_an_array_keep_their_own_jobs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
