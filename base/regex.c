@@ -37,15 +37,18 @@ static int check_cancelled(pcre2_callout_block *block, void *opaque) {
     return PCRE2_ERROR_CALLOUT;
 }
 
+static bool is_utf8_error(int code) {
+    return code <= PCRE2_ERROR_UTF8_ERR1 && code >= PCRE2_ERROR_UTF8_ERR21;
+}
+
 static pcre2_code *compile(const char *pattern, uint32_t flags, pc_error *err) {
     int code;
     PCRE2_SIZE offset;
     PCRE2_SPTR text = (PCRE2_SPTR)pattern;
     pcre2_code *compiled =
-        pcre2_compile(text, PCRE2_ZERO_TERMINATED, flags | PCRE2_UTF | PCRE2_MATCH_INVALID_UTF,
-                      &code, &offset, NULL);
+        pcre2_compile(text, PCRE2_ZERO_TERMINATED, flags | PCRE2_UTF, &code, &offset, NULL);
     /* A pattern that is not UTF-8 itself is meant byte for byte. */
-    if (!compiled && code <= PCRE2_ERROR_UTF8_ERR1 && code >= PCRE2_ERROR_UTF8_ERR21)
+    if (!compiled && is_utf8_error(code))
         compiled = pcre2_compile(text, PCRE2_ZERO_TERMINATED, flags, &code, &offset, NULL);
     if (!compiled)
         explain(err, pattern, code);
@@ -89,11 +92,30 @@ void pc_regex_destroy(pc_regex *regex) {
     free(regex);
 }
 
+static int match(pc_regex *regex, pc_bytes text, uint32_t flags) {
+    return pcre2_match(regex->code, text.len ? text.data : (PCRE2_SPTR) "", text.len, 0, flags,
+                       regex->match, regex->context);
+}
+
+/* Searches each stretch between bytes that are not UTF-8. PCRE2_MATCH_INVALID_UTF does that too,
+ * but RHEL 8's PCRE2 lacks it. */
+static int match_valid_parts(pc_regex *regex, pc_bytes text) {
+    for (uint32_t flags = 0;; flags = PCRE2_NOTBOL) {
+        int found = match(regex, text, flags);
+        if (!is_utf8_error(found))
+            return found;
+        size_t valid = pcre2_get_startchar(regex->match);
+        found = match(regex, pc_bytes_slice(text, 0, valid), flags | PCRE2_NOTEOL);
+        if (found != PCRE2_ERROR_NOMATCH)
+            return found;
+        text = pc_bytes_slice(text, valid + 1, text.len);
+    }
+}
+
 bool pc_regex_search(pc_regex *regex, pc_bytes text) {
     if (regex->failure.code)
         return false;
-    int found = pcre2_match(regex->code, text.len ? text.data : (PCRE2_SPTR) "", text.len, 0, 0,
-                            regex->match, regex->context);
+    int found = match_valid_parts(regex, text);
     if (found < PCRE2_ERROR_NOMATCH && !regex->failure.code)
         explain(&regex->failure, regex->pattern, found);
     return found >= 0;
