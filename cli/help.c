@@ -1,7 +1,7 @@
 #include "cli/help.h"
 
 #include "cli/commands.h"
-#include "mpi/init.h"
+#include "mpi/library.h"
 
 enum { HELP_COLUMN = 28 };
 
@@ -53,7 +53,7 @@ int pc_print_help(const pc_command *command) {
 int pc_print_version(void) {
     pc_buffer text = {0};
     pc_buffer_add_text(&text, "profconcat " PC_VERSION "\nMPI library: ");
-    pc_mpi_session_library(&text);
+    pc_mpi_library_name(&text);
     pc_buffer_add_byte(&text, '\n');
     return pc_command_write("-", &text);
 }

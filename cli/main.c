@@ -30,6 +30,15 @@ static int run_on_every_rank(pc_invocation *call) {
     return starts || pc_launcher_detect().rank == 0 ? run(call) : PC_EXIT_OK;
 }
 
+/* A merge that one copy made alone could lack the other nodes' dumps, and then remove its own. */
+static pc_mpi_use choose_mpi_use(const pc_invocation *call) {
+    if (call->no_mpi)
+        return PC_MPI_NEVER;
+    bool only_prints =
+        call->request.report || call->wants_help || call->wants_version || call->mistake.code;
+    return only_prints ? PC_MPI_PREFERRED : PC_MPI_REQUIRED;
+}
+
 static int run_on_rank_0(char **argv, pc_invocation *call) {
     pc_malloc_tune();
     signal(SIGXFSZ, SIG_IGN); /* a file size limit is then an error like a full disk */
@@ -39,7 +48,7 @@ static int run_on_rank_0(char **argv, pc_invocation *call) {
     pc_mpi_session session;
     pc_error err;
     int status = PC_EXIT_OK;
-    if (!pc_mpi_session_begin(&session, !call->no_mpi, call->timeout, &err)) {
+    if (!pc_mpi_session_begin(&session, choose_mpi_use(call), call->timeout, &err)) {
         status = session.speaks ? (int)pc_job_fail(&err) : PC_EXIT_OK;
     } else if (session.topology.rank == 0) {
         call->topology = &session.topology;

@@ -19,7 +19,9 @@ set(CPACK_PROJECT_CONFIG_FILE ${here}/debian/Depends.cmake)
 set(CPACK_PRE_BUILD_SCRIPTS ${here}/debian/Layout.cmake)
 
 # What is needed but not linked, and so is hidden from dpkg-shlibdeps.
-set(CPACK_PROFCONCAT_NEEDS ${MPIEXEC_EXECUTABLE})
+if(mpi IN_LIST PROFCONCAT_FOUND)
+  set(CPACK_PROFCONCAT_NEEDS ${MPIEXEC_EXECUTABLE})
+endif()
 if(libdw IN_LIST PROFCONCAT_FOUND)
   list(APPEND CPACK_PROFCONCAT_NEEDS ${libdw_LIBRARY})
 endif()

@@ -50,7 +50,7 @@ static void use_channel(int rank) {
 int main(void) {
     pc_mpi_session session;
     pc_error err = {0};
-    bool ok = pc_mpi_session_begin(&session, true, 0, &err) &&
+    bool ok = pc_mpi_session_begin(&session, PC_MPI_REQUIRED, 0, &err) &&
               pc_topology_reduce(&session.topology, &(pc_reducible){NULL, pack_words, absorb_words},
                                  INFINITY, &err);
     if (ok)

@@ -17,6 +17,7 @@ OPTIONAL = {
         re.M,
     )
 }
+OPTIONAL["mpi"] = SimpleNamespace(header="mpi.h", library="mpi", loss="not under mpirun")
 
 
 def test_the_recipe_has_a_variant_for_each_optional_part():
@@ -63,7 +64,9 @@ def test_a_minimal_build_installs_and_merges(tmp_path):
 
     command = prefix / "bin" / "profconcat"
     paths = dumps.write_job(tmp_path, 3)
-    execute([*mpirun(2), command, "prof.%d", "out"], cwd=tmp_path, env=MPI_ENV)
+    done = execute([*mpirun(2), command, "prof.%d", "out"], cwd=tmp_path, env=MPI_ENV, status=1)
+    assert done.stderr.count("built without MPI") == 1 and not (tmp_path / "out").exists()
+    execute([command, "prof.%d", "out"], cwd=tmp_path)
     dumps.assert_merged(tmp_path / "out", paths)
     execute([command, "--focus", "func[0-9]+$", "prof.%d", "out"], cwd=tmp_path)
     (tmp_path / "packed").write_bytes(b"\x28\xb5\x2f\xfd")

@@ -76,4 +76,4 @@ file(GLOB programs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.c
      ${PROJECT_SOURCE_DIR}/tests/programs/native/*.c)
 add_library(pc_native_programs OBJECT EXCLUDE_FROM_ALL ${programs})
 target_include_directories(pc_native_programs PRIVATE .)
-target_link_libraries(pc_native_programs PRIVATE MPI::MPI_C)
+target_link_libraries(pc_native_programs PRIVATE pc_mpi_library)

@@ -5,6 +5,7 @@ from spack_repo.builtin.build_systems.cmake import CMakePackage
 
 # For each optional library of cmake/Dependencies.cmake: Spack's package, and what it gives.
 OPTIONAL = {
+    "mpi": ("mpi@3:", "Merge under mpirun or srun"),
     "zstd": ("zstd", "Read zstd files"),
     "lz4": ("lz4", "Read compressed memray captures"),
     "libdeflate": ("libdeflate", "Read small gzip files faster"),
@@ -31,7 +32,6 @@ class Profconcat(CMakePackage):  # type: ignore[misc]
     depends_on("cmake@3.18:", type="build")
     depends_on("msgpack-c", type="build")
     depends_on("xxhash@0.8:", type="build")
-    depends_on("mpi@3:")
     depends_on("libuv")
     depends_on("pcre2")
     depends_on("zlib-api")
