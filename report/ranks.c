@@ -34,7 +34,7 @@ static void add_cells(const pc_render_context *context, pc_table *table, const p
                       span ? pc_figure_of(dictionary, PC_TIME, (double)*span).text : "");
     pc_table_add_text(table, PC_PLAIN,
                       times ? pc_render_context_figure(context, (double)times->total).text : "");
-    if (times && pc_metric_is_clock(dictionary, context->metric)) {
+    if (times && !times->may_wait_more && pc_metric_is_clock(dictionary, context->metric)) {
         pc_figure_cell(context, table, (double)(times->total - times->waiting));
         pc_render_context_share_cells(context, table, times->waiting, times->total);
     } else {
@@ -44,6 +44,10 @@ static void add_cells(const pc_render_context *context, pc_table *table, const p
 
 void pc_put_rank_times(pc_render_context *context, const pc_rank_times *times) {
     pc_put_value(context, "total", times->total);
+    if (times->may_wait_more) {
+        pc_put_nulls(context, "waiting,waiting_share");
+        return;
+    }
     pc_put_value(context, "waiting", times->waiting);
     pc_put_double(context, "waiting_share",
                   times->total ? (double)times->waiting / (double)times->total : 0);

@@ -138,6 +138,20 @@ static bool add_up(pc_rank_matrix *m, pc_error *err) {
     return ok;
 }
 
+static bool mark_unknown_waiting(pc_rank_matrix *m, pc_error *err) {
+    for (size_t i = 0; i < m->population.count; i++) {
+        if (!pc_rank_is_inexact(m->ranks[i].row))
+            continue;
+        if (!pc_rank_matrix_look_up(m, i, err))
+            return false;
+        for (size_t at = 0; at < m->attribution.list.len; at++) {
+            const pc_bucket *bucket = &m->attribution.list.items[at];
+            m->ranks[i].may_wait_more |= bucket->waits && !pc_rank_matrix_knows(m, bucket);
+        }
+    }
+    return true;
+}
+
 static void find_only_buckets(pc_rank_matrix *m) {
     const pc_attribution *a = &m->attribution;
     const pc_dictionary *dictionary = &m->profile->dictionary;
@@ -180,7 +194,7 @@ bool pc_rank_matrix_init(pc_rank_matrix *matrix, const pc_profile *profile, cons
         if (pc_population_has(profile, matrix->population, row))
             matrix->ranks[len++] = (pc_rank_times){row, pc_rank_total(row, matrix->metric), 0};
     find_only_buckets(matrix);
-    return add_up(matrix, err);
+    return add_up(matrix, err) && mark_unknown_waiting(matrix, err);
 }
 
 void pc_rank_matrix_free(pc_rank_matrix *matrix) {

@@ -12,6 +12,7 @@ enum { PC_KEEP_RANK_MATRIX = PC_KEEP_FUNCTION_SPREAD | PC_KEEP_SELF_VALUES };
 typedef struct {
     const pc_rank *row;
     pc_value total, waiting;
+    bool may_wait_more; /* some of its values are not known, and may be waiting too */
 } pc_rank_times;
 
 typedef struct {

@@ -30,7 +30,7 @@ def test_job64(pc, job64):
         assert findings(report)[0] == ("relax_boundary_cells", "outlier", "37")
         assert "'Test' of 'mpi4py.MPI.Request'" in report["waiting"][0]["name"]
         assert report["unequal_spans"] == ""
-        assert report["approximate"] == (source == "job.pcprof")
+        assert not report["approximate"]
     text = pc("imbalance", "job.pcprof").stdout
     assert text.startswith("Rank 37 is slow: it spends 9.15 s in relax_boundary_cells")
     assert "Request.Test" in text.split("Waiting")[1]
@@ -295,12 +295,15 @@ def test_waiting_of_random_trees_is_exact(pc, tmp_path):
         assert row["max_rank"] == values.index(max(values))
 
 
-def test_values_below_the_cut_off_are_not_zero(pc, tmp_path):
-    rank = {SLEEP: 0.5, **{f"f{i}": 1 for i in range(80)}}
-    pc(write_traced(tmp_path, [rank] * 3), "job.pcprof")
-    assert ask(pc, "imbalance", "job.pcprof")["balanced"]
+def test_values_below_the_cut_off_are_kept_or_unknown(pc, tmp_path):
+    inputs = write_traced(tmp_path, [{SLEEP: 0.5, **{f"f{i}": 1 for i in range(80)}}] * 3)
+    pc(inputs, "job.pcprof")
     report = ask(pc, "ranks", "job.pcprof")
-    assert report["approximate"] and [row["waiting"] for row in report["rows"]] == [0.5] * 3
+    assert not report["approximate"] and [row["waiting"] for row in report["rows"]] == [0.5] * 3
+    pc(inputs, "--per-rank", "top", "top.pcprof")
+    assert ask(pc, "imbalance", "top.pcprof")["balanced"]
+    report = ask(pc, "ranks", "top.pcprof")
+    assert report["approximate"] and [row["waiting"] for row in report["rows"]] == [None] * 3
 
 
 def test_unequal_spans_are_flagged(pc, tmp_path):
@@ -328,8 +331,12 @@ def test_input_without_ranks_is_refused(pc, tmp_path):
 
 
 def test_a_filter_on_added_up_ranks_gives_no_false_verdict(pc, tmp_path):
-    pc(write_sampled(tmp_path, [{"main;solve": 900}, {"main;solve": 100}]), "job.pcprof")
-    assert "--per-rank all" in pc("imbalance", "--hide", "solve", "job.pcprof", status=1).stderr
+    inputs = write_sampled(tmp_path, [{"main;solve": 900}, {"main;solve": 100}])
+    pc(inputs, "--per-rank", "top", "top.pcprof")
+    assert "--per-rank all" in pc("imbalance", "--hide", "solve", "top.pcprof", status=1).stderr
+    pc(inputs, "job.pcprof")
+    hiding = ["imbalance", "--hide", "solve"]
+    assert pc(*hiding, "job.pcprof").stdout == pc(*hiding, inputs).stdout
 
 
 def test_ranks_follows_a_filter_on_a_merged_file(pc, tmp_path):
