@@ -65,7 +65,8 @@ typedef struct {
     bool (*peek)(pc_bytes part, pc_buffer *record, pc_error *err);
     bool peeks_at_tail;
     /* For another profiler's files that may name their rank: reads as far as it must, and calls
-     * pc_origin_state_rank, as `read` does for the dump. Fails only if memory ran out. */
+     * pc_origin_state_rank, as `read` does for the dump. A file of several ranks states PC_NONE.
+     * Fails only if memory ran out. */
     bool (*peek_rank)(pc_stream *in, pc_origin *origin, pc_error *err);
     /* `profile` is sorted. The caller checks `out` for failure. */
     bool (*write)(const pc_profile *profile, const pc_write_options *options, pc_buffer *out,

@@ -57,7 +57,8 @@ typedef struct {
     pc_file_id id;
     const char *record; /* its origin, or the marker of a merged file; or NULL */
     bool is_running;    /* its writer still is; known only after a thorough probe */
-    bool states_rank;   /* it has no record, but its profiler wrote `rank` into it */
+    bool
+        states_rank; /* it has no record, but its profiler wrote `rank` into it, or several ranks */
 
     /* From its record */
     bool is_merged, has_origin, is_child, is_final;

@@ -42,7 +42,8 @@ static bool probe(pc_probe_cache *cache, pc_candidate *file, pc_arena *arena, pc
     if (!pc_probe(file, false, arena, err))
         return false;
     /* A side file can change while its dump does not. */
-    if (!is_steady || !pc_candidate_names_its_rank(file) || file->side_file == PC_SIDE_FILE_PRESENT)
+    if (!is_steady || !pc_candidate_names_its_rank(file) || file->rank == PC_NONE ||
+        file->side_file == PC_SIDE_FILE_PRESENT)
         return true;
     free(dump->origin);
     *dump = (pc_cached_probe){pc_file_id_of(&status), status.st_ctim,

@@ -21,6 +21,7 @@ typedef struct {
 
 /* A zeroed table is empty. */
 typedef struct {
+    bool skips_intervals; /* set it if the dump has no use for them */
     bool has_times;
     int64_t first, last; /* times */
 
@@ -38,7 +39,9 @@ typedef struct {
 
 /* What the numbers of the keys stand for. */
 typedef struct {
+    const pc_unit *threads;
     const pc_sample_event *events;
+    int64_t origin;        /* the time from which the dump's intervals count, if not from 0 */
     const uint32_t *nodes; /* by stack; PC_NONE leaves it out. NULL if stacks are nodes. */
 } pc_sample_meanings;
 

@@ -11,6 +11,8 @@
 #include <inttypes.h>
 
 enum { EVENTS_MAX = 4096 };
+/* In nanoseconds. Smaller times count from the start of their machine, which says nothing. */
+#define UNIX_TIME_MIN ((int64_t)1000000000 * 1000000000)
 
 typedef struct {
     int64_t process, thread;
@@ -34,12 +36,14 @@ typedef struct {
     PC_VECTOR(pc_sample_event) events; /* by name */
     PC_VECTOR(uint64_t) counts;        /* by name: its samples */
     PC_KEYS(task) tasks;
-    pc_ids roots; /* by task: the node beneath which its stacks go */
+    PC_VECTOR(pc_unit) threads; /* by task */
+    pc_ids roots;               /* by task: the node beneath which its stacks go */
 
     /* The sample being read. */
     progress progress;
     pc_sample_key key;
     task task;
+    pc_buffer command;
     uint64_t period, first_line;
     bool is_padded; /* as perf prints a sample that no stack will follow */
 
@@ -53,7 +57,9 @@ static void free_reader(reader *r) {
     free(r->events.items);
     free(r->counts.items);
     PC_KEYS_FREE(r->tasks);
+    free(r->threads.items);
     free(r->roots.items);
+    pc_buffer_free(&r->command);
 }
 
 /* Events */
@@ -121,15 +127,32 @@ static void count_bad_line(reader *r, uint64_t number) {
         r->first_bad_line = number;
 }
 
-static bool find_thread(reader *r) {
-    r->key.thread = PC_INTERN(r->tasks, &r->task);
-    if (r->key.thread == PC_NONE)
-        return false;
-    if (r->key.thread < r->roots.len)
-        return true;
+/* Without `-F +pid`, all threads are taken to be of the process that the first one began. */
+static bool add_thread(reader *r) {
+    task first = r->tasks.items[0];
+    int64_t rank_process = first.process ? first.process : first.thread;
+    pc_unit thread = {.process = r->task.process ? r->task.process : rank_process,
+                      .thread = r->task.thread,
+                      .stack = PC_NONE,
+                      .peer = -1,
+                      .tag = -1};
+    thread.flags = (thread.thread == thread.process ? PC_UNIT_MAIN : 0U) |
+                   (thread.process != rank_process ? PC_UNIT_WORKER : 0U);
     uint32_t root =
         r->options->split_threads ? pc_sample_thread_node(r->dump, r->key.thread) : PC_ROOT;
-    return root != PC_NONE && PC_PUSH(r->roots, root);
+    return root != PC_NONE && PC_PUSH(r->roots, root) && PC_PUSH(r->threads, thread);
+}
+
+/* A thread starts with its parent's name, so its last one counts. */
+static bool find_thread(reader *r) {
+    r->key.thread = PC_INTERN(r->tasks, &r->task);
+    if (r->key.thread == PC_NONE || (r->key.thread == r->threads.len && !add_thread(r)))
+        return false;
+    uint32_t *name = &r->threads.items[r->key.thread].name;
+    pc_bytes command = pc_buffer_bytes(&r->command);
+    if (!pc_bytes_equal(command, pc_dictionary_text(r->dump->dictionary, *name)))
+        *name = pc_dictionary_string(r->dump->dictionary, command);
+    return *name != PC_NONE && !r->command.failure;
 }
 
 static bool end_sample(reader *r, pc_error *err) {
@@ -156,6 +179,8 @@ static bool begin_sample(reader *r, const pc_perf_header *header, progress reach
     r->first_line = r->lines.number;
     r->key = (pc_sample_key){.is_timed = header->has_time, .time = header->time};
     r->task = (task){header->process, header->thread};
+    r->command.len = 0;
+    pc_buffer_add_bytes(&r->command, header->command);
     r->period = header->has_period ? header->period : 1;
     pc_perf_stacks_begin(&r->stacks);
     if (reached == DOUBTFUL)
@@ -215,12 +240,22 @@ static bool read_line(reader *r, pc_bytes line, pc_error *err) {
     return read_other_line(r, line, err);
 }
 
+/* A sample without a stack ends with its library, so it is whole even without its line end. */
+static bool is_whole_sample(pc_bytes line) {
+    pc_perf_header header;
+    return pc_bytes_starts(line, " ") && pc_perf_parse_header(line, &header) &&
+           pc_bytes_ends(line, ")") &&
+           (pc_bytes_find(header.place, " (/") || pc_bytes_find(header.place, " (["));
+}
+
 /* Sets `*cut` to the line at which an unfinished sample begins, or to 0. */
 static bool read_lines(reader *r, uint64_t *cut, pc_error *err) {
     pc_bytes line;
-    while (pc_text_lines_take(&r->lines, &line) && !r->lines.is_open)
-        if (!read_line(r, line, err))
+    while (pc_text_lines_take(&r->lines, &line)) {
+        r->lines.is_open = r->lines.is_open && !is_whole_sample(line);
+        if (!r->lines.is_open && !read_line(r, line, err))
             return false;
+    }
     if (r->progress == HEADER && r->is_padded && !end_sample(r, err))
         return false;
     *cut = r->progress != NO_SAMPLE ? r->first_line : r->lines.is_open ? r->lines.number : 0;
@@ -255,7 +290,13 @@ static bool read_file(reader *r, pc_error *err) {
         return false;
     if (!r->samples.keys.len)
         return true;
-    pc_sample_meanings meanings = {.events = r->events.items};
+    bool is_unix_time = r->samples.first >= UNIX_TIME_MIN;
+    pc_sample_meanings meanings = {.threads = r->threads.items,
+                                   .events = r->events.items,
+                                   .origin = is_unix_time ? 0 : r->samples.first};
+    pc_value start = (pc_value)r->samples.first * PC_NANOSECOND;
+    if (is_unix_time && !pc_builder_fact(r->dump, PC_NOTE_START, PC_LEAST, start, err))
+        return false;
     return choose_main_event(r, err) &&
            pc_sample_table_finish(&r->samples, &meanings, r->dump, err);
 }
@@ -263,6 +304,7 @@ static bool read_file(reader *r, pc_error *err) {
 static bool read_text(pc_stream *in, const pc_read_options *options, pc_builder *dump,
                       pc_error *err) {
     reader r = {.dump = dump, .options = options, .lines = {.in = in}, .stacks = {.dump = dump}};
+    r.samples.skips_intervals = dump->skips_breakdown;
     bool ok = read_file(&r, err);
     free_reader(&r);
     return ok;

@@ -11,6 +11,7 @@ void pc_tachyon_samples_free(pc_tachyon_samples *samples) {
     PC_KEYS_FREE(samples->stacks);
     PC_KEYS_FREE(samples->thread_keys);
     free(samples->threads.items);
+    free(samples->units.items);
     pc_sample_table_free(&samples->table);
     free(samples->frames.items);
 }
@@ -46,17 +47,20 @@ static uint32_t find_thread(pc_tachyon_samples *s, pc_tachyon_thread_key key) {
     if (id != s->threads.len)
         return id;
     pc_tachyon_thread thread = {.stack = s->splits_threads ? child_of(s, PC_ROOT, id) : PC_ROOT};
-    return thread.stack != PC_NONE && PC_PUSH(s->threads, thread) ? id : PC_NONE;
+    pc_unit unit = {
+        .thread = (int64_t)(key.id & INT64_MAX), .stack = PC_NONE, .peer = -1, .tag = -1};
+    bool ok = thread.stack != PC_NONE && PC_PUSH(s->threads, thread) && PC_PUSH(s->units, unit);
+    return ok ? id : PC_NONE;
 }
 
-static bool read_time(pc_tachyon_samples *s, pc_tachyon_thread *thread, pc_error *err) {
+static bool read_time(pc_tachyon_samples *s, uint32_t id, pc_error *err) {
     uint64_t elapsed;
     pc_bytes status;
     if (!take_number(s, &elapsed, err) || !pc_stream_take(s->in, 1, "a sample", &status, err))
         return false;
     /* The writer subtracts without a sign, so a step back comes as a sum that wraps. */
-    thread->time += elapsed;
-    thread->is_main |= (status.data[0] & STATUS_MAIN_THREAD) != 0;
+    s->threads.items[id].time += elapsed;
+    s->units.items[id].flags |= status.data[0] & STATUS_MAIN_THREAD ? PC_UNIT_MAIN : 0U;
     return true;
 }
 
@@ -111,7 +115,7 @@ static bool read_repeats(pc_tachyon_samples *s, uint32_t id, uint64_t most, pc_e
     if (count > most)
         return fail_damaged(s, "it repeats more often than the file has samples", err);
     for (; count; count--)
-        if (!read_time(s, &s->threads.items[id], err) || !add_sample(s, id, err))
+        if (!read_time(s, id, err) || !add_sample(s, id, err))
             return false;
     return true;
 }
@@ -133,7 +137,7 @@ static bool read_record(pc_tachyon_samples *s, uint64_t most, pc_error *err) {
     if (kind == REPEAT)
         return read_repeats(s, id, most, err);
     pc_tachyon_thread *thread = &s->threads.items[id];
-    return read_time(s, thread, err) && pop_frames(s, thread, kind, err) &&
+    return read_time(s, id, err) && pop_frames(s, thread, kind, err) &&
            push_frames(s, thread, err) && add_sample(s, id, err);
 }
 

@@ -186,7 +186,8 @@ static bool add_samples(reader *r, pc_error *err) {
     if (event.metric == PC_NONE)
         return pc_fail_nomem(err);
     event.scale = (pc_value)r->interval * microsecond;
-    pc_sample_meanings meanings = {.events = &event, .nodes = r->nodes.items};
+    pc_sample_meanings meanings = {
+        .threads = r->samples.units.items, .events = &event, .nodes = r->nodes.items};
     return pc_builder_note(r->dump, PC_ROOT, PC_NOTE_DEFAULT_METRIC, name, 0, PC_SUM, PC_ONE,
                            err) &&
            pc_builder_fact(r->dump, PC_NOTE_PERIOD, PC_GREATEST, event.scale, err) &&
@@ -197,6 +198,7 @@ static bool read_file(pc_stream *in, const pc_read_options *options, pc_builder 
                       pc_error *err) {
     reader r = {
         .dump = dump, .in = in, .samples = {.in = in, .splits_threads = options->split_threads}};
+    r.samples.table.skips_intervals = dump->skips_breakdown;
     bool ok = read_header(&r, err) && read_samples(&r, err) && read_strings(&r, err) &&
               read_frames(&r, err) && name_stacks(&r, err) && add_samples(&r, err);
     pc_tachyon_samples_free(&r.samples);

@@ -15,7 +15,6 @@ typedef struct {
 typedef struct {
     uint32_t stack, depth; /* of its last sample */
     uint64_t time;         /* microseconds since the start */
-    bool is_main;
 } pc_tachyon_thread;
 
 typedef struct {
@@ -27,6 +26,7 @@ typedef struct {
     PC_KEYS(pc_node) stacks;
     PC_KEYS(pc_tachyon_thread_key) thread_keys;
     PC_VECTOR(pc_tachyon_thread) threads; /* by key */
+    pc_units units;                       /* likewise */
     pc_sample_table table;
     pc_ids frames; /* of one record */
 } pc_tachyon_samples;

@@ -35,6 +35,7 @@ ELSEWHERE = {
     r"perf record": "tests/formats/test_perf.py::recordings",
     r"--tool=callgrind": "tests/formats/test_callgrind.py::record",
     r"profiling\.sampling run": "tests/formats/test_tachyon.py::test_a_fresh_recording",
+    r"CALI_CONFIG": "tests/formats/test_caliper.py::test_a_real_job",
     r"^qmgr ": None,  # no test has a PBS server
 }
 

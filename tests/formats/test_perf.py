@@ -171,6 +171,25 @@ def test_a_tracepoint_counts_its_hits():
     assert stacks(text, "--metric", "sched:sched_switch") == {"main;schedule": 1, "[unknown]": 1}
 
 
+def test_threads_and_workers_keep_their_values_and_last_names(pc, tmp_path):
+    tasks = ["app  7/7 ", "app  7/8 ", "pool 1  7/8 ", "child  9/9 "]
+    text = "".join(sample("f", 10**9, task=task) for task in tasks)
+    pc("-", "out.pcprof", stdin=text.encode())
+    main, worker = 1, 2
+    assert expected.by_unit(tmp_path / "out.pcprof", "cpu-clock") == {
+        (7, 7, "app", main): 1,
+        (7, 8, "pool 1", 0): 2,
+        (9, 9, "child", main | worker): 1,
+    }
+
+
+@pytest.mark.parametrize(("start", "first"), [(3332, 0), (1_800_000_000, 1_800_000_000)])
+def test_times_count_from_the_first_sample_unless_they_are_dates(pc, tmp_path, start, first):
+    text = sample("a", 10**9, time=start) + sample("b", 2 * 10**9, time=start + 2.05)
+    pc("-", "out.pcprof", stdin=text.encode())
+    assert expected.by_second(tmp_path / "out.pcprof", "cpu-clock") == {first: 1, first + 2: 2}
+
+
 def test_threads_can_be_split():
     text = sample("main", 1) + sample("work", 2, task="pool  4712") + sample("main", 4)
     assert stacks(text, "--split-threads") == {"thread_1;main": 5, "thread_2;work": 2}
@@ -184,6 +203,10 @@ def test_threads_can_be_split():
 def test_as_editors_save_it(saved):
     assert stacks(saved(sample("main f", 3) * 2), "--strict") == {"main;f": 6}
     assert stacks(saved(flat_sample("f", 3) * 2), "--strict") == {"f": 6}
+
+
+def test_the_last_sample_without_a_stack_needs_no_line_end():
+    assert stacks((flat_sample("f", 3) * 2).rstrip(), "--strict") == {"f": 6}
 
 
 def test_other_text_is_skipped_and_reported(pc):

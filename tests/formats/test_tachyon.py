@@ -105,6 +105,16 @@ def test_threads_can_be_split_and_empty_stacks_do_not_count():
     assert stacks(data, *SAMPLES) == SIMPLE
 
 
+def test_threads_and_times_of_a_long_run(pc, tmp_path):
+    file = File(interval=10**6).add("main:1", elapsed=0).repeat(999).add("run:2", thread=2)
+    pc("-", "out.pcprof", stdin=file.data())
+    path = tmp_path / "out.pcprof"
+    assert expected.by_unit(path, "time") == {(0, 1, "", 1): 1000, (0, 2, "", 0): 1}
+    seconds = expected.by_second(path, "time")
+    assert len(seconds) == 157 and seconds.total() == 1001  # intervals of 6.4 s
+    assert (seconds[0], seconds[6], seconds[998]) == (8, 6, 1)
+
+
 def changed(at, value, compress=None):
     data = simple().data(compress)
     return data[:at] + struct.pack("<I", value) + data[at + 4 :]

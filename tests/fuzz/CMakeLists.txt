@@ -16,7 +16,7 @@ function(profconcat_fuzzer name source)
 endfunction()
 
 foreach(format pstats vmprof pyinstrument folded pprof speedscope chrome memray
-               perf tachyon callgrind)
+               perf tachyon callgrind caliper)
   profconcat_fuzzer(${format} format.c)
   target_compile_definitions(fuzz_${format} PRIVATE FORMAT="${format}")
 endforeach()

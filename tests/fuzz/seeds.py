@@ -8,6 +8,7 @@ import tempfile
 import zlib
 from pathlib import Path
 
+import caliper_files
 import call_trees
 import callgrind_files
 import chrome_traces
@@ -205,6 +206,12 @@ def callgrind():
     return [text.encode() for text in (callgrind_files.SIMPLE, callgrind_files.CACHEGRIND, cyclic)]
 
 
+def caliper():
+    spot = caliper_files.File().add("main", inclusive=3).add("main a,b c", inclusive=1.5)
+    files = [caliper_files.profile(), caliper_files.merged(), caliper_files.trace(rank=1), spot]
+    return [file.data() for file in files]
+
+
 def pstats_of_ranks():
     return [marshal.dumps(dumps.random_stats(rank, functions=4)) for rank in range(2)]
 
@@ -328,7 +335,7 @@ def side_file():
 
 
 FORMATS = [pstats, vmprof, pyinstrument, folded, pprof, speedscope, chrome, memray]
-FORMATS += [perf, tachyon, callgrind]
+FORMATS += [perf, tachyon, callgrind, caliper]
 OTHERS = [pcprof, wire, topology, pattern, rankset, upload, side_file]
 MAKERS = {maker.__name__: maker for maker in FORMATS + OTHERS}
 

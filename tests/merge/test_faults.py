@@ -10,6 +10,7 @@ import shutil
 import signal
 from collections import Counter
 
+import caliper_files
 import callgrind_files
 import chrome_traces
 import dumps
@@ -169,16 +170,18 @@ def test_chrome_traces_are_read(trial):
     trial.sweep(["allocation"])
 
 
-def test_the_formats_of_native_profilers_and_of_tachyon_are_read(trial):
+def test_perf_tachyon_callgrind_and_caliper_are_read(trial):
+    ranks = caliper_files.File(5).add("a,b c", inclusive=2, rank=3).add("a", inclusive=1, rank=4)
     inlined = perf_scripts.sample("main f").replace("1101 f+0x1 (/srv/app)", "1100 f (inlined)")
     trial.give(
         {
             "prof.0": (inlined + perf_scripts.sample("[unknown]", time=900)).encode(),
             "prof.1": tachyon_files.simple().data(zstd),
             "prof.2": callgrind_files.SIMPLE.encode(),
+            "ranks.cali": ranks.data(),
         }
     )
-    trial.rehearse("--threads 1 --split-threads prof.%d -o out.pcprof")
+    trial.rehearse("--threads 1 --split-threads prof.%d ranks.cali -o out.pcprof")
     trial.sweep(["allocation", "read"])
 
 

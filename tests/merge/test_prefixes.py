@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import caliper_files
 import callgrind_files
 import dumps
 import memray_captures
@@ -96,13 +97,22 @@ def memray():
     return Specimen(bytes(capture.data) + b"\1", "peak_bytes")
 
 
-def perf(make=perf_scripts.sample):
+def perf(make=perf_scripts.sample, spare=0):
+    """A sample is whole without its last `spare` bytes."""
     samples = [make(stack, 10**9 << at) for at, stack in enumerate(["main", "main f", "g"])]
     ends = list(itertools.accumulate(map(len, samples)))
     data = "".join(samples).encode()
-    records = tuple((end, 1 << at) for at, end in enumerate(ends))
+    records = tuple((end - spare, 1 << at) for at, end in enumerate(ends))
     # Up to its first frame, a line that ends in a number is a folded stack.
-    return Specimen(data, "cpu-clock", lambda size: size in ends or size < 60, records)
+    return Specimen(
+        data, "cpu-clock", lambda size: {size, size + spare} & {*ends} or size < 60, records
+    )
+
+
+def caliper():
+    data = caliper_files.profile().data()
+    # A reference in the globals can lose its last digits, and still be one.
+    return Specimen(data, "time", lambda size: b"__rec=globals" in data[:size])
 
 
 def written(name, looks_whole=lambda data, size: False):
@@ -138,9 +148,10 @@ SPECIMENS = {
     "vmprof": vmprof,
     "memray": memray,
     "perf": perf,
-    "perf without stacks": lambda: perf(perf_scripts.flat_sample),
+    "perf without stacks": lambda: perf(perf_scripts.flat_sample, spare=1),
     "tachyon": lambda: Specimen(tachyon_files.simple().data(), "time"),
     "tachyon with zstd": lambda: Specimen(tachyon_files.simple().data(zstd), "time"),
+    "caliper": caliper,
     "callgrind": lambda: Specimen(callgrind_files.SIMPLE.encode(), "Ir"),
     "own pstats": lambda: written("pstats", ends_with_dict),
     "own pcprof": lambda: written("pcprof"),

@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import folded_text
+import pcprof
 import pytest
 import support
 from reports import ask
@@ -24,10 +25,12 @@ def copy_job(folder: Path, pattern: str, into: Path) -> Path:
     return job
 
 
-def by_name(inputs: object, *options: str, key: str = "self", scale: float = 1) -> Counter:
+def by_name(
+    inputs: object, *options: str, key: str = "self", scale: float = 1, **settings
+) -> Counter:
     """A column of `top`, summed over the functions of one name, without zeros."""
     sums = Counter()
-    for row in ask(support.run, "top", "-n", "all", inputs, *options)["functions"]:
+    for row in ask(support.run, "top", "-n", "all", inputs, *options, **settings)["functions"]:
         sums[row["name"]] += round((row[key] or 0) * scale)
     return +sums
 
@@ -36,6 +39,34 @@ def stacks(inputs: object, *options: str, **settings) -> Counter:
     """By the names of their functions. Times are nanoseconds."""
     text = folded_text.fold(inputs, "--frames=name", *options, **settings).stdout
     return folded_text.parse(text)
+
+
+def by_unit(path: Path, metric: str) -> dict:
+    """The totals of the one rank of a .pcprof file."""
+    profile = pcprof.Profile(path)
+    (row,) = profile.rows
+    totals = Counter()
+    for part in pcprof.slices_of(row["block"]):
+        if part.unit is not None and (part.interval, part.metric) == (
+            None,
+            profile.metrics.index(metric),
+        ):
+            unit = profile.units(row)[part.unit]
+            totals[unit[:4]] += sum(part.cells.values()) / profile.scales[metric]
+    return totals
+
+
+def by_second(path: Path, metric: str) -> dict:
+    """The same by the second in which an interval begins."""
+    profile = pcprof.Profile(path)
+    (row,) = profile.rows
+    level, first, _ = profile.axis(row)
+    totals = Counter()
+    for part in pcprof.slices_of(row["block"]):
+        if part.interval is not None and part.metric == profile.metrics.index(metric):
+            second = ((first + part.interval) * 390625 << level) // 10**9
+            totals[second] += sum(part.cells.values()) / profile.scales[metric]
+    return totals
 
 
 def assert_stacks(folder: Path, inputs: object, *options: str, name: str = "expected") -> None:
