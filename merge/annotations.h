@@ -52,6 +52,8 @@
 #define PC_NOTE_DEVICE_COMMUNICATION "device_communication"
 #define PC_NOTE_DEVICE_MEMORY "device_memory"
 #define PC_NOTE_DEVICE_IDLE "device_idle"
+/* Greatest: the time between periodic dumps. Absent if there are none. */
+#define PC_NOTE_DUMP_EVERY "dump_every"
 /* Greatest: the time between samples. */
 #define PC_NOTE_PERIOD "period"
 /* Least: the shortest time between samples. */

@@ -140,6 +140,8 @@ static void dump_for_signal(double timeout) {
     if (!is_running(writer) || !writer->own.has_thread)
         return;
     double deadline = pc_clock_now() + timeout;
+    if (writer->options.on_waiting)
+        writer->options.on_waiting(true);
     unsigned ticket = ++writer->own.signal_dumps_asked;
     sem_post(&writer->own.wake);
     while (writer->own.signal_dumps_done < ticket && !writer->is_finished &&
@@ -147,6 +149,8 @@ static void dump_for_signal(double timeout) {
         pc_clock_sleep(wait_step);
     if (writer->own.pusher)
         pc_pusher_flush(writer->own.pusher, deadline);
+    if (writer->options.on_waiting)
+        writer->options.on_waiting(false);
 }
 
 /* Sleeps until `instant` on the wall clock, and meanwhile dumps for signals. False at the finish.

@@ -29,6 +29,9 @@ typedef struct {
     bool is_child; /* a process that a rank started with exec: its name gets .pidN */
     pc_origin_place place;
 
+    /* In a signal handler, before and after its thread waits for a dump. May be NULL. */
+    void (*on_waiting)(bool is_waiting);
+
     /* The two callbacks never run at the same time, and run with all signals blocked. If one
      * fails, that dump is left out, with a warning unless `err->code` is left at PC_OK. */
     void *context;

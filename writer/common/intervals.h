@@ -6,12 +6,12 @@
 #pragma once
 
 #include "base/vector.h"
+#include "merge/interval.h"
 #include "writer/common/thread_clock.h"
 
 enum {
     PC_INTERVALS_SHORTEST = 100000000, /* nanoseconds */
-    PC_INTERVALS_MAX = 256,
-    PC_INTERVALS_PATHS = 48, /* a good `path_limit` */
+    PC_INTERVALS_PATHS = 48,           /* a good `path_limit` */
 };
 
 typedef struct {

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -39,7 +40,7 @@ void pc_thread_name(pid_t thread, char name[PC_THREAD_NAME_SIZE]) {
 }
 
 /* As pthread_getcpuclockid makes it, which must not be called for a thread that may have ended. */
-static bool read_cpu(pid_t thread, int64_t *cpu) {
+bool pc_thread_cpu(pid_t thread, int64_t *cpu) {
     struct timespec time;
     if (clock_gettime((clockid_t)(~(unsigned)thread << 3 | 6), &time) != 0)
         return false;
@@ -55,43 +56,68 @@ static int64_t read_queued(pid_t thread) {
     return second ? strtoll(second, NULL, 10) : 0;
 }
 
-/* Says whether the thread has been asleep since the last call. */
-static bool read_status(pc_thread_clock *clock) {
+/* Apart from its caller, which may run on a thread with a small stack. -1 if it is not known. */
+__attribute__((noinline)) static int64_t read_others_sleeps(pc_thread_clock *clock) {
     static const char state_key[] = "\nState:\t";
     static const char count_key[] = "\nvoluntary_ctxt_switches:";
     char text[8192];
     if (!pc_thread_file_read(clock->thread, "status", text, sizeof text))
-        return true;
+        return -1;
     const char *state = strstr(text, state_key);
     const char *count = strstr(text, count_key);
-    int64_t sleep_count = count ? strtoll(count + strlen(count_key), NULL, 10) : 0;
-    bool has_slept = clock->is_blocked || !sleep_count || sleep_count != clock->sleep_count;
-    clock->sleep_count = sleep_count;
     clock->is_blocked = state && state[strlen(state_key)] != 'R';
-    return has_slept;
+    return count ? strtoll(count + strlen(count_key), NULL, 10) : -1;
+}
+
+/* Says whether the thread has been asleep since the last call. */
+static bool read_status(pc_thread_clock *clock) {
+    bool was_blocked = clock->is_blocked;
+    int64_t earlier_count = clock->sleep_count;
+    struct rusage usage;
+    if (clock->thread == pc_thread_id() && getrusage(RUSAGE_THREAD, &usage) == 0) {
+        clock->sleep_count = usage.ru_nvcsw;
+        clock->is_blocked = false;
+    } else {
+        clock->sleep_count = read_others_sleeps(clock);
+    }
+    return was_blocked || clock->sleep_count < 0 || clock->sleep_count != earlier_count;
 }
 
 pc_thread_clock pc_thread_clock_start(pid_t thread, int64_t now) {
     pc_thread_clock clock = {.thread = thread, .at = now, .ran_at = now};
-    read_cpu(thread, &clock.cpu);
-    clock.not_queued = now - clock.cpu - read_queued(thread);
+    pc_thread_cpu(thread, &clock.cpu);
+    clock.queued = read_queued(thread);
+    clock.explained = now - clock.cpu - clock.queued;
+    read_status(&clock);
     return clock;
 }
 
 /* How much of the unbooked time the thread was asleep. A wait for a core that is not yet over looks
- * like sleep too. Keeping the greatest value makes up for that at the next reading. */
-static int64_t find_blocked(pc_thread_clock *clock) {
-    int64_t not_queued = clock->at - clock->cpu - read_queued(clock->thread);
-    int64_t gain = PC_MAX(not_queued - clock->not_queued, 0);
+ * the same. If that is booked as sleep, the next sleep is shorter by as much. */
+static int64_t find_blocked(pc_thread_clock *clock, bool has_run) {
+    int64_t queued = read_queued(clock->thread);
+    if (has_run) { /* so the wait is over, and what the run queue does not explain was taken away */
+        clock->explained += PC_MAX(clock->unexplained - (queued - clock->queued), 0);
+        clock->unexplained = 0;
+    }
+    clock->queued = queued;
+    int64_t gain = clock->at - clock->cpu - queued - clock->explained;
+    if (gain < SHORTEST_BOOKED && !clock->is_blocked)
+        return 0;
+    gain = PC_MAX(gain, 0);
+    if (!read_status(clock)) {
+        clock->unexplained = gain;
+        return 0;
+    }
     gain = PC_MIN(gain, clock->unbooked);
-    clock->not_queued += gain;
-    return read_status(clock) ? gain : 0;
+    clock->explained += gain;
+    return gain;
 }
 
 bool pc_thread_clock_advance(pc_thread_clock *clock, int64_t now, pc_times *passed) {
     int64_t cpu;
     *passed = (pc_times){0};
-    if (!read_cpu(clock->thread, &cpu) || cpu < clock->cpu)
+    if (!pc_thread_cpu(clock->thread, &cpu) || cpu < clock->cpu)
         return false;
     now = PC_MAX(now, clock->at);
     passed->cpu = cpu - clock->cpu;
@@ -106,9 +132,9 @@ bool pc_thread_clock_advance(pc_thread_clock *clock, int64_t now, pc_times *pass
     }
     if (clock->is_blocked && !passed->cpu) {
         passed->blocked = clock->unbooked;
-        clock->not_queued += clock->unbooked;
+        clock->explained += clock->unbooked;
     } else {
-        passed->blocked = find_blocked(clock);
+        passed->blocked = find_blocked(clock, passed->cpu > 0);
     }
     passed->ready = clock->unbooked - passed->blocked;
     clock->unbooked = 0;

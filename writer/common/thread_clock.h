@@ -31,19 +31,23 @@ typedef struct {
     /* The rest is private. */
     int64_t at, cpu;
     int64_t unbooked;    /* time off a core that is still too short to ask the kernel about */
-    int64_t not_queued;  /* the greatest value so far of wall time less CPU time and run queue */
+    int64_t queued;      /* its time in a run queue, as last read */
+    int64_t explained;   /* of its wall time less CPU time and run queue, what has been booked */
+    int64_t unexplained; /* more of that, which passed while it did not sleep */
     int64_t sleep_count; /* voluntary context switches */
 } pc_thread_clock;
 
 /* The system's id of the calling thread. */
 pid_t pc_thread_id(void);
+/* The CPU time of a thread of this process. False if it has ended. Safe in a signal handler. */
+bool pc_thread_cpu(pid_t thread, int64_t *cpu);
 
 /* Starts to follow a thread of this process, from `now` (of pc_ticker_now). */
 pc_thread_clock pc_thread_clock_start(pid_t thread, int64_t now);
 /* Sets `cpu`, `blocked` and `ready` to what has passed since the last call, and `time` to 0. Over
  * many calls they add up to the wall time, less at most 0.2 ms. False if the thread has ended.
- * It takes one system call for a thread that ran all the time or not at all, and else reads two
- * files of /proc. It allocates nothing, and keeps no descriptor. */
+ * It takes one system call for a thread that ran all the time or not at all, and else reads one
+ * or two files of /proc. It allocates nothing, and keeps no descriptor. */
 bool pc_thread_clock_advance(pc_thread_clock *clock, int64_t now, pc_times *passed);
 
 /* Reads the start of /proc/self/task/THREAD/FILE as a string. False if it cannot be read. */

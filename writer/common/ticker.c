@@ -15,6 +15,7 @@ static pthread_mutex_t ticking = PTHREAD_MUTEX_INITIALIZER;
 static void (*callback)(void *context, const pc_tick *tick);
 static void *callback_context;
 static int64_t last_tick;
+static _Atomic pid_t ticking_thread;
 static _Atomic uintptr_t
     generation; /* a thread ends once this is no longer the one it began with */
 
@@ -54,6 +55,7 @@ static void take_own_descriptors(void) {
 }
 
 static void *keep_ticking(void *own_generation) {
+    ticking_thread = pc_thread_id();
     take_own_descriptors();
     while (generation == (uintptr_t)own_generation) {
         int64_t instant = next_instant(pc_ticker_now());
@@ -73,7 +75,7 @@ static void *keep_ticking(void *own_generation) {
 bool pc_ticker_start(void (*on_tick)(void *context, const pc_tick *tick), void *context,
                      pc_error *err) {
     static pid_t process;
-    if (process != getpid()) /* the fork may have come during a tick */
+    if (process && process != getpid()) /* the fork may have come during a tick */
         ticking = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     process = getpid();
     pthread_mutex_lock(&ticking);
@@ -94,11 +96,20 @@ void pc_ticker_stop(void) {
     generation++;
 }
 
-void pc_ticker_hold(void) {
+void pc_ticker_lock(void) {
     pthread_mutex_lock(&ticking);
+}
+
+void pc_ticker_hold(void) {
+    pc_ticker_lock();
     tick(pc_ticker_now());
 }
 
 void pc_ticker_release(void) {
     pthread_mutex_unlock(&ticking);
+}
+
+int64_t pc_ticker_cpu(void) {
+    int64_t cpu;
+    return ticking_thread && pc_thread_cpu(ticking_thread, &cpu) ? cpu : 0;
 }

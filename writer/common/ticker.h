@@ -29,4 +29,9 @@ void pc_ticker_stop(void);
 /* Ticks once on the calling thread, which has its signals blocked, and holds back further ticks
  * until the release. A snapshot reads what the ticks have gathered in between. */
 void pc_ticker_hold(void);
+/* The same without the tick. */
+void pc_ticker_lock(void);
 void pc_ticker_release(void);
+
+/* The CPU time that the ticker's thread has used. Safe in a signal handler. */
+int64_t pc_ticker_cpu(void);

@@ -5,7 +5,6 @@
 enum { BUCKETS = 1 << 16, CODE_NODES_MAX = PC_CCT_NODES_MAX / 8 * 7 };
 
 /* Pages that are never touched take no memory. */
-_Atomic uint64_t pc_cct_peer_samples[PC_CCT_NODES_MAX];
 pc_cct_node pc_cct[PC_CCT_NODES_MAX];
 static _Atomic uint32_t buckets[BUCKETS];
 static _Atomic uint32_t last_id;
@@ -47,13 +46,4 @@ uint32_t pc_cct_find(pc_cct_kind kind, pc_cct_key key) {
 
 bool pc_cct_overflowed(void) {
     return has_overflowed;
-}
-
-void pc_cct_forget_samples(void) {
-    for (uint32_t id = 0, count = pc_cct_count(); id < count; id++) {
-        if (pc_cct[id].samples) /* a store would copy the page */
-            pc_cct[id].samples = 0;
-        if (pc_cct_peer_samples[id])
-            pc_cct_peer_samples[id] = 0;
-    }
 }

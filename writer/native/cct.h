@@ -29,15 +29,11 @@ typedef struct {
     pc_cct_key key;
     _Atomic uint32_t kind;
     uint32_t next_in_bucket;
-    _Atomic uint64_t samples;
 } pc_cct_node;
 
 enum { PC_CCT_ROOT = 0, PC_CCT_NODES_MAX = 1 << 19 };
 
 extern pc_cct_node pc_cct[PC_CCT_NODES_MAX];
-/* How many of a node's samples fell on threads that another writer times. It lies apart from the
- * nodes, so that it takes no memory in a process with one writer. */
-extern _Atomic uint64_t pc_cct_peer_samples[PC_CCT_NODES_MAX];
 
 static inline bool pc_cct_node_is(uint32_t id, pc_cct_kind kind, pc_cct_key key) {
     const pc_cct_node *node = &pc_cct[id];
@@ -49,5 +45,3 @@ uint32_t pc_cct_count(void);
 uint32_t pc_cct_find(pc_cct_kind kind, pc_cct_key key);
 /* Whether a node has been refused. */
 bool pc_cct_overflowed(void);
-/* For a forked child. */
-void pc_cct_forget_samples(void);

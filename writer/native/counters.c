@@ -3,7 +3,6 @@
 #include "writer/common/peer.h"
 #include "writer/common/warn.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 PC_THREAD_LOCAL pc_sampled_thread *pc_this_thread;
@@ -11,21 +10,19 @@ PC_THREAD_LOCAL atomic_bool pc_is_unsampled;
 
 static _Atomic(pc_sampled_thread *) newest_thread;
 static pc_counter no_region = {.node = PC_CCT_ROOT};
-static pthread_key_t thread_exit_key;
-static bool has_exit_key;
 
-static void release_thread(void *context) {
-    pc_sampled_thread *thread = context;
+void pc_thread_close_all(pc_sampled_thread *thread) {
     pc_thread_end_call(thread);
     while (pc_thread_end_region(thread))
         continue;
     thread->refused_regions = 0;
-    pc_this_thread = NULL;
-    thread->is_taken = false;
 }
 
-static void create_exit_key(void) {
-    has_exit_key = pthread_key_create(&thread_exit_key, release_thread) == 0;
+void pc_thread_release(pc_sampled_thread *thread) {
+    pc_this_thread = NULL;
+    thread->crossed_at = 0; /* so that the next thread reads its own CPU clock */
+    thread->off_core_in_calls = 0;
+    thread->is_taken = false;
 }
 
 static pc_sampled_thread *take_thread(void) {
@@ -45,11 +42,7 @@ static pc_sampled_thread *take_thread(void) {
 }
 
 pc_sampled_thread *pc_thread_register(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, create_exit_key);
     pc_this_thread = take_thread();
-    if (has_exit_key)
-        pthread_setspecific(thread_exit_key, pc_this_thread);
     return pc_this_thread;
 }
 
@@ -73,7 +66,14 @@ void pc_threads_forget(void) {
             counter->calls = 0;
             counter->amount = 0;
             counter->elapsed_ns = is_alive && counter->elapsed_ns < 0 ? -now : 0;
+            counter->is_listed = false;
+            counter->reading = (pc_counter_reading){0};
         }
+        thread->opened = thread->in_use = NULL;
+        thread->crossed_at = thread->off_core_in_calls = 0;
+        for (pc_counter *counter = thread->newest; counter; counter = counter->older)
+            if (counter->elapsed_ns < 0)
+                pc_counter_list(thread, counter);
         thread->is_taken = true; /* the others may be half changed */
     }
 }
@@ -104,8 +104,58 @@ pc_counter *pc_counter_create(pc_sampled_thread *thread, pc_counter_kind kind, u
     return counter;
 }
 
-int64_t pc_counter_nanoseconds(const pc_counter *counter) {
+void pc_counter_list(pc_sampled_thread *thread, pc_counter *counter) {
+    counter->is_listed = true;
+    counter->next_opened = thread->opened;
+    while (!atomic_compare_exchange_weak(&thread->opened, &counter->next_opened, counter))
+        continue;
+}
+
+/* Says whether it is open or has been since the last reading. */
+static bool read_counter(pc_counter *counter, int64_t now) {
+    pc_counter_reading *reading = &counter->reading;
+    uint64_t calls = counter->calls;
     int64_t elapsed_ns = counter->elapsed_ns;
-    int64_t time = elapsed_ns < 0 ? elapsed_ns + pc_tsc_clock_exact() : elapsed_ns;
-    return PC_MAX(time, 0); /* the thread's clock may be a little ahead */
+    int64_t gain = (elapsed_ns < 0 ? elapsed_ns + now : elapsed_ns) - reading->nanoseconds;
+    gain = PC_MAX(gain, 0); /* it may have been opened after `now` */
+    bool has_changed = gain || elapsed_ns < 0 || calls != reading->calls;
+    reading->calls = calls;
+    reading->nanoseconds += gain;
+    reading->unbooked += gain;
+    if (counter->region->region)
+        counter->region->reading.unbooked -= gain;
+    return has_changed;
+}
+
+void pc_counters_read(pc_sampled_thread *thread, int64_t now) {
+    for (pc_counter *counter = atomic_exchange(&thread->opened, NULL); counter;
+         counter = counter->next_opened) {
+        if (counter->reading.is_in_use)
+            continue;
+        counter->reading.is_in_use = true;
+        counter->reading.next_in_use = thread->in_use;
+        thread->in_use = counter;
+    }
+    /* A counter is dropped one tick after its flag was cleared, since the thread may just then
+     * have found the flag still set. */
+    for (pc_counter **link = &thread->in_use; *link;) {
+        pc_counter *counter = *link;
+        bool was_listed = counter->is_listed;
+        bool has_changed = read_counter(counter, now);
+        if (!has_changed && was_listed)
+            counter->is_listed = false;
+        counter->reading.is_in_use = has_changed || was_listed;
+        if (counter->reading.is_in_use)
+            link = &counter->reading.next_in_use;
+        else
+            *link = counter->reading.next_in_use;
+    }
+}
+
+void pc_thread_read_core(pc_sampled_thread *thread, int64_t length, bool was_in_call) {
+    int64_t off_core = thread->clock.latest - pc_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+    int64_t gain = PC_MIN(off_core - thread->off_core, length);
+    thread->off_core = off_core;
+    if (was_in_call)
+        thread->off_core_in_calls += gain;
 }

@@ -14,6 +14,16 @@
 typedef enum { PC_COUNTER_REGION, PC_COUNTER_USER, PC_COUNTER_MPI } pc_counter_kind;
 
 typedef struct pc_counter pc_counter;
+
+/* What the ticks know of a counter. */
+typedef struct {
+    bool is_in_use;
+    pc_counter *next_in_use;
+    uint64_t calls;
+    int64_t nanoseconds;
+    int64_t unbooked; /* of its own time, without that of the counters in it */
+} pc_counter_reading;
+
 struct pc_counter {
     pc_counter *next_in_bucket, *older;
     pc_counter *region; /* the one that it lies in */
@@ -24,7 +34,12 @@ struct pc_counter {
     /* Nanoseconds. Opening subtracts the clock and closing adds it, so the value is negative just
      * while the counter is open, and one load tells a dump all. */
     _Atomic int64_t elapsed_ns;
-    _Atomic double amount;          /* a counter's, or the bytes of an MPI call */
+    _Atomic double amount; /* a counter's, or the bytes of an MPI call */
+    /* A tick reads only the counters in use. The thread lists one when it opens it, unless it
+     * `is_listed`, and the ticks drop it once it has stood still. */
+    atomic_bool is_listed;
+    pc_counter *next_opened;
+    pc_counter_reading reading;
     _Alignas(uintptr_t) char key[]; /* a name, or what tells one call site from another */
 };
 
@@ -41,7 +56,14 @@ struct pc_sampled_thread {
     _Atomic(pc_counter *)
         region;                 /* the innermost open one, or a root with no `region` of its own */
     _Atomic(pc_counter *) call; /* the MPI call under way, or NULL */
+    _Atomic int32_t peer, tag;  /* of that call, or -1 */
+    _Atomic int64_t crossed_at; /* when the thread last entered or left a call */
+    /* Its wall time less its CPU time, as last read, and how much of that it spent in calls. */
+    _Atomic int64_t off_core, off_core_in_calls;
     pc_tsc_clock clock;
+    _Atomic(pc_counter *) opened; /* those that were listed since the last tick */
+    pc_counter *in_use;           /* the ticks' own list */
+    struct pc_peer_cache *peers;  /* for preload/mpi_peer.c; or NULL */
     pc_counter *buckets[PC_COUNTER_BUCKETS];
 };
 
@@ -52,6 +74,10 @@ extern PC_THREAD_LOCAL atomic_bool pc_is_unsampled;
 
 /* Sets and returns pc_this_thread. NULL if memory ran out. */
 pc_sampled_thread *pc_thread_register(void);
+/* Closes what the calling thread has open, as it ends. */
+void pc_thread_close_all(pc_sampled_thread *thread);
+/* Then leaves its counters to the next thread. */
+void pc_thread_release(pc_sampled_thread *thread);
 /* The head of the list of all. */
 pc_sampled_thread *pc_threads_newest(void);
 /* Whether any region was opened, any call made or anything counted. Safe in a signal handler. */
@@ -62,8 +88,11 @@ void pc_threads_forget(void);
 /* Adds a counter to the open region. NULL, with one warning, if there is no room. */
 pc_counter *pc_counter_create(pc_sampled_thread *thread, pc_counter_kind kind, uint32_t hash,
                               pc_bytes key);
-/* The time in a counter so far. */
-int64_t pc_counter_nanoseconds(const pc_counter *counter);
+void pc_counter_list(pc_sampled_thread *thread, pc_counter *counter);
+/* For a tick: brings `in_use` and its counters' readings up to `now` on the monotonic clock. */
+void pc_counters_read(pc_sampled_thread *thread, int64_t now);
+/* After a stretch of `length` inside or outside a call: notes how long the thread had no core. */
+void pc_thread_read_core(pc_sampled_thread *thread, int64_t length, bool was_in_call);
 
 #define PC_LOAD_RELAXED(value) atomic_load_explicit(&(value), memory_order_relaxed)
 #define PC_STORE_RELEASE(value, new) atomic_store_explicit(&(value), new, memory_order_release)
@@ -76,6 +105,9 @@ static inline void pc_counter_open(pc_sampled_thread *thread, pc_counter *counte
     PC_STORE_RELEASE(counter->calls, PC_LOAD_RELAXED(counter->calls) + 1);
     PC_STORE_RELEASE(counter->elapsed_ns,
                      PC_LOAD_RELAXED(counter->elapsed_ns) - pc_tsc_clock_read(&thread->clock));
+    atomic_signal_fence(memory_order_seq_cst); /* a tick that clears the flag later sees it open */
+    if (!PC_LOAD_RELAXED(counter->is_listed))
+        pc_counter_list(thread, counter);
 }
 
 static inline void pc_counter_close(pc_sampled_thread *thread, pc_counter *counter) {
@@ -87,12 +119,29 @@ static inline void pc_counter_add_amount(pc_counter *counter, double amount) {
     PC_STORE_RELEASE(counter->amount, PC_LOAD_RELAXED(counter->amount) + amount);
 }
 
+/* Reading the CPU clock is a system call, so a short stretch is taken to have had a core. */
+static inline void pc_thread_cross(pc_sampled_thread *thread, bool was_in_call) {
+    enum { SHORT_STRETCH_NS = 400000 };
+    int64_t length = thread->clock.latest - PC_LOAD_RELAXED(thread->crossed_at);
+    if (length >= SHORT_STRETCH_NS)
+        pc_thread_read_core(thread, length, was_in_call);
+    PC_STORE_RELEASE(thread->crossed_at, thread->clock.latest);
+}
+
+static inline void pc_thread_begin_call(pc_sampled_thread *thread, pc_counter *call) {
+    pc_counter_open(thread, call);
+    pc_thread_cross(thread, false);
+    PC_STORE_RELEASE(thread->call, call);
+}
+
 /* Each does nothing if there is none. */
 
 static inline void pc_thread_end_call(pc_sampled_thread *thread) {
     pc_counter *call = PC_LOAD_RELAXED(thread->call);
-    if (call)
-        pc_counter_close(thread, call);
+    if (!call)
+        return;
+    pc_counter_close(thread, call);
+    pc_thread_cross(thread, true);
     PC_STORE_RELEASE(thread->call, NULL);
 }
 

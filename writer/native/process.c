@@ -11,7 +11,7 @@
 #include "writer/common/peer.h"
 #include "writer/common/threads.h"
 #include "writer/common/warn.h"
-#include "writer/native/counters.h"
+#include "writer/native/live_threads.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -58,9 +58,16 @@ double pc_process_setting(const char *variable, double least, double most, doubl
 
 static bool take_snapshot(void *context, pc_dump_reason reason, pc_error *err) {
     (void)context;
-    (void)reason;
     has_dumped = true;
-    return pc_native_snapshot_take(err);
+    return pc_native_snapshot_take(reason == PC_DUMP_FINAL || reason == PC_DUMP_EXEC, err);
+}
+
+static void on_waiting(bool is_waiting) {
+    pc_live_threads_mark_writer(is_waiting, PC_NONE);
+}
+
+static uint32_t own_node(void) {
+    return sampling ? sampling->find_own() : PC_NONE;
 }
 
 static bool write_snapshot(void *context, pc_buffer *out, pc_error *err) {
@@ -87,7 +94,7 @@ static pc_writer *running_writer(void) {
 }
 
 static bool has_worked(void) {
-    int64_t cpu_ns = pc_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) - cpu_ns_at_start;
+    int64_t cpu_ns = pc_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) - cpu_ns_at_start - pc_ticker_cpu();
     return pc_threads_have_counted() || (sampling && cpu_ns >= cpu_ns_worth_a_file);
 }
 
@@ -130,27 +137,30 @@ static void *serve_requests(void *unused) {
     }
     if (needs_a_file() && running_writer())
         pc_writer_finish(writer);
+    pc_ticker_stop();
     has_exit_thread = false;
     sem_post(&served);
     return unused;
 }
 
-static void request_dump(pc_dump_reason reason, double timeout) {
+static void request_dump(pc_dump_reason reason, double timeout, uint32_t node) {
     if (!pc_process_is_ours() || !has_exit_thread || !needs_a_file())
         return;
     if (reason != PC_DUMP_FINAL) {
         due_reason = reason;
         dumps_due++;
     }
+    pc_live_threads_mark_writer(true, node);
     sem_post(&asked);
     await(&served, timeout);
+    pc_live_threads_mark_writer(false, PC_NONE);
     if (!has_exit_thread)
         sem_post(&served); /* for another who waits */
 }
 
 /* Until the writer has started, and catches signals itself. */
 static void dump_for_signal(double timeout) {
-    request_dump(PC_DUMP_LAST, timeout);
+    request_dump(PC_DUMP_LAST, timeout, PC_NONE);
 }
 
 static void start_exit_thread(void) {
@@ -171,6 +181,16 @@ static void start_exit_thread(void) {
         pc_warn_once(&has_warned, "there will be no dump at exit: %s", err.text);
 }
 
+static void start_measuring(bool is_worker, bool is_second) {
+    int64_t start = pc_ticker_now();
+    pc_native_snapshot_reset((pc_native_process){.sampling = sampling,
+                                                 .start = start,
+                                                 .every = options.every,
+                                                 .is_worker = is_worker,
+                                                 .is_second = is_second});
+    pc_live_threads_start(sampling, start);
+}
+
 static void start_in_child(void) {
     int saved = errno;
     starting = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
@@ -179,9 +199,8 @@ static void start_in_child(void) {
     has_failed = false;
     dumps_due = 0;
     options.is_child = true;
-    pc_cct_forget_samples();
     pc_threads_forget();
-    pc_native_snapshot_reset(sampling, true);
+    start_measuring(true, false);
     if (sampling)
         sampling->restart();
     start_exit_thread();
@@ -194,30 +213,28 @@ static const char *text_setting(const char *variable) {
     return text ? strdup(text) : NULL;
 }
 
-static bool is_child(void) {
-    double first_pid = pc_process_setting(PC_SETTING_PID, 1, INT32_MAX, 0);
-    if (first_pid == 0) /* the fork may have come before the first call */
-        return pc_main_process() != getpid();
-    /* With no sampler this is a second copy of the library, and the rank's name is taken. */
-    return first_pid != getpid() || !sampling;
-}
-
 void pc_process_start(const pc_sampling *sampler) {
     sampling = sampler;
+    pid_t run_pid = (pid_t)pc_process_setting(PC_SETTING_PID, 1, INT32_MAX, 0);
+    /* Without `run`, the fork may have come before the first call. */
+    bool is_worker = (run_pid ? run_pid : pc_main_process()) != getpid();
+    /* Under `run` with no sampler, this is a second copy and the rank's name is taken. */
+    bool is_second = run_pid && !sampling;
     options =
         (pc_writer_options){.output = text_setting(PC_SETTING_OUTPUT),
                             .push = text_setting(PC_SETTING_PUSH),
                             .every = pc_process_setting(PC_SETTING_EVERY, 0, 1e9, PC_WRITER_EVERY),
                             .dumps_on_signal = true,
-                            .is_child = is_child(),
+                            .is_child = is_worker || is_second,
                             .place = PC_ORIGIN_IN_GZIP,
+                            .on_waiting = on_waiting,
                             .snapshot = take_snapshot,
                             .write = write_snapshot};
     /* Now, since a descendant is sampled long before its writer starts. */
-    bool is_second = pc_peer_join(options.output ? options.output : PC_WRITER_OUTPUT);
+    is_second |= pc_peer_join(options.output ? options.output : PC_WRITER_OUTPUT);
     if (sampling)
         pc_peer_sample_threads();
-    pc_native_snapshot_reset(sampling, options.is_child || is_second);
+    start_measuring(is_worker, is_second);
     start_exit_thread();
     if (!options.is_child)
         running_writer();
@@ -228,12 +245,14 @@ bool pc_process_is_ours(void) {
     return pid == getpid();
 }
 
-bool pc_process_dump(bool is_last) {
+bool pc_process_dump(bool is_last, uint32_t node) {
     int saved = errno;
+    pc_live_threads_mark_writer(true, node == PC_NONE ? own_node() : node);
     pc_is_unsampled = true;
     bool ok = pc_process_is_ours() && running_writer() &&
               pc_writer_dump(writer, is_last ? PC_DUMP_LAST : PC_DUMP_ASKED);
     pc_is_unsampled = false;
+    pc_live_threads_mark_writer(false, PC_NONE);
     errno = saved;
     return ok;
 }
@@ -241,26 +260,27 @@ bool pc_process_dump(bool is_last) {
 /* A program may survive its abort. It then gets further dumps, but no final one at exit. */
 __attribute__((destructor)) void pc_process_end(void) {
     bool is_in_mpi = pc_this_thread && pc_this_thread->call; /* MPI_Abort, or a fatal error */
-    request_dump(has_failed || is_in_mpi ? PC_DUMP_LAST : PC_DUMP_FINAL, exit_timeout);
+    request_dump(has_failed || is_in_mpi ? PC_DUMP_LAST : PC_DUMP_FINAL, exit_timeout, PC_NONE);
     pc_fatal_signals_yield();
 }
 
 void pc_process_fail(void) {
-    if (pc_process_is_ours())
-        has_failed = true;
-    request_dump(PC_DUMP_LAST, exit_timeout);
+    if (!pc_process_is_ours())
+        return;
+    has_failed = true;
+    request_dump(PC_DUMP_LAST, exit_timeout, own_node());
 }
 
 bool pc_process_dump_before_exec(void) {
     bool is_needed = pc_process_is_ours() && (has_dumped || has_worked());
     if (is_needed)
-        request_dump(PC_DUMP_EXEC, exit_timeout);
+        request_dump(PC_DUMP_EXEC, exit_timeout, PC_NONE);
     pc_fatal_signals_yield();
     return is_needed;
 }
 
 void pc_process_resume_after_exec(void) {
     int saved = errno;
-    request_dump(PC_DUMP_LAST, exit_timeout);
+    request_dump(PC_DUMP_LAST, exit_timeout, PC_NONE);
     errno = saved;
 }

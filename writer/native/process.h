@@ -13,8 +13,9 @@ void pc_recorder_start(void);
 void pc_process_start(const pc_sampling *sampler);
 /* False before the start, and in a child that shares or copied our memory unseen, as by vfork. */
 bool pc_process_is_ours(void);
-/* Dumps on the calling thread. With `is_last`, it also waits for the push. */
-bool pc_process_dump(bool is_last);
+/* Dumps on the calling thread, which is at `node` of the CCT unless that is PC_NONE. With
+ * `is_last`, it also waits for the push. */
+bool pc_process_dump(bool is_last, uint32_t node);
 /* Has the final dump written, and waits a limited time for it. Safe in a signal handler. */
 void pc_process_end(void);
 /* The same, but the dump is not marked as final. */

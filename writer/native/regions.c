@@ -1,6 +1,6 @@
 /* The public functions of profconcat.h. */
 #include "writer/common/warn.h"
-#include "writer/native/counters.h"
+#include "writer/native/live_threads.h"
 #include "writer/native/process.h"
 
 #include <errno.h>
@@ -13,7 +13,7 @@
 __attribute__((noinline)) static pc_sampled_thread *register_thread(void) {
     int saved = errno;
     pc_recorder_start();
-    pc_sampled_thread *thread = pc_thread_register();
+    pc_sampled_thread *thread = pc_live_threads_add_counters();
     errno = saved;
     return thread;
 }
@@ -82,5 +82,5 @@ void profconcat_count(const char *name, double amount) {
 
 int profconcat_dump(void) {
     pc_recorder_start();
-    return pc_process_dump(false) ? 0 : -1;
+    return pc_process_dump(false, PC_NONE) ? 0 : -1;
 }

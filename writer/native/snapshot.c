@@ -3,100 +3,168 @@
 #include "merge/annotations.h"
 #include "merge/lookup.h"
 #include "proto/format.h"
+#include "writer/common/dump_times.h"
+#include "writer/common/resident.h"
 #include "writer/common/warn.h"
-#include "writer/native/counters.h"
+#include "writer/native/dump_units.h"
 
 extern const pc_format pc_format_pcprof;
-
-#define NANOSECOND (PC_SECOND / 1000000000)
 
 typedef struct {
     const pc_counter *counter;
     uint32_t node;
-    bool is_peer_timed;
     uint64_t calls;
     int64_t nanoseconds;
     double amount;
 } reading;
 
 static struct state {
-    const pc_sampling *sampling;
-    bool is_child;
-    int64_t unix_start_ns, start_ns, cpu_start_ns;
+    pc_native_process process;
+    int64_t cpu_start_ns;
 
-    int64_t elapsed_ns, cpu_ns;
-    PC_VECTOR(uint64_t) samples; /* by CCT node */
+    /* The last snapshot */
+    bool is_final;
+    int64_t taken_at, cpu_ns;
     PC_VECTOR(reading) readings;
+    pc_thread_units units;
+    pc_series resident;
+    PC_VECTOR(pc_time_table) unnamed; /* by CCT node, of each snapshot since the last dump */
 
     /* Kept from dump to dump, so that each node is named once. */
     pc_dictionary dictionary;
-    pc_ids named; /* by CCT node, the dictionary's node; PC_ROOT until named */
+    pc_ids named;        /* by CCT node, the dictionary's node; PC_ROOT until named */
+    pc_time_table times; /* by the dictionary's node */
 } state;
 
-void pc_native_snapshot_reset(const pc_sampling *sampling, bool is_child) {
-    /* Nothing is freed: at a fork, another thread may have been changing it. */
-    state = (struct state){.sampling = sampling,
-                           .is_child = is_child,
-                           .unix_start_ns = pc_nanoseconds(CLOCK_REALTIME),
-                           .start_ns = pc_nanoseconds(CLOCK_MONOTONIC),
-                           .cpu_start_ns = pc_nanoseconds(CLOCK_PROCESS_CPUTIME_ID)};
+static uint32_t parent_of(void *context, uint32_t unit, uint32_t node) {
+    (void)context;
+    (void)unit;
+    return state.dictionary.nodes.items[node].parent;
 }
 
-bool pc_native_snapshot_take(pc_error *err) {
+void pc_native_snapshot_reset(pc_native_process process) {
+    /* Nothing is freed: at a fork, another thread may have been changing it. */
+    state = (struct state){
+        .process = process,
+        .cpu_start_ns = pc_nanoseconds(CLOCK_PROCESS_CPUTIME_ID),
+        .times.intervals.rules = {.parent_of = parent_of, .path_limit = PC_INTERVALS_PATHS}};
+}
+
+static bool read_counters(void) {
     state.readings.len = 0;
-    /* Newest first, so that an open region is read after what lies in it, and is no shorter. */
     for (const pc_sampled_thread *thread = pc_threads_newest(); thread; thread = thread->older) {
         for (const pc_counter *counter = thread->newest; counter; counter = counter->older) {
-            reading now = {.counter = counter, .calls = counter->calls, .amount = counter->amount};
-            now.nanoseconds = pc_counter_nanoseconds(counter);
-            now.node = counter->node;
-            now.is_peer_timed = thread->is_peer_timed;
+            reading now = {.counter = counter,
+                           .node = counter->node,
+                           .calls = counter->calls,
+                           .nanoseconds = counter->reading.nanoseconds,
+                           .amount = counter->amount};
             if ((now.calls || now.nanoseconds || now.amount != 0) && !PC_PUSH(state.readings, now))
-                return pc_fail_nomem(err);
+                return false;
         }
     }
-    size_t count = pc_cct_count();
-    if (!PC_EXTEND(state.samples, count) || !PC_EXTEND(state.named, count))
-        return pc_fail_nomem(err);
-    for (size_t node = 0; node < count; node++)
-        state.samples.items[node] = PC_LOAD_RELAXED(pc_cct[node].samples);
-    state.elapsed_ns = pc_nanoseconds(CLOCK_MONOTONIC) - state.start_ns;
-    state.cpu_ns = pc_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) - state.cpu_start_ns;
     return true;
+}
+
+bool pc_native_snapshot_take(bool is_final, pc_error *err) {
+    if (!PC_RESERVE(state.unnamed, state.unnamed.len + 1))
+        return pc_fail_nomem(err);
+    pc_ticker_hold();
+    pc_time_table *times = &state.unnamed.items[state.unnamed.len];
+    bool ok = read_counters() && pc_live_threads_take(times, &state.units, &state.resident);
+    state.taken_at = pc_ticker_now();
+    pc_ticker_release();
+    state.unnamed.len += ok;
+    state.is_final = is_final;
+    state.cpu_ns = pc_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) - state.cpu_start_ns;
+    return ok || pc_fail_nomem(err);
 }
 
 /* Names */
 
-static uint32_t name_node(pc_builder *dump, uint32_t id) {
-    const pc_cct_node *node = &pc_cct[id];
-    uint32_t parent = state.named.items[node->key.parent];
-    if (state.sampling && (node->kind == PC_CCT_CODE || node->kind == PC_CCT_UNLOADED))
-        return state.sampling->name(dump->dictionary, parent, id, state.samples.items[id]);
-    pc_frame frame = {.name = pc_dictionary_string(dump->dictionary, pc_bytes_of(node->key.name))};
-    return pc_dictionary_node(dump->dictionary, parent,
-                              pc_dictionary_frame(dump->dictionary, frame));
+static bool is_label(uint32_t id) {
+    return !state.process.sampling || pc_cct[id].kind == PC_CCT_LABEL ||
+           pc_cct[id].kind == PC_CCT_MPI;
+}
+
+static uint32_t name_label(uint32_t parent, uint32_t id) {
+    pc_dictionary *dictionary = &state.dictionary;
+    pc_frame frame = {.name = pc_dictionary_string(dictionary, pc_bytes_of(pc_cct[id].key.name))};
+    return pc_dictionary_node(dictionary, parent, pc_dictionary_frame(dictionary, frame));
+}
+
+static uint32_t name_node(uint32_t id, bool has_values) {
+    uint32_t parent = state.named.items[pc_cct[id].key.parent];
+    if (is_label(id))
+        return name_label(parent, id);
+    return state.process.sampling->name(&state.dictionary, parent, id, has_values);
 }
 
 /* Those that have values, and their ancestors. */
-static bool name_nodes(pc_builder *dump, pc_error *err) {
-    size_t count = state.samples.len;
-    bool *is_used = PC_NEW_ARRAY(bool, count);
-    if (!is_used)
-        return pc_fail_nomem(err);
+static bool name_nodes(void) {
+    enum { UNUSED, IS_CALLER, HAS_VALUES };
+    size_t count = pc_cct_count();
+    uint8_t *use = PC_EXTEND(state.named, count) ? PC_NEW_ARRAY(uint8_t, count) : NULL;
+    if (!use)
+        return false;
     for (size_t i = 0; i < state.readings.len; i++)
-        is_used[state.readings.items[i].node] = true;
+        use[state.readings.items[i].node] = HAS_VALUES;
+    for (size_t i = 0; i < state.unnamed.len; i++)
+        for (size_t id = 0; id < state.unnamed.items[i].keys.len; id++)
+            use[state.unnamed.items[i].keys.items[id].node] = HAS_VALUES;
     for (size_t node = count; node-- > 1;)
-        if ((is_used[node] |= state.samples.items[node] > 0))
-            is_used[pc_cct[node].key.parent] = true;
-    if (state.sampling)
-        state.sampling->locate();
+        if (use[node] && !use[pc_cct[node].key.parent])
+            use[pc_cct[node].key.parent] = IS_CALLER;
+    if (state.process.sampling)
+        state.process.sampling->locate();
     uint32_t named = PC_ROOT;
     for (uint32_t node = 1; node < count && named != PC_NONE; node++)
-        if (is_used[node] && state.named.items[node] == PC_ROOT &&
-            (named = name_node(dump, node)) != PC_NONE)
+        if (use[node] && state.named.items[node] == PC_ROOT &&
+            (named = name_node(node, use[node] == HAS_VALUES)) != PC_NONE)
             state.named.items[node] = named;
-    free(is_used);
-    return named != PC_NONE || pc_fail_nomem(err);
+    free(use);
+    return named != PC_NONE;
+}
+
+static void name_times(void) {
+    for (size_t i = 0; i < state.unnamed.len; i++) {
+        pc_time_table_add_all(&state.times, &state.unnamed.items[i], state.named.items);
+        pc_time_table_free(&state.unnamed.items[i]);
+    }
+    state.unnamed.len = 0;
+}
+
+/* With the lines that were running. `path` is room to work in. PC_NONE if memory ran out. */
+static uint32_t name_stack(uint32_t leaf, pc_ids *path) {
+    path->len = 0;
+    for (uint32_t id = leaf; id != PC_CCT_ROOT; id = pc_cct[id].key.parent)
+        if (!PC_PUSH(*path, id))
+            return PC_NONE;
+    uint32_t node = PC_ROOT;
+    for (size_t i = path->len; i-- > 0 && node != PC_NONE;) {
+        uint32_t id = path->items[i];
+        if (is_label(id))
+            node = name_label(node, id);
+        else
+            node = state.process.sampling->name_lines(&state.dictionary, node, id, id == leaf);
+    }
+    return node;
+}
+
+/* Gives each unit's stack, or PC_NONE. The caller frees the array. NULL if memory ran out. */
+static uint32_t *name_stacks(void) {
+    uint32_t *stacks = PC_NEW_ARRAY(uint32_t, state.units.len);
+    pc_ids path = {0};
+    for (size_t id = 0; stacks && id < state.units.len; id++) {
+        uint32_t leaf = state.is_final ? PC_NONE : state.units.items[id].place.node;
+        stacks[id] = leaf == PC_NONE ? PC_NONE : name_stack(leaf, &path);
+        if (leaf != PC_NONE && stacks[id] == PC_NONE) {
+            free(stacks);
+            stacks = NULL;
+        }
+    }
+    free(path.items);
+    return stacks;
 }
 
 /* Values */
@@ -109,18 +177,27 @@ static bool add(pc_builder *dump, uint32_t metric, uint32_t node, pc_value value
     return !value || pc_values_add_self(&dump->values, metric, state.named.items[node], value);
 }
 
-static bool add_samples(pc_builder *dump) {
-    uint32_t cpu = metric_of(dump, "cpu", "seconds");
-    uint32_t samples = metric_of(dump, "samples", "count");
-    bool ok = true;
-    for (uint32_t node = 0; ok && node < state.samples.len; node++) {
-        pc_value count = state.samples.items[node];
-        pc_value unshared = PC_MAX(count - (pc_value)PC_LOAD_RELAXED(pc_cct_peer_samples[node]), 0);
-        pc_value period = state.sampling->period_ns * NANOSECOND;
-        ok = add(dump, samples, node, count * PC_ONE) && add(dump, cpu, node, count * period) &&
-             (pc_cct[node].kind == PC_CCT_MPI || add(dump, PC_TIME, node, unshared * period));
-    }
+static bool add_units(pc_builder *dump, pc_error *err) {
+    uint32_t *stacks = name_stacks();
+    if (!stacks)
+        return pc_fail_nomem(err);
+    pc_unit_source source = {.units = &state.units,
+                             .stacks = stacks,
+                             .seen = state.taken_at,
+                             .times = &state.times,
+                             .has_sampler = state.process.sampling,
+                             .is_worker = state.process.is_worker};
+    bool ok = pc_dump_add_units(dump, &source, err);
+    free(stacks);
     return ok;
+}
+
+/* A rank shows one process's memory, which must not be that of a script around the program. */
+static bool add_resident(pc_builder *dump, pc_error *err) {
+    for (size_t id = 0; id < state.units.len; id++)
+        if (state.units.items[id].is_main && pc_thread_unit_is_idle(&state.units.items[id]))
+            return true;
+    return pc_builder_take_series(dump, PC_SERIES_RESIDENT, &state.resident, err);
 }
 
 static bool add_counter(pc_builder *dump, const reading *now) {
@@ -144,18 +221,8 @@ static bool add_counter(pc_builder *dump, const reading *now) {
     return true;
 }
 
-typedef struct {
-    int64_t all_ns, unshared_ns;
-} self_time;
-
-static void add_self_time(self_time *self, const reading *now, int sign) {
-    self->all_ns += sign * now->nanoseconds;
-    self->unshared_ns += now->is_peer_timed ? 0 : sign * now->nanoseconds;
-}
-
 static bool add_readings(pc_builder *dump) {
-    /* `time` leaves out what another writer in this process has; `wall` is whole. */
-    self_time *self = PC_NEW_ARRAY(self_time, state.samples.len);
+    int64_t *self = PC_NEW_ARRAY(int64_t, state.named.len);
     uint32_t wall = metric_of(dump, "wall", "seconds");
     bool ok = self;
     for (size_t i = state.readings.len; ok && i-- > 0;) { /* the first counters get the metrics */
@@ -164,53 +231,55 @@ static bool add_readings(pc_builder *dump) {
             ok = add_counter(dump, now);
             continue;
         }
-        add_self_time(&self[now->node], now, 1);
-        add_self_time(&self[now->counter->region->node], now, -1);
+        self[now->node] += now->nanoseconds;
+        self[now->counter->region->node] -= now->nanoseconds;
         ok = add(dump, PC_CALLS, now->node, (pc_value)now->calls * PC_ONE) &&
              (now->counter->kind != PC_COUNTER_MPI ||
               add(dump, metric_of(dump, "mpi_bytes", "bytes"), now->node,
                   (pc_value)now->amount * PC_ONE));
     }
-    for (uint32_t node = 1; ok && node < state.samples.len; node++) {
-        pc_value all = (pc_value)PC_MAX(self[node].all_ns, 0) * NANOSECOND;
-        pc_value time = (pc_value)PC_MAX(self[node].unshared_ns, 0) * NANOSECOND;
-        bool is_sampled = state.sampling && pc_cct[node].kind != PC_CCT_MPI;
-        ok = add(dump, wall, node, all) && (is_sampled || add(dump, PC_TIME, node, time));
-    }
+    for (uint32_t node = 1; ok && node < state.named.len; node++)
+        ok = add(dump, wall, node, (pc_value)PC_MAX(self[node], 0) * PC_NANOSECOND);
     free(self);
     return ok;
 }
 
 static bool add_facts(pc_builder *dump, pc_error *err) {
+    const pc_native_process *process = &state.process;
+    /* The rank's span is that of its first writer. */
+    bool is_first = !process->is_worker && !process->is_second;
     const struct {
         const char *name;
         pc_rule rule;
         int64_t nanoseconds;
     } facts[] = {
-        {PC_NOTE_START, PC_LEAST, state.unix_start_ns},
-        {PC_NOTE_DURATION, PC_SUM, state.is_child ? 0 : state.elapsed_ns},
+        {PC_NOTE_START, PC_LEAST, process->start},
+        {PC_NOTE_DURATION, PC_SUM, is_first ? state.taken_at - process->start : 0},
         {PC_NOTE_CPU_TIME, PC_SUM, state.cpu_ns},
-        {PC_NOTE_PERIOD, PC_GREATEST, state.sampling ? state.sampling->period_ns : 0},
+        {PC_NOTE_PERIOD, PC_GREATEST, process->sampling ? process->sampling->period_ns : 0},
+        {PC_NOTE_DUMP_EVERY, PC_GREATEST, (int64_t)(process->every * 1e9)},
     };
     for (size_t i = 0; i < PC_COUNT(facts); i++)
         if (facts[i].nanoseconds &&
             !pc_builder_fact(dump, facts[i].name, facts[i].rule,
-                             (pc_value)facts[i].nanoseconds * NANOSECOND, err))
+                             (pc_value)facts[i].nanoseconds * PC_NANOSECOND, err))
             return false;
     return true;
 }
 
 static bool fill(pc_builder *dump, pc_error *err) {
     static atomic_bool has_warned;
+    static atomic_bool has_warned_of_memory;
     if (pc_cct_overflowed())
         pc_warn_once(&has_warned,
                      "the call tree is full; new call paths now count as their callers");
-    if (!name_nodes(dump, err) || !add_facts(dump, err))
+    if (!name_nodes())
+        return pc_fail_nomem(err);
+    name_times();
+    if (state.times.is_incomplete)
+        pc_warn_once(&has_warned_of_memory, "memory ran out, so some time is left out");
+    if (!add_facts(dump, err) || !add_units(dump, err) || !add_resident(dump, err))
         return false;
-    if (metric_of(dump, "time", "seconds") != PC_TIME)
-        return pc_fail_nomem(err);
-    if (state.sampling && !add_samples(dump))
-        return pc_fail_nomem(err);
     return add_readings(dump) || pc_fail_nomem(err);
 }
 
@@ -218,19 +287,10 @@ bool pc_native_snapshot_write(pc_buffer *out, pc_error *err) {
     if (!state.dictionary.strings.len && !pc_dictionary_init(&state.dictionary))
         return pc_fail_nomem(err);
     pc_builder dump = {.dictionary = &state.dictionary};
-    pc_rank row = {.files = 1}; /* its number, host and job are in the dump's origin */
-    bool ok = fill(&dump, err);
-    pc_profile profile = {.dictionary = state.dictionary};
-    pc_profile sorted = {0};
-    pc_rank_scratch scratch = {0};
-    ok = ok && pc_profile_add_rank(&profile, &row, &dump.values, 0, &scratch, err) &&
-         pc_profile_canonical_copy(&sorted, &profile, err) &&
-         pc_format_pcprof.write(&sorted, &(pc_write_options){0}, out, err);
-    state.dictionary = profile.dictionary;
-    profile.dictionary = (pc_dictionary){0};
+    pc_profile profile = {0}; /* its rank's number, host and job are in the dump's origin */
+    bool ok = fill(&dump, err) && pc_builder_to_profile(&dump, 0, &profile, err) &&
+              pc_format_pcprof.write(&profile, &(pc_write_options){0}, out, err);
     pc_profile_free(&profile);
-    pc_profile_free(&sorted);
-    pc_rank_scratch_free(&scratch);
     pc_builder_free(&dump);
     return ok;
 }

@@ -1,4 +1,5 @@
 /* The sampler starts when it is loaded. */
+#include "writer/native/preload/blocked.h"
 #include "writer/native/preload/mappings.h"
 #include "writer/native/preload/sampler.h"
 #include "writer/native/preload/symbolize.h"
@@ -14,8 +15,12 @@ static void restart(void) {
 }
 
 static void start(void) {
-    static pc_sampling sampling = {
-        .locate = pc_mappings_locate, .name = pc_symbolize, .restart = restart};
+    static pc_sampling sampling = {.locate = pc_mappings_locate,
+                                   .name = pc_symbolize,
+                                   .name_lines = pc_symbolize_lines,
+                                   .find_blocked = pc_blocked_find,
+                                   .find_own = pc_sampler_find_own,
+                                   .restart = restart};
     int saved = errno;
     sampling.period_ns = pc_sampler_start();
     pc_symbols_prepare();

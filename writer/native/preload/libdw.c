@@ -19,7 +19,8 @@
     X(elf_getphdrnum) X(gelf_getphdr) \
     X(dwarf_begin_elf) X(dwarf_addrdie) X(dwarf_get_units) X(dwarf_getfuncs) X(dwarf_haspc) \
     X(dwarf_child) X(dwarf_siblingof) X(dwarf_tag) X(dwarf_attr_integrate) X(dwarf_formstring) \
-    X(dwarf_diename) X(dwarf_decl_file) X(dwarf_decl_line)
+    X(dwarf_diename) X(dwarf_decl_file) X(dwarf_decl_line) \
+    X(dwarf_diecu) X(dwarf_getsrc_die) X(dwarf_lineno) X(dwarf_formudata)
 // clang-format on
 
 #define DECLARE(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses)
@@ -201,6 +202,21 @@ static bool descend(Dwarf_Die *scope, GElf_Addr address) {
     return false;
 }
 
+static int line_at(Dwarf_Die *entry, GElf_Addr address) {
+    Dwarf_Die unit;
+    int line = 0;
+    if (dw.dwarf_diecu(entry, &unit, NULL, NULL))
+        dw.dwarf_lineno(dw.dwarf_getsrc_die(&unit, address), &line);
+    return line;
+}
+
+static int call_line(Dwarf_Die *inlined) {
+    Dwarf_Attribute attribute;
+    Dwarf_Word line = 0;
+    dw.dwarf_formudata(dw.dwarf_attr_integrate(inlined, DW_AT_call_line, &attribute), &line);
+    return (int)line;
+}
+
 size_t pc_symbols_find(pc_symbols *symbols, uint64_t function, uint64_t offset,
                        pc_symbol found[PC_SYMBOLS_MAX]) {
     if (!PC_RESERVE(symbols->functions, symbols->offsets.len + 1))
@@ -213,10 +229,19 @@ size_t pc_symbols_find(pc_symbols *symbols, uint64_t function, uint64_t offset,
     function_facts facts = symbols->functions.items[id];
     size_t count = 0;
     found[count++] = facts.symbol;
-    while (facts.has_entry && count < PC_SYMBOLS_MAX &&
-           descend(&facts.entry, facts.address + offset - function))
-        if (dw.dwarf_tag(&facts.entry) == DW_TAG_inlined_subroutine &&
-            (found[count] = describe(&facts.entry, NULL)).name)
-            count++;
+    if (!facts.has_entry)
+        return count;
+    GElf_Addr address = facts.address + offset - function;
+    int line = line_at(&facts.entry, address);
+    while (count < PC_SYMBOLS_MAX && descend(&facts.entry, address)) {
+        if (dw.dwarf_tag(&facts.entry) != DW_TAG_inlined_subroutine)
+            continue;
+        found[count] = describe(&facts.entry, NULL);
+        if (!found[count].name)
+            continue;
+        found[count - 1].running_line = call_line(&facts.entry);
+        count++;
+    }
+    found[count - 1].running_line = line;
     return count;
 }

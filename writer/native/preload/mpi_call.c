@@ -1,7 +1,9 @@
 #include "writer/native/preload/mpi_call.h"
 
 #include "writer/common/warn.h"
+#include "writer/native/live_threads.h"
 #include "writer/native/preload/call_site.h"
+#include "writer/native/preload/mpi_peer.h"
 #include "writer/native/process.h"
 
 static bool counts_fit_int(const pc_mpi_binding *binding, const pc_word *words) {
@@ -43,17 +45,19 @@ static bool is_nested(pc_sampled_thread *thread, const void *frame) {
 int pc_mpi_call(pc_mpi_binding *binding, const pc_word words[PC_MPI_WORDS], const void *frame,
                 const void *caller) {
     const pc_mpi_operation *operation = binding->operation;
-    pc_sampled_thread *thread = pc_this_thread ? pc_this_thread : pc_thread_register();
+    pc_sampled_thread *thread = pc_this_thread ? pc_this_thread : pc_live_threads_add_counters();
     pc_counter *counter = thread && !is_nested(thread, frame)
                               ? pc_call_site(thread, operation->name, frame, (uintptr_t)caller)
                               : NULL;
     /* An error handler's MPI_Abort is nested, and must not be missed. */
     if (operation->effect == PC_ENDS_JOB || (operation->effect == PC_ENDS_MPI && counter))
-        pc_process_dump(operation->effect == PC_ENDS_JOB);
+        pc_process_dump(operation->effect == PC_ENDS_JOB, counter ? counter->node : PC_NONE);
+    if (operation->effect == PC_FREES_COMMUNICATOR)
+        pc_mpi_peer_forget_communicators();
     if (!counter)
         return forward(binding, words);
-    pc_counter_open(thread, counter);
-    PC_STORE_RELEASE(thread->call, counter);
+    pc_mpi_peer_note(thread, operation->envelope, words, binding->language);
+    pc_thread_begin_call(thread, counter);
     int result = forward(binding, words);
     if (operation->payload.extent.form != PC_NO_BYTES)
         pc_counter_add_amount(

@@ -7,6 +7,7 @@
 
 typedef enum {
     PC_GOES_ON,
+    PC_FREES_COMMUNICATOR,
     PC_ENDS_MPI, /* from then on, the first rank to fail has the others killed */
     PC_ENDS_JOB,
 } pc_mpi_effect;
@@ -15,6 +16,7 @@ typedef struct {
     const char *name; /* as in C, whichever language calls it */
     pc_payload payload;
     pc_mpi_effect effect;
+    pc_envelope envelope;
 } pc_mpi_operation;
 
 typedef struct {

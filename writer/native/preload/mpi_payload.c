@@ -35,8 +35,7 @@ static answer ask(const call *c, query question, uint8_t handle) {
 }
 
 static int integer(const call *c, uint8_t place) {
-    pc_word word = c->words[place - 1];
-    return c->is_fortran ? *(const int *)word : (int)(intptr_t)word;
+    return pc_mpi_integer(c->words, c->is_fortran ? PC_FROM_FORTRAN : PC_FROM_C, place);
 }
 
 static double count_at(const call *c, uint8_t place) {

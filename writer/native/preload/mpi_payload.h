@@ -23,6 +23,11 @@ typedef struct {
     uint8_t count, type;
 } pc_extent;
 
+/* Of a call that may wait for one rank. */
+typedef struct {
+    uint8_t peer, tag, communicator;
+} pc_envelope;
+
 /* It names only arguments that are valid whether or not the buffer is MPI_IN_PLACE, which every
  * library and language spells differently. */
 typedef struct {
@@ -31,6 +36,11 @@ typedef struct {
     uint8_t peer, communicator, root;
     pc_extent at_root;
 } pc_payload;
+
+static inline int pc_mpi_integer(const pc_word *words, pc_language language, uint8_t place) {
+    pc_word word = words[place - 1];
+    return language == PC_FROM_FORTRAN ? *(const int *)word : (int)(intptr_t)word;
+}
 
 /* After the call has returned `result`, which in Fortran means nothing. 0 if it failed. */
 double pc_payload_bytes(const pc_payload *payload, const pc_word *words, pc_language language,

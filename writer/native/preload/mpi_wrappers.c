@@ -32,6 +32,10 @@
 
 // clang-format off
 #define TIMED(Name, name) WRAP(Name, name, {0})
+#define ENVELOPE(peer, tag, communicator) .envelope = {peer, tag, communicator}
+#define SEND(Name, name) \
+    WRAP(Name, name, {6, ONCE(2, 3), .peer = 4}, ENVELOPE(4, 5, 6)) \
+    WRAP(I##name, i##name, {7, ONCE(2, 3), .peer = 4})
 #define ONCE(count, type) {PC_COUNT_ONCE, count, type}
 #define PER_RANK(count, type) {PC_COUNT_PER_RANK, count, type}
 #define OWN(counts, type) {PC_COUNTS_OWN, counts, type}
@@ -42,18 +46,19 @@ TIMED(Init_thread, init_thread)
 WRAP(Finalize, finalize, .effect = PC_ENDS_MPI)
 WRAP(Abort, abort, .effect = PC_ENDS_JOB)
 
-WRAP_BOTH(Send, send, 6, ONCE(2, 3), .peer = 4)
-WRAP_BOTH(Ssend, ssend, 6, ONCE(2, 3), .peer = 4)
-WRAP_BOTH(Bsend, bsend, 6, ONCE(2, 3), .peer = 4)
-WRAP_BOTH(Rsend, rsend, 6, ONCE(2, 3), .peer = 4)
-WRAP(Sendrecv, sendrecv, {12, ONCE(2, 3), .peer = 4})
-WRAP(Sendrecv_replace, sendrecv_replace, {9, ONCE(2, 3), .peer = 4})
-TIMED(Recv, recv)
+SEND(Send, send)
+SEND(Ssend, ssend)
+SEND(Bsend, bsend)
+SEND(Rsend, rsend)
+/* Of these two, it is the receiving half that usually waits. */
+WRAP(Sendrecv, sendrecv, {12, ONCE(2, 3), .peer = 4}, ENVELOPE(9, 10, 11))
+WRAP(Sendrecv_replace, sendrecv_replace, {9, ONCE(2, 3), .peer = 4}, ENVELOPE(6, 7, 8))
+WRAP(Recv, recv, ENVELOPE(4, 5, 6))
 TIMED(Irecv, irecv)
 TIMED(Mrecv, mrecv)
-TIMED(Probe, probe)
-TIMED(Iprobe, iprobe)
-TIMED(Mprobe, mprobe)
+WRAP(Probe, probe, ENVELOPE(1, 2, 3))
+WRAP(Iprobe, iprobe, ENVELOPE(1, 2, 3))
+WRAP(Mprobe, mprobe, ENVELOPE(1, 2, 3))
 TIMED(Start, start)
 TIMED(Startall, startall)
 TIMED(Wait, wait)
@@ -92,6 +97,8 @@ TIMED(Comm_create, comm_create)
 TIMED(Comm_split, comm_split)
 TIMED(Comm_split_type, comm_split_type)
 TIMED(Cart_create, cart_create)
+WRAP(Comm_free, comm_free, .effect = PC_FREES_COMMUNICATOR)
+WRAP(Comm_disconnect, comm_disconnect, .effect = PC_FREES_COMMUNICATOR)
 
 WRAP(Put, put, {8, ONCE(2, 3), .peer = 4})
 WRAP(Get, get, {8, ONCE(2, 3), .peer = 4})

@@ -10,5 +10,7 @@ int64_t pc_sampler_start(void);
 void pc_sampler_add_thread(uintptr_t routine);
 /* For a forked child, which inherits no timer. */
 void pc_sampler_restart(void);
+/* The `find_own` of a pc_sampling. */
+uint32_t pc_sampler_find_own(void);
 /* The calling thread's room for a walk, to use while pc_is_unsampled. NULL if memory ran out. */
 pc_stack *pc_sampler_stack(void);

@@ -132,3 +132,23 @@ uint32_t pc_symbolize(pc_dictionary *dictionary, uint32_t parent, uint32_t node,
         parent = pc_dictionary_node(dictionary, parent, mapping->frames.items[i]);
     return parent;
 }
+
+uint32_t pc_symbolize_lines(pc_dictionary *dictionary, uint32_t parent, uint32_t node,
+                            bool has_samples) {
+    uint32_t named = pc_symbolize(dictionary, parent, node, has_samples);
+    const pc_code_mapping *mapping = pc_code_mapping_of(node);
+    if (named == parent || named == PC_NONE || !mapping || !mapping->symbols)
+        return named;
+    const pc_cct_key *key = &pc_cct[node].key;
+    uint64_t offset = key->address - mapping->start + mapping->offset;
+    pc_symbol found[PC_SYMBOLS_MAX];
+    size_t count = pc_symbols_find(mapping->symbols, offset - key->into_function, offset, found);
+    for (size_t i = 0; i < count; i++) {
+        pc_buffer name = {0};
+        add_readable(&name, found[i].name);
+        uint32_t frame = frame_of(dictionary, &name, found[i].file ? found[i].file : mapping->path,
+                                  found[i].running_line);
+        parent = pc_dictionary_node(dictionary, parent, frame);
+    }
+    return count ? parent : named;
+}

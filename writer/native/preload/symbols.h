@@ -11,6 +11,7 @@ typedef struct {
     const char *name; /* as the linker has it */
     const char *file; /* NULL without debugging information */
     int line;         /* where the function is declared */
+    int running_line; /* the line at the offset, or that of the inlined call; 0 if unknown */
 } pc_symbol;
 
 enum { PC_SYMBOLS_MAX = 32 };
