@@ -57,8 +57,8 @@ bool pc_memory_metrics_of(const pc_profile *profile, bool leaks, pc_memory_metri
                                    pc_profile_find_metric(profile, count)};
     return (metrics->bytes != PC_NONE && metrics->count != PC_NONE) ||
            pc_fail(err, PC_ERR_UNSUPPORTED,
-                   "this report needs memray captures, and the inputs lack their %s; for vmprof's "
-                   "memory mode, give --report timeline",
+                   "this report needs memray captures, and the inputs lack their %s; for resident "
+                   "memory, give --report timeline",
                    metrics->bytes == PC_NONE ? bytes : count);
 }
 

@@ -91,7 +91,9 @@ bool pc_usage_over_time_init(pc_usage_over_time *timeline, const pc_profile *pro
     if (!timeline->ranks.len)
         return pc_fail(err, PC_ERR_UNSUPPORTED,
                        "the inputs have no samples of %s memory; memray captures%s have them", name,
-                       strcmp(name, PC_SERIES_RESIDENT) == 0 ? " and vmprof's --mem" : "");
+                       strcmp(name, PC_SERIES_RESIDENT) == 0
+                           ? ", profconcat's writers and vmprof's --mem"
+                           : "");
     timeline->window = pc_window_of(timeline->longest.samples, x0, x1, most_bins);
     find_times(timeline);
     for (size_t i = 0; i < timeline->ranks.len; i++)

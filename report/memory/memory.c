@@ -10,7 +10,7 @@
 #include <math.h>
 
 #define PARTS "stats table tree flame timeline"
-enum { STATS, TABLE, TREE, FLAME, TIMELINE };
+enum { STATS, TABLE, TREE, FLAME, TIMELINE, UNNAMED };
 
 typedef struct {
     unsigned part;
@@ -32,7 +32,8 @@ static bool parse_series(const char *value, void *field, pc_error *err) {
 
 static const pc_option options[] = {
     {"report", 0, "NAME", parse_part, SETTING(part),
-     "stats (the default), table, tree, flame or timeline", .choices = PARTS},
+     "stats, table, tree, flame or timeline (default:\nstats of memray captures, or else timeline)",
+     .choices = PARTS},
     {"leaks", 0, NULL, pc_parse_flag, SETTING(leaks),
      "what was left at the end, not the high watermark"},
     {"series", 0, "resident|heap", parse_series, SETTING(timeline.series),
@@ -44,11 +45,10 @@ static const pc_option options[] = {
 };
 
 static bool prepare(pc_report_request *request, pc_error *err) {
-    static const unsigned forms[] = {[STATS] = PC_FORM_TEXT | PC_FORM_JSON,
-                                     [TABLE] = PC_FORMS_OF_TABLE,
-                                     [TREE] = PC_FORM_TEXT | PC_FORM_JSON,
-                                     [FLAME] = PC_FORM_SVG,
-                                     [TIMELINE] = PC_FORMS_OF_TABLE | PC_FORM_SVG};
+    static const unsigned forms[] = {
+        [STATS] = PC_FORM_TEXT | PC_FORM_JSON,        [TABLE] = PC_FORMS_OF_TABLE,
+        [TREE] = PC_FORM_TEXT | PC_FORM_JSON,         [FLAME] = PC_FORM_SVG,
+        [TIMELINE] = PC_FORMS_OF_TABLE | PC_FORM_SVG, [UNNAMED] = PC_FORM_TEXT | PC_FORM_JSON};
     const settings *chosen = request->settings;
     const pc_timeline_options *timeline = &chosen->timeline;
     bool is_timeline = chosen->part == TIMELINE;
@@ -70,19 +70,30 @@ static const char *name_of(const pc_profile *profile, uint32_t metric) {
     return (const char *)pc_metric_name(&profile->dictionary, metric).data;
 }
 
+static unsigned default_part(const pc_profile *profile, bool leaks) {
+    pc_memory_metrics metrics;
+    if (leaks || pc_memory_metrics_of(profile, false, &metrics, &(pc_error){0}))
+        return STATS;
+    for (size_t i = 0; i < profile->rows.len; i++)
+        if (pc_rank_series(&profile->rows.items[i], &profile->dictionary, PC_SERIES_RESIDENT))
+            return TIMELINE;
+    return STATS;
+}
+
 static bool render(pc_render_context *context, const pc_report_call *call, pc_error *err) {
     const settings *chosen = call->request->settings;
-    if (chosen->part == STATS)
-        return pc_report_memory_stats(context, chosen->leaks, err);
-    if (chosen->part == TABLE)
-        return pc_report_memory_table(context, chosen->leaks, err);
-    if (chosen->part == TIMELINE)
-        return pc_report_memory_timeline(context, &chosen->timeline, err);
     const pc_profile *profile = context->profile;
+    unsigned part = chosen->part == UNNAMED ? default_part(profile, chosen->leaks) : chosen->part;
+    if (part == STATS)
+        return pc_report_memory_stats(context, chosen->leaks, err);
+    if (part == TABLE)
+        return pc_report_memory_table(context, chosen->leaks, err);
+    if (part == TIMELINE)
+        return pc_report_memory_timeline(context, &chosen->timeline, err);
     pc_memory_metrics metrics;
     if (!pc_memory_metrics_of(profile, chosen->leaks, &metrics, err))
         return false;
-    if (chosen->part == FLAME) {
+    if (part == FLAME) {
         pc_flame_options flame = {.title = chosen->leaks ? "Leaked memory" : "Peak memory"};
         return pc_flame_draw(profile, metrics.bytes, PC_NONE, NULL, &flame, context->out, err);
     }
@@ -96,7 +107,8 @@ const pc_report pc_memory_report = {
     .description =
         "Shows what each rank had allocated at its high watermark, from memray captures.\n"
         "Ranks peak at different moments, so the sum of their peaks is an upper bound.\n"
-        "The timeline also takes vmprof dumps that were recorded with --mem.\n"
+        "For the dumps of profconcat's own writers, and those of vmprof --mem, it shows\n"
+        "the ranks' resident memory over time.\n"
         "\n"
         "Examples:\n"
         "  profconcat memory 'memray.%d.bin'\n"
@@ -108,7 +120,7 @@ const pc_report pc_memory_report = {
     .takes = PC_TAKES_LIMIT,
     .options = options,
     .settings_size = sizeof(settings),
-    .defaults = &(const settings){.timeline = {.x0 = NAN, .x1 = NAN}},
+    .defaults = &(const settings){.part = UNNAMED, .timeline = {.x0 = NAN, .x1 = NAN}},
     .needs = {PC_KEEP_FUNCTION_SPREAD | PC_KEEP_SELF_VALUES},
     .prepare = prepare,
     .render = render,
