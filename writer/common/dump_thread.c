@@ -24,6 +24,7 @@ typedef struct {
     pid_t pid;
     pthread_mutex_t dumping;
     uint64_t snapshots; /* how many were taken */
+    bool awaits_exec;   /* the last dump was for an exec, and a periodic one must not replace it */
     bool is_listed;
     pc_live_lock lock; /* on the latest dump */
     pc_pusher *pusher; /* or NULL */
@@ -70,6 +71,7 @@ static bool take_snapshot(pc_writer *writer, pc_dump_reason reason) {
     const pc_writer_options *options = &writer->options;
     pc_error err = {0};
     writer->own.snapshots++;
+    writer->own.awaits_exec = reason == PC_DUMP_EXEC;
     writer->identity.origin.elapsed_ms = (int64_t)((pc_clock_now() - writer->started) * 1000);
     writer->identity.origin.is_final = reason == PC_DUMP_FINAL || reason == PC_DUMP_EXEC;
     return !options->snapshot || options->snapshot(options->context, reason, &err) ||
@@ -176,7 +178,8 @@ static bool wait_until(pc_writer *writer, double instant) {
 static void dump_staggered(pc_writer *writer, double write_at) {
     process *own = &writer->own;
     pthread_mutex_lock(&own->dumping);
-    bool is_taken = !writer->is_finished && take_snapshot(writer, PC_DUMP_PERIODIC);
+    bool is_taken =
+        !writer->is_finished && !own->awaits_exec && take_snapshot(writer, PC_DUMP_PERIODIC);
     uint64_t taken = own->snapshots;
     pthread_mutex_unlock(&own->dumping);
     if (!is_taken || !wait_until(writer, write_at))

@@ -14,7 +14,8 @@ typedef enum {
     PC_DUMP_SIGNAL,   /* the same, while some thread stands still in a handler, locks and all */
     PC_DUMP_ASKED,    /* on the thread that calls pc_writer_dump */
     PC_DUMP_LAST,     /* the same, when the process may be about to end, as before MPI_Abort */
-    PC_DUMP_EXEC,     /* the same before an exec. It is marked as final, so dump again on failure */
+    PC_DUMP_EXEC,     /* the same before an exec. It is marked as final and holds back the periodic
+                       * dumps, so dump again if the exec fails */
     PC_DUMP_FINAL,    /* on the thread that calls pc_writer_finish */
 } pc_dump_reason;
 
