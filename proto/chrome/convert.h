@@ -3,6 +3,8 @@
 
 #include "proto/chrome/trace.h"
 
+/* Sets each track's `flags`. False if memory ran out. */
+bool pc_chrome_flag_tracks(pc_trace *trace);
 /* Adds the threads' stacks. Sets `launchers`, by launch, to the node that made each launch. */
 bool pc_chrome_add_threads(const pc_trace *trace, const pc_read_options *options,
                            uint32_t *launchers, pc_error *err);
@@ -13,5 +15,9 @@ bool pc_chrome_add_devices(const pc_trace *trace, const uint32_t *launchers, pc_
 static inline bool pc_chrome_add_time(const pc_trace *trace, uint32_t metric, uint32_t node,
                                       int64_t from, int64_t to, pc_error *err) {
     pc_value value = (pc_value)(to - from) * PC_NANOSECOND;
-    return pc_builder_add(trace->dump, metric, node, value, err);
+    if (!pc_builder_add(trace->dump, metric, node, value, err))
+        return false;
+    return trace->dump->skips_breakdown || !value ||
+           pc_builder_add_timed(trace->dump, metric, node, value, from + trace->offset,
+                                to + trace->offset, err);
 }

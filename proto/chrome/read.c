@@ -81,7 +81,8 @@ static bool add_facts(const pc_trace *trace, pc_error *err) {
 static bool add_trace(pc_trace *trace, const pc_read_options *options, pc_error *err) {
     uint32_t *launchers = PC_NEW_ARRAY(uint32_t, trace->launches.len);
     pc_trace_set_clock(trace);
-    bool ok = (launchers && pc_trace_sort(trace)) || pc_fail_nomem(err);
+    bool ok =
+        (launchers && pc_trace_sort(trace) && pc_chrome_flag_tracks(trace)) || pc_fail_nomem(err);
     ok = ok && pc_builder_add(trace->dump, PC_TIME, PC_ROOT, 0, err) &&
          pc_chrome_add_threads(trace, options, launchers, err) &&
          pc_chrome_add_devices(trace, launchers, err) && add_facts(trace, err);

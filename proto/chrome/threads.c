@@ -112,7 +112,11 @@ static uint32_t find_root(const converter *c) {
 
 static bool add_track(converter *c, uint32_t *launchers) {
     pc_event_stack stack = {&handlers, c, c->err, find_root(c)};
-    bool ok = stack.root != PC_NONE || pc_fail_nomem(c->err);
+    if (stack.root == PC_NONE)
+        return pc_fail_nomem(c->err);
+    pc_unit unit = {c->track->process, c->track->thread, c->track->name, c->track->flags,
+                    .stack = PC_NONE,  .peer = -1,       .tag = -1};
+    bool ok = pc_builder_begin_unit(c->dump, &unit, c->err);
     c->covered = 0;
     for (size_t i = 0; ok && i < c->track->calls.len; i++) {
         const pc_trace_event *call = &c->track->calls.items[i];
@@ -140,5 +144,5 @@ bool pc_chrome_add_threads(const pc_trace *trace, const pc_read_options *options
             ok = add_track(&c, launchers);
     }
     free(c.collectives.items);
-    return ok;
+    return ok && pc_builder_begin_unit(c.dump, NULL, err);
 }

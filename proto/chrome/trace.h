@@ -22,6 +22,7 @@ typedef PC_VECTOR(pc_trace_event) pc_trace_events;
 typedef struct {
     int64_t process, thread; /* one that is no number gets a negative one */
     uint32_t name;           /* a string of the dictionary */
+    uint32_t flags;          /* PC_UNIT_ flags */
     pc_trace_events calls, kernels;
     bool has_halves; /* begin or end events */
 } pc_trace_track;

@@ -1,4 +1,4 @@
-"""Both writers under the real torchrun, on the loopback interface."""
+"""Both writers, and torch.profiler, under the real torchrun, on the loopback interface."""
 
 import json
 import socket
@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from pythons import ENV
-from support import BINARY, DEPS, MPI_ENV, execute, mpirun
+from reports import ask, by_name
+from support import BINARY, DEPS, MPI_ENV, ROOT, execute, mpirun
 
 PROGRAMS = DEPS / "pytorch" / "bin"
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo", "PET_LOCAL_ADDR": "127.0.0.1", "OMP_NUM_THREADS": "1"}
@@ -69,3 +70,17 @@ def test_an_mpirun_in_a_worker_has_its_own_ranks(torchrun, pc):
     inner = *mpirun(2), PROGRAMS / "python", *WRITERS["python"]
     torchrun(f"--master-port={free_port()}", "--no-python", *inner)
     only_job(pc, 2)
+
+
+def test_fresh_traces_agree_with_pytorch(torchrun, pc, tmp_path):
+    program = ROOT / "tests" / "cluster" / "programs" / "train.py"
+    torchrun("--nproc-per-node=3", f"--master-port={free_port()}", program)
+    for rank in range(3):
+        expected = json.loads((tmp_path / f"operators.{rank}.json").read_text())
+        rows = by_name(ask(pc, "top", "-n", "all", "--ranks", rank, "operators")["functions"])
+        assert set(rows) == set(expected) and rows["ProfilerStep*"]["calls"] == 5
+        for name in set(expected) - {"gloo:all_reduce"}:
+            assert rows[name]["self"] * 1e6 == pytest.approx(expected[name], abs=1), name
+    rows = ask(pc, "top", "-n", "all", "stacks")["functions"]
+    assert min(row["self"] for row in rows) >= 0
+    assert any(row["file"].endswith("linear.py") and row["name"] == "forward" for row in rows)

@@ -4,7 +4,9 @@ import gzip
 import json
 import random
 from collections import Counter
+from fractions import Fraction
 
+import pcprof
 import pytest
 from chrome_traces import call, half, kernel, launch, stacks_by_instant, trace
 from reports import ask, ask_csv, by_name
@@ -137,6 +139,37 @@ def test_a_pause_beside_a_collective_is_blocked_time(pc):
     )
     assert read(pc, text)["ProfilerStep*"] == 7000
     assert read(pc, text, "--metric=blocked") == {"ProfilerStep*": 4000, "gloo:all_reduce": 5000}
+
+
+# Threads and time
+
+
+def stored(pc, tmp_path, text):
+    pc("-", "job.pcprof", stdin=text.encode())
+    profile = pcprof.Profile(tmp_path / "job.pcprof")
+    return profile, profile.rows[0]
+
+
+@pytest.mark.parametrize("base", [0, 1_700_000_000 * 10**9])
+def test_events_fill_the_time_axis(pc, tmp_path, base):
+    events = [call("f", 5e6, 25e6), call("g", 5.15e6, 0.1e6), kernel("k", 5.3e6, 10)]
+    profile, row = stored(pc, tmp_path, trace(*events, baseTimeNanoseconds=base))
+    assert profile.axis(row) == (8, base // 10**8 + 50 if base else 0, 250)
+    tenth = Fraction(1, 10)
+    halves = {("f",): tenth / 2, ("f", "g"): tenth / 2}
+    whole = {("f",): tenth}
+    assert [profile.own(row, "time", 0, at) for at in range(4)] == [whole, halves, halves, whole]
+    assert profile.own(row, "device", None, 3) == {("k",): Fraction(1, 10**5)}
+
+
+def test_threads_and_workers_are_units(pc, tmp_path):
+    main, worker = 1, 2
+    events = [call("io", 0, 1, tid=9), call("f", 1, 9), call("g", 2, 3, pid=20, tid=21)]
+    events += [half("M", 0, "thread_name", tid=9, args={"name": "loader"})]
+    profile, row = stored(pc, tmp_path, trace(*events))
+    units = [unit[:4] for unit in profile.units(row)]
+    assert units == [(7, 7, "", main), (7, 9, "loader", 0), (20, 21, "", main | worker)]
+    assert profile.own(row, "time", 2) == {("g",): Fraction(3, 10**6)}
 
 
 # Devices
