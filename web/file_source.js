@@ -11,7 +11,9 @@ export const embeddedAnswers = () => [...document.querySelectorAll("script[data-
 
 /** The file's name stands for the run, so that two reports can be told apart. */
 export const ownName = () =>
-  decoded(location.pathname.replace(/^.*\/|\.html?$/gi, "")) || "report";
+  (location.protocol !== "about:" && // as in a notebook's frame
+    decoded(location.pathname.replace(/^.*\/|\.html?$/gi, ""))) ||
+  "report";
 
 /** @param {Element} element */
 function contentOf(element) {

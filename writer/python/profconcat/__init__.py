@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     )
     from profconcat._merge import load, merge
     from profconcat._named_profiles import clear_profiles, get_profiles, profile, profile_ctx
+    from profconcat._notebook import show
     from profconcat._profile import Profile
     from profconcat._profiler import Profiler
     from profconcat._regions import Region, region
@@ -47,6 +48,7 @@ __all__ = [
     "profile",
     "profile_ctx",
     "region",
+    "show",
     "tree",
 ]
 
@@ -59,6 +61,7 @@ _HOMES = {
     "_named_profiles": ("clear_profiles", "get_profiles", "profile", "profile_ctx"),
     "_merge": ("load", "merge"),
     "_errors": tuple(name for name in __all__ if name.endswith(("Error", "Warning"))),
+    "_notebook": ("show",),
     "_profile": ("Profile",),
     "_profiler": ("Profiler",),
     "_regions": ("Region", "region"),
