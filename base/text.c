@@ -131,15 +131,18 @@ size_t pc_text_opening_parenthesis(pc_bytes text) {
 }
 
 void pc_text_add_base64(pc_buffer *out, pc_bytes bytes) {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < bytes.len; at += 3) {
-        size_t len = PC_MIN(bytes.len - at, 3);
-        uint32_t bits = 0;
-        for (size_t i = 0; i < len; i++)
-            bits |= (uint32_t)bytes.data[at + i] << (16 - 8 * i);
-        char group[4] = {'=', '=', '=', '='};
-        for (size_t i = 0; i <= len; i++)
-            group[i] = digits[bits >> (18 - 6 * i) & 63];
-        pc_buffer_add(out, group, sizeof group);
+    static const uint8_t digits[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    size_t size = (bytes.len + 2) / 3 * 4;
+    uint8_t *room = size ? pc_buffer_room(out, size) : NULL;
+    for (size_t at = 0; room && at < bytes.len; at += 3, room += 4) {
+        const uint8_t *three = bytes.data + at;
+        size_t len = bytes.len - at;
+        int bits = three[0] << 16 | (len > 1 ? three[1] << 8 : 0) | (len > 2 ? three[2] : 0);
+        room[0] = digits[bits >> 18];
+        room[1] = digits[bits >> 12 & 63];
+        room[2] = len > 1 ? digits[bits >> 6 & 63] : '=';
+        room[3] = len > 2 ? digits[bits & 63] : '=';
     }
+    out->len += room ? size : 0;
 }

@@ -6,6 +6,8 @@
 #include "merge/transform/estimate_tree.h"
 #include "report/registry.h"
 #include "report/render/fields.h"
+#include "report/render/packed.h"
+#include "report/tree_packed.h"
 #include "report/tree_text.h"
 
 static bool parse_least(const char *text, int64_t scale, pc_tree_rows_options *options,
@@ -48,13 +50,7 @@ static void put_node(pc_render_context *context, const pc_tree_rows *rows, const
     else
         pc_put_integer(context, "parent", row->parent);
     pc_put_integer(context, "depth", row->node->path.depth);
-    if (row->node->frame != PC_NONE) {
-        pc_put_frame(context, row->node->frame);
-    } else {
-        pc_json_put_string(json, "file", "");
-        pc_put_integer(context, "line", 0);
-        pc_json_put_string(json, "name", "all");
-    }
+    pc_put_tree_frame(context, row->node->frame);
     pc_put_name(context, "class", pc_dictionary_text(context->dictionary, row->class_name));
     put_amounts(json, row->amounts, context->scale);
     pc_put_integer(context, "other_children", row->node->others);
@@ -78,8 +74,7 @@ static void put_node(pc_render_context *context, const pc_tree_rows *rows, const
         put_values(json, rows->tree, row->amounts);
 }
 
-static void write_json(pc_render_context *context, const pc_tree_rows *rows) {
-    const pc_calltree_options *options = &rows->tree->options;
+static void put_nodes(pc_render_context *context, const pc_tree_rows *rows) {
     pc_rows_begin(context, "nodes", NULL);
     for (size_t i = 0; i < rows->len && !pc_is_cancelled(i); i++) {
         pc_row_begin(context);
@@ -87,6 +82,9 @@ static void write_json(pc_render_context *context, const pc_tree_rows *rows) {
         pc_row_end(context);
     }
     pc_rows_end(context);
+}
+
+static void put_metrics(pc_render_context *context, const pc_calltree_options *options) {
     if (options->metric_count == 1)
         return;
     pc_json_begin_array(&context->json, "metrics");
@@ -108,7 +106,11 @@ static bool write_rows(pc_render_context *context, const pc_tree_options *option
     pc_render_begin(context, true);
     if (context->view->form == PC_AS_TEXT)
         return pc_tree_text(context, rows, options->names_only ? PC_TREE_NAMES_ONLY : values);
-    write_json(context, rows);
+    if (!options->packed)
+        put_nodes(context, rows);
+    else if (!pc_tree_put_packed(context, rows))
+        return false;
+    put_metrics(context, &rows->tree->options);
     pc_render_end(context);
     return !pc_is_cancelled(0);
 }
@@ -137,6 +139,8 @@ static bool write_tree(pc_render_context *context, const pc_profile *profile,
 }
 
 bool pc_report_tree(pc_render_context *context, const pc_tree_options *options, pc_error *err) {
+    if (options->packed && !pc_packed_check(context, err))
+        return false;
     pc_profile estimate;
     pc_profile collapsed = {0};
     const pc_profile *shown = pc_profile_as_tree(context->profile, &estimate, err);
@@ -177,6 +181,7 @@ static const pc_option option_table[] = {
     {"show-all", 0, NULL, pc_parse_flag, TREE(rows.show_all),
      "show small subtrees, and the frames that\npyinstrument hides"},
     {"timeline", 0, NULL, pc_parse_flag, TREE(rows.timeline), "one rank's calls in time order"},
+    {"packed", 0, NULL, pc_parse_flag, TREE(packed), "in JSON, the nodes as packed columns"},
     {0},
 };
 

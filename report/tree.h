@@ -10,7 +10,7 @@ typedef struct {
     size_t metric_count;
     const char *least;         /* "2.5%", or a value in the first metric's base unit; or NULL */
     pc_tree_rows_options rows; /* but for what the fields above and the view decide */
-    bool self, names_only, collapse_recursion;
+    bool self, names_only, collapse_recursion, packed;
     bool is_of_first_rank; /* the total is that rank's, though the profile's sums are of more */
 } pc_tree_options;
 

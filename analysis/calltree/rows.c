@@ -169,6 +169,21 @@ static bool add_rows(pc_tree_rows *rows) {
     return rows->len;
 }
 
+static bool add_ranks(pc_tree_row *row, const pc_rankset *ranks) {
+    if (row->owns_ranks)
+        return pc_rankset_unite(&row->ranks, ranks);
+    const pc_rankset borrowed = row->ranks;
+    row->owns_ranks = borrowed.len > 0;
+    row->ranks = row->owns_ranks ? (pc_rankset){0} : *ranks;
+    return !row->owns_ranks ||
+           (pc_rankset_unite(&row->ranks, &borrowed) && pc_rankset_unite(&row->ranks, ranks));
+}
+
+static void free_ranks(pc_tree_row *row) {
+    if (row->owns_ranks)
+        pc_rankset_free(&row->ranks);
+}
+
 /* An estimated path has no ranks of its own, so it shows those that ran its function. */
 static bool find_ranks(pc_tree_rows *rows) {
     const pc_calltree *tree = rows->tree;
@@ -186,7 +201,7 @@ static bool find_ranks(pc_tree_rows *rows) {
         if (pc_profile_spread(tree->profile, tree->population, tree->options.metrics[0],
                               by_function ? PC_BY_FUNCTION : PC_BY_NODE,
                               by_function ? row->node->frame : source, 0, &spread))
-            ok = !pc_is_cancelled(found) && pc_rankset_unite(&row->ranks, spread.ranks);
+            ok = !pc_is_cancelled(found) && add_ranks(row, spread.ranks);
     }
     free(row_of);
     return ok;
@@ -198,15 +213,16 @@ static bool narrow_ranks(pc_tree_rows *rows) {
     for (size_t i = 1; ok && i < rows->len; i++) {
         pc_tree_row *row = &rows->items[i];
         const pc_rankset *above = &rows->items[row->parent].ranks;
-        if (!row->node->is_estimated || !above->len)
+        if (!row->node->is_estimated || !above->len || above->items == row->ranks.items)
             continue;
         pc_rankset outside = {0};
         pc_rankset inside = {0};
         ok = !pc_is_cancelled(i) && pc_rankset_difference(&outside, &row->ranks, above) &&
              pc_rankset_difference(&inside, &row->ranks, &outside);
         pc_rankset_free(&outside);
-        pc_rankset_free(&row->ranks);
+        free_ranks(row);
         row->ranks = inside;
+        row->owns_ranks = true;
     }
     return ok;
 }
@@ -281,7 +297,7 @@ bool pc_tree_rows_init(pc_tree_rows *rows, const pc_profile *profile,
 
 void pc_tree_rows_free(pc_tree_rows *rows) {
     for (size_t i = 0; i < rows->len; i++)
-        pc_rankset_free(&rows->items[i].ranks);
+        free_ranks(&rows->items[i]);
     free(rows->items);
     pc_subtree_free(&rows->subtree);
     pc_calltree_destroy(rows->tree);

@@ -26,6 +26,7 @@ typedef struct {
     uint32_t class_name; /* a string, or PC_EMPTY */
     uint32_t group;      /* the row that opens the run of library frames it is in, or PC_NONE */
     bool is_folded;      /* inside such a run, and of no interest of its own */
+    bool owns_ranks;     /* or else they are the profile's, as for most rows */
     pc_rankset ranks;    /* that took the path; empty if that is not known */
 } pc_tree_row;
 

@@ -179,6 +179,16 @@ void pc_put_frame(pc_render_context *context, uint32_t frame) {
     pc_put_text(context, "name", pc_frame_name(context->dictionary, frame));
 }
 
+void pc_put_tree_frame(pc_render_context *context, uint32_t frame) {
+    if (frame != PC_NONE) {
+        pc_put_frame(context, frame);
+        return;
+    }
+    pc_json_put_string(&context->json, "file", "");
+    pc_put_integer(context, "line", 0);
+    pc_json_put_string(&context->json, "name", "all");
+}
+
 void pc_put_calls(pc_render_context *context, const pc_stat *stat) {
     if (!pc_stat_has_calls(stat)) {
         pc_put_nulls(context, context->is_for_page ? "calls" : "calls,primitive_calls");

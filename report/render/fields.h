@@ -42,6 +42,8 @@ void pc_put_id(pc_render_context *context, const char *key, uint64_t id);
 #define PC_FRAME_COLUMNS "file,line,name"
 /* The page gets the frame as it is shown instead: id, name, place, file, module and waits. */
 void pc_put_frame(pc_render_context *context, uint32_t frame);
+/* The same in JSON, with PC_NONE for the root of all stacks. */
+void pc_put_tree_frame(pc_render_context *context, uint32_t frame);
 
 /* "calls" and, but for the page, "primitive_calls"; null if some input did not know them. */
 void pc_put_calls(pc_render_context *context, const pc_stat *stat);

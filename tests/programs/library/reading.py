@@ -1,11 +1,13 @@
 """merge, load and tree, and the client."""
 
 import contextlib
+import json
 import marshal
 import os
 import pickle
 import pstats
 import signal
+import subprocess
 from pathlib import Path
 
 import profconcat
@@ -109,6 +111,30 @@ def check_a_tree():
     assert (tree.metric, tree.total, tree.ranks, tree.estimated) == ("samples", 17, 2, False)
     assert list(tree.root.walk()) == tree.nodes
     assert len(profconcat.tree("stacks.%d", ignore="read")) == 3
+
+
+def check_a_tree_has_all_that_the_json_has():
+    for rank in range(3):
+        lines = (f"main;f{i % 70};g{i} {i * (rank + 1) / 7}\n" for i in range(rank, 5000, rank + 1))
+        Path(f"stacks.{rank}").write_text("".join(lines))
+    write_job(2)
+    cases = {
+        "stacks.%d": ["--min=0.002%"],
+        "prof.%d": ["--metric=time", "--metric=calls"],
+    }
+    for inputs, words in cases.items():
+        command = [os.environ["PROFCONCAT"], "tree", "--json", "--show-all", inputs, *words]
+        nodes = json.loads(subprocess.check_output(command))["nodes"]
+        options = {"min": "0.002%"} if len(words) == 1 else {"metric": ["time", "calls"]}
+        tree = profconcat.tree(inputs, **options)
+        assert len(tree) == len(nodes)
+        for node, fields in zip(tree, nodes):
+            parent, fields["class_name"] = fields.pop("parent"), fields.pop("class")
+            assert node.parent is (None if parent is None else tree.nodes[parent])
+            assert parent is None or node in node.parent.children
+            assert repr({key: getattr(node, key) for key in fields}) == repr(fields)
+    tree.root.note = "mine"
+    assert tree.nodes[0].note == "mine" and not hasattr(tree.root, "start")
 
 
 def check_a_deep_tree():

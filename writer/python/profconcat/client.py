@@ -68,7 +68,8 @@ class Client:
 
     def tree(self, **options: object) -> Tree:
         """The run's call tree, with the heaviest 2000 nodes unless `limit` is given."""
-        return Tree(self.report("tree", **{"show_all": True, "limit": 2000, **options}))
+        options = {"show_all": True, "limit": 2000, **options, "packed": True}
+        return Tree(self.report("tree", **options))
 
     def _run_merge(self, options: dict[str, object]) -> tuple[bytes, bool]:
         address = urlsplit(self._query("url").decode().strip())
