@@ -89,12 +89,10 @@ static bool remove_if_same(const char *path, const link_text *dead) {
 }
 
 /* Of two processes that find the same dead owner, the slower must not remove the faster's link. So
- * they take turns, by the flock or else by a second link. PC_LINK_TAKEN means that it is gone. */
+ * they take turns, by a second link. PC_LINK_TAKEN means that it is gone. */
 // NOLINTNEXTLINE(misc-no-recursion): one level for each process that was killed right here
 static pc_link_state remove_dead(const char *path, const link_text *dead, const pc_owner *self,
                                  pc_owner *owner) {
-    if (self->has_flock && owner->has_flock)
-        return remove_if_same(path, dead) ? PC_LINK_TAKEN : PC_LINK_FAILED;
     pc_path turn;
     if (snprintf(turn.text, sizeof turn.text, "%s~", path) >= PATH_MAX) {
         errno = ENAMETOOLONG;
@@ -128,6 +126,12 @@ static pc_link_state take(const char *path, const pc_owner *self, pc_owner *owne
         fate known = find_fate(owner, self);
         if (known != IS_DEAD)
             return known == RUNS ? PC_LINK_BUSY : PC_LINK_DOUBTFUL;
+        if (self->has_flock && owner->has_flock) {
+            /* The flock makes us take turns. A link that will not go keeps other hosts out too. */
+            if (!remove_if_same(path, &found))
+                return PC_LINK_TAKEN;
+            continue;
+        }
         pc_link_state removal = remove_dead(path, &found, self, owner);
         if (removal != PC_LINK_TAKEN)
             return removal;
