@@ -85,7 +85,7 @@ const pc_option pc_input_options[] = {
     {"label", 0, "KEY=VALUE", parse_label, JOB(read),
      "keep only pprof samples with this label; repeatable", PC_READING_ONLY},
     {"split-threads", 0, NULL, pc_parse_flag, JOB(read.split_threads),
-     "keep threads apart (memray, speedscope, vmprof)", PC_READING_ONLY},
+     "put each thread and worker under a frame of its own", PC_READING_ONLY},
     {0},
 };
 

@@ -4,6 +4,7 @@
 #include "job/input/side_file.h"
 #include "job/io_error.h"
 #include "merge/overflow.h"
+#include "merge/transform/split_threads.h"
 #include "proto/common/merged_marker.h"
 
 #include <fcntl.h>
@@ -65,6 +66,7 @@ static bool is_wanted(const pc_ingest *ingest, uint32_t rank) {
 static void open_rank(pc_pending_rank *pending, uint32_t number, uint32_t host, uint32_t job) {
     pending->row = (pc_rank){.number = number, .state = PC_RANK_EMPTY, .host = host, .job = job};
     pending->is_flawed = false;
+    pending->has_stored_row = false;
     pending->keep = 0;
     pc_values_clear(&pending->values);
 }
@@ -88,6 +90,7 @@ static bool add_dump(pc_pending_rank *pending, pc_builder *dump, uint32_t files,
              !pc_breakdown_add(&pending->values.breakdown, &dump->values.breakdown, NULL, NULL))
         return pc_fail_nomem(err);
     count_files(pending, files, state);
+    pending->has_stored_row |= dump->has_stored_row;
     for (size_t i = 0; i < dump->series.len; i++) {
         pc_series *series = pc_series_named(&pending->row.series, dump->series.items[i].name);
         if (!series)
@@ -95,7 +98,7 @@ static bool add_dump(pc_pending_rank *pending, pc_builder *dump, uint32_t files,
         if (!series->points.items) {
             *series = dump->series.items[i];
             dump->series.items[i] = (pc_series){0};
-        } else if (!dump->remark.text[0]) {
+        } else if (!dump->remark.text[0] && !dump->origin.is_child) {
             pc_error_set(
                 &dump->remark, PC_OK,
                 "added without its course over time, since the rank has one from another file");
@@ -110,6 +113,9 @@ static bool close_rank(pc_ingest *ingest, pc_pending_rank *pending, pc_error *er
         pc_rank_free(&pending->row);
         return true;
     }
+    if (ingest->options->read.split_threads && pending->has_stored_row &&
+        !pc_threads_split(&pending->values, &ingest->profile.dictionary))
+        return pc_fail_nomem(err);
     return apply_filter(ingest, &pending->values, err) &&
            (!ingest->filter || pc_filter_series(ingest->filter, &ingest->profile.dictionary,
                                                 &pending->row.series, err)) &&
@@ -195,8 +201,9 @@ static bool add_merged(pc_ingest *ingest, pc_profile *decoded, pc_error *err) {
 
 static bool changes_ranks(const pc_merge_options *options) {
     const pc_rewrite_rules *renames = &options->renames;
-    return options->only_ranks.len || pc_filter_is_active(&options->filters) ||
-           renames->strip_dirs || renames->strip_lines || renames->path_maps.len;
+    return options->only_ranks.len || options->read.split_threads ||
+           pc_filter_is_active(&options->filters) || renames->strip_dirs || renames->strip_lines ||
+           renames->path_maps.len;
 }
 
 /* One rank is added to the other files of its number. Several are added as they are, unless an
@@ -367,7 +374,8 @@ static bool ingest_file(pc_ingest *ingest, const pc_input_file *source, pc_error
     pc_buffer metrics = {0};
     pc_error cause;
     pc_builder_clear(dump);
-    dump->skips_breakdown = !(ingest->options->keep & PC_KEEP_BLOCKS);
+    dump->skips_breakdown =
+        !(ingest->options->keep & PC_KEEP_BLOCKS) && !ingest->options->read.split_threads;
     bool ok = true;
     if (!read_file(ingest, source, &decoded, &file_status.id, &cause)) {
         file_status.outcome = PC_FAILED;

@@ -9,8 +9,9 @@
 typedef struct {
     pc_rank row;
     pc_values values;
-    bool is_flawed; /* some file of it was not read whole */
-    unsigned keep;  /* PC_KEEP_ flags beyond the job's */
+    bool is_flawed;      /* some file of it was not read whole */
+    bool has_stored_row; /* of some file; see pc_builder */
+    unsigned keep;       /* PC_KEEP_ flags beyond the job's */
 } pc_pending_rank;
 
 /* It must not be moved. */

@@ -2,7 +2,7 @@
 
 #include "merge/annotations_memory.h"
 
-static bool is_thread(const pc_dictionary *dictionary, pc_node node) {
+bool pc_node_is_thread(const pc_dictionary *dictionary, pc_node node) {
     if (node.parent != PC_ROOT || pc_frame_file(dictionary, node.frame).len)
         return false;
     pc_bytes name = pc_frame_name(dictionary, node.frame);
@@ -13,7 +13,7 @@ static bool is_thread(const pc_dictionary *dictionary, pc_node node) {
 bool pc_threads_are_split(const pc_profile *profile) {
     const pc_dictionary *dictionary = &profile->dictionary;
     for (uint32_t id = PC_ROOT + 1; id < dictionary->nodes.len; id++)
-        if (is_thread(dictionary, dictionary->nodes.items[id]))
+        if (pc_node_is_thread(dictionary, dictionary->nodes.items[id]))
             return true;
     return false;
 }
@@ -24,9 +24,10 @@ static bool map_without_threads(pc_remap *remap, pc_dictionary *to, const pc_dic
         return false;
     for (uint32_t id = PC_ROOT + 1; id < from->nodes.len; id++) {
         pc_node node = from->nodes.items[id];
-        remap->nodes[id] = is_thread(from, node) ? PC_ROOT
-                                                 : pc_dictionary_node(to, remap->nodes[node.parent],
-                                                                      remap->frames[node.frame]);
+        remap->nodes[id] =
+            pc_node_is_thread(from, node)
+                ? PC_ROOT
+                : pc_dictionary_node(to, remap->nodes[node.parent], remap->frames[node.frame]);
         if (remap->nodes[id] == PC_NONE)
             return false;
     }

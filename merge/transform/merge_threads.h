@@ -3,6 +3,7 @@
 
 #include "merge/profile.h"
 
+bool pc_node_is_thread(const pc_dictionary *dictionary, pc_node node);
 /* Whether the sorted profile has any. */
 bool pc_threads_are_split(const pc_profile *profile);
 /* Fills `joined`, which the caller frees either way, with a sorted copy that lacks them. A path

@@ -33,6 +33,22 @@ def report_overhead(what, command, work):
     report(f"the sampler at 100 Hz, {what}", figure, "at most 1%", share <= 1)
 
 
+def report_day(work):
+    """The intervals double again and again, so each half of the day is judged by its highest."""
+    day = compile_into(work / "day", "mpicc", "day.c", "-rdynamic", *WITH_REGIONS)
+    folder = work / "a day"
+    folder.mkdir()
+    command = [*mpirun(1), BINARY, "run", "--every", "0", day, 480]
+    lines = execute(command, cwd=folder, env=MPI_ENV).stdout.splitlines()
+    steps = [[float(word) for word in line.split()] for line in lines]
+    for column, what, unit, scale in (1, "memory", "MB", 1e6), (2, "dump", "kB", 1e3):
+        first = max(step[column] for step in steps if step[0] <= 12) / scale
+        last = max(step[column] for step in steps if step[0] > 12) / scale
+        figure = f"{first:.1f} {unit} in the first half, {last:.1f} {unit} in the second"
+        what = f"a rank's {what} over a simulated day of 480 dumps and threads, 512 call paths"
+        report(what, figure, "flat, within 10%", last <= 1.1 * first)
+
+
 def benchmark(work, corpus):
     program = compile_into(work / "costs", "mpicc", "costs.c", *WITH_REGIONS)
     sampled = [BINARY, "run", "--", program]
@@ -40,6 +56,7 @@ def benchmark(work, corpus):
     report_overhead("25 changing frames", [program, "deep"], work)
     lammps = [tool("lmp"), "-in", SOURCES / "melt.lammps", "-log", "none", "-var", "steps", 1000]
     report_overhead("LAMMPS", lammps, work)
+    report_day(work)
 
     plain, ours = compare([program, "nothing"], [*sampled, "nothing"], cwd=work, budget=0.5)
     figure = f"{1000 * (ours.seconds - plain.seconds):.1f} ms ({ours}; without {plain})"

@@ -86,6 +86,11 @@ def test_blocked_time_has_its_place_and_its_interval(pc, program, tmp_path, ever
     assert moments == sorted(moments)
     assert sleeper.profile.axis(sleeper.row)[0] == 8  # 0.1 s
 
+    pc("prof.%d", "-o", "job.pcprof")
+    for inputs in "prof.%d", "job.pcprof":
+        calls = stacks(pc, "calls", "--split-threads", inputs)
+        assert calls["thread 1;main;blocks;MPI_Barrier"] == 2
+
     waited = waiter.seconds("time", waiter.main, "MPI_Barrier")
     states = sum(waiter.seconds(state, waiter.main, "MPI_Barrier") for state in STATES)
     assert waited > 1 and states == pytest.approx(waited, rel=0.1)
@@ -114,6 +119,15 @@ def test_threads_and_workers_that_share_a_core_are_apart_and_ready(pc, program, 
     assert [unit.flags for unit in child.units] == [MAIN | WORKER]
     assert child.units[0].process != own.units[0].process
     assert child.seconds("cpu", child.main) == pytest.approx(0.2, abs=0.03)
+
+    assert pc("prof.%d", "-o", "job.pcprof").stderr.count("warning") == 0
+    pc("--split-threads", "prof.%d", "-o", "split.pcprof")
+    split = stacks(pc, "cpu", "--split-threads", "prof.%d")
+    assert split == stacks(pc, "cpu", "--split-threads", "job.pcprof")
+    assert split == stacks(pc, "cpu", "--split-threads", "split.pcprof")
+    assert split.total() == pytest.approx(stacks(pc, "cpu").total())
+    for frame, seconds in ("2: heavy", 0.3), ("3: light", 0.15), ("1: worker 1", 0.2):
+        assert under(split, f"thread {frame}") == pytest.approx(seconds, abs=0.03)
 
 
 def test_threads_without_end_share_units_and_lose_no_time(pc, program, tmp_path):

@@ -25,15 +25,17 @@ void pc_thread_release(pc_sampled_thread *thread) {
     thread->is_taken = false;
 }
 
-static pc_sampled_thread *take_thread(void) {
+static pc_sampled_thread *take_thread(uint32_t unit) {
     bool is_peer_timed = pc_peer_times_this_thread();
     for (pc_sampled_thread *thread = newest_thread; thread; thread = thread->older)
-        if (thread->is_peer_timed == is_peer_timed && !atomic_exchange(&thread->is_taken, true))
+        if (thread->unit == unit && thread->is_peer_timed == is_peer_timed &&
+            !atomic_exchange(&thread->is_taken, true))
             return thread;
     pc_sampled_thread *thread = calloc(1, sizeof *thread);
     if (!thread)
         return NULL;
     thread->is_taken = true;
+    thread->unit = unit;
     thread->is_peer_timed = is_peer_timed;
     thread->region = &no_region;
     while (!atomic_compare_exchange_weak(&newest_thread, &thread->older, thread))
@@ -41,8 +43,8 @@ static pc_sampled_thread *take_thread(void) {
     return thread;
 }
 
-pc_sampled_thread *pc_thread_register(void) {
-    pc_this_thread = take_thread();
+pc_sampled_thread *pc_thread_register(uint32_t unit) {
+    pc_this_thread = take_thread(unit);
     return pc_this_thread;
 }
 
@@ -69,6 +71,7 @@ void pc_threads_forget(void) {
             counter->is_listed = false;
             counter->reading = (pc_counter_reading){0};
         }
+        thread->unit = 0; /* the only one */
         thread->opened = thread->in_use = NULL;
         thread->crossed_at = thread->off_core_in_calls = 0;
         for (pc_counter *counter = thread->newest; counter; counter = counter->older)
@@ -121,9 +124,8 @@ static bool read_counter(pc_counter *counter, int64_t now) {
     bool has_changed = gain || elapsed_ns < 0 || calls != reading->calls;
     reading->calls = calls;
     reading->nanoseconds += gain;
-    reading->unbooked += gain;
     if (counter->region->region)
-        counter->region->reading.unbooked -= gain;
+        counter->region->reading.inner += gain;
     return has_changed;
 }
 

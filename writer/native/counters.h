@@ -2,7 +2,7 @@
  *
  * A counter belongs to one thread and only that thread writes it, so counting needs no lock and
  * shares no cache line, and a dump may read it at any time. A thread that ends leaves its counters
- * to the next that starts. */
+ * to the next thread of its unit. */
 #pragma once
 
 #include "writer/common/tsc_clock.h"
@@ -21,7 +21,8 @@ typedef struct {
     pc_counter *next_in_use;
     uint64_t calls;
     int64_t nanoseconds;
-    int64_t unbooked; /* of its own time, without that of the counters in it */
+    int64_t inner;  /* how much of that lay in other counters */
+    int64_t booked; /* of the rest */
 } pc_counter_reading;
 
 struct pc_counter {
@@ -49,6 +50,7 @@ typedef struct pc_sampled_thread pc_sampled_thread;
 struct pc_sampled_thread {
     pc_sampled_thread *older;
     atomic_bool is_taken;
+    uint32_t unit;
     bool is_peer_timed; /* another writer in this process has its time */
     _Atomic(pc_counter *) newest;
     uint32_t counter_count;
@@ -73,7 +75,7 @@ extern PC_THREAD_LOCAL pc_sampled_thread *pc_this_thread;
 extern PC_THREAD_LOCAL atomic_bool pc_is_unsampled;
 
 /* Sets and returns pc_this_thread. NULL if memory ran out. */
-pc_sampled_thread *pc_thread_register(void);
+pc_sampled_thread *pc_thread_register(uint32_t unit);
 /* Closes what the calling thread has open, as it ends. */
 void pc_thread_close_all(pc_sampled_thread *thread);
 /* Then leaves its counters to the next thread. */
@@ -96,6 +98,11 @@ void pc_thread_read_core(pc_sampled_thread *thread, int64_t length, bool was_in_
 
 #define PC_LOAD_RELAXED(value) atomic_load_explicit(&(value), memory_order_relaxed)
 #define PC_STORE_RELEASE(value, new) atomic_store_explicit(&(value), new, memory_order_release)
+
+/* As of the last tick. It can be a little below 0, since counters are read one by one. */
+static inline int64_t pc_counter_own_time(const pc_counter *counter) {
+    return counter->reading.nanoseconds - counter->reading.inner;
+}
 
 static inline pc_counter *pc_counter_bucket(const pc_sampled_thread *thread, uint32_t hash) {
     return thread->buckets[hash % PC_COUNTER_BUCKETS];

@@ -104,3 +104,8 @@ bool pc_dump_add_units(pc_builder *dump, const pc_unit_source *source, pc_error 
     pc_intervals_free(&writer.intervals);
     return ok && pc_builder_begin_unit(dump, NULL, err);
 }
+
+bool pc_dump_resume_unit(pc_builder *dump, const pc_thread_unit *thread, pc_error *err) {
+    return pc_builder_begin_unit(dump, &(pc_unit){.process = getpid(), .thread = thread->thread},
+                                 err);
+}

@@ -13,3 +13,5 @@ typedef struct {
 } pc_unit_source;
 
 bool pc_dump_add_units(pc_builder *dump, const pc_unit_source *source, pc_error *err);
+/* Afterwards: lets what is added from now on count for the thread too. */
+bool pc_dump_resume_unit(pc_builder *dump, const pc_thread_unit *thread, pc_error *err);

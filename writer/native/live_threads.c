@@ -109,10 +109,10 @@ static void on_thread_exit(void *unused) {
     while (state.threads.items[index] != thread)
         index++;
     drop_thread(index);
-    pc_ticker_release();
-    pc_signals_resume(&pause);
     if (counters)
         pc_thread_release(counters);
+    pc_ticker_release();
+    pc_signals_resume(&pause);
 }
 
 static void create_exit_key(void) {
@@ -153,7 +153,7 @@ pc_timed_thread *pc_live_threads_add(uintptr_t routine) {
 pc_sampled_thread *pc_live_threads_add_counters(void) {
     int saved = errno;
     pc_timed_thread *thread = pc_live_threads_add(0);
-    pc_sampled_thread *counters = thread ? pc_thread_register() : NULL;
+    pc_sampled_thread *counters = thread ? pc_thread_register(thread->unit) : NULL;
     if (counters) {
         thread->is_peer_timed = counters->is_peer_timed;
         thread->counters = counters;

@@ -12,9 +12,9 @@ extern const pc_format pc_format_pcprof;
 
 typedef struct {
     const pc_counter *counter;
-    uint32_t node;
+    uint32_t unit, node;
     uint64_t calls;
-    int64_t nanoseconds;
+    int64_t nanoseconds; /* its own */
     double amount;
 } reading;
 
@@ -55,9 +55,10 @@ static bool read_counters(void) {
     for (const pc_sampled_thread *thread = pc_threads_newest(); thread; thread = thread->older) {
         for (const pc_counter *counter = thread->newest; counter; counter = counter->older) {
             reading now = {.counter = counter,
+                           .unit = thread->unit,
                            .node = counter->node,
                            .calls = counter->calls,
-                           .nanoseconds = counter->reading.nanoseconds,
+                           .nanoseconds = PC_MAX(pc_counter_own_time(counter), 0),
                            .amount = counter->amount};
             if ((now.calls || now.nanoseconds || now.amount != 0) && !PC_PUSH(state.readings, now))
                 return false;
@@ -174,7 +175,9 @@ static uint32_t metric_of(pc_builder *dump, const char *name, const char *unit) 
 }
 
 static bool add(pc_builder *dump, uint32_t metric, uint32_t node, pc_value value) {
-    return !value || pc_values_add_self(&dump->values, metric, state.named.items[node], value);
+    uint32_t named = state.named.items[node];
+    return !value || (pc_values_add_self(&dump->values, metric, named, value) &&
+                      pc_builder_add_to_unit(dump, metric, named, value));
 }
 
 static bool add_units(pc_builder *dump, pc_error *err) {
@@ -221,27 +224,28 @@ static bool add_counter(pc_builder *dump, const reading *now) {
     return true;
 }
 
-static bool add_readings(pc_builder *dump) {
-    int64_t *self = PC_NEW_ARRAY(int64_t, state.named.len);
+static bool add_timed_counter(pc_builder *dump, const reading *now, uint32_t wall) {
+    if (!add(dump, PC_CALLS, now->node, (pc_value)now->calls * PC_ONE) ||
+        !add(dump, wall, now->node, (pc_value)now->nanoseconds * PC_NANOSECOND))
+        return false;
+    return now->counter->kind != PC_COUNTER_MPI || add(dump, metric_of(dump, "mpi_bytes", "bytes"),
+                                                       now->node, (pc_value)now->amount * PC_ONE);
+}
+
+static bool add_readings(pc_builder *dump, pc_error *err) {
     uint32_t wall = metric_of(dump, "wall", "seconds");
-    bool ok = self;
-    for (size_t i = state.readings.len; ok && i-- > 0;) { /* the first counters get the metrics */
+    for (size_t i = state.readings.len; i-- > 0;) { /* the first counters get the metrics */
         const reading *now = &state.readings.items[i];
-        if (now->counter->kind == PC_COUNTER_USER) {
-            ok = add_counter(dump, now);
+        if (now->unit >= state.units.len) /* memory ran out in a forked child */
             continue;
-        }
-        self[now->node] += now->nanoseconds;
-        self[now->counter->region->node] -= now->nanoseconds;
-        ok = add(dump, PC_CALLS, now->node, (pc_value)now->calls * PC_ONE) &&
-             (now->counter->kind != PC_COUNTER_MPI ||
-              add(dump, metric_of(dump, "mpi_bytes", "bytes"), now->node,
-                  (pc_value)now->amount * PC_ONE));
+        if (!pc_dump_resume_unit(dump, &state.units.items[now->unit], err))
+            return false;
+        bool is_added = now->counter->kind == PC_COUNTER_USER ? add_counter(dump, now)
+                                                              : add_timed_counter(dump, now, wall);
+        if (!is_added)
+            return pc_fail_nomem(err);
     }
-    for (uint32_t node = 1; ok && node < state.named.len; node++)
-        ok = add(dump, wall, node, (pc_value)PC_MAX(self[node], 0) * PC_NANOSECOND);
-    free(self);
-    return ok;
+    return pc_builder_begin_unit(dump, NULL, err);
 }
 
 static bool add_facts(pc_builder *dump, pc_error *err) {
@@ -280,7 +284,7 @@ static bool fill(pc_builder *dump, pc_error *err) {
         pc_warn_once(&has_warned_of_memory, "memory ran out, so some time is left out");
     if (!add_facts(dump, err) || !add_units(dump, err) || !add_resident(dump, err))
         return false;
-    return add_readings(dump) || pc_fail_nomem(err);
+    return add_readings(dump, err);
 }
 
 bool pc_native_snapshot_write(pc_buffer *out, pc_error *err) {

@@ -82,6 +82,10 @@ static pc_times take_time_in_calls(pc_timed_thread *thread, pc_times *passed, in
     return inside;
 }
 
+static int64_t unbooked(const pc_counter *counter) {
+    return pc_counter_own_time(counter) - counter->reading.booked;
+}
+
 /* Says whether the thread was in a call. Without a sampler, `time` is the regions' wall time. */
 static bool book_counters(const booking *b, pc_times *passed, bool has_sampler) {
     pc_sampled_thread *counters = b->thread->counters;
@@ -91,11 +95,11 @@ static bool book_counters(const booking *b, pc_times *passed, bool has_sampler) 
     pc_counters_read(counters, now);
     int64_t wall = 0;
     for (pc_counter *counter = counters->in_use; counter; counter = counter->reading.next_in_use)
-        wall += counter->kind == PC_COUNTER_MPI ? counter->reading.unbooked : 0;
+        wall += counter->kind == PC_COUNTER_MPI ? unbooked(counter) : 0;
     bool was_in_call = wall > 0;
     pc_times inside = wall ? take_time_in_calls(b->thread, passed, wall, now) : (pc_times){0};
     for (pc_counter *counter = counters->in_use; counter; counter = counter->reading.next_in_use) {
-        int64_t own = counter->reading.unbooked;
+        int64_t own = unbooked(counter);
         if (own <= 0 || (has_sampler && counter->kind != PC_COUNTER_MPI))
             continue;
         pc_times times = {0};
@@ -104,7 +108,7 @@ static bool book_counters(const booking *b, pc_times *passed, bool has_sampler) 
             wall -= own;
         }
         times.time = own;
-        counter->reading.unbooked = 0;
+        counter->reading.booked += own;
         book(b, counter->node, times, counters->is_peer_timed);
     }
     return was_in_call;
