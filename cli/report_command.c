@@ -6,6 +6,7 @@
 #include "cli/network.h"
 #include "job/pipeline.h"
 
+#include <glob.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -60,10 +61,30 @@ static bool check_picture_name(const char *path, pc_error *err) {
     return true;
 }
 
+/* Whether the first word is a function. Where it may be one, it is so unless it could be an input.
+ * `query` has no inputs. */
+static bool starts_with_function(const pc_invocation *call) {
+    const pc_report_request *request = &call->request;
+    const pc_texts *words = &call->job.inputs;
+    if (!words->len || request->report->takes & PC_TAKES_FUNCTION)
+        return words->len;
+    if (!(request->report->takes & PC_MAY_TAKE_FUNCTION) || request->function)
+        return false;
+    if (strcmp(call->command.name, request->report->name) != 0)
+        return true;
+    const char *word = words->items[0];
+    if (words->len < 2 || strpbrk(word, "%/") || *word == '@' || strcmp(word, "-") == 0)
+        return false;
+    glob_t files;
+    bool is_file = glob(word, GLOB_BRACE | GLOB_NOSORT, NULL, &files) != GLOB_NOMATCH;
+    globfree(&files);
+    return !is_file && access(word, F_OK) != 0;
+}
+
 bool pc_report_command_finish(pc_invocation *call, pc_error *err) {
     pc_report_request *request = &call->request;
     pc_texts *words = &call->job.inputs;
-    if (request->report->takes & PC_TAKES_FUNCTION && words->len) {
+    if (starts_with_function(call)) {
         if (!pc_parse_regex(words->items[0], &request->function, err))
             return false;
         memmove(words->items, words->items + 1, --words->len * sizeof *words->items);

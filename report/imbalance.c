@@ -2,11 +2,13 @@
 
 #include "base/text.h"
 #include "merge/lookup.h"
+#include "report/imbalance_findings.h"
 #include "report/imbalance_summary.h"
 #include "report/registry.h"
 #include "report/render/fields.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <math.h>
 
 enum { WORK_SHOWN = 10, WAITING_SHOWN = 5, BARS = 16, GROUP_WIDTH = 7 };
@@ -17,22 +19,34 @@ static void add_bars(const pc_render_options *view, const pc_distribution *d, si
     size_t bars = PC_MIN(count, BARS);
     for (size_t bar = 0; bar < bars; bar++) {
         double highest = 0;
-        for (size_t i = bar * count / bars; i < (bar + 1) * count / bars; i++)
+        bool is_known = false;
+        for (size_t i = bar * count / bars; i < (bar + 1) * count / bars; i++) {
             highest = PC_MAX(highest, d->values[i]);
-        pc_render_bar(out, view,
-                      highest > 0 ? (size_t)(highest / d->max * (PC_BAR_LEVELS - 1) + 0.5) : 0);
+            is_known |= !d->is_unknown || !d->is_unknown[i];
+        }
+        if (!is_known)
+            pc_buffer_add_byte(out, '?');
+        else
+            pc_render_bar(out, view,
+                          highest > 0 ? (size_t)(highest / d->max * (PC_BAR_LEVELS - 1) + 0.5) : 0);
     }
 }
 
 /* The caller frees them. If memory runs out, `out` fails. */
 static pc_rankset high_ranks(const pc_imbalance *im, const pc_distribution *d, pc_buffer *out) {
     pc_rankset ranks = {0};
-    if (!pc_imbalance_high_ranks(im, d, &ranks, &(uint32_t){0}))
-        out->failure = ENOMEM;
+    for (size_t i = 0; i < im->matrix.population.count; i++)
+        if (pc_distribution_is_high(d, i) &&
+            !pc_rankset_add(&ranks, im->matrix.ranks[i].row->number))
+            out->failure = ENOMEM;
     return ranks;
 }
 
 static void add_pattern(const pc_imbalance *im, const pc_distribution *d, pc_buffer *out) {
+    if (d->is_unknown && d->pattern != PC_EVEN) {
+        pc_buffer_printf(out, "max #%" PRIu32, im->matrix.ranks[d->max_at].row->number);
+        return;
+    }
     pc_buffer_add_text(out, pc_pattern_name(d->pattern));
     if (d->pattern == PC_EVEN)
         return;
@@ -60,6 +74,19 @@ static void add_cells(const pc_imbalance *im, const pc_render_context *context, 
     pc_table_add_scratch(table, tint);
 }
 
+/* Blocked time is listed by its call and by the function that made it. */
+static void add_name_cells(const pc_render_context *context, pc_table *table,
+                           const pc_bucket *bucket) {
+    pc_label_name(&table->scratch, context->dictionary, bucket->frame);
+    if (bucket->caller != bucket->frame) {
+        pc_buffer_add_text(&table->scratch, " in ");
+        pc_label_name(&table->scratch, context->dictionary, bucket->caller);
+    }
+    pc_table_add_scratch(table, PC_CYAN);
+    pc_label_place(&table->scratch, &context->labels, bucket->caller);
+    pc_table_add_scratch(table, PC_DIM);
+}
+
 static void write_table(const pc_imbalance *im, const pc_render_context *context, bool waits) {
     const pc_excess_list *list = waits ? &im->waiting : &im->work;
     const pc_distribution *all = waits ? &im->all_waiting : &im->all_work;
@@ -76,13 +103,48 @@ static void write_table(const pc_imbalance *im, const pc_render_context *context
             continue;
         add_cells(im, context, &table, &row->distribution,
                   row->excess ? row->bucket->spread.mean : row->distribution.max,
-                  row->is_finding ? PC_RED : PC_PLAIN);
-        pc_label_cells(&table, &context->labels, row->bucket->frame, PC_CYAN);
+                  pc_imbalance_blames(im, row->bucket) ? PC_RED : PC_PLAIN);
+        add_name_cells(context, &table, row->bucket);
     }
-    add_cells(im, context, &table, all, all->mean, !waits && im->is_diffuse ? PC_RED : PC_PLAIN);
-    pc_table_add_text(&table, PC_DIM, "(all together)");
-    pc_table_add_text(&table, PC_PLAIN, "");
+    if (!all->is_unknown) {
+        add_cells(im, context, &table, all, all->mean,
+                  !waits && im->is_diffuse ? PC_RED : PC_PLAIN);
+        pc_table_add_text(&table, PC_DIM, "(all together)");
+        pc_table_add_text(&table, PC_PLAIN, "");
+    }
     pc_table_finish(&table, context->view, context->out);
+}
+
+/* The busiest member is always among those shown. */
+static void write_team(const pc_imbalance *im, const pc_render_context *context, bool of_workers) {
+    const pc_teams *teams = of_workers ? &im->matrix.times.workers : &im->matrix.times.threads;
+    const pc_team *team = &teams->worst;
+    if (!team->members.len || (!team->is_uneven && im->matrix.population.count > 1))
+        return;
+    static const pc_heading headings[] = {{"work", PC_NUMBERS, 0},
+                                          {"by", PC_NAMES, 0},
+                                          {"mostly in", PC_NAMES, 0},
+                                          {"file", PC_PATHS, 1}};
+    pc_table table = {.headings = headings, .columns = PC_COUNT(headings)};
+    size_t count = pc_render_row_limit(context->view, team->members.len, WORK_SHOWN);
+    for (size_t row = 0; row < count; row++) {
+        size_t index = row + 1 == count ? PC_MAX(row, team->busiest) : row;
+        const pc_team_member *member = &team->members.items[index];
+        pc_table_add_text(&table, team->is_uneven && index == team->busiest ? PC_RED : PC_PLAIN,
+                          pc_render_context_figure(context, member->work).text);
+        pc_team_member_write(context->dictionary, team, index, of_workers, &table.scratch);
+        pc_table_add_scratch(&table, PC_PLAIN);
+        if (member->frame == PC_NONE)
+            pc_table_skip(&table, 2);
+        else
+            pc_label_cells(&table, &context->labels, member->frame, PC_CYAN);
+    }
+    pc_render_paragraph(context, PC_PLAIN, "%s of rank %" PRIu32 ":",
+                        of_workers ? "Workers" : "Threads",
+                        im->matrix.ranks[teams->worst_at].row->number);
+    pc_table_finish(&table, context->view, context->out);
+    pc_render_context_rest(context, count, team->members.len, of_workers ? "worker" : "thread");
+    pc_buffer_add_text(context->out, im->matrix.population.count > 1 ? "\n" : "");
 }
 
 static void write_text(const pc_imbalance *im, pc_render_context *context) {
@@ -96,15 +158,24 @@ static void write_text(const pc_imbalance *im, pc_render_context *context) {
     }
     pc_buffer_add_byte(out, '\n');
     pc_render_begin(context, false);
-    pc_render_paragraph(
-        context, PC_PLAIN, "%s, by excess (max - mean over ranks):",
-        pc_metric_is_clock(&context->profile->dictionary, context->metric) ? "Work" : "Functions");
+    write_team(im, context, true);
+    write_team(im, context, false);
+    if (im->matrix.population.count < 2)
+        return;
+    bool has_clocks = pc_clocks_are_known(&im->matrix.times.clocks);
+    pc_render_paragraph(context, PC_PLAIN, "%s, by excess (max - mean over ranks):",
+                        has_clocks ? "Work (CPU time)"
+                        : pc_metric_is_clock(&context->profile->dictionary, context->metric)
+                            ? "Work"
+                            : "Functions");
     write_table(im, context, false);
     if (!im->waiting.len)
         return;
     pc_buffer_add_byte(out, '\n');
-    pc_render_paragraph(context, PC_PLAIN,
-                        "Waiting%s:", im->delay ? "" : " (the effect, not the cause)");
+    pc_render_paragraph(context, PC_PLAIN, "Waiting%s:",
+                        has_clocks  ? " and blocked time"
+                        : im->delay ? ""
+                                    : " (the effect, not the cause)");
     write_table(im, context, true);
 }
 
@@ -118,6 +189,8 @@ static void write_rows(pc_render_context *context, const pc_excess_list *list) {
                       bucket->has_spread ? list->items[i].excess / (double)context->scale : NAN);
         if (context->view->form == PC_AS_CSV)
             pc_put_text(context, "kind", pc_bytes_of(bucket->waits ? "waiting" : "work"));
+        else if (bucket->caller != bucket->frame)
+            pc_put_text(context, "caller", pc_frame_name(context->dictionary, bucket->caller));
         pc_row_end(context);
     }
 }
@@ -144,46 +217,61 @@ void pc_put_verdict(pc_render_context *context, const pc_imbalance *im) {
     pc_put_ranks(context, "unequal_spans", &im->odd_spans);
 }
 
-const pc_excess *pc_next_finding(const pc_imbalance *im, size_t *place) {
-    while (*place <= im->work.len) {
-        const pc_excess *row = *place ? &im->work.items[*place - 1] : im->delay;
-        ++*place;
-        if (row && row->is_finding)
-            return row;
+void pc_put_shares(pc_render_context *context, const pc_imbalance *im) {
+    const pc_clocks *clocks = &im->matrix.times.clocks;
+    pc_put_double(context, "waiting_share", pc_imbalance_waiting_share(im));
+    pc_put_double(context, "blocked_share",
+                  clocks->blocked == PC_NONE ? NAN : im->mean.blocked / im->mean.elapsed);
+    pc_put_double(context, "ready_share",
+                  clocks->ready == PC_NONE ? NAN : im->mean.ready / im->mean.elapsed);
+}
+
+static void put_members(pc_render_context *context, const pc_team *team) {
+    pc_put_integer(context, "busiest", team->busiest);
+    pc_json_begin_array(&context->json, "members");
+    for (size_t i = 0; i < team->members.len; i++) {
+        const pc_team_member *member = &team->members.items[i];
+        pc_json_begin_object(&context->json, NULL);
+        pc_put_integer(context, "process", member->unit->process);
+        pc_put_integer(context, "thread", member->unit->thread);
+        pc_put_name(context, "name", pc_dictionary_text(context->dictionary, member->unit->name));
+        pc_put_double(context, "work", member->work / (double)context->scale);
+        pc_json_end_object(&context->json);
     }
-    return NULL;
+    pc_json_end_array(&context->json);
 }
 
-void pc_put_finding(pc_render_context *context, const pc_imbalance *im, const pc_excess *row) {
-    const pc_distribution *d = row ? &row->distribution : &im->all_work;
-    if (row)
-        pc_put_frame(context, row->bucket->frame);
-    else
+void pc_put_finding(pc_render_context *context, const pc_finding *finding) {
+    if (finding->frame == PC_NONE)
         pc_put_nulls(context, PC_FRAME_COLUMNS);
-    pc_put_double(context, "excess",
-                  (row ? row->excess : d->max - d->mean) / (double)context->scale);
-    pc_put_text(context, "pattern", pc_bytes_of(pc_pattern_name(d->pattern)));
-    pc_rankset ranks = high_ranks(im, d, context->out);
-    pc_put_ranks(context, "ranks", &ranks);
-    pc_rankset_free(&ranks);
-}
-
-static void write_finding(const pc_imbalance *im, pc_render_context *context,
-                          const pc_excess *row) {
-    pc_row_begin(context);
-    pc_put_finding(context, im, row);
-    pc_row_end(context);
+    else
+        pc_put_frame(context, finding->frame);
+    pc_put_double(context, "excess", finding->excess / (double)context->scale);
+    pc_put_text(context, "pattern", pc_bytes_of(pc_pattern_name(finding->pattern)));
+    pc_put_ranks(context, "ranks", &finding->ranks);
+    pc_put_text(context, "kind", pc_bytes_of(pc_finding_kind_name(finding->kind)));
+    if (finding->has_window) {
+        pc_put_seconds(context, "from", finding->from);
+        pc_put_seconds(context, "to", finding->to);
+    } else {
+        pc_put_nulls(context, "from,to");
+    }
+    if (finding->call != PC_NONE)
+        pc_put_text(context, "call", pc_frame_name(context->dictionary, finding->call));
+    if (finding->teams)
+        put_members(context, &finding->teams->worst);
 }
 
 static void write_json(const pc_imbalance *im, pc_render_context *context) {
     pc_render_begin(context, false);
     pc_put_verdict(context, im);
+    pc_put_shares(context, im);
     pc_rows_begin(context, "findings", NULL);
-    size_t place = 0;
-    for (const pc_excess *row; (row = pc_next_finding(im, &place));)
-        write_finding(im, context, row);
-    if (im->is_diffuse)
-        write_finding(im, context, NULL);
+    for (size_t i = 0; i < im->findings.len; i++) {
+        pc_row_begin(context);
+        pc_put_finding(context, &im->findings.items[i]);
+        pc_row_end(context);
+    }
     pc_rows_end(context);
     for (int waits = 0; waits < 2; waits++) {
         pc_rows_begin(context, waits ? "waiting" : "functions", NULL);
@@ -221,12 +309,14 @@ const pc_report pc_imbalance_report = {
     .description =
         "Tells work from waiting, and lists the work by its excess: the largest self value\n"
         "of any rank less the mean, which is the most that balancing it could win.\n"
+        "Where dumps record them, it also compares intervals, blocked time, threads and\n"
+        "worker processes.\n"
         "\n"
         "Examples:\n"
         "  profconcat imbalance 'prof.%d'\n"
         "  profconcat imbalance --wait '^halo_exchange$' job.pcprof\n",
     .forms = PC_FORMS_OF_TABLE,
-    .takes = PC_TAKES_METRIC | PC_TAKES_LIMIT | PC_TAKES_WAITS,
+    .takes = PC_TAKES_WINDOW | PC_TAKES_METRIC | PC_TAKES_LIMIT | PC_TAKES_WAITS,
     .needs = {PC_KEEP_RANK_MATRIX},
     .render = render,
 };

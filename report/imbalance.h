@@ -7,8 +7,7 @@
 
 /* "verdict", "balanced", "caveats", "approximate" and "unequal_spans". The context has labels. */
 void pc_put_verdict(pc_render_context *context, const pc_imbalance *im);
-/* The functions that the verdict blames, one at a time and then NULL. `*place` starts at 0. */
-const pc_excess *pc_next_finding(const pc_imbalance *im, size_t *place);
-/* The frame, "excess", "pattern" and "ranks". `row` is NULL for the finding that the ranks' work
- * as a whole is uneven. */
-void pc_put_finding(pc_render_context *context, const pc_imbalance *im, const pc_excess *row);
+/* "waiting_share", "blocked_share" and "ready_share". */
+void pc_put_shares(pc_render_context *context, const pc_imbalance *im);
+/* The frame, "excess", "pattern", "ranks", "kind", "from", "to", and what only its kind has. */
+void pc_put_finding(pc_render_context *context, const pc_finding *finding);

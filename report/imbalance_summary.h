@@ -23,5 +23,6 @@ void pc_caveat_write(const pc_imbalance *imbalance, const pc_render_context *con
                      pc_caveat caveat, pc_buffer *out);
 
 #define PC_APPROXIMATE_NOTE                                                                        \
-    "The input keeps only part of each rank's values, so small ones and the waiting of single "    \
-    "ranks are approximate. The dumps themselves, or a merge with --per-rank all, are exact."
+    "The input keeps only each rank's largest values. The others are unknown, and so is a "        \
+    "rank's waiting if it may be among them. The dumps themselves, or a merge without "            \
+    "--per-rank top, have them all."

@@ -4,5 +4,5 @@
 #include "analysis/imbalance/rank_matrix.h"
 #include "report/render/context.h"
 
-/* The fields "total", "waiting" and "waiting_share". */
-void pc_put_rank_times(pc_render_context *context, const pc_rank_times *times);
+/* The fields "waiting" and "waiting_share". */
+void pc_put_rank_waiting(pc_render_context *context, const pc_rank_times *times);

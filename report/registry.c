@@ -3,7 +3,7 @@
 /* The rows. Each is defined beside its code. */
 // clang-format off
 #define REPORTS(ROW)                                                                               \
-    ROW(imbalance) ROW(top) ROW(callers) ROW(callees) ROW(lines) ROW(stacks) ROW(tree) ROW(total)  \
+    ROW(imbalance) ROW(timeline) ROW(top) ROW(callers) ROW(callees) ROW(lines) ROW(stacks) ROW(tree) ROW(total)  \
     ROW(source) ROW(flame) ROW(diff) ROW(memory) ROW(ranks) ROW(info)
 
 #define PAGE_ANSWERS(ROW)                                                                          \
@@ -96,6 +96,18 @@ static bool parse_columns(const char *value, void *field, pc_error *err) {
     return true;
 }
 
+static bool parse_from(const char *value, void *field, pc_error *err) {
+    pc_time_window *window = field;
+    window->has_from = true;
+    return pc_parse_seconds(value, &window->from, err);
+}
+
+static bool parse_to(const char *value, void *field, pc_error *err) {
+    pc_time_window *window = field;
+    window->has_to = true;
+    return pc_parse_seconds(value, &window->to, err);
+}
+
 static bool parse_wait(const char *value, void *field, pc_error *err) {
     return pc_parse_regex(value, &value, err) && pc_wait_rules_add(field, value, false, err);
 }
@@ -122,6 +134,12 @@ static const struct {
 } shared_options[] = {
     {PC_TAKES_FUNCTION, 0, {"function", 0, "REGEX", pc_parse_regex, REQUEST(function),
      "the functions to show", PC_REQUEST_ONLY}},
+    {PC_MAY_TAKE_FUNCTION, 0, {"function", 0, "REGEX", pc_parse_regex, REQUEST(function),
+     "show only these functions, and what they call"}},
+    {PC_TAKES_WINDOW, 0, {"from", 0, "SECONDS", parse_from, REQUEST(window),
+     "leave out what came earlier after the job's start"}},
+    {PC_TAKES_WINDOW, 0, {"to", 0, "SECONDS", parse_to, REQUEST(window),
+     "leave out what came later"}},
     {PC_TAKES_BASE | PC_MAY_TAKE_BASE, 0, {"base", 0, "RUN", pc_parse_text, REQUEST(base),
      "the run to compare with", PC_REQUEST_ONLY}},
     {0, PC_FORM_SVG, {"output", 'o', "FILE", pc_parse_text, REQUEST(output),
@@ -203,6 +221,19 @@ static bool choose_form(pc_report_request *request, pc_form usual, pc_error *err
     return true;
 }
 
+/* The window is cut from the ranks' blocks, whatever the report itself needs. */
+static bool prepare_window(pc_report_request *request, pc_error *err) {
+    const pc_time_window *window = &request->window;
+    if (window->has_to && window->to <= window->from)
+        return pc_fail(err, PC_ERR_USAGE, "--to must be later than --from, and than 0");
+    if (request->needs.timeline)
+        return pc_fail(err, PC_ERR_USAGE,
+                       "--timeline takes no window, since intervals keep no order of calls");
+    request->window_keep = request->needs.keep;
+    request->needs.keep |= PC_KEEP_SELF_VALUES;
+    return true;
+}
+
 bool pc_report_request_finish(pc_report_request *request, pc_form usual, pc_error *err) {
     const pc_report *report = request->report;
     if (report->takes & PC_TAKES_FUNCTION && !request->function)
@@ -213,13 +244,32 @@ bool pc_report_request_finish(pc_report_request *request, pc_form usual, pc_erro
         return false;
     if (request->view.metric && pc_bytes_starts(pc_bytes_of(request->view.metric), "calls"))
         request->needs.keep |= PC_KEEP_CALLS_SPREAD;
+    if (pc_time_window_is_set(&request->window) && !prepare_window(request, err))
+        return false;
     return choose_form(request, usual, err);
 }
 
 bool pc_report_render(const pc_report_request *request, const pc_report_data *data,
                       pc_report_answer *answer, pc_error *err) {
     pc_render_context context = {data->profile, &request->view, answer->out, {answer->out}};
-    bool ok = request->report->render(&context, &(pc_report_call){request, data, answer}, err);
+    pc_report_data shown = *data;
+    pc_profile part = {0};
+    bool ok = true;
+    if (pc_time_window_is_set(&request->window)) {
+        context.window = request->window;
+        context.profile = shown.profile = &part;
+        shown.cache = NULL;
+        ok = pc_profile_cut_window(&part, data->profile, &context.window, request->view.metric,
+                                   request->window_keep, err);
+    }
+    ok = ok && request->report->render(&context, &(pc_report_call){request, &shown, answer}, err);
+    /* These have no heading to say so. */
+    if (ok && context.window.has_from && !context.has_told_window) {
+        pc_buffer_add_text(&answer->note, answer->note.len ? "; " : "");
+        pc_buffer_add_text(&answer->note, "the window is ");
+        pc_render_context_describe_window(&context, &answer->note);
+    }
     pc_render_context_free(&context);
+    pc_profile_free(&part);
     return ok;
 }

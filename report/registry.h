@@ -28,6 +28,8 @@ enum {
     PC_TAKES_BASE = 1 << 4,     /* a profile to compare with; a command's first input */
     PC_MAY_TAKE_BASE = 1 << 5,
     PC_TAKES_BUDGET = 1 << 6,
+    PC_TAKES_WINDOW = 1 << 7,
+    PC_MAY_TAKE_FUNCTION = 1 << 8, /* as --function, or as a first word that names no input */
 };
 
 /* What a report wants of a profile beyond the sums. */
@@ -46,6 +48,8 @@ typedef struct {
     void *settings; /* what the report's own options fill */
     pc_render_options view;
     pc_wait_rules waits;
+    pc_time_window window;
+    unsigned window_keep;        /* the PC_KEEP_ flags of the profile that is cut from it */
     uint32_t budget;             /* of nodes, where no limit is given; 0 for none */
     const char *function, *base; /* a regular expression, and the name of a run; or NULL */
     const char *output;          /* a file, or NULL */

@@ -1,6 +1,7 @@
 /* Reports the functions that cost most, and how their self values are spread over ranks. */
 #include "report/pstats_text.h"
 #include "report/render/fields.h"
+#include "report/top_blocked.h"
 
 /* Zeroed options are the defaults. */
 typedef struct {
@@ -74,6 +75,7 @@ static bool render(pc_render_context *context, const pc_report_call *call, pc_er
         else
             write_rows(context, functions.rows.items, count);
         pc_render_context_rest(context, count, functions.rows.len, "function");
+        ok = pc_selection_is_cut(&options->selection) || pc_top_write_blocked(context, err);
         pc_render_end(context);
     }
     pc_function_table_free(&functions);
@@ -100,7 +102,7 @@ const pc_report pc_top_report = {
                    "  profconcat top 'prof.%d'\n"
                    "  profconcat top --sort cumulative,name --restrict solver -n 10 job.pcprof\n",
     .forms = PC_FORMS_OF_TABLE,
-    .takes = PC_TAKES_METRIC | PC_TAKES_LIMIT,
+    .takes = PC_TAKES_WINDOW | PC_TAKES_METRIC | PC_TAKES_LIMIT,
     .options = option_table,
     .settings_size = sizeof(top_settings),
     .prepare = prepare,

@@ -38,6 +38,6 @@ const pc_report pc_total_report = {
         "Example:\n"
         "  profconcat total --metric calls 'prof.%d'\n",
     .forms = PC_FORM_TEXT | PC_FORM_JSON,
-    .takes = PC_TAKES_METRIC,
+    .takes = PC_TAKES_WINDOW | PC_TAKES_METRIC,
     .render = render,
 };

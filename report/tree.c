@@ -210,7 +210,7 @@ const pc_report pc_tree_report = {
         "  profconcat tree --metric time --metric calls --depth 4 job.pcprof\n"
         "  profconcat tree --timeline --ranks 3 'rank.%d.pyisession'\n",
     .forms = PC_FORM_TEXT | PC_FORM_JSON,
-    .takes = PC_TAKES_LIMIT | PC_TAKES_BUDGET,
+    .takes = PC_TAKES_WINDOW | PC_TAKES_LIMIT | PC_TAKES_BUDGET,
     .options = option_table,
     .settings_size = sizeof(pc_tree_options),
     .needs = {PC_KEEP_FUNCTION_SPREAD | PC_KEEP_NODE_SPREAD},

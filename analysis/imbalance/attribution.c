@@ -54,6 +54,7 @@ static uint32_t bucket_of(classifier *c, uint32_t frame, bool waits) {
     if (!*opened) {
         const pc_stat *stat = PC_FIND(c->graph->functions, pc_stat, frame);
         pc_bucket bucket = {.frame = frame,
+                            .caller = frame,
                             .waits = waits,
                             .kind = c->waits[frame],
                             .stat = stat ? *stat : (pc_stat){0}};
@@ -135,7 +136,50 @@ bool pc_attribution_init(pc_attribution *attribution, const pc_profile *profile,
     return ok;
 }
 
+static bool waits_on_its_own(const pc_attribution *a, uint32_t node) {
+    return node != PC_ROOT && a->list.items[a->of_node[node]].kind == PC_WAITS_ON_ITS_OWN;
+}
+
+static bool push_blocked_bucket(pc_attribution *a, const pc_call_graph *graph, pc_edge call) {
+    const pc_stat *stat = PC_FIND(graph->functions, pc_stat, call.callee);
+    pc_bucket bucket = {.frame = call.callee,
+                        .caller = call.caller == PC_NONE ? call.callee : call.caller,
+                        .waits = true,
+                        .kind = PC_WAITS_ON_ITS_OWN,
+                        .stat = stat ? *stat : (pc_stat){0}};
+    return PC_PUSH(a->list, bucket);
+}
+
+bool pc_attribution_add_blocked(pc_attribution *attribution, const pc_profile *profile,
+                                const pc_call_graph *graph, const pc_call_site *sites,
+                                const pc_sparse_array *blocked) {
+    pc_attribution *a = attribution;
+    const pc_dictionary *dictionary = &profile->dictionary;
+    size_t first = a->list.len;
+    PC_KEYS(pc_edge) calls = {0};
+    a->blocked_of_node = PC_NEW_ARRAY(uint32_t, dictionary->nodes.len);
+    bool ok = a->blocked_of_node;
+    for (uint32_t node = 0; ok && node < dictionary->nodes.len; node++) {
+        a->blocked_of_node[node] = PC_NONE;
+        uint32_t parent = dictionary->nodes.items[node].parent;
+        if (node == PC_ROOT || !(waits_on_its_own(a, node) || PC_FIND(blocked, pc_value, node)))
+            continue;
+        if (waits_on_its_own(a, parent)) {
+            a->blocked_of_node[node] = a->blocked_of_node[parent];
+            continue;
+        }
+        pc_edge call = {sites[waits_on_its_own(a, node) ? parent : node].caller, sites[node].call};
+        uint32_t index = PC_INTERN(calls, &call);
+        ok = index != PC_NONE &&
+             (first + index < a->list.len || push_blocked_bucket(a, graph, call));
+        a->blocked_of_node[node] = (uint32_t)first + index;
+    }
+    PC_KEYS_FREE(calls);
+    return ok;
+}
+
 void pc_attribution_free(pc_attribution *attribution) {
+    free(attribution->blocked_of_node);
     free(attribution->list.items);
     free(attribution->home);
     free(attribution->of_node);

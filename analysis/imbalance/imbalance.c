@@ -1,5 +1,7 @@
 #include "analysis/imbalance/imbalance.h"
 
+#include "analysis/imbalance/blocking.h"
+#include "analysis/imbalance/diagnosis.h"
 #include "analysis/sampling_noise.h"
 #include "merge/annotations.h"
 #include "merge/lookup.h"
@@ -21,20 +23,29 @@ static const double idle_share = 0.10;
 /* A span that differs from the median by this share is unusual. */
 static const double span_tolerance = 0.10;
 
+/* A writer divides a thread's CPU time among functions no more finely than this. */
+static const double clock_grain_seconds = 0.01;
+
+static bool has_clocks(const pc_imbalance *im) {
+    return pc_clocks_are_known(&im->matrix.times.clocks);
+}
+
 static int largest_first(const void *left, const void *right) {
     const pc_excess *a = left;
     const pc_excess *b = right;
     if (a->excess != b->excess)
         return PC_ORDER(b->excess, a->excess);
     int order = PC_ORDER(b->bucket->stat.self, a->bucket->stat.self);
-    return order ? order : PC_ORDER(a->bucket->frame, b->bucket->frame);
+    order = order ? order : PC_ORDER(a->bucket->frame, b->bucket->frame);
+    return order ? order : PC_ORDER(a->bucket->caller, b->bucket->caller);
 }
 
 static bool list_buckets(pc_imbalance *im) {
     const pc_rank_matrix *matrix = &im->matrix;
     for (size_t i = 0; i < matrix->attribution.list.len; i++) {
         const pc_bucket *bucket = &matrix->attribution.list.items[i];
-        if (!bucket->in_use || !PC_FIND(matrix->graph.functions, pc_stat, bucket->frame))
+        if (!bucket->in_use ||
+            (!has_clocks(im) && !PC_FIND(matrix->graph.functions, pc_stat, bucket->frame)))
             continue;
         pc_value count = (pc_value)matrix->population.count;
         pc_excess row = {.bucket = bucket};
@@ -53,11 +64,15 @@ static bool list_buckets(pc_imbalance *im) {
 }
 
 /* A value that is not known is below its rank's largest ones, and counts as 0. */
-static double value_in(const pc_rank_matrix *matrix, const pc_bucket *bucket) {
+static bool take_value(const pc_rank_matrix *matrix, pc_excess *row, size_t place) {
+    const pc_bucket *bucket = row->bucket;
+    pc_distribution *d = &row->distribution;
     bool is_max = matrix->approximate && bucket->has_spread &&
                   bucket->spread.max_rank == matrix->row->number &&
                   matrix->population.repeated == PC_NONE;
-    return (double)(is_max ? bucket->spread.max : pc_rank_matrix_value(matrix, bucket));
+    d->values[place] = (double)(is_max ? bucket->spread.max : pc_rank_matrix_value(matrix, bucket));
+    return is_max || pc_rank_matrix_knows(matrix, bucket) ||
+           pc_distribution_mark_unknown(d, matrix->population.count, place);
 }
 
 /* The first `rows` of both lists, one after the other. */
@@ -76,10 +91,9 @@ static bool describe_rows(pc_imbalance *im, size_t rows, double sample_weight, p
     for (size_t i = 0; all && i < count; i++) {
         if (!pc_rank_matrix_look_up(matrix, i, err))
             return false;
-        for (size_t at = 0; at < all; at++) {
-            pc_excess *row = described_row(im, rows, at);
-            row->distribution.values[i] = value_in(matrix, row->bucket);
-        }
+        for (size_t at = 0; at < all; at++)
+            if (!take_value(matrix, described_row(im, rows, at), i))
+                return pc_fail_nomem(err);
     }
     for (size_t at = 0; at < all; at++)
         if (!pc_distribution_describe(&described_row(im, rows, at)->distribution, count,
@@ -96,8 +110,11 @@ static bool describe_sums(pc_imbalance *im, double sample_weight) {
         return false;
     for (size_t i = 0; i < count; i++) {
         const pc_rank_times *rank = &im->matrix.ranks[i];
-        im->all_work.values[i] = (double)(rank->total - rank->waiting);
-        im->all_waiting.values[i] = (double)rank->waiting;
+        im->all_work.values[i] = (double)rank->work;
+        im->all_waiting.values[i] = (double)rank->in_waits;
+        if (rank->may_wait_more && (!pc_distribution_mark_unknown(&im->all_work, count, i) ||
+                                    !pc_distribution_mark_unknown(&im->all_waiting, count, i)))
+            return false;
         im->mean_total += (double)rank->total / (double)count;
     }
     return pc_distribution_describe(&im->all_work, count, sample_weight) &&
@@ -108,7 +125,7 @@ static bool matters(const pc_imbalance *im, pc_pattern_kind pattern, double exce
     bool is_time = pc_metric_scale(&im->matrix.profile->dictionary, im->matrix.metric) == PC_SECOND;
     return pattern != PC_EVEN &&
            excess >= (pattern == PC_WIDE ? least_wide : least_apart) * im->all_work.max &&
-           excess >= least_of_total * im->mean_run &&
+           excess >= least_of_total * im->mean.elapsed * pc_time_split_with_core(&im->mean) &&
            (!is_time || excess >= least_seconds * (double)PC_SECOND);
 }
 
@@ -126,15 +143,44 @@ static pc_excess *find_delay(const pc_imbalance *im) {
     return NULL;
 }
 
+/* How far the whole work of the ranks that are high in `d` exceeds that of a typical rank. */
+static double work_beyond_typical(const pc_imbalance *im, const pc_distribution *d) {
+    double most = -INFINITY;
+    for (size_t i = 0; i < im->matrix.population.count; i++)
+        if (pc_distribution_is_high(d, i))
+            most = fmax(most, im->all_work.values[i]);
+    return most - im->all_work.median;
+}
+
+/* Ranks that work no more in all may still be waited for, if each is slow in a phase of its own.
+ * That needs waiting, and more evidence than a chance shift of samples between functions. */
+static bool holds_others_up(const pc_imbalance *im, const pc_excess *row) {
+    static const double clearly_less = 0.02;
+    const pc_distribution *d = &row->distribution;
+    double beyond = work_beyond_typical(im, d);
+    if (beyond >= row->excess / 2 ||
+        !pc_metric_is_clock(&im->matrix.profile->dictionary, im->matrix.metric))
+        return true;
+    if (beyond < -clearly_less * im->all_work.median && im->mean.waiting < row->excess / 2)
+        return false;
+    double grain = fmax(im->sample_weight, clock_grain_seconds * (double)PC_SECOND);
+    return !has_clocks(im) ||
+           row->excess > 2 * pc_sampling_noise(d->mean, im->matrix.population.count, grain, 1);
+}
+
 static void mark_findings(pc_imbalance *im) {
     for (size_t at = PC_MIN(im->work.len, FINDINGS_MAX); at--;) {
+        static const double rounding = 1e-6;
         pc_excess *row = &im->work.items[at];
-        row->is_finding = matters(im, row->distribution.pattern, row->excess);
+        row->has_less_work =
+            work_beyond_typical(im, &row->distribution) < -rounding * fabs(im->all_work.median);
+        row->is_finding =
+            matters(im, row->distribution.pattern, row->excess) && holds_others_up(im, row);
         if (row->is_finding)
             im->first_finding = row;
     }
     double found = im->first_finding ? im->first_finding->excess : 0;
-    im->delay = find_delay(im);
+    im->delay = has_clocks(im) ? NULL : find_delay(im);
     if (im->delay && im->delay->excess < found / 2)
         im->delay = NULL;
     /* With equal excesses, as between two ranks, the sleep is as likely the effect of the work. */
@@ -230,13 +276,16 @@ static double span_of(const pc_imbalance *im, const pc_rank_times *rank) {
     return (double)(im->spans_are_durations && duration ? *duration : rank->total);
 }
 
+static bool all_have_durations(const pc_rank_matrix *matrix) {
+    for (size_t i = 0; i < matrix->population.count; i++)
+        if (!pc_rank_fact(matrix->ranks[i].row, &matrix->profile->dictionary, PC_NOTE_DURATION))
+            return false;
+    return true;
+}
+
 static bool compare_spans(pc_imbalance *im, double sample_weight) {
     const pc_rank_matrix *matrix = &im->matrix;
     size_t count = matrix->population.count;
-    im->spans_are_durations = true;
-    for (size_t i = 0; i < count; i++)
-        if (!pc_rank_fact(matrix->ranks[i].row, &matrix->profile->dictionary, PC_NOTE_DURATION))
-            im->spans_are_durations = false;
     double *spans = PC_NEW_ARRAY(double, count);
     if (!spans)
         return false;
@@ -261,20 +310,42 @@ static bool compare_spans(pc_imbalance *im, double sample_weight) {
 }
 
 /* A total sums a rank's threads, so an idle pool makes it many times the rank's duration. */
-static void measure_runs(pc_imbalance *im) {
+static void measure_run(const pc_imbalance *im, pc_rank_times *rank) {
     const pc_dictionary *dictionary = &im->matrix.profile->dictionary;
     bool is_timed =
         im->spans_are_durations && pc_metric_scale(dictionary, im->matrix.metric) == PC_SECOND;
-    size_t count = im->matrix.population.count;
-    for (size_t i = 0; i < count; i++) {
-        const pc_rank_times *rank = &im->matrix.ranks[i];
-        double run = (double)rank->total;
-        double span = span_of(im, rank);
-        if (is_timed && span > 0 && run > (1 + span_tolerance) * span)
-            run = fmax(span, im->all_work.values[i]);
-        im->mean_run += run / (double)count;
-        im->longest_run = fmax(im->longest_run, run);
-        im->mean_stall += (run - im->all_work.values[i]) / (double)count;
+    double span = span_of(im, rank);
+    rank->run = rank->total;
+    if (is_timed && span > 0 && (double)rank->total > (1 + span_tolerance) * span)
+        rank->run = PC_MAX((pc_value)span, rank->work);
+    rank->waiting = rank->run - rank->work;
+}
+
+static pc_value whole_nanoseconds(double value) {
+    return (pc_value)round(value / PC_NANOSECOND) * PC_NANOSECOND;
+}
+
+static void measure_runs(pc_imbalance *im) {
+    double count = (double)im->matrix.population.count;
+    im->mean = (pc_time_split){0};
+    for (size_t i = 0; i < im->matrix.population.count; i++) {
+        pc_rank_times *rank = &im->matrix.ranks[i];
+        const pc_time_split *split = &im->matrix.times.splits[i];
+        if (has_clocks(im)) {
+            rank->run = whole_nanoseconds(split->elapsed);
+            rank->waiting = whole_nanoseconds(split->waiting);
+            rank->blocked = whole_nanoseconds(split->blocked);
+            rank->ready = whole_nanoseconds(split->ready);
+        } else {
+            measure_run(im, rank);
+        }
+        pc_time_split_add(&im->mean,
+                          &(pc_time_split){(double)rank->run / count, (double)rank->work / count,
+                                           (double)rank->blocked / count,
+                                           (double)rank->waiting / count,
+                                           (double)rank->ready / count, split->inferred / count});
+        im->is_waiting_unknown |= rank->may_wait_more;
+        im->longest_run = fmax(im->longest_run, (double)rank->run);
     }
 }
 
@@ -298,66 +369,87 @@ const pc_profile *pc_imbalance_subject(const pc_profile *profile, pc_profile *jo
     return pc_profile_join_lines(joined, profile, err) ? joined : NULL;
 }
 
-bool pc_imbalance_find(pc_imbalance *imbalance, const pc_profile *profile, const char *metric,
-                       const pc_wait_rules *rules, size_t detailed, pc_error *err) {
-    pc_imbalance *im = imbalance;
-    *im = (pc_imbalance){0};
-    if (!pc_rank_matrix_require(profile, 2, "imbalance", err) ||
-        !pc_rank_matrix_init(&im->matrix, profile, metric, rules, err))
+static bool may_be_held_up(const pc_imbalance *im) {
+    for (size_t at = 0; at < PC_MIN(im->waiting.len, FINDINGS_MAX); at++)
+        if (pc_blocking_may_matter(im, &im->waiting.items[at]))
+            return true;
+    return false;
+}
+
+/* With no `rows` to describe, it looks at functions only to tell causes from waiting. */
+static bool measure(pc_imbalance *im, size_t rows, pc_error *err) {
+    im->spans_are_durations = all_have_durations(&im->matrix);
+    im->sample_weight = pc_sample_weight(im->matrix.profile, im->matrix.metric);
+    measure_runs(im);
+    if (!rows && !has_clocks(im))
+        return true;
+    if (!list_buckets(im))
+        return pc_fail_nomem(err);
+    if (!rows && may_be_held_up(im))
+        rows = FINDINGS_MAX;
+    if (rows && !describe_rows(im, rows, im->sample_weight, err))
         return false;
-    if (im->matrix.population.count < 2)
+    if (!has_clocks(im))
+        return true;
+    if (!pc_blocking_judge(im, rows ? PC_MIN(im->waiting.len, FINDINGS_MAX) : 0))
+        return pc_fail_nomem(err);
+    measure_runs(im);
+    return true;
+}
+
+bool pc_imbalance_measure(pc_imbalance *imbalance, const pc_profile *profile, const char *metric,
+                          const pc_wait_rules *rules, pc_error *err) {
+    *imbalance = (pc_imbalance){0};
+    return pc_rank_matrix_init(&imbalance->matrix, profile, metric, rules, err) &&
+           measure(imbalance, 0, err);
+}
+
+static bool require_peers(const pc_imbalance *im, pc_error *err) {
+    const pc_profile *profile = im->matrix.profile;
+    if (pc_imbalance_has_peers(im))
+        return true;
+    if (pc_profile_population(profile, PC_NONE).count > 1)
         return pc_fail(
             err, PC_ERR_UNSUPPORTED,
             "only one rank has the metric '%.*s', so there is nothing to compare it with",
             PC_BYTES_ARGS(pc_metric_name(&profile->dictionary, im->matrix.metric)));
-    double sample_weight = pc_sample_weight(profile, im->matrix.metric);
-    if (!list_buckets(im) || !describe_sums(im, sample_weight) || !compare_spans(im, sample_weight))
-        return pc_fail_nomem(err);
-    if (!describe_rows(im, PC_MAX(detailed, FINDINGS_MAX), sample_weight, err))
+    return pc_rank_matrix_require(profile, 2, "imbalance", err);
+}
+
+bool pc_imbalance_find(pc_imbalance *imbalance, const pc_profile *profile, const char *metric,
+                       const pc_wait_rules *rules, size_t detailed, pc_error *err) {
+    pc_imbalance *im = imbalance;
+    *im = (pc_imbalance){0};
+    if (!pc_rank_matrix_require(profile, 1, "imbalance", err) ||
+        !pc_rank_matrix_init(&im->matrix, profile, metric, rules, err) || !require_peers(im, err) ||
+        !measure(im, PC_MAX(detailed, FINDINGS_MAX), err))
         return false;
-    measure_runs(im);
+    if (!describe_sums(im, im->sample_weight) || !compare_spans(im, im->sample_weight))
+        return pc_fail_nomem(err);
     judge(im);
     if (!find_idle(im))
         return pc_fail_nomem(err);
     if (im->is_unexplained && im->work.len && !find_mirror(im, err))
         return false;
-    return check_lost(im, err);
+    return check_lost(im, err) && pc_diagnose(im, err);
 }
 
 static void free_list(pc_excess_list *list) {
     for (size_t i = 0; i < list->len; i++)
-        free(list->items[i].distribution.values);
+        pc_distribution_free(&list->items[i].distribution);
     free(list->items);
 }
 
 void pc_imbalance_free(pc_imbalance *imbalance) {
     pc_rank_matrix_free(&imbalance->matrix);
+    for (size_t i = 0; i < imbalance->findings.len; i++)
+        pc_rankset_free(&imbalance->findings.items[i].ranks);
+    free(imbalance->findings.items);
     free_list(&imbalance->work);
     free_list(&imbalance->waiting);
-    free(imbalance->all_work.values);
-    free(imbalance->all_waiting.values);
+    pc_distribution_free(&imbalance->all_work);
+    pc_distribution_free(&imbalance->all_waiting);
     pc_rankset_free(&imbalance->idle);
     pc_rankset_free(&imbalance->odd_spans);
     *imbalance = (pc_imbalance){0};
-}
-
-bool pc_imbalance_high_ranks(const pc_imbalance *imbalance, const pc_distribution *distribution,
-                             pc_rankset *ranks, uint32_t *host) {
-    const pc_rank_times *all = imbalance->matrix.ranks;
-    size_t count = imbalance->matrix.population.count;
-    size_t on_host = 0;
-    *host = all[distribution->max_at].row->host;
-    for (size_t i = 0; i < count; i++) {
-        on_host += all[i].row->host == *host;
-        bool is_high = distribution->high_count > 1
-                           ? distribution->values[i] >= distribution->high_from
-                           : i == distribution->max_at;
-        if (is_high && all[i].row->host != *host)
-            *host = PC_EMPTY;
-        if (is_high && !pc_rankset_add(ranks, all[i].row->number))
-            return false;
-    }
-    if (on_host == count)
-        *host = PC_EMPTY;
-    return true;
 }

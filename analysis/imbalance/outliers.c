@@ -24,6 +24,32 @@ void pc_sort_doubles(double *values, size_t count) {
     qsort(values, count, sizeof *values, compare_doubles);
 }
 
+/* Hoare's selection, which takes linear time where sorting each interval's ranks would not. */
+double pc_lower_median(double *values, size_t count) {
+    ptrdiff_t middle = (ptrdiff_t)(count - 1) / 2;
+    ptrdiff_t first = 0;
+    ptrdiff_t last = (ptrdiff_t)count - 1;
+    while (first < last) {
+        double pivot = values[middle];
+        ptrdiff_t low = first;
+        ptrdiff_t high = last;
+        while (low <= high) {
+            while (values[low] < pivot)
+                low++;
+            while (values[high] > pivot)
+                high--;
+            if (low > high)
+                break;
+            double moved = values[low];
+            values[low++] = values[high];
+            values[high--] = moved;
+        }
+        first = high < middle ? low : first;
+        last = middle < low ? high : last;
+    }
+    return values[middle];
+}
+
 /* How many of the largest values, at most half, lie beyond a clear gap; else 0. A gap is clear if
  * it is twice the reach of the values below it, from their median up. */
 static size_t count_apart(const double *sorted, size_t count) {
@@ -55,6 +81,7 @@ bool pc_distribution_describe(pc_distribution *distribution, size_t count, doubl
     pc_sort_doubles(sorted, count);
     d->min = sorted[0];
     d->max = sorted[count - 1];
+    d->median = sorted[(count - 1) / 2];
     d->mean = d->min == d->max ? d->max : sum / (double)count;
     size_t apart = count_apart(sorted, count);
     double excess = d->max - d->mean;
@@ -69,4 +96,17 @@ bool pc_distribution_describe(pc_distribution *distribution, size_t count, doubl
     d->typical = sorted[(PC_MAX(count - d->high_count, 1) - 1) / 2];
     free(sorted);
     return true;
+}
+
+bool pc_distribution_mark_unknown(pc_distribution *distribution, size_t count, size_t place) {
+    if (!distribution->is_unknown)
+        distribution->is_unknown = PC_NEW_ARRAY(bool, count);
+    if (distribution->is_unknown)
+        distribution->is_unknown[place] = true;
+    return distribution->is_unknown;
+}
+
+void pc_distribution_free(pc_distribution *distribution) {
+    free(distribution->values);
+    free(distribution->is_unknown);
 }

@@ -1,6 +1,7 @@
 #include "analysis/imbalance/rank_matrix.h"
 
 #include "base/cancel.h"
+#include "merge/annotations.h"
 
 /* The spread of a regrouped bucket, as it is being found. */
 typedef struct {
@@ -31,6 +32,35 @@ static bool add_slice(void *context, const pc_slice *slice, pc_error *err) {
     return true;
 }
 
+/* The whole rank's values count, less the blocked time of the units that are helpers. */
+static bool add_clock_slice(void *context, const pc_slice *slice, pc_error *err) {
+    (void)err;
+    pc_rank_matrix *m = context;
+    const pc_attribution *a = &m->attribution;
+    bool is_helper = pc_job_times_is_helper(&m->times, m->place, slice->key.unit);
+    if (slice->key.kind != PC_OF_NODES || (slice->key.unit != PC_NONE && !is_helper))
+        return true;
+    pc_clock_signs signs = pc_clocks_signs(&m->times.clocks, slice->key.metric);
+    int all = signs.running + signs.blocked + signs.ready;
+    for (size_t i = 0; i < slice->len; i++) {
+        uint32_t node = slice->ids[i];
+        if (node == PC_ROOT)
+            continue;
+        pc_value value = is_helper ? -slice->values[i] : slice->values[i];
+        pc_wait_kind kind = a->list.items[a->of_node[node]].kind;
+        if (kind != PC_WORKS) {
+            const uint32_t *buckets = kind == PC_WAITS_ON_ITS_OWN ? a->blocked_of_node : a->of_node;
+            add_value(m, buckets[node], all * value);
+            continue;
+        }
+        if (!is_helper)
+            add_value(m, a->of_node[node], signs.running * value);
+        if (signs.blocked && a->blocked_of_node[node] != PC_NONE)
+            add_value(m, a->blocked_of_node[node], value);
+    }
+    return true;
+}
+
 bool pc_rank_matrix_look_up(pc_rank_matrix *matrix, size_t index, pc_error *err) {
     while (matrix->touched.len) {
         uint32_t bucket = matrix->touched.items[--matrix->touched.len];
@@ -38,8 +68,9 @@ bool pc_rank_matrix_look_up(pc_rank_matrix *matrix, size_t index, pc_error *err)
         matrix->values[bucket] = 0;
     }
     matrix->row = matrix->ranks[index].row;
+    matrix->place = index;
     matrix->scan.context = matrix;
-    return pc_store_scan(&matrix->profile->store, matrix->row, &matrix->scan, err);
+    return pc_clocks_scan(&matrix->times.clocks, matrix->profile, matrix->row, &matrix->scan, err);
 }
 
 bool pc_rank_matrix_knows(const pc_rank_matrix *matrix, const pc_bucket *bucket) {
@@ -74,6 +105,10 @@ static void add_zeros_until(const pc_rank_matrix *m, running_spread *t, size_t e
 }
 
 static void set_spread(pc_rank_matrix *m, pc_bucket *bucket, running_spread *t) {
+    if (pc_clocks_are_known(&m->times.clocks)) {
+        bucket->stat.self = t->sum;
+        bucket->in_use = t->sum;
+    }
     bucket->is_complete = !m->approximate || t->sum == bucket->stat.self;
     if (!bucket->regrouped) {
         bucket->has_spread = pc_profile_spread(m->profile, m->population, m->metric, PC_BY_FUNCTION,
@@ -102,6 +137,7 @@ static bool totals_are_stale(const pc_rank_matrix *m) {
 
 static void add_rank(pc_rank_matrix *m, size_t index, bool recount, running_spread *spreads) {
     pc_rank_times *rank = &m->ranks[index];
+    pc_value work = 0;
     if (recount)
         rank->total = 0;
     for (size_t n = 0; n < m->touched.len; n++) {
@@ -110,7 +146,9 @@ static void add_rank(pc_rank_matrix *m, size_t index, bool recount, running_spre
         if (recount)
             rank->total += m->values[at];
         if (bucket->waits)
-            rank->waiting += m->values[at];
+            rank->in_waits += m->values[at];
+        else
+            work += m->values[at];
         if (bucket->regrouped) {
             add_zeros_until(m, &spreads[at], index);
             add_to_spread(m, &spreads[at], m->values[at]);
@@ -118,6 +156,7 @@ static void add_rank(pc_rank_matrix *m, size_t index, bool recount, running_spre
             spreads[at].sum += m->values[at];
         }
     }
+    rank->work = pc_clocks_are_known(&m->times.clocks) ? work : rank->total - rank->in_waits;
 }
 
 static bool add_up(pc_rank_matrix *m, pc_error *err) {
@@ -172,6 +211,35 @@ static void find_only_buckets(pc_rank_matrix *m) {
     memset(m->is_touched, 0, a->list.len * sizeof *m->is_touched);
 }
 
+static bool has_units(const pc_profile *profile) {
+    for (size_t i = 0; i < profile->rows.len; i++)
+        if (profile->rows.items[i].units.len > 1)
+            return true;
+    return false;
+}
+
+static bool measure_times(pc_rank_matrix *m, pc_error *err) {
+    const pc_profile *profile = m->profile;
+    pc_attribution *a = &m->attribution;
+    pc_clocks clocks = pc_clocks_of(profile, m->population);
+    m->scan = (pc_scan){PC_SCAN_SELF, .visit = add_slice};
+    if (pc_clocks_are_known(&clocks) || has_units(profile)) {
+        m->sites = pc_call_sites(&profile->dictionary);
+        if (!m->sites)
+            return pc_fail_nomem(err);
+    }
+    if (pc_clocks_are_known(&clocks)) {
+        m->scan = (pc_scan){PC_SCAN_SELF | PC_SCAN_UNITS, .visit = add_clock_slice};
+        if (!pc_attribution_add_blocked(a, profile, &m->graph, m->sites,
+                                        pc_values_tree(&profile->values, clocks.blocked)))
+            return pc_fail_nomem(err);
+        for (size_t at = 0; at < a->list.len; at++)
+            a->list.items[at].regrouped = true;
+    }
+    m->times = (pc_job_times){profile, m->population, a, m->sites, clocks};
+    return pc_job_times_measure(&m->times, err);
+}
+
 bool pc_rank_matrix_init(pc_rank_matrix *matrix, const pc_profile *profile, const char *metric,
                          const pc_wait_rules *rules, pc_error *err) {
     *matrix = (pc_rank_matrix){.profile = profile};
@@ -181,6 +249,8 @@ bool pc_rank_matrix_init(pc_rank_matrix *matrix, const pc_profile *profile, cons
                              err))
         return false;
     matrix->population = pc_profile_population(profile, matrix->metric);
+    if (!measure_times(matrix, err))
+        return false;
     matrix->ranks = PC_NEW_ARRAY(pc_rank_times, matrix->population.count);
     matrix->values = PC_NEW_ARRAY(pc_value, matrix->attribution.list.len);
     matrix->only_bucket = PC_NEW_ARRAY(uint32_t, profile->dictionary.frames.len);
@@ -188,11 +258,10 @@ bool pc_rank_matrix_init(pc_rank_matrix *matrix, const pc_profile *profile, cons
     if (!matrix->ranks || !matrix->values || !matrix->only_bucket || !matrix->is_touched ||
         !PC_RESERVE(matrix->touched, matrix->attribution.list.len + 1))
         return pc_fail_nomem(err);
-    matrix->scan = (pc_scan){PC_SCAN_SELF, matrix->metric, add_slice};
     const pc_rank *row = profile->rows.items;
     for (size_t len = 0; len < matrix->population.count; row++)
         if (pc_population_has(profile, matrix->population, row))
-            matrix->ranks[len++] = (pc_rank_times){row, pc_rank_total(row, matrix->metric), 0};
+            matrix->ranks[len++] = (pc_rank_times){row, pc_rank_total(row, matrix->metric)};
     find_only_buckets(matrix);
     return add_up(matrix, err) && mark_unknown_waiting(matrix, err);
 }
@@ -200,6 +269,8 @@ bool pc_rank_matrix_init(pc_rank_matrix *matrix, const pc_profile *profile, cons
 void pc_rank_matrix_free(pc_rank_matrix *matrix) {
     pc_call_graph_free(&matrix->graph);
     pc_attribution_free(&matrix->attribution);
+    pc_job_times_free(&matrix->times);
+    free(matrix->sites);
     free(matrix->ranks);
     free(matrix->values);
     free(matrix->only_bucket);
@@ -209,10 +280,28 @@ void pc_rank_matrix_free(pc_rank_matrix *matrix) {
     *matrix = (pc_rank_matrix){0};
 }
 
+/* One dump whose writer saw no other ranks, or which has its processes apart. */
+static bool is_whole_job(const pc_profile *profile) {
+    if (profile->rows.len != 1 || profile->values.traits & PC_UNATTRIBUTED)
+        return false;
+    const pc_rank *row = profile->rows.items;
+    const pc_value *size = pc_rank_fact(row, &profile->dictionary, PC_NOTE_WORLD_SIZE);
+    if (size && *size > PC_ONE)
+        return false;
+    for (size_t i = 0; i < row->units.len; i++)
+        if (row->units.items[i].flags & PC_UNIT_WORKER)
+            return true;
+    return pc_rank_has_origin(row, &profile->dictionary);
+}
+
 bool pc_rank_matrix_require(const pc_profile *profile, size_t fewest, const char *command,
                             pc_error *err) {
     if (pc_profile_population(profile, PC_NONE).count >= fewest)
         return true;
+    if (is_whole_job(profile))
+        return pc_fail(err, PC_ERR_UNSUPPORTED,
+                       "the job had one rank, and no workers or threads that share its work, so "
+                       "there is nothing to compare. `profconcat top` shows where its time went");
     return pc_fail(err, PC_ERR_UNSUPPORTED,
                    "%s, so there is no per-rank data to compare. Give the ranks' own dumps: "
                    "profconcat %s 'prof.%%d'. Or merge them into a format that keeps ranks apart: "

@@ -1,17 +1,24 @@
 /* Looks up what each rank has in each bucket of work and waiting
  * (analysis/imbalance/attribution.h).
  *
+ * With clocks, work is CPU time, blocked time has buckets of its own, and time without a core is in
+ * none, unless it was spent waiting for other ranks.
+ *
  * It is exact if every rank's self values were kept. Where a file has only the largest of them, the
  * others are not known, and a bucket that holds any of those says so. */
 #pragma once
 
-#include "analysis/imbalance/attribution.h"
+#include "analysis/imbalance/job_times.h"
 
 enum { PC_KEEP_RANK_MATRIX = PC_KEEP_FUNCTION_SPREAD | PC_KEEP_SELF_VALUES };
 
 typedef struct {
     const pc_rank *row;
-    pc_value total, waiting;
+    pc_value total;          /* of the metric */
+    pc_value work, in_waits; /* the sums of its buckets */
+    /* How long it ran, however many threads it had, and the parts of that. pc_imbalance_measure
+     * sets them. */
+    pc_value run, waiting, blocked, ready;
     bool may_wait_more; /* some of its values are not known, and may be waiting too */
 } pc_rank_times;
 
@@ -21,14 +28,17 @@ typedef struct {
     pc_population population;
     pc_call_graph graph;
     pc_attribution attribution;
+    pc_job_times times;
     pc_rank_times *ranks; /* one for each row of the population */
     bool approximate;     /* some rank's values are not all known */
     pc_value *values;     /* by bucket: those of the rank that was last looked up; 0 if not known */
     pc_ids touched;       /* the buckets in which that rank has a value */
 
+    size_t place;
     const pc_rank *row;    /* that rank */
     bool *is_touched;      /* by bucket */
     uint32_t *only_bucket; /* by frame: the bucket that has all of its value, or PC_NONE */
+    pc_call_site *sites;
     pc_scan scan;
 } pc_rank_matrix;
 

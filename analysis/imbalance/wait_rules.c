@@ -1,11 +1,10 @@
 #include "analysis/imbalance/wait_rules.h"
 
+#include "analysis/imbalance/word_lists.h"
 #include "base/regex.h"
 #include "merge/frame_name.h"
 
-#include <strings.h>
-
-/* Lists of words. A final * stands for any ending. */
+/* Lists of words, for pc_is_among. */
 
 static const char mpi_operations[] =
     "send ssend bsend rsend recv mrecv sendrecv sendrecv_replace probe mprobe wait waitall waitany "
@@ -27,6 +26,22 @@ static const char mpi_symbols[] =
 static const char mpi_libraries[] = "libmpi.* libmpi_* libmpich* libmpifort* libopen-pal* "
                                     "mca_pml_* mca_btl_* mca_coll_* mca_mtl_*";
 
+/* PyTorch's collectives and the libraries beneath them: symbols, and the names in its traces. */
+static const char collective_symbols[] =
+    "gloo:* nccl:* rccl:* xccl:* ucc:* mpi:all* mpi:_* mpi:barrier mpi:broadcast mpi:gather "
+    "mpi:scatter mpi:reduce* mpi:send mpi:recv* c10d::ProcessGroup* c10d::Work::* c10d::ops::* "
+    "c10d::TCPStore::* c10d::all* c10d::_all* c10d::barrier* c10d::monitored_barrier* "
+    "c10d::broadcast* c10d::gather* c10d::scatter* c10d::reduce* c10d::_reduce* c10d::send* "
+    "c10d::recv* c10d::wait_tensor _c10d_functional::* record_param_comms ncclKernel_* "
+    "ncclDevKernel_* ncclAll* ncclBroadcast ncclBcast ncclReduce* ncclSend ncclRecv ncclGroupEnd "
+    "ncclCommInit* rcclKernel* rccl_main_kernel* mscclKernel* torch._C._distributed_c10d.*";
+static const char collective_libraries[] = "libgloo.* libgloo_* libnccl.* librccl.*";
+static const char torch_distributed_functions[] =
+    "all_reduce* all_gather* _all_gather* all_to_all* barrier monitored_barrier broadcast* gather "
+    "gather_object scatter scatter_object_list reduce reduce_scatter* _reduce_scatter* send recv "
+    "send_object_list recv_object_list isend irecv batch_isend_irecv init_process_group new_group "
+    "destroy_process_group _store_based_barrier";
+
 static const char system_calls[] =
     "sleep usleep nanosleep clock_nanosleep sched_yield poll ppoll select pselect epoll_wait "
     "epoll_pwait waitpid wait4 waitid sigwait sigtimedwait sigsuspend futex_wait* "
@@ -36,7 +51,9 @@ static const char system_calls[] =
     "pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_spin_lock pthread_barrier_wait "
     "pthread_join GOMP_barrier gomp_barrier_wait* gomp_team_barrier_wait* kmpc_barrier kmp_barrier "
     "kmp_fork_barrier kmp_join_barrier "
-    "PyThread_acquire_lock* take_gil time_sleep";
+    "PyThread_acquire_lock* take_gil time_sleep cudaDeviceSynchronize cudaStreamSynchronize "
+    "cudaEventSynchronize hipDeviceSynchronize hipStreamSynchronize hipEventSynchronize "
+    "cuCtxSynchronize cuStreamSynchronize cuEventSynchronize";
 /* Functions of Python's C modules and of Go's run time, whole or as the last parts of a name. */
 static const char runtime_calls[] =
     "time.sleep lock.acquire lock.acquire_lock lock.__enter__ RLock.acquire RLock.__enter__ "
@@ -58,24 +75,6 @@ static const struct {
     {"synchronize.py", "wait __enter__"},
 };
 
-static bool is_among(pc_bytes text, const char *words, bool any_case) {
-    for (pc_bytes rest = pc_bytes_of(words); text.len && rest.len;) {
-        pc_bytes word = pc_bytes_split(&rest, ' ');
-        bool is_prefix = word.data[word.len - 1] == '*';
-        word.len -= is_prefix;
-        if ((is_prefix ? text.len >= word.len : text.len == word.len) &&
-            (any_case ? strncasecmp : strncmp)((const char *)text.data, (const char *)word.data,
-                                               word.len) == 0)
-            return true;
-    }
-    return false;
-}
-
-static pc_bytes after_last(pc_bytes text, uint8_t separator) {
-    const uint8_t *last = text.len ? memrchr(text.data, separator, text.len) : NULL;
-    return last ? pc_bytes_slice(text, (size_t)(last - text.data) + 1, text.len) : text;
-}
-
 static bool take_prefix(pc_bytes *text, const char *prefix) {
     bool found = pc_bytes_starts(*text, prefix);
     if (found)
@@ -94,13 +93,13 @@ static void drop_suffixes(pc_bytes *text, const char *suffixes) {
 
 /* In any case, and with or without the "i" of the form that does not block. */
 static bool is_mpi_operation(pc_bytes name) {
-    return is_among(name, mpi_operations, true) ||
+    return pc_is_among(name, mpi_operations, true) ||
            ((take_prefix(&name, "i") || take_prefix(&name, "I")) &&
-            is_among(name, mpi_operations, true));
+            pc_is_among(name, mpi_operations, true));
 }
 
 static bool is_mpi_symbol(pc_bytes name) {
-    if (is_among(name, mpi_symbols, false))
+    if (pc_is_among(name, mpi_symbols, false))
         return true;
     /* The standard reserves MPI_Xxx, but Fortran's spellings are also those of users' routines. */
     if (take_prefix(&name, "MPI_")) {
@@ -118,48 +117,49 @@ static bool is_system_call(pc_bytes name) {
     while (take_prefix(&name, "_"))
         continue;
     take_prefix(&name, "libc_");
-    return is_among(name, system_calls, false);
+    return pc_is_among(name, system_calls, false);
 }
 
 /* What precedes the last part of a dotted name, back to the dot before. */
 static pc_bytes owner_of(pc_bytes name) {
-    size_t method = after_last(name, '.').len;
-    return after_last(pc_bytes_slice(name, 0, method < name.len ? name.len - method - 1 : 0), '.');
+    size_t method = pc_after_last(name, '.').len;
+    return pc_after_last(pc_bytes_slice(name, 0, method < name.len ? name.len - method - 1 : 0),
+                         '.');
 }
 
 /* Here and below, `name` is spelled as in Python, and belongs to no Python source file. */
 static bool is_mpi_call(pc_bytes name, bool is_builtin) {
-    pc_bytes method = after_last(name, '.');
+    pc_bytes method = pc_after_last(name, '.');
     pc_bytes owner = owner_of(name);
     if (is_mpi_symbol(name))
         return true;
     if (method.len == name.len) /* mpi4py's class methods, such as Waitall, come bare */
         return is_builtin &&
-               (is_among(name, "waitall waitany waitsome testall testany testsome", false) ||
+               (pc_is_among(name, "waitall waitany waitsome testall testany testsome", false) ||
                 (is_mpi_operation(name) && name.data[0] <= 'Z'));
-    return (is_among(owner, mpi4py_classes, false) && is_mpi_operation(method)) ||
-           (pc_bytes_is(owner, "Win") && is_among(method, mpi4py_window_methods, false));
+    return (pc_is_among(owner, mpi4py_classes, false) && is_mpi_operation(method)) ||
+           (pc_bytes_is(owner, "Win") && pc_is_among(method, mpi4py_window_methods, false));
 }
 
 static bool is_mpi_file_call(pc_bytes name) {
-    return is_among(name, "MPI_File_* PMPI_File_* mpi4py.MPI.File.*", true);
+    return pc_is_among(name, "MPI_File_* PMPI_File_* mpi4py.MPI.File.*", true);
 }
 
 static bool is_native_wait(pc_bytes name, bool is_builtin) {
-    size_t method = after_last(name, '.').len;
-    if (is_among(name, runtime_calls, false))
+    size_t method = pc_after_last(name, '.').len;
+    if (pc_is_among(name, runtime_calls, false))
         return true;
     if (method == name.len)
-        return is_builtin ? is_among(name, "sleep select waitpid acquire", false)
+        return is_builtin ? pc_is_among(name, "sleep select waitpid acquire", false)
                           : is_system_call(name);
     pc_bytes last_two = pc_bytes_slice(name, name.len - method - 1 - owner_of(name).len, name.len);
-    return is_among(last_two, runtime_calls, false);
+    return pc_is_among(last_two, runtime_calls, false);
 }
 
 static bool is_python_wait(pc_bytes file, pc_bytes name) {
     for (size_t i = 0; i < PC_COUNT(python_waits); i++)
-        if (pc_bytes_is(after_last(file, '/'), python_waits[i].file))
-            return is_among(after_last(name, '.'), python_waits[i].names, false);
+        if (pc_bytes_is(pc_after_last(file, '/'), python_waits[i].file))
+            return pc_is_among(pc_after_last(name, '.'), python_waits[i].names, false);
     return false;
 }
 
@@ -182,6 +182,8 @@ static pc_bytes spell(pc_bytes name, uint8_t *room, size_t size) {
 }
 
 pc_wait_kind pc_known_wait(pc_bytes file, pc_bytes name) {
+    if (pc_bytes_ends(file, "distributed_c10d.py"))
+        return pc_is_among(name, torch_distributed_functions, false) ? PC_WAITS_IN_MPI : PC_WORKS;
     if (pc_bytes_ends(file, ".py") || pc_bytes_starts(file, "<frozen "))
         return is_python_wait(file, name) ? PC_WAITS_ON_ITS_OWN : PC_WORKS;
     uint8_t room[256];
@@ -190,11 +192,16 @@ pc_wait_kind pc_known_wait(pc_bytes file, pc_bytes name) {
     drop_suffixes(&name, "_[k]");
     bool is_builtin = pc_bytes_is(file, "~") || pc_bytes_is(file, "<built-in>");
     if (pc_bytes_find(file, "mpi4py/MPI") ||
-        is_among(after_last(file, '/'), mpi_libraries, false) || is_mpi_call(name, is_builtin))
+        pc_is_among(pc_after_last(file, '/'), mpi_libraries, false) ||
+        is_mpi_call(name, is_builtin))
         return is_mpi_file_call(name) ? PC_WAITS_ON_ITS_OWN : PC_WAITS_IN_MPI;
+    if (pc_is_among(name, collective_symbols, false) ||
+        pc_is_among(pc_after_last(file, '/'), collective_libraries, false))
+        return PC_WAITS_IN_MPI;
     /* A stripped libgomp's time is nearly all spinning, but it also calls the program's work. */
     if ((pc_bytes_starts(name, "libgomp.so") && pc_bytes_find(name, "+0x")) ||
-        (is_among(name, "0x* [*", false) && pc_bytes_starts(after_last(file, '/'), "libgomp.so")))
+        (pc_is_among(name, "0x* [*", false) &&
+         pc_bytes_starts(pc_after_last(file, '/'), "libgomp.so")))
         return PC_WAITS_ITSELF;
     return is_native_wait(name, is_builtin) ? PC_WAITS_ON_ITS_OWN : PC_WORKS;
 }

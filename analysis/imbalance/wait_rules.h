@@ -17,7 +17,7 @@ typedef enum {
     PC_WAITS_ITSELF,     /* but its callees work; in the rest, all that runs beneath waits too */
     PC_WAITS_ON_ITS_OWN, /* for a timer, a lock, a child or a file: others may be waiting for it */
     PC_WAITS_AS_TOLD,    /* for other ranks, by a rule */
-    PC_WAITS_IN_MPI,
+    PC_WAITS_IN_MPI,     /* or in another library of collectives */
 } pc_wait_kind;
 
 bool pc_wait_rules_add(pc_wait_rules *rules, const char *pattern, bool self_only, pc_error *err);

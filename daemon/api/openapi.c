@@ -98,8 +98,8 @@ static bool put_report_parameters(pc_json_writer *json, const pc_report *report,
     for (size_t i = 0; i < options.len; i++) {
         const pc_option *option = options.items[i].option;
         const void *field = options.items[i].field;
-        bool is_required =
-            field == &request.function || (field == &request.base && report->takes & PC_TAKES_BASE);
+        bool is_required = (field == &request.function && report->takes & PC_TAKES_FUNCTION) ||
+                           (field == &request.base && report->takes & PC_TAKES_BASE);
         if (option->scope == PC_ANYWHERE || option->scope == PC_REQUEST_ONLY)
             put_parameter(json, option->name, "query", option->value ? "string" : "boolean",
                           option->help, is_required);

@@ -53,12 +53,23 @@ static bool add_value(reader *r, uint32_t node, pc_value value, pc_error *err) {
                            : pc_builder_add(r->dump, r->metric, node, value, err);
 }
 
+static bool add_to_process(reader *r, uint32_t node, pc_value value, pc_error *err) {
+    bool is_child = false;
+    pc_unit unit = {.process = pc_folded_last_process(&r->stacks, &is_child),
+                    .stack = PC_NONE,
+                    .peer = -1,
+                    .tag = -1};
+    unit.flags = is_child ? PC_UNIT_WORKER : 0;
+    return pc_builder_begin_unit(r->dump, unit.process ? &unit : NULL, err) &&
+           add_value(r, node, value, err) && pc_builder_begin_unit(r->dump, NULL, err);
+}
+
 static bool add_stack(reader *r, pc_bytes stack, pc_value value, pc_error *err) {
     uint32_t node = pc_folded_find_stack(&r->stacks, stack);
     if (node == PC_FOLDED_DAMAGED)
         return count_bad_line(r);
     r->good_lines++;
-    return add_value(r, node, value, err);
+    return (pc_bytes_starts(stack, "process ") ? add_to_process : add_value)(r, node, value, err);
 }
 
 /* `stack` ends in a number, which may be a first column. */

@@ -180,3 +180,17 @@ uint32_t pc_folded_find_stack(pc_folded_stacks *stacks, pc_bytes stack) {
     }
     return stacks->previous.failure ? PC_NONE : at.node;
 }
+
+int64_t pc_folded_last_process(const pc_folded_stacks *stacks, bool *is_child) {
+    pc_value id = 0;
+    for (size_t level = 0; level < stacks->levels.len; level++) {
+        pc_bytes text = stacks->texts.items[stacks->levels.items[level].text];
+        if (!label_length(text))
+            break;
+        pc_bytes_split(&text, ' ');
+        if (!pc_value_parse(pc_bytes_split(&text, ':'), 1, &id) || id < 0 || id > INT32_MAX)
+            return 0;
+        *is_child = level > 0;
+    }
+    return (int64_t)id;
+}

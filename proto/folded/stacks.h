@@ -44,6 +44,10 @@ bool pc_folded_is_damaged(pc_bytes text);
 /* Whether `stack` ends inside the quoted command line of a process, as py-spy writes that. */
 bool pc_folded_ends_in_command(pc_bytes stack, bool starts_in_command);
 
+/* The id of the innermost process that py-spy -s names in the stack found last, or 0. `*is_child`
+ * says whether it lies beneath another. */
+int64_t pc_folded_last_process(const pc_folded_stacks *stacks, bool *is_child);
+
 /* These give a node, or PC_FOLDED_DAMAGED, or PC_NONE if memory ran out. An empty frame, as after a
  * final ";", is no frame. */
 uint32_t pc_folded_find_stack(pc_folded_stacks *stacks, pc_bytes stack);

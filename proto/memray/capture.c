@@ -10,6 +10,7 @@ void pc_capture_free(pc_capture *capture) {
     free(capture->threads.items);
     PC_KEYS_FREE(capture->sites);
     pc_heap_free(&capture->heap);
+    pc_growth_free(&capture->growth);
     free(capture->resident.points.items);
     free(capture->held.points.items);
     PC_KEYS_FREE(capture->sizes.large);
@@ -56,6 +57,9 @@ bool pc_capture_add_sample(pc_capture *capture, int64_t ms, uint64_t resident, u
     size_t limit = capture->options->whole_series ? 0 : PC_SERIES_POINTS;
     capture->notable_size = 0;
     capture->notable_site_plus_one = 0;
+    if (pc_capture_keeps_growth(capture) &&
+        !pc_growth_sample(&capture->growth, &capture->heap, capture->sampled_ms))
+        return false;
     return pc_series_append(&capture->resident, at, (pc_value)resident * PC_ONE, site, limit) &&
            pc_series_append(&capture->held, at, (pc_value)held * PC_ONE, site, limit);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/format.h"
-#include "proto/memray/replay.h"
+#include "proto/memray/growth.h"
 
 /* Numbered as from format 12 on. */
 typedef enum {
@@ -84,6 +84,7 @@ typedef struct {
     uint32_t thread, site;  /* the current ones */
 
     pc_heap heap;
+    pc_growth growth;
     uint64_t by_allocator[PC_ALLOCATORS];
     uint64_t allocated_bytes;
 
@@ -95,6 +96,11 @@ typedef struct {
 
     pc_size_counts sizes;
 } pc_capture;
+
+/* An aggregated capture does not say when anything was allocated. */
+static inline bool pc_capture_keeps_growth(const pc_capture *capture) {
+    return !capture->dump->skips_breakdown && !capture->header.aggregated;
+}
 
 /* Frees what the capture holds. */
 void pc_capture_free(pc_capture *capture);

@@ -135,6 +135,39 @@ static uint32_t node_of(converter *p, uint32_t site) {
     return at->is_empty ? pc_dictionary_node(p->dump->dictionary, at->node, p->no_stack) : at->node;
 }
 
+static int64_t peak_ms_of(const pc_capture *capture) {
+    bool peaked_last = capture->sampled_peaks != capture->heap.peaks;
+    return peaked_last ? capture->sampled_ms : capture->peak_ms;
+}
+
+/* A killed process never wrote its end time. */
+static int64_t duration_ms_of(const pc_capture *capture) {
+    return PC_MAX(capture->header.end_ms - capture->header.start_ms, capture->sampled_ms);
+}
+
+static bool add_growth(converter *p, bool at_peak, uint32_t metric, pc_error *err) {
+    const pc_capture *capture = p->capture;
+    size_t sites = capture->sites.len;
+    uint32_t *nodes = PC_NEW_ARRAY(uint32_t, sites);
+    int64_t *bytes = PC_NEW_ARRAY(int64_t, sites);
+    bool ok = (nodes && bytes) || pc_fail_nomem(err);
+    for (uint32_t site = 0; nodes && bytes && site < sites; site++) {
+        const pc_usage *usage = &capture->heap.sites.items[site];
+        bytes[site] = (int64_t)(at_peak ? usage->at_peak : usage->live).bytes;
+        nodes[site] = bytes[site] ? node_of(p, site) : PC_NONE;
+    }
+    pc_holdings holdings = {metric,
+                            capture->header.start_ms,
+                            at_peak ? peak_ms_of(capture) : duration_ms_of(capture),
+                            sites,
+                            nodes,
+                            bytes};
+    ok = ok && pc_growth_place(&capture->growth, &holdings, p->dump, err);
+    free(nodes);
+    free(bytes);
+    return ok;
+}
+
 static bool add_metrics(converter *p, bool at_peak, const char *bytes_name, const char *count_name,
                         pc_error *err) {
     int64_t scale;
@@ -153,7 +186,7 @@ static bool add_metrics(converter *p, bool at_peak, const char *bytes_name, cons
              pc_builder_add(p->dump, bytes, node, (pc_value)amount.bytes * PC_ONE, err) &&
              pc_builder_add(p->dump, count, node, (pc_value)amount.count * PC_ONE, err);
     }
-    return ok;
+    return ok && (!pc_capture_keeps_growth(p->capture) || add_growth(p, at_peak, bytes, err));
 }
 
 static bool add_series(converter *p, const char *name, pc_series *series, pc_error *err) {
@@ -234,9 +267,8 @@ static bool add_statistics(converter *p, pc_error *err) {
             !add_count(p->dump, PC_ROOT, PC_NOTE_ALLOCATOR, allocator_names[i], 0,
                        capture->by_allocator[i], err))
             return false;
-    bool peaked_last = capture->sampled_peaks != capture->heap.peaks;
-    int64_t peak_ms = peaked_last ? capture->sampled_ms : capture->peak_ms;
-    return pc_builder_fact(p->dump, PC_NOTE_PEAK_TIME, PC_GREATEST, milliseconds(peak_ms), err) &&
+    return pc_builder_fact(p->dump, PC_NOTE_PEAK_TIME, PC_GREATEST,
+                           milliseconds(peak_ms_of(capture)), err) &&
            add_lines(p, err) && add_sizes(p->dump, &capture->sizes, err);
 }
 
@@ -244,9 +276,7 @@ static bool add_facts(const pc_capture *capture, pc_error *err) {
     const pc_capture_header *header = &capture->header;
     pc_builder *dump = capture->dump;
     pc_value start = milliseconds(header->start_ms);
-    /* A killed process never wrote its end time. */
-    pc_value duration =
-        milliseconds(PC_MAX(header->end_ms - header->start_ms, capture->sampled_ms));
+    pc_value duration = milliseconds(duration_ms_of(capture));
     return pc_builder_fact(dump, PC_NOTE_START, PC_LEAST, start, err) &&
            pc_builder_fact(dump, PC_NOTE_DURATION, PC_SUM, duration, err) &&
            pc_builder_program(dump, pc_dictionary_text(dump->dictionary, header->command), true,

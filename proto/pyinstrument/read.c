@@ -13,6 +13,7 @@ typedef struct {
     pc_builder *dump;
     pc_records records;
     bool has_records, program_is_command;
+    bool is_ours; /* so its records are not in time order */
     pc_value start;
     uint32_t start_node;
     uint32_t program, metric_name, metric_unit; /* strings */
@@ -86,8 +87,10 @@ static bool read_member(session *s, pc_bytes key) {
         return read_paths(s, PC_NOTE_SEARCH_PATH, true);
     if (pc_bytes_is(key, "sys_prefixes"))
         return read_paths(s, PC_NOTE_LIBRARY_PREFIX, false);
-    if (pc_bytes_is(key, PC_PYINSTRUMENT_MARKER_KEY))
-        return pc_json_take_marker(s->json, s->dump, &s->facts.traits) || !s->json->failed;
+    if (pc_bytes_is(key, PC_PYINSTRUMENT_MARKER_KEY)) {
+        s->is_ours = pc_json_take_marker(s->json, s->dump, &s->facts.traits);
+        return !s->json->failed;
+    }
     if (pc_bytes_is(key, PC_PYINSTRUMENT_METRIC))
         return read_metric(s, &s->metric_name);
     if (pc_bytes_is(key, PC_PYINSTRUMENT_UNIT))
@@ -101,6 +104,9 @@ static bool finish(session *s, pc_error *err) {
         return false;
     if (s->start_node != PC_ROOT && !pc_builder_note(dump, s->start_node, PC_NOTE_START_FRAME,
                                                      pc_bytes_of(""), 0, PC_LEAST, s->start, err))
+        return false;
+    pc_sample_placing placing = {PC_TIME, PC_SECOND, .start = s->start, .stretch = 1};
+    if (!s->is_ours && !pc_sample_times_place(&s->records.times, &placing, dump, err))
         return false;
     pc_bytes program = pc_dictionary_text(dump->dictionary, s->program);
     if (program.len && !pc_builder_program(dump, program, s->program_is_command, s->start, err))

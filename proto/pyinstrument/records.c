@@ -3,6 +3,7 @@
 #include "proto/common/sample_list.h"
 
 void pc_records_free(pc_records *records) {
+    pc_sample_times_free(&records->times);
     pc_strings_free(&records->spellings);
     free(records->infos.items);
     PC_KEYS_FREE(records->keys);
@@ -153,6 +154,8 @@ static bool add_record(pc_records *records, uint32_t node, pc_value value) {
     json->failed = !pc_builder_add(records->dump, records->metric, node, value, json->err) ||
                    (samples && !pc_builder_add(records->dump, records->samples_metric, node,
                                                samples, json->err));
+    if (!json->failed && records->metric == PC_TIME && !records->dump->skips_breakdown)
+        pc_json_allocated(json, pc_sample_times_add(&records->times, node, records->total, value));
     records->total += value;
     records->count++;
     return !json->failed && (!records->keeps_timeline || records->metric != PC_TIME ||

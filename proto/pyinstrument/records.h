@@ -4,6 +4,7 @@
  * So a frame is first compared, undecoded, with the one that last stood in its place. */
 #pragma once
 
+#include "proto/common/sample_times.h"
 #include "proto/io/json/parser.h"
 #include "proto/pyinstrument/pyinstrument.h"
 
@@ -36,6 +37,7 @@ typedef struct {
     uint32_t samples_metric;
     size_t count;
     pc_value total;
+    pc_sample_times times; /* by node */
     pc_strings spellings;
     PC_VECTOR(pc_frame_info) infos; /* by spelling */
     PC_KEYS(pc_frame_visit_key) keys;

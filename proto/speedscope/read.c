@@ -13,8 +13,9 @@ typedef struct {
     pc_tracks tracks;
     pc_ids frames; /* by index */
     bool has_frames, has_tracks, is_ours;
-    int64_t active;  /* the track to show first; read only in our own files */
-    uint32_t *nodes; /* by path */
+    int64_t active;        /* the track to show first; read only in our own files */
+    uint32_t *nodes;       /* by path */
+    int64_t first_process; /* the lowest id in the tracks' names, taken to be the parent's */
 } reader;
 
 static void read_frame(reader *r) {
@@ -128,6 +129,47 @@ static uint32_t thread_name(pc_builder *dump, pc_bytes name) {
     return pc_dictionary_string(dump->dictionary, name.len ? name : pc_bytes_of("thread"));
 }
 
+/* py-spy -s writes `Process 4711 Thread 4712 "name"`. Otherwise 0. */
+static int64_t process_of(const reader *r, const pc_track *track) {
+    pc_bytes name = pc_dictionary_text(r->dump->dictionary, track->name);
+    pc_value id = 0;
+    if (!pc_bytes_is(pc_bytes_split(&name, ' '), "Process") ||
+        !pc_value_parse(pc_bytes_split(&name, ' '), 1, &id))
+        return 0;
+    return id > 0 && id <= INT32_MAX ? (int64_t)id : 0;
+}
+
+/* Several tracks are threads, except in our own files, where they are metrics. */
+static bool begin_thread(reader *r, const pc_track *track, pc_error *err) {
+    if (r->is_ours || r->tracks.tracks.len < 2)
+        return true;
+    pc_unit unit = {.process = process_of(r, track),
+                    .thread = track - r->tracks.tracks.items + 1,
+                    .name =
+                        thread_name(r->dump, pc_dictionary_text(r->dump->dictionary, track->name)),
+                    .stack = PC_NONE,
+                    .peer = -1,
+                    .tag = -1};
+    if (unit.name == PC_NONE)
+        return pc_fail_nomem(err);
+    if (pc_bytes_is(pc_dictionary_text(r->dump->dictionary, unit.name), "MainThread"))
+        unit.flags |= PC_UNIT_MAIN;
+    if (unit.process > r->first_process)
+        unit.flags |= PC_UNIT_WORKER;
+    return pc_builder_begin_unit(r->dump, &unit, err);
+}
+
+static bool add_times(reader *r, const pc_track *track, uint32_t metric, int64_t scale,
+                      pc_error *err) {
+    if (r->is_ours || pc_metric_scale(r->dump->dictionary, metric) != PC_SECOND ||
+        !pc_bytes_is(
+            pc_base_unit(pc_dictionary_text(r->dump->dictionary, track->unit), &(int64_t){0}),
+            "seconds"))
+        return true;
+    pc_sample_placing placing = {metric, scale, r->nodes, track->start / (PC_TRACK_ONE / scale), 1};
+    return pc_sample_times_place(&track->times, &placing, r->dump, err);
+}
+
 static bool find_nodes(reader *r, const pc_track *track) {
     pc_dictionary *dictionary = r->dump->dictionary;
     r->nodes[track->root] = PC_ROOT;
@@ -173,6 +215,8 @@ static bool add_track(reader *r, const pc_track *track, pc_error *err) {
         !pc_builder_note(r->dump, PC_ROOT, PC_NOTE_DEFAULT_METRIC, name.name, 0, PC_SUM, PC_ONE,
                          err))
         return false;
+    if (!begin_thread(r, track, err))
+        return false;
     pc_value value;
     for (uint32_t path = track->root; path < track->end; path++) {
         pc_value weight = r->tracks.weights.items[path];
@@ -180,6 +224,8 @@ static bool add_track(reader *r, const pc_track *track, pc_error *err) {
                         pc_builder_add(r->dump, metric, r->nodes[path], value, err)))
             return false;
     }
+    if (!add_times(r, track, metric, scale, err) || !pc_builder_begin_unit(r->dump, NULL, err))
+        return false;
     if (metric == PC_TIME && !add_timeline(r, track, scale, err))
         return false;
     if (track->is_left_open) {
@@ -198,6 +244,9 @@ static bool add_tracks(reader *r, pc_error *err) {
                           tracks->frames_needed - 1, r->frames.len, pc_plural(r->frames.len));
     r->nodes = PC_NEW_ARRAY(uint32_t, tracks->paths.len);
     bool ok = r->nodes || pc_fail_nomem(err);
+    r->first_process = INT64_MAX;
+    for (size_t i = 0; i < tracks->tracks.len; i++)
+        r->first_process = PC_MIN(r->first_process, process_of(r, &tracks->tracks.items[i]));
     for (size_t i = 0; ok && i < tracks->tracks.len; i++) {
         const pc_track *track = &tracks->tracks.items[i];
         if (track->is_whole || track->unit != PC_EMPTY)
@@ -208,7 +257,7 @@ static bool add_tracks(reader *r, pc_error *err) {
 
 static bool read_file(pc_json *json, const void *options, pc_builder *dump) {
     reader r = {.json = json, .options = options, .dump = dump, .active = -1};
-    r.tracks = (pc_tracks){json, dump->dictionary, r.options->timeline};
+    r.tracks = (pc_tracks){json, dump->dictionary, r.options->timeline, !dump->skips_breakdown};
     read_members(&r);
     pc_value before = dump->magnitude;
     bool is_cut = json->failed && json->err->code == PC_ERR_TRUNCATED && r.has_frames;

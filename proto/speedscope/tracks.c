@@ -18,6 +18,8 @@ typedef struct {
 } reader;
 
 void pc_tracks_free(pc_tracks *tracks) {
+    for (size_t i = 0; i < tracks->tracks.len; i++)
+        pc_sample_times_free(&tracks->tracks.items[i].times);
     free(tracks->tracks.items);
     PC_KEYS_FREE(tracks->paths);
     free(tracks->weights.items);
@@ -63,10 +65,13 @@ static bool read_amount(reader *r, const char *what, pc_value *amount) {
            fail_too_large(r);
 }
 
-static bool add_weight(reader *r, uint32_t path, pc_value weight) {
+static bool add_weight(reader *r, uint32_t path, pc_value from, pc_value weight) {
     pc_tracks *all = r->all;
     if (__builtin_add_overflow(all->weights.items[path], weight, &all->weights.items[path]))
         return fail_too_large(r);
+    if (all->keeps_times &&
+        !pc_json_allocated(r->json, pc_sample_times_add(&r->track.times, path, from, weight)))
+        return false;
     return !all->keeps_timeline || !weight ||
            pc_json_allocated(r->json, PC_PUSH(all->timeline, (pc_sample){weight, path}));
 }
@@ -96,7 +101,7 @@ static void read_samples(reader *r) {
         if (!r->has_weights)
             pc_json_allocated(r->json, PC_PUSH(r->waiting_paths, path));
         else if (r->samples < r->waiting_weights.len)
-            add_weight(r, path, r->waiting_weights.items[r->samples]);
+            add_weight(r, path, r->track.times.end, r->waiting_weights.items[r->samples]);
     }
 }
 
@@ -109,7 +114,7 @@ static void read_weights(reader *r) {
         else if (!r->has_samples)
             pc_json_allocated(r->json, PC_PUSH(r->waiting_weights, weight));
         else if (r->weights < r->waiting_paths.len)
-            add_weight(r, r->waiting_paths.items[r->weights], weight);
+            add_weight(r, r->waiting_paths.items[r->weights], r->track.times.end, weight);
     }
 }
 
@@ -150,9 +155,11 @@ static uint32_t find_child(void *state, uint32_t parent, uint32_t index) {
 
 static bool add_time(void *state, const pc_open_call *call, pc_value from, pc_value to) {
     pc_value elapsed;
-    if (__builtin_sub_overflow(to, from, &elapsed))
+    pc_value since_start;
+    if (__builtin_sub_overflow(to, from, &elapsed) ||
+        __builtin_sub_overflow(from, ((reader *)state)->track.start, &since_start))
         return fail_too_large(state);
-    return add_weight(state, call->path, elapsed);
+    return add_weight(state, call->path, since_start, elapsed);
 }
 
 static const pc_event_handlers handlers = {find_child, add_time};
@@ -165,6 +172,7 @@ static bool apply_event(reader *r, event e) {
         return pc_json_fail(r->json, PC_ERR_MALFORMED,
                             "an event closes frame %u, which is not the innermost open one",
                             e.index);
+    r->track.start = r->events ? r->track.start : e.at;
     bool ok = e.opens ? pc_event_stack_begin(&r->calls, e.at, e.index, PC_OPEN_ENDED)
                       : pc_event_stack_end(&r->calls, e.at);
     r->json->failed |= !ok;
@@ -234,7 +242,8 @@ static void read_track(pc_tracks *all) {
     r.track.is_whole = !r.json->failed && check_track(&r);
     r.track.end = (uint32_t)all->paths.len;
     r.track.timeline_end = all->timeline.len;
-    pc_json_allocated(r.json, PC_PUSH(all->tracks, r.track));
+    if (!pc_json_allocated(r.json, PC_PUSH(all->tracks, r.track)))
+        pc_sample_times_free(&r.track.times);
     free(r.waiting_paths.items);
     free(r.waiting_weights.items);
     free(r.stack.items);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "proto/common/sample_list.h"
+#include "proto/common/sample_times.h"
 #include "proto/io/json/parser.h"
 
 /* A weight of 1, in the track's unit. */
@@ -15,16 +16,18 @@ typedef struct {
     uint32_t name, unit; /* strings; PC_EMPTY if absent */
     uint32_t root, end;  /* its paths; the first is the empty stack */
     size_t timeline_start, timeline_end;
+    pc_sample_times times; /* by path, from `start` */
+    pc_value start;        /* the time of its first event, or 0 */
     uint64_t offset;
     bool is_whole;
     bool is_left_open; /* its events do not close all frames */
 } pc_track;
 
-/* The caller zeroes it and sets the first three fields. */
+/* The caller zeroes it and sets the first four fields. */
 typedef struct {
     pc_json *json;
     pc_dictionary *dictionary;
-    bool keeps_timeline;
+    bool keeps_timeline, keeps_times;
 
     PC_VECTOR(pc_track) tracks;
     PC_KEYS(pc_node) paths;      /* with indexes for frames */

@@ -230,6 +230,10 @@ bool pc_vmprof_sample_tree_convert(pc_vmprof_sample_tree *tree, pc_vmprof_names 
            publish_marks(tree, names, period, dump, err);
 }
 
+const uint32_t *pc_vmprof_sample_tree_nodes(const pc_vmprof_sample_tree *tree) {
+    return tree->placed;
+}
+
 void pc_vmprof_sample_tree_place(const pc_vmprof_sample_tree *tree, pc_series *series) {
     for (size_t i = 0; i < series->points.len; i++)
         series->points.items[i].node = tree->placed[series->points.items[i].node];

@@ -1,5 +1,6 @@
 /* A vmprof dump: five words, then records that are a marker byte and a body with no length.
  * docs/formats/vmprof.md lists them. */
+#include "proto/common/sample_times.h"
 #include "proto/common/trailing_data.h"
 #include "proto/format.h"
 #include "proto/vmprof/v0_stacks.h"
@@ -46,11 +47,20 @@ typedef struct {
     pc_vmprof_v0_stacks machine;
     pc_vmprof_sample_tree *tree;
     pc_series resident, timeline;
+
+    bool keeps_times;
+    uint32_t thread;                  /* of the last sample */
+    pc_value sampled;                 /* the time of all samples so far */
+    optional_time first_clock;        /* the time in the first sample */
+    PC_VECTOR(pc_sample_times) times; /* by thread, with the tree's numbers for stacks */
 } reader;
 
 static void free_reader(reader *r) {
     PC_KEYS_FREE(r->threads);
     free(r->clocks.items);
+    for (size_t i = 0; i < r->times.len; i++)
+        pc_sample_times_free(&r->times.items[i]);
+    free(r->times.items);
     pc_buffer_free(&r->widened);
     pc_vmprof_names_free(&r->names);
     pc_vmprof_v0_stacks_free(&r->machine);
@@ -202,12 +212,14 @@ static bool read_thread_and_time(reader *r, pc_bytes fields, pc_vmprof_sample *s
     bool is_timed = r->version >= SAMPLE_TIMES && r->period;
     bool has_own_clock = is_timed && r->mode & MODE_REAL_TIME;
     uint32_t thread = 0;
-    if (r->version >= THREAD_IDS && (has_own_clock || r->options->split_threads)) {
+    if (r->version >= THREAD_IDS &&
+        (has_own_clock || r->options->split_threads || r->keeps_times)) {
         uint64_t id = load(fields.data, r->address);
         if ((thread = PC_INTERN(r->threads, &id)) == PC_NONE)
             return pc_fail_nomem(r->err);
         sample->thread = r->options->split_threads ? thread + 1 : 0;
     }
+    r->thread = thread;
     if (!is_timed)
         return true;
     size_t clock = has_own_clock ? thread : 0;
@@ -237,6 +249,25 @@ static bool plot(reader *r, pc_bytes fields, pc_value weight, uint32_t node) {
     return !r->options->timeline || !r->period ||
            pc_series_append(&r->timeline, index, weight * PC_NANOSECOND, node, 0) ||
            pc_fail_nomem(r->err);
+}
+
+/* A sample follows the one before: in real time that of its thread, and else that of any. Only in
+ * real time is the time in a sample that of the wall clock. */
+static bool note_time(reader *r, pc_value weight, uint32_t node) {
+    if (!r->keeps_times || !r->period || !r->has_header)
+        return true;
+    if (!PC_EXTEND(r->times, (size_t)r->thread + 1))
+        return pc_fail_nomem(r->err);
+    pc_sample_times *times = &r->times.items[r->thread];
+    pc_value from = r->mode & MODE_REAL_TIME ? times->end : r->sampled;
+    if (r->mode & MODE_REAL_TIME && r->version >= SAMPLE_TIMES) {
+        optional_time now = r->clocks.items[r->thread];
+        r->first_clock = r->first_clock.is_set ? r->first_clock : now;
+        from =
+            PC_MAX(from, (now.value - r->first_clock.value + r->period - weight) * PC_NANOSECOND);
+    }
+    r->sampled = PC_MAX(r->sampled, from + weight * PC_NANOSECOND);
+    return pc_sample_times_add(times, node, from, weight * PC_NANOSECOND) || pc_fail_nomem(r->err);
 }
 
 static bool count_sample(reader *r, const pc_vmprof_sample *sample, uint32_t *node) {
@@ -270,7 +301,8 @@ static bool read_sample(reader *r) {
     uint32_t node;
     return (r->address == PC_VMPROF_WORD || widen(r, &sample.words)) &&
            read_thread_and_time(r, fields, &sample) && count_sample(r, &sample, &node) &&
-           (node == PC_NONE || plot(r, fields, sample.weight, node));
+           (node == PC_NONE ||
+            (plot(r, fields, sample.weight, node) && note_time(r, sample.weight, node)));
 }
 
 /* A dump */
@@ -322,12 +354,45 @@ static bool add_facts(const reader *r, pc_builder *dump) {
             pc_builder_fact(dump, PC_NOTE_DURATION, PC_SUM, r->end.value - r->start.value, r->err));
 }
 
+/* The first thread to be sampled is taken for the main one. */
+static bool begin_thread(const reader *r, size_t thread, pc_builder *dump) {
+    const pc_sample_times *times = &r->times.items[thread];
+    const uint32_t *nodes = pc_vmprof_sample_tree_nodes(r->tree);
+    pc_unit unit = {.thread = (int64_t)thread + 1,
+                    .flags = thread ? 0 : PC_UNIT_MAIN,
+                    .stack = PC_NONE,
+                    .peer = -1,
+                    .tag = -1};
+    if (!pc_builder_begin_unit(dump, &unit, r->err))
+        return false;
+    for (size_t at = 0; at < times->lengths.len; at++)
+        if (!pc_builder_add_to_unit(dump, PC_TIME, nodes[times->keys.items[at].stack],
+                                    times->lengths.items[at]))
+            return pc_fail_nomem(r->err);
+    return true;
+}
+
+/* Samples that have no time of the wall clock are spread evenly over the run. */
+static bool add_times(const reader *r, pc_builder *dump) {
+    pc_sample_placing placing = {PC_TIME, PC_SECOND, pc_vmprof_sample_tree_nodes(r->tree),
+                                 r->start.is_set ? r->start.value : 0, 1};
+    if (!r->first_clock.is_set && r->start.is_set && r->end.is_set &&
+        r->end.value > r->start.value && r->sampled)
+        placing.stretch = (double)(r->end.value - r->start.value) / (double)r->sampled;
+    for (size_t thread = 0; thread < r->times.len; thread++)
+        if ((r->times.len > 1 && !begin_thread(r, thread, dump)) ||
+            !pc_sample_times_place(&r->times.items[thread], &placing, dump, r->err))
+            return false;
+    return pc_builder_begin_unit(dump, NULL, r->err);
+}
+
 /* Facts come first: a look-up after the tree's notes would hash them all. Of several dumps in one
  * file, the first that has a series gives it. */
 static bool fill_dump(reader *r, pc_builder *dump) {
     if (!add_facts(r, dump) ||
         !pc_vmprof_v0_stacks_count(&r->machine, &r->names, r->tree, &r->timeline, r->err) ||
-        !pc_vmprof_sample_tree_convert(r->tree, &r->names, r->period, dump, r->err))
+        !pc_vmprof_sample_tree_convert(r->tree, &r->names, r->period, dump, r->err) ||
+        !add_times(r, dump))
         return false;
     pc_vmprof_sample_tree_place(r->tree, &r->resident);
     pc_vmprof_sample_tree_place(r->tree, &r->timeline);
@@ -370,8 +435,11 @@ static bool read_vmprof(pc_stream *in, const pc_read_options *options, pc_builde
     bool ok = true;
     bool has_samples = false;
     for (bool more = true; more;) {
-        reader r = {
-            .in = in, .options = options, .err = err, .tree = pc_vmprof_sample_tree_create()};
+        reader r = {.in = in,
+                    .options = options,
+                    .err = err,
+                    .tree = pc_vmprof_sample_tree_create(),
+                    .keeps_times = !dump->skips_breakdown};
         bool whole = r.tree ? read_preamble(&r) && read_records(&r) : pc_fail_nomem(err);
         has_samples |= r.samples > 0;
         ok = (whole || keep_partial(&r, has_samples, dump)) && fill_dump(&r, dump);

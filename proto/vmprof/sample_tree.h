@@ -46,5 +46,7 @@ void pc_vmprof_sample_tree_settle(pc_vmprof_sample_tree *tree);
  * counts, and there is no time. */
 bool pc_vmprof_sample_tree_convert(pc_vmprof_sample_tree *tree, pc_vmprof_names *names,
                                    int64_t period, pc_builder *dump, pc_error *err);
+/* After that: for each of the tree's own numbers, the node of the dump. */
+const uint32_t *pc_vmprof_sample_tree_nodes(const pc_vmprof_sample_tree *tree);
 /* After that, turns the tree's nodes in `series` into those of the dump. */
 void pc_vmprof_sample_tree_place(const pc_vmprof_sample_tree *tree, pc_series *series);

@@ -77,7 +77,7 @@ const pc_report pc_flame_report = {
                    "  profconcat flame 'prof.%d' -o job.svg\n"
                    "  profconcat flame --colour imbalance --inverted job.pcprof -o job.svg\n",
     .forms = PC_FORM_SVG,
-    .takes = PC_TAKES_METRIC | PC_TAKES_WAITS,
+    .takes = PC_TAKES_WINDOW | PC_TAKES_METRIC | PC_TAKES_WAITS,
     .options = option_table,
     .settings_size = sizeof(pc_flame_options),
     .prepare = prepare,

@@ -63,6 +63,18 @@ void pc_render_context_flush(pc_render_context *context, pc_tint tint) {
     context->scratch.len = 0;
 }
 
+void pc_render_context_describe_window(const pc_render_context *context, pc_buffer *out) {
+    pc_buffer_printf(out, "from %.3f s to %.3f s of the run, snapped to whole intervals",
+                     context->window.from, context->window.to);
+}
+
+static void write_window(const pc_render_context *context) {
+    pc_buffer text = {0};
+    pc_render_context_describe_window(context, &text);
+    pc_render_paragraph(context, PC_PLAIN, "Window: %s.", pc_buffer_text(&text));
+    pc_scratch_free(&text, context->out);
+}
+
 void pc_render_context_heading(const pc_render_context *context, bool estimated) {
     const pc_dictionary *dictionary = &context->profile->dictionary;
     size_t ranks = pc_profile_rank_count(context->profile, context->metric);
@@ -76,6 +88,8 @@ void pc_render_context_heading(const pc_render_context *context, bool estimated)
                         unit.len ? " " : "", PC_BYTES_ARGS(unit),
                         pc_figure_count((double)ranks).text, pc_plural(ranks),
                         is_bound ? " (" PC_UPPER_BOUND_LABEL ")" : "");
+    if (context->window.has_from)
+        write_window(context);
     pc_buffer unknown = {0};
     pc_unknown_ranks_describe(context->profile, context->metric, &unknown);
     if (unknown.len)

@@ -3,6 +3,7 @@
 
 #include "analysis/functions/function_table.h"
 #include "analysis/imbalance/wait_rules.h"
+#include "analysis/window.h"
 #include "merge/lookup.h"
 #include "proto/io/json/writer.h"
 #include "report/render/format_number.h"
@@ -14,6 +15,8 @@ typedef struct {
     const pc_render_options *view;
     pc_buffer *out;
     pc_json_writer json;
+    pc_time_window window; /* from which the profile was cut, in whole intervals */
+    bool has_told_window;
 
     /* Set once the report has chosen its metric. */
     const pc_dictionary *dictionary; /* of the frames that it shows */
@@ -41,6 +44,8 @@ PC_PRINTF(3)
 void pc_render_paragraph(const pc_render_context *context, pc_tint tint, const char *format, ...);
 /* "Total time: 9.15 s over 4 ranks". */
 void pc_render_context_heading(const pc_render_context *context, bool estimated);
+/* "from 1.2 s to 3.4 s of the run, in whole intervals". */
+void pc_render_context_describe_window(const pc_render_context *context, pc_buffer *out);
 /* Writes `context->scratch` as a paragraph, and empties it. */
 void pc_render_context_flush(pc_render_context *context, pc_tint tint);
 /* In text, says how many of `count` rows were left out, if any. */

@@ -101,6 +101,12 @@ void pc_put_double(pc_render_context *context, const char *key, double number) {
         pc_json_put_double(&context->json, key_in(context, key), number);
 }
 
+void pc_put_seconds(pc_render_context *context, const char *key, double seconds) {
+    enum { MILLION = 1000000 };
+    pc_json_put_exact(&context->json, key_in(context, key), (pc_value)round(seconds * MILLION),
+                      MILLION);
+}
+
 void pc_put_bool(pc_render_context *context, const char *key, bool truth) {
     pc_json_put_bool(&context->json, key_in(context, key), truth);
 }
@@ -255,6 +261,11 @@ void pc_put_head(pc_render_context *context, uint32_t metric, pc_value total) {
         pc_put_value(context, "absolute_total", context->whole);
     pc_put_flag(context, "upper_bound", pc_is_upper_bound(context->profile, metric));
     pc_put_unknown_ranks(context, context->profile, metric);
+    if (!context->window.has_from)
+        return;
+    pc_put_seconds(context, "from", context->window.from);
+    pc_put_seconds(context, "to", context->window.to);
+    context->has_told_window = true;
 }
 
 /* A whole report */
@@ -262,6 +273,7 @@ void pc_put_head(pc_render_context *context, uint32_t metric, pc_value total) {
 void pc_render_begin(pc_render_context *context, bool on_paths) {
     bool estimated = on_paths ? pc_metric_has_estimated_paths(context->profile, context->metric)
                               : context->profile->values.traits & PC_ESTIMATED;
+    context->has_told_window |= context->view->form == PC_AS_TEXT;
     if (context->view->form == PC_AS_TEXT)
         pc_render_context_heading(context, estimated);
     if (!is_json(context))

@@ -19,6 +19,8 @@ void pc_put_text(pc_render_context *context, const char *key, pc_bytes text);
 void pc_put_name(pc_render_context *context, const char *key, pc_bytes name);
 void pc_put_integer(pc_render_context *context, const char *key, pc_value number);
 void pc_put_double(pc_render_context *context, const char *key, double number);
+/* A time of the run, to the microsecond. */
+void pc_put_seconds(pc_render_context *context, const char *key, double seconds);
 void pc_put_bool(pc_render_context *context, const char *key, bool truth);
 /* A value of the report's metric. */
 void pc_put_value(pc_render_context *context, const char *key, pc_value value);
@@ -62,8 +64,8 @@ void pc_put_metric(pc_json_writer *json, const char *name_key, const pc_dictiona
                    uint32_t metric, pc_value total);
 /* "unknown_ranks", if some ranks of `profile` could not have recorded the metric. */
 void pc_put_unknown_ranks(pc_render_context *context, const pc_profile *profile, uint32_t metric);
-/* "ranks", "metric", "unit", "total", "upper_bound" and "unknown_ranks", with which a report's
- * object opens. */
+/* "ranks", "metric", "unit", "total", "upper_bound", "unknown_ranks", "from" and "to", with which a
+ * report's object opens. */
 void pc_put_head(pc_render_context *context, uint32_t metric, pc_value total);
 
 /* A whole report */

@@ -16,7 +16,8 @@ static void add_rows(pc_render_context *context, const pc_rank_matrix *matrix) {
     for (size_t i = 0; i < matrix->population.count; i++) {
         pc_row_begin(context);
         pc_put_rank(context, matrix->ranks[i].row);
-        pc_put_rank_times(context, &matrix->ranks[i]);
+        pc_put_value(context, "total", matrix->ranks[i].run);
+        pc_put_rank_waiting(context, &matrix->ranks[i]);
         pc_row_end(context);
     }
     pc_rows_end(context);
@@ -54,15 +55,15 @@ static bool add_findings(pc_reply *reply, const pc_imbalance *imbalance, const p
     if (lines && !before.functions)
         return false;
     pc_rows_begin(context, "findings", NULL);
-    const pc_excess *row;
-    for (size_t count = 0, place = 0;
-         count < FINDINGS && (row = pc_next_finding(imbalance, &place)); count++) {
+    for (size_t i = 0; i < PC_MIN(imbalance->findings.len, FINDINGS); i++) {
+        const pc_finding *finding = &imbalance->findings.items[i];
+        if (finding->frame == PC_NONE)
+            continue;
         pc_row_begin(context);
-        pc_put_finding(context, imbalance, row);
-        pc_put_integer(context, "rank",
-                       imbalance->matrix.ranks[row->distribution.max_at].row->number);
+        pc_put_finding(context, finding);
+        pc_put_integer(context, "rank", imbalance->matrix.ranks[finding->worst_at].row->number);
         if (lines)
-            add_worst_line(reply, &before, row->bucket->frame);
+            add_worst_line(reply, &before, finding->frame);
         pc_row_end(context);
     }
     pc_rows_end(context);
@@ -77,11 +78,15 @@ static bool add_balance(pc_reply *reply, const pc_profile *profile, pc_error *er
     uint32_t chosen;
     if (!pc_profile_choose_metric(profile, metric, &chosen, err))
         return false;
-    bool has_peers = pc_profile_population(profile, chosen).count > 1;
     pc_imbalance imbalance = {0};
-    bool ok = (has_peers ? pc_imbalance_find(&imbalance, profile, metric, rules, 0, err)
-                         : pc_rank_matrix_init(&imbalance.matrix, profile, metric, rules, err)) &&
-              pc_reply_begin(reply, profile, imbalance.matrix.metric, err);
+    bool has_peers = pc_profile_population(profile, chosen).count > 1;
+    bool ok = has_peers || pc_imbalance_measure(&imbalance, profile, metric, rules, err);
+    has_peers |= ok && pc_imbalance_has_peers(&imbalance);
+    if (ok && has_peers) {
+        pc_imbalance_free(&imbalance);
+        ok = pc_imbalance_find(&imbalance, profile, metric, rules, 0, err);
+    }
+    ok = ok && pc_reply_begin(reply, profile, imbalance.matrix.metric, err);
     if (ok && has_peers)
         pc_put_verdict(&reply->context, &imbalance);
     ok = ok && (add_findings(reply, &imbalance, lines) || pc_fail_nomem(err));

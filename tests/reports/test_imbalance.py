@@ -126,7 +126,7 @@ def test_the_advice_on_unnamed_waiting_keeps_the_slow_rank(pc, tmp_path, as_stat
     text = pc("imbalance", inputs).stdout
     assert text.startswith("Rank 2 stands out")
     advice = re.findall(r"--wait-self='(.*?)'", text)
-    assert advice == ["^main$", "^solve$"]
+    assert advice == ["main", "solve"]
     report = ask(pc, "imbalance", "--wait-self", advice[0], inputs)
     assert findings(report) == [("solve", "outlier", "2")]
     assert report["verdict"].startswith("Rank 2 is slow")
