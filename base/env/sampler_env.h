@@ -11,5 +11,7 @@
 #define PC_SETTING_PID "PROFCONCAT_RUN_PID"
 /* The origin line of the process whose job and rank this one has. */
 #define PC_SETTING_ORIGIN "PROFCONCAT_ORIGIN"
+/* "follow" or "no-follow", from `python -m profconcat --engine sample`. */
+#define PC_SETTING_SAMPLE_ENGINE "PROFCONCAT_SAMPLE_ENGINE"
 
 enum { PC_SAMPLER_RATE = 100, PC_SAMPLER_RATE_MAX = 10000 };

@@ -31,7 +31,7 @@ set_target_properties(libprofconcat PROPERTIES OUTPUT_NAME profconcat EXPORT_NAM
                       VERSION ${PROJECT_VERSION} SOVERSION 0 PUBLIC_HEADER profconcat.h)
 
 # It has the public functions too, and being preloaded it takes over the program's calls of them.
-file(GLOB preloaded CONFIGURE_DEPENDS preload/*.c unwind/*.c)
+file(GLOB preloaded CONFIGURE_DEPENDS preload/*.c python/*.c unwind/*.c)
 list(FILTER preloaded EXCLUDE REGEX "/(libdw|supcxx)[a-z_]*\\.c$")
 add_library(profconcat-sampler MODULE ${preloaded} exec_hooks.c exit_hooks.c)
 target_link_libraries(profconcat-sampler PRIVATE pc_recorder)

@@ -12,6 +12,7 @@ typedef enum {
     PC_CCT_UNFINISHED, /* another thread is still filling it */
     PC_CCT_CODE,       /* the key is an address */
     PC_CCT_UNLOADED,   /* the same, but other code may be there by now */
+    PC_CCT_PYTHON,     /* the address is a function's id << 32, plus the line that runs */
     PC_CCT_LABEL,      /* the key is a name that is never freed */
     PC_CCT_MPI,        /* the same, of a call whose wall time is measured */
 } pc_cct_kind;

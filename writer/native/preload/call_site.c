@@ -20,6 +20,7 @@ typedef struct {
     const uintptr_t *frame;
     uintptr_t caller;
     const pc_counter *region;
+    uint64_t python; /* all Python stacks have much the same native frames */
 } site;
 
 typedef struct {
@@ -115,6 +116,7 @@ static pc_counter *by_node(pc_sampled_thread *thread, call_path *path, uint32_t 
                            bool may_add) {
     path->site.frame = NULL;
     path->site.caller = node;
+    path->site.python = 0;
     path->len = 0;
     path->sure = 0;
     pc_counter *counter = find(thread, &path->site, hash_of(&path->site), &(uint32_t){UINT32_MAX});
@@ -155,7 +157,7 @@ __attribute__((noinline)) static pc_counter *place_unsampled(pc_sampled_thread *
 
 pc_counter *pc_call_site(pc_sampled_thread *thread, const char *name, const uintptr_t *frame,
                          uintptr_t caller) {
-    site wanted = {name, frame, caller, PC_LOAD_RELAXED(thread->region)};
+    site wanted = {name, frame, caller, PC_LOAD_RELAXED(thread->region), pc_python_stack_hash()};
     uint32_t tries_left = PATHS_OF_A_SITE_MAX;
     pc_counter *counter = find(thread, &wanted, hash_of(&wanted), &tries_left);
     counter = counter ? counter : place_unsampled(thread, &wanted, tries_left == 0);

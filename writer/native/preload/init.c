@@ -1,6 +1,7 @@
 /* The sampler starts when it is loaded. */
 #include "writer/native/preload/blocked.h"
 #include "writer/native/preload/mappings.h"
+#include "writer/native/preload/sample_engine.h"
 #include "writer/native/preload/sampler.h"
 #include "writer/native/preload/symbolize.h"
 #include "writer/native/preload/symbols.h"
@@ -23,6 +24,7 @@ static void start(void) {
                                    .restart = restart};
     int saved = errno;
     sampling.period_ns = pc_sampler_start();
+    pc_sample_engine_start();
     pc_symbols_prepare();
     pc_process_start(&sampling);
     pc_sampler_add_thread(0);

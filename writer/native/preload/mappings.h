@@ -20,6 +20,7 @@ struct pc_code_mapping {
     PC_KEYS(uint64_t) offsets;
     pc_ids ends;   /* by id in `offsets`: where its frames end */
     pc_ids frames; /* of each offset in turn, from the outside in */
+    pc_ids lines;  /* beside `frames`: the line that runs, or 0 */
     char path[];   /* or a name such as [vdso] */
 };
 

@@ -9,6 +9,5 @@ typedef struct {
     uintptr_t function; /* where its function starts; `address` if that is unknown */
     uintptr_t bottom;   /* the stack pointer in this frame */
     uintptr_t slot;     /* where the address that returns to it is saved; or 0 */
-    bool is_fragment;   /* `function` is only the cold part of one */
     bool is_guessed;    /* it, or a frame that it called, was found by searching the stack */
 } pc_stack_frame;

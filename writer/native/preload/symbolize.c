@@ -4,6 +4,7 @@
 #include "writer/native/cct.h"
 #include "writer/native/preload/demangle.h"
 #include "writer/native/preload/mappings.h"
+#include "writer/native/python/functions.h"
 
 #include <inttypes.h>
 #include <sys/auxv.h>
@@ -71,13 +72,14 @@ static uint32_t frame_of(pc_dictionary *dictionary, pc_buffer *name, const char 
     return pc_dictionary_frame(dictionary, frame);
 }
 
-/* Appends to the mapping's frames, which have room. */
+/* Appends to the mapping's frames and lines, which have room. */
 static void add_frames(pc_dictionary *dictionary, pc_code_mapping *mapping, uint64_t function,
                        uint64_t offset) {
     if (!mapping->was_opened && !mapping->is_deleted)
         mapping->symbols = pc_symbols_open(mapping->path);
     mapping->was_opened = true;
     pc_ids *frames = &mapping->frames;
+    pc_ids *lines = &mapping->lines;
     pc_buffer name = {0};
     pc_symbol found[PC_SYMBOLS_MAX];
     size_t count =
@@ -85,11 +87,14 @@ static void add_frames(pc_dictionary *dictionary, pc_code_mapping *mapping, uint
     if (!count) {
         pc_buffer_printf(&name, "%s+0x%" PRIx64, pc_path_base(mapping->path), function);
         frames->items[frames->len++] = frame_of(dictionary, &name, mapping->path, 0);
+        lines->items[lines->len++] = 0;
     }
     for (size_t i = 0; i < count; i++) {
         add_readable(&name, found[i].name);
         frames->items[frames->len++] = frame_of(
             dictionary, &name, found[i].file ? found[i].file : mapping->path, found[i].line);
+        /* A function's start stands for all of it. */
+        lines->items[lines->len++] = offset == function ? 0 : (uint32_t)found[i].running_line;
     }
 }
 
@@ -104,51 +109,81 @@ static bool is_start_up(uint32_t node) {
             !pc_bytes_starts(file, "libpthread"))
             return false;
     }
-    return pc_cct[node].kind != PC_CCT_UNLOADED;
+    return pc_cct[node].kind != PC_CCT_UNLOADED && pc_cct[node].kind != PC_CCT_PYTHON;
 }
 
-uint32_t pc_symbolize(pc_dictionary *dictionary, uint32_t parent, uint32_t node, bool has_samples) {
-    if (!has_samples && is_start_up(node))
-        return parent;
-    pc_code_mapping *mapping = pc_code_mapping_of(node);
-    if (!mapping || mapping->path[0] != '/') {
-        pc_buffer name = {0};
-        pc_buffer_add_text(&name, mapping ? mapping->path : "[unknown]");
-        return pc_dictionary_node(dictionary, parent, frame_of(dictionary, &name, "", 0));
-    }
-    const pc_cct_key *key = &pc_cct[node].key;
+static bool find_in_file(pc_dictionary *dictionary, pc_code_mapping *mapping, const pc_cct_key *key,
+                         pc_node_frames *found) {
     uint64_t offset = key->address - mapping->start + mapping->offset;
     pc_ids *ends = &mapping->ends;
     bool has_room = PC_RESERVE(*ends, ends->len + 1) &&
-                    PC_RESERVE(mapping->frames, mapping->frames.len + PC_SYMBOLS_MAX);
+                    PC_RESERVE(mapping->frames, mapping->frames.len + PC_SYMBOLS_MAX) &&
+                    PC_RESERVE(mapping->lines, mapping->lines.len + PC_SYMBOLS_MAX);
     uint32_t id = has_room ? PC_INTERN(mapping->offsets, &offset) : PC_NONE;
     if (id == PC_NONE)
-        return PC_NONE;
+        return false;
     if (id == ends->len) {
         add_frames(dictionary, mapping, offset - key->into_function, offset);
         ends->items[ends->len++] = (uint32_t)mapping->frames.len;
     }
-    for (uint32_t i = id ? ends->items[id - 1] : 0; i < ends->items[id]; i++)
-        parent = pc_dictionary_node(dictionary, parent, mapping->frames.items[i]);
+    found->len = 0;
+    for (uint32_t i = id ? ends->items[id - 1] : 0; i < ends->items[id]; i++) {
+        found->frames[found->len] = mapping->frames.items[i];
+        found->lines[found->len++] = mapping->lines.items[i];
+    }
+    return true;
+}
+
+static uint32_t python_frame(pc_dictionary *dictionary, const pc_cct_key *key) {
+    pc_python_function function = pc_python_function_of(key->address >> 32);
+    pc_frame frame = {.file = pc_dictionary_string(dictionary, function.file),
+                      .name = pc_dictionary_string(dictionary, function.name),
+                      .line = function.first_line};
+    return pc_dictionary_frame(dictionary, frame);
+}
+
+bool pc_symbolize_frames(pc_dictionary *dictionary, uint32_t node, pc_node_frames *found) {
+    const pc_cct_key *key = &pc_cct[node].key;
+    pc_code_mapping *mapping = pc_code_mapping_of(node);
+    if (mapping && mapping->path[0] == '/')
+        return find_in_file(dictionary, mapping, key, found);
+    found->len = 1;
+    if (pc_cct[node].kind == PC_CCT_PYTHON) {
+        found->frames[0] = python_frame(dictionary, key);
+        found->lines[0] = key->into_function;
+    } else {
+        pc_buffer name = {0};
+        pc_buffer_add_text(&name, mapping ? mapping->path : "[unknown]");
+        found->frames[0] = frame_of(dictionary, &name, "", 0);
+        found->lines[0] = 0;
+    }
+    return found->frames[0] != PC_NONE;
+}
+
+static uint32_t name_node(pc_dictionary *dictionary, uint32_t parent, uint32_t node,
+                          bool has_samples, bool shows_running_lines) {
+    if (!has_samples && pc_cct[node].kind == PC_CCT_CODE && is_start_up(node))
+        return parent;
+    pc_node_frames found;
+    if (!pc_symbolize_frames(dictionary, node, &found))
+        return PC_NONE;
+    for (size_t i = 0; i < found.len; i++) {
+        uint32_t id = found.frames[i];
+        if (shows_running_lines && found.lines[i] && id != PC_NONE) {
+            pc_frame frame = dictionary->frames.items[id];
+            frame.line = found.lines[i];
+            id = pc_dictionary_frame(dictionary, frame);
+        }
+        parent = pc_dictionary_node(dictionary, parent, id);
+    }
     return parent;
+}
+
+uint32_t pc_symbolize(pc_dictionary *dictionary, uint32_t parent, uint32_t node, bool has_samples) {
+    return name_node(dictionary, parent, node, has_samples, false);
 }
 
 uint32_t pc_symbolize_lines(pc_dictionary *dictionary, uint32_t parent, uint32_t node,
                             bool has_samples) {
-    uint32_t named = pc_symbolize(dictionary, parent, node, has_samples);
-    const pc_code_mapping *mapping = pc_code_mapping_of(node);
-    if (named == parent || named == PC_NONE || !mapping || !mapping->symbols)
-        return named;
-    const pc_cct_key *key = &pc_cct[node].key;
-    uint64_t offset = key->address - mapping->start + mapping->offset;
-    pc_symbol found[PC_SYMBOLS_MAX];
-    size_t count = pc_symbols_find(mapping->symbols, offset - key->into_function, offset, found);
-    for (size_t i = 0; i < count; i++) {
-        pc_buffer name = {0};
-        add_readable(&name, found[i].name);
-        uint32_t frame = frame_of(dictionary, &name, found[i].file ? found[i].file : mapping->path,
-                                  found[i].running_line);
-        parent = pc_dictionary_node(dictionary, parent, frame);
-    }
-    return count ? parent : named;
+    return name_node(dictionary, parent, node, has_samples, true);
 }

@@ -4,7 +4,7 @@
 
 #include "writer/native/cct.h"
 #include "writer/native/preload/stack_frame.h"
-#include "writer/native/unwind/step.h"
+#include "writer/native/python/walk.h"
 
 #include <pthread.h>
 
@@ -14,7 +14,9 @@ enum { PC_STACK_DEPTH = 256 };
 typedef struct {
     uint32_t len;
     const char *cut;                       /* a label for the outer frames, if they are missing */
-    pc_stack_frame frames[PC_STACK_DEPTH]; /* from the inside out */
+    pc_stack_frame frames[PC_STACK_DEPTH]; /* from the inside out, without Python's interpreter */
+    uintptr_t top; /* the stack pointer in the last frame that was walked */
+    pc_python_walk python;
 
     /* Room for the walk, since the thread's own stack may be small. */
     ucontext_t context;
@@ -30,5 +32,6 @@ void pc_stack_prepare(void);
 void pc_stack_walk(pc_stack *stack, const void *context);
 /* Walks another thread, which is blocked. If it wakes meanwhile, the stack may be wrong. */
 void pc_stack_walk_blocked(pc_stack *stack, pthread_t thread, uintptr_t sp, uintptr_t pc);
-/* The node of the stack beneath `parent`, or of as much as fits. Our own frames are left out. */
+/* The node of the stack beneath `parent`, or of as much as fits. Our own frames are left out, and
+ * Python's are put in. */
 uint32_t pc_stack_node(pc_stack *stack, uint32_t parent);

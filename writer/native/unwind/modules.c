@@ -16,6 +16,14 @@ uint32_t pc_modules_generation(void) {
     return (uint32_t)(state >> 32);
 }
 
+uint64_t pc_modules_state(void) {
+    return state;
+}
+
+const pc_module *pc_module_numbered(uint32_t number) {
+    return number < (uint32_t)state ? &modules[number] : NULL;
+}
+
 void pc_modules_forget(void) {
     uint64_t seen = state;
     while (!atomic_compare_exchange_weak(&state, &seen, ((seen >> 32) + 1) << 32))
@@ -46,7 +54,7 @@ static void read_segments(pc_memory *memory, uintptr_t bias, uintptr_t segments,
 }
 
 static pc_module describe(pc_memory *memory, uintptr_t address, const struct link_map *link) {
-    pc_module module = {.link = address, .dynamic = (uintptr_t)link->l_ld};
+    pc_module module = {.bias = link->l_addr, .link = address, .dynamic = (uintptr_t)link->l_ld};
     Elf64_Ehdr header;
     if (!link->l_prev) /* the program, whose header is not at its bias unless it is relocatable */
         read_segments(memory, link->l_addr, getauxval(AT_PHDR), getauxval(AT_PHNUM), &module);

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextvars import ContextVar
 
+from profconcat._sampled_regions import sampler
 from profconcat._trace import Clock, add_to_counter
 
 _NO_CONTROLS = dict.fromkeys(range(ord(" ")), " ")
@@ -21,14 +22,16 @@ def _field(name: str) -> str:
 class _Visit:
     """One stay in a region. Its own time runs while none inside it is open; tasks may open many."""
 
-    __slots__ = ("clock", "is_open", "name", "outer_clock", "path")
+    __slots__ = ("clock", "is_open", "name", "outer", "outer_clock", "path", "was_shown")
 
     def __init__(self, name: str, outer: list[_Visit]) -> None:
         self.name: str = name
         self.path = "\t".join([*[visit.name for visit in outer], name])
         self.clock: Clock = Clock(f"wall:seconds\t{self.path}")
         self.outer_clock = outer[-1].clock if outer else None
+        self.outer = outer
         self.is_open = True
+        self.was_shown = False  # to the sampler
 
 
 # Outermost first. Some may have closed, and in any order: tasks outlive the regions that they
@@ -57,6 +60,8 @@ class Region:
         visit.clock.resume()
         _visits.set([*outer, visit])
         self._visit = visit
+        if native := sampler():
+            native.enter(visit)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -66,6 +71,8 @@ class Region:
             visit.clock.pause()
             if visit.outer_clock:
                 visit.outer_clock.resume()
+            if native := sampler():
+                native.leave(visit)
 
     def count(self, name: str, amount: float = 1) -> None:
         """Adds to a counter. `name` is a metric, and may end in a unit, as in "read:bytes"."""
@@ -80,6 +87,8 @@ def _count(visit: _Visit, name: str, amount: float) -> None:
         raise ValueError(f"the counter {name!r} has a unit but no name")
     unit = ":bytes" if "bytes" in metric and ":" not in metric else ""
     add_to_counter(f"{metric}{unit}\t{visit.path}", amount)
+    if native := sampler():
+        native.count(visit, metric, amount)
 
 
 def region(name: str, /, **counters: float) -> Region:

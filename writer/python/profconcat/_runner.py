@@ -16,14 +16,15 @@ Runs a Python program and keeps its profile on the disk, one file for each rank.
 
   -o, --output PATTERN  the file (default prof.%d): %d is the rank, %h the host, %j the job
   --every SECONDS       the time between dumps (default 30); 0 dumps only at the end
-  --engine NAME         trace (default), cprofile, pyinstrument, memray, vmprof or none
+  --engine NAME         trace (default), sample, cprofile, pyinstrument, memray, vmprof or none
+  --rate HZ             for sample: samples in a second of CPU time (default 100)
   --push FILE           also send each dump to the daemon with this connection file
   --no-follow           leave out workers that subprocess, joblib and the like start
   -h, --help            show this
 
   mpirun -n 64 python -m profconcat -o 'prof.%d' app.py
   profconcat imbalance 'prof.%d'"""
-DEFAULTS = {"output": "prof.%d", "every": "30", "engine": "trace", "push": ""}
+DEFAULTS = {"output": "prof.%d", "every": "30", "engine": "trace", "push": "", "rate": ""}
 
 
 def _parse(words: list[str]) -> tuple[dict[str, str], list[str]]:
@@ -57,11 +58,14 @@ def _parse(words: list[str]) -> tuple[dict[str, str], list[str]]:
     return options, words
 
 
-def _start_writer(options: dict[str, str]) -> None:
+def _start_writer(options: dict[str, str], words: list[str]) -> None:
     try:
         every = float(options["every"].removesuffix("s"))
     except ValueError:
         raise ValueError(f"--every takes seconds, not {options['every']!r}") from None
+    is_sampled = options["engine"].lower() == "sample"
+    if options["rate"] and not is_sampled:
+        raise ValueError("--rate is for --engine sample")
     if options["engine"].lower() == "none" or not profconcat.enabled:
         return
     # A spawned child gets these too, and may start in another directory.
@@ -71,6 +75,10 @@ def _start_writer(options: dict[str, str]) -> None:
     # -m has put the working directory first, where a random.py would stand in for the engine's.
     own_folder = [sys.path.pop(0)] if sys.path[:1] == [os.getcwd()] else []
     try:
+        if is_sampled:
+            from profconcat import _sample
+
+            _sample.become(options, words)
         follows = "no-follow" not in options
         _writer.start(options["engine"], output, every, push and os.path.abspath(push), follows)
     finally:
@@ -82,7 +90,7 @@ def main() -> None:
     try:
         options, words = _parse(sys.argv[1:])
         program = _program.Program(words)
-        _start_writer(options)
+        _start_writer(options, words)
     except (ValueError, Error) as error:
         print(f"profconcat: {error}", file=sys.stderr)
         sys.exit(2)

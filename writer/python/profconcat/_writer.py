@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+is_started = False
+
 _ORIGIN = "PROFCONCAT_ORIGIN"
 _TIMED_THREADS = {
     "cprofile": "all" if sys.version_info >= (3, 12) else "main",
@@ -101,6 +103,8 @@ def start(
 ) -> None:
     """With the origin line of its `parent`, this process is a child of that rank, or with `is_rank`
     a rank of that job. `follows` says whether workers that are new interpreters are profiled."""
+    global is_started
+    is_started = True
     engine = _Traced() if name.lower() == "trace" else _Other(name)
     inherited = os.environ.get(_ORIGIN)
     if parent:

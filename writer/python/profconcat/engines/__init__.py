@@ -21,6 +21,10 @@ def find(name: str | None) -> type[Engine]:
     spelled = _ALIASES.get(spelled, spelled)
     if spelled == "none":
         return Engine
+    if spelled == "sample":
+        raise ValueError(
+            "the sample engine profiles a whole program: python -m profconcat --engine sample"
+        )
     if spelled not in NAMES:
         raise ValueError(f"there is no engine {name!r}; choose {', '.join(NAMES)} or None")
     try:
