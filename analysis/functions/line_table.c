@@ -136,7 +136,8 @@ bool pc_line_table_find(pc_line_table *lines, const pc_profile *profile, const c
                    ? pc_fail(err, PC_ERR_USAGE,
                              "the inputs have no lines in that metric; they have them in %s", noted)
                    : pc_fail(err, PC_ERR_UNSUPPORTED,
-                             "the inputs have no values by line; those come from vmprof --lines, "
+                             "the inputs have no values by line; those come from --engine sample, "
+"run with -g, vmprof --lines, "
                              "pyinstrument, py-spy, pprof, callgrind and memray");
     tidy(lines);
     return true;

@@ -18,7 +18,7 @@ set(encoder base/blob base/cancel merge/breakdown merge/store/load merge/store/s
             merge/measurements proto/io/compress/gzip proto/io/compress/libdeflate_stub proto/pcprof/decode
             proto/pcprof/encode proto/pcprof/pcprof proto/io/msgpack)
 list(TRANSFORM encoder REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1.c")
-add_library(pc_recorder OBJECT process.c regions.c snapshot.c cct.c counters.c dump_units.c live_threads.c
+add_library(pc_recorder OBJECT process.c regions.c snapshot.c cct.c counters.c dump_lines.c dump_units.c live_threads.c
             time_table.c timed_thread.c ${encoder})
 target_link_libraries(pc_recorder PUBLIC pc_writer pc_msgpack ZLIB::ZLIB)
 

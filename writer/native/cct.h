@@ -41,6 +41,10 @@ static inline bool pc_cct_node_is(uint32_t id, pc_cct_kind kind, pc_cct_key key)
     return node->key.address == key.address && node->key.parent == key.parent && node->kind == kind;
 }
 
+static inline bool pc_cct_is_label(uint32_t id) {
+    return pc_cct[id].kind == PC_CCT_LABEL || pc_cct[id].kind == PC_CCT_MPI;
+}
+
 uint32_t pc_cct_count(void);
 /* The id of a node, which is added if new. PC_NONE if full, which it is first for code. */
 uint32_t pc_cct_find(pc_cct_kind kind, pc_cct_key key);

@@ -6,6 +6,7 @@
 #include "writer/common/dump_times.h"
 #include "writer/common/resident.h"
 #include "writer/common/warn.h"
+#include "writer/native/dump_lines.h"
 #include "writer/native/dump_units.h"
 
 extern const pc_format pc_format_pcprof;
@@ -34,6 +35,7 @@ static struct state {
     pc_dictionary dictionary;
     pc_ids named;        /* by CCT node, the dictionary's node; PC_ROOT until named */
     pc_time_table times; /* by the dictionary's node */
+    pc_time_table places; /* by CCT node, which tells lines apart; without intervals */
 } state;
 
 static uint32_t parent_of(void *context, uint32_t unit, uint32_t node) {
@@ -84,8 +86,7 @@ bool pc_native_snapshot_take(bool is_final, pc_error *err) {
 /* Names */
 
 static bool is_label(uint32_t id) {
-    return !state.process.sampling || pc_cct[id].kind == PC_CCT_LABEL ||
-           pc_cct[id].kind == PC_CCT_MPI;
+    return !state.process.sampling || pc_cct_is_label(id);
 }
 
 static uint32_t name_label(uint32_t parent, uint32_t id) {
@@ -130,6 +131,7 @@ static bool name_nodes(void) {
 static void name_times(void) {
     for (size_t i = 0; i < state.unnamed.len; i++) {
         pc_time_table_add_all(&state.times, &state.unnamed.items[i], state.named.items);
+        pc_time_table_add_totals(&state.places, &state.unnamed.items[i], NULL);
         pc_time_table_free(&state.unnamed.items[i]);
     }
     state.unnamed.len = 0;
@@ -283,6 +285,9 @@ static bool fill(pc_builder *dump, pc_error *err) {
     if (state.times.is_incomplete)
         pc_warn_once(&has_warned_of_memory, "memory ran out, so some time is left out");
     if (!add_facts(dump, err) || !add_units(dump, err) || !add_resident(dump, err))
+        return false;
+    pc_line_source lines = {state.process.sampling, &state.units, &state.places, &state.named};
+    if (lines.sampling && !pc_dump_add_lines(dump, &lines, err))
         return false;
     return add_readings(dump, err);
 }

@@ -29,13 +29,17 @@ void pc_time_table_add(pc_time_table *table, pc_time_key key, pc_time_total more
         table->is_incomplete = true;
 }
 
-void pc_time_table_add_all(pc_time_table *table, const pc_time_table *more, const uint32_t *nodes) {
+void pc_time_table_add_totals(pc_time_table *table, const pc_time_table *more, const uint32_t *nodes) {
     table->is_incomplete |= more->is_incomplete;
     for (size_t id = 0; id < more->keys.len; id++) {
         pc_time_key key = more->keys.items[id];
-        key.node = nodes[key.node];
+        key.node = nodes ? nodes[key.node] : key.node;
         table->is_incomplete |= !add_to_total(table, key, more->totals.items[id]);
     }
+}
+
+void pc_time_table_add_all(pc_time_table *table, const pc_time_table *more, const uint32_t *nodes) {
+    pc_time_table_add_totals(table, more, nodes);
     const pc_intervals *source = &more->intervals;
     for (size_t index = 0; index < source->intervals.len; index++) {
         const pc_interval_cells *cells = &source->intervals.items[index];

@@ -229,7 +229,7 @@ static void book_running_backlog(const booking *b, const sample_list *samples) {
 }
 
 static bool is_same_function(uint32_t a, uint32_t b) {
-    if (a == PC_NONE || pc_cct[a].kind != PC_CCT_CODE || pc_cct[b].kind != PC_CCT_CODE)
+    if (a == PC_NONE || pc_cct_is_label(a) || pc_cct[a].kind != pc_cct[b].kind)
         return a == b;
     const pc_cct_key *first = &pc_cct[a].key;
     const pc_cct_key *second = &pc_cct[b].key;

@@ -51,7 +51,7 @@ bool pc_blocked_find(pid_t thread, pthread_t handle, uint32_t parent, pc_blocked
         return false; /* it woke, and its stack has changed */
     place->node = pc_stack_node(&stack, parent);
     place->awaits_child = found.call == SYS_wait4 || found.call == SYS_waitid;
-    place->is_in_libraries = true;
+    place->is_in_libraries = !stack.python.stack.len;
     for (uint32_t i = 0; i < stack.len && place->is_in_libraries; i++)
         place->is_in_libraries = !is_in_executable(stack.frames[i].address);
     return true;

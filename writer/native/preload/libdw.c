@@ -2,6 +2,7 @@
  * node that lacks it still runs the job. */
 #include "writer/native/preload/symbols.h"
 
+#include "base/atomic_file.h"
 #include "base/hash_index.h"
 #include "writer/common/warn.h"
 
@@ -20,7 +21,7 @@
     X(dwarf_begin_elf) X(dwarf_addrdie) X(dwarf_get_units) X(dwarf_getfuncs) X(dwarf_haspc) \
     X(dwarf_child) X(dwarf_siblingof) X(dwarf_tag) X(dwarf_attr_integrate) X(dwarf_formstring) \
     X(dwarf_diename) X(dwarf_decl_file) X(dwarf_decl_line) \
-    X(dwarf_diecu) X(dwarf_getsrc_die) X(dwarf_lineno) X(dwarf_formudata)
+    X(dwarf_diecu) X(dwarf_getsrc_die) X(dwarf_lineno) X(dwarf_linesrc) X(dwarf_formudata)
 // clang-format on
 
 #define DECLARE(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses)
@@ -202,11 +203,16 @@ static bool descend(Dwarf_Die *scope, GElf_Addr address) {
     return false;
 }
 
-static int line_at(Dwarf_Die *entry, GElf_Addr address) {
+/* 0 if the line is not in `file`, as when a function's body includes another file. */
+static int line_at(Dwarf_Die *entry, GElf_Addr address, const char *file) {
     Dwarf_Die unit;
+    if (!file || !dw.dwarf_diecu(entry, &unit, NULL, NULL))
+        return 0;
+    Dwarf_Line *row = dw.dwarf_getsrc_die(&unit, address);
+    const char *source = row ? dw.dwarf_linesrc(row, NULL, NULL) : NULL;
     int line = 0;
-    if (dw.dwarf_diecu(entry, &unit, NULL, NULL))
-        dw.dwarf_lineno(dw.dwarf_getsrc_die(&unit, address), &line);
+    if (source && strcmp(pc_path_base(source), pc_path_base(file)) == 0)
+        dw.dwarf_lineno(row, &line);
     return line;
 }
 
@@ -232,7 +238,7 @@ size_t pc_symbols_find(pc_symbols *symbols, uint64_t function, uint64_t offset,
     if (!facts.has_entry)
         return count;
     GElf_Addr address = facts.address + offset - function;
-    int line = line_at(&facts.entry, address);
+    Dwarf_Die outermost = facts.entry;
     while (count < PC_SYMBOLS_MAX && descend(&facts.entry, address)) {
         if (dw.dwarf_tag(&facts.entry) != DW_TAG_inlined_subroutine)
             continue;
@@ -242,6 +248,6 @@ size_t pc_symbols_find(pc_symbols *symbols, uint64_t function, uint64_t offset,
         found[count - 1].running_line = call_line(&facts.entry);
         count++;
     }
-    found[count - 1].running_line = line;
+    found[count - 1].running_line = line_at(&outermost, address, found[count - 1].file);
     return count;
 }

@@ -112,6 +112,8 @@ static bool is_start_up(uint32_t node) {
     return pc_cct[node].kind != PC_CCT_UNLOADED && pc_cct[node].kind != PC_CCT_PYTHON;
 }
 
+_Static_assert((int)PC_SYMBOLS_MAX <= (int)PC_NODE_FRAMES_MAX, "a node has room for its symbols");
+
 static bool find_in_file(pc_dictionary *dictionary, pc_code_mapping *mapping, const pc_cct_key *key,
                          pc_node_frames *found) {
     uint64_t offset = key->address - mapping->start + mapping->offset;
