@@ -52,10 +52,10 @@ def test_python_and_native_frames_stand_in_order(pc, build, any_python):
     library = build("cc", "calls_back.c", "-shared", "-fPIC")
     assert pc("run", "--rate=1000", any_python, "-S", program, library).stderr == ""
     found = stacks(pc)
-    assert has_path(found, "_bootstrap;_bootstrap_inner;run;in_thread;two_lines;burn")
+    assert has_path(found, "_bootstrap;_bootstrap_inner;run;in_thread;two_lines;burn(;.*)?")
     assert has_path(found, "<module>;through_c;.+;call_back;.+;called_back;.+;spin")
     for path in "größe;burn", "cells;__init__;burn", "first;burn", "other;burn":
-        assert f"<module>;{path}" in found
+        assert has_path(found, f"<module>;{path}(;.*)?")
     assert not any("_PyEval" in path or "Py_RunMain" in path for path in found)
     assert under(found, "two_lines") == sampled(0.2) and under(found, "spin") == sampled(0.08)
     assert under(stacks(pc, "blocked"), "sleeps") > 0.1

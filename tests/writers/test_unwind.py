@@ -54,6 +54,12 @@ def test_assembly_that_its_table_does_not_describe(pc, build, scenario, function
     assert paths_to(stacks(pc), function) == {f"main;{scenario};{function}"}
 
 
+@pytest.mark.parametrize("frames", FRAMES)
+def test_a_blocked_thread_is_unwound_without_its_frame_pointer(pc, build, frames):
+    pc("run", build("cc", "stacks.c", frames), "blocks")
+    assert stacks(pc, "blocked").most_common(1)[0][0].startswith("main;blocks;with_array;")
+
+
 def test_openblas_kernels_land_beneath_their_caller(pc, build):
     pc("run", "--rate=1000", build("cc", "multiplies.c", "-l:libopenblas.so.0"))
     found = stacks(pc, "cpu")

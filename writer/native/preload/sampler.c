@@ -17,6 +17,8 @@ typedef struct {
     /* Of the sample under way: the signal's context, and the node. */
     const void *interrupted;
     uint32_t found;
+    int64_t rests_until; /* the thread's CPU time before which no stack is walked */
+    uint32_t skipped;    /* samples that came meanwhile, and count towards the next */
     pc_stack stack; /* not on the thread's own, which may be small */
 } sampled_thread;
 
@@ -38,14 +40,22 @@ static void find_sampled_node(void) {
     pc_this_timed_thread->is_peer_timed = pc_peer_times_this_thread();
 }
 
+/* A walk that took longer than the period would leave the program no time at all. */
 static void take_sample(pc_timed_thread *thread, uint32_t count, const void *context) {
+    enum { REST_FOR_EACH_WALK = 4 };
+    int64_t start_ns = pc_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+    self->skipped += count;
+    if (start_ns < self->rests_until)
+        return;
     int saved = errno;
     self->interrupted = context;
     self->found = PC_NONE;
     if (!pc_is_unsampled)
         pc_signal_stack_call(find_sampled_node);
-    pc_timed_thread_add_sample(thread,
-                               (pc_stack_sample){self->found, count, thread->is_peer_timed});
+    pc_timed_thread_add_sample(thread, (pc_stack_sample){self->found, self->skipped, thread->is_peer_timed});
+    self->skipped = 0;
+    int64_t end_ns = pc_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+    self->rests_until = end_ns + REST_FOR_EACH_WALK * (end_ns - start_ns);
     errno = saved;
 }
 
@@ -85,6 +95,8 @@ static void start_timer(sampled_thread *thread) {
                              .sigev_signo = PC_SAMPLE_SIGNAL,
                              .sigev_value.sival_ptr = &period_ns};
     event._sigev_un._tid = pc_thread_id();
+    thread->rests_until = 0;
+    thread->skipped = 0;
     /* A first sample at any point of the period gives short-lived threads their share. */
     uint64_t scatter = (uint64_t)pc_nanoseconds(CLOCK_MONOTONIC) * 0x9E3779B97F4A7C15U >> 32;
     int64_t first_ns = 1000 + (int64_t)(scatter % (uint64_t)period_ns);
@@ -106,7 +118,6 @@ void pc_sampler_add_thread(uintptr_t routine) {
         free(thread);
         return;
     }
-    thread->stack.len = 0;
     timed->is_sampled = true;
     self = thread;
     pthread_setspecific(thread_exit_key, thread);
