@@ -137,7 +137,7 @@ bool pc_line_table_find(pc_line_table *lines, const pc_profile *profile, const c
                              "the inputs have no lines in that metric; they have them in %s", noted)
                    : pc_fail(err, PC_ERR_UNSUPPORTED,
                              "the inputs have no values by line; those come from --engine sample, "
-"run with -g, vmprof --lines, "
+                             "run with -g, vmprof --lines, "
                              "pyinstrument, py-spy, pprof, callgrind and memray");
     tidy(lines);
     return true;

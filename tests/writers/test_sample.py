@@ -92,7 +92,8 @@ def test_an_hour_at_the_highest_rate(pc, any_python):
 
 def test_the_program_runs_as_under_plain_python(pc, python):
     source = "import os, sys; burn(0.1)\n"
-    source += "print(sys.argv, sys.flags.optimize, sys.warnoptions, os.getenv('PROFCONCAT_SAMPLE_ENGINE'))\n"
+    source += "print(sys.argv, sys.flags.optimize, sys.warnoptions)\n"
+    source += "print(os.getenv('PROFCONCAT_SAMPLE_ENGINE'))\n"
     python.write(BURN + source + "sys.exit(7)")
     plain = python.run("-Wignore", "-O", "app.py", "-o", "", status=7)
     words = ["-Wignore", "-Om", *SAMPLE[1:], "-o", "out.%d", "app.py", "-o", ""]

@@ -33,7 +33,8 @@ uint32_t pc_cct_find(pc_cct_kind kind, pc_cct_key key) {
     for (uint32_t id = next > last_id ? 0 : *bucket; id; id = pc_cct[id].next_in_bucket)
         if (pc_cct_node_is(id, kind, key))
             return id;
-    uint32_t id = take_id(kind == PC_CCT_CODE || kind == PC_CCT_PYTHON ? CODE_NODES_MAX : PC_CCT_NODES_MAX);
+    uint32_t id =
+        take_id(kind == PC_CCT_CODE || kind == PC_CCT_PYTHON ? CODE_NODES_MAX : PC_CCT_NODES_MAX);
     if (id == PC_NONE)
         return PC_NONE;
     pc_cct_node *node = &pc_cct[id];

@@ -33,8 +33,8 @@ static struct state {
 
     /* Kept from dump to dump, so that each node is named once. */
     pc_dictionary dictionary;
-    pc_ids named;        /* by CCT node, the dictionary's node; PC_ROOT until named */
-    pc_time_table times; /* by the dictionary's node */
+    pc_ids named;         /* by CCT node, the dictionary's node; PC_ROOT until named */
+    pc_time_table times;  /* by the dictionary's node */
     pc_time_table places; /* by CCT node, which tells lines apart; without intervals */
 } state;
 

@@ -29,7 +29,8 @@ void pc_time_table_add(pc_time_table *table, pc_time_key key, pc_time_total more
         table->is_incomplete = true;
 }
 
-void pc_time_table_add_totals(pc_time_table *table, const pc_time_table *more, const uint32_t *nodes) {
+void pc_time_table_add_totals(pc_time_table *table, const pc_time_table *more,
+                              const uint32_t *nodes) {
     table->is_incomplete |= more->is_incomplete;
     for (size_t id = 0; id < more->keys.len; id++) {
         pc_time_key key = more->keys.items[id];

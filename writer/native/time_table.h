@@ -27,6 +27,7 @@ void pc_time_table_free(pc_time_table *table);
 void pc_time_table_add(pc_time_table *table, pc_time_key key, pc_time_total more, int64_t from,
                        int64_t to);
 /* Adds `more` without its intervals. `nodes` is as below, or NULL to keep them. */
-void pc_time_table_add_totals(pc_time_table *table, const pc_time_table *more, const uint32_t *nodes);
+void pc_time_table_add_totals(pc_time_table *table, const pc_time_table *more,
+                              const uint32_t *nodes);
 /* Adds all of `more`, whose node n is `nodes[n]` in `table`. */
 void pc_time_table_add_all(pc_time_table *table, const pc_time_table *more, const uint32_t *nodes);

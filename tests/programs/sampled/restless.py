@@ -51,7 +51,9 @@ def imports():
         sys.modules.pop(name, None)
         importlib.import_module(name)
     for number in range(50):
-        exec(f"def made_{number}(): return sorted(range(200), key=lambda x: -x)\nmade_{number}()", {})
+        exec(
+            f"def made_{number}(): return sorted(range(200), key=lambda x: -x)\nmade_{number}()", {}
+        )
 
 
 class Cycle:

@@ -18,7 +18,8 @@ static void restart(void) {
 static void start(void) {
     static pc_sampling sampling = {.locate = pc_mappings_locate,
                                    .name = pc_symbolize,
-                                   .name_lines = pc_symbolize_lines, .frames = pc_symbolize_frames,
+                                   .name_lines = pc_symbolize_lines,
+                                   .frames = pc_symbolize_frames,
                                    .find_blocked = pc_blocked_find,
                                    .find_own = pc_sampler_find_own,
                                    .restart = restart};

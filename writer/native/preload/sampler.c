@@ -19,7 +19,7 @@ typedef struct {
     uint32_t found;
     int64_t rests_until; /* the thread's CPU time before which no stack is walked */
     uint32_t skipped;    /* samples that came meanwhile, and count towards the next */
-    pc_stack stack; /* not on the thread's own, which may be small */
+    pc_stack stack;      /* not on the thread's own, which may be small */
 } sampled_thread;
 
 static int64_t period_ns;
@@ -52,7 +52,8 @@ static void take_sample(pc_timed_thread *thread, uint32_t count, const void *con
     self->found = PC_NONE;
     if (!pc_is_unsampled)
         pc_signal_stack_call(find_sampled_node);
-    pc_timed_thread_add_sample(thread, (pc_stack_sample){self->found, self->skipped, thread->is_peer_timed});
+    pc_timed_thread_add_sample(
+        thread, (pc_stack_sample){self->found, self->skipped, thread->is_peer_timed});
     self->skipped = 0;
     int64_t end_ns = pc_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
     self->rests_until = end_ns + REST_FOR_EACH_WALK * (end_ns - start_ns);

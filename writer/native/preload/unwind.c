@@ -38,7 +38,8 @@ static const char *add_frames(pc_stack *stack, size_t budget) {
     bool is_guessed = false;
     for (int steps = 0; steps < STEPS_MAX && stack->len < PC_STACK_DEPTH; steps++) {
         stack->top = frame->registers.values[PC_SP];
-        if (!pc_python_walk_note(&stack->python, frame) && frame->code.call.kind != PC_SIGNAL_RETURN)
+        if (!pc_python_walk_note(&stack->python, frame) &&
+            frame->code.call.kind != PC_SIGNAL_RETURN)
             add_frame(stack, is_guessed);
         pc_step step = pc_unwind_step(&stack->memory, frame);
         if (step == PC_STEP_DONE)

@@ -15,7 +15,7 @@ typedef struct {
     uint32_t len;
     const char *cut;                       /* a label for the outer frames, if they are missing */
     pc_stack_frame frames[PC_STACK_DEPTH]; /* from the inside out, without Python's interpreter */
-    uintptr_t top; /* the stack pointer in the last frame that was walked */
+    uintptr_t top;                         /* the stack pointer in the last frame that was walked */
     pc_python_walk python;
 
     /* Room for the walk, since the thread's own stack may be small. */

@@ -184,7 +184,8 @@ static bool name_frame(pc_python_stack *stack, const pc_python *python, pc_memor
 }
 
 /* Two system calls fetch the heads of all code objects, and of their names and files. */
-static bool fetch_codes(pc_python_stack *stack, const pc_python *python, const pc_python_frame *frames, uint32_t count) {
+static bool fetch_codes(pc_python_stack *stack, const pc_python *python,
+                        const pc_python_frame *frames, uint32_t count) {
     const pc_python_layout *at = &python->at;
     for (uint32_t i = 0; i < count; i++)
         stack->ranges[i] = pc_memory_range(frames[i].code, code_size(python));
@@ -257,7 +258,8 @@ uint64_t pc_python_stack_hash(void) {
         return mix(1, pc_modules_generation());
     uintptr_t thread_state = python->is_initialized() ? (uintptr_t)python->thread_state() : 0;
     bool is_main = pthread_equal(pthread_self(), main_thread);
-    uintptr_t address = thread_state ? view_word(thread_state + python->at.thread_frame, is_main) : 0;
+    uintptr_t address =
+        thread_state ? view_word(thread_state + python->at.thread_frame, is_main) : 0;
     if (address && has_cframes(python))
         address = view_word(address + python->at.cframe_frame, is_main);
     uint64_t hash = 1;

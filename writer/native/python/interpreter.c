@@ -121,8 +121,7 @@ static bool describe(pc_memory *memory, pc_python *python) {
     python->runtime = pc_export_find(memory, "_PyRuntime");
     python->code_type = pc_export_find(memory, "PyCode_Type");
     // NOLINTBEGIN(performance-no-int-to-ptr)
-    python->thread_state =
-        (void *(*)(void))pc_export_find(memory, "PyGILState_GetThisThreadState");
+    python->thread_state = (void *(*)(void))pc_export_find(memory, "PyGILState_GetThisThreadState");
     python->is_initialized = (int (*)(void))pc_export_find(memory, "Py_IsInitialized");
     // NOLINTEND(performance-no-int-to-ptr)
     const pc_module *module = pc_module_at(python->evaluate);

@@ -193,11 +193,53 @@ static bool try_near_registers(pc_memory *memory, pc_unwind_frame *frame, size_t
     return false;
 }
 
+/* A dead chain of calls can be whole, and begin with an indirect call, which fits any function. But
+ * it joins the live chain at a call that does not fit. Gives the slot of the last such call before
+ * the callee's function comes again, or 0. */
+static uintptr_t last_misfit(pc_memory *memory, const place *callee, pc_unwind_frame frame) {
+    enum { FRAMES_MAX = 128 };
+    uintptr_t slot = 0;
+    for (int i = 0; i < FRAMES_MAX && frame.code.rule.function != callee->code.rule.function; i++) {
+        place inner = place_of(&frame);
+        if (pc_unwind_step(memory, &frame) != PC_STEP_DONE)
+            break;
+        place outer = place_of(&frame);
+        if (calls_directly(memory, &outer, &inner) == NO)
+            slot = frame.slot;
+    }
+    return slot;
+}
+
+/* The frame's local variables may hold a dead chain, so a direct call beyond it is preferred. */
+static bool search_by_table(pc_memory *memory, pc_unwind_frame *frame, size_t *budget) {
+    const pc_unwind_frame own = *frame;
+    place callee = place_of(frame);
+    if (!try_range(memory, frame, own.registers.values[PC_SP], UINTPTR_MAX, budget))
+        return false;
+    place caller = place_of(frame);
+    if (calls_directly(memory, &caller, &callee) == YES)
+        return true;
+    uintptr_t end = last_misfit(memory, &callee, *frame) + 1;
+    for (uintptr_t after = frame->slot; after < end;) {
+        pc_unwind_frame other = own;
+        if (!try_range(memory, &other, after + 1, end, budget))
+            break;
+        caller = place_of(&other);
+        if (calls_directly(memory, &caller, &callee) == YES) {
+            *frame = other;
+            break;
+        }
+        after = other.slot;
+    }
+    return true;
+}
+
 bool pc_unwind_search(pc_memory *memory, pc_unwind_frame *frame, size_t *budget) {
     pc_modules_update(memory);
-    if (!lacks_only_cfa(frame) &&
-        (PC_HAS_LINK_REGISTER ? try_link_register(memory, frame)
-                              : try_near_registers(memory, frame, budget)))
+    if (lacks_only_cfa(frame))
+        return search_by_table(memory, frame, budget);
+    if (PC_HAS_LINK_REGISTER ? try_link_register(memory, frame)
+                             : try_near_registers(memory, frame, budget))
         return true;
     return try_range(memory, frame, frame->registers.values[PC_SP], UINTPTR_MAX, budget);
 }

@@ -46,10 +46,8 @@ class Sampler:
 
     def leave(self, visit: _Visit) -> None:
         shown = self._open.visits
-        if shown[-1:] == [visit] or visit not in shown:
-            wanted = visit.outer
-        else:
-            wanted = shown
+        is_beneath_others = visit in shown[:-1]
+        wanted = shown if is_beneath_others else visit.outer
         self._show([other for other in wanted if other.is_open])
 
     def count(self, visit: _Visit, name: str, amount: float) -> None:
