@@ -16,7 +16,7 @@ static const pc_format *const formats[] = {
     &pc_format_pstats,       &pc_format_pstats_py2,  &pc_format_pcprof,     &pc_format_memray,
     &pc_format_vmprof,       &pc_format_vmprof_json, &pc_format_speedscope, &pc_format_chrome,
     &pc_format_pyinstrument, &pc_format_tachyon,     &pc_format_caliper,    &pc_format_callgrind,
-    &pc_format_perf,         &pc_format_pprof,       &pc_format_folded,
+    &pc_format_pprof,        &pc_format_perf,        &pc_format_folded,
 };
 
 const pc_format *pc_format_at(size_t index) {

@@ -62,10 +62,15 @@ static bool decide_columns(reader *r) {
     const pc_cali_records *records = &r->records;
     if (!PC_EXTEND(r->columns, records->attributes.len))
         return false;
-    for (int is_inclusive = 0; is_inclusive <= 1; is_inclusive++) {
+    bool has_new = true;
+    for (int is_inclusive = 0; has_new && is_inclusive <= 1; is_inclusive++) {
+        has_new = false;
         for (size_t i = 0; i < records->values.len; i++) {
             uint32_t id = records->values.items[i].attribute;
-            if (!r->columns.items[id].is_decided && !decide_column(r, id, is_inclusive))
+            if (r->columns.items[id].is_decided)
+                continue;
+            has_new = true;
+            if (!decide_column(r, id, is_inclusive))
                 return false;
         }
     }
@@ -104,13 +109,22 @@ static bool add_to_interval(reader *r, pc_value time, pc_error *err) {
     return true;
 }
 
+/* Counts and nanoseconds are whole numbers, which are much faster to parse. */
+static bool parse_value(pc_bytes text, int64_t scale, pc_value *value) {
+    uint64_t whole;
+    if (!pc_parse_decimal(text, &whole))
+        return pc_value_parse(text, scale, value);
+    *value = (pc_value)whole * scale;
+    return *value < PC_VALUE_LIMIT;
+}
+
 static bool add_value(reader *r, pc_cali_value text, pc_error *err) {
     column own = r->columns.items[text.attribute];
     uint32_t node = r->records.context.path;
     pc_value value;
     if (own.metric == PC_NONE)
         return true;
-    if (!pc_value_parse(text.text, own.scale, &value))
+    if (!parse_value(text.text, own.scale, &value))
         return pc_fail(err, PC_ERR_MALFORMED, "line %" PRIu64 ": its %s is no number, or too large",
                        r->records.lines.number,
                        (const char *)pc_metric_name(r->dump->dictionary, own.metric).data);

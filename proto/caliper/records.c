@@ -5,6 +5,7 @@
 /* Caliper does not write the nodes up to the last of these, or else only as they are here. */
 enum { NAME_ID = 8, TYPE_ID = 9, PROPERTIES_ID = 10, LAST_TYPE_ID = 11 };
 enum { PROPERTY_NESTED = 256 };
+enum { ID_LIMIT = 1 << 24 }; /* Caliper counts its nodes from 0 */
 
 static const pc_cali_context nothing = {.path = PC_ROOT, .rank = PC_NONE, .world_size = PC_NONE};
 
@@ -23,8 +24,7 @@ void pc_cali_records_free(pc_cali_records *records) {
     pc_strings_free(&records->texts);
     free(records->attributes.items);
     free(records->values.items);
-    PC_KEYS_FREE(records->ids);
-    free(records->nodes.items);
+    pc_sparse_array_free(&records->nodes);
     pc_buffer_free(&records->unescaped);
     free(records->frames.items);
 }
@@ -61,16 +61,14 @@ static bool unescape(pc_cali_records *r, pc_bytes *text) {
 /* Takes the id of a node that came earlier. The node is valid until the next is added. */
 static inline const pc_cali_node *take_node(pc_cali_records *r, pc_bytes *rest, pc_error *err) {
     uint64_t id;
-    if (!pc_take_decimal(rest, &id))
-        return fail_syntax(err), NULL;
-    uint32_t index = PC_INTERN(r->ids, &id);
-    if (index < r->nodes.len)
-        return &r->nodes.items[index];
-    if (index == PC_NONE)
-        pc_error_set_nomem(err);
-    else
+    if (!pc_take_decimal(rest, &id)) {
+        fail_syntax(err);
+        return NULL;
+    }
+    const pc_cali_node *node = PC_FIND(&r->nodes, pc_cali_node, (uint32_t)PC_MIN(id, ID_LIMIT));
+    if (!node)
         pc_error_set(err, PC_ERR_MALFORMED, "it refers to node %" PRIu64 ", which it lacks", id);
-    return NULL;
+    return node;
 }
 
 static inline bool take_attribute(pc_cali_records *r, pc_bytes *rest, uint32_t *attribute,
@@ -101,14 +99,28 @@ static bool name_attribute(pc_cali_records *r, pc_cali_node *node, pc_bytes name
     return attribute.name != PC_NONE && PC_PUSH(r->attributes, attribute);
 }
 
+static bool is_region(const pc_dictionary *dictionary, uint32_t node, uint32_t parent,
+                      pc_bytes name) {
+    if (node >= dictionary->nodes.len || dictionary->nodes.items[node].parent != parent)
+        return false;
+    pc_frame frame = dictionary->frames.items[dictionary->nodes.items[node].frame];
+    return frame.file == PC_EMPTY && !frame.line &&
+           pc_bytes_equal(pc_dictionary_text(dictionary, frame.name), name);
+}
+
+/* Ranks mostly enter their regions in the same order, and trying the next saves three look-ups. */
 static bool enter_region(pc_cali_records *r, pc_cali_context *context, pc_bytes name) {
     if (!r->dump)
         return true;
     pc_dictionary *dictionary = r->dump->dictionary;
-    uint32_t frame =
-        pc_builder_frame_of_ids(r->dump, PC_EMPTY, 0, pc_dictionary_string(dictionary, name));
-    context->path = pc_dictionary_node(dictionary, context->path, frame);
-    return context->path != PC_NONE;
+    uint32_t path = r->last_path + 1;
+    if (!is_region(dictionary, path, context->path, name)) {
+        uint32_t string = pc_dictionary_string(dictionary, name);
+        path = pc_dictionary_node(dictionary, context->path,
+                                  pc_builder_frame_of_ids(r->dump, PC_EMPTY, 0, string));
+    }
+    context->path = r->last_path = path;
+    return path != PC_NONE;
 }
 
 /* `node` has its parent's context. False if memory ran out. */
@@ -144,11 +156,10 @@ static bool give_value(pc_cali_records *r, pc_cali_node *node, pc_cali_role role
 
 /* An id may come again, in files that were joined with cat. */
 static bool add_node(pc_cali_records *r, uint64_t id, pc_cali_node node) {
-    uint32_t index = PC_INTERN(r->ids, &id);
-    if (index >= r->nodes.len)
-        return index != PC_NONE && PC_PUSH(r->nodes, node);
-    r->nodes.items[index] = node;
-    return true;
+    pc_cali_node *cell = PC_TOUCH(&r->nodes, pc_cali_node, (uint32_t)id);
+    if (cell)
+        *cell = node;
+    return cell;
 }
 
 static bool read_node(pc_cali_records *r, pc_bytes rest, pc_error *err) {
@@ -158,6 +169,8 @@ static bool read_node(pc_cali_records *r, pc_bytes rest, pc_error *err) {
     if (!pc_take_prefix(&rest, ",id=") || !pc_take_decimal(&rest, &id) ||
         !pc_take_prefix(&rest, ",attr="))
         return fail_syntax(err);
+    if (id >= ID_LIMIT)
+        return pc_fail(err, PC_ERR_LIMIT, "the ids of its nodes reach %d", ID_LIMIT);
     if (id <= PROPERTIES_ID)
         return true;
     if (!take_attribute(r, &rest, &attribute, err))

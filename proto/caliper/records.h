@@ -60,8 +60,8 @@ typedef struct {
     PC_VECTOR(pc_cali_value) values;
 
     /* The rest is private. */
-    PC_KEYS(uint64_t) ids;
-    PC_VECTOR(pc_cali_node) nodes; /* by id */
+    pc_sparse_array nodes; /* pc_cali_node by id */
+    uint32_t last_path;    /* of the last region that a node entered */
     pc_buffer unescaped;
     pc_ids frames;
 } pc_cali_records;

@@ -152,6 +152,7 @@ def test_joined_files_and_as_editors_save_them():
         ("__rec=ctx,ref=999", "refers to node 999"),
         ("__rec=ctx,attr=3,data=1", "for an attribute that is none"),
         ("__rec=ctx,attr=8=8,data=1", "more attributes than values"),
+        ("__rec=node,id=99999999999,attr=8,data=x", "the ids of its nodes reach"),
         ("some output", "not a record of Caliper's"),
     ],
 )

@@ -5,6 +5,7 @@ from collections import Counter
 
 import expected
 import perf_scripts
+import pprof_messages
 import pytest
 import support
 from perf_scripts import flat_sample, sample
@@ -207,6 +208,11 @@ def test_as_editors_save_it(saved):
 
 def test_the_last_sample_without_a_stack_needs_no_line_end():
     assert stacks((flat_sample("f", 3) * 2).rstrip(), "--strict") == {"f": 6}
+
+
+def test_a_pprof_file_whose_bytes_look_like_a_frame_stays_pprof(pc):
+    message = pprof_messages.Message("cpu/nanoseconds").sample("\n\t0123456789abcdef\n", 5)
+    assert "pprof" in pc("info", "-", stdin=bytes(message)).stdout
 
 
 def test_other_text_is_skipped_and_reported(pc):
