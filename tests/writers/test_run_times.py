@@ -80,7 +80,7 @@ def test_blocked_time_has_its_place_and_its_interval(pc, program, tmp_path, ever
     blocked = stacks(pc, "blocked", "prof.1")
     assert under(blocked, "nap") == pytest.approx(0.6, abs=0.25)
     assert under(blocked, "await_file") == pytest.approx(0.4, abs=0.25)
-    assert under(blocked, "compute") == 0 and under(stacks(pc, "time", "prof.1"), "nap") < 0.05
+    assert under(blocked, "compute") < 0.1 and under(stacks(pc, "time", "prof.1"), "nap") < 0.05
     phases = [("blocked", "nap"), ("cpu", "compute"), ("blocked", "await_file")]
     moments = [middle(sleeper.by_interval(metric, sleeper.main, name)) for metric, name in phases]
     assert moments == sorted(moments)

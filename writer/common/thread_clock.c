@@ -4,6 +4,7 @@
 #include "writer/common/thread_clock.h"
 
 #include "base/clock.h"
+#include "base/hash_index.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -12,21 +13,54 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { SHORTEST_BOOKED = 200000 };
+enum { SHORTEST_BOOKED = 200000, KEPT_FILES = 128 };
 
 pid_t pc_thread_id(void) {
     return (pid_t)syscall(SYS_gettid);
 }
 
-bool pc_thread_file_read(pid_t thread, const char *file, char *text, size_t size) {
+typedef struct {
+    const char *file; /* NULL if none is open */
+    pid_t thread;
+    int fd;
+} open_file;
+
+/* Only the ticker's thread uses them. They close with it. */
+static _Thread_local bool keeps_files;
+static open_file kept_files[KEPT_FILES];
+
+void pc_thread_files_keep_open(void) {
+    memset(kept_files, 0, sizeof kept_files);
+    keeps_files = true;
+}
+
+/* These avoid the C library, whose calls are cancellation points that other tools wrap. */
+
+static void close_file(open_file *open) {
+    if (open->file)
+        syscall(SYS_close, open->fd);
+    open->file = NULL;
+}
+
+static bool reopen_file(open_file *open, pid_t thread, const char *file) {
     char path[64];
+    close_file(open);
     snprintf(path, sizeof path, "/proc/self/task/%d/%s", (int)thread, file);
-    /* Not through the C library, whose calls are cancellation points that other tools wrap. */
-    long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
+    int fd = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    *open = (open_file){fd < 0 ? NULL : file, thread, fd};
+    return fd >= 0;
+}
+
+bool pc_thread_file_read(pid_t thread, const char *file, char *text, size_t size) {
+    open_file once = {0};
+    uintptr_t key[] = {(uintptr_t)file, (uintptr_t)thread};
+    open_file *open = keeps_files ? &kept_files[pc_hash_key(key, sizeof key) % KEPT_FILES] : &once;
+    bool is_open = open->file == file && open->thread == thread;
+    if (!is_open && !reopen_file(open, thread, file))
         return false;
-    long len = syscall(SYS_read, fd, text, size - 1);
-    syscall(SYS_close, fd);
+    long len = syscall(SYS_pread64, open->fd, text, size - 1, 0L);
+    if (len <= 0 || !keeps_files)
+        close_file(open);
     text[PC_MAX(len, 0)] = 0;
     return len > 0;
 }
@@ -48,12 +82,13 @@ bool pc_thread_cpu(pid_t thread, int64_t *cpu) {
     return true;
 }
 
-/* 0 where the kernel does not count it. A wait is counted only once it is over. */
-static int64_t read_queued(pid_t thread) {
+/* The last value if it cannot be read. A wait is counted only once it is over. */
+static int64_t read_queued(const pc_thread_clock *clock) {
     char text[80];
-    const char *second =
-        pc_thread_file_read(thread, "schedstat", text, sizeof text) ? strchr(text, ' ') : NULL;
-    return second ? strtoll(second, NULL, 10) : 0;
+    const char *second = pc_thread_file_read(clock->thread, "schedstat", text, sizeof text)
+                             ? strchr(text, ' ')
+                             : NULL;
+    return second ? strtoll(second, NULL, 10) : clock->queued;
 }
 
 /* Apart from its caller, which may run on a thread with a small stack. -1 if it is not known. */
@@ -86,7 +121,7 @@ static bool read_status(pc_thread_clock *clock) {
 pc_thread_clock pc_thread_clock_start(pid_t thread, int64_t now) {
     pc_thread_clock clock = {.thread = thread, .at = now, .ran_at = now};
     pc_thread_cpu(thread, &clock.cpu);
-    clock.queued = read_queued(thread);
+    clock.queued = read_queued(&clock);
     clock.explained = now - clock.cpu - clock.queued;
     read_status(&clock);
     return clock;
@@ -95,7 +130,7 @@ pc_thread_clock pc_thread_clock_start(pid_t thread, int64_t now) {
 /* How much of the unbooked time the thread was asleep. A wait for a core that is not yet over looks
  * the same. If that is booked as sleep, the next sleep is shorter by as much. */
 static int64_t find_blocked(pc_thread_clock *clock, bool has_run) {
-    int64_t queued = read_queued(clock->thread);
+    int64_t queued = read_queued(clock);
     if (has_run) { /* so the wait is over, and what the run queue does not explain was taken away */
         clock->explained += PC_MAX(clock->unexplained - (queued - clock->queued), 0);
         clock->unexplained = 0;

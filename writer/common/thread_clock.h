@@ -47,10 +47,14 @@ pc_thread_clock pc_thread_clock_start(pid_t thread, int64_t now);
 /* Sets `cpu`, `blocked` and `ready` to what has passed since the last call, and `time` to 0. Over
  * many calls they add up to the wall time, less at most 0.2 ms. False if the thread has ended.
  * It takes one system call for a thread that ran all the time or not at all, and else reads one
- * or two files of /proc. It allocates nothing, and keeps no descriptor. */
+ * or two files of /proc. */
 bool pc_thread_clock_advance(pc_thread_clock *clock, int64_t now, pc_times *passed);
 
-/* Reads the start of /proc/self/task/THREAD/FILE as a string. False if it cannot be read. */
+/* Reads the start of /proc/self/task/THREAD/FILE as a string. `file` is a literal. False if it
+ * cannot be read. */
 bool pc_thread_file_read(pid_t thread, const char *file, char *text, size_t size);
+/* Lets the calling thread, which has its own descriptors, keep such files open. Opening one costs
+ * twice as much as reading it. */
+void pc_thread_files_keep_open(void);
 /* The name that the system has for the thread. It is left alone if that cannot be read. */
 void pc_thread_name(pid_t thread, char name[PC_THREAD_NAME_SIZE]);

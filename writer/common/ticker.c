@@ -51,7 +51,8 @@ static void tick(int64_t instant) {
 /* Before Linux 5.9 this fails, and the thread shares the program's. */
 static void take_own_descriptors(void) {
     enum { CLOSE_RANGE = 436, UNSHARE = 2 }; /* the same on all processors; old headers lack them */
-    syscall(CLOSE_RANGE, 0U, ~0U, UNSHARE);
+    if (syscall(CLOSE_RANGE, 0U, ~0U, UNSHARE) == 0)
+        pc_thread_files_keep_open();
 }
 
 static void *keep_ticking(void *own_generation) {
