@@ -57,6 +57,7 @@ pc_exit pc_batch_merge(pc_topology *topology, pc_merge_options *options, bool la
     bool by_rank = pc_pattern_has_rank(pc_bytes_of(options->outputs.items[0]));
     if (!pc_output_prepare_options(options, err) || !check_options(options, by_rank, err))
         return pc_exit_of(err);
+    options->read.stats_only = pc_outputs_need_only_stats(options);
     pc_merge_outcome outcome = {0};
     bool ok = by_rank ? pc_split_by_rank(topology, options, &outcome, err)
                       : pc_merge_group(topology, options,

@@ -199,6 +199,14 @@ bool pc_values_have_stats(const pc_values *values, uint32_t metric) {
            (metric == PC_TIME || (metric == PC_CALLS && has_counts));
 }
 
+bool pc_values_lack_paths(const pc_values *values) {
+    if (!pc_values_have_stats(values, PC_TIME))
+        return false;
+    const pc_values stats = {.functions = values->functions,
+                             .unsettled_functions = values->unsettled_functions};
+    return !(values->traits & PC_CORRECTING_STATS) || pc_values_total(&stats, PC_TIME) != 0;
+}
+
 bool pc_values_have_metric(const pc_values *values, uint32_t metric) {
     return pc_values_have_stats(values, metric) || pc_values_tree(values, metric)->len;
 }
@@ -220,7 +228,8 @@ pc_value pc_values_absolute_total(const pc_values *values, uint32_t metric) {
     const pc_sparse_array *tree = pc_values_tree(values, metric);
     for (size_t slot = 0; slot < tree->len; slot++)
         negative += PC_MIN(PC_CELLS(tree, pc_value)[slot], 0);
-    for (size_t slot = 0; metric == PC_TIME && slot < values->functions.len; slot++)
+    bool has_signs = metric == PC_TIME && !(values->traits & PC_CORRECTING_STATS);
+    for (size_t slot = 0; has_signs && slot < values->functions.len; slot++)
         negative += PC_MIN(PC_CELLS(&values->functions, pc_stat)[slot].self, 0);
     return pc_values_total(values, metric) - 2 * negative;
 }

@@ -51,7 +51,11 @@ enum {
     PC_UNATTRIBUTED = 1 << 3,  /* some values belong to no one rank, so there is no spread */
     PC_ESTIMATED = 1 << 4,     /* some values rest on call paths that were estimated from stats */
     PC_REAL_SECONDS = 1 << 5,  /* some of PC_TIME is time; see PC_NOTE_STATS_METRIC */
-    PC_ALL_TRAITS = (1 << 6) - 1,
+    /* Some stats only correct a tree that has given the time of its smallest paths to their
+     * callers. They move that time back to the right functions, so their self times add up to zero.
+     */
+    PC_CORRECTING_STATS = 1 << 6,
+    PC_ALL_TRAITS = (1 << 7) - 1,
 };
 
 /* A zeroed pc_values is empty. */
@@ -143,6 +147,8 @@ static inline pc_value pc_small_stat_self(const pc_small_stat *stat, uint32_t me
 const pc_sparse_array *pc_values_tree(const pc_values *values, uint32_t metric);
 /* Whether any metric has a call tree. */
 bool pc_values_have_tree(const pc_values *values);
+/* Whether there are function stats whose time is in no call tree. */
+bool pc_values_lack_paths(const pc_values *values);
 /* Whether function stats contribute to `metric`. */
 bool pc_values_have_stats(const pc_values *values, uint32_t metric);
 bool pc_values_have_metric(const pc_values *values, uint32_t metric);

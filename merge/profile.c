@@ -106,7 +106,7 @@ static bool add_facts(pc_rank *row, const pc_dictionary *dictionary, const pc_sp
 static pc_rank_detail detail_to_keep(const pc_values *values, unsigned keep) {
     if (!(keep & PC_KEEP_BLOCKS))
         return PC_DETAIL_NONE;
-    bool has_stats = pc_values_have_stats(values, PC_TIME);
+    bool has_stats = pc_values_lack_paths(values);
     return keep & PC_KEEP_RANK_VALUES || !has_stats ? PC_DETAIL_ALL : PC_DETAIL_SELF;
 }
 

@@ -12,7 +12,8 @@ typedef struct {
     bool split_threads;             /* put each thread's stacks under a frame of its own */
     bool timeline;                  /* keep PC_SERIES_TIMELINE */
     bool whole_series;              /* keep every point, not PC_SERIES_POINTS of them */
-    bool skips_blocks;              /* the ranks' own values in a .pcprof file are of no use */
+    bool stats_only;   /* the call paths that repeat a dump's function stats are of no use */
+    bool skips_blocks; /* the ranks' own values in a .pcprof file are of no use */
 } pc_read_options;
 
 typedef struct {

@@ -114,7 +114,7 @@ static void add_content(facts *f) {
         end_row(f);
     }
     add_row(f, "functions", pc_figure_count((double)pc_profile_function_count(f->profile)).text);
-    if (f->profile->values.functions.len)
+    if (pc_values_lack_paths(&f->profile->values))
         add_row(f, "caller edges", pc_figure_count((double)f->profile->values.edges.len).text);
     if (f->has.stacks) {
         pc_buffer_printf(begin_row(f, "stacks"), "%s, up to %s deep",

@@ -108,7 +108,9 @@ static bool walk_tree(walk *w) {
 static bool find_counts(walk *w) {
     uint32_t samples = pc_profile_find_metric(w->profile, "samples:count");
     w->counts_are_calls = pc_values_tree(&w->profile->values, PC_CALLS)->len > 0;
-    w->least_count = w->counts_are_calls && !w->graph->is_for_viewers ? 0 : 1;
+    /* A tracer in a forked child is in calls that only its parent has counted. */
+    bool is_traced = w->profile->values.traits & PC_TRACED_STATS && samples == PC_NONE;
+    w->least_count = w->counts_are_calls && (is_traced || !w->graph->is_for_viewers) ? 0 : 1;
     if (w->counts_are_calls)
         w->counts = pc_tree_self(w->profile, PC_CALLS);
     else if (samples != PC_NONE)

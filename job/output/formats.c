@@ -55,6 +55,17 @@ bool pc_output_prepare_options(pc_merge_options *options, pc_error *err) {
     return true;
 }
 
+bool pc_outputs_need_only_stats(const pc_merge_options *options) {
+    for (size_t i = 0; i < options->outputs.len; i++) {
+        const pc_format *format =
+            pc_output_format(options, options->outputs.items[i], &(pc_error){0});
+        if (!format || format->holds != PC_HOLDS_STATS)
+            return false;
+    }
+    bool is_of_stats = !options->metric || strcmp(options->metric, "time") == 0;
+    return is_of_stats && !pc_filter_is_active(&options->filters) && !options->read.split_threads;
+}
+
 bool pc_output_metric(const pc_merge_options *options, const pc_format *format,
                       const pc_profile *profile, uint32_t *metric, pc_error *err) {
     *metric = format->metric && !options->metric ? pc_profile_find_metric(profile, format->metric)
@@ -116,7 +127,7 @@ static void note_losses(const pc_merge_options *options, const pc_format *format
         add_loss(&losses, "call paths");
     if (format->writes_seconds && pc_metric_scale(&profile->dictionary, metric) != PC_SECOND)
         add_loss(&losses, "units (viewers will show its numbers as seconds)");
-    if (values->functions.len && !(format->holds & PC_HOLDS_STATS))
+    if (pc_values_lack_paths(values) && !(format->holds & PC_HOLDS_STATS))
         add_loss(&losses, "function stats (the call paths in it are estimated from them)");
     for (uint32_t other = 0;
          !(format->holds & PC_HOLDS_METRICS) && other < profile->dictionary.metrics.len; other++) {

@@ -13,6 +13,8 @@ const pc_format *pc_output_format(const pc_merge_options *options, const char *p
 void pc_output_list_formats(pc_buffer *out);
 /* Adds what the job's outputs need to its `keep`. */
 bool pc_output_prepare_options(pc_merge_options *options, pc_error *err);
+/* Whether the outputs would be the same without the call paths that repeat function stats. */
+bool pc_outputs_need_only_stats(const pc_merge_options *options);
 
 /* The metric that an output of `format` is about. */
 bool pc_output_metric(const pc_merge_options *options, const pc_format *format,

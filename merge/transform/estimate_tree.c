@@ -282,6 +282,11 @@ static bool copy_with_estimate(estimator *e, const pc_profile *profile) {
         return false;
     if (!pc_profile_add_mapped(e->to, &without_stats, &e->remap))
         return false;
+    if (!pc_values_lack_paths(&profile->values)) { /* the stats only correct the tree */
+        const pc_values stats = {.functions = profile->values.functions};
+        return pc_values_add_self(&e->to->values, PC_CALLS, PC_ROOT,
+                                  pc_values_total(&stats, PC_CALLS));
+    }
     e->to->values.traits |= PC_ESTIMATED;
     drop_node_spreads(&e->to->spreads);
     return add_estimate(e, profile);

@@ -237,7 +237,7 @@ bool pc_filter_apply(pc_filter *filter, pc_dictionary *dictionary, const pc_valu
         return pc_fail_nomem(err);
     if (!pc_breakdown_add(&passed->breakdown, &values->breakdown, move_node, filter))
         return pc_fail_nomem(err);
-    if (values->functions.len && !filter_stats(filter, dictionary, values, passed))
+    if (pc_values_lack_paths(values) && !filter_stats(filter, dictionary, values, passed))
         return pc_fail_nomem(err);
     if (filter->rules[FOCUS] || filter->rules[IGNORE])
         pc_values_note_filtered(passed, dictionary);

@@ -152,6 +152,23 @@ void pc_stream_verify(pc_stream *in) {
         in->at = in->end;
 }
 
+bool pc_stream_skip(pc_stream *in, uint64_t len) {
+    uint64_t beyond = len - PC_MIN(len, pc_stream_available(in));
+    /* The last byte is read, to tell whether it is there. */
+    if (beyond > 1 && !in->decoder && !in->ended &&
+        lseek(in->fd, (off_t)beyond - 1, SEEK_CUR) >= 0) {
+        in->at = in->end;
+        in->end_offset += beyond - 1;
+        len = 1;
+    }
+    while (len && pc_stream_fill(in, 1)) {
+        size_t step = (size_t)PC_MIN(len, pc_stream_available(in));
+        in->at += step;
+        len -= step;
+    }
+    return !len;
+}
+
 void pc_stream_skip_to_tail(pc_stream *in, size_t len) {
     off_t tail = in->decoder || in->ended ? -1 : lseek(in->fd, -(off_t)len, SEEK_END);
     if (tail >= 0) {

@@ -91,6 +91,8 @@ static inline bool pc_stream_take(pc_stream *in, size_t len, const char *what, p
 
 /* Takes all up to the next `separator`, which is dropped, or up to the end. False at the end. */
 bool pc_stream_take_until(pc_stream *in, uint8_t separator, pc_bytes *bytes);
+/* Passes over `len` bytes, without reading them if it can. False if the input ends first. */
+bool pc_stream_skip(pc_stream *in, uint64_t len);
 /* Moves on until the window has at least the last `len` bytes of the input, or all of it. */
 void pc_stream_skip_to_tail(pc_stream *in, size_t len);
 /* Reads a compressed input to its end, so that its checksum is verified. */

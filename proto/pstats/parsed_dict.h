@@ -25,5 +25,7 @@ typedef struct {
 bool pc_parsed_dict_parse(pc_parsed_dict *dict, pc_stream *in, pc_error *err);
 
 /* Reads one dict into the empty `values`, which use the dictionary of `dump`. Unless the dict
- * says otherwise, its counts are taken for calls. */
-bool pc_pstats_read_dict(pc_stream *in, pc_builder *dump, pc_values *values, pc_error *err);
+ * says otherwise, its counts are taken for calls. With `wants_body`, a body that follows the dict
+ * (proto/pstats/body.h) is added to `dump` in its place. */
+bool pc_pstats_read_dict(pc_stream *in, bool wants_body, pc_builder *dump, pc_values *values,
+                         uint64_t *dict_end, pc_error *err);

@@ -1,12 +1,13 @@
 /* A pstats file: one or more dicts, as `cat` joins them. pstats ignores what follows a dict, so a
  * merged file has a trailer there:  \n#profconcat/1 ranks=0-63 counts=calls\n
- * A writer's dump has its origin there. */
+ * A writer's dump has its origin there, after its body and its regions. */
 #include "proto/pstats/pstats.h"
 
 #include "merge/annotations.h"
 #include "merge/unit_check.h"
 #include "proto/common/merged_marker.h"
 #include "proto/common/trailing_data.h"
+#include "proto/pstats/body.h"
 #include "proto/pstats/parsed_dict.h"
 #include "proto/pstats/regions.h"
 
@@ -68,12 +69,13 @@ static void note_cut(pc_stream *in, pc_builder *dump, const char *where) {
     pc_error_set_at(&dump->remark, PC_ERR_TRUNCATED, pc_stream_offset(in), "file ends %s", where);
 }
 
-/* A dump with regions always has a trailer. */
-static bool read_trailer(pc_stream *in, bool has_regions, pc_builder *dump, pc_values *values,
+/* A dump with a body or with regions always has a trailer. */
+static bool read_trailer(pc_stream *in, bool is_expected, pc_builder *dump, pc_values *values,
                          pc_bytes *metric, pc_error *err) {
     if (ends_in_start_of(in, trailer_start) || ends_in_start_of(in, PC_REGION_START) ||
-        (has_regions && !pc_stream_fill(in, 2))) {
-        note_cut(in, dump, "before its last line");
+        ends_in_start_of(in, PC_BODY_START) || (is_expected && !pc_stream_fill(in, 2))) {
+        if (!dump->partial)
+            note_cut(in, dump, "before its last line");
         return true;
     }
     if (!pc_bytes_starts(pc_stream_window(in), trailer_start))
@@ -91,10 +93,11 @@ static bool read_trailer(pc_stream *in, bool has_regions, pc_builder *dump, pc_v
     return true;
 }
 
-static bool read_dict(pc_stream *in, pc_builder *dump, pc_values *values, pc_error *err) {
-    if (!pc_pstats_read_dict(in, dump, values, err))
+static bool read_dict(pc_stream *in, const pc_read_options *options, pc_builder *dump,
+                      pc_values *values, pc_error *err) {
+    uint64_t dict_end;
+    if (!pc_pstats_read_dict(in, !options->stats_only, dump, values, &dict_end, err))
         return false;
-    uint64_t dict_end = pc_stream_offset(in);
     pc_bytes metric = {0};
     if (!pc_regions_read(in, dump, values, err) ||
         !read_trailer(in, pc_stream_offset(in) > dict_end, dump, values, &metric, err))
@@ -115,8 +118,7 @@ static void report_rest(pc_stream *in, pc_builder *dump) {
 
 static bool read_pstats(pc_stream *in, const pc_read_options *options, pc_builder *dump,
                         pc_error *err) {
-    (void)options;
-    bool ok = read_dict(in, dump, &dump->values, err);
+    bool ok = read_dict(in, options, dump, &dump->values, err);
     pc_values later = {0}; /* apart, so that a broken dict adds nothing to the whole ones */
     for (bool goes_on = true; ok && goes_on && pc_trailing_data_skip_padding(in);) {
         pc_values_clear(&later);
@@ -124,7 +126,7 @@ static bool read_pstats(pc_stream *in, const pc_read_options *options, pc_builde
             goes_on = false;
             if (!dump->partial)
                 report_rest(in, dump);
-        } else if (read_dict(in, dump, &later, err)) {
+        } else if (read_dict(in, options, dump, &later, err)) {
             dump->origin = (pc_origin){0}; /* no one process wrote all this */
             ok = pc_values_add(&dump->values, dump->dictionary, &later, NULL) || pc_fail_nomem(err);
         } else {

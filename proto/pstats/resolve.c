@@ -1,6 +1,7 @@
 /* Turns the names of a parsed dict into the ids of a dictionary. */
 #include "merge/annotations.h"
 #include "merge/overflow.h"
+#include "proto/pstats/body.h"
 #include "proto/pstats/parsed_dict.h"
 
 /* This file is probably much like the ones before, so the lists need not grow step by step. */
@@ -93,11 +94,39 @@ static bool has_counts(const pc_parsed_dict *dict) {
     return dict->rows.len > 0;
 }
 
-static bool read_dict(pc_parsed_dict *dict, pc_stream *in, pc_builder *dump, pc_values *values,
-                      pc_error *err) {
-    if (!reserve(dict, dump->dictionary))
-        return pc_fail_nomem(err);
-    if (!pc_parsed_dict_parse(dict, in, err) || !weigh(dict, dump, err))
+static void round_small(pc_small_stats *stats) {
+    const uint64_t step = PC_NANOSECOND;
+    for (pc_small_stat *stat = stats->items; stat < stats->items + stats->len; stat++) {
+        stat->self = (stat->self + step / 2) / step * step;
+        stat->cumulative = (stat->cumulative + step / 2) / step * step;
+    }
+}
+
+/* The times were whole nanoseconds before they became floats, and the body has them so. With this,
+ * a pstats output has the same bytes whichever of the two was read. */
+static void round_to_nanoseconds(pc_parsed_dict *dict) {
+    round_small(&dict->rows);
+    round_small(&dict->edges);
+    for (size_t i = 0; i < dict->others.len; i++) {
+        pc_stat *stat = &dict->others.items[i].stat;
+        stat->self = pc_value_divide(stat->self, PC_NANOSECOND) * PC_NANOSECOND;
+        stat->cumulative = pc_value_divide(stat->cumulative, PC_NANOSECOND) * PC_NANOSECOND;
+    }
+}
+
+static bool add_dict_or_body(pc_parsed_dict *dict, pc_stream *in, bool wants_body, pc_builder *dump,
+                             pc_values *values, pc_error *err) {
+    if (pc_body_follows(in)) {
+        bool is_replaced;
+        if (!pc_body_read(in, wants_body, dump, &is_replaced, err))
+            return false;
+        if (is_replaced) {
+            dict->rows.len = dict->edges.len = 0;
+            return true;
+        }
+        round_to_nanoseconds(dict);
+    }
+    if (!weigh(dict, dump, err))
         return false;
     if (!resolve(dict, dump, values))
         return pc_fail_nomem(err);
@@ -108,10 +137,15 @@ static bool read_dict(pc_parsed_dict *dict, pc_stream *in, pc_builder *dump, pc_
     return true;
 }
 
-bool pc_pstats_read_dict(pc_stream *in, pc_builder *dump, pc_values *values, pc_error *err) {
+bool pc_pstats_read_dict(pc_stream *in, bool wants_body, pc_builder *dump, pc_values *values,
+                         uint64_t *dict_end, pc_error *err) {
     /* These lists are filled where they belong in the end. */
     pc_parsed_dict dict = {.rows = values->unsettled_functions, .edges = values->unsettled_edges};
-    bool ok = read_dict(&dict, in, dump, values, err);
+    values->unsettled_functions = values->unsettled_edges = (pc_small_stats){0};
+    bool ok = reserve(&dict, dump->dictionary) || pc_fail_nomem(err);
+    ok = ok && pc_parsed_dict_parse(&dict, in, err);
+    *dict_end = pc_stream_offset(in);
+    ok = ok && add_dict_or_body(&dict, in, wants_body, dump, values, err);
     values->unsettled_functions = dict.rows;
     values->unsettled_edges = dict.edges;
     pc_buffer_free(&dict.text);

@@ -1,4 +1,4 @@
-"""The trace engine against cProfile, and what periodic dumps cost a job that is all barriers."""
+"""The trace engine against cProfile, over a simulated day, and in a job that is all barriers."""
 
 import json
 import statistics
@@ -6,7 +6,7 @@ import sys
 
 from harness import MPI_ENV, compare, mpirun, report
 from pythons import ENV, VERSIONS
-from support import DEPS, execute
+from support import DEPS, ROOT, execute
 
 CALLS = """
 import ast, difflib, inspect
@@ -45,6 +45,26 @@ if comm.rank == 0:
 """
 DEFAULT_PERIOD = 30
 
+# Under fast_clock.c. It takes new call paths and starts threads for as long as it runs.
+DAY = """
+import random, sys, threading, time
+
+def left(depth):
+    return depth and random.choice([left, right])(depth - 1)
+
+def right(depth):
+    return depth and random.choice([left, right])(depth - 1)
+
+end = time.monotonic() + float(sys.argv[1]) * 3600
+while time.monotonic() < end:
+    thread = threading.Thread(target=left, args=[40])
+    thread.start()
+    for _ in range(20):
+        left(40)
+    thread.join()
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
+
 
 def against_cprofile(work, version, python):
     plain, ours, peer = compare(
@@ -69,6 +89,25 @@ def periodic_dumps(work):
     report("a dump every 30 s in a 16-rank barrier loop", figure, "under 1%", share < 0.01)
 
 
+def simulated_day(work):
+    (work / "day.py").write_text(DAY)
+    source = ROOT / "tests/programs/fast_clock.c"
+    execute(["cc", "-O2", "-shared", "-fPIC", source, "-o", "fast_clock.so"], cwd=work)
+    figures = []
+    for hours in 3, 24:
+        command = [sys.executable, "-m", "profconcat", "--every=0", "day.py", str(hours)]
+        done = execute(command, cwd=work, env={**ENV, "LD_PRELOAD": str(work / "fast_clock.so")})
+        figures.append((int(done.stdout) / 1024, (work / "prof.0").stat().st_size / 2**20))
+    (memory, size), (late_memory, late_size) = figures
+    figure = (
+        f"{late_memory:.0f} MiB and a dump of {late_size:.1f} MiB"
+        f" (after 3 hours {memory:.0f} and {size:.1f} MiB)"
+    )
+    # The tree is between half full and full, and there are 128 to 256 intervals.
+    is_flat = late_memory < 1.25 * memory and late_size < 2 * size
+    report("`trace` after a simulated day of new paths and threads", figure, "flat", is_flat)
+
+
 def benchmark(work, corpus):
     (work / "calls.py").write_text(CALLS)
     (work / "barriers.py").write_text(BARRIERS)
@@ -76,4 +115,5 @@ def benchmark(work, corpus):
         python = DEPS / "pythons" / f"python{version}"
         if python.exists():
             against_cprofile(work, version, python)
+    simulated_day(work)
     periodic_dumps(work)

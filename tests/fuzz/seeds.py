@@ -60,12 +60,15 @@ def pstats():
     stats = dumps.random_stats(1, functions=6)
     files = [marshal.dumps(stats, version) for version in (1, 2, 4)]
     files.append(marshal.dumps({("é.py", 2**40, "f"): (1, 1, 2, 3, {("a.py", 1, "g"): 1})}))
+    # Of a trace dump, but for the file's size at its end, which a body in no file has as 0.
+    body = written("pcprof", folded()[:1])[:-8] + bytes(8)
     regions = b"\n#region\t0.25\twall:seconds\tstep\tsolve\n#region\t3\tcells:count\tstep"
     return [
         *files,
         files[2] + regions + b"\n" + ORIGIN + b"\n",
         files[3] + b"\n" + files[3],
         written("pstats", folded()[:1] * 2),
+        files[2] + b"\n#pcprof\t%d\n" % len(body) + body + regions + b"\n" + ORIGIN + b"\n",
     ]
 
 

@@ -89,8 +89,12 @@ void pc_peer_sample_threads(void) {
         page->has_sampler = true;
 }
 
+bool pc_peer_has_sampler(void) {
+    return page && page->has_sampler && !is_sampler;
+}
+
 bool pc_peer_times_this_thread(void) {
     if (!page)
         return false;
-    return (page->has_sampler && !is_sampler) || (page->is_timed && page->is_timed());
+    return pc_peer_has_sampler() || (page->is_timed && page->is_timed());
 }

@@ -16,5 +16,7 @@ void pc_peer_offer_origin(const pc_origin *origin);
 void pc_peer_time_threads(bool (*is_timed)(void));
 /* Tells a copy with regions, but no sampler, that this one samples every thread. */
 void pc_peer_sample_threads(void);
+/* Whether the other copy has said that. */
+bool pc_peer_has_sampler(void);
 /* Whether the calling thread's time is in another copy's dump. Safe in a signal handler. */
 bool pc_peer_times_this_thread(void);

@@ -26,15 +26,15 @@ enum { PC_THREAD_NAME_SIZE = 16 };
 
 typedef struct {
     pid_t thread;
-    bool is_blocked; /* at the last reading */
-    int64_t ran_at;  /* when it was last known to have run, by pc_ticker_now */
+    bool is_blocked;     /* at the last reading */
+    int64_t ran_at;      /* when it was last known to have run, by pc_ticker_now */
+    int64_t sleep_count; /* voluntary context switches, as last read */
     /* The rest is private. */
     int64_t at, cpu;
     int64_t unbooked;    /* time off a core that is still too short to ask the kernel about */
     int64_t queued;      /* its time in a run queue, as last read */
     int64_t explained;   /* of its wall time less CPU time and run queue, what has been booked */
     int64_t unexplained; /* more of that, which passed while it did not sleep */
-    int64_t sleep_count; /* voluntary context switches */
 } pc_thread_clock;
 
 /* The system's id of the calling thread. */

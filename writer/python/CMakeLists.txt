@@ -36,17 +36,18 @@ add_link_options(-fno-sanitize=all)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 
-# The model, which sorts and sums a dump for the writer of pstats.
+# The model, which sorts and sums a dump for the writers of pstats and of the body that follows.
 set(model base/blob base/cancel merge/breakdown merge/store/load merge/store/save merge/store/slice merge/store/store
             base/sparse_array base/rankset base/sort base/malloc_tuning merge/canonicalize analysis/functions/call_graph merge/profile
           merge/lookup merge/rank_record merge/rankset_pool merge/remap merge/transform/rewrite_paths
           merge/transform/command_line merge/transform/process_names merge/time_series merge/dictionary
-          merge/rank_stats merge/tree_index merge/measurements proto/pstats/write)
+          merge/rank_stats merge/tree_index merge/measurements proto/pstats/write
+          merge/builder proto/pcprof/blocks proto/pcprof/encode proto/io/msgpack)
 list(TRANSFORM model REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1.c")
 add_library(pc_trace_common STATIC ${model} trace/snapshot_lock.c trace/thread_stats.c
-            trace/counters.c)
+            trace/counters.c trace/call_paths.c trace/path_times.c trace/corrections.c)
 target_compile_options(pc_trace_common PRIVATE -ffunction-sections)
-target_link_libraries(pc_trace_common PUBLIC pc_writer)
+target_link_libraries(pc_trace_common PUBLIC pc_writer pc_msgpack ZLIB::ZLIB)
 
 # Builds the extension for an interpreter, unless one with the same ABI has it.
 function(profconcat_extension python)
@@ -58,7 +59,8 @@ s.get_config_var('EXT_SUFFIX'), s.get_path('include'), sep=';', end='')" OUTPUT_
     return()
   endif()
   set(sources dump exit_hooks function_keys intercept module periodic_dump profiler_file mpi4py
-              regions spawn_hooks threads tracer)
+              regions spawn_hooks threads tracer dump_body mpi4py_message path_snapshot running_line
+              thread_name traced_dump)
   if(version VERSION_LESS 3.12)
     list(APPEND sources hook_profile)
   else()

@@ -5,6 +5,7 @@
 #include "base/intern.h"
 
 static PyObject *own_folder;
+static void (*before_code_is_freed)(const void *code);
 static pc_strings texts;
 
 /* From the address of a code object or a method's definition to its key. Every call looks
@@ -49,6 +50,7 @@ static bool remember(const void *function, pc_function_key function_key) {
 
 /* Takes an entry out, and files again those that it may have pushed from their places. */
 static void forget(const void *function) {
+    before_code_is_freed(function);
     entry *place = place_of(function);
     *place = (entry){0};
     used--;
@@ -112,7 +114,8 @@ static void remember_code(PyCodeObject *code, pc_function_key function_key) {
 
 #endif
 
-bool pc_function_keys_init(PyObject *folder) {
+bool pc_function_keys_init(PyObject *folder, void (*before_free)(const void *code)) {
+    before_code_is_freed = before_free;
     Py_INCREF(folder);
     own_folder = folder;
     return resize(256);

@@ -6,8 +6,9 @@
 
 #include "writer/python/trace/thread_stats.h"
 
-/* Code in `folder` is this package's own. */
-bool pc_function_keys_init(PyObject *folder);
+/* Code in `folder` is this package's own. `before_free` is told of any code that has had a key and
+ * is about to be freed. */
+bool pc_function_keys_init(PyObject *folder, void (*before_free)(const void *code));
 
 /* These give NULL for what no profile shows, and if memory ran out. They set no exception. */
 

@@ -51,7 +51,8 @@ static inline pc_traced_thread *traced_thread(void) {
 enum { CODE, OFFSET, CALLABLE, FIRST_ARGUMENT };
 
 static inline void on_start(pc_traced_thread *thread, PyObject *const *args) {
-    pc_thread_enter(thread, pc_function_key_of_code((PyCodeObject *)args[CODE]), args[CODE]);
+    pc_thread_enter(thread, pc_function_key_of_code((PyCodeObject *)args[CODE]),
+                    pc_site_of_code(thread->state, args[CODE], args[CODE]));
 }
 
 static inline void on_return(pc_traced_thread *thread, PyObject *const *args) {
@@ -80,7 +81,7 @@ static inline void on_call(pc_traced_thread *thread, PyObject *const *args) {
                     Py_IS_TYPE(args[CALLABLE], &PyMethodDescr_Type)
                         ? pc_function_key_of_builtin(method, args[FIRST_ARGUMENT], NULL)
                         : pc_function_key_of_builtin(method, builtin->m_self, builtin->m_module),
-                    method);
+                    (pc_call_site){method});
 }
 
 static inline void on_builtin_return(pc_traced_thread *thread, PyObject *const *args) {

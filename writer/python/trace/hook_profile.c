@@ -74,7 +74,7 @@ static inline void record_builtin(pc_traced_thread *thread, PyFrameObject *frame
     else if (pc_thread_top(thread) == frame || !is_own_frame(frame))
         pc_thread_enter(
             thread, pc_function_key_of_builtin(builtin->m_ml, builtin->m_self, builtin->m_module),
-            builtin->m_ml);
+            (pc_call_site){builtin->m_ml});
 }
 
 static inline void record(pc_traced_thread *thread, PyFrameObject *frame, int what, PyObject *arg) {
@@ -82,7 +82,8 @@ static inline void record(pc_traced_thread *thread, PyFrameObject *frame, int wh
         pc_thread_leave(thread, frame);
     } else if (what == PyTrace_CALL) {
         PyCodeObject *code = PyFrame_GetCode(frame);
-        pc_thread_enter(thread, pc_function_key_of_code(code), frame);
+        pc_thread_enter(thread, pc_function_key_of_code(code),
+                        pc_site_of_code(thread->state, frame, code));
         Py_DECREF(code);
     } else if (PyCFunction_Check(arg)) {
         record_builtin(thread, frame, what, (PyCFunctionObject *)arg);

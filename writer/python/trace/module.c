@@ -72,7 +72,7 @@ static PyMethodDef functions[] = {
 /* A forked child has only the thread that forked. The others' open calls must not run on. */
 static bool prepare_for_forks(void) {
     static PyMethodDef after_fork = {"retire_threads", retire_threads, METH_NOARGS};
-    pthread_atfork(NULL, NULL, pc_snapshot_lock_reset);
+    pc_snapshot_lock_across_forks();
     PyObject *os = PyImport_ImportModule("os");
     PyObject *register_at_fork = os ? PyObject_GetAttrString(os, "register_at_fork") : NULL;
     PyObject *keywords = register_at_fork ? Py_BuildValue("{sN}", "after_in_child",
@@ -95,7 +95,8 @@ static bool hide_own_code(void) {
     Py_XDECREF(file);
     if (!folder)
         return false;
-    bool ok = pc_function_keys_init(folder) && pc_function_keys_hide(functions) &&
+    bool ok = pc_function_keys_init(folder, pc_threads_forget_code) &&
+              pc_function_keys_hide(functions) &&
               pc_function_keys_hide(pc_periodic_dump_functions) &&
               pc_function_keys_hide(pc_profiler_file_functions) &&
               pc_function_keys_hide(pc_spawn_hook_functions) &&

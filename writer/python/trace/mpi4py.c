@@ -1,7 +1,7 @@
 #include "writer/python/trace/mpi4py.h"
 
 #include "writer/python/trace/intercept.h"
-#include "writer/python/trace/threads.h"
+#include "writer/python/trace/mpi4py_message.h"
 
 #define MODULE "mpi4py.MPI"
 
@@ -9,12 +9,13 @@ typedef struct {
     vectorcallfunc original; /* NULL in builds for the stable ABI, which call through the type */
     pc_function_key function_key;
     PyObject *name, *stand_in;
+    const pc_message_layout *layout; /* or NULL */
 } watched;
 
 static PC_KEYS(uint64_t) addresses;
 static PC_VECTOR(watched) functions; /* by the id of the address */
 static ternaryfunc original_type_call;
-static PyObject *stand_in_maker;
+static PyObject *mpi_module, *stand_in_maker;
 /* The function that this thread's stand-in is about to call. */
 static _Thread_local PyObject *expected;
 
@@ -25,17 +26,26 @@ static watched *find(PyObject *function) {
     return id < functions.len && functions.items[id].name ? &functions.items[id] : NULL;
 }
 
-static void enter(PyObject *function, pc_function_key function_key) {
-    pc_traced_thread *thread =
-        pc_open_starts && !PyThreadState_Get()->tracing ? pc_thread_current() : NULL;
-    if (thread)
-        pc_thread_enter(thread, function_key, function);
+/* NULL unless its calls are recorded now. */
+static pc_traced_thread *recorded_thread(void) {
+    return pc_open_starts && !PyThreadState_Get()->tracing ? pc_thread_current() : NULL;
+}
+
+static void enter(PyObject *function, watched entry, PyObject *const *args, size_t count,
+                  PyObject *keywords) {
+    pc_traced_thread *thread = recorded_thread();
+    if (!thread)
+        return;
+    thread->message = pc_message_of_call(entry.layout, mpi_module, args, count, keywords);
+    pc_thread_enter(thread, entry.function_key, (pc_call_site){function});
 }
 
 static PyObject *leave(PyObject *function, PyObject *result) {
     pc_traced_thread *thread = pc_open_starts ? pc_thread_current() : NULL;
-    if (thread)
-        pc_thread_leave_top(thread, function);
+    if (!thread)
+        return result;
+    pc_thread_leave_top(thread, function);
+    thread->message = PC_NO_MESSAGE;
     return result;
 }
 
@@ -105,7 +115,7 @@ static PyObject *on_vectorcall(PyObject *function, PyObject *const *args, size_t
     if (wants_stand_in(function))
         return vectorcall_through_stand_in(function, args, PyVectorcall_NARGS(count), names);
     vectorcallfunc original = found->original;
-    enter(function, found->function_key);
+    enter(function, *found, args, (size_t)PyVectorcall_NARGS(count), names);
     return leave(function, original(function, args, count, names));
 }
 
@@ -115,7 +125,7 @@ static PyObject *on_type_call(PyObject *function, PyObject *args, PyObject *keyw
         return original_type_call(function, args, keywords);
     if (wants_stand_in(function))
         return call_through_stand_in(function, args, keywords);
-    enter(function, found->function_key);
+    enter(function, *found, PySequence_Fast_ITEMS(args), (size_t)PyTuple_GET_SIZE(args), keywords);
     return leave(function, original_type_call(function, args, keywords));
 }
 
@@ -144,7 +154,8 @@ static void watch(PyObject *function, const char *class_name, PyObject *name) {
                 ? PyUnicode_FromFormat("<method '%U' of '" MODULE ".%s' objects>", name, class_name)
                 : PyUnicode_FromFormat("<built-in method " MODULE ".%U>", name)),
         .name = class_name ? PyUnicode_FromFormat(MODULE ".%s.%U", class_name, name)
-                           : PyUnicode_FromFormat(MODULE ".%U", name)};
+                           : PyUnicode_FromFormat(MODULE ".%U", name),
+        .layout = pc_message_layout_of(class_name, name)};
     uint64_t address = (uintptr_t)function;
     uint32_t id = PC_INTERN(addresses, &address);
     if (!entry.name || id == PC_NONE || !PC_EXTEND(functions, (size_t)id + 1))
@@ -175,6 +186,8 @@ static bool is_mpi4py(PyObject *module) {
 }
 
 static void watch_module(PyObject *module) {
+    Py_INCREF(module);
+    Py_XSETREF(mpi_module, module);
     PyObject *name;
     PyObject *member;
     for (Py_ssize_t at = 0; PyDict_Next(PyModule_GetDict(module), &at, &name, &member);)
@@ -188,8 +201,8 @@ static void watch_module(PyObject *module) {
 static pc_builtin_replacement exec_dynamic;
 
 static PyObject *import(PyObject *self, PyObject *module) {
-    enter(module,
-          pc_function_key_of_name(PyUnicode_FromString("<built-in method " MODULE ".import>")));
+    PyObject *name = PyUnicode_FromString("<built-in method " MODULE ".import>");
+    enter(module, (watched){.function_key = pc_function_key_of_name(name)}, NULL, 0, NULL);
     return leave(module, exec_dynamic.original(self, module));
 }
 

@@ -6,16 +6,17 @@
 #include "writer/common/threads.h"
 #include "writer/common/warn.h"
 #include "writer/python/trace/counters.h"
-#include "writer/python/trace/dump.h"
 #include "writer/python/trace/exit_hooks.h"
 #include "writer/python/trace/intercept.h"
 #include "writer/python/trace/regions.h"
 #include "writer/python/trace/snapshot_lock.h"
+#include "writer/python/trace/traced_dump.h"
 #include "writer/python/trace/tracer.h"
 
 static pc_writer *writer;
 static atomic_bool has_finished;
 static bool is_pstats;
+static double every;
 static double least_cpu_time; /* below which the process leaves no dump */
 /* What is dumped: a tracer, which can be read without the GIL, or what a function returns. */
 static pc_tracer *tracer;
@@ -23,8 +24,8 @@ static PyObject *source;
 static PyObject *stop_source;
 
 typedef struct {
-    pc_thread_stats_cells cells; /* of the tracer */
-    pc_buffer dump;              /* of any other source */
+    pc_buffer dump; /* of a source that is no tracer */
+    pc_dump_reason reason;
     pc_buffer regions;
 } snapshot;
 
@@ -34,7 +35,7 @@ static bool copy_totals(void *context) {
     pc_error *err = context;
     latest.regions.len = 0;
     pc_counters_write(&latest.regions);
-    return (!tracer || pc_tracer_copy(tracer, &latest.cells) || pc_fail_nomem(err)) &&
+    return (!tracer || pc_traced_dump_take(latest.reason) || pc_fail_nomem(err)) &&
            pc_buffer_finish(&latest.regions, err);
 }
 
@@ -72,8 +73,13 @@ static bool ask_source(pc_error *err) {
 
 static bool take_snapshot(void *context, pc_dump_reason reason, pc_error *err) {
     (void)context;
+    if (tracer && !pc_traced_dump_has_started())
+        return false;
     if ((double)pc_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) < least_cpu_time * 1e9)
         return false;
+    latest.reason = reason;
+    if (tracer)
+        pc_traced_dump_prepare();
     return (tracer || ask_source(err)) &&
            pc_snapshot_lock_read(reason == PC_DUMP_SIGNAL, copy_totals, err);
 }
@@ -81,7 +87,7 @@ static bool take_snapshot(void *context, pc_dump_reason reason, pc_error *err) {
 static bool write_snapshot(void *context, pc_buffer *out, pc_error *err) {
     static atomic_bool has_warned;
     (void)context;
-    if (tracer && !pc_thread_stats_cells_write(&latest.cells, out, err))
+    if (tracer && !pc_traced_dump_write(out, err))
         return false;
     pc_buffer_add_bytes(out, pc_buffer_bytes(&latest.dump));
     if (is_pstats)
@@ -174,7 +180,9 @@ static PyObject *start_writer(PyObject *module, PyObject *args) {
     int given_is_pstats;
     int is_child;
     const char *timed_threads;
-    pc_writer_options options = {.snapshot = take_snapshot, .write = write_snapshot};
+    pc_writer_options options = {.snapshot = take_snapshot,
+                                 .write = write_snapshot,
+                                 .on_waiting = pc_traced_dump_on_waiting};
     if (!PyArg_ParseTuple(args, "OOpydyps:start_writer", &given_source, &given_stop,
                           &given_is_pstats, &options.output, &options.every, &options.push,
                           &is_child, &timed_threads))
@@ -191,9 +199,14 @@ static PyObject *start_writer(PyObject *module, PyObject *args) {
     options.is_child = is_child;
     options.dumps_on_signal = tracer;
     options.place = is_pstats ? PC_ORIGIN_IN_TRAILER : PC_ORIGIN_BESIDE;
+    every = options.every;
+    if (tracer && !tracer->paths && !pc_tracer_keep_paths(tracer))
+        return PyErr_NoMemory();
     pc_error err;
     if (!(writer = pc_writer_start(&options, &err)))
         return pc_raise(&err);
+    if (tracer)
+        pc_traced_dump_start(tracer, pc_writer_origin(writer), every, is_child);
     pc_before_os_exit(finish);
     pc_before_abort(dump_before_death);
     if (!tracer)
@@ -216,6 +229,8 @@ static PyObject *resume_writer(PyObject *module, PyObject *unused) {
     latest = (snapshot){0}; /* the parent's thread may have been growing it */
     pc_regions_restart_in_child();
     pc_writer_resume_in_child(writer);
+    if (is_writing() && tracer)
+        pc_traced_dump_start(tracer, pc_writer_origin(writer), every, true);
     if (is_writing() && !tracer)
         pc_before_fatal_signal(dump_before_death);
     Py_RETURN_NONE;

@@ -44,6 +44,10 @@ void pc_await_counts(void) {
     try_counts(INFINITY);
 }
 
+bool pc_try_counts(void) {
+    return try_counts(urgent_seconds);
+}
+
 bool pc_snapshot_lock_read(bool is_urgent, bool (*read_totals)(void *context), void *context) {
     pc_lock_layout();
     bool has_counts = try_counts(is_urgent ? urgent_seconds : INFINITY);
@@ -54,7 +58,13 @@ bool pc_snapshot_lock_read(bool is_urgent, bool (*read_totals)(void *context), v
     return ok;
 }
 
-void pc_snapshot_lock_reset(void) {
-    pthread_mutex_init(&layout, NULL);
+static void unlock_in_child(void) {
     pc_unlock_counts();
+    pc_unlock_layout();
+}
+
+void pc_snapshot_lock_across_forks(void) {
+    static atomic_bool is_registered;
+    if (!atomic_exchange(&is_registered, true))
+        pthread_atfork(pc_lock_layout, pc_unlock_layout, unlock_in_child);
 }

@@ -13,6 +13,8 @@ extern atomic_flag pc_counts_lock;
 void pc_lock_layout(void);
 void pc_unlock_layout(void);
 void pc_await_counts(void);
+/* Gives up after a few milliseconds, since the holder may be standing still in a signal handler. */
+bool pc_try_counts(void);
 
 static inline void pc_lock_counts(void) {
     if (atomic_flag_test_and_set_explicit(&pc_counts_lock, memory_order_acquire))
@@ -28,5 +30,5 @@ static inline void pc_unlock_counts(void) {
  * one call off. */
 bool pc_snapshot_lock_read(bool is_urgent, bool (*read_totals)(void *context), void *context);
 
-/* For a forked child, which lacks the thread that may have held the locks. */
-void pc_snapshot_lock_reset(void);
+/* From now on a fork waits for the layout, so that the child finds it whole and both locks free. */
+void pc_snapshot_lock_across_forks(void);

@@ -78,8 +78,15 @@ static inline int64_t close_call(pc_thread_stats_cell *cells, const pc_open_call
     return elapsed;
 }
 
+static inline int64_t read_clocks(pc_path_thread *path) {
+    int64_t now = pc_tsc_clock_read(&tsc_clock);
+    if (path)
+        pc_call_paths_check_clock(path, now);
+    return now;
+}
+
 void pc_thread_stats_enter(pc_thread_stats *stats, pc_function_key function_key,
-                           const void *token) {
+                           pc_call_site site) {
     size_t depth = stats->stack.len;
     pc_cell_key key = {depth ? stats->cells.items[stats->stack.items[depth - 1].row].callee : NULL,
                        function_key};
@@ -88,24 +95,32 @@ void pc_thread_stats_enter(pc_thread_stats *stats, pc_function_key function_key,
         return;
     pc_thread_stats_cell *cells = stats->cells.items;
     uint32_t row = cells[edge].row;
-    int64_t now = pc_tsc_clock_read(&tsc_clock);
+    if (stats->paths && !stats->path && !depth)
+        stats->path = pc_call_paths_join(stats->paths);
+    pc_path_thread *path = stats->path;
+    uint32_t node = path ? pc_call_paths_child(path, function_key) : PC_NONE;
+    int64_t now = read_clocks(path);
     pc_lock_counts();
+    if (path)
+        pc_call_paths_enter(path, node, 1, now);
     open_cell(&cells[row]);
     if (edge != row)
         open_cell(&cells[edge]);
-    stats->stack.items[depth] = (pc_open_call){token, edge, row, now, 0};
+    stats->stack.items[depth] = (pc_open_call){site, edge, row, now, 0};
     atomic_signal_fence(memory_order_release); /* an urgent read sees only whole calls */
     stats->stack.len = depth + 1;
     pc_unlock_counts();
 }
 
-static inline void unwind(pc_thread_stats *stats, size_t depth) {
-    int64_t now = pc_tsc_clock_read(&tsc_clock);
+static inline void unwind(pc_thread_stats *stats, size_t depth, int64_t now) {
     int64_t elapsed = 0;
     pc_lock_counts();
-    while (stats->stack.len > depth)
+    while (stats->stack.len > depth) {
         elapsed =
             close_call(stats->cells.items, &stats->stack.items[--stats->stack.len], elapsed, now);
+        if (stats->path)
+            pc_call_paths_leave(stats->path, now);
+    }
     if (depth)
         stats->stack.items[depth - 1].in_callees += elapsed;
     pc_unlock_counts();
@@ -113,18 +128,31 @@ static inline void unwind(pc_thread_stats *stats, size_t depth) {
 
 void pc_thread_stats_leave(pc_thread_stats *stats, const void *token) {
     for (size_t depth = stats->stack.len; depth--;)
-        if (stats->stack.items[depth].token == token) {
-            unwind(stats, depth);
+        if (stats->stack.items[depth].site.token == token) {
+            unwind(stats, depth, read_clocks(stats->path));
             return;
         }
 }
 
 void pc_thread_stats_close(pc_thread_stats *stats) {
-    unwind(stats, 0);
+    unwind(stats, 0, pc_tsc_clock_read(&tsc_clock)); /* perhaps on another thread */
 }
 
-void pc_thread_stats_clear(pc_thread_stats *stats) {
+static void continue_in(pc_thread_stats *stats, pc_call_paths *paths, int64_t now) {
+    stats->paths = paths;
+    stats->path = paths && stats->stack.len ? pc_call_paths_join(paths) : NULL;
+    for (size_t i = 0; stats->path && i < stats->stack.len; i++) {
+        pc_function_key function_key = stats->cells.items[stats->stack.items[i].row].callee;
+        uint32_t node = pc_call_paths_child(stats->path, function_key);
+        pc_lock_counts();
+        pc_call_paths_enter(stats->path, node, 0, now);
+        pc_unlock_counts();
+    }
+}
+
+void pc_thread_stats_clear(pc_thread_stats *stats, pc_call_paths *paths) {
     int64_t now = pc_tsc_clock_read(&tsc_clock);
+    continue_in(stats, paths, now);
     pc_lock_counts();
     for (pc_thread_stats_cell *cell = stats->cells.items;
          cell < stats->cells.items + stats->cells.len; cell++)
@@ -153,7 +181,12 @@ void pc_thread_stats_add(pc_thread_stats *sum, const pc_thread_stats *more) {
     }
 }
 
-bool pc_thread_stats_copy(const pc_thread_stats *stats, pc_thread_stats_cells *out) {
+int64_t pc_thread_stats_now(void) {
+    int64_t now = pc_tsc_clock_exact();
+    return PC_MAX(now, tsc_clock.latest);
+}
+
+bool pc_thread_stats_copy(const pc_thread_stats *stats, int64_t now, pc_thread_stats_cells *out) {
     /* With room for the cells that a thread may add during an urgent read. */
     size_t count = stats->cells.len;
     if (stats->is_incomplete || !PC_RESERVE(*out, out->len + stats->cells.cap + 1))
@@ -162,7 +195,6 @@ bool pc_thread_stats_copy(const pc_thread_stats *stats, pc_thread_stats_cells *o
     if (count)
         memcpy(copy, stats->cells.items, count * sizeof *copy);
     out->len += count;
-    int64_t now = PC_MAX(pc_tsc_clock_exact(), tsc_clock.latest);
     int64_t elapsed = 0;
     for (size_t depth = stats->stack.len; depth--;)
         elapsed = close_call(copy, &stats->stack.items[depth], elapsed, now);
@@ -170,6 +202,8 @@ bool pc_thread_stats_copy(const pc_thread_stats *stats, pc_thread_stats_cells *o
 }
 
 void pc_thread_stats_free(pc_thread_stats *stats) {
+    if (stats->path)
+        stats->path->users--;
     PC_KEYS_FREE(stats->keys);
     free(stats->cells.items);
     free(stats->stack.items);

@@ -1,5 +1,5 @@
 /* Keeps track of which tracer records which thread. All of it needs the GIL, but for
- * pc_tracer_copy. */
+ * pc_tracer_copy and pc_tracer_open_calls. */
 #pragma once
 
 #include "writer/python/trace/function_keys.h"
@@ -8,7 +8,15 @@
 typedef struct {
     unsigned starts_for_all;
     pc_thread_stats retired; /* the sum of the threads that have ended */
+    pc_call_paths *paths;    /* NULL unless it keeps them */
 } pc_tracer;
+
+/* Of the MPI call that a thread is in: a rank of MPI_COMM_WORLD and a tag, each -1 if unknown. */
+typedef struct {
+    int32_t peer, tag;
+} pc_mpi_message;
+
+#define PC_NO_MESSAGE ((pc_mpi_message){-1, -1})
 
 /* What one tracer records of one thread. */
 typedef struct {
@@ -20,10 +28,13 @@ typedef struct {
 typedef PC_VECTOR(pc_recording *) pc_recordings;
 
 typedef struct {
-    uint64_t id; /* of its PyThreadState */
+    uint64_t id;          /* of its state */
+    PyThreadState *state; /* for the thread itself to use */
     pc_recordings recordings;
     pc_recordings active; /* those of them that record now */
     bool is_hidden;
+    uint64_t calls, next_naming; /* the call at which its name is looked up again */
+    pc_mpi_message message;
     /* The rest is hook_profile.c's. */
     Py_tracefunc programs_profile,
         programs_trace;           /* the program's, while ours stand in their places */
@@ -46,10 +57,15 @@ static inline bool pc_thread_is_traced(const pc_traced_thread *thread) {
     return thread && thread->active.len;
 }
 
+/* Gives the calling thread's name to the tracers that keep call paths. */
+void pc_thread_update_name(pc_traced_thread *thread);
+
 static inline void pc_thread_enter(pc_traced_thread *thread, pc_function_key function_key,
-                                   const void *token) {
+                                   pc_call_site site) {
     for (size_t i = 0; function_key && i < thread->active.len; i++)
-        pc_thread_stats_enter(&thread->active.items[i]->stats, function_key, token);
+        pc_thread_stats_enter(&thread->active.items[i]->stats, function_key, site);
+    if (thread->calls++ == thread->next_naming)
+        pc_thread_update_name(thread);
 }
 
 static inline void pc_thread_leave(pc_traced_thread *thread, const void *token) {
@@ -73,17 +89,25 @@ static inline const void *pc_thread_top(const pc_traced_thread *thread) {
 void pc_thread_hide(pc_traced_thread *thread);
 /* Moves the totals of threads that have ended to their tracers. */
 void pc_threads_retire(void);
+/* Call it before code is freed that an open call may name, because its return was missed. */
+void pc_threads_forget_code(const void *code);
 
 /* With no `thread`, for all threads. False if memory ran out. */
 bool pc_tracer_start(pc_tracer *tracer, pc_traced_thread *thread);
 /* Undoes a start for `thread`, or else one for all. False if there was none. */
 bool pc_tracer_stop(pc_tracer *tracer, pc_traced_thread *thread);
+/* Has a tracer that has never run keep call paths too. False if memory ran out. */
+bool pc_tracer_keep_paths(pc_tracer *tracer);
+/* A tracer that keeps call paths is cleared only in a forked child, which has one thread. */
 void pc_tracer_clear(pc_tracer *tracer);
 /* Of a tracer that is stopped. */
 void pc_tracer_free(pc_tracer *tracer);
 /* Replaces `cells` with the totals so far, with the GIL or in pc_snapshot_lock_read. False if
  * memory ran out. */
-bool pc_tracer_copy(const pc_tracer *tracer, pc_thread_stats_cells *cells);
+bool pc_tracer_copy(const pc_tracer *tracer, int64_t now, pc_thread_stats_cells *cells);
+/* In the same way, the recording that has the thread's open calls, or NULL. It sets `*message`. */
+const pc_thread_stats *pc_tracer_open_calls(const pc_tracer *tracer, const pc_path_thread *path,
+                                            pc_mpi_message *message);
 
 /* How many starts of any tracer have not been undone. */
 extern size_t pc_open_starts;

@@ -66,13 +66,16 @@ static PyObject *clear(PyObject *self, PyObject *unused) {
 static PyObject *dumps(PyObject *self, PyObject *unused) {
     (void)unused;
     pc_thread_stats_cells cells = {0};
+    pc_profile profile = {0};
     pc_buffer out = {0};
     pc_error err;
-    bool ok = (pc_tracer_copy(tracer_of(self), &cells) || pc_fail_nomem(&err)) &&
-              pc_thread_stats_cells_write(&cells, &out, &err);
+    bool ok =
+        (pc_tracer_copy(tracer_of(self), pc_thread_stats_now(), &cells) || pc_fail_nomem(&err)) &&
+        pc_thread_stats_cells_write(&cells, &profile, &out, &err);
     PyObject *dump =
         ok ? PyBytes_FromStringAndSize((char *)out.data, (Py_ssize_t)out.len) : pc_raise(&err);
     free(cells.items);
+    pc_profile_free(&profile);
     pc_buffer_free(&out);
     return dump;
 }
