@@ -23,3 +23,7 @@ void pc_malloc_tune(void) {
     madvise(reserve + to_boundary, RESERVE - HUGE_PAGE, MADV_HUGEPAGE);
     free(reserve);
 }
+
+void pc_malloc_release(void) {
+    malloc_trim(0);
+}

@@ -3,3 +3,5 @@
 
 /* Call it first in main(). */
 void pc_malloc_tune(void);
+/* Gives freed memory back, between two steps that each need much, in pieces of other sizes. */
+void pc_malloc_release(void);

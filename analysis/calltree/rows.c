@@ -2,12 +2,17 @@
 
 #include "analysis/calltree/hidden_frames.h"
 #include "base/cancel.h"
+#include "base/malloc_tuning.h"
+#include "base/sort.h"
 #include "merge/annotations.h"
 #include "merge/transform/collapse_recursion.h"
 
 /* A tree of more rows than this is long. A library frame stays in sight if it spends a fifth of all
  * time itself. */
 enum { SHORT_TREE = 100, NOTABLE_PART = 5 };
+/* For a tree of more nodes, it pays to give back the memory that reading and selecting have freed.
+ */
+enum { LARGE_TREE = 100000 };
 static const double default_share = 0.01;
 
 static const pc_series *find_timeline(const pc_profile *profile,
@@ -110,7 +115,7 @@ static bool select_nodes(pc_tree_rows *rows, const pc_tree_rows_options *options
     return true;
 }
 
-/* Parents come before their children, and siblings in the order in which to show them. */
+/* Siblings, in the order in which to show them. */
 static int compare_nodes(const void *left, const void *right, void *context) {
     const pc_subtree *subtree = context;
     const pc_subtree_node *a = &subtree->nodes.items[*(const uint32_t *)left];
@@ -118,6 +123,25 @@ static int compare_nodes(const void *left, const void *right, void *context) {
     if (subtree->tree->options.timeline || a->weight == b->weight)
         return PC_ORDER(a->path.node, b->path.node);
     return PC_ORDER(b->weight, a->weight);
+}
+
+/* Fills the empty `order` with all nodes, parents before their children. */
+static bool order_nodes(pc_subtree *subtree, pc_ids *order) {
+    size_t len = subtree->nodes.len;
+    uint32_t *family = PC_NEW_ARRAY(uint32_t, len);
+    bool ok = family && PC_EXTEND(*order, len);
+    for (uint32_t i = 1; ok && i < len; i++) {
+        order->items[i] = i;
+        family[i] = subtree->nodes.items[i].parent + 1;
+    }
+    ok = ok && pc_sort_by_key(order, family, len + 1);
+    for (size_t first = 0, end = 0; ok && first < len; first = end) {
+        while (end < len && family[order->items[end]] == family[order->items[first]])
+            end++;
+        qsort_r(order->items + first, end - first, sizeof *order->items, compare_nodes, subtree);
+    }
+    free(family);
+    return ok;
 }
 
 static uint32_t commonest_class(const pc_profile *profile, uint32_t node) {
@@ -140,18 +164,16 @@ typedef struct {
 static bool add_rows(pc_tree_rows *rows) {
     const pc_subtree_node *nodes = rows->subtree.nodes.items;
     uint32_t len = (uint32_t)rows->subtree.nodes.len;
-    uint32_t *order = PC_NEW_ARRAY(uint32_t, len);
+    pc_ids ordered = {0};
+    const uint32_t *order = order_nodes(&rows->subtree, &ordered) ? ordered.items : NULL;
     position *positions = PC_NEW_ARRAY(position, len);
     rows->items = PC_NEW_ARRAY(pc_tree_row, len);
     rows->len = order && positions && rows->items ? len : 0;
     for (uint32_t i = (uint32_t)rows->len; i-- > 0;) {
-        order[i] = i;
         positions[i].size++;
         if (i)
             positions[nodes[i].parent].size += positions[i].size;
     }
-    if (rows->len)
-        qsort_r(order, len, sizeof *order, compare_nodes, &rows->subtree);
     for (size_t i = 0; i < rows->len; i++) {
         const pc_subtree_node *node = &nodes[order[i]];
         position *here = &positions[order[i]];
@@ -164,7 +186,7 @@ static bool add_rows(pc_tree_rows *rows) {
             (pc_tree_row){node,       pc_subtree_amounts(&rows->subtree, order[i]),      source,
                           above->row, commonest_class(rows->tree->profile, source.node), PC_NONE};
     }
-    free(order);
+    free(ordered.items);
     free(positions);
     return rows->len;
 }
@@ -283,9 +305,13 @@ bool pc_tree_rows_init(pc_tree_rows *rows, const pc_profile *profile,
     wanted.timeline = options->timeline ? find_timeline(profile, options, err) : NULL;
     if (options->timeline && !wanted.timeline)
         return false;
+    if (profile->dictionary.nodes.len > LARGE_TREE && options->show_all)
+        pc_malloc_release();
     rows->tree = pc_calltree_create(profile, &wanted, err);
     if (!rows->tree || !select_nodes(rows, options, err))
         return false;
+    if (rows->subtree.nodes.len > LARGE_TREE)
+        pc_malloc_release();
     if (!add_rows(rows))
         return pc_fail_nomem(err);
     if (!options->timeline && !(find_ranks(rows) && narrow_ranks(rows)))
