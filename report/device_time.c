@@ -53,3 +53,22 @@ void pc_write_device_time(pc_render_context *context, size_t count) {
         add_cells(&table, context->dictionary, &context->profile->rows.items[i]);
     pc_table_finish(&table, context->view, context->out);
 }
+
+bool pc_compare_devices(pc_imbalance *imbalance, const pc_wait_rules *rules, size_t detailed,
+                        pc_error *err) {
+    const pc_profile *profile = imbalance->matrix.profile;
+    uint32_t metric = pc_profile_find_metric(profile, PC_METRIC_DEVICE);
+    if (metric == PC_NONE || !pc_has_device_time(profile) ||
+        pc_profile_population(profile, metric).count < 2)
+        return true;
+    double of_hosts = imbalance->findings.len ? imbalance->findings.items[0].excess : 0;
+    pc_imbalance devices;
+    bool ok = pc_imbalance_find(&devices, profile, PC_METRIC_DEVICE, rules, 0, err);
+    bool are_worse = ok && devices.findings.len && devices.findings.items[0].excess > of_hosts &&
+                     devices.findings.items[0].kind == PC_FINDING_WORK;
+    pc_imbalance_free(&devices);
+    if (!are_worse)
+        return ok;
+    pc_imbalance_free(imbalance); /* it points into itself, so it cannot be moved */
+    return pc_imbalance_find(imbalance, profile, PC_METRIC_DEVICE, rules, detailed, err);
+}

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "merge/lookup.h"
+#include "report/device_time.h"
 #include "report/imbalance_findings.h"
 #include "report/imbalance_summary.h"
 #include "report/registry.h"
@@ -290,6 +291,8 @@ static bool render(pc_render_context *context, const pc_report_call *call, pc_er
     const pc_profile *profile = pc_imbalance_subject(context->profile, &joined, err);
     bool ok = profile &&
               pc_imbalance_find(&im, profile, view->metric, &call->request->waits, detailed, err);
+    if (ok && !view->metric)
+        ok = pc_compare_devices(&im, &call->request->waits, detailed, err);
     if (ok) {
         pc_render_context_set(context, profile, im.matrix.metric);
         ok = view->form == PC_AS_CSV || pc_render_context_label(context, err);

@@ -55,7 +55,7 @@ static void say_function(const sentence_writer *s, const char *before) {
     if (finding->frame == PC_NONE)
         return;
     say(s, before);
-    pc_label_frame(s->out, &s->context->labels, finding->frame);
+    pc_label_briefly(s->out, &s->context->labels, finding->frame);
     if (finding->call == PC_NONE || finding->call == finding->frame)
         return;
     say(s, ", calling ");

@@ -37,7 +37,7 @@ static void say_share(const sentence_writer *s, const char *before, double part)
 
 static void say_place(const sentence_writer *s, const pc_excess *row) {
     pc_buffer_add_text(s->out, " in ");
-    pc_label_frame(s->out, &s->context->labels, row->bucket->frame);
+    pc_label_briefly(s->out, &s->context->labels, row->bucket->frame);
 }
 
 /* Names the call that holds most of `amount`, if there is one. */

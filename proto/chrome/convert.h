@@ -3,11 +3,10 @@
 
 #include "proto/chrome/trace.h"
 
-/* Sets each track's `flags`. False if memory ran out. */
-bool pc_chrome_flag_tracks(pc_trace *trace);
+/* Sets `ranks` and each track's `flags` and `rank`, and adds each rank's start and duration. */
+bool pc_chrome_add_processes(pc_trace *trace, pc_error *err);
 /* Adds the threads' stacks. Sets `launchers`, by launch, to the node that made each launch. */
-bool pc_chrome_add_threads(const pc_trace *trace, const pc_read_options *options,
-                           uint32_t *launchers, pc_error *err);
+bool pc_chrome_add_threads(const pc_trace *trace, uint32_t *launchers, pc_error *err);
 /* Adds each kernel beneath its launcher, and the facts on how the devices spent their time. */
 bool pc_chrome_add_devices(const pc_trace *trace, const uint32_t *launchers, pc_error *err);
 

@@ -7,17 +7,27 @@
 /* It holds the lists of all process groups, and the profiler's log may follow it. */
 enum { TAIL_SIZE = 1 << 20 };
 
+bool pc_chrome_take_count(pc_json *json, int64_t *count) {
+    int next = pc_json_peek(json);
+    if (pc_is_digit(next))
+        return pc_json_integer(json, "a whole number", count);
+    if (next != '"') {
+        pc_json_skip(json);
+        return false;
+    }
+    pc_bytes digits;
+    return pc_json_string(json, NULL, &digits) && pc_origin_parse_number(digits, INT64_MAX, count);
+}
+
 static void read_info(pc_trace_rank *found, pc_json *json) {
     pc_json_enter_object(json, INFO_KEY);
     for (pc_bytes key; pc_json_next_key(json, &key);) {
-        bool is_rank = pc_bytes_is(key, "rank");
-        bool is_size = pc_bytes_is(key, "world_size");
-        if (!(is_rank || is_size) || !pc_is_digit(pc_json_peek(json)))
-            pc_json_skip(json);
-        else if (is_rank)
-            found->has_rank = pc_json_integer(json, "the rank", &found->rank);
+        if (pc_bytes_is(key, "rank"))
+            found->has_rank = pc_chrome_take_count(json, &found->rank);
+        else if (pc_bytes_is(key, "world_size"))
+            pc_chrome_take_count(json, &found->size);
         else
-            pc_json_integer(json, "the world size", &found->size);
+            pc_json_skip(json);
     }
 }
 

@@ -1,10 +1,10 @@
 /* Reads the Trace Event Format of Chrome, as PyTorch and VizTracer write it: an object with
  * `traceEvents`, or only that list. */
 #include "base/text.h"
-#include "merge/annotations.h"
 #include "proto/chrome/convert.h"
 #include "proto/chrome/rank.h"
 #include "proto/common/trailing_data.h"
+#include "proto/format.h"
 
 typedef struct {
     pc_json json;
@@ -31,10 +31,9 @@ static void read_list(reader *r) {
 }
 
 static void read_base(reader *r) {
-    int64_t *base = &r->trace.base;
-    if (pc_json_integer(&r->json, "baseTimeNanoseconds", base) &&
-        (*base < 0 || *base > PC_TRACE_TIME_MAX))
-        *base = 0;
+    int64_t base;
+    if (pc_chrome_take_count(&r->json, &base) && base <= PC_TRACE_TIME_MAX)
+        r->trace.base = base;
 }
 
 static void read_viztracer_metadata(reader *r) {
@@ -70,22 +69,13 @@ static void read_object(reader *r) {
         pc_json_set_error(json, PC_ERR_MALFORMED, "not a Chrome trace: it has no traceEvents");
 }
 
-static bool add_facts(const pc_trace *trace, pc_error *err) {
-    pc_value start = (pc_value)(trace->first + trace->offset) * PC_NANOSECOND;
-    if (trace->has_unix_time && !pc_builder_fact(trace->dump, PC_NOTE_START, PC_LEAST, start, err))
-        return false;
-    pc_value span = (pc_value)(trace->last - trace->first) * PC_NANOSECOND;
-    return pc_builder_fact(trace->dump, PC_NOTE_DURATION, PC_SUM, span, err);
-}
-
-static bool add_trace(pc_trace *trace, const pc_read_options *options, pc_error *err) {
+static bool add_trace(pc_trace *trace, pc_error *err) {
     uint32_t *launchers = PC_NEW_ARRAY(uint32_t, trace->launches.len);
     pc_trace_set_clock(trace);
-    bool ok =
-        (launchers && pc_trace_sort(trace) && pc_chrome_flag_tracks(trace)) || pc_fail_nomem(err);
+    bool ok = (launchers && pc_trace_sort(trace)) || pc_fail_nomem(err);
     ok = ok && pc_builder_add(trace->dump, PC_TIME, PC_ROOT, 0, err) &&
-         pc_chrome_add_threads(trace, options, launchers, err) &&
-         pc_chrome_add_devices(trace, launchers, err) && add_facts(trace, err);
+         pc_chrome_add_processes(trace, err) && pc_chrome_add_threads(trace, launchers, err) &&
+         pc_chrome_add_devices(trace, launchers, err);
     free(launchers);
     return ok;
 }
@@ -106,7 +96,7 @@ static void add_remark(const reader *r, pc_error *remark) {
                      trace->unfinished, pc_plural(trace->unfinished));
 }
 
-static bool read_trace(reader *r, const pc_read_options *options, pc_error *err) {
+static bool read_trace(reader *r, pc_error *err) {
     pc_json *json = &r->json;
     pc_builder *dump = r->trace.dump;
     pc_json_next_document(json);
@@ -123,7 +113,7 @@ static bool read_trace(reader *r, const pc_read_options *options, pc_error *err)
         pc_trailing_data_leave_out(dump, pc_stream_offset(json->in));
     }
     pc_trace_rank_state(&r->rank, &dump->origin);
-    if (!add_trace(&r->trace, options, err))
+    if (!add_trace(&r->trace, err))
         return false;
     if (r->is_left_open && r->trace.unfinished) {
         dump->partial = true;
@@ -137,9 +127,11 @@ static bool read_trace(reader *r, const pc_read_options *options, pc_error *err)
 
 static bool read_chrome(pc_stream *in, const pc_read_options *options, pc_builder *dump,
                         pc_error *err) {
+    (void)options;
+    dump->has_stored_row = true;
     reader r = {.trace = {.dump = dump}};
     pc_json_open(&r.json, in, err);
-    bool ok = read_trace(&r, options, err);
+    bool ok = read_trace(&r, err);
     pc_json_close(&r.json);
     pc_trace_free(&r.trace);
     return ok;

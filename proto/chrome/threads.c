@@ -1,6 +1,5 @@
 /* Turns each thread's calls into stacks, and finds where it waited for a collective. */
 #include "base/lower_bound.h"
-#include "merge/annotations.h"
 #include "proto/chrome/convert.h"
 #include "proto/common/event_stack.h"
 
@@ -13,11 +12,9 @@ typedef struct {
     const pc_trace *trace;
     pc_builder *dump;
     pc_error *err;
-    bool splits_threads;
     PC_VECTOR(collective) collectives; /* sorted, and joined where they overlap */
     uint32_t blocked;                  /* the metric, if there are collectives */
     const pc_trace_track *track;
-    pc_value covered; /* of the track's time */
 } converter;
 
 static int compare_collectives(const void *left, const void *right) {
@@ -87,7 +84,6 @@ static uint32_t find_child(void *state, uint32_t parent, uint32_t function) {
 static bool add_time(void *state, const pc_open_call *call, pc_value from, pc_value to) {
     converter *c = state;
     pc_event_role role = c->trace->functions.items[call->frame].role;
-    c->covered += (to - from) * PC_NANOSECOND;
     return pc_chrome_add_time(c->trace, PC_TIME, call->path, (int64_t)from, (int64_t)to, c->err) &&
            add_blocked(c, role, call->path, (int64_t)from, (int64_t)to);
 }
@@ -101,23 +97,13 @@ static bool add_call(void *state, const pc_open_call *call) {
 
 static const pc_event_handlers handlers = {find_child, add_time, add_call};
 
-static uint32_t find_root(const converter *c) {
-    if (!c->splits_threads)
-        return PC_ROOT;
-    pc_bytes name = pc_dictionary_text(c->dump->dictionary, c->track->name);
-    uint32_t frame =
-        pc_builder_frame(c->dump, pc_bytes_of(""), 0, name.len ? name : pc_bytes_of("thread"));
-    return pc_dictionary_node(c->dump->dictionary, PC_ROOT, frame);
-}
-
 static bool add_track(converter *c, uint32_t *launchers) {
-    pc_event_stack stack = {&handlers, c, c->err, find_root(c)};
-    if (stack.root == PC_NONE)
-        return pc_fail_nomem(c->err);
+    pc_event_stack stack = {&handlers, c, c->err, PC_ROOT};
+    if (c->trace->ranks && !pc_builder_begin_rank(c->dump, c->track->rank, c->err))
+        return false;
     pc_unit unit = {c->track->process, c->track->thread, c->track->name, c->track->flags,
                     .stack = PC_NONE,  .peer = -1,       .tag = -1};
     bool ok = pc_builder_begin_unit(c->dump, &unit, c->err);
-    c->covered = 0;
     for (size_t i = 0; ok && i < c->track->calls.len; i++) {
         const pc_trace_event *call = &c->track->calls.items[i];
         ok = pc_event_stack_begin(&stack, call->start, call->function, call->end);
@@ -128,15 +114,11 @@ static bool add_track(converter *c, uint32_t *launchers) {
     }
     ok = ok && pc_event_stack_advance(&stack, c->trace->last);
     free(stack.open.items);
-    if (!ok || !c->splits_threads)
-        return ok;
-    return pc_builder_note(c->dump, stack.root, PC_NOTE_THREAD, pc_bytes_of(""), 0, PC_SUM,
-                           c->covered, c->err);
+    return ok;
 }
 
-bool pc_chrome_add_threads(const pc_trace *trace, const pc_read_options *options,
-                           uint32_t *launchers, pc_error *err) {
-    converter c = {trace, trace->dump, err, options->split_threads};
+bool pc_chrome_add_threads(const pc_trace *trace, uint32_t *launchers, pc_error *err) {
+    converter c = {trace, trace->dump, err};
     bool ok = list_collectives(&c);
     for (size_t i = 0; ok && i < trace->tracks.len; i++) {
         c.track = &trace->tracks.items[i];

@@ -9,6 +9,7 @@ void pc_trace_free(pc_trace *trace) {
     free(trace->tracks.items);
     free(trace->functions.items);
     PC_KEYS_FREE(trace->launches);
+    PC_KEYS_FREE(trace->programs);
     pc_strings_free(&trace->spellings);
     pc_strings_free(&trace->ids);
     PC_KEYS_FREE(trace->function_keys);
@@ -150,6 +151,19 @@ static bool keep(pc_trace *trace, pc_json *json, const pc_event_text *text,
     return pc_json_allocated(json, PC_PUSH(*list, event));
 }
 
+static bool read_metadata(pc_trace *trace, pc_json *json, const pc_event_text *text) {
+    if (pc_bytes_is(text->name, "\"thread_name\"")) {
+        pc_trace_track *track = find_track(trace, json, text);
+        return track && name_track(trace, json, track, text->label);
+    }
+    if (!pc_bytes_is(text->name, "\"process_name\"") ||
+        !pc_bytes_is(text->label, "\"MainProcess\""))
+        return true;
+    int64_t process = 0;
+    return pc_json_allocated(json, parse_id(trace, text->process, &process) &&
+                                       PC_INTERN(trace->programs, &process) != PC_NONE);
+}
+
 bool pc_trace_read_event(pc_trace *trace, pc_json *json) {
     pc_event_text text;
     if (!pc_chrome_scan_event(json, &text))
@@ -157,10 +171,8 @@ bool pc_trace_read_event(pc_trace *trace, pc_json *json) {
     pc_trace_event event = {.launch = PC_NONE};
     if (text.phase.len == strlen("\"X\"") && text.phase.data[0] == '"')
         event.phase = (char)text.phase.data[1];
-    if (event.phase == 'M' && pc_bytes_is(text.name, "\"thread_name\"")) {
-        pc_trace_track *track = find_track(trace, json, &text);
-        return track && name_track(trace, json, track, text.label);
-    }
+    if (event.phase == 'M')
+        return read_metadata(trace, json, &text);
     if (event.phase != 'X' && event.phase != 'B' && event.phase != 'E')
         return true;
     pc_event_category category = pc_chrome_category(&text);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "proto/chrome/names.h"
-#include "proto/format.h"
 #include "proto/io/json/parser.h"
 
 /* Times are nanoseconds on the trace's clock, and this far from 0 at most. */
@@ -23,6 +22,7 @@ typedef struct {
     int64_t process, thread; /* one that is no number gets a negative one */
     uint32_t name;           /* a string of the dictionary */
     uint32_t flags;          /* PC_UNIT_ flags */
+    uint32_t rank;           /* of its process, if the trace has several */
     pc_trace_events calls, kernels;
     bool has_halves; /* begin or end events */
 } pc_trace_track;
@@ -46,8 +46,10 @@ typedef struct {
     int64_t base;               /* the Unix time at which the clock was 0, if the file says */
     int64_t offset;             /* from the trace's clock to that of intervals */
     bool has_unix_time;
-    size_t unpaired;   /* events that were left out, since they have no length */
-    size_t unfinished; /* begin events that nothing ends */
+    PC_KEYS(int64_t) programs; /* the processes that VizTracer names as no other's child */
+    uint32_t ranks;            /* how many it holds if there are several, or else 0 */
+    size_t unpaired;           /* events that were left out, since they have no length */
+    size_t unfinished;         /* begin events that nothing ends */
 
     /* The rest is private. */
     pc_strings spellings, ids;

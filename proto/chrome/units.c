@@ -1,4 +1,6 @@
-/* Works out which of a trace's threads are main threads, and which are in worker processes. */
+/* Works out which of a trace's threads are main threads, and which are in worker processes or
+ * other ranks. */
+#include "merge/annotations.h"
 #include "proto/chrome/convert.h"
 
 typedef struct {
@@ -42,19 +44,52 @@ static uint32_t find_parent(const processes *all) {
     return all->list.len && list[first].last == last ? first : PC_NONE;
 }
 
-bool pc_chrome_flag_tracks(pc_trace *trace) {
+/* `viztracer --combine` joins the traces of separate programs, and those are the ranks of a job. */
+static bool count_ranks(pc_trace *trace, const processes *all) {
+    size_t programs = trace->programs.len;
+    for (size_t i = 0; programs > 1 && i < all->ids.len; i++)
+        if (PC_INTERN(trace->programs, &all->ids.items[i]) == PC_NONE)
+            return false;
+    bool has_ranks = programs > 1 && trace->programs.len == programs && all->ids.len > 1;
+    for (size_t i = 0; i < trace->tracks.len; i++)
+        has_ranks &= !trace->tracks.items[i].kernels.len;
+    trace->ranks = has_ranks ? (uint32_t)all->ids.len : 0;
+    return true;
+}
+
+static bool add_span(const pc_trace *trace, int64_t first, int64_t last, pc_error *err) {
+    pc_builder *dump = trace->dump;
+    pc_value start = (pc_value)(first + trace->offset) * PC_NANOSECOND;
+    if (trace->has_unix_time && !pc_builder_fact(dump, PC_NOTE_START, PC_LEAST, start, err))
+        return false;
+    pc_value span = (pc_value)(last - first) * PC_NANOSECOND;
+    return pc_builder_fact(dump, PC_NOTE_DURATION, PC_SUM, span, err);
+}
+
+static bool add_spans(const pc_trace *trace, const processes *all, pc_error *err) {
+    if (!trace->ranks)
+        return add_span(trace, trace->first, trace->last, err);
+    for (uint32_t rank = 0; rank < all->list.len; rank++)
+        if (!pc_builder_begin_rank(trace->dump, rank, err) ||
+            !add_span(trace, all->list.items[rank].first, all->list.items[rank].last, err))
+            return false;
+    return true;
+}
+
+bool pc_chrome_add_processes(pc_trace *trace, pc_error *err) {
     processes all = {0};
-    uint32_t *process_of = PC_NEW_ARRAY(uint32_t, trace->tracks.len);
-    bool ok = process_of;
+    pc_trace_track *tracks = trace->tracks.items;
+    bool ok = true;
     for (size_t i = 0; ok && i < trace->tracks.len; i++)
-        if (trace->tracks.items[i].calls.len)
-            ok = add_track(&all, trace, i, &process_of[i]);
+        if (tracks[i].calls.len)
+            ok = add_track(&all, trace, i, &tracks[i].rank);
+    ok = (ok && count_ranks(trace, &all)) || pc_fail_nomem(err);
     uint32_t parent = find_parent(&all);
-    for (size_t i = 0; ok && i < trace->tracks.len; i++)
-        trace->tracks.items[i].flags = process_of[i] == parent ? 0 : PC_UNIT_WORKER;
-    for (size_t i = 0; ok && i < all.list.len; i++)
-        trace->tracks.items[all.list.items[i].main_track].flags |= PC_UNIT_MAIN;
-    free(process_of);
+    for (size_t i = 0; i < trace->tracks.len; i++)
+        tracks[i].flags = trace->ranks || tracks[i].rank == parent ? 0 : PC_UNIT_WORKER;
+    for (size_t i = 0; i < all.list.len; i++)
+        tracks[all.list.items[i].main_track].flags |= PC_UNIT_MAIN;
+    ok = ok && add_spans(trace, &all, err);
     PC_KEYS_FREE(all.ids);
     free(all.list.items);
     return ok;

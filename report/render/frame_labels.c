@@ -88,6 +88,18 @@ void pc_label_frame(pc_buffer *out, const pc_labels *labels, uint32_t frame) {
     pc_buffer_add_byte(out, ')');
 }
 
+void pc_label_briefly(pc_buffer *out, const pc_labels *labels, uint32_t frame) {
+    enum { LONG_NAME = 200 };
+    pc_bytes name = pc_frame_name(labels->dictionary, frame);
+    const uint8_t *arguments = name.len > LONG_NAME ? pc_bytes_find(name, "<") : NULL;
+    if (!arguments || arguments == name.data) {
+        pc_label_frame(out, labels, frame);
+        return;
+    }
+    pc_buffer_add(out, name.data, (size_t)(arguments - name.data));
+    pc_buffer_add_text(out, "<...>");
+}
+
 void pc_label_cells(pc_table *table, const pc_labels *labels, uint32_t frame, pc_tint tint) {
     pc_label_name(&table->scratch, labels->dictionary, frame);
     pc_table_add_scratch(table, tint);

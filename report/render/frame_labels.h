@@ -19,5 +19,8 @@ void pc_label_name(pc_buffer *out, const pc_dictionary *dictionary, uint32_t fra
 void pc_label_place(pc_buffer *out, const pc_labels *labels, uint32_t frame);
 /* "relax (solver.py:12)". */
 void pc_label_frame(pc_buffer *out, const pc_labels *labels, uint32_t frame);
+/* The same for a sentence. A name that could fill a screen, as a GPU kernel's can, ends where its
+ * template arguments begin. */
+void pc_label_briefly(pc_buffer *out, const pc_labels *labels, uint32_t frame);
 /* Two cells: the name, for a PC_NAMES column, and the place, for a PC_PATHS column. */
 void pc_label_cells(pc_table *table, const pc_labels *labels, uint32_t frame, pc_tint tint);

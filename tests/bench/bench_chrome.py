@@ -20,7 +20,9 @@ def install_peer():
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", DEPS / "hta"], check=True)
     install = [python, "-m", "pip", "install", "--quiet", "--no-warn-conflicts"]
-    subprocess.run([*install, "networkx", "pandas<3", "plotly", "psutil", "pydot"], check=True)
+    subprocess.run(
+        [*install, "networkx", "pandas<3", "plotly", "pydot", "pyyaml", "psutil"], check=True
+    )
     subprocess.run([*install, "--no-deps", "HolisticTraceAnalysis==0.5.0"], check=True)
     return python
 

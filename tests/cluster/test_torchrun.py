@@ -72,7 +72,7 @@ def test_an_mpirun_in_a_worker_has_its_own_ranks(torchrun, pc):
     only_job(pc, 2)
 
 
-def test_fresh_traces_agree_with_pytorch(torchrun, pc, tmp_path):
+def test_fresh_traces_agree_with_pytorch_and_name_the_straggler(torchrun, pc, tmp_path):
     program = ROOT / "tests" / "cluster" / "programs" / "train.py"
     torchrun("--nproc-per-node=3", f"--master-port={free_port()}", program)
     for rank in range(3):
@@ -84,3 +84,6 @@ def test_fresh_traces_agree_with_pytorch(torchrun, pc, tmp_path):
     rows = ask(pc, "top", "-n", "all", "stacks")["functions"]
     assert min(row["self"] for row in rows) >= 0
     assert any(row["file"].endswith("linear.py") and row["name"] == "forward" for row in rows)
+    for folder in ("operators", "stacks"):
+        finding = ask(pc, "imbalance", folder)["findings"][0]
+        assert finding["ranks"] == "1" and finding["name"].startswith("aten::")

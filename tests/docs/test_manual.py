@@ -70,6 +70,7 @@ FOREIGN = {
     "profiling.sampling": "--collapsed --mode",
     "perf": "--call-graph --header",
     "callgrind": "--separate-callers",
+    "viztracer": "--combine",
     "mpirun": "--map-by",
     "slurm": "--mpi --ntasks-per-node --signal",
     "torchrun": "--no-python --nproc-per-node --rdzv-id",

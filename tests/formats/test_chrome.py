@@ -122,7 +122,8 @@ def test_names(pc):
 def test_split_threads(pc):
     name = half("M", 0, "thread_name", tid=8, args={"name": "thread 8 (pt_autograd_0)"})
     text = trace(call("f", 0, 1), call("f", 0, 2, tid=8), call("f", 0, 3, tid="io"), name)
-    assert read(pc, text, "--split-threads") == {"thread;f": 1, "pt_autograd_0;f": 2, "io;f": 3}
+    expected = {"thread 1;f": 1, "thread 2: io;f": 3, "thread 3: pt_autograd_0;f": 2}
+    assert read(pc, text, "--split-threads") == expected
 
 
 def test_events_may_be_larger_than_the_window(pc):
@@ -206,7 +207,41 @@ def test_kernels_stand_beneath_their_operators(pc, tmp_path):
     assert "device" not in pc("ranks", "--csv", "t.1").stdout
 
 
+@pytest.mark.parametrize("slow", ["device", "time", None])
+def test_a_gpu_job_is_slow_on_a_host_or_on_a_device(pc, tmp_path, slow):
+    gemm = f"gemm<{'float, ' * 50}int>(int)"
+    for rank in range(4):
+        loads, computes = (
+            60e3 if (rank, slow) == (2, part) else 20e3 for part in ("time", "device")
+        )
+        text = trace(
+            call("load", 0, loads),
+            call("cudaDeviceSynchronize", loads, 100e3 - loads, "cuda_runtime"),
+            kernel(gemm, loads, computes),
+            kernel("ncclDevKernel_AllReduce(x)", loads + computes, 100e3 - loads - computes),
+        )
+        (tmp_path / f"t.{rank}").write_text(text)
+    answer = ask(pc, "imbalance", "t.%d")
+    expected = {"device": [(gemm, "2")], "time": [("load", "2")], None: []}[slow]
+    assert [(row["name"], row["ranks"]) for row in answer["findings"]] == expected
+    assert answer["metric"] == (slow or "time")
+    assert ("in gemm<...>, against" in answer["verdict"]) == (slow == "device")
+    assert ask(pc, "imbalance", "--metric=time", "t.%d")["metric"] == "time"
+
+
 # Ranks
+
+
+def test_programs_that_viztracer_combined_are_ranks(pc):
+    def process(pid, name):
+        label = half("M", 0, "process_name", pid=pid, args={"name": name})
+        return label, call("f", 0, pid, "fee", pid=pid, tid=pid)
+
+    combined = trace(*process(5, "MainProcess"), *process(3, "MainProcess"))
+    assert ranks(pc, "-", stdin=combined.encode()) == [(0, 1, 5), (1, 1, 3)]
+    assert read(pc, combined, "--split-threads") == {"thread 1;f": 8}
+    family = trace(*process(5, "MainProcess"), *process(3, "ForkPoolWorker-1"))
+    assert ranks(pc, "-", stdin=family.encode()) == [(0, 1, 8)]
 
 
 @pytest.mark.parametrize("late", [False, True])
@@ -243,7 +278,8 @@ def test_what_names_no_rank(pc, tmp_path):
     (tmp_path / "t.0").write_text(trace(inside))
     (tmp_path / "t.1").write_text(trace(call("f", 0, 2), rank=0, size=1))
     (tmp_path / "t.2").write_text(trace(call("f", 0, 3), distributedInfo={"rank": None}))
-    assert ranks(pc, "t.%d") == [(0, 1, 1), (1, 1, 2), (2, 1, 3)]
+    (tmp_path / "t.9").write_text(trace(call("f", 0, 4), distributedInfo={"rank": "3"}))
+    assert ranks(pc, "t.%d") == [(0, 1, 1), (1, 1, 2), (2, 1, 3), (3, 1, 4)]
 
 
 # Bad input
@@ -292,6 +328,12 @@ def test_operators_agree_with_key_averages(pc, corpus, kind):
         assert rows["ProfilerStep*"]["cumulative"] * 1e6 == pytest.approx(step["total_us"], abs=1)
 
 
+@pytest.mark.parametrize("kind", ["ops", "stacks"])
+def test_the_straggler_is_named(pc, corpus, kind):
+    findings = ask(pc, "imbalance", corpus / "torch" / kind)["findings"]
+    assert findings[0]["name"] == "aten::mm" and {row["ranks"] for row in findings} == {"2"}
+
+
 @pytest.mark.parametrize("folder", [".", "own-file", "combined"])
 def test_viztracer_agrees_with_its_own_tree(pc, corpus, folder):
     folder = corpus / "chrome" / "viztracer" / folder
@@ -303,9 +345,8 @@ def test_viztracer_agrees_with_its_own_tree(pc, corpus, folder):
     for row in functions(pc, *files):
         calls[row["name"]] += row["calls"]
     assert calls == expected["calls"]
-    if len(files) > 1:
-        finding = ask(pc, "imbalance", *files)["findings"][0]
-        assert (finding["name"], finding["ranks"]) == ("score_pairs", "3")
+    finding = ask(pc, "imbalance", *files)["findings"][0]
+    assert (finding["name"], finding["ranks"]) == ("score_pairs", "3")
 
 
 PUBLIC = "amd_trace cpu_only critical_path/alexnet df_index_resolver nccl_parser_config"
