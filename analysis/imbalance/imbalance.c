@@ -296,8 +296,10 @@ static bool compare_spans(pc_imbalance *im, double sample_weight) {
     im->shortest_span = spans[0];
     im->longest_span = spans[count - 1];
     free(spans);
-    if (!im->spans_are_durations &&
-        !pc_metric_is_clock(&matrix->profile->dictionary, matrix->metric))
+    /* Under callgrind a rank that waits runs few instructions, however long it waits. */
+    const pc_dictionary *dictionary = &matrix->profile->dictionary;
+    if (!im->spans_are_durations && (!pc_metric_is_clock(dictionary, matrix->metric) ||
+                                     pc_bytes_is(pc_metric_name(dictionary, matrix->metric), "Ir")))
         return true;
     double noise =
         im->spans_are_durations ? 0 : pc_sampling_noise(im->usual_span, count, sample_weight, 1);

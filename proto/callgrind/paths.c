@@ -1,20 +1,22 @@
 #include "proto/callgrind/paths.h"
 
+#include "proto/callgrind/cycles.h"
+
 /* An amount is split in proportion if it is at least this part of the total. */
-enum { SPLIT_PARTS = 10000 };
+enum { SPLIT_PARTS = 1000 };
 /* These bound the tree of one event, whatever the graph. */
 enum { VISITS_PER_CALL = 32, VISITS_ALWAYS = 1 << 18 };
 
 typedef struct pc_callgrind_outlet {
     uint32_t call, callee;
+    bool is_in_cycle, is_on_path;
     uint64_t left;
 } outlet;
 
 typedef struct pc_callgrind_vertex {
-    uint32_t first, end; /* its outlets, the heaviest first */
+    uint32_t first, end; /* its outlets: those in a cycle first, and then the heaviest */
     uint32_t open;       /* those before this have nothing left */
     uint32_t branch;     /* of its calls from outside */
-    bool is_on_path;
     uint64_t self_left;
     pc_value from_outside; /* what no recorded call accounts for */
 } vertex;
@@ -26,22 +28,29 @@ typedef struct pc_callgrind_branch {
     uint32_t first_child, sibling; /* in the order of their outlets */
 } branch;
 
+/* A visit offers its amount to the calls that can lead back to it, then to all in proportion, and
+ * then what is left to any that takes it. */
+typedef enum { CYCLES, SPLIT, REST } stage;
+
 typedef struct pc_callgrind_visit {
+    stage stage;
     uint32_t function, node;
     uint32_t branch, last_child;
     uint32_t next;  /* outlet */
     uint32_t entry; /* the outlet that led here, or PC_NONE */
     uint64_t left;
-    double share; /* of what each outlet has left, while it splits in proportion; else 0 */
+    double share; /* of what each outlet has left, in the stage SPLIT */
 } visit;
 
 static uint64_t cost_of(const pc_callgrind_paths *p, const pc_callgrind_costs *costs, size_t item) {
     return costs->items[item * p->graph->metrics.len + p->event];
 }
 
-static int heaviest_first(const void *left, const void *right) {
+static int compare_outlets(const void *left, const void *right) {
     const outlet *a = left;
     const outlet *b = right;
+    if (a->is_in_cycle != b->is_in_cycle)
+        return PC_ORDER(b->is_in_cycle, a->is_in_cycle);
     return a->left != b->left ? PC_ORDER(b->left, a->left) : PC_ORDER(a->call, b->call);
 }
 
@@ -52,6 +61,9 @@ bool pc_callgrind_paths_init(pc_callgrind_paths *p) {
     p->vertices = PC_NEW_ARRAY(vertex, graph->functions.len);
     p->outlets = PC_NEW_ARRAY(outlet, graph->calls.len);
     if (!p->of_function || !p->of_call || !p->vertices || !p->outlets || !PC_EXTEND(p->branches, 1))
+        return false;
+    uint32_t *cycles = pc_callgrind_cycles(graph);
+    if (!cycles)
         return false;
     for (size_t call = 0; call < graph->calls.len; call++)
         p->vertices[graph->calls.items[call].caller].end++;
@@ -64,10 +76,14 @@ bool pc_callgrind_paths_init(pc_callgrind_paths *p) {
     for (uint32_t call = 0; call < graph->calls.len; call++) {
         pc_edge edge = graph->calls.items[call];
         p->outlets[p->vertices[edge.caller].end++] =
-            (outlet){call, edge.callee, cost_of(p, &graph->inclusive, call)};
+            (outlet){.call = call,
+                     .callee = edge.callee,
+                     .is_in_cycle = cycles[edge.caller] == cycles[edge.callee],
+                     .left = cost_of(p, &graph->inclusive, call)};
     }
+    free(cycles);
     for (const vertex *v = p->vertices; v < p->vertices + graph->functions.len; v++)
-        qsort(p->outlets + v->first, v->end - v->first, sizeof(outlet), heaviest_first);
+        qsort(p->outlets + v->first, v->end - v->first, sizeof(outlet), compare_outlets);
     return true;
 }
 
@@ -153,7 +169,7 @@ static uint64_t part_of(uint64_t cost, double share) {
 static double share_of(const pc_callgrind_paths *p, const vertex *v, uint64_t amount) {
     double left = (double)v->self_left;
     for (uint32_t at = v->open; at < v->end; at++)
-        if (!p->vertices[p->outlets[at].callee].is_on_path)
+        if (!p->outlets[at].is_in_cycle)
             left += (double)p->outlets[at].left;
     return left > 0 ? (double)amount / left : 0;
 }
@@ -172,57 +188,66 @@ static bool enter(pc_callgrind_paths *p, visit at, pc_error *err) {
         note_place(&p->of_function[at.function], &at);
     if (!p->event && at.entry != PC_NONE)
         note_place(&p->of_call[p->outlets[at.entry].call], &at);
-    v->is_on_path = true;
     while (v->open < v->end && !p->outlets[v->open].left)
         v->open++;
     at.next = v->open;
-    at.share = at.left >= p->least_split ? share_of(p, v, at.left) : 0;
-    if (!keep(p, &at, at.share > 0 ? part_of(v->self_left, at.share) : UINT64_MAX, err))
-        return false;
     return PC_PUSH(p->stack, at) || pc_fail_nomem(err);
 }
 
 /* What found no way down goes back to the caller, which does not try that call again. */
 static void leave(pc_callgrind_paths *p) {
     visit done = p->stack.items[--p->stack.len];
-    p->vertices[done.function].is_on_path = false;
-    if (done.left && done.entry != PC_NONE) {
+    if (done.entry == PC_NONE)
+        return;
+    p->outlets[done.entry].is_on_path = false;
+    if (done.left) {
         p->stack.items[p->stack.len - 1].left += done.left;
         p->outlets[done.entry].left = 0;
     }
 }
 
-/* How much of the visit's amount its next outlet gets. */
-static uint64_t next_amount(const pc_callgrind_paths *p, const visit *at) {
-    const outlet *out = &p->outlets[at->next];
-    if (p->vertices[out->callee].is_on_path)
-        return 0;
-    uint64_t amount = at->share > 0 ? part_of(out->left, at->share) : out->left;
-    return at->share > 0 && amount < p->least_split ? 0 : PC_MIN(amount, at->left);
+static bool next_stage(pc_callgrind_paths *p, visit *at, pc_error *err) {
+    const vertex *v = &p->vertices[at->function];
+    if (at->stage == CYCLES && at->left >= p->least_split) {
+        at->stage = SPLIT;
+        at->share = share_of(p, v, at->left);
+        return keep(p, at, part_of(v->self_left, at->share), err);
+    }
+    at->stage = REST;
+    at->next = v->open;
+    at->last_child = 0;
+    return keep(p, at, UINT64_MAX, err);
 }
 
-/* A visit goes over its outlets twice: in proportion, and then with what that has left over. */
+/* How much of the visit's amount an outlet gets. */
+static uint64_t amount_for(const pc_callgrind_paths *p, const visit *at, const outlet *out) {
+    uint64_t amount = at->stage == SPLIT ? part_of(out->left, at->share) : out->left;
+    if (out->is_on_path || (at->stage == SPLIT && amount < p->least_split))
+        return 0;
+    return PC_MIN(amount, at->left);
+}
+
 static bool step(pc_callgrind_paths *p, pc_error *err) {
     visit *at = &p->stack.items[p->stack.len - 1];
     const vertex *v = &p->vertices[at->function];
     while (at->left && at->next < v->end && p->visits_left) {
-        uint64_t amount = next_amount(p, at);
-        outlet *out = &p->outlets[at->next++];
+        outlet *out = &p->outlets[at->next];
+        if (at->stage == CYCLES && !out->is_in_cycle)
+            break;
+        uint64_t amount = amount_for(p, at, out);
+        at->next++;
         if (!amount)
             continue;
         at->left -= amount;
         out->left -= amount;
+        out->is_on_path = true;
         p->visits_left--;
         visit next = {.function = out->callee, .entry = at->next - 1, .left = amount};
         next.branch = child_branch(p, at, next.entry);
         return enter(p, next, err);
     }
-    if (at->share > 0) {
-        at->share = 0;
-        at->next = v->open;
-        at->last_child = 0;
-        return keep(p, at, UINT64_MAX, err);
-    }
+    if (at->left && at->stage != REST)
+        return next_stage(p, at, err);
     leave(p);
     return true;
 }

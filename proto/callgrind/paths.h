@@ -3,8 +3,10 @@
  * What a function is called with equals its own cost and that of its calls. So cost can be passed
  * down from the outermost functions, each call taking no more than was recorded for it. Large
  * amounts are split in proportion. Small ones go whole, which keeps the tree small and loses
- * nothing: without cycles, every function and every call ends up with exactly its recorded cost. In
- * a cycle some cost may find no way down, and then goes to its function's heaviest path. */
+ * nothing: without cycles, every function and every call ends up with exactly its recorded cost.
+ * Calls in a cycle are served first, or cost would leave the cycle before it has gone round. No
+ * path takes a call twice, so some cost may find no way down, and then goes to its function's
+ * heaviest path. */
 #pragma once
 
 #include "proto/callgrind/graph.h"

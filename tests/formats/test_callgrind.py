@@ -31,6 +31,7 @@ def test_a_real_job(corpus, tmp_path, name):
     expected.assert_totals(answers, tmp_path / "job.pcprof")
     expected.assert_finds_the_slow_rank(answers, job)
     if not name:
+        assert ask(support.run, "imbalance", job)["unequal_spans"] == ""
         expected.assert_same_for_any_processes(job)
 
 
@@ -144,6 +145,14 @@ def test_large_costs_are_split_in_proportion():
         "b;shared;x": 500,
         "b;shared;y": 500,
     }
+
+
+def test_cost_goes_round_a_cycle_before_it_leaves():
+    own = {"main": 0, "dispatch": 2, "outer": 1, "inner": 9000}
+    calls = {("main", "dispatch"): 9003, ("dispatch", "outer"): 9002}
+    calls |= {("outer", "dispatch"): 9001, ("dispatch", "inner"): 9000}
+    found = stacks(callgrind_files.of_graph(own, calls))
+    assert found["main;dispatch;outer;dispatch;inner"] == 9000
 
 
 def random_graph(seed, has_cycles):
