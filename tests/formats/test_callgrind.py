@@ -147,12 +147,12 @@ def test_large_costs_are_split_in_proportion():
     }
 
 
-def test_cost_goes_round_a_cycle_before_it_leaves():
+def test_cost_goes_round_a_cycle_before_it_leaves(pc):
     own = {"main": 0, "dispatch": 2, "outer": 1, "inner": 9000}
     calls = {("main", "dispatch"): 9003, ("dispatch", "outer"): 9002}
     calls |= {("outer", "dispatch"): 9001, ("dispatch", "inner"): 9000}
-    found = stacks(callgrind_files.of_graph(own, calls))
-    assert found["main;dispatch;outer;dispatch;inner"] == 9000
+    rows = top(pc, callgrind_files.of_graph(own, calls))
+    assert [rows[name]["cumulative"] for name in own] == [9003, 9003, 9002, 9000]
 
 
 def random_graph(seed, has_cycles):
