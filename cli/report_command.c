@@ -4,7 +4,7 @@
 #include "base/env/launcher.h"
 #include "base/log.h"
 #include "cli/network.h"
-#include "job/pipeline.h"
+#include "job/attach/attach.h"
 
 #include <glob.h>
 #include <signal.h>
@@ -124,7 +124,10 @@ static bool collect(const pc_invocation *call, pc_texts inputs, pc_merge_result 
     pc_merge_options job = call->job; /* a view; it owns nothing */
     job.inputs = inputs;
     pc_merge_options_add_needs(&job, &call->request.needs);
-    bool ok = pc_pipeline_run(call->topology, &job, call->request.output, result, err);
+    const pc_report_needs *needs = &call->request.needs;
+    bool ok = needs->attach
+                  ? pc_attach(call->topology, &job, needs->attach, needs->look_gap, result, err)
+                  : pc_pipeline_run(call->topology, &job, call->request.output, result, err);
     pc_warnings_print(&result->warnings, job.quiet);
     return ok;
 }
@@ -177,7 +180,9 @@ static int run(pc_invocation *call) {
     if (!pc_report_command_finish(call, &err))
         return pc_command_fail(&call->command, &err);
     size_t count = call->job.inputs.len;
-    if (!count)
+    if (count && call->request.needs.attach)
+        return pc_command_misuse(&call->command, "--attach takes the place of inputs");
+    if (!count && !call->request.needs.attach)
         return pc_command_misuse(&call->command, "no input is named");
     if (call->request.report->takes & PC_TAKES_BASE && count != 2)
         return pc_command_misuse(

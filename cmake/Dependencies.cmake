@@ -97,4 +97,5 @@ profconcat_optional(microhttpd microhttpd.h microhttpd "serve does not work" MHD
 profconcat_optional(sqlite sqlite3.h sqlite3 "serve has no --store" sqlite3_system_errno)
 profconcat_optional(curl curl/curl.h curl "query, push and URLs as inputs do not work"
                     XFERINFOFUNCTION)
-profconcat_optional(libdw elfutils/libdwfl.h dw "run shows offsets in files, not functions' names")
+profconcat_optional(libdw elfutils/libdwfl.h dw
+                    "run shows offsets in files, not functions' names, and where has no --attach")

@@ -116,8 +116,19 @@ static void answer_control(pc_request *request, pc_control_kind kind, const pc_e
         pc_refuse(request, PC_HTTP_CONFLICT, outcome->text);
 }
 
+static void log_stuck(const daemon_state *d, pc_run *run) {
+    if (!run->snapshot || run->snapshot->stuck.is_stuck == run->was_stuck)
+        return;
+    run->was_stuck = run->snapshot->stuck.is_stuck;
+    if (run->was_stuck)
+        pc_log_warning("run %s: %s", run->record.name, run->snapshot->stuck.verdict);
+    else
+        pc_log_info(d->server.merge_options->quiet, "run %s has moved on", run->record.name);
+}
+
 static void on_run_changed(void *context, pc_run *run) {
     daemon_state *d = context;
+    log_stuck(d, run);
     if (strcmp(run->record.name, PC_DEFAULT_RUN) == 0) {
         bool repeats = run->snapshot && pc_snapshot_repeats_ranks(run->snapshot);
         if (repeats && !d->has_warned)

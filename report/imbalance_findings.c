@@ -1,6 +1,7 @@
 #include "report/imbalance_findings.h"
 
 #include "base/text.h"
+#include "report/where/verdict.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -236,6 +237,10 @@ void pc_finding_write(const pc_imbalance *imbalance, const pc_finding *finding,
     case PC_FINDING_STARVED:
         say_starved(&s);
         break;
+    case PC_FINDING_STUCK:
+        pc_where_add_verdict(out, &imbalance->where, &context->labels);
+        pc_buffer_add_text(out, " `profconcat where` shows the stacks");
+        return;
     }
     say_gain(&s);
     if (out->len > start)

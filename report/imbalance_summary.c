@@ -66,6 +66,10 @@ static void say_findings(const sentence_writer *s) {
     const pc_imbalance *im = s->imbalance;
     const pc_finding *first = im->findings.items;
     pc_finding_write(im, first, s->context, s->out);
+    if (first->kind == PC_FINDING_STUCK) { /* the other findings mostly repeat it */
+        pc_buffer_add_byte(s->out, '.');
+        return;
+    }
     if (im->is_unexplained && first->distribution) {
         pc_buffer_add_text(s->out, ", if the other ranks are waiting for it meanwhile");
     } else if (pc_imbalance_waiting_share(im) > 0 && im->matrix.population.count > 1) {

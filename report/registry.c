@@ -3,8 +3,9 @@
 /* The rows. Each is defined beside its code. */
 // clang-format off
 #define REPORTS(ROW)                                                                               \
-    ROW(imbalance) ROW(timeline) ROW(top) ROW(callers) ROW(callees) ROW(lines) ROW(stacks) ROW(tree) ROW(total)  \
-    ROW(source) ROW(flame) ROW(diff) ROW(memory) ROW(ranks) ROW(info)
+    ROW(imbalance) ROW(where) ROW(timeline) ROW(top) ROW(callers) ROW(callees) ROW(lines)          \
+    ROW(source) ROW(stacks) ROW(tree) ROW(total) ROW(flame) ROW(diff) ROW(memory) ROW(ranks)      \
+    ROW(info)
 
 #define PAGE_ANSWERS(ROW)                                                                          \
     ROW(page_summary) ROW(page_balance) ROW(page_heat) ROW(page_tree) ROW(page_search)             \

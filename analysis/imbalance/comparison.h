@@ -3,6 +3,7 @@
 
 #include "analysis/imbalance/findings.h"
 #include "analysis/imbalance/rank_matrix.h"
+#include "analysis/where/where.h"
 
 #include <math.h>
 
@@ -27,6 +28,7 @@ typedef struct {
     bool is_waiting_unknown; /* on some rank, so that `mean` has only a part of it */
 
     pc_findings findings;
+    pc_where where; /* what the current stacks show */
 
     /* What the sums over the run show. */
     pc_excess *first_finding; /* or NULL */

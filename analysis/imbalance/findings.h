@@ -12,11 +12,12 @@ typedef enum {
     PC_FINDING_THREADS,
     PC_FINDING_WORKERS,
     PC_FINDING_STARVED,
+    PC_FINDING_STUCK,
 } pc_finding_kind;
 
 static inline const char *pc_finding_kind_name(pc_finding_kind kind) {
-    static const char *const names[] = {"work",    "blocked", "moving",
-                                        "threads", "workers", "starved"};
+    static const char *const names[] = {"work",    "blocked", "moving", "threads",
+                                        "workers", "starved", "stuck"};
     return names[kind];
 }
 

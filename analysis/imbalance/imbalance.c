@@ -2,6 +2,7 @@
 
 #include "analysis/imbalance/blocking.h"
 #include "analysis/imbalance/diagnosis.h"
+#include "analysis/imbalance/stuck.h"
 #include "analysis/sampling_noise.h"
 #include "merge/annotations.h"
 #include "merge/lookup.h"
@@ -433,7 +434,7 @@ bool pc_imbalance_find(pc_imbalance *imbalance, const pc_profile *profile, const
         return pc_fail_nomem(err);
     if (im->is_unexplained && im->work.len && !find_mirror(im, err))
         return false;
-    return check_lost(im, err) && pc_diagnose(im, err);
+    return check_lost(im, err) && pc_diagnose(im, err) && pc_imbalance_find_stuck(im, rules, err);
 }
 
 static void free_list(pc_excess_list *list) {
@@ -447,6 +448,7 @@ void pc_imbalance_free(pc_imbalance *imbalance) {
     for (size_t i = 0; i < imbalance->findings.len; i++)
         pc_rankset_free(&imbalance->findings.items[i].ranks);
     free(imbalance->findings.items);
+    pc_where_free(&imbalance->where);
     free_list(&imbalance->work);
     free_list(&imbalance->waiting);
     pc_distribution_free(&imbalance->all_work);

@@ -56,14 +56,44 @@ static pc_launcher read_row(const launcher_row *row) {
     return (pc_launcher){row->name, number_in(row->rank), PC_MAX(size, 0), row->offers_mpi};
 }
 
-static bool has_our_value(pc_bytes environment, const char *variable) {
-    const char *own = variable ? getenv(variable) : NULL;
-    while (own && environment.len) {
+pc_bytes pc_environment_value(pc_bytes environment, const char *variable) {
+    while (variable && environment.len) {
         pc_bytes value = pc_bytes_split(&environment, 0);
         if (pc_bytes_is(pc_bytes_split(&value, '='), variable))
-            return pc_bytes_is(value, own);
+            return value;
     }
-    return !own;
+    return pc_bytes_of("");
+}
+
+/* -1 unless the variable holds a number that can be a rank. */
+static long number_among(pc_bytes environment, const char *variable) {
+    pc_bytes text = pc_environment_value(environment, variable);
+    long number = text.len ? 0 : -1;
+    for (size_t i = 0; i < text.len && number >= 0; i++)
+        number = pc_is_digit(text.data[i]) && number < INT32_MAX / 10
+                     ? 10 * number + text.data[i] - '0'
+                     : -1;
+    return number;
+}
+
+pc_launcher pc_launcher_of_environment(pc_bytes environment) {
+    static const launcher_row torchrun = {"torchrun", "RANK", "WORLD_SIZE"};
+    bool is_torchrun = pc_environment_value(environment, "TORCHELASTIC_RUN_ID").len;
+    bool has_step = number_among(environment, "SLURM_STEP_ID") >= 0;
+    const launcher_row *row = &torchrun;
+    for (size_t i = 0; !is_torchrun && row == &torchrun && i < PC_COUNT(launchers); i++)
+        if (number_among(environment, launchers[i].rank) >= 0 &&
+            (!launchers[i].needs_step || has_step))
+            row = &launchers[i];
+    long rank = number_among(environment, row->rank);
+    long size = number_among(environment, row->size);
+    return rank < 0 ? read_row(NULL)
+                    : (pc_launcher){row->name, rank, PC_MAX(size, 0), row->offers_mpi};
+}
+
+static bool has_our_value(pc_bytes environment, const char *variable) {
+    const char *own = variable ? getenv(variable) : NULL;
+    return !own || pc_bytes_is(pc_environment_value(environment, variable), own);
 }
 
 typedef struct {

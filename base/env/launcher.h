@@ -1,8 +1,7 @@
 /* What the environment says about the launcher and the scheduler that started this process. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/bytes.h"
 
 typedef struct {
     const char *name; /* NULL if no launcher started this process */
@@ -14,6 +13,10 @@ typedef struct {
 /* None for a process of torchrun's, even beneath mpirun or srun: it is no rank of their MPI.
  * None either for a command in the shell of `srun --pty`. */
 pc_launcher pc_launcher_detect(void);
+/* The same for another process, from the variables that it began with. torchrun counts here. */
+pc_launcher pc_launcher_of_environment(pc_bytes environment);
+/* A variable's value in the content of /proc/PID/environ; empty if it is not set. */
+pc_bytes pc_environment_value(pc_bytes environment, const char *variable);
 
 /* A process that has its rank from RANK and WORLD_SIZE, which torchrun and DeepSpeed set, or
  * from Horovod's variables. */

@@ -240,7 +240,10 @@ static bool finish_report(pc_invocation *call, pc_error *err) {
                            "to `serve`",
                            option->name);
     }
-    return pc_report_command_finish(call, err);
+    if (!pc_report_command_finish(call, err))
+        return false;
+    return !request->needs.attach ||
+           pc_fail(err, PC_ERR_USAGE, "--attach needs no daemon: leave out `query`");
 }
 
 static bool check(pc_invocation *call, pc_error *err) {

@@ -20,6 +20,16 @@ static void add_default_run(const pc_run *run, pc_buffer *out) {
               pc_value_to_double(totals->seconds, PC_SECOND));
     add_gauge(out, "last_change_timestamp_seconds", "When the default run last changed.",
               run->record.updated);
+    add_gauge(out, "stuck", "1 if the default run's last dumps show a stuck job.",
+              run->snapshot->stuck.is_stuck);
+    add_gauge(out, "stuck_seconds", "For how long it had been stuck.",
+              run->snapshot->stuck.seconds);
+}
+
+/* A job that was killed stays stuck in its last dumps, and must not keep an alert raised. */
+static bool is_stuck_now(const pc_run *run) {
+    return pc_run_is_shown(run) && run->snapshot && run->snapshot->stuck.is_stuck &&
+           pc_unix_time() < run->snapshot->stuck.overdue;
 }
 
 void pc_api_metrics(pc_server *server, pc_request *request) {
@@ -27,11 +37,14 @@ void pc_api_metrics(pc_server *server, pc_request *request) {
     pc_buffer out = {0};
     double runs = 0;
     double bytes = 0;
+    double stuck = 0;
     for (size_t i = 0; i < server->runs.by_name.len; i++) {
         runs += pc_run_is_shown(server->runs.by_name.items[i]);
+        stuck += is_stuck_now(server->runs.by_name.items[i]);
         bytes += (double)server->runs.by_name.items[i]->record.bytes;
     }
     add_gauge(&out, "runs", "Runs that are shown.", runs);
+    add_gauge(&out, "stuck_runs", "Runs that are stuck, and whose dumps still come.", stuck);
     add_gauge(&out, "uploaded_bytes", "Size of the uploads that count.", bytes);
     add_gauge(&out, "queued_uploads", "Uploads waiting to be read.", (double)server->runs.queued);
     add_gauge(&out, "connections", "Open connections.", (double)pc_http_connections(server->http));

@@ -34,6 +34,18 @@ static void put_ranks(pc_json_writer *json, const char *key, const pc_rankset *r
     pc_json_end_array(json);
 }
 
+static void put_stuck(pc_json_writer *json, const pc_stuck *stuck) {
+    if (!stuck->is_stuck) {
+        pc_json_put_null(json, "stuck");
+        return;
+    }
+    pc_json_begin_object(json, "stuck");
+    pc_json_put_string(json, "suspects", stuck->suspects);
+    pc_json_put_double(json, "seconds", stuck->seconds);
+    pc_json_put_string(json, "verdict", stuck->verdict);
+    pc_json_end_object(json);
+}
+
 /* On one line, as an event needs it. `watching` is NULL unless the run is the watched one. */
 static void add_json(const pc_server *watching, const pc_run_record *record,
                      const pc_snapshot *snapshot, pc_buffer *out) {
@@ -51,6 +63,7 @@ static void add_json(const pc_server *watching, const pc_run_record *record,
     pc_json_put_double(&json, "stale_since", pc_stale_since(&server->stale));
     put_ranks(&json, "stale_dumps", &dumps);
     pc_json_put_double(&json, "updated", record->updated);
+    put_stuck(&json, &snapshot->stuck);
     put_metrics(&json, &snapshot->profile);
     pc_json_end_object(&json);
     pc_rankset_free(&dumps);
@@ -72,6 +85,10 @@ static void add_text(const pc_run_record *record, const pc_snapshot *snapshot, p
                 .text);
     }
     pc_buffer_printf(out, " (epoch %" PRIu64 ")\n", record->epoch);
+    if (snapshot->stuck.is_stuck) {
+        pc_text_add_printable(out, pc_bytes_of(snapshot->stuck.verdict));
+        pc_buffer_add_byte(out, '\n');
+    }
 }
 
 void pc_totals_add_json(const pc_server *server, pc_run *run, pc_buffer *out) {

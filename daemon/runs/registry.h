@@ -25,6 +25,7 @@ struct pc_run {
     pc_history history;
     pc_buffer totals; /* its JSON, or empty if that is out of date */
     double used;      /* when last asked for, on pc_clock_now; an idle run is unloaded */
+    bool was_stuck;   /* in the last snapshot that the log has been told of */
 
     bool is_busy, needs_sum;
     pc_task *first, *last;

@@ -74,7 +74,8 @@ pc_snapshot *pc_snapshot_create(pc_profile *profile, pc_error *err) {
     *snapshot = (pc_snapshot){1, *profile, totals, summary};
     *profile = (pc_profile){0};
     pc_profile_check_units(&snapshot->profile, &snapshot->mismatch);
-    if ((snapshot->cache = pc_analysis_cache_create(&snapshot->profile)))
+    snapshot->cache = pc_analysis_cache_create(&snapshot->profile);
+    if (snapshot->cache && pc_stuck_find(&snapshot->stuck, &snapshot->profile, err))
         return snapshot;
     pc_snapshot_release(snapshot);
     pc_error_set_nomem(err);

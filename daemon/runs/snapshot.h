@@ -4,6 +4,7 @@
 
 #include "analysis/cache.h"
 #include "base/text.h"
+#include "daemon/runs/stuck.h"
 
 enum { PC_LABEL_SIZE = 256 };
 
@@ -25,7 +26,8 @@ typedef struct pc_snapshot {
     pc_profile profile; /* sorted */
     pc_totals totals;
     pc_run_summary summary;
-    pc_error mismatch;        /* if it adds up different units, which a merge refuses */
+    pc_error mismatch; /* if it adds up different units, which a merge refuses */
+    pc_stuck stuck;
     pc_analysis_cache *cache; /* for the page */
     /* The same with PC_KEEP_RANK_MATRIX, if that has been made and is small. For the loop. */
     struct pc_snapshot *matrix;

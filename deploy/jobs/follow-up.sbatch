@@ -43,16 +43,25 @@ last_launch() {
   printf '%s' "$launch"
 }
 
+# Saves where the ranks were, if the job was killed and so left stacks.
+save_where() {
+  local text
+  text=$(profconcat where --no-mpi -n 100 "$1" 2>/dev/null)
+  [[ $text != *$'\n\n'* ]] || printf '%s\n' "$text" >"$2"
+}
+
 merge_job() {
   local results=$1 scratch dumps files launch folder inputs=() status
   scratch=$(readlink "$results/.scratch") || scratch=${PROFCONCAT_SCRATCH:-.}
   dumps=$scratch/$results/dumps
   local name=$results/${wanted:-job}.pcprof page=$results/${wanted:-report}.html
+  local where=$results/${wanted:+$wanted.}where.txt
   # Has the sum of a profile that this script made with ranks missing. No other is ever replaced.
   local incomplete=$results/.${wanted:-job}.incomplete
 
   if [[ -e $name && $(cksum <"$name") != "$(cat "$incomplete" 2>/dev/null)" ]]; then
     echo "$name is there already. Move it away to merge again."
+    [ -e "$where" ] || save_where "$name" "$where"
     [ -e "$page" ] || profconcat "$name" -o "$page"
     return
   fi
@@ -85,6 +94,7 @@ merge_job() {
   0) rm -f "$incomplete" ;;
   3) cksum <"$name" >"$incomplete" ;;
   esac
+  [ ! -e "$name" ] || save_where "$name" "$where"
   return $status
 }
 

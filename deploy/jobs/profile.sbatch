@@ -5,7 +5,7 @@
 #     sbatch -N 4 -n 256 -t 60 profile.sbatch python app.py ARGS
 #
 # The results are job.pcprof and report.html in profconcat-JOB/. Two minutes before the time limit,
-# the program is stopped so that there is time to merge:
+# the program is stopped so that there is time to merge, and where.txt tells where its ranks were:
 #SBATCH --signal=B:USR1@120
 set -u
 
@@ -40,9 +40,17 @@ if [ -e "$results/job.pcprof" ]; then
   mv "$results/job.pcprof" "$results/before-restart-${SLURM_RESTART_COUNT:-0}.pcprof"
   rm -f "$results/report.html"
 fi
+rm -f "$results/where.txt"
 # For follow-up.sbatch: where the dumps are, and which job an array's task is.
 ln -sfn "$(realpath -m "$scratch")" "$results/.scratch"
 [ -z "${SLURM_ARRAY_JOB_ID:-}" ] || ln -sfn "$results" "profconcat-${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"
+
+# Saves what a `where` command prints, if it shows any stack.
+save_where() {
+  local text
+  text=$(timeout 20 "$@" -n 100 2>/dev/null)
+  [[ $text != *$'\n\n'* ]] || printf '%s\n' "$text" >"$results/where.txt"
+}
 
 time_is_short=false
 trap 'time_is_short=true' USR1
@@ -82,6 +90,8 @@ $time_is_short || wait "$program"
 status=$?
 if $time_is_short; then
   echo "The time limit is near: stopping the program to merge its profile." >&2
+  # A program that ends in good order on SIGTERM leaves no stacks, so ask the daemon first.
+  save_where profconcat query --connection-file "$connection" where
   # The ranks dump once more on SIGTERM. mpirun passes that on; srun would kill them outright.
   if [ "$launcher" = srun ]; then scancel --signal=TERM "$SLURM_JOB_ID"; else kill "$program"; fi
   timeout "$grace" tail --pid="$program" -f /dev/null || kill "$program"
@@ -93,6 +103,10 @@ trap '' USR1
 kill "$daemon" 2>/dev/null
 "${on_each_node[@]}" profconcat --remove "$dumps_as_input" -o "$results/job.pcprof" -o "$results/report.html"
 merged=$?
+if $time_is_short; then
+  save_where profconcat where --no-mpi "$results/job.pcprof"
+  [ ! -e "$results/where.txt" ] || head -n 1 "$results/where.txt" >&2
+fi
 wait
 rmdir "$results/dumps" 2>/dev/null
 [ ! -e "$results/job.pcprof" ] || rm -f "$results/.scratch"

@@ -16,6 +16,7 @@ typedef enum {
     PC_RPC_WRITE_RANKS,
     PC_RPC_REMOVE,
     PC_RPC_WATCH,
+    PC_RPC_ATTACH,
     PC_RPC_KINDS
 } pc_rpc_kind;
 

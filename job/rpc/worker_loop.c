@@ -1,6 +1,7 @@
 #include "job/rpc/worker_loop.h"
 
 #include "base/watchdog.h"
+#include "job/attach/attach.h"
 #include "job/input/discover.h"
 #include "job/input/remote_probe.h"
 #include "job/input/shared_dirs.h"
@@ -13,9 +14,13 @@
 static const double root_allowance = 5;
 
 static pc_rpc_handler *const handlers[PC_RPC_KINDS] = {
-    [PC_RPC_SHARED_DIRS] = pc_shared_dirs_follow,   [PC_RPC_DISCOVER] = pc_discover_follow,
-    [PC_RPC_PROBE] = pc_remote_probe_follow,        [PC_RPC_READ] = pc_parallel_read_follow,
-    [PC_RPC_WRITE_RANKS] = pc_split_by_rank_follow, [PC_RPC_REMOVE] = pc_remove_inputs_follow,
+    [PC_RPC_SHARED_DIRS] = pc_shared_dirs_follow,
+    [PC_RPC_DISCOVER] = pc_discover_follow,
+    [PC_RPC_PROBE] = pc_remote_probe_follow,
+    [PC_RPC_READ] = pc_parallel_read_follow,
+    [PC_RPC_WRITE_RANKS] = pc_split_by_rank_follow,
+    [PC_RPC_REMOVE] = pc_remove_inputs_follow,
+    [PC_RPC_ATTACH] = pc_attach_follow,
 };
 
 void pc_worker_loop(pc_topology *topology, pc_rpc_handler *watch) {

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import dumps
+import hangs
 import pytest
 from daemons import Daemon, body, replace, until
 from hosts import NETWORK, NODES, hosts_fixture  # noqa: F401
@@ -212,3 +213,23 @@ def test_a_node_that_is_cut_off_is_stale(hosts, serve, tmp_path):
     assert daemon.process.wait(150) == 1
     assert "MPI ranks 4-5 on node3 did not finish" in daemon.log()
     assert dumps.load(tmp_path / "out.prof")["app.py", 1, "a"][2] == 111
+
+
+def test_a_deadlock_across_the_hosts(hosts, tmp_path):
+    program = hangs.build(tmp_path, "hang.c", "-O2")
+    command = [*hosts.mpirun(1), *hangs.profiled(program, "-o", "scratch/prof.%d"), "receive"]
+    with (tmp_path / "log").open("w") as log:  # it ends with the hosts
+        job = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+
+    def on_all(*args, **options):
+        return hosts.run_on_all(*args, per_node=1, **options)
+
+    answer = hangs.await_state(on_all, "stuck", "where", "scratch/prof.%d", silent="", unknown="")
+    assert answer["suspects"] == "1" and "receiving from rank 0" in answer["verdict"]
+    answer = hangs.await_state(on_all, "stuck", "where", "--attach", program.name)
+    assert [(group["ranks"], group["threads"]) for group in answer["groups"]] == [
+        ("0,2", 2),
+        ("1", 1),
+    ]
+    hosts.close()
+    job.wait(60)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import dumps
 import epilogues
+import hangs
 import pytest
 import slurm_cluster
 import support
@@ -23,6 +24,8 @@ BARRIERS = 50 * RANKS
 def cluster():
     with epilogues.installed() as site, slurm_cluster.running(site) as cluster:
         support.execute(["mpicc", PROGRAMS / "barriers.c", "-o", site.prefix / "bin" / "barriers"])
+        hang = hangs.PROGRAMS / "hang.c"
+        support.execute(["mpicc", "-g", hang, "-o", site.prefix / "bin" / "hang-in-slurm"])
         yield cluster
 
 
@@ -162,6 +165,24 @@ def test_a_job_merges_when_its_time_limit_is_near(cluster, submit, launcher):
     assert not (job.results / "partials").exists()
 
 
+def test_a_hung_job_is_seen_by_attaching_and_at_its_time_limit(submit):
+    job = submit("hang-in-slurm", "mutex", OMPI_MCA_mpi_yield_when_idle=1)
+
+    def profconcat(*args, **options):
+        return job.run("profconcat", *args, **options)
+
+    assert hangs.await_state(profconcat, "stuck", "query", "where", unknown="")["suspects"] == "1"
+    step = ["srun", f"--jobid={job.id}", "--overlap", "--nodes=2", "--ntasks=2", "--mpi=pmix"]
+    attach = ["--ntasks-per-node=1", "profconcat", "where", "--attach", "hang-in-slurm", "--json"]
+    answer = json.loads(job.run(*step, *attach).stdout)
+    assert (answer["state"], answer["suspects"]) == ("stuck", "1")
+    assert answer["groups"][0]["ranks"] == "0,2-3"
+    job.run("scancel", "--batch", "--signal=USR1", job.id)
+    job.wait("FAILED")
+    for text in job.output(), (job.results / "where.txt").read_text():
+        assert "Rank 1 has been in lock_twice" in text
+
+
 def test_a_program_that_will_not_stop_is_killed_in_time_for_the_merge(submit):
     job = submit("barriers", "never", "stubborn", PROFCONCAT_GRACE=1)
     job.await_barriers()
@@ -202,6 +223,7 @@ def test_a_follow_up_job_merges_what_a_killed_job_left(cluster, submit, epilogue
     job.run("scancel", job.id)
     assert cluster.wait(follow_up)["JobState"] == "COMPLETED"
     assert (job.results / "partials").exists() == epilogue
+    assert "main" in (job.results / "where.txt").read_text()
     job.assert_whole()
 
 
