@@ -40,7 +40,7 @@ typedef struct {
 pc_daemon_options pc_daemon_defaults(void) {
     return (pc_daemon_options){.interval = 2,
                                .save_every = 10,
-                               .runs = {.body_limit = 256 << 20},
+                               .runs = {.body_limit = 256 << 20, .memory_limit = 160 << 20},
                                .connection_limit = 4096,
                                .queue_limit = 2048,
                                .idle_limit = 60,

@@ -79,8 +79,8 @@ static bool note_kept_ranks(const pc_commit *commit, const pc_provenance *held,
 static bool write_outputs(pc_commit *commit, const pc_group *group, pc_merge_result *result,
                           pc_error *err) {
     const pc_merge_options *options = commit->options;
-    pc_commit_content content = {&result->profile, pc_merge_result_detailed(result),
-                                 has_firm_ranks(result), !options->only_ranks.len};
+    pc_commit_content content = {&result->profile, has_firm_ranks(result),
+                                 !options->only_ranks.len};
     content.is_repeat = group->files && group->files->group > 0;
     for (size_t i = 0; i < result->sources.len; i++)
         content.is_caught &=

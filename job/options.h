@@ -17,8 +17,6 @@ typedef enum {
 
 typedef PC_VECTOR(const char *) pc_texts;
 
-typedef enum { PC_NO_DETAIL, PC_DETAIL_BY_RANK, PC_DETAIL_BY_THREAD } pc_detail_level;
-
 /* Zeroed options are the defaults. They own their vectors, and borrow their texts or have them in
  * `arena`. */
 typedef struct {
@@ -29,11 +27,11 @@ typedef struct {
     pc_read_options read;
     pc_rewrite_rules renames;
     pc_filter_rules filters;
-    unsigned keep;          /* PC_KEEP_ flags */
-    uint32_t expect_ranks;  /* or 0 for the world size, or PC_NONE for none */
-    uint32_t threads;       /* of each process, or 0 to choose */
-    bool exact_if_alone;    /* keep whole series if only one rank turns out to be read */
-    pc_detail_level detail; /* see job/read/detail_pass.h; of no concern to other processes */
+    unsigned keep;         /* PC_KEEP_ flags */
+    uint32_t expect_ranks; /* or 0 for the world size, or PC_NONE for none */
+    uint32_t threads;      /* of each process, or 0 to choose */
+    bool exact_if_alone;   /* keep whole series if only one rank turns out to be read */
+    bool is_for_page;      /* keep whole series and timelines if only a few ranks are read */
     bool strict, quiet;
     bool explain; /* print what is decided about each file */
 
@@ -50,6 +48,8 @@ typedef struct {
 } pc_merge_options;
 
 void pc_merge_options_free(pc_merge_options *options);
+/* Whether they select ranks, filter stacks, split threads or rename functions. */
+bool pc_merge_options_change_ranks(const pc_merge_options *options);
 /* All but the inputs, which by then have become a plan. */
 void pc_merge_options_pack(const pc_merge_options *options, pc_buffer *out);
 void pc_merge_options_unpack(pc_merge_options *options, pc_unpacker *in);

@@ -5,10 +5,11 @@
 #include "job/input/explain.h"
 #include "job/io_error.h"
 #include "job/output/overlap.h"
-#include "job/read/detail_pass.h"
 #include "job/read/diagnostics.h"
 #include "job/read/parallel_read.h"
 #include "merge/unit_check.h"
+
+enum { SMALL_JOB = 256 }; /* ranks */
 
 void pc_merge_result_free(pc_merge_result *result) {
     pc_file_list_free(&result->listing);
@@ -17,7 +18,6 @@ void pc_merge_result_free(pc_merge_result *result) {
     pc_rankset_free(&result->taken);
     pc_file_statuses_free(&result->statuses);
     pc_profile_free(&result->profile);
-    pc_profile_free(&result->detailed);
     pc_warnings_free(&result->warnings);
 }
 
@@ -96,22 +96,28 @@ static bool review(const pc_merge_options *options, pc_merge_result *result, pc_
     return true;
 }
 
+/* As far as the plan tells: a merged file counts as one. */
+static size_t count_ranks(const pc_merge_options *options, const pc_input_files *sources) {
+    size_t groups = 0;
+    for (size_t i = 0; i < sources->len; i = pc_input_files_group_end(sources, i))
+        groups++;
+    return options->only_ranks.len ? PC_MIN(groups, pc_rankset_size(&options->only_ranks)) : groups;
+}
+
 bool pc_pipeline_read(pc_topology *topology, const pc_merge_options *options,
                       pc_merge_result *result, pc_error *err) {
     const pc_input_files *sources = &result->sources;
     pc_profile *profile = &result->profile;
-    bool one_rank = pc_rankset_size(&options->only_ranks) == 1 ||
-                    pc_input_files_group_end(sources, 0) == sources->len;
+    size_t ranks = count_ranks(options, sources);
+    bool is_small = options->is_for_page && ranks <= SMALL_JOB;
     pc_merge_options reading = *options;
-    reading.read.whole_series |= options->exact_if_alone && one_rank;
+    reading.read.timeline |= is_small;
+    reading.read.whole_series |= is_small || (options->exact_if_alone && ranks == 1);
     if (!pc_parallel_read(topology, &reading, sources, profile, &result->statuses, err))
         return false;
     if (!pc_profile_canonicalize(profile, err) || !pc_profile_check_units(profile, err))
         return false;
-    if (!review(options, result, err))
-        return false;
-    return pc_detail_pass_read(topology, options, sources, profile, &result->statuses,
-                               &result->detailed, &result->warnings, err);
+    return review(options, result, err);
 }
 
 bool pc_pipeline_run(pc_topology *topology, const pc_merge_options *options, const char *picture,

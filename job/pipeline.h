@@ -15,7 +15,6 @@ typedef struct {
     pc_rankset taken;          /* ranks that the output has already, and keeps */
     pc_file_statuses statuses; /* their indexes are those of the listing */
     pc_profile profile;        /* sorted */
-    pc_profile detailed;       /* sorted, or zeroed; see job/read/detail_pass.h */
     size_t files;              /* that added something */
     pc_warnings warnings;      /* for the caller to print, also after a failure */
 } pc_merge_result;
@@ -40,11 +39,6 @@ bool pc_pipeline_read(pc_topology *topology, const pc_merge_options *options,
 
 /* Whether the inputs are there, and only have nothing for the output at present. */
 bool pc_merge_result_has_nothing_new(const pc_merge_result *result);
-
-/* NULL if there is none. */
-static inline const pc_profile *pc_merge_result_detailed(const pc_merge_result *result) {
-    return result->detailed.rows.len ? &result->detailed : NULL;
-}
 
 /* The exit status of a command that succeeded with this result. */
 static inline pc_exit pc_merge_result_exit(const pc_merge_result *result) {

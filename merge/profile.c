@@ -248,11 +248,12 @@ bool pc_profile_replace_values(pc_profile *profile, pc_values *changed, pc_error
     return true;
 }
 
-bool pc_profile_is_exact(const pc_profile *profile) {
+pc_rank_detail pc_profile_detail(const pc_profile *profile) {
+    pc_rank_detail least = PC_DETAIL_ALL;
     for (size_t i = 0; i < profile->rows.len; i++)
-        if (pc_rank_is_inexact(&profile->rows.items[i]))
-            return false;
-    return true;
+        if (pc_rank_has_data(&profile->rows.items[i]))
+            least = PC_MIN(least, profile->rows.items[i].detail);
+    return least;
 }
 
 /* The PC_KEEP_ flags that would give the profile's spreads; 0 if none of them is lost. */

@@ -76,8 +76,14 @@ bool pc_profile_add_mapped(pc_profile *profile, const pc_profile *more, const pc
 /* Replaces the sums by changed ones. Functions and nodes whose values differ lose their spread, and
  * their value in each rank is no longer known. */
 bool pc_profile_replace_values(pc_profile *profile, pc_values *changed, pc_error *err);
+/* The least that is kept of any rank that has data. */
+pc_rank_detail pc_profile_detail(const pc_profile *profile);
+
 /* Whether every self value of every rank is known. */
-bool pc_profile_is_exact(const pc_profile *profile);
+static inline bool pc_profile_is_exact(const pc_profile *profile) {
+    return pc_profile_detail(profile) >= PC_DETAIL_SELF;
+}
+
 /* Works out again the spreads that were lost as functions or call paths became one, if the ranks'
  * own values allow. */
 bool pc_profile_recover_spreads(pc_profile *profile, pc_error *err);

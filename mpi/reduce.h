@@ -10,6 +10,11 @@ typedef struct {
     void *value;
     void (*pack)(const void *value, pc_buffer *out);
     bool (*absorb)(void *value, pc_unpacker *in, pc_error *err);
+    /* For a value that is too large for one message, or NULL. The first part follows what `pack`
+     * adds, and each later one has a message of its own. One child's parts come before any other's.
+     */
+    bool (*pack_part)(void *value, pc_buffer *out, bool *is_last, pc_error *err);
+    bool (*absorb_part)(void *value, pc_unpacker *in, bool is_last, pc_error *err);
 } pc_reducible;
 
 /* All processes call this. Each absorbs its children's values as they arrive, then sends the result

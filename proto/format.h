@@ -20,8 +20,7 @@ typedef struct {
     uint32_t metric;   /* the one to write where a format holds one, else the one to show first */
     bool bare_names;   /* frames without file and line */
     bool only_largest; /* of each rank's own values */
-    const pc_profile *detailed;        /* the same with more of each rank, for the page; or NULL */
-    const struct pc_wait_rules *waits; /* for the page; or NULL */
+    const struct pc_wait_rules *waits;     /* for the page; or NULL */
     const struct pc_source_rules *sources; /* the same */
 } pc_write_options;
 

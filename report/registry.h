@@ -37,7 +37,6 @@ typedef struct {
     unsigned keep;      /* PC_KEEP_ flags */
     bool timeline;      /* the samples in time order */
     bool whole_series;  /* every point of a series, if there is only one rank */
-    bool detail;        /* timelines and threads, for which `view` reads the inputs again */
     const char *attach; /* a program whose processes take the place of inputs, or NULL */
     double look_gap;    /* the seconds between the two looks at them */
 } pc_report_needs;

@@ -2,11 +2,13 @@
 #include "report/pstats_text.h"
 #include "report/render/fields.h"
 #include "report/top_blocked.h"
+#include "report/top_by_rank.h"
 
 /* Zeroed options are the defaults. */
 typedef struct {
     pc_selection selection;
     bool as_pstats; /* the text of print_stats, whatever the view's form */
+    bool by_rank;
 } top_settings;
 
 enum { SCREENFUL = 20 };
@@ -66,7 +68,10 @@ static bool render(pc_render_context *context, const pc_report_call *call, pc_er
     bool ok = pc_function_table_select(&functions, context->profile, view->metric,
                                        &options->selection, false, err) &&
               pc_render_context_init(context, context->profile, functions.metric, err);
-    if (ok) {
+    if (ok && options->by_rank) {
+        size_t count = pc_render_row_limit(view, functions.rows.len, SIZE_MAX);
+        ok = pc_write_top_by_rank(context, &functions, count, err);
+    } else if (ok) {
         size_t screenful = pc_selection_is_cut(&options->selection) ? SIZE_MAX : SCREENFUL;
         size_t count = pc_render_row_limit(view, functions.rows.len, screenful);
         pc_render_begin(context, false);
@@ -82,10 +87,21 @@ static bool render(pc_render_context *context, const pc_report_call *call, pc_er
     return ok;
 }
 
-static const pc_option option_table[] = {PC_SELECTION_OPTIONS(top_settings), {0}};
+static const pc_option option_table[] = {
+    PC_SELECTION_OPTIONS(top_settings),
+    {"by-rank", 0, NULL, pc_parse_flag, offsetof(top_settings, by_rank),
+     "a row for each rank and function, as CSV or JSON"},
+    {0},
+};
 
 static bool prepare(pc_report_request *request, pc_error *err) {
     const top_settings *top = request->settings;
+    if (top->by_rank && top->as_pstats)
+        return pc_fail(err, PC_ERR_USAGE, "--by-rank does not go with --pstats");
+    if (top->by_rank) {
+        request->forms &= PC_FORM_CSV | PC_FORM_JSON;
+        request->needs.keep |= PC_KEEP_SELF_VALUES;
+    }
     if (top->as_pstats)
         return pc_prepare_pstats_text(request, err);
     request->needs.keep |= PC_KEEP_FUNCTION_SPREAD;
@@ -100,7 +116,8 @@ const pc_report pc_top_report = {
                    "\n"
                    "Examples:\n"
                    "  profconcat top 'prof.%d'\n"
-                   "  profconcat top --sort cumulative,name --restrict solver -n 10 job.pcprof\n",
+                   "  profconcat top --sort cumulative,name --restrict solver -n 10 job.pcprof\n"
+                   "  profconcat top --by-rank --csv job.pcprof > by_rank.csv\n",
     .forms = PC_FORMS_OF_TABLE,
     .takes = PC_TAKES_WINDOW | PC_TAKES_METRIC | PC_TAKES_LIMIT,
     .options = option_table,

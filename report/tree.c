@@ -190,7 +190,7 @@ static bool prepare(pc_report_request *request, pc_error *err) {
     pc_tree_options *tree = request->settings;
     tree->rows.budget = request->budget == PC_ALL_ROWS ? 0 : request->budget;
     request->view.metric = tree->metrics[0];
-    request->needs.timeline = request->needs.detail = tree->rows.timeline;
+    request->needs.timeline = tree->rows.timeline;
     return true;
 }
 

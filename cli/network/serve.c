@@ -74,6 +74,8 @@ static const pc_option keeping[] = {
      "delete runs that have had no upload for so long"},
     {"keep-bytes", 0, "SIZE", parse_size, DAEMON(runs.keep_bytes),
      "delete the oldest runs while uploads take more"},
+    {"max-memory", 0, "SIZE", parse_size, DAEMON(runs.memory_limit),
+     "unload stored runs that are not in use while they\ntake more (default 160M)"},
     {"allow", 0, "REGEX", pc_parse_regex, DAEMON(runs.allow),
      "accept and show only matching names"},
     {"deny", 0, "REGEX", pc_parse_regex, DAEMON(runs.deny), "and none that match this"},

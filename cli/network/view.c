@@ -46,17 +46,14 @@ static bool merge(pc_invocation *call, pc_merge_result *result, pc_snapshot **me
                   pc_error *err) {
     pc_merge_options *job = &call->job;
     job->keep |= PC_KEEP_SPREAD | PC_KEEP_SELF_VALUES;
-    job->detail = PC_DETAIL_BY_THREAD;
+    job->is_for_page = true;
     bool ok = pc_network_fetch(&job->inputs, err) &&
               pc_pipeline_run(call->topology, job, NULL, result, err);
     pc_warnings_print(&result->warnings, job->quiet);
     if (!ok)
         return false;
     *merged = pc_snapshot_create(&result->profile, err);
-    if (!*merged || !pc_merge_result_detailed(result))
-        return *merged;
-    (*merged)->matrix = pc_snapshot_create(&result->detailed, err);
-    return (*merged)->matrix;
+    return *merged;
 }
 
 static int run(pc_invocation *call) {

@@ -118,8 +118,9 @@ static void count_down(pc_rendering *rendering) {
 static void take_loaded(pc_task *task, pc_run *run) {
     snapshot_load *load = task->context;
     pc_rendering *rendering = load->rendering;
-    rendering->snapshots[load->index] =
-        task->detail ? task->detail : pc_snapshot_hold(run->snapshot);
+    rendering->snapshots[load->index] = task->detail || (task->keep && task->status)
+                                            ? task->detail
+                                            : pc_snapshot_hold(run->snapshot);
     if (!rendering->snapshots[load->index])
         pc_error_set(&rendering->outcome,
                      task->cause.code == PC_ERR_NOMEM ? PC_ERR_NOMEM : PC_ERR_IO,
@@ -133,7 +134,11 @@ static void take_loaded(pc_task *task, pc_run *run) {
 /* The run is the watched one, which is never freed. */
 static void take_watched(pc_detail_request *detail_request, pc_snapshot *detail) {
     snapshot_load *load = (snapshot_load *)detail_request;
-    if (!load->run->exists && (detail || load->run->snapshot)) {
+    if (!detail && detail_request->failure.code) {
+        load->task.status = PC_HTTP_UNAVAILABLE;
+        load->task.cause = detail_request->failure;
+    }
+    if (load->task.status || (!load->run->exists && (detail || load->run->snapshot))) {
         load->task.detail = pc_snapshot_hold(detail);
         take_loaded(&load->task, load->run);
         return;
@@ -145,11 +150,9 @@ static void take_watched(pc_detail_request *detail_request, pc_snapshot *detail)
 
 static void fetch_snapshot(pc_rendering *rendering, size_t index, pc_run *run, unsigned keep) {
     pc_server *server = rendering->request->context;
-    run->used = pc_clock_now();
+    pc_run_note_use(run);
     pc_snapshot *known = run->snapshot;
-    if (known && known->matrix && keep & PC_KEEP_WHOLE_SERIES)
-        known = known->matrix;
-    else if (keep && !(run->is_watched && server->options->finished))
+    if (keep && !(run->is_watched && server->options->finished))
         known = NULL;
     if ((rendering->snapshots[index] = pc_snapshot_hold(known)))
         return;
@@ -159,7 +162,7 @@ static void fetch_snapshot(pc_rendering *rendering, size_t index, pc_run *run, u
         return;
     }
     *load =
-        (snapshot_load){{keep, take_watched},
+        (snapshot_load){{keep, .done = take_watched},
                         {.kind = PC_TASK_LOAD, .keep = keep, .context = load, .done = take_loaded},
                         rendering,
                         run,
@@ -174,12 +177,12 @@ static void fetch_snapshot(pc_rendering *rendering, size_t index, pc_run *run, u
 /* The task's PC_KEEP_ flags, less those that the run has already or cannot have. */
 static unsigned detail_to_load(const pc_server *server, const pc_render_task *task,
                                const pc_run *run) {
-    bool may_be_one_upload =
-        task->count == 1 &&
-        (server->options->finished ||
-         (!run->is_watched && (!run->snapshot || run->snapshot->totals.ranks == 1)));
+    bool may_be_one_upload = task->count == 1 && !run->is_watched &&
+                             (!run->snapshot || run->snapshot->totals.ranks == 1);
+    bool has_all = server->merge_options->keep & PC_KEEP_RANK_VALUES ||
+                   (run->snapshot && pc_profile_detail(&run->snapshot->profile) == PC_DETAIL_ALL);
     unsigned series = task->keep & PC_KEEP_WHOLE_SERIES;
-    unsigned others = server->merge_options->keep & PC_KEEP_RANK_VALUES ? 0 : task->keep & ~series;
+    unsigned others = has_all ? 0 : task->keep & ~series;
     return may_be_one_upload ? series | others : others;
 }
 

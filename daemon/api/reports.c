@@ -84,9 +84,6 @@ static bool render_profile(pc_rendering *rendering, pc_error *err) {
 void pc_api_profile(pc_server *server, pc_request *request) {
     const char *per_rank = pc_request_parameter(request, "per-rank");
     unsigned keep = per_rank && strcmp(per_rank, "all") == 0 ? PC_KEEP_RANK_VALUES : 0;
-    const char *format = pc_request_parameter(request, "format");
-    if (server->options->finished && format && strcmp(format, "html") == 0)
-        keep = PC_KEEP_WHOLE_SERIES; /* all that `view` itself shows */
     render_sum(server, request, keep, render_profile);
 }
 
@@ -158,7 +155,7 @@ static bool note_missing_ranks(report_task *task, const pc_profile *profile, pc_
 /* Points `*profile`, unless it is NULL, to a selected and filtered copy in `copy`. */
 static bool refilter(const pc_merge_options *reading, const pc_profile **profile, pc_profile *copy,
                      pc_error *err) {
-    if (!*profile || !pc_refilter_is_needed(reading))
+    if (!*profile || !pc_merge_options_change_ranks(reading))
         return true;
     if (!pc_refilter(reading, *profile, copy, err))
         return false;
@@ -225,15 +222,6 @@ static void finish_report(pc_rendering *rendering, const pc_error *outcome) {
     free_task(task);
 }
 
-/* The PC_KEEP_ flags that the snapshot should have beyond the usual ones. */
-static unsigned detail_for(const report_task *task, const pc_server *server) {
-    const pc_report_needs *needs = &task->request.needs;
-    if (server->options->finished)
-        return needs->detail || needs->whole_series ? PC_KEEP_WHOLE_SERIES : 0;
-    return pc_refilter_is_needed(&task->reading) ? PC_KEEP_RANK_VALUES
-                                                 : needs->keep & PC_KEEP_RANK_VALUES;
-}
-
 /* True if the task is now the rendering's. Otherwise the request has been answered. */
 static bool start(report_task *task, const pc_report *report, pc_request *request,
                   pc_run_list *runs) {
@@ -249,7 +237,9 @@ static bool start(report_task *task, const pc_report *report, pc_request *reques
     bool has_base = task->request.base || report->takes & PC_TAKES_BASE;
     if (has_base && !add_run(request, runs, pc_requested_base(server, request)))
         return false;
-    unsigned keep = detail_for(task, server);
+    unsigned keep = task->request.needs.keep & PC_KEEP_RANK_VALUES;
+    if (pc_merge_options_change_ranks(&task->reading))
+        keep = PC_KEEP_RANK_VALUES;
     if (task->request.needs.whole_series)
         keep |= PC_KEEP_WHOLE_SERIES;
     pc_render(request, &(pc_render_task){runs->items, runs->len, render_report, keep, has_base,

@@ -39,6 +39,7 @@ static uint32_t number_group(pc_file_poller *poller, pc_input_file *sources, siz
         file->group = group;
         file->is_settled &= file->has_origin_file == sources[i].has_origin_file;
         file->has_origin_file = sources[i].has_origin_file;
+        file->process = sources[i].owner ? sources[i].process : 0;
     }
     return group;
 }
@@ -111,7 +112,7 @@ static bool refresh(pc_file_poller *poller, pc_segment_tree *sums, uint32_t id, 
     if (memcmp(&file_id, &file->file_id, sizeof file_id) != 0) {
         if (!PC_PUSH(poller->changed, id))
             return pc_fail_nomem(err);
-        *file = (pc_watched_file){file_id, .group = file->group,
+        *file = (pc_watched_file){file_id, .process = file->process, .group = file->group,
                                   .has_origin_file = file->has_origin_file,
                                   .was_named = file->was_named};
         file->born = birth_of(path, file_id.inode);
@@ -130,6 +131,13 @@ static bool refresh(pc_file_poller *poller, pc_segment_tree *sums, uint32_t id, 
         if (cause.code == PC_ERR_NOMEM || cause.code == PC_ERR_USAGE) /* not the file's fault */
             return pc_fail(err, cause.code, "%s: %s", path, cause.text);
         reading = (pc_cached_dump){PC_CACHED_FAILED, cause.code};
+    }
+    file->is_unplanned = file->process && reading.state != PC_CACHED_FAILED &&
+                         pc_origin_process(&reading.origin).id != file->process;
+    if (file->is_unplanned) {
+        file->is_settled = false;
+        pc_cached_dump_free(&reading);
+        return true;
     }
     pc_cached_dump_state had = pc_segment_tree_file_state(sums, id);
     bool is_worse = reading.state < had;
@@ -173,16 +181,19 @@ bool pc_file_poller_scan(pc_file_poller *poller, pc_segment_tree *sums, bool is_
         if (pc_segment_tree_file_state(sums, id) != PC_CACHED_FAILED && !was_renamed(poller, id))
             continue;
         pc_watched_file *file = &poller->files.items[id];
-        *file = (pc_watched_file){.group = file->group, .has_origin_file = file->has_origin_file};
+        *file = (pc_watched_file){.process = file->process,
+                                  .group = file->group,
+                                  .has_origin_file = file->has_origin_file};
         ok &= pc_segment_tree_set_file(sums, id, &(pc_cached_dump){0}, err);
     }
     return ok;
 }
 
 void pc_file_poller_find_flaws(const pc_file_poller *poller, pc_poll_errors *errors) {
-    errors->flawed_files = 0;
+    errors->flawed_files = errors->unplanned_files = 0;
     for (size_t id = 0; id < poller->files.len; id++) {
         const pc_watched_file *file = &poller->files.items[id];
+        errors->unplanned_files += file->is_unplanned && file->group != PC_NONE;
         if (file->is_flawed && file->group != PC_NONE && !errors->flawed_files++)
             pc_error_set(&errors->example, PC_ERR_IO, "%s",
                          (const char *)poller->paths.items[id].data);

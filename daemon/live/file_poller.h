@@ -10,12 +10,14 @@ typedef struct {
     pc_file_id file_id;      /* when it was last read */
     struct timespec touched; /* its ctime then, which no writer can set back */
     uint64_t born;           /* in nanoseconds; 0 if the file system does not say */
+    uint64_t process;        /* that the plan takes it to be of, if its owner is to check; or 0 */
     uint32_t group;          /* in the segment tree, or PC_NONE if the plan has dropped it */
     unsigned tries;          /* failed ones, since the file id changed */
     bool has_origin_file;
-    bool is_settled; /* it need not be read again while the file id holds */
-    bool is_flawed;  /* it is left out, or an older version counts */
-    bool was_named;  /* in a warning, since it was last read */
+    bool is_settled;   /* it need not be read again while the file id holds */
+    bool is_flawed;    /* it is left out, or an older version counts */
+    bool is_unplanned; /* another process has written it, so it waits for a new plan */
+    bool was_named;    /* in a warning, since it was last read */
 } pc_watched_file;
 
 /* Why a sum may not be that of the files. A zeroed one knows of nothing. */
@@ -23,6 +25,7 @@ typedef struct {
     uint64_t flawed_files;
     pc_error example; /* its text names one of those */
     pc_error failure; /* of a cycle */
+    uint64_t unplanned_files;
 } pc_poll_errors;
 
 /* A zeroed poller has no files. */

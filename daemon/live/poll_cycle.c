@@ -103,12 +103,12 @@ static bool list(pc_watcher *watcher, pc_poll_cycle *cycle, pc_error *err) {
     uint64_t hash = hash_names(&listing);
     uint64_t changes = hash_changes(&listing);
     bool is_new = hash != watcher->listing_hash || !changes || changes != watcher->changes_hash ||
-                  cycle->probes_all;
+                  cycle->probes_all || cycle->has_unplanned;
     if (!is_new)
         listing.files.len = 0;
     if (cycle->probes_all) /* on NFS, stat may answer from a cache */
-        pc_probe_cache_free(&watcher->probes);
-    ok = ok && pc_probe_all_cached(&watcher->probes, &listing, err) &&
+        pc_probe_cache_forget(&watcher->probes);
+    ok = ok && pc_probe_all_cached(&watcher->probes, &listing, !cycle->has_unplanned, err) &&
          report_listing(watcher, cycle, &listing, is_new, err);
     watcher->changes_hash = ok ? changes : 0;
     if (ok)
@@ -146,6 +146,8 @@ static bool take_plan(pc_watcher *watcher, const pc_buffer *packed, pc_error *er
         pc_unpack_finish(&in, err) &&
         pc_file_poller_assign(&watcher->poller, watcher->sums,
                               pc_input_files_owned(&sources, watcher->topology->position), err);
+    ok = ok &&
+         (watcher->topology->position || pc_probe_cache_delegate(&watcher->probes, &sources, err));
     free(sources.items);
     pc_arena_free(&arena);
     return ok;
@@ -169,7 +171,9 @@ static bool make_detail(pc_watcher *watcher, pc_poll_cycle *cycle, pc_error *err
     for (uint32_t child = 0; ok && child < watcher->topology->child_count; child++) {
         pc_unpacker in = {.rest = pc_buffer_bytes(&cycle->subtotals[child])};
         pc_profile theirs = {0};
-        ok = pc_pcprof_decode(&in, &theirs, err) && pc_profile_merge(&below, &theirs, NULL, err);
+        ok = in.rest.len || pc_fail(err, PC_ERR_NOMEM, "another process ran out of memory");
+        ok = ok && pc_pcprof_decode(&in, &theirs, err) &&
+             pc_profile_merge(&below, &theirs, NULL, err);
         pc_profile_free(&theirs);
     }
     cycle->has_sum = ok && pc_segment_tree_detail(watcher->sums, cycle->detail, &below,

@@ -31,7 +31,8 @@ typedef struct {
     /* In. */
     uint64_t generation; /* in a new one, all is forgotten */
     bool lists, scans, is_thorough, may_plan;
-    bool probes_all; /* even if no directory has changed */
+    bool probes_all;    /* even if no directory has changed */
+    bool has_unplanned; /* some process has found a dump with another origin than was planned */
     pc_buffer known, plan;
     pc_buffer listings;                   /* of other nodes, one after the other; on rank 0 */
     pc_buffer subtotals[PC_CHILDREN_MAX]; /* .pcprof bodies, by child */

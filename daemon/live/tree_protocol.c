@@ -148,6 +148,7 @@ pc_poll_errors pc_tree_protocol_errors(const pc_tree_protocol *protocol) {
         if (!all.failure.code)
             all.failure = theirs->failure;
         all.flawed_files += theirs->flawed_files;
+        all.unplanned_files += theirs->unplanned_files;
     }
     return all;
 }
@@ -246,6 +247,7 @@ static void pack_status(const pc_tree_protocol *protocol, pc_buffer *out) {
     pc_tree_protocol_list_stale(protocol, &stale);
     pc_poll_errors errors = pc_tree_protocol_errors(protocol);
     pc_pack_uint(out, errors.flawed_files);
+    pc_pack_uint(out, errors.unplanned_files);
     pack_error_text(&errors.example, out);
     pack_error_text(&errors.failure, out);
     pc_pack_ranks(out, &processes);
@@ -263,6 +265,7 @@ static void pack_status(const pc_tree_protocol *protocol, pc_buffer *out) {
 
 static void unpack_status(pc_tree_protocol_child *child, pc_unpacker *in) {
     child->errors.flawed_files = pc_unpack_uint(in);
+    child->errors.unplanned_files = pc_unpack_uint(in);
     unpack_error_text(&child->errors.example, in);
     unpack_error_text(&child->errors.failure, in);
     child->dumps.len = 0;

@@ -63,6 +63,7 @@ static void prepare_cycle(pc_watch *watch) {
     cycle->is_thorough =
         cycle->lists && is_asked && protocol->command.sequence % STEPS_PER_LOOK == 0;
     cycle->probes_all = is_asked && !cycle->is_thorough;
+    cycle->has_unplanned = pc_tree_protocol_errors(protocol).unplanned_files;
     /* Until all nodes have listed, a shared directory would pass for rank 0's own. */
     cycle->may_plan = watch->confirmed >= watch->first_sequence;
     copy_if_new(&protocol->has_new_directories, &cycle->known, &protocol->root_directories);
@@ -182,6 +183,7 @@ static void publish_detail(pc_watch *watch) {
         pc_detail_request *request = *link;
         if (request->is_started) {
             *link = request->next;
+            request->failure = watch->outcome;
             request->done(request, watch->made);
         } else {
             link = &request->next;

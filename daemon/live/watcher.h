@@ -14,6 +14,7 @@ typedef struct pc_detail_request {
     unsigned keep; /* PC_KEEP_ flags */
     /* `detail` is borrowed. It is NULL after a failure, or if the request was cancelled. */
     void (*done)(struct pc_detail_request *request, pc_snapshot *detail);
+    pc_error failure; /* why there is no sum, unless it was cancelled */
     /* The rest is private. */
     bool is_started;
     struct pc_detail_request *next;

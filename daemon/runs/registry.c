@@ -9,6 +9,9 @@
 
 enum { DAY = 86400 };
 static const double idle_seconds = 600;
+/* A run that is asked for again within this time stays loaded, since each upload of a running job
+ * would otherwise read all the earlier ones. */
+static const double demand_seconds = 30;
 
 /* Names */
 
@@ -89,7 +92,8 @@ static void unload(pc_run *run) {
     pc_upload_set_clear(&run->batch.contents);
     pc_snapshot_release(run->snapshot);
     run->snapshot = NULL;
-    run->batch.is_loaded = false;
+    run->batch.is_loaded = run->is_in_demand = false;
+    run->unloaded = pc_clock_now();
 }
 
 static void free_run(pc_run *run) {
@@ -113,6 +117,48 @@ static void remove_run(pc_run *run) {
 /* Whether the outputs are written from it. */
 static bool is_saved(const pc_run *run) {
     return strcmp(run->record.name, PC_DEFAULT_RUN) == 0;
+}
+
+static bool can_be_unloaded(const pc_run *run) {
+    return run->runs->store && run->exists && run->snapshot && !run->is_busy && !is_saved(run);
+}
+
+/* About what its snapshot, its partial sums and their dictionary take. */
+static uint64_t loaded_size(const pc_run *run) {
+    enum { PER_ID = 450, PER_ROW = 2500 };
+    const pc_profile *profile = &run->snapshot->profile;
+    const pc_dictionary *ids = &profile->dictionary;
+    return (ids->frames.len + ids->edges.len + ids->nodes.len + ids->notes.len) * (uint64_t)PER_ID +
+           profile->rows.len * (uint64_t)PER_ROW + run->batch.contents.kept_body.len;
+}
+
+/* Leaves runs to the store, those first that were used longest ago. The last one used stays. */
+static void keep_within_memory(pc_runs *runs) {
+    double now = pc_clock_now();
+    for (;;) {
+        uint64_t size = 0;
+        size_t count = 0;
+        pc_run *oldest = NULL;
+        for (size_t i = 0; i < runs->by_name.len; i++) {
+            pc_run *run = runs->by_name.items[i];
+            if (!can_be_unloaded(run))
+                continue;
+            size += loaded_size(run);
+            count++;
+            bool is_spared = run->is_in_demand && now < run->used + demand_seconds;
+            if (!is_spared && (!oldest || run->used < oldest->used))
+                oldest = run;
+        }
+        if (size <= runs->options->memory_limit || count < 2 || !oldest)
+            return;
+        unload(oldest);
+    }
+}
+
+void pc_run_note_use(pc_run *run) {
+    run->used = pc_clock_now();
+    run->is_in_demand |=
+        !run->snapshot && run->unloaded && run->used < run->unloaded + demand_seconds;
 }
 
 /* Takes `snapshot` over. */
@@ -200,6 +246,7 @@ static void end_batch(pc_work *work) {
         begin_batch(run);
     else if (!run->exists && !run->is_watched)
         remove_run(run);
+    keep_within_memory(runs);
     if (may_be_too_much)
         pc_runs_prune(runs);
 }
@@ -208,7 +255,7 @@ void pc_run_submit(pc_run *run, pc_task *task) {
     task->next = NULL;
     *(run->first ? &run->last->next : &run->first) = task;
     run->last = task;
-    run->used = pc_clock_now();
+    pc_run_note_use(run);
     run->runs->queued += task->kind == PC_TASK_UPLOAD;
     run->runs->queued_bytes += task->upload.body.len;
     if (!run->is_busy)
@@ -270,8 +317,7 @@ void pc_runs_prune(pc_runs *runs) {
             submit_own_task(run, PC_TASK_DELETE);
             continue;
         }
-        if (runs->store && !run->is_busy && !is_saved(run) &&
-            run->used + idle_seconds < pc_clock_now())
+        if (can_be_unloaded(run) && run->used + idle_seconds < pc_clock_now())
             unload(run);
         bytes += run->record.bytes;
         if (is_saved(run)) /* the outputs would lose its uploads */
@@ -279,6 +325,7 @@ void pc_runs_prune(pc_runs *runs) {
         count++;
         oldest = oldest && oldest->record.updated <= run->record.updated ? oldest : run;
     }
+    keep_within_memory(runs);
     /* One at a time, since each deletion ends here again. The newest run always stays. */
     if (options->keep_bytes && bytes > options->keep_bytes && count > 1 && !oldest->is_busy)
         submit_own_task(oldest, PC_TASK_DELETE);

@@ -23,9 +23,11 @@ struct pc_run {
     pc_snapshot *watched;
     pc_error failure; /* why `snapshot` is missing or out of date */
     pc_history history;
-    pc_buffer totals; /* its JSON, or empty if that is out of date */
-    double used;      /* when last asked for, on pc_clock_now; an idle run is unloaded */
-    bool was_stuck;   /* in the last snapshot that the log has been told of */
+    pc_buffer totals;  /* its JSON, or empty if that is out of date */
+    double used;       /* when last asked for, on pc_clock_now; an idle run is unloaded */
+    double unloaded;   /* when that last happened, or 0 */
+    bool is_in_demand; /* it was asked for again soon after that */
+    bool was_stuck;    /* in the last snapshot that the log has been told of */
 
     bool is_busy, needs_sum;
     pc_task *first, *last;
@@ -38,6 +40,7 @@ typedef struct {
     double keep_days;    /* or 0 */
     uint64_t keep_bytes; /* or 0 */
     uint64_t body_limit;
+    uint64_t memory_limit; /* for the runs that the store can give again */
 } pc_runs_options;
 
 /* The caller sets the fields before `store`, and zeroes the rest. */
@@ -72,6 +75,8 @@ pc_run *pc_runs_find_id(const pc_runs *runs, int64_t id);
 /* The run called `name`, made if need be; NULL if memory ran out. Give it a task at once. */
 pc_run *pc_runs_get(pc_runs *runs, pc_bytes name);
 
+/* Says that somebody is looking at it. */
+void pc_run_note_use(pc_run *run);
 void pc_run_submit(pc_run *run, pc_task *task);
 /* Gives the run a new sum of the watched files, or NULL for none. */
 void pc_run_set_watched(pc_run *run, pc_snapshot *watched);

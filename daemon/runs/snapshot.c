@@ -89,13 +89,11 @@ pc_snapshot *pc_snapshot_hold(pc_snapshot *snapshot) {
 }
 
 void pc_snapshot_release(pc_snapshot *snapshot) {
-    while (snapshot && !--snapshot->holders) {
-        pc_snapshot *matrix = snapshot->matrix;
-        pc_analysis_cache_destroy(snapshot->cache);
-        pc_profile_free(&snapshot->profile);
-        free(snapshot);
-        snapshot = matrix;
-    }
+    if (!snapshot || --snapshot->holders)
+        return;
+    pc_analysis_cache_destroy(snapshot->cache);
+    pc_profile_free(&snapshot->profile);
+    free(snapshot);
 }
 
 bool pc_snapshot_repeats_ranks(const pc_snapshot *snapshot) {

@@ -29,8 +29,6 @@ typedef struct pc_snapshot {
     pc_error mismatch; /* if it adds up different units, which a merge refuses */
     pc_stuck stuck;
     pc_analysis_cache *cache; /* for the page */
-    /* The same with PC_KEEP_RANK_MATRIX, if that has been made and is small. For the loop. */
-    struct pc_snapshot *matrix;
 } pc_snapshot;
 
 #define PC_NO_SUMMARY ((pc_run_summary){NAN, NAN, NAN, NAN, ""})

@@ -263,13 +263,20 @@ static void delete_run(pc_batch *batch, pc_store *store) {
 }
 
 /* Tasks that ask for the same share it. It may be held here, since the loop has not seen it yet. */
-static pc_snapshot *detail_for(pc_batch *batch, const pc_task *task) {
-    for (const pc_task *earlier = batch->tasks; earlier != task; earlier = earlier->next)
-        if (earlier->keep == task->keep && earlier->watched == task->watched)
-            return pc_snapshot_hold(earlier->detail);
-    pc_error ignored; /* without memory for it, the usual sum has to do */
-    return pc_upload_set_detail(&batch->contents, task->keep,
-                                task->watched ? &task->watched->profile : NULL, &ignored);
+static void load_detail(pc_batch *batch, pc_task *task) {
+    for (const pc_task *earlier = batch->tasks; earlier != task; earlier = earlier->next) {
+        if (earlier->detail && earlier->keep == task->keep && earlier->watched == task->watched) {
+            task->detail = pc_snapshot_hold(earlier->detail);
+            return;
+        }
+    }
+    pc_error err = {0};
+    task->detail = pc_upload_set_detail(&batch->contents, task->keep,
+                                        task->watched ? &task->watched->profile : NULL, &err);
+    if (!task->detail && err.code) {
+        task->status = status_of_storing(&err);
+        task->cause = err;
+    }
 }
 
 static void take_tasks(pc_batch *batch, pc_store *store, uint64_t body_limit) {
@@ -305,5 +312,5 @@ void pc_batch_run(pc_batch *batch, pc_store *store, uint64_t body_limit) {
     batch->contents.next_rank = PC_MAX(batch->contents.next_rank, rank_after(batch->made));
     for (pc_task *task = batch->tasks; task; task = task->next)
         if (task->keep)
-            task->detail = detail_for(batch, task);
+            load_detail(batch, task);
 }

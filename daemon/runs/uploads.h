@@ -74,6 +74,7 @@ pc_snapshot *pc_upload_set_sum(pc_upload_set *contents, const pc_profile *more, 
 /* Beside the PC_KEEP_ flags of a merge: all points of the series, where a run is one upload that
  * can be read again. */
 enum { PC_KEEP_WHOLE_SERIES = 1 << 15 };
-/* The sum from scratch, with more PC_KEEP_ flags. NULL on failure, or if it would be no better. */
+/* The sum from scratch, with more PC_KEEP_ flags. NULL on failure, or with `err` untouched if it
+ * would be no better. */
 pc_snapshot *pc_upload_set_detail(pc_upload_set *contents, unsigned keep, const pc_profile *more,
                                   pc_error *err);

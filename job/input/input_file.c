@@ -16,7 +16,8 @@ pc_input_file pc_input_file_of(const pc_candidate *file, uint32_t rank) {
                            .overrides_rank = file->has_origin || file->is_merged,
                            .has_origin_file = has_side_file && !file->is_merged,
                            .is_stream = file->kind == PC_FILE_STREAM,
-                           .must_be_dump = !file->is_probed && file->found_by != PC_NAMED};
+                           .must_be_dump = !file->is_probed && file->found_by != PC_NAMED,
+                           .process = file->has_origin && !has_side_file ? file->process.id : 0};
 }
 
 static int compare_groups(const void *left, const void *right) {
@@ -49,7 +50,8 @@ void pc_input_file_pack(const pc_input_file *source, pc_buffer *out) {
                            source->job,  source->marker, source->failure};
     uint64_t numbers[] = {source->rank,      source->overrides_rank, source->has_origin_file,
                           source->is_stream, source->must_be_dump,   source->is_copy,
-                          source->index,     source->group,          source->owner};
+                          source->index,     source->group,          source->owner,
+                          source->process};
     for (size_t i = 0; i < PC_COUNT(texts); i++)
         pc_pack_string(out, texts[i]);
     for (size_t i = 0; i < PC_COUNT(numbers); i++)
@@ -73,6 +75,7 @@ static pc_input_file unpack_file(pc_unpacker *in, pc_arena *arena) {
     source.index = pc_unpack_below(in, ANY_ID);
     source.group = pc_unpack_below(in, ANY_ID);
     source.owner = pc_unpack_below(in, ANY_ID);
+    source.process = pc_unpack_uint(in);
     return source;
 }
 

@@ -17,9 +17,10 @@ typedef struct {
     bool is_copy;      /* of another file of its group; it is sent only for the journal */
     bool must_be_dump; /* it was caught and not probed, so if it is a merge it must not count */
 
-    uint32_t index; /* of the candidate, or whatever the caller tells its files by */
-    uint32_t group; /* shared by the files of one rank */
-    uint32_t owner; /* the position of the process that reads it */
+    uint32_t index;   /* of the candidate, or whatever the caller tells its files by */
+    uint32_t group;   /* shared by the files of one rank */
+    uint32_t owner;   /* the position of the process that reads it */
+    uint64_t process; /* the id of the origin inside it, or 0 */
 } pc_input_file;
 
 typedef PC_VECTOR(pc_input_file) pc_input_files;

@@ -102,10 +102,6 @@ static bool compare_processes(const pc_profile *old, const pc_provenance *fresh,
     return ok;
 }
 
-static bool has_all_values(const pc_profile *profile) {
-    return profile->rows.len && profile->rows.items[0].detail == PC_DETAIL_ALL;
-}
-
 static bool add_up(pc_profile *old, const pc_profile *profile, pc_profile *sum, pc_error *err) {
     if (profile && !pc_profile_merge(old, profile, NULL, err))
         return false;
@@ -137,8 +133,9 @@ const pc_profile *pc_append_to(const pc_merge_options *options, const pc_old_out
               read_old(&ingest, old, err) &&
               (!fresh || compare_processes(&ingest.profile, fresh, &is_covered, err));
     if (ok && !is_covered) {
-        if (fresh && format->holds & PC_HOLDS_RANKS && has_all_values(&ingest.profile) &&
-            !has_all_values(profile))
+        if (fresh && format->holds & PC_HOLDS_RANKS &&
+            pc_profile_detail(&ingest.profile) == PC_DETAIL_ALL &&
+            pc_profile_detail(profile) != PC_DETAIL_ALL)
             pc_warn(warnings, PC_WARNING,
                     "%s has all values of its ranks, but without --per-rank all the new ranks' "
                     "are not kept",

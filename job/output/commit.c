@@ -206,12 +206,10 @@ static bool choose_contents(pc_commit *commit, const pc_commit_content *content,
 static bool write_aside(const pc_commit *commit, pc_output *output,
                         const pc_commit_content *content, pc_warnings *warnings, pc_error *err) {
     const pc_merge_options *options = commit->options;
-    const pc_profile *detailed = output->content == content->profile ? content->detailed : NULL;
     pc_new_file *file = &output->file;
     if (!pc_new_file_open(file, output->path, pc_merge_is_incremental(options), err))
         return false;
-    if (!pc_output_write_with(options, output->format, output->path, output->content, detailed,
-                              &file->out, err))
+    if (!pc_output_write(options, output->format, output->path, output->content, &file->out, err))
         return false;
     if (!content->is_repeat)
         pc_output_describe_losses(options, output->format, output->path, output->content, warnings);
@@ -244,28 +242,26 @@ static bool write_side_file(const pc_commit *commit, const pc_output *output, pc
     return ok || pc_fail_in(err, "%s", output->path);
 }
 
-static void report_moved(pc_commit *commit, pc_output *output, const char *aside,
-                         pc_warnings *warnings) {
+static void report_moved(pc_output *output, const char *aside, pc_warnings *warnings) {
     pc_warn(warnings, PC_WARNING, "%s may be the only copy of what it held, so that is kept as %s",
             output->path, aside);
-    output->old.file.real = pc_arena_copy(&commit->arena, pc_bytes_of(aside));
-    output->old.file.id.size *= output->old.file.real != NULL;
+    output->old.file.real = aside;
 }
 
 /* Once an output stands, nothing is a failure: a script would try again, and append twice. */
 static bool publish(pc_commit *commit, pc_output *output, bool *durable, pc_warnings *warnings,
                     pc_error *err) {
     const char *target = output->target.text;
-    pc_path aside;
+    pc_path *aside = &output->aside;
     if (!write_side_file(commit, output, err))
         return false;
-    if (output->moves_old && !pc_file_move_aside(target, "old", &aside, err))
+    if (output->moves_old && !pc_file_move_aside(target, "old", aside, err))
         return pc_fail_in(err, "%s", output->path);
     bool is_synced = pc_new_file_publish(&output->file, err);
     bool stands = !output->file.temporary.text[0];
-    if (output->moves_old && (stands || rename(aside.text, target) != 0)) {
-        report_moved(commit, output, aside.text, warnings);
-        pc_side_file_copy(target, aside.text);
+    if (output->moves_old && (stands || rename(aside->text, target) != 0)) {
+        report_moved(output, aside->text, warnings);
+        pc_side_file_copy(target, aside->text);
     }
     if (!stands)
         return false;

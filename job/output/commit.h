@@ -8,6 +8,7 @@
 
 typedef struct {
     const char *path;
+    pc_path aside;  /* where the old file was last moved to */
     pc_path target; /* resolved; empty for a stream */
     const pc_format *format;
     pc_lock lock;
@@ -40,11 +41,10 @@ typedef struct {
 /* What is to be written. */
 typedef struct {
     const pc_profile *profile;
-    const pc_profile *detailed; /* or NULL */
-    bool has_firm_ranks;        /* see pc_decision_is_firm */
-    bool is_caught;             /* the inputs are all that some pattern or directory has */
-    bool is_repeat;             /* what the outputs cannot hold has been said before */
-    pc_removal_items removals;  /* under --remove */
+    bool has_firm_ranks;       /* see pc_decision_is_firm */
+    bool is_caught;            /* the inputs are all that some pattern or directory has */
+    bool is_repeat;            /* what the outputs cannot hold has been said before */
+    pc_removal_items removals; /* under --remove */
 } pc_commit_content;
 
 /* Checks and locks the outputs, with `rank` for their %d, and finishes the removals of a killed

@@ -49,8 +49,7 @@ bool pc_output_prepare_options(pc_merge_options *options, pc_error *err) {
         if (!format)
             return false;
         options->keep |= format->keep;
-        if (format == &pc_format_html && !options->append)
-            options->detail = PC_DETAIL_BY_RANK;
+        options->is_for_page = format == &pc_format_html && (!i || options->is_for_page);
     }
     return true;
 }
@@ -170,12 +169,11 @@ void pc_output_describe_losses(const pc_merge_options *options, const pc_format 
                 PC_BYTES_ARGS(pc_metric_name(&profile->dictionary, metric)));
 }
 
-bool pc_output_write_with(const pc_merge_options *options, const pc_format *format,
-                          const char *path, const pc_profile *profile, const pc_profile *detailed,
-                          pc_buffer *out, pc_error *err) {
+bool pc_output_write(const pc_merge_options *options, const pc_format *format, const char *path,
+                     const pc_profile *profile, pc_buffer *out, pc_error *err) {
     pc_write_options writing = {.bare_names = options->bare_names,
                                 .only_largest = options->only_largest,
-                                .detailed = detailed,
+
                                 .waits = &options->waits,
                                 .sources = &options->sources};
     if (!pc_output_metric(options, format, profile, &writing.metric, err))
@@ -186,9 +184,4 @@ bool pc_output_write_with(const pc_merge_options *options, const pc_format *form
     bool ok = shown && (format->write(shown, &writing, out, err) || pc_fail_in(err, "%s", path));
     pc_profile_free(&estimate);
     return ok;
-}
-
-bool pc_output_write(const pc_merge_options *options, const pc_format *format, const char *path,
-                     const pc_profile *profile, pc_buffer *out, pc_error *err) {
-    return pc_output_write_with(options, format, path, profile, NULL, out, err);
 }

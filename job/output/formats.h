@@ -28,7 +28,3 @@ void pc_output_describe_losses(const pc_merge_options *options, const pc_format 
 /* Writes the sorted `profile`. */
 bool pc_output_write(const pc_merge_options *options, const pc_format *format, const char *path,
                      const pc_profile *profile, pc_buffer *out, pc_error *err);
-/* The same with the more detailed profile (job/read/detail_pass.h), which may be NULL. */
-bool pc_output_write_with(const pc_merge_options *options, const pc_format *format,
-                          const char *path, const pc_profile *profile, const pc_profile *detailed,
-                          pc_buffer *out, pc_error *err);

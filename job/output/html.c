@@ -19,9 +19,8 @@ enum { TIMELINES = 8, TIMELINE_ROWS = 3000, MEMORY_PLOTS = 16 };
 enum { LARGEST_COPY = 512 << 10, LARGEST_COPY_IDS = 200000 };
 
 typedef struct {
-    const pc_profile *profile; /* with each rank's own values, if they were kept */
+    const pc_profile *profile;
     pc_analysis_cache *cache;
-    pc_analysis_cache *sums; /* for functions: their values on every rank would be too many */
     pc_buffer *out;
     const pc_wait_rules *waits;
     const struct pc_source_rules *sources;
@@ -65,9 +64,8 @@ static bool embed_answer(page *p, page_request asked, pc_error *err) {
                                  {PC_AS_JSON, asked.metric, asked.limit}};
     if (p->waits)
         request.waits = *p->waits;
-    pc_report_data data = {.cache = strcmp(asked.topic, "function") == 0 ? p->sums : p->cache,
-                           .formats = pc_buffer_text(&p->formats),
-                           .sources = p->sources};
+    pc_report_data data = {
+        .cache = p->cache, .formats = pc_buffer_text(&p->formats), .sources = p->sources};
     if (!pc_report_render(&request, &data, &(pc_report_answer){&p->plain}, err)) {
         if (err->code == PC_ERR_NOMEM)
             return false;
@@ -173,17 +171,12 @@ static bool embed_copy(page *p, const pc_profile *profile, const pc_write_option
 
 static bool write_html(const pc_profile *profile, const pc_write_options *options, pc_buffer *out,
                        pc_error *err) {
-    const pc_profile *shown = options->detailed ? options->detailed : profile;
-    page state = {shown,
-                  pc_analysis_cache_create(shown),
-                  pc_analysis_cache_create(profile),
-                  out,
-                  options->waits,
+    page state = {profile, pc_analysis_cache_create(profile), out, options->waits,
                   options->sources};
     page *p = &state;
     pc_output_list_formats(&p->formats);
     pc_page_begin(out, true);
-    bool ok = ((p->cache && p->sums) || pc_fail_nomem(err)) && EMBED("summary") &&
+    bool ok = (p->cache || pc_fail_nomem(err)) && EMBED("summary") &&
               pc_buffer_finish(&p->formats, err) && embed_metrics(p, options->metric, err) &&
               embed_series(p, PC_SERIES_TIMELINE, TIMELINES, err) &&
               embed_series(p, PC_SERIES_RESIDENT, MEMORY_PLOTS, err) &&
@@ -191,7 +184,6 @@ static bool write_html(const pc_profile *profile, const pc_write_options *option
               embed_copy(p, profile, options, err);
     pc_page_end(out);
     pc_analysis_cache_destroy(p->cache);
-    pc_analysis_cache_destroy(p->sums);
     pc_buffer_free(&p->plain);
     pc_buffer_free(&p->packed);
     pc_buffer_free(&p->formats);

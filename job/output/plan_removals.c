@@ -24,7 +24,7 @@ static bool check_outputs(const pc_commit *commit, pc_merge_result *result, pc_e
 }
 
 static bool add_item(pc_removal_items *removals, pc_file_list *listing, size_t index, pc_file_id id,
-                     pc_disposal disposal) {
+                     pc_disposal disposal, uint32_t reader) {
     const pc_candidate *file = &listing->files.items[index];
     char own[PC_HOST_NAME_SIZE];
     const char *host = file->directory < listing->directories.len
@@ -32,10 +32,11 @@ static bool add_item(pc_removal_items *removals, pc_file_list *listing, size_t i
                            : pc_arena_copy(&listing->arena, pc_bytes_of(pc_host_name(own)));
     if (!id.modified) /* a stream */
         return true;
-    return host && PC_PUSH(*removals, (pc_removal_item){file->real, host, id, disposal});
+    return host && PC_PUSH(*removals, (pc_removal_item){file->real, host, id, disposal, reader});
 }
 
-static bool add_read_files(pc_merge_result *result, pc_removal_items *removals) {
+static bool add_read_files(pc_merge_result *result, const uint32_t *readers,
+                           pc_removal_items *removals) {
     for (size_t i = 0; i < result->statuses.list.len; i++) {
         const pc_file_status *status = &result->statuses.list.items[i];
         const pc_candidate *file = &result->listing.files.items[status->index];
@@ -56,7 +57,8 @@ static bool add_read_files(pc_merge_result *result, pc_removal_items *removals) 
                     "takes it if it is named on its own, with %%d, or as NAME.folded",
                     file->path);
         }
-        if (!add_item(removals, &result->listing, status->index, status->id, disposal))
+        if (!add_item(removals, &result->listing, status->index, status->id, disposal,
+                      readers[status->index]))
             return false;
     }
     return true;
@@ -76,12 +78,16 @@ bool pc_plan_removals(const pc_commit *commit, pc_merge_result *result, pc_remov
     const pc_candidates *files = &result->listing.files;
     if (!check_outputs(commit, result, err))
         return false;
-    bool ok = add_read_files(result, removals);
+    uint32_t *readers = PC_NEW_ARRAY(uint32_t, files->len); /* by file */
+    for (size_t i = 0; readers && i < result->sources.len; i++)
+        readers[result->sources.items[i].index] = result->sources.items[i].owner;
+    bool ok = readers && add_read_files(result, readers, removals);
+    free(readers);
     for (size_t i = 0; ok && i < files->len; i++) {
         pc_decision_kind kind = result->decisions[i].kind;
         if (would_count_later(files, i, kind))
             ok = add_item(removals, &result->listing, i, files->items[i].id,
-                          kind == PC_SKIP_OLDER_JOB ? PC_OLDER_JOB : PC_PASS_OVER);
+                          kind == PC_SKIP_OLDER_JOB ? PC_OLDER_JOB : PC_PASS_OVER, PC_NONE);
     }
     return ok || pc_fail_nomem(err);
 }

@@ -21,7 +21,7 @@
 typedef struct {
     pc_removal_item removal;
     uint32_t index; /* of the removal */
-    uint32_t owner; /* the position of that node's leader */
+    uint32_t owner; /* the position of the process */
     bool is_guess;  /* its host is absent, but may have shared the directory with rank 0 */
 } task;
 
@@ -39,7 +39,7 @@ static void pack_removal(const pc_removal_item *removal, pc_buffer *out) {
 }
 
 static pc_removal_item unpack_removal(pc_arena *arena, pc_unpacker *in) {
-    pc_removal_item removal;
+    pc_removal_item removal = {.reader = PC_NONE};
     removal.path = pc_unpack_string(in, arena);
     removal.host = pc_unpack_string(in, arena);
     removal.id = pc_file_id_unpack(in);
@@ -216,7 +216,8 @@ static int compare_tasks(const void *left, const void *right) {
                                 : strcmp(a->removal.path, b->removal.path);
 }
 
-/* Gives each removal to every node of its host's name, or else to rank 0. */
+/* Gives each removal to the file's reader, or else to every node of its host's name, or else to
+ * rank 0. */
 static bool address_removals(remover *r, const pc_removal_items *removals) {
     const pc_topology *topology = r->topology;
     char own[PC_HOST_NAME_SIZE];
@@ -230,6 +231,10 @@ static bool address_removals(remover *r, const pc_removal_items *removals) {
              PC_PUSH(leaders.items[id], topology->node_starts.items[node]);
     }
     for (uint32_t i = 0; ok && i < removals->len; i++) {
+        if (removals->items[i].reader != PC_NONE) {
+            ok = PC_PUSH(r->tasks, (task){removals->items[i], i, removals->items[i].reader});
+            continue;
+        }
         uint32_t id = pc_strings_intern(&hosts, pc_bytes_of(removals->items[i].host));
         if (id >= leaders.len)
             ok = id != PC_NONE && PC_PUSH(r->tasks, (task){removals->items[i], i, 0, true});

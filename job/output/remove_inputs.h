@@ -20,6 +20,7 @@ typedef struct {
     const char *host; /* one that sees it */
     pc_file_id id;    /* as it was read */
     pc_disposal disposal;
+    uint32_t reader; /* the position of the process that has just read it, or PC_NONE */
 } pc_removal_item;
 
 typedef PC_VECTOR(pc_removal_item) pc_removal_items;

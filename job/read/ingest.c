@@ -199,13 +199,6 @@ static bool add_merged(pc_ingest *ingest, pc_profile *decoded, pc_error *err) {
     return ok;
 }
 
-static bool changes_ranks(const pc_merge_options *options) {
-    const pc_rewrite_rules *renames = &options->renames;
-    return options->only_ranks.len || options->read.split_threads ||
-           pc_filter_is_active(&options->filters) || renames->strip_dirs || renames->strip_lines ||
-           renames->path_maps.len;
-}
-
 /* One rank is added to the other files of its number. Several are added as they are, unless an
  * option changes them, and then rank by rank if the file allows. */
 static bool is_read_by_rank(const pc_ingest *ingest, const pc_profile *decoded) {
@@ -218,7 +211,7 @@ static bool is_read_by_rank(const pc_ingest *ingest, const pc_profile *decoded) 
         if (pc_rank_has_data(row) && row->detail != PC_DETAIL_ALL && is_wanted(ingest, row->number))
             return false;
     }
-    return changes_ranks(ingest->options);
+    return pc_merge_options_change_ranks(ingest->options);
 }
 
 /* Reads a row again as if it were its dump, so that selecting and rewriting are exact. */
@@ -311,7 +304,8 @@ static bool read_open_file(pc_ingest *ingest, const pc_input_file *source, int f
     pc_stream in;
     const pc_format *format = pc_stream_open(&in, fd, err) ? pc_format_detect(&in, err) : NULL;
     pc_read_options options = ingest->options->read;
-    options.skips_blocks = ingest->dump.skips_breakdown && !changes_ranks(ingest->options);
+    options.skips_blocks =
+        ingest->dump.skips_breakdown && !pc_merge_options_change_ranks(ingest->options);
     bool ok = format && pc_format_read(format, &in, &options, &ingest->dump, decoded, err);
     pc_stream_close(&in);
     ingest->last_format = format;

@@ -22,10 +22,3 @@ bool pc_refilter(const pc_merge_options *options, const pc_profile *profile, pc_
     pc_ingest_free(&ingest);
     return ok;
 }
-
-bool pc_refilter_is_needed(const pc_merge_options *options) {
-    const pc_rewrite_rules *renames = &options->renames;
-    const pc_filter_rules *filters = &options->filters;
-    return options->only_ranks.len || filters->focus || filters->ignore || filters->hide ||
-           renames->strip_dirs || renames->strip_lines || renames->path_maps.len;
-}

@@ -6,7 +6,3 @@
 /* Selects, rewrites and filters as `job` says. The caller frees `refined` either way. */
 bool pc_refilter(const pc_merge_options *options, const pc_profile *profile, pc_profile *refined,
                  pc_error *err);
-
-/* Whether `options` select, rewrite or filter at all, which is exact only with every rank's values.
- */
-bool pc_refilter_is_needed(const pc_merge_options *options);

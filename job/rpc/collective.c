@@ -83,7 +83,8 @@ bool pc_collective_run(pc_topology *topology, const pc_collective *step, pc_erro
     else if (!err->code)
         pc_topology_set_silent(topology, topology->rank, err);
     pc_topology_reduce(topology,
-                       &(pc_reducible){step->state, step->pack_result, step->absorb_result},
+                       &(pc_reducible){step->state, step->pack_result, step->absorb_result,
+                                       step->pack_part, step->absorb_part},
                        deadline, err);
     /* After a missed deadline a thread or MPI may still be using the state: never return. */
     if (topology->silent.len && topology->parent < 0)

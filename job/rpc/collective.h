@@ -30,6 +30,9 @@ typedef struct {
     void (*pack_result)(const void *state, pc_buffer *out);
     bool (*absorb_result)(void *state, pc_unpacker *in, pc_error *err);
     pc_progress *progress; /* or NULL */
+    /* For a result that travels in parts, as in pc_reducible; or NULL. */
+    bool (*pack_part)(void *state, pc_buffer *out, bool *is_last, pc_error *err);
+    bool (*absorb_part)(void *state, pc_unpacker *in, bool is_last, pc_error *err);
 } pc_collective;
 
 /* Rank 0 starts the step with this. If a process misses the deadline it ends the whole job. */

@@ -81,13 +81,6 @@ static const pc_option options[] = {
     {0},
 };
 
-static bool prepare(pc_report_request *request, pc_error *err) {
-    (void)err;
-    const pc_page_question *question = request->settings;
-    request->needs.detail |= question->split;
-    return true;
-}
-
 static bool render_with(pc_replier *replier, bool opens_cache, pc_buffer *out,
                         const pc_report_call *call, pc_error *err) {
     const pc_report_request *request = call->request;
@@ -124,18 +117,17 @@ static bool render_with(pc_replier *replier, bool opens_cache, pc_buffer *out,
                                              .options = options,                                   \
                                              .settings_size = sizeof(pc_page_question),            \
                                              .needs = {__VA_ARGS__},                               \
-                                             .prepare = prepare,                                   \
                                              .render = render_##id}
 
-ROW(summary, "summary", pc_reply_summary, false, .detail = true);
+ROW(summary, "summary", pc_reply_summary, false, 0);
 ROW(balance, "balance", pc_reply_balance, false, 0);
 ROW(heat, "heat", pc_reply_heat, false, 0);
 ROW(tree, "tree", pc_reply_tree, true, 0);
 ROW(search, "search", pc_reply_search, true, 0);
-ROW(outline, "outline", reply_outline, false, .detail = true);
+ROW(outline, "outline", reply_outline, false, 0);
 ROW(functions, "functions", pc_reply_functions, true, 0);
 ROW(function, "function", pc_reply_function, true, 0);
 ROW(diff, "diff", pc_reply_diff, false, 0);
-ROW(memory_plot, "memory-plot", reply_memory_plot, false, .detail = true, .whole_series = true);
+ROW(memory_plot, "memory-plot", reply_memory_plot, false, .whole_series = true);
 ROW(memory_stats, "memory-stats", reply_memory_stats, false, 0);
 ROW(memory_table, "memory-table", reply_memory_table, false, 0);

@@ -238,7 +238,7 @@ def pcprof():
 def wire():
     def source(owner):
         texts = ["p.0", "/d/p.0", "host", "7", "#profconcat/1 ranks=0-3", None]
-        return [*texts, 0, 1, 0, 0, 0, 0, 2, 0, owner]
+        return [*texts, 0, 1, 0, 0, 0, 0, 2, 0, owner, 9]
 
     def candidate(record, fingerprint):
         texts = ["p.0", "/d/p.0", "host", "7", None, record]
@@ -253,7 +253,7 @@ def wire():
     probes = packed(*found[0], 0, 1, *found[1], 1, 2, None)
     listing = directories + listed(*found) + listed([1, 0, None], [0, 1, "denied"])
     receipts = listed([0, 0, 5, 6, 7, None, None], [1, 1, 5, 6, 7, "cut", "<1>"])
-    job = packed(*[0] * 13, "time:us", "^f", None, "g|h", "pcprof", None, 7, 1, "0-3")
+    job = packed(*[0] * 14, "time:us", "^f", None, "g|h", "pcprof", None, 7, 1, "0-3")
     job += packed(["out.%d"], ["k=v"], {"^halo$": 1}, {"/a": "/b"})
     body = written("pcprof", pstats_of_ranks())
     steps = [
@@ -264,12 +264,12 @@ def wire():
         (job + sources, packed(0, 2, 2, 0, 0, 1, "0-1", "1", 1, "cannot write", b"\2cut\0")),
         (packed("/d/p.0", "host", 5, 6, 7, 0, 0, 1), receipts),
     ]
-    outcomes = [packed([0, "", ""]), packed([1, "cannot read", "2-3"])]
+    outcomes = [packed([0, 0, "", ""]), packed([0, 1, "cannot read", "2-3"])]
     messages = [(kind, order, outcomes[0] + result) for kind, (order, result) in enumerate(steps)]
     messages.append((2, steps[2][0], outcomes[1]))
     messages.append((1, steps[1][0], outcomes[0] + listing.replace(packed("/d"), packed(None))))
     orders = packed(1, 2, 3, 7, 0, b"known") + sources
-    report = packed(2, 0, 0, 1, "cut", "", "1-2", "0-7") + listed(["2", "4-7", 1700000000000, 1])
+    report = packed(2, 0, 0, 1, 0, "cut", "", "1-2", "0-7") + listed(["2", "4-7", 1700000000000, 1])
     messages.append((len(steps), orders, report + packed(3, b"detail", 1, listing) + b"sum"))
     ages_old = report.replace(packed(1700000000000), packed(2**64 - 1))
     messages.append((len(steps), orders, ages_old + packed(3, b"detail", 1, listing) + b"sum"))
@@ -280,7 +280,7 @@ def wire():
 def topology():
     def nodes(**ranks):
         places = {bytes(16) + host.encode(): text for host, text in ranks.items()}
-        return packed(packed([0, "", ""], places))
+        return packed(packed([0, 0, "", ""], places))
 
     root = b"\0\6" + nodes(a="4", b="5") + nodes(host="2", a="3") + nodes(host="1")
     leader = b"\3\x0c" + packed(packed(5, 2, 4, 4, 5, ["3,6-8", "9-11"]))

@@ -63,7 +63,8 @@ void __wrap_pc_collective_follow(pc_topology *topology, const pc_collective *ste
     /* A child's profile is added to one's own, which is empty here: see `position`. */
     if ((step->kind != PC_RPC_READ || step->work(step->state, &err)) &&
         pc_topology_reduce(topology,
-                           &(pc_reducible){step->state, step->pack_result, step->absorb_result},
+                           &(pc_reducible){step->state, step->pack_result, step->absorb_result,
+                                           step->pack_part, step->absorb_part},
                            INFINITY, &err)) {
         step->pack_result(step->state, &out);
         was_understood[kind] = true;

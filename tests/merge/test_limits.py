@@ -87,7 +87,8 @@ def test_memory_does_not_follow_the_size_of_a_file(confined, tmp_path):
 
 
 def test_running_out_of_memory_names_the_file_and_writes_nothing(confined, tmp_path):
-    (tmp_path / "in").write_bytes(zstd_run(native_body(), count=200 * MIB))
+    head = native_up_to("summary_size") + msgpack.packb(200 * MIB)
+    (tmp_path / "in").write_bytes(zstd_run(head, count=200 * MIB))
     assert "in: out of memory" in confined("in", "out", status=1).stderr
     assert not (tmp_path / "out").exists()
 
