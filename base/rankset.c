@@ -47,6 +47,8 @@ bool pc_rankset_unite(pc_rankset *set, const pc_rankset *other) {
     bool follows = !set->len || other->items[0].first >= set->items[set->len - 1].first;
     if (!follows && other->len == 1)
         return insert(set, other->items[0]);
+    if (!set->len && !PC_RESERVE(*set, other->len))
+        return false;
     pc_rankset old = {0};
     if (!follows) {
         pc_rankset fresh = {0};

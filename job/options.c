@@ -41,8 +41,9 @@ void pc_merge_options_free(pc_merge_options *options) {
 
 bool pc_merge_options_change_ranks(const pc_merge_options *options) {
     const pc_rewrite_rules *renames = &options->renames;
-    return options->only_ranks.len || options->read.split_threads || pc_filter_is_active(&options->filters) ||
-           renames->strip_dirs || renames->strip_lines || renames->path_maps.len;
+    return options->only_ranks.len || options->read.split_threads ||
+           pc_filter_is_active(&options->filters) || renames->strip_dirs || renames->strip_lines ||
+           renames->path_maps.len;
 }
 
 void pc_texts_pack(const char *const *texts, size_t count, pc_buffer *out) {

@@ -325,6 +325,11 @@ static bool sort_rows(pc_profile *profile, pc_error *err) {
     size_t count = profile->rows.len;
     for (size_t i = 0; i < count; i++)
         pc_rank_sort(&rows[i]);
+    size_t in_order = 1; /* as they often are */
+    while (in_order < count && rows[in_order - 1].number < rows[in_order].number)
+        in_order++;
+    if (in_order >= count)
+        return true;
     PC_SORT(profile->rows, pc_rank_compare);
     pc_scan scan = {0};
     pc_block_writer writer = {0};
@@ -346,13 +351,6 @@ static bool sort_rows(pc_profile *profile, pc_error *err) {
     return ok;
 }
 
-static bool sort_content(pc_profile *profile, pc_error *err) {
-    if (!sort_rows(profile, err) || !pc_profile_recover_spreads(profile, err))
-        return false;
-    return (pc_values_sort(&profile->values) && pc_spreads_sort(&profile->spreads)) ||
-           pc_fail_nomem(err);
-}
-
 static bool renumber(numbering *n, pc_profile *sorted, const pc_profile *profile) {
     if (!pc_remap_init(&n->remap, n->from))
         return false;
@@ -369,19 +367,38 @@ static bool renumber(numbering *n, pc_profile *sorted, const pc_profile *profile
     return pc_profile_add_mapped(sorted, profile, &n->remap);
 }
 
-bool pc_profile_canonical_copy(pc_profile *sorted, const pc_profile *profile, pc_error *err) {
+/* Fills `sorted` with the profile in canonical ids, but not yet in canonical order. */
+static bool copy_renumbered(pc_profile *sorted, const pc_profile *profile, pc_error *err) {
     *sorted = (pc_profile){0};
     numbering n = {.from = &profile->dictionary, .to = &sorted->dictionary};
     bool ok = renumber(&n, sorted, profile);
     pc_remap_free(&n.remap);
     free(n.order.items);
-    return ok ? sort_content(sorted, err) : pc_fail_nomem(err);
+    return ok || pc_fail_nomem(err);
 }
 
-bool pc_profile_canonicalize(pc_profile *profile, pc_error *err) {
+static bool renumber_in_place(pc_profile *profile, pc_error *err) {
     pc_profile sorted;
-    bool ok = pc_profile_canonical_copy(&sorted, profile, err);
+    bool ok = copy_renumbered(&sorted, profile, err);
     pc_profile_free(profile);
     *profile = sorted;
     return ok;
+}
+
+static bool sort_content(pc_profile *profile, pc_error *err) {
+    /* Some ids may have been in use only by the spreads that are replaced. */
+    if (pc_profile_can_recover_spreads(profile) &&
+        !(pc_profile_recover_spreads(profile, err) && renumber_in_place(profile, err)))
+        return false;
+    if (!pc_values_sort(&profile->values) || !pc_spreads_sort(&profile->spreads))
+        return pc_fail_nomem(err);
+    return sort_rows(profile, err);
+}
+
+bool pc_profile_canonical_copy(pc_profile *sorted, const pc_profile *profile, pc_error *err) {
+    return copy_renumbered(sorted, profile, err) && sort_content(sorted, err);
+}
+
+bool pc_profile_canonicalize(pc_profile *profile, pc_error *err) {
+    return renumber_in_place(profile, err) && sort_content(profile, err);
 }

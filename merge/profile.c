@@ -273,12 +273,13 @@ static unsigned spreads_to_recover(const pc_spreads *spreads) {
     return has_lost ? keep : 0;
 }
 
+bool pc_profile_can_recover_spreads(const pc_profile *profile) {
+    return !(profile->values.traits & PC_UNATTRIBUTED) && pc_profile_is_exact(profile) &&
+           spreads_to_recover(&profile->spreads);
+}
+
 bool pc_profile_recover_spreads(pc_profile *profile, pc_error *err) {
-    if (profile->values.traits & PC_UNATTRIBUTED || !pc_profile_is_exact(profile))
-        return true;
     unsigned keep = spreads_to_recover(&profile->spreads);
-    if (!keep)
-        return true;
     pc_spreads_free(&profile->spreads);
     pc_scan scan = {0};
     pc_values own = {0};

@@ -84,8 +84,9 @@ static inline bool pc_profile_is_exact(const pc_profile *profile) {
     return pc_profile_detail(profile) >= PC_DETAIL_SELF;
 }
 
-/* Works out again the spreads that were lost as functions or call paths became one, if the ranks'
- * own values allow. */
+/* Whether spreads were lost as functions or call paths became one, and the ranks' own values can
+ * give them back. The second function then does so. */
+bool pc_profile_can_recover_spreads(const pc_profile *profile);
 bool pc_profile_recover_spreads(pc_profile *profile, pc_error *err);
 
 /* Gives the profile its one canonical form, which writers and reports expect:

@@ -130,9 +130,31 @@ bool pc_spreads_lose_changed(pc_spreads *spreads, uint32_t metric, pc_spread_kin
 typedef struct {
     pc_rankset_pool *old;
     pc_rankset_pool pool;
-    pc_strings distinct;  /* the ranges of each set of `pool`, as bytes */
-    uint32_t *renumbered; /* by old id; 0 until it is met */
+    PC_KEYS(uint64_t) hashes; /* of each set of `pool` */
+    uint32_t *renumbered;     /* by old id; 0 until it is met */
 } set_numbering;
+
+static pc_bytes ranges_of(const pc_rankset *ranks) {
+    return (pc_bytes){(const uint8_t *)ranks->items, ranks->len * sizeof(pc_range)};
+}
+
+/* The id of an equal set, or else a new one, which takes the ranges over. */
+static uint32_t number_set(set_numbering *numbering, pc_rankset *ranks) {
+    for (uint64_t seed = 0;; seed++) { /* again only if two sets have one hash */
+        uint64_t hash = pc_hash_bytes(ranges_of(ranks), seed);
+        uint32_t id = PC_INTERN(numbering->hashes, &hash);
+        if (id == PC_NONE)
+            return PC_NONE;
+        if (id == numbering->pool.len) {
+            if (!PC_PUSH(numbering->pool, (pc_shared_ranks){*ranks}))
+                return PC_NONE;
+            *ranks = (pc_rankset){0};
+            return id;
+        }
+        if (pc_bytes_equal(ranges_of(&numbering->pool.items[id].ranks), ranges_of(ranks)))
+            return id;
+    }
+}
 
 static bool renumber(set_numbering *numbering, pc_spread *entry) {
     if (entry->count == PC_SPREAD_LOST) {
@@ -140,14 +162,8 @@ static bool renumber(set_numbering *numbering, pc_spread *entry) {
         return true;
     }
     uint32_t *id = &numbering->renumbered[entry->set];
-    if (!*id) {
-        const pc_rankset *ranks = &numbering->old->items[entry->set].ranks;
-        pc_bytes ranges = {(const uint8_t *)ranks->items, ranks->len * sizeof(pc_range)};
-        *id = pc_strings_intern(&numbering->distinct, ranges);
-        if (*id == PC_NONE || !PC_EXTEND(numbering->pool, (size_t)*id + 1) ||
-            !pc_rankset_unite(&numbering->pool.items[*id].ranks, ranks))
-            return false;
-    }
+    if (!*id && (*id = number_set(numbering, &numbering->old->items[entry->set].ranks)) == PC_NONE)
+        return false;
     entry->set = *id;
     numbering->pool.items[*id].users++;
     return true;
@@ -156,8 +172,7 @@ static bool renumber(set_numbering *numbering, pc_spread *entry) {
 bool pc_spreads_sort(pc_spreads *spreads) {
     set_numbering numbering = {.old = &spreads->pool,
                                .renumbered = PC_NEW_ARRAY(uint32_t, spreads->pool.len)};
-    bool ok = numbering.renumbered && PC_EXTEND(numbering.pool, 1) &&
-              pc_strings_intern(&numbering.distinct, pc_bytes_of("")) == 0;
+    bool ok = numbering.renumbered && number_set(&numbering, &(pc_rankset){0}) == 0;
     for (size_t metric = 0; ok && metric < spreads->metrics.len; metric++) {
         for (int kind = 0; ok && kind < PC_SPREAD_KINDS; kind++) {
             pc_sparse_array *column = &spreads->metrics.items[metric].of[kind];
@@ -168,7 +183,7 @@ bool pc_spreads_sort(pc_spreads *spreads) {
     }
     pc_rankset_pool_free(&spreads->pool);
     spreads->pool = numbering.pool;
-    pc_strings_free(&numbering.distinct);
+    PC_KEYS_FREE(numbering.hashes);
     free(numbering.renumbered);
     return ok;
 }

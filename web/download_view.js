@@ -26,12 +26,16 @@ async function prunedParts({ ask, summary }) {
     ask("tree", { inverted: true }),
     ask("function"),
   ]);
+  const ranks = await ask("rank-details").catch(() => null);
+  const detailed = ranks?.rows.length ?? 0;
   const lines = [
     pruningNote(tree, false),
     pruningNote(inverse, true),
     details.found > details.details.length &&
       `The table has the ${count(details.details.length)} heaviest functions of ${count(details.found)}.`,
-    !details.complete && "Of each rank's own values, it has only the largest.",
+    !details.complete && "A function's values by rank are there only where they are a rank's largest.",
+    details.population > Math.max(detailed, 1) &&
+      `${count(detailed)} of ${count(details.population)} ranks have their own details, those of the findings first.`,
     summary.resident.length + summary.heap.length > 0 &&
       "Memory plots gain no detail on zooming, and only the lowest ranks have their own.",
     summary.timeline.length > 0 &&

@@ -7,6 +7,8 @@ import { finderOf } from "./format.js";
 /** The parameters that tell the answers to one topic apart, beside the metric. */
 const ANSWER_PARAMETERS = ["rank", "series", "inverted", "split", "show-all", "leaks"];
 
+export class LeftOut extends Error {}
+
 export const embeddedAnswers = () => [...document.querySelectorAll("script[data-topic]")];
 
 /** The file's name stands for the run, so that two reports can be told apart. */
@@ -74,7 +76,7 @@ export function fileSource() {
   async function read(topic, parameters) {
     const element = find(topic, parameters);
     if (!element)
-      throw new Error(
+      throw new LeftOut(
         "This file left that out to stay small. Running profconcat view on the dumps shows it.",
       );
     if (!unpacked.has(element)) unpacked.set(element, unpack(element));
@@ -89,6 +91,7 @@ export function fileSource() {
 
     async ask(_run, topic, parameters) {
       if (topic === "history") return { points: [] };
+      if (topic === "rank-details") return read(topic, { ...parameters, rank: null });
       if (topic === "search") return searchSubtree(await read("tree", parameters), parameters);
       if (topic !== "functions") return read(topic, parameters);
       /** @type {Details} */

@@ -152,13 +152,13 @@ class FunctionPanel {
       stacks: [{ values: numbers.map((_, i) => known.get(i) ?? 0), colour: "accent" }],
       describe: (i) => [
         `Rank ${numbers[i]}`,
-        known.has(i) || !lacks ? format(known.get(i) ?? 0) : "below the rank's cut-off",
+        known.has(i) || !lacks ? format(known.get(i) ?? 0) : "not known",
       ],
     });
     fill(
       this.#barsNote,
       lacks &&
-        `Known for ${count(known.size)} of ${plural(numbers.length, "rank")}: each keeps only its largest values, unless merged with --per-rank all.`,
+        `Known for ${count(known.size)} of ${plural(numbers.length, "rank")}: this file has only the largest values of each.`,
     );
   }
 }

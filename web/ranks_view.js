@@ -3,11 +3,12 @@ import { amend, openFunction } from "./router.js";
 import { ink } from "./canvas.js";
 import { changeColumn, functionColumn } from "./columns.js";
 import { closeButton, emptyState, figures, fill, h, swatch } from "./dom.js";
+import { LeftOut } from "./file_source.js";
 import { formatOf, growth, rankName } from "./format.js";
 import { HeatMap } from "./heat_map.js";
 import { Table, numberColumn } from "./table.js";
 
-/** @import {Balance, Func, Heat, Scene} from "./types.js" */
+/** @import {Balance, Func, Heat, RankDetails, Scene} from "./types.js" */
 /** @typedef {Func & {own: number | null, mean: number}} Beside */
 
 /** Ranks that wait for each other have equal totals, so work comes first. @param {Balance} balance @param {number} rank */
@@ -24,6 +25,21 @@ function figuresOfRank({ rows, unit, clock }, rank) {
     clock && beside("Waiting", (row) => row.waiting),
     beside("Total", (row) => row.total),
   ]);
+}
+
+/**
+ * An offline file may lack a rank's details, and then has its values of the heat map's functions.
+ * @param {Heat} heat @param {Heat["rows"][number]} row @param {RankDetails | null} details
+ */
+function valuesOfRank(heat, row, details) {
+  const own = details?.rows.find((each) => each.rank === row.rank);
+  /** @type {[Func, number | null][]} */
+  const pairs =
+    details && own
+      ? own.values.map(([at, value]) => [details.functions[at], value])
+      : heat.functions.map((frame, i) => [frame, row.values[i]]);
+  const rows = pairs.map(([frame, own]) => ({ ...frame, own, mean: frame.self / heat.population }));
+  return { rows, isLeftOut: !own };
 }
 
 export class RanksView {
@@ -81,29 +97,35 @@ export class RanksView {
       swatch(ink("hot"), `${formatOf(heat.unit)(this.#map.scale)} more`),
       heat.functions.some((frame) => frame.waits) && swatch(ink("muted"), "waits more"),
       heat.rows.some((row) => row.values.includes(null)) &&
-        h("span", "", "blank: below the rank's cut-off"),
+        h("span", "", "blank: not known"),
     );
     this.#table.element.hidden = selected < 0;
-    if (selected >= 0) this.#showRank(heat, balance, heat.rows[selected], query.get("sort"));
-    else fill(this.#title, h("p", "note", `There is no data of rank ${rank}.`));
+    if (selected < 0) return fill(this.#title, h("p", "note", `There is no data of rank ${rank}.`));
+    const details = await ask("rank-details", { rank }).catch((error) => {
+      if (error instanceof LeftOut) return null;
+      throw error;
+    });
+    this.#showRank(heat, balance, heat.rows[selected], details, query.get("sort"));
   }
 
-  /** @param {Heat} heat @param {Balance} balance @param {Heat["rows"][number]} row @param {string | null} sort */
-  #showRank(heat, balance, row, sort) {
+  /** @param {Heat} heat @param {Balance} balance @param {Heat["rows"][number]} row @param {RankDetails | null} details @param {string | null} sort */
+  #showRank(heat, balance, row, details, sort) {
     const format = formatOf(heat.unit);
-    fill(this.#title, h("h2", "", rankName(row)), figuresOfRank(balance, row.rank));
+    const { rows, isLeftOut } = valuesOfRank(heat, row, details);
+    fill(
+      this.#title,
+      h("h2", "", rankName(row)),
+      figuresOfRank(balance, row.rank),
+      isLeftOut && h("p", "note", "This file has only the heat map's functions of this rank."),
+    );
     this.#table.set({
-      rows: heat.functions.map((frame, i) => ({
-        ...frame,
-        own: row.values[i],
-        mean: frame.self / heat.population,
-      })),
+      rows,
       sort: sort ?? "Difference",
       columns: [
         functionColumn(),
         {
           ...numberColumn("Self", (/** @type {Beside} */ { own }) => own, format, 84),
-          cell: ({ own }) => (own === null ? "small" : format(own)),
+          cell: ({ own }) => (own === null ? "unknown" : format(own)),
         },
         numberColumn("Mean", (each) => each.mean, format, 84),
         changeColumn(

@@ -54,6 +54,7 @@
  */
 
 /** @typedef {Head & {functions: Func[], rows: (RankRow & {values: (number | null)[]})[]}} Heat */
+/** @typedef {Head & {functions: Func[], rows: {rank: number, values: [number, number][]}[]}} RankDetails */
 
 /**
  * @typedef {Head & {all_nodes: number, focus: number, skipped: number, estimated?: boolean,
@@ -110,6 +111,7 @@
  * @property {{points: Moment[]}} history
  * @property {Balance} balance
  * @property {Heat} heat
+ * @property {RankDetails} rank-details
  * @property {Subtree} tree
  * @property {{matched: number, partial?: boolean, heaviest?: string}} search
  * @property {TreeReport} outline

@@ -16,6 +16,7 @@
 /* What the first metric gets; each other gets a sixth or less. docs/page.md lists these. */
 enum { NODES = 16000, INVERTED_NODES = 8000, FUNCTIONS = 10000 };
 enum { TIMELINES = 8, TIMELINE_ROWS = 3000, MEMORY_PLOTS = 16 };
+enum { DETAILED_RANKS = 12000 }; /* which take about 10 MB once unpacked */
 enum { LARGEST_COPY = 512 << 10, LARGEST_COPY_IDS = 200000 };
 
 typedef struct {
@@ -24,7 +25,7 @@ typedef struct {
     pc_buffer *out;
     const pc_wait_rules *waits;
     const struct pc_source_rules *sources;
-    pc_buffer formats, plain, packed;
+    pc_buffer formats, packed;
 } page;
 
 typedef struct {
@@ -56,29 +57,41 @@ static void add_element(page *p, const page_request *asked) {
     pc_buffer_add_text(p->out, "</script>\n");
 }
 
-/* A question that this profile cannot answer gets its error, as a daemon would give it. */
-static bool embed_answer(page *p, page_request asked, pc_error *err) {
-    p->plain.len = p->packed.len = 0;
-    pc_report_request request = {pc_report_named(pc_bytes_of(asked.topic), true),
-                                 &asked.with,
-                                 {PC_AS_JSON, asked.metric, asked.limit}};
+static void write_error(const pc_error *cause, pc_buffer *out) {
+    pc_json_writer json = {out};
+    pc_json_begin_object(&json, NULL);
+    pc_json_put_string(&json, "error", cause->text);
+    pc_json_end_object(&json);
+}
+
+/* Compresses the answer as it is made, or `cause` if that is set. */
+static bool pack_answer(page *p, page_request *asked, const pc_error *cause, pc_error *err) {
+    pc_report_request request = {pc_report_named(pc_bytes_of(asked->topic), true),
+                                 &asked->with,
+                                 {PC_AS_JSON, asked->metric, asked->limit}};
     if (p->waits)
         request.waits = *p->waits;
-    pc_report_data data = {
-        .cache = p->cache, .formats = pc_buffer_text(&p->formats), .sources = p->sources};
-    if (!pc_report_render(&request, &data, &(pc_report_answer){&p->plain}, err)) {
-        if (err->code == PC_ERR_NOMEM)
-            return false;
-        p->plain.len = 0;
-        pc_json_writer json = {&p->plain};
-        pc_json_begin_object(&json, NULL);
-        pc_json_put_string(&json, "error", err->text);
-        pc_json_end_object(&json);
-    }
-    if (!pc_buffer_finish(&p->plain, err) ||
-        !pc_gzip_compress(pc_buffer_bytes(&p->plain), &p->packed, err) ||
-        !pc_buffer_finish(&p->packed, err))
+    pc_report_data data = {.cache = p->cache, .formats = pc_buffer_text(&p->formats)};
+    p->packed.len = 0;
+    pc_gzip_writer *gzip = pc_gzip_create("", &p->packed, err);
+    if (!gzip)
         return false;
+    pc_report_answer answer = {pc_gzip_input(gzip)};
+    if (cause)
+        write_error(cause, answer.out);
+    bool ok = (cause || pc_report_render(&request, &data, &answer, err)) &&
+              pc_gzip_finish(gzip, err) && pc_buffer_finish(&p->packed, err);
+    pc_gzip_destroy(gzip);
+    return ok;
+}
+
+/* A question that this profile cannot answer gets its error, as a daemon would give it. */
+static bool embed_answer(page *p, page_request asked, pc_error *err) {
+    if (!pack_answer(p, &asked, NULL, err)) {
+        const pc_error cause = *err;
+        if (cause.code == PC_ERR_NOMEM || !pack_answer(p, &asked, &cause, err))
+            return false;
+    }
     add_element(p, &asked);
     return true;
 }
@@ -87,6 +100,7 @@ static bool embed_answer(page *p, page_request asked, pc_error *err) {
 
 static bool embed_metric(page *p, const char *metric, uint32_t share, pc_error *err) {
     bool ok = EMBED("balance", metric) && EMBED("heat", metric) &&
+              (share > 1 || EMBED("rank-details", metric, .limit = DETAILED_RANKS)) &&
               EMBED("function", metric, .limit = FUNCTIONS / share) &&
               (!pc_hidden_frames_applies(p->profile) || EMBED("outline", metric));
     for (int split = 0; ok && split <= pc_threads_are_split(p->profile); split++)
@@ -184,7 +198,6 @@ static bool write_html(const pc_profile *profile, const pc_write_options *option
               embed_copy(p, profile, options, err);
     pc_page_end(out);
     pc_analysis_cache_destroy(p->cache);
-    pc_buffer_free(&p->plain);
     pc_buffer_free(&p->packed);
     pc_buffer_free(&p->formats);
     return ok;

@@ -218,11 +218,24 @@ static pc_spread get_spread(decoder *d, size_t sets) {
     return entry;
 }
 
+static void get_rank_set(decoder *d, pc_rankset *ranks) {
+    if (d->is_version_1) {
+        pc_unpack_ranks(d->in, ranks);
+        return;
+    }
+    for (open_table(d, NULL); has_row(d);) {
+        uint32_t next = pc_rankset_end(ranks);
+        uint32_t first = next + get_below(d, RANK_LIMIT - next);
+        uint32_t last = first + get_below(d, RANK_LIMIT - first);
+        pc_unpack_allocated(d->in, d->in->failure || pc_rankset_add_range(ranks, first, last));
+    }
+}
+
 static void get_spreads(decoder *d, pc_spreads *spreads) {
     for (size_t left = open_list(d, "rank_sets"); left && !d->in->failure; left--) {
         pc_unpack_allocated(d->in, PC_PUSH(spreads->pool, (pc_shared_ranks){0}));
         if (!d->in->failure)
-            pc_unpack_ranks(d->in, &spreads->pool.items[spreads->pool.len - 1].ranks);
+            get_rank_set(d, &spreads->pool.items[spreads->pool.len - 1].ranks);
     }
     size_t metrics = d->dictionary->metrics.len;
     pc_unpack_require(d->in, open_list(d, "spreads") == metrics);

@@ -123,10 +123,18 @@ static void put_spread(encoder *e, const pc_spread *entry) {
     put(e, entry->squares.high);
 }
 
+static void put_rank_set(encoder *e, const pc_rankset *ranks) {
+    for (uint32_t i = 0, next = 0; i < ranks->len; next = ranks->items[i++].last + 1) {
+        put(e, ranks->items[i].first - next);
+        put(e, ranks->items[i].last - ranks->items[i].first);
+    }
+    end_table(e, NULL);
+}
+
 static void put_spreads(encoder *e, const pc_spreads *spreads, size_t metrics) {
     begin_list(e, "rank_sets", spreads->pool.len);
     for (size_t set = 0; set < spreads->pool.len; set++)
-        pc_pack_ranks(e->out, &spreads->pool.items[set].ranks);
+        put_rank_set(e, &spreads->pool.items[set].ranks);
     begin_list(e, "spreads", metrics);
     for (uint32_t metric = 0; metric < metrics; metric++) {
         pc_pack_array(e->out, PC_SPREAD_KINDS);

@@ -122,6 +122,7 @@ static bool render_with(pc_replier *replier, bool opens_cache, pc_buffer *out,
 ROW(summary, "summary", pc_reply_summary, false, 0);
 ROW(balance, "balance", pc_reply_balance, false, 0);
 ROW(heat, "heat", pc_reply_heat, false, 0);
+ROW(rank_details, "rank-details", pc_reply_rank_details, false, 0);
 ROW(tree, "tree", pc_reply_tree, true, 0);
 ROW(search, "search", pc_reply_search, true, 0);
 ROW(outline, "outline", reply_outline, false, 0);

@@ -5,7 +5,7 @@
 #include "report/source/listing.h"
 #include "report/web/reply.h"
 
-enum { USUAL_ROWS = 20000, RELATIVES = 200, MOST_CELLS = 300000 };
+enum { USUAL_ROWS = 20000, RELATIVES = 200, MOST_CELLS = 300000, CELLS_PER_RANK = 64 };
 
 /* Ends the rows and the answer. `found` counts those that were left out too. */
 static void end_functions(pc_render_context *context, size_t found) {
@@ -70,6 +70,7 @@ static bool add_cells(pc_reply *reply, uint32_t row, size_t most, cell_list *cel
 static bool gather_cells(pc_reply *reply, cell_list *cells, pc_error *err) {
     const pc_profile *profile = reply->profile;
     size_t most = PC_MAX(MOST_CELLS / PC_MAX(reply->population.count, 1), 1);
+    most = PC_MIN(most, CELLS_PER_RANK);
     bool is_complete = true;
     uint32_t rows = 0;
     pc_json_begin_array(&reply->context.json, "rank_numbers");

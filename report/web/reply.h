@@ -25,7 +25,7 @@ typedef struct {
 typedef bool pc_replier(pc_reply *reply, pc_error *err);
 
 pc_replier pc_reply_summary, pc_reply_tree, pc_reply_search, pc_reply_functions, pc_reply_function,
-    pc_reply_diff, pc_reply_balance, pc_reply_heat;
+    pc_reply_diff, pc_reply_balance, pc_reply_heat, pc_reply_rank_details;
 
 /* Opens the object, with its unit, total and number of ranks. */
 bool pc_reply_begin(pc_reply *reply, const pc_profile *profile, uint32_t metric, pc_error *err);

@@ -183,7 +183,8 @@ def contents(profile):
     ]
     sums = {notes[note]: value for note, value in pcprof.rows(body["values"]["notes"], "ds")}
     return {
-        **{key: body[key] for key in ["ranks", "edges", "nodes", "rank_sets", "spreads"]},
+        **{key: body[key] for key in ["ranks", "edges", "nodes", "spreads"]},
+        "rank_sets": profile.rank_sets,
         "metrics": profile.scales,
         "frames": profile.frames,
         "values": {**body["values"], "notes": sums},

@@ -65,13 +65,14 @@ def test_view_prints_one_url_and_opens_another(view, new_tab, tmp_path, np):
     assert np or viewer.interrupt() == 0
 
 
-def test_view_keeps_all_of_a_large_job_on_request(view, new_tab, tmp_path):
+def test_view_is_exact_for_a_large_job(pc, view, new_tab, tmp_path):
     for rank in range(300):
         dumps.write(
             tmp_path / f"p.{rank}", dumps.flat_stats(**{f"f{i}": 1.0 + i for i in range(70)})
         )
-    for flags, notes in (([], 1), (["--per-rank", "all"], 0)):
-        tab = new_tab().open(view("p.%d", *flags).printed)
+    pc("p.%d", "--per-rank", "top", "top.pcprof")
+    for source, notes in (("p.%d", 0), ("top.pcprof", 1)):
+        tab = new_tab().open(view(source).printed)
         assert "balanced" in tab.find(".verdict").text_content()
         assert tab.page.get_by_text("are approximate").count() == notes
         tab.page.close()

@@ -240,7 +240,7 @@ def test_a_zoomed_plot_shows_the_stack_of_that_moment_whatever_the_ranks_pace(sh
 
 def test_memory_at_the_peak_and_leaked_by_thread(show, corpus, pc):
     captures = corpus / "memray" / "rank%d.bin"
-    tab = show(captures, offline=["--split-threads"]).click("Memory")
+    tab = show(captures, "--split-threads").click("Memory")
     highest = tab.find(".stack b").text_content()
     frames = tab.find(".stack div").all_text_contents()
     tab.choose("Of", re.search(r"rank \d+", highest)[0])

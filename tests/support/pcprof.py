@@ -79,6 +79,17 @@ def slices_of(block):
         yield Slice(*divmod(kind, 3), unit, interval, metric, cells)
 
 
+def rank_text(table):
+    if isinstance(table, str):  # version 1
+        return table
+    parts, last = [], -1
+    for gap, more in rows(table, "uu"):
+        first = last + 1 + gap
+        last = first + more
+        parts.append(f"{first}-{last}" if more else str(first))
+    return ",".join(parts)
+
+
 def unpack(data):
     """The head and the summary as one dict, with each row's block in the row."""
     unpacker = msgpack.Unpacker(max_buffer_size=0)
@@ -125,6 +136,7 @@ class Profile:
         for gap, frame in rows(body["nodes"], "uu"):
             self.nodes.append((*self.nodes[-1 - gap], self.frames[frame][2]))
         self.rows = body["rows"]
+        self.rank_sets = [rank_text(ranks) for ranks in body["rank_sets"]]
 
     def tree(self, metric):
         data = self.body["values"]["trees"][self.metrics.index(metric)]
@@ -139,7 +151,7 @@ class Profile:
             key = self.nodes[table.step()] if of_nodes else self.frames[table.step()][2]
             found[key] = None
             if count := table.unsigned():
-                ranks = self.body["rank_sets"][table.unsigned()]
+                ranks = self.rank_sets[table.unsigned()]
                 low = high = Fraction(table.signed(), scale), table.unsigned()
                 squares = low[0] ** 2
                 if count > 1:
