@@ -32,14 +32,14 @@ function figuresOfRank({ rows, unit, clock }, rank) {
  * @param {Heat} heat @param {Heat["rows"][number]} row @param {RankDetails | null} details
  */
 function valuesOfRank(heat, row, details) {
-  const own = details?.rows.find((each) => each.rank === row.rank);
+  const found = details?.rows.find((each) => each.rank === row.rank);
   /** @type {[Func, number | null][]} */
   const pairs =
-    details && own
-      ? own.values.map(([at, value]) => [details.functions[at], value])
+    details && found
+      ? found.values.map(([at, value]) => [details.functions[at], value])
       : heat.functions.map((frame, i) => [frame, row.values[i]]);
   const rows = pairs.map(([frame, own]) => ({ ...frame, own, mean: frame.self / heat.population }));
-  return { rows, isLeftOut: !own };
+  return { rows, isLeftOut: !found };
 }
 
 export class RanksView {

@@ -74,7 +74,7 @@ def test_view_is_exact_for_a_large_job(pc, view, new_tab, tmp_path):
     for source, notes in (("p.%d", 0), ("top.pcprof", 1)):
         tab = new_tab().open(view(source).printed)
         assert "balanced" in tab.find(".verdict").text_content()
-        assert tab.page.get_by_text("are approximate").count() == notes
+        assert tab.page.get_by_text("The others are unknown").count() == notes
         tab.page.close()
 
 

@@ -18,12 +18,12 @@ VIEWS = ["Overview", "Flame graph", "Functions", "Call tree", "Ranks", "Memory",
 def show(request, pc, tmp_path, view, new_tab):
     """show(*inputs) gives a tab on the overview. `offline` has options that only a file needs."""
 
-    def start(*inputs, offline=(), status=0, **options):
+    def start(*inputs, status=0, **options):
         tab = new_tab(**options)
         tab.is_offline = request.param == "offline"
         if not tab.is_offline:
             return tab.open(view(*inputs).printed)
-        pc(*inputs, *offline, "-o", "report.html", status=status)
+        pc(*inputs, "-o", "report.html", status=status)
         return tab.open((tmp_path / "report.html").as_uri())
 
     return start
