@@ -173,6 +173,9 @@ solve(numpy.ones((400, 400)))
     assert beneath > 0.95 * sum(kernels.values()) > 0
     lines = lines_of(pc, "solve")
     assert max(lines, key=lines.get) == line_with(" @ ", python.folder / "app.py")
+    pc("prof.0", "-o", "out.pb.gz")
+    [exported] = reports.ask(pc, "lines", "--metric=time", "^solve$", "out.pb.gz")["functions"]
+    assert {row["line"]: row["cumulative"] for row in exported["lines"]} == pytest.approx(lines)
 
 
 def test_a_c_program_that_embeds_python(pc, build):
