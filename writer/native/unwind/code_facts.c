@@ -5,7 +5,8 @@
 
 #include <stdatomic.h>
 
-enum { ENTRIES = 4096 };
+/* A signal can land anywhere, so one entry serves the instructions of a block that share a row. */
+enum { ENTRIES = 4096, BLOCK = 256 };
 
 typedef struct {
     uintptr_t address;
@@ -39,16 +40,21 @@ static void remember(entry *place, const key *wanted, const pc_code_facts *facts
     place->version = version + 2;
 }
 
+static bool holds_for(const pc_unwind_rule *rule, uintptr_t address) {
+    return address - rule->function >= rule->from && address - rule->function < rule->to;
+}
+
 pc_code_facts pc_code_facts_at(pc_memory *memory, uintptr_t address, bool is_return) {
-    key wanted = {address, pc_modules_generation(), is_return};
+    key wanted = {is_return ? address : address / BLOCK, pc_modules_generation(), is_return};
     entry *place = &entries[pc_hash_key(&wanted, sizeof wanted) % ENTRIES];
     pc_code_facts facts;
-    if (recall(place, &wanted, &facts))
+    if (recall(place, &wanted, &facts) && (is_return || holds_for(&facts.rule, address)))
         return facts;
     facts = (pc_code_facts){0};
     if (is_return)
         facts.call = pc_machine_call_before(memory, address);
-    pc_modules_update(memory);
+    if (!pc_module_at(address - is_return))
+        pc_modules_update(memory);
     const pc_module *module = pc_module_at(address - is_return);
     if (!module)
         return facts; /* generated code may change at any time */

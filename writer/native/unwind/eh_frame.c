@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     const cie *common;
-    uintptr_t location;
+    uintptr_t row_start, location;
     pc_unwind_row row, initial, remembered[REMEMBERED_MAX];
     size_t depth;
 } interpreter;
@@ -294,8 +294,10 @@ static void run_instruction(interpreter *state, cursor *in) {
 }
 
 static bool run_until(interpreter *state, cursor *in, uintptr_t address) {
-    while (!in->has_failed && in->at < in->end && state->location <= address)
+    while (!in->has_failed && in->at < in->end && state->location <= address) {
+        state->row_start = state->location;
         run_instruction(state, in);
+    }
     return !in->has_failed;
 }
 
@@ -310,7 +312,7 @@ pc_unwind_rule pc_eh_frame_rule(pc_memory *memory, uintptr_t index, uintptr_t ad
     rule.size = (uint32_t)take_encoded(&in, common.encoding & 0x0F);
     if (common.has_augmentation)
         take_block(&in);
-    interpreter state = {.common = &common, .location = rule.function};
+    interpreter state = {.common = &common, .row_start = rule.function, .location = rule.function};
     if (address - rule.function >= rule.size || !run_until(&state, &common.instructions, address))
         return none;
     state.initial = state.row;
@@ -318,6 +320,9 @@ pc_unwind_rule pc_eh_frame_rule(pc_memory *memory, uintptr_t index, uintptr_t ad
     rule.is_fragment = memcmp(&state.row.cfa, &state.initial.cfa, sizeof state.row.cfa) != 0;
     if (!run_until(&state, &in, address))
         return none;
+    bool is_last = state.location <= address;
+    rule.from = (uint32_t)((is_last ? state.location : state.row_start) - rule.function);
+    rule.to = is_last ? rule.size : (uint32_t)PC_MIN(state.location - rule.function, rule.size);
     rule.row = state.row;
     return rule;
 }
