@@ -194,15 +194,19 @@ static bool try_near_registers(pc_memory *memory, pc_unwind_frame *frame, size_t
 }
 
 /* A dead chain of calls can be whole, and begin with an indirect call, which fits any function. But
- * it joins the live chain at a call that does not fit. Gives the slot of the last such call before
- * the callee's function comes again, or 0. */
-static uintptr_t last_misfit(pc_memory *memory, const place *callee, pc_unwind_frame frame) {
+ * it joins the live chain at a call that does not fit. Gives the slot of the last such call, or 0.
+ * If the callee's function comes again, that is recursion, unless the search began below the
+ * callee's frame: the dead calls are then its own. */
+static uintptr_t last_misfit(pc_memory *memory, const place *callee, pc_unwind_frame frame,
+                             bool began_below) {
     enum { FRAMES_MAX = 128 };
     uintptr_t slot = 0;
-    for (int i = 0; i < FRAMES_MAX && frame.code.rule.function != callee->code.rule.function; i++) {
+    for (int i = 0; i < FRAMES_MAX; i++) {
         place inner = place_of(&frame);
         if (pc_unwind_step(memory, &frame) != PC_STEP_DONE)
             break;
+        if (inner.code.rule.function == callee->code.rule.function)
+            return began_below ? frame.slot : slot;
         place outer = place_of(&frame);
         if (calls_directly(memory, &outer, &inner) == NO)
             slot = frame.slot;
@@ -219,7 +223,8 @@ static bool search_by_table(pc_memory *memory, pc_unwind_frame *frame, size_t *b
     place caller = place_of(frame);
     if (calls_directly(memory, &caller, &callee) == YES)
         return true;
-    uintptr_t end = last_misfit(memory, &callee, *frame) + 1;
+    bool began_below = !pc_register_is_known(&own.registers, PC_SP);
+    uintptr_t end = last_misfit(memory, &callee, *frame, began_below) + 1;
     for (uintptr_t after = frame->slot; after < end;) {
         pc_unwind_frame other = own;
         if (!try_range(memory, &other, after + 1, end, budget))

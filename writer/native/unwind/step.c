@@ -17,9 +17,13 @@ static bool is_outermost(pc_memory *memory, const pc_registers *registers) {
            pc_machine_is_outermost(memory, registers);
 }
 
-/* makecontext has a coroutine return to the start of one of the C library's functions. */
+/* makecontext has a coroutine return to the start of one of the C library's functions or, on POWER,
+ * to the end of makecontext itself. */
 static bool ends_coroutine(pc_memory *memory, uintptr_t address) {
-    return pc_module_at(address) == pc_module_at((uintptr_t)makecontext) &&
+    enum { MAKECONTEXT_SIZE_MAX = 1024 };
+    if (pc_module_at(address) != pc_module_at((uintptr_t)makecontext))
+        return false;
+    return address - (uintptr_t)makecontext < MAKECONTEXT_SIZE_MAX ||
            pc_code_facts_at(memory, address, false).rule.function == address;
 }
 
