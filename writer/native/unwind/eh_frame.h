@@ -31,7 +31,7 @@ typedef struct {
 typedef struct {
     uintptr_t function; /* where it starts; 0 if there is no table */
     uint32_t size;
-    bool is_fragment; /* it starts with a frame, as the cold part of another function does */
+    bool is_fragment;  /* it starts with a frame, as the cold part of another function does */
     uint32_t from, to; /* the bytes of the function for which the row holds */
     pc_unwind_row row;
 } pc_unwind_rule;
