@@ -143,14 +143,14 @@ static bool is_mostly_in(const search *s, const candidate *one, uint32_t frame) 
 }
 
 /* Every thread starts in the run time, and every Python process in `-c` or `-m`. py-spy adds
- * a frame for each ancestor. */
+ * a frame for each ancestor. A label such as <native> or [unknown] stands for any code. */
 static bool may_tell_team(const search *s, uint32_t frame) {
     pc_bytes file = pc_frame_file(s->rank->dictionary, frame);
-    if (pc_bytes_starts(file, "<") ||
-        pc_process_label_length(pc_frame_name(s->rank->dictionary, frame)))
+    pc_bytes name = pc_frame_name(s->rank->dictionary, frame);
+    bool is_label = !file.len && (pc_bytes_starts(name, "<") || pc_bytes_starts(name, "["));
+    if (is_label || pc_bytes_starts(file, "<") || pc_process_label_length(name))
         return false;
-    return s->of_workers ||
-           pc_code_owner_of(file, pc_frame_name(s->rank->dictionary, frame)) != PC_RUNTIME_CODE;
+    return s->of_workers || pc_code_owner_of(file, name) != PC_RUNTIME_CODE;
 }
 
 static bool list_shared_frames(search *s) {
