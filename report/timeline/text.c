@@ -90,7 +90,7 @@ static void write_ruler(const layout *l) {
     const pc_job_axis *axis = &l->chart->grid->axis;
     double column_seconds = axis->width * (double)l->per_column;
     double step = pc_rank_chart_tick_step(TICK_ROOM * column_seconds);
-    double first = ceil(pc_job_axis_seconds(axis, 0) / step);
+    double first = ceil(fmax(axis->offset - column_seconds, 0) / step);
     size_t written = 0;
     pc_buffer_printf(context->out, "%*s ", l->label_width, "");
     pc_tint_begin(context->out, context->view, PC_DIM);

@@ -87,3 +87,16 @@ def test_fresh_traces_agree_with_pytorch_and_name_the_straggler(torchrun, pc, tm
     for folder in ("operators", "stacks"):
         finding = ask(pc, "imbalance", folder)["findings"][0]
         assert finding["ranks"] == "1" and finding["name"].startswith("aten::")
+
+
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_ddp_names_the_rank_that_is_waited_for(torchrun, pc, tmp_path, writer):
+    program = ROOT / "tests" / "cluster" / "programs" / "uneven_batches.py"
+    (tmp_path / "app.py").write_text(program.read_text())
+    torchrun("--nproc-per-node=2", f"--master-port={free_port()}", *WRITERS[writer])
+    report, table = (ask(pc, name, "prof.%d") for name in ("imbalance", "ranks"))
+    assert report["verdict"].startswith("Rank 1 is slow"), report["verdict"]
+    assert report["waiting_share"] == table["waiting_share"]
+    assert table["rows"][0]["waiting"] > 3 * table["rows"][1]["waiting"]

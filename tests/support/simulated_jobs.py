@@ -110,7 +110,7 @@ def block_of(slices: dict[tuple[int, int, int], Counter]) -> bytes:
     return b"".join(block)
 
 
-def dump_of(rank: int, threads: list[Thread], booked: dict[str, str]) -> bytes:
+def body_of(threads: list[Thread], booked: dict[str, str] | None = None) -> dict:
     """`booked` gives the ancestor to which a path is booked in the intervals."""
     threads = sorted(threads, key=lambda thread: (thread.process, thread.thread))
     keys = [key for thread in threads for key in thread.cells]
@@ -125,7 +125,7 @@ def dump_of(rank: int, threads: list[Thread], booked: dict[str, str]) -> bytes:
             timed = (interval >> shift) - (first >> shift) + 1
             for metric in (0, METRICS.index(clock)) if value else ():
                 for key in (0, 0, metric), (unit, 0, metric), (unit, timed, metric):
-                    node = nodes[booked.get(path, path) if key[1] else path]
+                    node = nodes[(booked or {}).get(path, path) if key[1] else path]
                     slices.setdefault(key, Counter())[node] += value
     names = sorted({path[-1] for path in paths[1:]})
     files = [FILES.get(name, "/home/me/app.c") for name in names]
@@ -138,7 +138,7 @@ def dump_of(rank: int, threads: list[Thread], booked: dict[str, str]) -> bytes:
     trees = [{node: value * 10**9 for node, value in tree.items()} for tree in trees]
     trees[1] = {}
     facts = {0: first * WIDTH * 10**9, 1: PERIOD * 10**9}
-    row = {"rank": rank, "state": 0, "host": 0, "job": 0, "files": 1, "detail": pcprof.SELF}
+    row = {"rank": 0, "state": 0, "host": 0, "job": 0, "files": 1, "detail": pcprof.SELF}
     row["totals"] = b"".join(
         unsigned(m, 0) + signed(sum(t.values())) for m, t in enumerate(trees) if t
     )
@@ -147,7 +147,7 @@ def dump_of(rank: int, threads: list[Thread], booked: dict[str, str]) -> bytes:
     row["units"] = b"".join(signed(t.process, t.thread) + unsigned(0, t.flags, 0) for t in threads)
     row["axis"] = unsigned(LEVEL + shift, first >> shift, (last >> shift) - (first >> shift) + 1)
     row["block"] = block_of(slices)
-    body = {"format": "profconcat", "version": 2, "ranks": str(rank), "summary_size": 0}
+    body = {"format": "profconcat", "version": 2, "ranks": "0", "summary_size": 0}
     body["strings"] = [text.encode() for text in strings]
     body["metrics"] = b"".join(
         unsigned(at(m), at("count" if m == "calls" else "seconds")) for m in METRICS
@@ -171,11 +171,16 @@ def dump_of(rank: int, threads: list[Thread], booked: dict[str, str]) -> bytes:
         "rows": [row],
         "file_size": 0,
     }
-    return gzip.compress(pcprof.pack(body), 1)
+    return body
+
+
+def dump_of(rank: int, body: dict) -> bytes:
+    rows = [body["rows"][0] | {"rank": rank}]
+    return gzip.compress(pcprof.pack(body | {"ranks": str(rank), "rows": rows}), 1)
 
 
 def write(folder: Path, ranks: list[list[Thread]], booked: dict[str, str] | None = None) -> str:
     folder.mkdir(exist_ok=True)
     for rank, threads in enumerate(ranks):
-        (folder / f"sim.{rank}").write_bytes(dump_of(rank, threads, booked or {}))
+        (folder / f"sim.{rank}").write_bytes(dump_of(rank, body_of(threads, booked)))
     return str(folder / "sim.%d")
