@@ -61,12 +61,14 @@ static bool leads_rank(const pc_rank *row, uint32_t unit) {
     return !(own->flags & PC_UNIT_WORKER) && (own->flags & PC_UNIT_MAIN || !own->thread);
 }
 
-/* Adds one value. A thread of OpenMP that idles does not wait for other ranks, but the main thread
- * may wait for it. */
-static inline void add_value(pc_time_split *split, const pc_job_times *times, uint32_t node,
+static inline pc_wait_kind kind_of(const pc_job_times *times, uint32_t node) {
+    return (pc_wait_kind)times->kinds[node];
+}
+
+/* A thread of OpenMP that idles does not wait for other ranks, but the main thread may wait for it.
+ */
+static inline void add_value(pc_time_split *split, const pc_job_times *times, pc_wait_kind kind,
                              pc_clock_signs signs, bool leads, double value) {
-    const pc_attribution *a = times->attribution;
-    pc_wait_kind kind = node == PC_ROOT ? PC_WORKS : a->list.items[a->of_node[node]].kind;
     double all = (signs.running + signs.blocked + signs.ready) * value;
     split->elapsed += all;
     if (kind == PC_WORKS) {
@@ -81,6 +83,19 @@ static inline void add_value(pc_time_split *split, const pc_job_times *times, ui
     }
 }
 
+/* Adds the slice's nodes, or those that `is_chosen` marks. A job has millions of these cells, so
+ * they are first summed as integers. */
+static void add_slice(pc_time_split *split, const reader *r, const pc_slice *slice) {
+    pc_value sums[PC_WAITS_IN_MPI + 1] = {0};
+    for (size_t i = 0; i < slice->len; i++)
+        if (!r->is_chosen || r->is_chosen[slice->ids[i]])
+            sums[kind_of(r->times, slice->ids[i])] += slice->values[i];
+    pc_clock_signs signs = pc_clocks_signs(&r->times->clocks, slice->key.metric);
+    for (pc_wait_kind kind = PC_WORKS; kind <= PC_WAITS_IN_MPI; kind++)
+        if (sums[kind])
+            add_value(split, r->times, kind, signs, leads_rank(r->row, slice->key.unit), (double)sums[kind]);
+}
+
 static bool take_slice(void *context, const pc_slice *slice, pc_error *err) {
     reader *r = context;
     const pc_job_axis *axis = &r->times->grid.axis;
@@ -91,14 +106,12 @@ static bool take_slice(void *context, const pc_slice *slice, pc_error *err) {
         return true;
     if (slice->key.interval != PC_WHOLE_RUN) {
         size_t interval = pc_job_axis_index(axis, r->row, slice->key.interval);
-        for (size_t i = 0; i < slice->len; i++)
-            add_value(&r->timed.items[slot * axis->count + interval], r->times, slice->ids[i],
-                      signs, leads, (double)slice->values[i]);
+        add_slice(&r->timed.items[slot * axis->count + interval], r, slice);
         return true;
     }
     for (size_t i = 0; i < slice->len; i++) {
         pc_time_split own = {0};
-        add_value(&own, r->times, slice->ids[i], signs, leads, (double)slice->values[i]);
+        add_value(&own, r->times, kind_of(r->times, slice->ids[i]), signs, leads, (double)slice->values[i]);
         pc_time_split_add(&r->whole.items[slot], &own);
         pc_path_time path = {slice->ids[i], own.work, own.elapsed};
         if (r->row->units.len > 1 && !PC_PUSH(r->units.items[slot].paths, path))
@@ -239,12 +252,23 @@ static bool allocate(pc_job_times *times) {
     return true;
 }
 
+static bool list_kinds(pc_job_times *times) {
+    const pc_attribution *a = times->attribution;
+    size_t nodes = times->profile->dictionary.nodes.len;
+    times->kinds = PC_NEW_ARRAY(uint8_t, nodes);
+    for (size_t node = PC_ROOT + 1; times->kinds && node < nodes; node++)
+        times->kinds[node] = (uint8_t)a->list.items[a->of_node[node]].kind;
+    return times->kinds;
+}
+
 bool pc_job_times_measure(pc_job_times *times, pc_error *err) {
     if (!allocate(times))
         return pc_fail_nomem(err);
     times->all_are_timed = times->grid.axis.count > 0;
     if (!times->sites && !times->grid.axis.count)
         return true;
+    if (!list_kinds(times))
+        return pc_fail_nomem(err);
     double sample_weight = pc_sample_weight(times->profile, times->population.metric);
     bool is_clock = pc_metric_is_clock(&times->profile->dictionary, times->population.metric);
     reader r = {.times = times,
@@ -263,6 +287,7 @@ bool pc_job_times_measure(pc_job_times *times, pc_error *err) {
 
 void pc_job_times_free(pc_job_times *times) {
     free(times->grid.cells);
+    free(times->kinds);
     free(times->splits);
     pc_teams_free(&times->threads);
     pc_teams_free(&times->workers);
@@ -283,12 +308,8 @@ static bool visit_intervals(reader *r, __typeof__(r->scan.visit) visit, pc_error
 static bool take_chosen(void *context, const pc_slice *slice, pc_error *err) {
     const reader *r = context;
     (void)err;
-    pc_clock_signs signs = pc_clocks_signs(&r->times->clocks, slice->key.metric);
-    bool leads = leads_rank(r->row, slice->key.unit);
     pc_time_split own = {0};
-    for (size_t i = 0; i < slice->len; i++)
-        if (r->is_chosen[slice->ids[i]])
-            add_value(&own, r->times, slice->ids[i], signs, leads, (double)slice->values[i]);
+    add_slice(&own, r, slice);
     if (pc_job_times_is_helper(r->times, r->place, slice->key.unit))
         own.blocked = own.waiting = 0;
     size_t interval = pc_job_axis_index(&r->grid->axis, r->row, slice->key.interval);
@@ -318,13 +339,13 @@ static bool take_load(void *context, const pc_slice *slice, pc_error *err) {
         if (node == PC_ROOT)
             continue;
         pc_time_split own = {0};
-        add_value(&own, r->times, node, signs, true, (double)slice->values[i]);
+        add_value(&own, r->times, kind_of(r->times, node), signs, true, (double)slice->values[i]);
         uint32_t blocked = a->blocked_of_node && !is_helper ? a->blocked_of_node[node] : PC_NONE;
         if (own.work != 0)
             r->visit(r->context, r->place, interval, a->of_node[node], own.work);
         if (own.blocked != 0 && blocked != PC_NONE)
             r->visit(r->context, r->place, interval, blocked, own.blocked);
-        if (!a->blocked_of_node && a->list.items[a->of_node[node]].kind == PC_WAITS_ON_ITS_OWN)
+        if (!a->blocked_of_node && kind_of(r->times, node) == PC_WAITS_ON_ITS_OWN)
             r->visit(r->context, r->place, interval, a->of_node[node], own.waiting);
     }
     return true;
