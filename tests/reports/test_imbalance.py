@@ -301,7 +301,9 @@ def test_values_below_the_cut_off_are_kept_or_unknown(pc, tmp_path):
     report = ask(pc, "ranks", "job.pcprof")
     assert not report["approximate"] and [row["waiting"] for row in report["rows"]] == [0.5] * 3
     pc(inputs, "--per-rank", "top", "top.pcprof")
-    assert ask(pc, "imbalance", "top.pcprof")["balanced"]
+    verdict = ask(pc, "imbalance", "top.pcprof")
+    assert verdict["balanced"] and verdict["waiting_share"] is None
+    assert "%" not in verdict["verdict"] and "??" in pc("imbalance", "top.pcprof").stdout
     report = ask(pc, "ranks", "top.pcprof")
     assert report["approximate"] and [row["waiting"] for row in report["rows"]] == [None] * 3
 
@@ -310,6 +312,11 @@ def test_unequal_spans_are_flagged(pc, tmp_path):
     inputs = write_traced(tmp_path, [{"solve": 4 if rank == 3 else 10} for rank in range(6)])
     assert ask(pc, "imbalance", inputs)["unequal_spans"] == "3"
     assert "unequal spans of time, from 4.00 s to 10.0 s" in pc("imbalance", inputs).stdout
+
+
+def test_instructions_say_nothing_of_spans(pc, tmp_path):
+    inputs = write_sampled(tmp_path, [{"solve": 4000 if rank else 9000} for rank in range(4)])
+    assert ask(pc, "imbalance", "--input-metric=Ir:count", inputs)["unequal_spans"] == ""
 
 
 def test_spans_are_durations_where_dumps_record_them(pc, corpus):
