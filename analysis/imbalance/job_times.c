@@ -93,7 +93,8 @@ static void add_slice(pc_time_split *split, const reader *r, const pc_slice *sli
     pc_clock_signs signs = pc_clocks_signs(&r->times->clocks, slice->key.metric);
     for (pc_wait_kind kind = PC_WORKS; kind <= PC_WAITS_IN_MPI; kind++)
         if (sums[kind])
-            add_value(split, r->times, kind, signs, leads_rank(r->row, slice->key.unit), (double)sums[kind]);
+            add_value(split, r->times, kind, signs, leads_rank(r->row, slice->key.unit),
+                      (double)sums[kind]);
 }
 
 static bool take_slice(void *context, const pc_slice *slice, pc_error *err) {
@@ -111,7 +112,8 @@ static bool take_slice(void *context, const pc_slice *slice, pc_error *err) {
     }
     for (size_t i = 0; i < slice->len; i++) {
         pc_time_split own = {0};
-        add_value(&own, r->times, kind_of(r->times, slice->ids[i]), signs, leads, (double)slice->values[i]);
+        add_value(&own, r->times, kind_of(r->times, slice->ids[i]), signs, leads,
+                  (double)slice->values[i]);
         pc_time_split_add(&r->whole.items[slot], &own);
         pc_path_time path = {slice->ids[i], own.work, own.elapsed};
         if (r->row->units.len > 1 && !PC_PUSH(r->units.items[slot].paths, path))

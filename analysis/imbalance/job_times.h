@@ -20,7 +20,7 @@ typedef struct {
     pc_teams threads, workers;
 
     /* The rest is private. */
-    uint8_t *kinds; /* by node: the pc_wait_kind of its bucket */
+    uint8_t *kinds;       /* by node: the pc_wait_kind of its bucket */
     const pc_rank **rows; /* by place */
     size_t *first_unit;   /* by place: where its units start in `is_helper` */
     PC_VECTOR(bool) is_helper;

@@ -128,15 +128,28 @@ static void write_chart(pc_rank_chart *chart) {
     writers[context->view->form](chart);
 }
 
+/* The default metric may be one that has no intervals, while another has. */
+static const char *choose_metric(const pc_profile *profile, const char *asked) {
+    if (asked || pc_job_axis_require(profile, NULL, &(pc_error){0}))
+        return asked;
+    for (uint32_t metric = 0; metric < profile->dictionary.metrics.len; metric++) {
+        const char *name = (const char *)pc_metric_name(&profile->dictionary, metric).data;
+        if (pc_job_axis_require(profile, name, &(pc_error){0}))
+            return name;
+    }
+    return NULL;
+}
+
 static bool render(pc_render_context *context, const pc_report_call *call, pc_error *err) {
     const pc_report_request *request = call->request;
     pc_imbalance im = {0};
     pc_time_grid of_function = {0};
     pc_profile joined = {0};
     const pc_profile *profile = pc_imbalance_subject(context->profile, &joined, err);
+    const char *metric = choose_metric(context->profile, context->view->metric);
     bool ok =
-        profile && pc_job_axis_require(profile, context->view->metric, err) &&
-        pc_imbalance_measure(&im, profile, context->view->metric, &request->waits, err) &&
+        profile && pc_job_axis_require(profile, metric, err) &&
+        pc_imbalance_measure(&im, profile, metric, &request->waits, err) &&
         (!request->function || pc_function_times(&im.matrix, request->function, &of_function, err));
     if (ok) {
         pc_render_context_set(context, profile, im.matrix.metric);

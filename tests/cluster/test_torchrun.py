@@ -89,8 +89,6 @@ def test_fresh_traces_agree_with_pytorch_and_name_the_straggler(torchrun, pc, tm
         assert finding["ranks"] == "1" and finding["name"].startswith("aten::")
 
 
-
-
 @pytest.mark.parametrize("writer", WRITERS)
 def test_ddp_names_the_rank_that_is_waited_for(torchrun, pc, tmp_path, writer):
     program = ROOT / "tests" / "cluster" / "programs" / "uneven_batches.py"

@@ -166,7 +166,7 @@ def body_of(threads: list[Thread], booked: dict[str, str] | None = None) -> dict
     body["values"] = {"traits": 32, "functions": b"", "edges": b""}
     body["values"] |= {"trees": list(map(column, trees)), "notes": column(facts)}
     body |= {
-        "rank_sets": [""],
+        "rank_sets": [b""],
         "spreads": [[b"", b""]] * len(METRICS),
         "rows": [row],
         "file_size": 0,

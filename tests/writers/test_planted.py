@@ -53,7 +53,11 @@ PROBLEMS = {
 )
 def test_two_ranks(diagnose, language, problem, words):
     kind, name, ranks = PROBLEMS[problem]
-    assert first_finding(diagnose(language, problem, 2, *words)) == (kind, name, ranks.replace("3", "1"))
+    assert first_finding(diagnose(language, problem, 2, *words)) == (
+        kind,
+        name,
+        ranks.replace("3", "1"),
+    )
 
 
 def test_the_workers_of_one_rank(diagnose):
@@ -110,7 +114,11 @@ def test_twenty_runs_of_a_balanced_job_raise_no_alarm(diagnose, job, is_busy):
 def test_lammps_with_and_without_its_load_balancer(pc):
     lammps = [support.tool("lmp"), "-in", native.SOURCES / "melt.lammps", "-log", "none"]
     pc("run", "--", *lammps, "-var", "steps", "600", np=2)
-    assert first_finding(ask(pc, "imbalance", "prof.%d")) == ("work", "LAMMPS_NS::PairLJCut::compute", "0")
+    assert first_finding(ask(pc, "imbalance", "prof.%d")) == (
+        "work",
+        "LAMMPS_NS::PairLJCut::compute",
+        "0",
+    )
     pc("run", "--", *lammps, "-var", "steps", "600", "-var", "balance", "yes", np=2)
     report = ask(pc, "imbalance", "prof.%d")
     assert report["balanced"], report["verdict"]

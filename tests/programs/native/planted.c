@@ -1,5 +1,6 @@
 /* An MPI job with one planted problem, for the tests of the verdict: planted PROBLEM. It counts its
- * work in CPU time, so the answer is the same on any machine. tests/programs/planted.py is its twin.
+ * work in CPU time, so the answer is the same on any machine. tests/programs/planted.py is its
+ * twin.
  */
 #include <mpi.h>
 #include <omp.h>
