@@ -95,9 +95,10 @@ def simulated_day(work):
     execute(["cc", "-O2", "-shared", "-fPIC", source, "-o", "fast_clock.so"], cwd=work)
     figures = []
     for hours in 3, 24:
-        command = [sys.executable, "-m", "profconcat", "--every=0", "day.py", str(hours)]
+        options = ["--every=0", f"--output=hours{hours}"]
+        command = [sys.executable, "-m", "profconcat", *options, "day.py", str(hours)]
         done = execute(command, cwd=work, env={**ENV, "LD_PRELOAD": str(work / "fast_clock.so")})
-        figures.append((int(done.stdout) / 1024, (work / "prof.0").stat().st_size / 2**20))
+        figures.append((int(done.stdout) / 1024, (work / f"hours{hours}.0").stat().st_size / 2**20))
     (memory, size), (late_memory, late_size) = figures
     figure = (
         f"{late_memory:.0f} MiB and a dump of {late_size:.1f} MiB"

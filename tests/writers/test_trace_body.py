@@ -119,7 +119,7 @@ def test_a_tree_beyond_its_budget_keeps_the_heavy_paths_and_exact_functions(pyth
         early(), left(15), descend(3000), late()
     """)
     body = Body(tmp_path / "prof.0")
-    assert 10_000 < len(body.nodes) <= 32_768
+    assert 100 < len(body.nodes) <= 32_768
     times = body.tree("time")
     assert times["<module>", "early", SLEEP] >= 0.03 <= times["<module>", "late", SLEEP]
     outermost = python.stats()["left"].callers["<module>"][3]

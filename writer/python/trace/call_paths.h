@@ -23,6 +23,7 @@ enum {
 typedef struct {
     pc_function_key function;
     uint32_t parent;
+    uint32_t edge; /* a hint for thread_stats.c: the cell that the last call here had */
     int64_t calls;
     int64_t recent; /* nanoseconds of self time that no tick has taken yet */
 } pc_path_node;

@@ -22,10 +22,11 @@ typedef struct {
 static bool name_paths(body_writer *w) {
     const pc_copied_path *paths = w->snapshot->paths.items;
     for (uint32_t id = 1; id < w->snapshot->paths.len; id++) {
-        if (!paths[id].function)
+        w->nodes[id] = w->nodes[paths[id].parent];
+        if (!paths[id].function || paths[id].is_dropped)
             continue;
         uint32_t frame = pc_frame_of_function(w->dump->dictionary, paths[id].function, 0);
-        w->nodes[id] = pc_dictionary_node(w->dump->dictionary, w->nodes[paths[id].parent], frame);
+        w->nodes[id] = pc_dictionary_node(w->dump->dictionary, w->nodes[id], frame);
         if (w->nodes[id] == PC_NONE)
             return pc_fail_nomem(w->err);
         w->next[id] = w->next[paths[id].thread];

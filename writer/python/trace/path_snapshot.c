@@ -91,6 +91,41 @@ bool pc_path_snapshot_take(pc_path_snapshot *snapshot, const pc_tracer *tracer, 
     return true;
 }
 
+/* Imports alone make tens of thousands of such paths, which every report would have to read. */
+static bool drop_tiny_paths(pc_path_snapshot *snapshot) {
+    enum { LARGE_TREE = 4096, SHALLOW = 8, TINY_PART = 50000 };
+    pc_copied_path *paths = snapshot->paths.items;
+    size_t len = snapshot->paths.len;
+    if (len <= LARGE_TREE)
+        return true;
+    struct weight {
+        int64_t inclusive;
+        uint32_t depth;
+    } *weights = PC_NEW_ARRAY(struct weight, len);
+    if (!weights)
+        return false;
+    int64_t longest = 0; /* of the threads */
+    for (size_t id = len; id-- > 1;) {
+        weights[id].inclusive += paths[id].times.time;
+        weights[paths[id].parent].inclusive += weights[id].inclusive;
+        longest = PC_MAX(longest, weights[id].inclusive);
+    }
+    for (size_t id = 1; id < len; id++) {
+        weights[id].depth = paths[id].function ? weights[paths[id].parent].depth + 1 : 0;
+        bool is_tiny = weights[id].depth > SHALLOW && weights[id].inclusive < longest / TINY_PART;
+        paths[id].is_dropped = is_tiny || paths[paths[id].parent].is_dropped;
+    }
+    for (size_t id = len; id-- > 1;) {
+        if (!paths[id].is_dropped)
+            continue;
+        pc_times_add(&paths[paths[id].parent].times, paths[id].times);
+        paths[id].times = (pc_times){0};
+        snapshot->has_dropped = true;
+    }
+    free(weights);
+    return true;
+}
+
 bool pc_path_snapshot_finish(pc_path_snapshot *snapshot, int64_t last_tick) {
     for (uint32_t id = 1; id < snapshot->paths.len; id++) {
         pc_copied_path *path = &snapshot->paths.items[id];
@@ -105,5 +140,5 @@ bool pc_path_snapshot_finish(pc_path_snapshot *snapshot, int64_t last_tick) {
         if (!pc_intervals_add(&snapshot->intervals, cell, last_tick, snapshot->taken_at))
             return false;
     }
-    return pc_intervals_prune(&snapshot->intervals);
+    return pc_intervals_prune(&snapshot->intervals) && drop_tiny_paths(snapshot);
 }

@@ -85,20 +85,37 @@ static inline int64_t read_clocks(pc_path_thread *path) {
     return now;
 }
 
+static inline bool is_cell_of(const pc_thread_stats *stats, uint32_t id, pc_cell_key key) {
+    return id < stats->cells.len && stats->cells.items[id].callee == key.callee &&
+           stats->cells.items[id].caller == key.caller;
+}
+
+/* The cell for a call, with room for it on the stack; PC_NONE if memory ran out. */
+static inline uint32_t find_edge(pc_thread_stats *stats, pc_function_key callee, uint32_t *hint) {
+    size_t depth = stats->stack.len;
+    pc_cell_key key = {depth ? stats->cells.items[stats->stack.items[depth - 1].row].callee : NULL,
+                       callee};
+    if (!is_cell_of(stats, *hint, key))
+        *hint = find_cell(stats, key);
+    if (*hint == PC_NONE || depth == stats->stack.cap)
+        *hint = make_room(stats, key);
+    return *hint;
+}
+
 void pc_thread_stats_enter(pc_thread_stats *stats, pc_function_key function_key,
                            pc_call_site site) {
     size_t depth = stats->stack.len;
-    pc_cell_key key = {depth ? stats->cells.items[stats->stack.items[depth - 1].row].callee : NULL,
-                       function_key};
-    uint32_t edge = find_cell(stats, key);
-    if ((edge == PC_NONE || depth == stats->stack.cap) && (edge = make_room(stats, key)) == PC_NONE)
-        return;
-    pc_thread_stats_cell *cells = stats->cells.items;
-    uint32_t row = cells[edge].row;
     if (stats->paths && !stats->path && !depth)
         stats->path = pc_call_paths_join(stats->paths);
     pc_path_thread *path = stats->path;
     uint32_t node = path ? pc_call_paths_child(path, function_key) : PC_NONE;
+    uint32_t no_hint = PC_NONE;
+    uint32_t *hint = node == PC_NONE ? &no_hint : &stats->paths->nodes[node].edge;
+    uint32_t edge = find_edge(stats, function_key, hint);
+    if (edge == PC_NONE)
+        return;
+    pc_thread_stats_cell *cells = stats->cells.items;
+    uint32_t row = cells[edge].row;
     int64_t now = read_clocks(path);
     pc_lock_counts();
     if (path)
