@@ -274,6 +274,53 @@ static void drop_node_spreads(pc_spreads *spreads) {
         pc_sparse_array_free(&spreads->metrics.items[metric].of[PC_BY_NODE]);
 }
 
+/* Takes a function's negative self time from its nodes, each by its share. `holdings` has, by
+ * frame, the self time of its nodes. */
+static void take_from_nodes(estimator *e, const pc_profile *profile, pc_sparse_array *stats,
+                            pc_sparse_array *holdings) {
+    const pc_sparse_array *tree = pc_values_tree(&profile->values, PC_TIME);
+    for (size_t slot = 0; slot < tree->len; slot++) {
+        uint32_t node = tree->ids[slot];
+        uint32_t frame = profile->dictionary.nodes.items[node].frame;
+        pc_stat *stat = node == PC_ROOT ? NULL : PC_FIND(stats, pc_stat, frame);
+        pc_value *left = stat ? PC_FIND(holdings, pc_value, frame) : NULL;
+        pc_value self = PC_CELLS(tree, pc_value)[slot];
+        pc_value *copy =
+            PC_FIND(&e->to->values.trees.items[PC_TIME], pc_value, e->remap.nodes[node]);
+        if (!left || !copy || stat->self >= 0 || self <= 0 || *left < self)
+            continue;
+        pc_value share = self == *left
+                             ? -stat->self
+                             : pc_call_dag_part(-stat->self, (double)self / (double)*left);
+        share = PC_MIN(share, self);
+        *copy -= share;
+        stat->self += share;
+        *left -= self;
+    }
+}
+
+/* Among other stats, those that correct the tree are estimated too. Their negative part is settled
+ * with the tree first, so that no node is negative. */
+static bool add_estimate_of_corrected(estimator *e, const pc_profile *profile) {
+    const pc_values stats = {.functions = profile->values.functions};
+    const pc_sparse_array *tree = pc_values_tree(&profile->values, PC_TIME);
+    pc_values settled = {0};
+    pc_sparse_array holdings = {0};
+    bool ok = pc_values_add(&settled, &profile->dictionary, &stats, NULL);
+    for (size_t slot = 0; ok && slot < tree->len; slot++)
+        if (tree->ids[slot] != PC_ROOT)
+            ok = pc_column_add(&holdings, profile->dictionary.nodes.items[tree->ids[slot]].frame,
+                               PC_CELLS(tree, pc_value)[slot]);
+    if (ok)
+        take_from_nodes(e, profile, &settled.functions, &holdings);
+    pc_profile view = *profile; /* it owns nothing */
+    view.values.functions = settled.functions;
+    ok = ok && add_estimate(e, &view);
+    pc_sparse_array_free(&holdings);
+    pc_values_free(&settled);
+    return ok;
+}
+
 /* Copies all of `profile` but its stats, and adds their estimate. False if memory ran out. */
 static bool copy_with_estimate(estimator *e, const pc_profile *profile) {
     pc_profile without_stats = *profile; /* a view; it owns nothing */
@@ -289,6 +336,8 @@ static bool copy_with_estimate(estimator *e, const pc_profile *profile) {
     }
     e->to->values.traits |= PC_ESTIMATED;
     drop_node_spreads(&e->to->spreads);
+    if (profile->values.traits & PC_CORRECTING_STATS)
+        return add_estimate_of_corrected(e, profile);
     return add_estimate(e, profile);
 }
 

@@ -128,6 +128,12 @@ def test_a_tree_beyond_its_budget_keeps_the_heavy_paths_and_exact_functions(pyth
     focused = json.loads(pc("tree", "--json", "--focus", "left", "prof.0").stdout)
     assert focused["total"] == pytest.approx(outermost) and not focused["estimated"]
 
+    (tmp_path / "other").write_bytes(marshal.dumps({("a.py", 1, "f"): (1, 1, 2.0, 2.0, {})}))
+    alone = json.loads(pc("tree", "--json", "prof.0").stdout)
+    mixed = json.loads(pc("tree", "--json", "--min=0", "prof.0", "other").stdout)
+    assert mixed["total"] == pytest.approx(alone["total"] + 2) and mixed["estimated"]
+    assert min(node["self"] for node in mixed["nodes"]) >= 0
+
 
 def test_running_and_blocked_time_by_path_thread_and_interval(python, pc, tmp_path):
     python.profile("""

@@ -35,6 +35,7 @@ add_compile_options(-fno-sanitize=all)
 add_link_options(-fno-sanitize=all)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # for a zlib from a module
 
 # The model, which sorts and sums a dump for the writers of pstats and of the body that follows.
 set(model base/blob base/cancel merge/breakdown merge/store/load merge/store/save merge/store/slice merge/store/store

@@ -10,7 +10,7 @@ typedef struct {
     int64_t calls;
     pc_times times;
     int64_t untimed; /* of its time, what the intervals lack; it counts as running */
-    bool is_dropped;  /* its times have gone to its caller */
+    bool is_dropped; /* its times have gone to its caller */
 } pc_copied_path;
 
 typedef struct {
@@ -42,6 +42,6 @@ typedef struct {
  * False if memory ran out. */
 bool pc_path_snapshot_take(pc_path_snapshot *snapshot, const pc_tracer *tracer, int64_t now,
                            bool with_stacks);
-/* Readies it for a dump: completes the intervals, which end at `last_tick`, and drops the tiny paths
- * of a large tree. It needs no lock. False if memory ran out. */
+/* Readies it for a dump: completes the intervals, which end at `last_tick`, and drops the tiny
+ * paths of a large tree. It needs no lock. False if memory ran out. */
 bool pc_path_snapshot_finish(pc_path_snapshot *snapshot, int64_t last_tick);

@@ -110,7 +110,7 @@ void pc_thread_stats_enter(pc_thread_stats *stats, pc_function_key function_key,
     pc_path_thread *path = stats->path;
     uint32_t node = path ? pc_call_paths_child(path, function_key) : PC_NONE;
     uint32_t no_hint = PC_NONE;
-    uint32_t *hint = node == PC_NONE ? &no_hint : &stats->paths->nodes[node].edge;
+    uint32_t *hint = node == PC_NONE ? &no_hint : &path->paths->nodes[node].edge;
     uint32_t edge = find_edge(stats, function_key, hint);
     if (edge == PC_NONE)
         return;
