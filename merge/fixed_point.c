@@ -79,10 +79,28 @@ bool pc_value_parse(pc_bytes text, int64_t scale, pc_value *value) {
     return product < PC_VALUE_LIMIT;
 }
 
+static int bit_length(pc_uvalue value) {
+    uint64_t high = (uint64_t)(value >> 64);
+    return high ? 128 - __builtin_clzll(high) : 64 - __builtin_clzll((uint64_t)value);
+}
+
+/* The nearest double, so that a value gives back the very one that it was made from. It divides
+ * integers because long double differs among processors, and the output's bytes must not. */
 double pc_value_to_double(pc_value value, int64_t scale) {
-    /* The extra precision gives back the very double that a value was made from. */
-    long double wide = value == (int64_t)value ? (long double)(int64_t)value : (long double)value;
-    return (double)(wide / (long double)scale);
+    enum { QUOTIENT_BITS = 62, MANTISSA_BITS = 52, EXPONENT_BIAS = 1023 };
+    if (value == 0)
+        return 0;
+    pc_uvalue size = (pc_uvalue)pc_value_abs(value);
+    int shift = QUOTIENT_BITS + bit_length((pc_uvalue)scale) - bit_length(size);
+    pc_uvalue dividend = shift >= 0 ? size << shift : size >> -shift;
+    int64_t quotient = (int64_t)(dividend / (uint64_t)scale);
+    /* An inexact quotient is made odd, so that it cannot pass for a tie between two doubles. */
+    quotient |= (pc_uvalue)quotient * (uint64_t)scale != dividend;
+    quotient |= shift < 0 && dividend << -shift != size;
+    uint64_t bits = (uint64_t)(EXPONENT_BIAS - shift) << MANTISSA_BITS;
+    double power_of_two;
+    memcpy(&power_of_two, &bits, sizeof bits);
+    return (double)(value < 0 ? -quotient : quotient) * power_of_two;
 }
 
 pc_value pc_value_divide(pc_value value, pc_value divisor) {

@@ -2,6 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static double random_seconds(uint64_t *seed, int least_exponent, int exponents) {
     int exponent = least_exponent + (int)random_below(seed, (uint32_t)exponents);
@@ -27,6 +28,20 @@ static void times_come_back_as_they_were(void **state) {
         pc_value value = 0;
         assert_true(pc_value_from_double(seconds, PC_SECOND, &value));
         assert_true(fabs(pc_value_to_double(value, PC_SECOND) - seconds) <= 1e-18);
+    }
+}
+
+/* So it is the same on every processor. strtod rounds correctly, and the text is exact. */
+static void a_value_becomes_the_nearest_double(void **state) {
+    (void)state;
+    pc_uvalue bits = 1;
+    for (int round = 0; round < 50000; round++) {
+        bits = bits * 0xDA942042E4DD58B5U + 1;
+        pc_value value = (pc_value)(bits >> (28 + round % 100)) * (round % 3 ? 1 : -1);
+        pc_buffer text = {0};
+        pc_value_format(&text, value, PC_SECOND);
+        assert_true(pc_value_to_double(value, PC_SECOND) == strtod(pc_buffer_text(&text), NULL));
+        pc_buffer_free(&text);
     }
 }
 
@@ -84,6 +99,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_short_conversion_equals_the_general_one),
         cmocka_unit_test(times_come_back_as_they_were),
+        cmocka_unit_test(a_value_becomes_the_nearest_double),
         cmocka_unit_test(impossible_numbers_are_refused),
         cmocka_unit_test(decimals_are_exact),
         cmocka_unit_test(a_small_deviation_survives_a_large_mean),
