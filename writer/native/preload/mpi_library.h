@@ -12,9 +12,13 @@ typedef void *pc_word;
 
 /* As many as the longest call has, MPI_Sendrecv from Fortran. Others ignore the rest. */
 enum { PC_MPI_WORDS = 13 };
+/* `register`: unoptimised code for ppc64 would save them in the caller's frame, which has room
+ * only if the caller passed more than eight. */
 #define PC_MPI_PARAMETERS                                                                          \
-    pc_word a, pc_word b, pc_word c, pc_word d, pc_word e, pc_word f, pc_word g, pc_word h,        \
-        pc_word i, pc_word j, pc_word k, pc_word l, pc_word m
+    register pc_word a, register pc_word b, register pc_word c, register pc_word d,                \
+        register pc_word e, register pc_word f, register pc_word g, register pc_word h,            \
+        register pc_word i, register pc_word j, register pc_word k, register pc_word l,            \
+        register pc_word m
 #define PC_MPI_ARGUMENTS a, b, c, d, e, f, g, h, i, j, k, l, m
 
 typedef struct {
