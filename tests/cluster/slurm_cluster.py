@@ -17,6 +17,13 @@ from daemons import until
 NODES = ["n1", "n2"]
 USERS = {"root": 0, "pc-owner": 61001, "pc-other": 61002}
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
+MPI_ENV = {
+    **support.MPI_ENV,
+    "OMPI_MCA_btl": "self,tcp",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "SLURM_PMIX_FENCE": "ring",  # see docs/clusters.md
+}
 
 SLURM_CONF = """\
 ClusterName=test
@@ -36,7 +43,7 @@ TaskPlugin=task/none
 JobAcctGatherType=jobacct_gather/none
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
-SchedulerParameters=sched_interval=1,batch_sched_delay=0
+SchedulerParameters=sched_interval=1,batch_sched_delay=0,bf_interval=1
 SlurmdParameters=config_overrides
 MpiDefault=none
 MailProg=/bin/true
@@ -158,17 +165,8 @@ class Cluster:
         return self.run("sinfo", "--Node", "--noheader", "-o", "%T", status=None).stdout.split()
 
     def submit(self, *args, user, cwd, env=None):
-        mpi = {
-            **support.MPI_ENV,
-            "OMPI_MCA_btl": "self,tcp",
-            "OMPI_MCA_mpi_yield_when_idle": "1",
-            "OMPI_MCA_hwloc_base_binding_policy": "none",
-            "SLURM_PMIX_FENCE": "ring",  # see docs/clusters.md
-            "TMPDIR": self.local,
-        }
-        done = self.run(
-            "sbatch", "--parsable", *args, user=user, cwd=cwd, env={**mpi, **(env or {})}
-        )
+        env = {**MPI_ENV, "TMPDIR": self.local, **(env or {})}
+        done = self.run("sbatch", "--parsable", *args, user=user, cwd=cwd, env=env)
         return done.stdout.strip()
 
     def describe(self, job):

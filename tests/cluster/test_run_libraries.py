@@ -1,5 +1,6 @@
 """The one build of the sampler, in programs of the other MPI libraries."""
 
+import json
 import platform
 
 import native
@@ -39,3 +40,10 @@ def test_large_counts(pc, profile):
 def test_fortran_calls_count_once(pc, profile):
     profile("mpif90", "bindings.f90", ["-O0", *native.WITH_REGIONS], 2)
     native.check_fortran_bindings(pc)
+
+
+def test_mpichs_pmi_port_gives_each_rank_its_number(pc, tmp_path):
+    launcher = ["timeout", "-k", "5", "120", tool(f"{DEPS}/mpich/bin/mpiexec"), "-pmi-port"]
+    execute([*launcher, "-n", 3, BINARY, "run", "sleep", "0.1"], cwd=tmp_path)
+    rows = json.loads(pc("ranks", "--json", "prof.%d").stdout)["rows"]
+    assert [row["rank"] for row in rows] == [0, 1, 2] and len({row["job"] for row in rows}) == 1

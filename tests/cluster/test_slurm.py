@@ -308,3 +308,43 @@ def test_links_in_a_jobs_directory_gain_nothing(cluster, submit):
     assert barriers_in(saved) == BARRIERS // 2
     assert not {"secret", "public"} & {row["name"] for row in saved["functions"]}
     assert {path.lstat().st_uid for path in job.work.rglob("*")} == {USERS[job.user]}
+
+
+@pytest.mark.parametrize("plugin", ["none", "pmix"])
+def test_the_shell_of_srun_pty_runs_commands_alone_and_steps_as_steps(cluster, plugin):
+    work = make_folder(cluster.site.folder / "work" / f"pty-{plugin}", "pc-owner")
+    typed = """
+        srun --overlap --mpi=pmix -n 2 profconcat run -- barriers
+        profconcat top -n 100 --json prof.%d >top.json 2>errors
+        profconcat prof.%d job.pcprof
+        srun --overlap --mpi=pmix -n 2 profconcat prof.%d team.pcprof
+        for _ in 1 2; do profconcat run -o alone/ -- sleep 0.1; done
+    """
+    (work / "typed").write_text(typed)
+    shell = f"srun -n 4 --mpi={plugin} --pty bash --norc"
+    env = {**slurm_cluster.MPI_ENV, "TMPDIR": cluster.local}
+    terminal = ["script", "-qec", shell, "/dev/null"]
+    done = cluster.run(*terminal, stdin=b". ./typed; exit\n", user="pc-owner", cwd=work, env=env)
+    assert (work / "errors").read_text() == "", done.stdout
+    assert barriers_in(json.loads((work / "top.json").read_text())) == BARRIERS // 2
+    assert (work / "job.pcprof").read_bytes() == (work / "team.pcprof").read_bytes()
+    assert names_in(work / "alone") == ["prof.0"]
+
+
+def test_the_epilogue_saves_every_component_of_a_heterogeneous_job(cluster):
+    cluster.site.configure()
+    work = make_folder(cluster.site.folder / "work" / "het", "pc-owner")
+    program = f"profconcat run --every 1 -o {cluster.local}/het/ -- sleep 600"
+    script = "#!/bin/sh\n#SBATCH -n 2 -w n1\n#SBATCH hetjob\n#SBATCH -n 2 -w n2\n"
+    (work / "job.sh").write_text(f"{script}srun {program} : {program}\n")
+    job = cluster.submit("job.sh", user="pc-owner", cwd=work)
+
+    def left():
+        return sorted(path.name for path in cluster.folder.glob("n?/local/het/prof.*"))
+
+    until(lambda: len(left()) == 4, "all dumps", 120, pause=0.3)
+    cluster.run("scancel", job)
+    until(lambda: not cluster.run("squeue", "--noheader").stdout, "its end", 120, pause=0.3)
+    rows = epilogues.report("ranks", work / f"profconcat-{job}" / "partials" / f"{job}.0")["rows"]
+    assert [row["host"] for row in rows] == ["n1", "n1", "n2", "n2"]
+    assert left() == [] and "failed" not in cluster.site.log.read_text()

@@ -628,8 +628,13 @@ def test_the_openpbs_hook_saves_and_always_accepts(job, tmp_path):
     assert job.calls(job.partials / "n5.pcprof") == 11
 
 
-def test_a_component_of_a_heterogeneous_job_saves_the_leaders_dumps(job):
+def test_the_components_of_a_heterogeneous_job_save_the_leaders_dumps_once(job):
     job.write(0, 1)
-    env = {**job.slurm(), "SLURM_JOB_ID": f"{job.id}1", "SLURM_HET_JOB_ID": job.id}
-    job.call(job.site.hooks / "slurm-epilog", env=env)
+
+    def end(component):
+        env = {**job.slurm(), "SLURM_JOB_ID": job.id + component, "SLURM_HET_JOB_ID": job.id}
+        job.call(job.site.hooks / "slurm-epilog", env=env)
+
+    with ThreadPoolExecutor() as pool:  # they share a node
+        list(pool.map(end, "12"))
     assert job.calls() == 11 and names_in(job.dumps) == []
