@@ -14,25 +14,12 @@ from types import SimpleNamespace
 import dumps
 import pytest
 from daemons import until
-from installations import Installation, private_system
-from support import ROOT, execute, run, tool
+from installations import Installation, copy_source, private_system
+from support import execute, run, tool
 from units import Unit
 
 SYSTEM_PYTHON = Path("/usr/bin/python3")
 BUILD_SECONDS = 900
-
-
-def copy_source(into):
-    """A repository with the working tree's files, so that uncommitted work is tested too."""
-    listed = execute(["git", "ls-files", "-z", "-co", "--exclude-standard"], cwd=ROOT).stdout
-    for name in listed.split("\0"):
-        if (ROOT / name).is_file():
-            (into / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, into / name)
-    author = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
-    for words in (["init"], ["add", "."], [*author, "commit", "-m", "Copy"]):
-        execute(["git", *words], cwd=into)
-    return into
 
 
 @pytest.fixture(scope="module")

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from unittest import mock
 import dumps
 import support
 from daemons import Daemon
-from support import MPI_ENV, execute, mpirun
+from support import MPI_ENV, ROOT, execute, mpirun
 
 PYTHON_JOB = """
 import os
@@ -35,12 +36,26 @@ int main(int argc, char **argv) {
 """
 
 
+def copy_source(into):
+    """A repository with the working tree's files, so that uncommitted work is tested too."""
+    listed = execute(["git", "ls-files", "-z", "-co", "--exclude-standard"], cwd=ROOT).stdout
+    for name in listed.split("\0"):
+        if (ROOT / name).is_file():
+            (into / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, into / name)
+    author = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for words in (["init"], ["add", "."], [*author, "commit", "-m", "Copy"]):
+        execute(["git", *words], cwd=into)
+    return into
+
+
 @dataclass
 class Installation:
     prefix: Path
     python: Path
     home: Path
     enter: tuple = ()  # the words that start a command where the installation can be seen
+    path: str = os.defpath
 
     @property
     def command(self):
@@ -49,7 +64,7 @@ class Installation:
     @property
     def start(self):
         """Nothing of the tests' environment, through which the build tree could be found."""
-        settings = {"HOME": self.home, "PATH": os.defpath, **MPI_ENV}
+        settings = {"HOME": self.home, "PATH": self.path, **MPI_ENV}
         return [
             *self.enter,
             "env",
