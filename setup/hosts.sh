@@ -7,13 +7,7 @@ install_from_conda() {
   local prefix=$deps/$1 program=$2
   shift 2
   [ ! -x "$prefix/bin/$program" ] || return 0
-  if ! command -v micromamba >/dev/null; then
-    say "$1 comes from conda-forge, with micromamba, which is missing; its tests are left out."
-    return
-  fi
-  say "Installing with micromamba into $prefix: $*"
-  micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@" ||
-    say "micromamba failed; the tests with $1 are left out."
+  conda_create "$prefix" "$@" || say "The tests with $1 are left out."
 }
 
 if [ -n "${PROFCONCAT_CLUSTER:-}" ]; then

@@ -20,10 +20,9 @@ find_python() {
 link_python() {
   local link=$deps/pythons/python$1 package=python found
   [ ! -x "$link" ] || return 0
-  if ! found=$(find_python "$1") && command -v micromamba >/dev/null; then
-    say "Installing with micromamba into $deps/conda: Python $1"
+  if ! found=$(find_python "$1"); then
     [ "$1" = "${1%t}" ] || package=python-freethreading
-    micromamba create -q -y -p "$deps/conda/python$1" -c conda-forge "$package=${1%t}" || true
+    conda_create "$deps/conda/python$1" "$package=${1%t}" || true
     found=$(find_python "$1") || true
   fi
   if [ -n "$found" ]; then

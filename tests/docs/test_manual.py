@@ -25,6 +25,9 @@ ELSEWHERE = {
     r"^apt-get install": None,  # its packages are compared with those of ./bootstrap below
     r"^cmake --install": "tests/cluster/test_installers.py::test_a_prefix_in_a_home_directory",
     r"^pip install \.": "tests/cluster/test_installers.py::test_a_wheel",
+    r"^conda env create": "tests/platforms/test_conda.py::test_the_environment_builds",
+    r"^\.deps/libraries/bin/cmake": "tests/platforms/test_no_root.py::test_the_installed_command",
+    r"^rattler-build ": "tests/platforms/test_conda.py::test_the_package_installs",
     r"\bcpack\b": "tests/cluster/test_installers.py::test_the_deb_installs_runs_and_goes",
     r"^spack ": "tests/deploy/test_install.py::test_a_minimal_build_installs_and_merges",
     r"^module ": "tests/deploy/test_install_shell.py::test_the_module_loads_and_unloads",

@@ -11,6 +11,7 @@ import support
 ENV = {"PYTHONPATH": str(support.BINARY.parent / "python"), "PYTHONDONTWRITEBYTECODE": "1"}
 VERSIONS = ("3.9", "3.10", "3.11", "3.12", "3.13")
 NEWEST = ("3.14t", "3.15")
+LONG_RUN = ("3.14", *NEWEST)  # for ./bootstrap platforms pythons
 
 
 def interpreter(version):
@@ -46,7 +47,7 @@ class Python:
 
 @pytest.fixture(
     name="each_python",
-    params=[*VERSIONS, *(pytest.param(version, marks=pytest.mark.soak) for version in NEWEST)],
+    params=[*VERSIONS, *(pytest.param(version, marks=pytest.mark.soak) for version in LONG_RUN)],
 )
 def each_python_fixture(request, tmp_path):
     return Python(tmp_path, interpreter(request.param))

@@ -52,7 +52,9 @@ def running_job(python, *words):
 def each_mpi4py(request, tmp_path):
     """The system's Python has Debian's mpi4py 3."""
     check = f"import mpi4py, profconcat._trace; assert mpi4py.__version__[0] == '{request.param}'"
-    for path in filter(os.path.exists, [sys.executable, SYSTEM_PYTHON]):
+    # That is linked to the system's MPI, which the launcher of conda-forge's cannot start.
+    others = [] if os.environ.get("MPI4PY_LIBMPI") else [SYSTEM_PYTHON]
+    for path in filter(os.path.exists, [sys.executable, *others]):
         if Python(tmp_path, path).run("-c", check, status=None).returncode == 0:
             return Python(tmp_path, path)
     return pytest.skip(f"no Python has mpi4py {request.param}; see ./bootstrap deps")

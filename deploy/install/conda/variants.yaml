@@ -1,0 +1,4 @@
+mpi: [openmpi] # or mpich, or nompi
+python: ["3.12"]
+c_stdlib: [sysroot]
+c_stdlib_version: ["2.28"]
