@@ -101,4 +101,5 @@ void pc_merge_options_add_needs(pc_merge_options *options, const pc_report_needs
     options->keep |= needs->keep;
     options->read.timeline |= needs->timeline;
     options->exact_if_alone |= needs->whole_series;
+    options->defers_blocks = needs->selects_values;
 }

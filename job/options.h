@@ -32,6 +32,7 @@ typedef struct {
     uint32_t threads;      /* of each process, or 0 to choose */
     bool exact_if_alone;   /* keep whole series if only one rank turns out to be read */
     bool is_for_page;      /* keep whole series and timelines if only a few ranks are read */
+    bool defers_blocks;    /* leave the blocks on other processes until they are scanned */
     bool strict, quiet;
     bool explain; /* print what is decided about each file */
 

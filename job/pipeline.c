@@ -113,10 +113,16 @@ bool pc_pipeline_read(pc_topology *topology, const pc_merge_options *options,
     pc_merge_options reading = *options;
     reading.read.timeline |= is_small;
     reading.read.whole_series |= is_small || (options->exact_if_alone && ranks == 1);
-    if (!pc_parallel_read(topology, &reading, sources, profile, &result->statuses, err))
+    pc_remote_blocks_init(&result->remote, topology, profile);
+    if (!pc_parallel_read(&result->remote, &reading, sources, &result->statuses, err))
+        return false;
+    bool defers = options->defers_blocks && !pc_profile_sorts_by_blocks(profile);
+    if (!defers && !pc_fetch_blocks(&result->remote, NULL, err))
         return false;
     if (!pc_profile_canonicalize(profile, err) || !pc_profile_check_units(profile, err))
         return false;
+    if (defers && result->remote.has_blocks)
+        profile->store.source = &result->remote.source;
     return review(options, result, err);
 }
 

@@ -4,6 +4,7 @@
 
 #include "job/input/file_list.h"
 #include "job/input/input_file.h"
+#include "job/read/fetch_blocks.h"
 #include "job/warnings.h"
 #include "mpi/topology.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     pc_rankset taken;          /* ranks that the output has already, and keeps */
     pc_file_statuses statuses; /* their indexes are those of the listing */
     pc_profile profile;        /* sorted */
+    pc_remote_blocks remote;   /* with `defers_blocks`, the result must not be moved */
     size_t files;              /* that added something */
     pc_warnings warnings;      /* for the caller to print, also after a failure */
 } pc_merge_result;

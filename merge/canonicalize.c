@@ -341,7 +341,7 @@ static bool sort_rows(pc_profile *profile, pc_error *err) {
             continue;
         for (size_t i = first; ok && i < end; i++) {
             pc_bytes block;
-            ok = pc_rank_store_encode(&profile->store, &rows[i], &scan, &writer, &block, err);
+            ok = pc_rank_store_encode(&profile->store, &rows[i], NULL, &scan, &writer, &block, err);
             rows[i].block_hash = ok ? pc_hash_bytes(block, 0) : 0;
         }
         qsort(rows + first, end - first, sizeof *rows, pc_rank_compare);
@@ -401,4 +401,12 @@ bool pc_profile_canonical_copy(pc_profile *sorted, const pc_profile *profile, pc
 
 bool pc_profile_canonicalize(pc_profile *profile, pc_error *err) {
     return renumber_in_place(profile, err) && sort_content(profile, err);
+}
+
+bool pc_profile_sorts_by_blocks(const pc_profile *profile) {
+    size_t with_data = 0;
+    for (size_t i = 0; i < profile->rows.len; i++)
+        with_data += pc_rank_has_data(&profile->rows.items[i]);
+    return with_data != pc_rankset_size(&profile->ranks) ||
+           profile->values.traits & PC_UNATTRIBUTED || pc_profile_can_recover_spreads(profile);
 }

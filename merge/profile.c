@@ -174,7 +174,8 @@ bool pc_profile_add_mapped(pc_profile *profile, const pc_profile *more, const pc
 
 bool pc_profile_merge(pc_profile *profile, const pc_profile *more, pc_path_rewriter *rewriter,
                       pc_error *err) {
-    if (!pc_profile_has_room(profile, more->magnitude, err))
+    if (!pc_profile_has_room(profile, more->magnitude, err) ||
+        !pc_store_fetch(&more->store, NULL, err))
         return false;
     pc_remap remap;
     bool ok = pc_remap_import(&remap, &profile->dictionary, &more->dictionary, rewriter) &&

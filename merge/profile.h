@@ -98,3 +98,5 @@ bool pc_profile_recover_spreads(pc_profile *profile, pc_error *err);
 bool pc_profile_canonicalize(pc_profile *profile, pc_error *err);
 /* The same into `sorted`, which the caller frees either way. */
 bool pc_profile_canonical_copy(pc_profile *sorted, const pc_profile *profile, pc_error *err);
+/* Whether pc_profile_canonicalize may have to open blocks. */
+bool pc_profile_sorts_by_blocks(const pc_profile *profile);

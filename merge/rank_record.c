@@ -103,7 +103,8 @@ bool pc_rank_copy(pc_rank *copy, const pc_rank *rank, const pc_remap *remap) {
                       .traits = rank->traits,
                       .block = pc_blob_hold(rank->block),
                       .map = rank->map,
-                      .id_kinds = rank->id_kinds};
+                      .id_kinds = rank->id_kinds,
+                      .arrival = rank->arrival};
     if (!PC_EXTEND(copy->units, rank->units.len))
         return false;
     for (size_t i = 0; i < rank->units.len; i++)

@@ -42,6 +42,7 @@ typedef struct {
     pc_blob *block;      /* or NULL */
     uint32_t map;        /* in the profile's store */
     unsigned id_kinds;   /* a bit for each pc_id_kind in the block */
+    uint32_t arrival;    /* from 1, among the rows that came from other processes; else 0 */
     uint64_t block_hash; /* set only to order rows that are otherwise equal */
 } pc_rank;
 

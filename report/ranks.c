@@ -172,6 +172,6 @@ const pc_report pc_ranks_report = {
         "  profconcat ranks --csv 'prof.%h.%d'\n",
     .forms = PC_FORMS_OF_TABLE,
     .takes = PC_TAKES_WINDOW | PC_TAKES_METRIC | PC_TAKES_LIMIT | PC_TAKES_WAITS,
-    .needs = {PC_KEEP_RANK_MATRIX},
+    .needs = {PC_KEEP_RANK_MATRIX, .selects_values = true},
     .render = render,
 };

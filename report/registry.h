@@ -34,11 +34,12 @@ enum {
 
 /* What a report wants of a profile beyond the sums. */
 typedef struct {
-    unsigned keep;      /* PC_KEEP_ flags */
-    bool timeline;      /* the samples in time order */
-    bool whole_series;  /* every point of a series, if there is only one rank */
-    const char *attach; /* a program whose processes take the place of inputs, or NULL */
-    double look_gap;    /* the seconds between the two looks at them */
+    unsigned keep;       /* PC_KEEP_ flags */
+    bool timeline;       /* the samples in time order */
+    bool whole_series;   /* every point of a series, if there is only one rank */
+    bool selects_values; /* it may scan only some functions of each rank; see pc_store_fetch */
+    const char *attach;  /* a program whose processes take the place of inputs, or NULL */
+    double look_gap;     /* the seconds between the two looks at them */
 } pc_report_needs;
 
 typedef struct pc_report pc_report;

@@ -82,6 +82,15 @@ static pc_excess *described_row(pc_imbalance *im, size_t rows, size_t at) {
     return at < of_work ? &im->work.items[at] : &im->waiting.items[at - of_work];
 }
 
+static bool has_distribution(const pc_bucket *bucket, const void *context) {
+    const pc_imbalance *im = context;
+    const pc_excess_list *list = bucket->waits ? &im->waiting : &im->work;
+    for (size_t at = 0; at < list->len && list->items[at].distribution.values; at++)
+        if (list->items[at].bucket == bucket)
+            return true;
+    return false;
+}
+
 static bool describe_rows(pc_imbalance *im, size_t rows, double sample_weight, pc_error *err) {
     pc_rank_matrix *matrix = &im->matrix;
     size_t count = matrix->population.count;
@@ -89,8 +98,10 @@ static bool describe_rows(pc_imbalance *im, size_t rows, double sample_weight, p
     for (size_t at = 0; at < all; at++)
         if (!(described_row(im, rows, at)->distribution.values = PC_NEW_ARRAY(double, count)))
             return pc_fail_nomem(err);
+    if (!pc_rank_matrix_select(matrix, has_distribution, im, err))
+        return false;
     for (size_t i = 0; all && i < count; i++) {
-        if (!pc_rank_matrix_look_up(matrix, i, err))
+        if (!pc_rank_matrix_look_up_selected(matrix, i, err))
             return false;
         for (size_t at = 0; at < all; at++)
             if (!take_value(matrix, described_row(im, rows, at), i))
@@ -217,12 +228,23 @@ static void judge(pc_imbalance *im) {
     detect_roles(im);
 }
 
+/* To shrink by half as much as the finding grows, a function must vary at least half as much. */
+static bool may_mirror(const pc_bucket *bucket, const void *context) {
+    static const double nearly_half = 0.49;
+    const pc_imbalance *im = context;
+    const pc_bucket *found = im->first_finding->bucket;
+    return im->matrix.approximate || !bucket->has_spread || !found->has_spread ||
+           bucket->spread.deviation >= nearly_half * found->spread.deviation;
+}
+
 /* Some waiting has no name, as when a profiler cannot see MPI calls and charges their callers. It
  * shows as a function that shrinks on the ranks where the finding grows, by at least half as much.
  */
 static bool find_mirror(pc_imbalance *im, pc_error *err) {
     pc_rank_matrix *matrix = &im->matrix;
     const pc_distribution *found = &im->first_finding->distribution;
+    if (!pc_rank_matrix_select(matrix, may_mirror, im, err))
+        return false;
     double *covariances = PC_NEW_ARRAY(double, matrix->attribution.list.len); /* by bucket */
     if (!covariances)
         return pc_fail_nomem(err);
@@ -230,7 +252,7 @@ static bool find_mirror(pc_imbalance *im, pc_error *err) {
     for (size_t i = 0; i < matrix->population.count; i++) {
         double deviation = found->values[i] - found->mean;
         variance += deviation * deviation;
-        if (!pc_rank_matrix_look_up(matrix, i, err)) {
+        if (!pc_rank_matrix_look_up_selected(matrix, i, err)) {
             free(covariances);
             return false;
         }
@@ -243,7 +265,7 @@ static bool find_mirror(pc_imbalance *im, pc_error *err) {
     double least = INFINITY;
     for (size_t at = 0; at < im->work.len; at++) {
         double covariance = covariances[im->work.items[at].bucket - matrix->attribution.list.items];
-        if (covariance < least) {
+        if (covariance < least && may_mirror(im->work.items[at].bucket, im)) {
             least = covariance;
             mirror = &im->work.items[at];
         }

@@ -73,6 +73,33 @@ bool pc_rank_matrix_look_up(pc_rank_matrix *matrix, size_t index, pc_error *err)
     return pc_clocks_scan(&matrix->times.clocks, matrix->profile, matrix->row, &matrix->scan, err);
 }
 
+bool pc_rank_matrix_select(pc_rank_matrix *matrix, pc_bucket_test *is_needed, const void *context,
+                           pc_error *err) {
+    const pc_profile *profile = matrix->profile;
+    if (!profile->store.source || matrix->needs_all)
+        return pc_store_fetch(&profile->store, NULL, err);
+    const pc_attribution *a = &matrix->attribution;
+    const pc_id_counts counts = pc_id_counts_of(&profile->dictionary);
+    const uint32_t *const buckets[] = {[PC_OF_FRAMES] = a->home, [PC_OF_NODES] = a->of_node};
+    pc_id_selection selection = {0};
+    bool ok = true;
+    for (size_t kind = 0; kind < PC_COUNT(buckets); kind++)
+        for (uint32_t id = 0; ok && id < counts.ids[kind]; id++)
+            if (buckets[kind][id] != PC_NONE &&
+                is_needed(&a->list.items[buckets[kind][id]], context))
+                ok = pc_rankset_add(&selection.ids[kind], id);
+    ok = ok ? pc_store_fetch(&profile->store, &selection, err) : pc_fail_nomem(err);
+    pc_id_selection_free(&selection);
+    return ok;
+}
+
+bool pc_rank_matrix_look_up_selected(pc_rank_matrix *matrix, size_t index, pc_error *err) {
+    matrix->scan.has_selected = true;
+    bool ok = pc_rank_matrix_look_up(matrix, index, err);
+    matrix->scan.has_selected = false;
+    return ok;
+}
+
 bool pc_rank_matrix_knows(const pc_rank_matrix *matrix, const pc_bucket *bucket) {
     if (!pc_rank_is_inexact(matrix->row) || bucket->is_complete)
         return true;
@@ -159,6 +186,12 @@ static void add_rank(pc_rank_matrix *m, size_t index, bool recount, running_spre
     rank->work = pc_clocks_are_known(&m->times.clocks) ? work : rank->total - rank->in_waits;
 }
 
+/* The profile has the spreads of the other buckets, and their sum is the rest of a rank's total. */
+static bool is_added_up(const pc_bucket *bucket, const void *context) {
+    (void)context;
+    return bucket->waits || bucket->regrouped;
+}
+
 static bool add_up(pc_rank_matrix *m, pc_error *err) {
     size_t count = m->attribution.list.len;
     running_spread *spreads = PC_NEW_ARRAY(running_spread, count);
@@ -167,9 +200,10 @@ static bool add_up(pc_rank_matrix *m, pc_error *err) {
     bool recount = totals_are_stale(m);
     for (size_t i = 0; i < m->population.count; i++)
         m->approximate |= pc_rank_is_inexact(m->ranks[i].row);
-    bool ok = true;
+    m->needs_all = recount || m->approximate || pc_clocks_are_known(&m->times.clocks);
+    bool ok = pc_rank_matrix_select(m, is_added_up, NULL, err);
     for (size_t i = 0; ok && i < m->population.count; i++)
-        if ((ok = pc_may_continue(err) && pc_rank_matrix_look_up(m, i, err)))
+        if ((ok = pc_may_continue(err) && pc_rank_matrix_look_up_selected(m, i, err)))
             add_rank(m, i, recount, spreads);
     for (size_t at = 0; ok && m->population.count && at < count; at++)
         set_spread(m, &m->attribution.list.items[at], &spreads[at]);

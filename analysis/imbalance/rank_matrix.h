@@ -40,6 +40,7 @@ typedef struct {
     uint32_t *only_bucket; /* by frame: the bucket that has all of its value, or PC_NONE */
     pc_call_site *sites;
     pc_scan scan;
+    bool needs_all; /* of each rank's values, whatever a pass selects */
 } pc_rank_matrix;
 
 /* `metric` is a name, or NULL for the default. Free the matrix even if this fails. */
@@ -49,6 +50,12 @@ void pc_rank_matrix_free(pc_rank_matrix *matrix);
 
 /* Sets `values` to those of `ranks[index]`. The cost follows that rank alone. */
 bool pc_rank_matrix_look_up(pc_rank_matrix *matrix, size_t index, pc_error *err);
+/* Under MPI, the first look-up brings every rank's values to rank 0. A pass that needs only some
+ * buckets selects those instead. Its look-ups then give no meaningful value for the others. */
+typedef bool pc_bucket_test(const pc_bucket *bucket, const void *context);
+bool pc_rank_matrix_select(pc_rank_matrix *matrix, pc_bucket_test *is_needed, const void *context,
+                           pc_error *err);
+bool pc_rank_matrix_look_up_selected(pc_rank_matrix *matrix, size_t index, pc_error *err);
 /* Whether that rank's value in the bucket is known. */
 bool pc_rank_matrix_knows(const pc_rank_matrix *matrix, const pc_bucket *bucket);
 

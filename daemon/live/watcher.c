@@ -239,12 +239,6 @@ static void pack_request(const void *state, const pc_child *child, pc_buffer *ou
     pc_pack_uint(out, pc_milliseconds(watch->interval));
 }
 
-static bool do_nothing(void *state, pc_error *err) {
-    (void)state;
-    (void)err;
-    return true;
-}
-
 static void pack_nothing(const void *state, pc_buffer *out) {
     (void)state;
     (void)out;
@@ -256,8 +250,7 @@ static bool absorb_nothing(void *state, pc_unpacker *in, pc_error *err) {
 }
 
 static pc_collective step_of(pc_watch *watch) {
-    return (pc_collective){PC_RPC_WATCH, watch,        pack_request,
-                           do_nothing,   pack_nothing, absorb_nothing};
+    return (pc_collective){PC_RPC_WATCH, watch, pack_request, NULL, pack_nothing, absorb_nothing};
 }
 
 bool pc_watch_start(pc_watch *watch, uv_loop_t *loop, const pc_commit *commit, double interval,

@@ -78,10 +78,12 @@ bool pc_collective_run(pc_topology *topology, const pc_collective *step, pc_erro
     if (!pc_topology_scatter(topology, pack_request, step, own_deadline, err) &&
         !topology->silent.len)
         abort_job(topology, err);
-    if (!err->code && work_until(&own, own_deadline))
-        *err = own.outcome;
-    else if (!err->code)
-        pc_topology_set_silent(topology, topology->rank, err);
+    if (!err->code && step->work) {
+        if (work_until(&own, own_deadline))
+            *err = own.outcome;
+        else
+            pc_topology_set_silent(topology, topology->rank, err);
+    }
     pc_topology_reduce(topology,
                        &(pc_reducible){step->state, step->pack_result, step->absorb_result,
                                        step->pack_part, step->absorb_part},

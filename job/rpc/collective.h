@@ -13,6 +13,7 @@ typedef enum {
     PC_RPC_DISCOVER,
     PC_RPC_PROBE,
     PC_RPC_READ,
+    PC_RPC_FETCH,
     PC_RPC_WRITE_RANKS,
     PC_RPC_REMOVE,
     PC_RPC_WATCH,
@@ -25,7 +26,7 @@ typedef struct {
     void *state;
     /* Packs what the processes of one subtree need to know. */
     pc_child_packer *pack_request;
-    /* This process's share. It may run on another thread, and calls no MPI. */
+    /* This process's share, or NULL. It may run on another thread, and calls no MPI. */
     bool (*work)(void *state, pc_error *err);
     void (*pack_result)(const void *state, pc_buffer *out);
     bool (*absorb_result)(void *state, pc_unpacker *in, pc_error *err);

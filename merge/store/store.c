@@ -10,6 +10,15 @@ void pc_rank_store_free(pc_rank_store *store) {
     *store = (pc_rank_store){0};
 }
 
+void pc_id_selection_free(pc_id_selection *selection) {
+    for (size_t kind = 0; kind < PC_COUNT(selection->ids); kind++)
+        pc_rankset_free(&selection->ids[kind]);
+}
+
+bool pc_store_fetch(const pc_rank_store *store, const pc_id_selection *selection, pc_error *err) {
+    return !store->source || store->source->fetch(store->source, selection, err);
+}
+
 /* Fills `map` with `first` and then `second`. Either is NULL if it changes no id. */
 static bool compose(pc_ids *map, const pc_ids *first, size_t id_count, const uint32_t *second) {
     size_t len = first ? first->len : id_count;
@@ -28,15 +37,13 @@ static bool add_map(pc_rank_store *store, const pc_id_map *old, unsigned kinds,
     if (!PC_PUSH(store->maps, (pc_id_map){0}))
         return false;
     pc_id_map *map = &store->maps.items[store->maps.len - 1];
-    const size_t counts[] = {dictionary->frames.len, dictionary->nodes.len, dictionary->edges.len,
-                             dictionary->notes.len};
+    const pc_id_counts counts = pc_id_counts_of(dictionary);
     const uint32_t *const tables[] = {remap->frames, remap->nodes, remap->edges, remap->notes};
     for (int kind = 0; kind < PC_ID_KINDS; kind++)
         if (kinds >> kind & 1 &&
-            !compose(&map->ids[kind], old ? &old->ids[kind] : NULL, counts[kind], tables[kind]))
+            !compose(&map->ids[kind], old ? &old->ids[kind] : NULL, counts.ids[kind], tables[kind]))
             return false;
-    return compose(&map->metrics, old ? &old->metrics : NULL, dictionary->metrics.len,
-                   remap->metrics);
+    return compose(&map->metrics, old ? &old->metrics : NULL, counts.metrics, remap->metrics);
 }
 
 bool pc_rank_store_adopt(pc_rank_store *store, pc_rank *rows, size_t count,
@@ -80,6 +87,11 @@ static inline uint32_t look_up(const pc_ids *map, uint32_t id) {
     return id < map->len ? map->items[id] : PC_NONE;
 }
 
+uint32_t pc_store_map_id(const pc_rank_store *store, const pc_rank *row, pc_id_kind kind,
+                         uint32_t id) {
+    return row->map ? look_up(&store->maps.items[row->map - 1].ids[kind], id) : id;
+}
+
 static void map_ids(pc_slice *slice, const pc_ids *map) {
     size_t len = 0;
     for (size_t i = 0; i < slice->len; i++) {
@@ -94,6 +106,8 @@ static void map_ids(pc_slice *slice, const pc_ids *map) {
 
 bool pc_store_scan(const pc_rank_store *store, const pc_rank *row, pc_scan *scan, pc_error *err) {
     const pc_id_map *map = row->map ? &store->maps.items[row->map - 1] : NULL;
+    if (!scan->has_selected && !pc_store_fetch(store, NULL, err))
+        return false;
     pc_bytes block;
     if (!pc_blob_read(row->block, &scan->block, &block, err))
         return false;
@@ -117,19 +131,32 @@ bool pc_store_scan(const pc_rank_store *store, const pc_rank *row, pc_scan *scan
     return true;
 }
 
-static bool copy_slice(void *writer, const pc_slice *slice, pc_error *err) {
+typedef struct {
+    pc_block_writer *writer;
+    const pc_id_selection *selection;
+} copier;
+
+static bool copy_slice(void *context, const pc_slice *slice, pc_error *err) {
     (void)err;
+    const copier *c = context;
+    const pc_rankset *selected = c->selection ? &c->selection->ids[slice->key.kind] : NULL;
     for (size_t i = 0; i < slice->len; i++)
-        pc_block_add(writer, slice->ids[i], slice->values[i]);
-    pc_block_end_slice(writer, slice->key);
+        if (!selected || pc_rankset_has(selected, slice->ids[i]))
+            pc_block_add(c->writer, slice->ids[i], slice->values[i]);
+    pc_block_end_slice(c->writer, slice->key);
     return true;
 }
 
-bool pc_rank_store_encode(const pc_rank_store *store, const pc_rank *row, pc_scan *scan,
-                          pc_block_writer *writer, pc_bytes *block, pc_error *err) {
-    if (!row->map)
-        return pc_blob_read(row->block, &scan->block, block, err);
-    *scan = (pc_scan){PC_SCAN_ALL, PC_NONE, copy_slice, writer, scan->block, scan->memory};
-    return pc_store_scan(store, row, scan, err) &&
-           pc_block_finish(writer, row->axis.first, block, err);
+bool pc_rank_store_encode(const pc_rank_store *store, const pc_rank *row,
+                          const pc_id_selection *selection, pc_scan *scan, pc_block_writer *writer,
+                          pc_bytes *block, pc_error *err) {
+    if (!row->map && !selection)
+        return pc_store_fetch(store, NULL, err) &&
+               pc_blob_read(row->block, &scan->block, block, err);
+    copier c = {writer, selection};
+    unsigned parts = selection ? PC_SCAN_SELF : PC_SCAN_ALL;
+    *scan = (pc_scan){parts, PC_NONE, copy_slice, &c, scan->block, scan->memory};
+    bool ok = pc_store_scan(store, row, scan, err);
+    scan->context = NULL;
+    return ok && pc_block_finish(writer, row->axis.first, block, err);
 }

@@ -44,7 +44,7 @@ bool pc_pcprof_encode_block(pc_pcprof_blocks *blocks, const pc_profile *profile,
     const pc_rank *row = &profile->rows.items[blocks->next_row++];
     pc_bytes block;
     if (blocks->only_largest ? !encode_largest(blocks, profile, row, &block, err)
-                             : !pc_rank_store_encode(&profile->store, row, &blocks->scan,
+                             : !pc_rank_store_encode(&profile->store, row, NULL, &blocks->scan,
                                                      &blocks->writer, &block, err))
         return false;
     if (block.len > UINT32_MAX)
@@ -74,12 +74,11 @@ void pc_pcprof_encode(const pc_profile *profile, pc_buffer *out) {
     pc_buffer_add(out, size, sizeof size);
 }
 
-static bool is_allowed(const pc_slice_key *key, const pc_dictionary *dictionary,
-                       const pc_rank *row) {
+static bool is_allowed(const pc_slice_key *key, const pc_id_counts *counts, const pc_rank *row) {
     bool is_divided = key->unit != PC_NONE || key->interval != PC_WHOLE_RUN;
     bool is_stat = key->kind == PC_OF_EDGES || key->field != PC_FIELD_SELF ||
                    (key->kind == PC_OF_FRAMES && row->detail != PC_DETAIL_SOME);
-    if (key->metric >= (is_stat ? PC_FIXED_METRICS : dictionary->metrics.len))
+    if (key->metric >= (is_stat ? PC_FIXED_METRICS : counts->metrics))
         return false;
     if (key->kind == PC_OF_NODES || key->kind == PC_OF_NOTES ? is_stat : is_divided)
         return false;
@@ -104,24 +103,34 @@ static void weigh(pc_pcprof_blocks *blocks, const pc_slice *slice) {
 }
 
 /* Checks every id against its table, so that no scan need distrust a block. */
-static bool check_block(pc_pcprof_blocks *blocks, const pc_dictionary *dictionary, pc_rank *row,
+static bool check_block(pc_pcprof_blocks *blocks, const pc_id_counts *counts, pc_rank *row,
                         pc_bytes block, pc_error *err) {
-    const size_t limits[PC_ID_KINDS] = {dictionary->frames.len, dictionary->nodes.len,
-                                        dictionary->edges.len, dictionary->notes.len};
     while (block.len) {
         pc_slice slice = {0};
         pc_bytes body;
         if (!pc_block_take_slice(&block, row->axis.first, &slice.key, &body) ||
-            !is_allowed(&slice.key, dictionary, row))
+            !is_allowed(&slice.key, counts, row))
             return pc_fail_damaged_block(err);
         if (!pc_slice_decode(body, &blocks->scan.memory, &slice, err))
             return false;
-        if (!slice.len || slice.ids[slice.len - 1] >= limits[slice.key.kind])
+        if (!slice.len || slice.ids[slice.len - 1] >= counts->ids[slice.key.kind])
             return pc_fail_damaged_block(err);
         row->id_kinds |= 1U << slice.key.kind;
         weigh(blocks, &slice);
     }
     return blocks->magnitude < PC_SUM_LIMIT || pc_fail_too_large(err);
+}
+
+bool pc_pcprof_keep_block(pc_pcprof_blocks *blocks, const pc_id_counts *counts, pc_rank *row,
+                          pc_bytes block, pc_error *err) {
+    pc_blob_release(row->block);
+    row->block = NULL;
+    if (!block.len)
+        return true;
+    if (!check_block(blocks, counts, row, block, err))
+        return false;
+    row->block = pc_blob_create(block, err);
+    return row->block;
 }
 
 static bool fail_at(const pc_stream *in, pc_code code, pc_error *err) {
@@ -156,19 +165,16 @@ static bool take_number(pc_stream *in, uint64_t *number, pc_error *err) {
     return true;
 }
 
-bool pc_pcprof_decode_block(pc_pcprof_blocks *blocks, pc_stream *in, pc_profile *profile,
-                            bool keeps, pc_error *err) {
+static bool decode_block(pc_pcprof_blocks *blocks, pc_stream *in, pc_profile *profile, bool keeps,
+                         pc_error *err) {
     pc_rank *row = &profile->rows.items[blocks->next_row++];
     pc_bytes block;
     if (!take_bin(in, &block, err))
         return false;
     blocks->checksum = pc_pcprof_checksum(blocks->checksum, block);
-    if (keeps && block.len) {
-        if (!check_block(blocks, &profile->dictionary, row, block, err))
-            return false;
-        if (!(row->block = pc_blob_create(block, err)))
-            return false;
-    }
+    const pc_id_counts counts = pc_id_counts_of(&profile->dictionary);
+    if (keeps && !pc_pcprof_keep_block(blocks, &counts, row, block, err))
+        return false;
     if (blocks->next_row < profile->rows.len)
         return true;
     /* The rows' own values are added in place of the sums, or not at all. */
@@ -194,7 +200,7 @@ bool pc_pcprof_decode_blocks(pc_stream *in, pc_profile *profile, bool keeps, uin
     pc_pcprof_blocks blocks = {0};
     bool ok = true;
     while (ok && blocks.next_row < profile->rows.len)
-        ok = pc_may_continue(err) && pc_pcprof_decode_block(&blocks, in, profile, keeps, err);
+        ok = pc_may_continue(err) && decode_block(&blocks, in, profile, keeps, err);
     pc_pcprof_blocks_free(&blocks);
     if (!keeps)
         pc_pcprof_drop_blocks(profile);

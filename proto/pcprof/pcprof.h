@@ -53,9 +53,9 @@ bool pc_pcprof_decode_head(pc_unpacker *in, pc_rankset *ranks, size_t *summary_l
 /* Takes the head and the summary. `*has_blocks` is false for version 1, which ends there. */
 bool pc_pcprof_decode_summary(pc_unpacker *in, pc_profile *profile, bool *has_blocks,
                               pc_error *err);
-/* The counterpart of pc_pcprof_encode_block. The block is checked, but kept only if `keeps`. */
-bool pc_pcprof_decode_block(pc_pcprof_blocks *blocks, pc_stream *in, pc_profile *profile,
-                            bool keeps, pc_error *err);
+/* Checks a block whose dictionary has `counts`, and gives `row` a copy in place of its own. */
+bool pc_pcprof_keep_block(pc_pcprof_blocks *blocks, const pc_id_counts *counts, pc_rank *row,
+                          pc_bytes block, pc_error *err);
 /* Takes what follows the summary, and gives the size that it ends in. */
 bool pc_pcprof_decode_blocks(pc_stream *in, pc_profile *profile, bool keeps, uint64_t *size,
                              pc_error *err);

@@ -24,6 +24,7 @@ import tachyon_files
 import vmprof_dumps
 import vmprof_uploads
 from memray_captures import number, signed, text
+from pcprof import unpack
 from vmprof_dumps import LINES, MEMORY, NATIVE, REAL_TIME, TAGGED
 
 ORIGIN = (
@@ -256,16 +257,21 @@ def wire():
     job = packed(*[0] * 14, "time:us", "^f", None, "g|h", "pcprof", None, 7, 1, "0-3")
     job += packed(["out.%d"], ["k=v"], {"^halo$": 1}, {"/a": "/b"})
     body = written("pcprof", pstats_of_ranks())
+    blocks = packed(*(row["block"] for row in unpack(body)["rows"]))
+    summary = receipts + body[: body.rindex(blocks)] + packed(2, 1)
+    fetched = packed(packed([0, 0, "", ""]) + summary, [0, 0, "", ""], 2) + blocks
     steps = [
         (listed([".", "/d", "host", 5, 6, 7, 1, 0, 1]), packed([1])),
         (packed(1, ["p.%d"], [0]) + directories, listing),
         (packed(1) + probes, probes),
-        (job + sources, receipts + body),
+        (job + sources + packed(0), fetched),
         (job + sources, packed(0, 2, 2, 0, 0, 1, "0-1", "1", 1, "cannot write", b"\2cut\0")),
         (packed("/d/p.0", "host", 5, 6, 7, 0, 0, 1), receipts),
     ]
     outcomes = [packed([0, 0, "", ""]), packed([0, 1, "cannot read", "2-3"])]
     messages = [(kind, order, outcomes[0] + result) for kind, (order, result) in enumerate(steps)]
+    messages[3] = (3, *steps[3])  # it has two outcomes of its own
+    messages.append((3, job + sources + packed(1, "0-1", ""), fetched))
     messages.append((2, steps[2][0], outcomes[1]))
     messages.append((1, steps[1][0], outcomes[0] + listing.replace(packed("/d"), packed(None))))
     orders = packed(1, 2, 3, 7, 0, b"known") + sources

@@ -20,7 +20,7 @@ enum { PARENT, OWN, CHILD };
 enum { TREE_PROTOCOL = 6, KINDS }; /* the steps come first */
 
 static pc_bytes from[CHILD + 1]; /* by rank; emptied on arrival */
-static bool has_given_up;
+static bool has_given_up, has_read;
 static uint8_t kind;
 static bool was_understood[KINDS];
 
@@ -67,9 +67,25 @@ void __wrap_pc_collective_follow(pc_topology *topology, const pc_collective *ste
                                            step->pack_part, step->absorb_part},
                            INFINITY, &err)) {
         step->pack_result(step->state, &out);
-        was_understood[kind] = true;
+        has_read = step->kind == PC_RPC_READ;
+        was_understood[kind] |= !has_read;
     }
     pc_buffer_free(&out);
+}
+
+/* Two steps: the parent's requests follow each other, and the child's first message is a bin. */
+static void read_and_fetch(pc_topology *topology, pc_unpacker *request) {
+    pc_unpacker messages = {.rest = from[CHILD]};
+    pc_profile profile = {0};
+    pc_remote_blocks remote;
+    pc_remote_blocks_init(&remote, topology, &profile);
+    from[CHILD] = pc_unpack_bytes(&messages);
+    has_read = false;
+    pc_parallel_read_follow(&remote, request);
+    from[CHILD] = messages.rest;
+    if (has_read)
+        pc_fetch_blocks_follow(&remote, request);
+    pc_profile_free(&profile);
 }
 
 /* The daemon's tree protocol */
@@ -108,8 +124,8 @@ static void poll_once(const pc_topology *topology) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static pc_rpc_handler *const handlers[TREE_PROTOCOL] = {
-        pc_shared_dirs_follow,   pc_discover_follow,      pc_remote_probe_follow,
-        pc_parallel_read_follow, pc_split_by_rank_follow, pc_remove_inputs_follow};
+        pc_shared_dirs_follow, pc_discover_follow,      pc_remote_probe_follow,
+        read_and_fetch,        pc_split_by_rank_follow, pc_remove_inputs_follow};
     if (!size || data[0] >= KINDS)
         return 0;
     kind = data[0];
