@@ -8,13 +8,14 @@ from dataclasses import dataclass
 import dumps
 from support import BINARY, MPI_ENV, SHELL_RANK, execute, mpirun
 
-SIMULATOR = BINARY.with_name("tests") / "cluster" / "simulated_merge"
+SIMULATOR = BINARY.with_name("tests") / "cluster" / "simulation"
 PER_NODE = 16
 SETTINGS = [
     "smpi/privatization:no",
     "smpi/simulate-computation:no",
     "contexts/stack-size:512",
     "smpi/iprobe:0",
+    "smpi/grow-injected-times:no",
     "network/model:CM02",
     "network/crosstraffic:0",
 ]
@@ -77,10 +78,14 @@ class Cost:
     all_bytes: int
     root_heap: int
     leaf_bytes: int  # what the last node's leader receives
+    stages: dict  # of `serve`: what rank 0 spent in each
 
 
-def simulate(folder, layout, ranks, *words, per_node=PER_NODE):
-    """`words` are rank 0's arguments; see simulated_merge.c."""
+def simulate(folder, layout, ranks, *words, per_node=PER_NODE, on_disk=False):
+    """`words` are rank 0's arguments; see simulation/main.c.
+
+    All ranks share one memory budget for their values, so it is either endless or, `on_disk`, 0.
+    """
     nodes = ranks // per_node
     (folder / "platform.xml").write_text(
         f'{HEAD}<cluster id="c" prefix="n" suffix="" radical="0-{nodes - 1}" speed="1Gf" '
@@ -91,16 +96,34 @@ def simulate(folder, layout, ranks, *words, per_node=PER_NODE):
     settings = [f"smpi/np:{ranks}", "smpi/hostfile:hosts", *SETTINGS]
     options = ["--log=root.thres:warning", *(f"--cfg={setting}" for setting in settings)]
     command = ["timeout", "900", SIMULATOR, *options, "platform.xml", *words]
-    done = execute(command, cwd=folder, timeout=None)
-    meters = json.loads(done.stdout)
-    assert not any(meter["left"] for meter in meters), "a leak, or an allocator without a meter"
+    budget = {"PROFCONCAT_STORE_MB": "0" if on_disk else "1000000"}
+    done = execute(command, cwd=folder, timeout=None, env=budget)
+    *stages, meters = map(json.loads, done.stdout.splitlines())
+    left = {rank: meter["left"] for rank, meter in enumerate(meters) if meter["left"]}
+    assert on_disk or not left, f"a leak, or an allocator without a meter: {left}"
+    keys = ("seconds", "messages", "bytes")
+    spent = {
+        after["stage"]: {key: after[key] - before.get(key, 0) for key in keys}
+        for before, after in zip([{}, *stages], stages)
+    }
     last_leader = nodes - 1 if layout.cyclic else ranks - per_node
     return Cost(
         *(max(meter[key] for meter in meters) for key in ("rounds", "messages", "bytes")),
         sum(meter["bytes"] for meter in meters),
         meters[0]["heap"],
         meters[last_leader]["bytes"],
+        spent,
     )
+
+
+def simulate_serve(folder, layout, ranks, contents=None, **options):
+    """The last rank's dump changes. Returns the cost, and the dumps by rank."""
+    word, paths = layout.write(folder, ranks, contents=contents)
+    changed = folder / "changed"
+    origin = signature(ranks - 1, ranks) if layout.signed else b""
+    changed.write_bytes(marshal.dumps(dumps.random_stats(1000)) + origin)
+    words = ["serve", "../served", word, changed, paths[-1]]
+    return simulate(folder, layout, ranks, *words, **options), paths
 
 
 def count_file_calls(folder, layout, files, *options, nodes=3, per_node=2):

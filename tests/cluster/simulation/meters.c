@@ -1,21 +1,15 @@
-/* A merge by thousands of ranks in one process, with SimGrid as the MPI library.
- *
- *     simulated_merge --cfg=SETTING... PLATFORM keep|remove OUTPUT INPUT...
- *
- * Each rank works in the directory that has its host's name. From forming the topology to writing
- * the output, all is the command's own code; the linker's --wrap puts meters around its messages
- * and its heap. Prints each rank's as JSON. */
-#include "job/batch_merge.h"
-#include "job/rpc/worker_loop.h"
+/* The linker's --wrap puts these meters around each rank's messages and its heap. */
+#include "tests/cluster/simulation/meters.h"
+
 #include "mpi/message.h"
-#include "mpi/topology_build.h"
+#include "mpi/topology.h"
 
 #include <fcntl.h>
 #include <malloc.h>
 #include <simgrid/actor.h>
+#include <simgrid/engine.h>
 #include <simgrid/host.h>
 #include <simgrid/semaphore.h>
-#include <smpi/smpi.h>
 #include <smpi/smpi_helpers_internal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -42,24 +36,25 @@ static meter *meters;
 static size_t meter_count;
 static int home = -1;
 
-static int own_rank(void) {
+int own_rank(void) {
     return (int)sg_actor_self_get_pid() - 1;
 }
 
-/* All ranks share one working directory, and another may have run during any transfer. */
-static void go_to_own_host(void) {
+void go_to_own_host(void) {
     xbt_assert(fchdir(home) == 0 && chdir(sg_host_self_get_name()) == 0);
 }
 
 #define WRAP(name) __typeof__(name) __real_##name, __wrap_##name
 WRAP(pc_message_send);
 WRAP(pc_message_receive);
+WRAP(pc_channel_receive);
 WRAP(smpi_nanosleep);
 WRAP(gethostname);
 WRAP(malloc);
 WRAP(calloc);
 WRAP(realloc);
 WRAP(reallocarray);
+WRAP(strdup);
 WRAP(free);
 
 bool __wrap_pc_message_send(pc_message *messages, size_t count, double deadline) {
@@ -90,6 +85,16 @@ bool __wrap_pc_message_receive(int from, pc_buffer *message, double deadline) {
     own->bytes += (long)message->len;
     go_to_own_host();
     return ok;
+}
+
+/* The daemon's messages, which do not pass through mpi/message.h. */
+bool __wrap_pc_channel_receive(pc_channel *channel) {
+    bool has_message = __real_pc_channel_receive(channel);
+    if (has_message && channel->kind == PC_CHANNEL_WATCH) {
+        meters[own_rank()].messages++;
+        meters[own_rank()].bytes += (long)channel->in.message.len;
+    }
+    return has_message;
 }
 
 /* Simulating every poll of every idle rank would take minutes, so they sleep until sent to. */
@@ -134,65 +139,33 @@ void *__wrap_reallocarray(void *block, size_t count, size_t len) {
     return __wrap_realloc(block, count * len);
 }
 
+char *__wrap_strdup(const char *text) {
+    return count_block(__real_strdup(text), 1);
+}
+
 void __wrap_free(void *block) {
     __real_free(count_block(block, -1));
 }
 
-static int merge(pc_topology *topology, int argc, char **argv) {
-    /* Progress, a time limit or more readers would need threads, which SimGrid cannot schedule. */
-    pc_merge_options job = {.threads = 1, .quiet = true, .remove = strcmp(argv[1], "remove") == 0};
-    xbt_assert(PC_PUSH(job.outputs, argv[2]));
-    for (int i = 3; i < argc; i++)
-        xbt_assert(PC_PUSH(job.inputs, argv[i]));
-    pc_warnings warnings = {0};
-    pc_error err;
-    pc_exit outcome = pc_batch_merge(topology, &job, false, &warnings, &err);
-    pc_warnings_print(&warnings, job.quiet);
-    if (err.code)
-        pc_job_fail(&err);
-    pc_stop_workers(topology);
-    pc_merge_options_free(&job);
-    return (int)outcome;
+void start_meters(int size) {
+    if (meters)
+        return;
+    meters = __real_calloc(meter_count = (size_t)size, sizeof *meters);
+    home = open(".", O_RDONLY | O_DIRECTORY);
+    xbt_assert(home >= 0);
 }
 
-static int run_rank(int argc, char **argv) {
-    int size = 0;
-    MPI_Init(&argc, &argv);
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
-    if (!meters)
-        meters = __real_calloc(meter_count = (size_t)size, sizeof *meters);
-    go_to_own_host();
-    pc_topology topology;
-    pc_error err;
-    pc_node_id own = {.host = sg_host_self_get_name()};
-    xbt_assert(pc_topology_form(&topology, own_rank(), size, &own, 0, &err), "%s", err.text);
-    int status = 0;
-    if (topology.rank == 0)
-        status = merge(&topology, argc, argv);
-    else
-        pc_worker_loop(&topology, NULL);
-    pc_topology_free(&topology);
-    MPI_Finalize();
-    return status;
+void print_stage(const char *name) {
+    const meter *own = &meters[own_rank()];
+    printf("{\"stage\": \"%s\", \"seconds\": %f, \"messages\": %ld, \"bytes\": %ld}\n", name,
+           simgrid_get_clock(), own->messages, own->bytes);
 }
 
-static void print_meters(void) {
+void print_meters(void) {
     printf("[");
     for (const meter *m = meters; m < meters + meter_count; m++)
         printf(
             "%s{\"rounds\": %ld, \"messages\": %ld, \"bytes\": %ld, \"heap\": %ld, \"left\": %ld}",
-            m > meters ? ",\n" : "", m->round, m->messages, m->bytes, m->peak_heap, m->heap);
+            m > meters ? ", " : "", m->round, m->messages, m->bytes, m->peak_heap, m->heap);
     printf("]\n");
-}
-
-/* SimGrid loads a program and calls its main once for each rank. Here that is this very program,
- * since as a library it would need all of the command compiled again. */
-int main(int argc, char **argv) {
-    if (home >= 0)
-        return run_rank(argc, argv);
-    home = open(".", O_RDONLY | O_DIRECTORY);
-    xbt_assert(home >= 0);
-    int status = smpi_main("", argc, argv);
-    print_meters();
-    return status;
 }
