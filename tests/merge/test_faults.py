@@ -340,13 +340,13 @@ def test_an_append_for_each_rank_asks_for_a_retry_only_while_none_is_written(tri
     assert statuses == {0, 1, 3}
 
 
-def test_a_page_is_not_made_from_a_second_reading_that_failed(trial):
-    trial.give({"prof.0": stats(0), "prof.1": stats(1)})
-    trial.rehearse("--threads 1 prof.%d out.html")
-    trial.injector.count(["read"])
-    trial.run(env=trial.injector.env)
-    trial.injector.fail("read", trial.injector.calls - 1)
-    assert "the page has less detail" in trial.run(env=trial.injector.env).stderr
+def test_the_temporary_file_of_the_rank_store(trial, monkeypatch):
+    monkeypatch.setenv("PROFCONCAT_STORE_MB", "0")
+    monkeypatch.setenv("PROFCONCAT_TMPDIR", ".")
+    trial.give({"old": stats(9), "prof.0": stats(0), "prof.1": stats(1)})
+    trial.prepare("old -o out.pcprof")
+    trial.rehearse("--threads 1 --per-rank all --append --remove prof.* out.pcprof")
+    trial.sweep(["allocation", "read", "write", "open"])
 
 
 def phase_of_kill(before, now):
@@ -363,18 +363,23 @@ def phase_of_kill(before, now):
 @pytest.mark.parametrize(
     ("kills", "phases_hit"), [(12, 1), pytest.param(200, 7, marks=pytest.mark.soak)]
 )
-def test_random_kills_neither_lose_nor_double(tmp_path, kills, phases_hit):
+@pytest.mark.parametrize("form", ["pstats", "pcprof"])
+def test_random_kills_neither_lose_nor_double(tmp_path, monkeypatch, form, kills, phases_hit):
     """Kills also hit the runs that clear up after a kill, and new dumps take the names of old."""
     rng = random.Random(1)
     injector = Injector(tmp_path / "orders")
     folder = tmp_path / "job"
-    words = ["--threads", "2", "--append", "--remove", "prof.%d", "out"]
+    monkeypatch.setenv("PROFCONCAT_STORE_MB", "0")
+    words = ["--threads", "2", "--append", "--remove", "--format", form, "prof.%d", "out"]
     calls = {"read": 30, "open": 20, "write": 2, "fsync": 6, "rename": 2, "unlink": 11}
     phases = Counter()
     made = {}  # the one function of each dump, and that dump's file
 
     def merged():
-        found = dumps.load(folder / "out") if (folder / "out").exists() else {}
+        if not (folder / "out").exists():
+            return set()
+        run("--force", folder / "out", "-o", tmp_path / "seen.prof")
+        found = dumps.load(tmp_path / "seen.prof")
         assert all(row[:4] == (1, 1, 1.0, 1.0) for row in found.values()), "counted twice"
         return {name for _, _, name in found}
 

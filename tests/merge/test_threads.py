@@ -93,6 +93,14 @@ def test_threads_read_each_format_alike(pc, tmp_path, write):
     assert_threads_change_nothing(pc, "prof.%d", "-o", "-", "--format", "pcprof")
 
 
+def test_threads_share_the_temporary_file(pc, tmp_path, monkeypatch):
+    monkeypatch.setenv("PROFCONCAT_STORE_MB", "0")
+    write_job(tmp_path, write_pstats)
+    assert_threads_change_nothing(
+        pc, "prof.%d", "-o", "-", "--format", "pcprof", "--per-rank", "all"
+    )
+
+
 @pytest.mark.parametrize("form", ["pcprof", "pprof", "speedscope"])
 def test_threads_add_up_earlier_merges(pc, tmp_path, form):
     write_job(tmp_path, write_folded)
@@ -215,7 +223,10 @@ def seconds_in(path):
 
 
 @pytest.mark.parametrize("options", [(), ("--store", "store")], ids=["memory", "store"])
-def test_the_daemon_keeps_right_totals_under_load(pc, serve, tmp_path, options):
+def test_the_daemon_keeps_right_totals_under_load(pc, serve, tmp_path, monkeypatch, options):
+    if options:  # runs are then unloaded all the time, and ranks' values are on the disk
+        monkeypatch.setenv("PROFCONCAT_STORE_MB", "0")
+        options = (*options, "--max-memory", "1K")
     daemon = start(serve, tmp_path, *options)
     merged = pc("prof.%d", "-o", "-", "--format", "pcprof", "--per-rank", "all", text=False).stdout
     final = {"default": 16 * VERSIONS * STEP, "pushed": 8 * VERSIONS * STEP}

@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+from urllib.parse import unquote, urlsplit
 from urllib.parse import parse_qsl, urlsplit
 
 import daemons
@@ -25,6 +26,7 @@ class Viewer(daemons.Daemon):
         assert self.process.poll() is None, self.log()
         self.printed = self.login_url()
         self.url = self.printed.split("/?")[0]
+        self.port, self.token = urlsplit(self.url).port, unquote(self.printed.split("token=")[1])
         return self
 
     def interrupt(self):
