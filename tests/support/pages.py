@@ -2,8 +2,7 @@
 
 import contextlib
 import signal
-from urllib.parse import unquote, urlsplit
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import daemons
 import pytest
