@@ -9,6 +9,7 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from profconcat._dataframe import dataframe
     from profconcat._errors import (
         CommandError,
         CommandNotFoundError,
@@ -42,6 +43,7 @@ __all__ = [
     "Region",
     "Tree",
     "clear_profiles",
+    "dataframe",
     "get_profiles",
     "load",
     "merge",
@@ -61,6 +63,7 @@ _HOMES = {
     "_named_profiles": ("clear_profiles", "get_profiles", "profile", "profile_ctx"),
     "_merge": ("load", "merge"),
     "_errors": tuple(name for name in __all__ if name.endswith(("Error", "Warning"))),
+    "_dataframe": ("dataframe",),
     "_notebook": ("show",),
     "_profile": ("Profile",),
     "_profiler": ("Profiler",),

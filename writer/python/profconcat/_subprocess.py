@@ -55,7 +55,7 @@ def flags(options: Mapping[str, object]) -> list[str]:
     """Keyword arguments as long options. A list repeats its option; a dict gives KEY=VALUE."""
     words = []
     for name, value in options.items():
-        flag = "--" + name.replace("_", "-")
+        flag = "--" + name.rstrip("_").replace("_", "-")
         if value is True:
             words.append(flag)
         elif isinstance(value, Mapping):
