@@ -17,7 +17,8 @@ typedef enum {
     PC_FILE_FOLDED,    /* folded stacks, as their extension or their record confirms */
     PC_FILE_TEXT,      /* it parses as folded stacks, and so does much other text */
     PC_FILE_BARE_TEXT, /* the same, with no call path in it */
-    PC_FILE_BROKEN,    /* empty, unreadable, or JSON of no known kind */
+    PC_FILE_BROKEN,    /* empty or unreadable */
+    PC_FILE_JSON,      /* of no known kind, as far as its start shows */
     PC_FILE_FOREIGN,   /* no profile */
     PC_FILE_UNKNOWN,   /* a transient error kept it from being probed */
     PC_FILE_STREAM,    /* only the process that found it can read it, and only once */

@@ -2,6 +2,7 @@
 
 #include "base/sort.h"
 #include "base/text.h"
+#include "proto/io/json/document.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -27,11 +28,14 @@ static void add_use(const pc_candidate *file, const pc_decision *decision, pc_bu
                                        [PC_RANK_FROM_MARKER] = ", as merged before"};
     pc_buffer_add_text(out, pc_decision_is_firm(decision) ? firm[decision->rank_source]
                                                           : pc_explain_rank_source(decision));
-    if (file->kind == PC_FILE_BROKEN)
+    if (file->kind == PC_FILE_BROKEN || file->kind == PC_FILE_JSON)
         pc_buffer_add_text(out, ", if it can be read");
 }
 
 static const char *text_reason(const pc_candidate *file) {
+    if (file->kind == PC_FILE_FOLDED)
+        return "folded stacks that may have been made from the dumps beside it; name it on its own "
+               "to add it";
     return file->kind == PC_FILE_BARE_TEXT
                ? "text with no call paths; if it is folded stacks, name it on its own or with %d"
                : "text that may only look like folded stacks; if it is a profile, name it on its "
@@ -66,7 +70,7 @@ static void add_reason(const pc_candidates *files, size_t index, const pc_decisi
     const pc_candidate *file = &files->items[index];
     const pc_candidate *other = decision->other == PC_NONE ? NULL : &files->items[decision->other];
     if (decision->kind == PC_SKIP_FOREIGN)
-        pc_buffer_add_text(out, file->problem);
+        pc_buffer_add_text(out, file->kind == PC_FILE_JSON ? PC_JSON_NO_PROFILE : file->problem);
     else if (decision->kind == PC_SKIP_TEXT)
         pc_buffer_add_text(out, text_reason(file));
     else if (decision->kind == PC_SKIP_COPY)

@@ -41,7 +41,7 @@ static bool probe_stream(pc_candidate *file, pc_stream *in, size_t reach, identi
         format->json_keys && !*format->json_keys && !pc_bytes_find(head, "\"frame_records\"");
     bool ok = pc_format_find_record(format, in, reach, record, err);
     if (is_any_json && !record->len)
-        file->kind = PC_FILE_BROKEN;
+        file->kind = PC_FILE_JSON;
     if (ok && !record->len && format->peek_rank)
         return format->peek_rank(in, &found->stated, err);
     return ok;

@@ -59,7 +59,8 @@ static void judge_series(pc_resolver *r, size_t first, size_t end) {
     bool has_dump = false;
     for (size_t i = first; i < end; i++) {
         const pc_candidate *file = &r->files[i];
-        is_all_foreign &= file->kind == PC_FILE_FOREIGN && file->rank == PC_NONE;
+        bool is_other_json = file->kind == PC_FILE_JSON && file->found_by == PC_CAUGHT;
+        is_all_foreign &= (file->kind == PC_FILE_FOREIGN || is_other_json) && file->rank == PC_NONE;
         has_dump |=
             pc_candidate_is_dump(file) && (file->kind != PC_FILE_BARE_TEXT || !is_text(file));
     }
@@ -74,7 +75,8 @@ static void judge_series(pc_resolver *r, size_t first, size_t end) {
     }
 }
 
-/* Text with no call paths, such as "steps 1000", counts only if there is nothing else. */
+/* Text with no call paths, such as "steps 1000", and JSON of no known kind count only if there is
+ * nothing else. */
 static void judge_foreign_files(pc_resolver *r) {
     for (size_t first = 0, end = 0; first < r->count; first = end) {
         while (end < r->count && pc_candidate_same_series(&r->files[first], &r->files[end]))
@@ -86,7 +88,8 @@ static void judge_foreign_files(pc_resolver *r) {
         has_profile |= pc_is_used(r, i) && (r->files[i].kind <= PC_FILE_BARE_TEXT ||
                                             r->files[i].kind == PC_FILE_STREAM);
     for (size_t i = 0; i < r->count && !has_profile; i++)
-        if (r->decisions[i].kind == PC_SKIP_TEXT)
+        if (r->decisions[i].kind == PC_SKIP_TEXT ||
+            (r->decisions[i].kind == PC_SKIP_FOREIGN && r->files[i].kind == PC_FILE_JSON))
             pc_leave_out(r, i, PC_USE, false);
 }
 
@@ -109,6 +112,21 @@ static void judge_text(pc_resolver *r, size_t first, size_t end) {
     bool gives_way = has_dump || (!has_folded && (has_output || (has_merge && texts == 1)));
     for (size_t i = first; gives_way && i < end; i++)
         if (pc_is_used(r, i) && is_text(&r->files[i]))
+            pc_leave_out(r, i, PC_SKIP_TEXT, true);
+}
+
+/* A single folded file beside a job's ranks in another format was most likely made from them. */
+static void judge_folded(pc_resolver *r, size_t first, size_t end) {
+    bool has_ranks = false;
+    for (size_t i = first; i < end && !has_ranks; i++) {
+        const pc_candidate *file = &r->files[i];
+        has_ranks =
+            file->kind == PC_FILE_PROFILE && !file->is_merged && pc_is_used(r, i) &&
+            (pc_candidate_names_its_rank(file) || pc_candidate_is_in_series(r->files, r->count, i));
+    }
+    for (size_t i = first; has_ranks && i < end; i++)
+        if (r->files[i].kind == PC_FILE_FOLDED && !r->files[i].record && pc_is_used(r, i) &&
+            pc_candidate_may_be_sum(r->files, r->count, i))
             pc_leave_out(r, i, PC_SKIP_TEXT, true);
 }
 
@@ -186,9 +204,11 @@ static bool run_steps(pc_resolver *r, const pc_candidates *files) {
         judge_text(r, first, directory_end(r, first));
     if (!pc_resolve_jobs(r) || !pc_resolve_processes(r))
         return false;
-    for (size_t first = 0; first < r->count; first = directory_end(r, first))
+    for (size_t first = 0; first < r->count; first = directory_end(r, first)) {
         if (!pc_resolve_merges(r, first, directory_end(r, first)))
             return false;
+        judge_folded(r, first, directory_end(r, first));
+    }
     for (size_t i = 0; i < r->count && r->policy->removes; i++)
         if (pc_is_used(r, i) && r->files[i].is_running)
             pc_leave_out(r, i, PC_SKIP_RUNNING, true);

@@ -67,8 +67,9 @@ static bool add_read_files(pc_merge_result *result, const uint32_t *readers,
 /* Whether the file is left out only because of the files that are about to be removed. */
 static bool would_count_later(const pc_candidates *files, size_t index, pc_decision_kind kind) {
     if (kind == PC_SKIP_TEXT)
-        return files->items[index].kind == PC_FILE_TEXT &&
-               pc_candidate_is_in_series(files->items, files->len, index);
+        return files->items[index].kind == PC_FILE_FOLDED ||
+               (files->items[index].kind == PC_FILE_TEXT &&
+                pc_candidate_is_in_series(files->items, files->len, index));
     return kind == PC_SKIP_COPY || kind == PC_SKIP_SUM || kind == PC_SKIP_SUPERSEDED ||
            kind == PC_SKIP_MERGE || kind == PC_SKIP_OLDER_MERGE || kind == PC_SKIP_OLDER_JOB;
 }

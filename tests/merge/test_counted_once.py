@@ -242,6 +242,17 @@ def test_a_copied_folded_merge_is_known_by_its_content(pc, tmp_path):
     assert total(pc, "d") == 10
 
 
+def test_what_lies_beside_a_job_is_none_of_its_ranks(pc, tmp_path):
+    dumps.write_job(tmp_path / "d", 3)
+    expected = pc("ranks", "d").stdout
+    (tmp_path / "d/flame.folded").write_text("main;work 2\n")
+    (tmp_path / "d/config.json").write_text('{"steps": 1}')
+    done = pc("ranks", "d", status=3)
+    assert done.stdout == expected
+    assert "flame.folded: left out" in done.stderr and "config.json: left out" in done.stderr
+    assert total(pc, "d/prof.%d", "d/flame.folded", "--metric=samples") == 2
+
+
 @pytest.mark.parametrize("earlier", ["prof.all", "prof.folded", "all.pcprof"])
 def test_an_earlier_merge_that_the_shell_caught_is_left_out(pc, tmp_path, earlier):
     stacks(tmp_path, prof_0=1, prof_1=2)

@@ -96,6 +96,12 @@ static const scenario texts[] = {
     {"a series", "remove", {"s.0 text = 0 stays", "s.1 text = 1 stays"}},
     {"with their merge", "", {"all holds=0-1 = merge", "s.0 text = 0", "s.1 text = 1"}},
     {"beside a merge", "", {"all holds=0-1 = *", "energy.txt text = text!"}},
+    {"folded beside a job", "", {"all.folded folded = text!", "p.0 = 0", "p.1 = 1"}},
+    {"folded beside one dump", "", {"a.folded folded = 0", "b = 1"}},
+    {"folded that is named", "", {"a.folded folded named = 2", "p.0 = 0", "p.1 = 1"}},
+    {"folded ranks", "", {"p.0 = 0", "p.1 = 1", "s.2 folded = 2", "s.3 folded = 3"}},
+    {"other JSON", "", {"config.json json = foreign!", "p.0 = 0", "p.1 json = 1"}},
+    {"only JSON", "", {"config.json json = 0"}},
     {"bare text", "", {"a/params bare = text!", "b/s.0 text = 0", "b/s.1 bare = 1"}},
 };
 
@@ -174,10 +180,12 @@ static pc_candidate read_file(pc_arena *arena, const char *line) {
     file.directory = file.path[1] == '/' ? (uint32_t)file.path[0] : 0;
     file.found_by = fact(arena, facts, "named", NULL) ? PC_NAMED : PC_CAUGHT;
     file.rank = number(arena, facts, "rank", "4294967295");
-    file.kind = fact(arena, facts, "foreign", NULL) ? PC_FILE_FOREIGN
-                : fact(arena, facts, "text", NULL)  ? PC_FILE_TEXT
-                : fact(arena, facts, "bare", NULL)  ? PC_FILE_BARE_TEXT
-                                                    : PC_FILE_PROFILE;
+    file.kind = fact(arena, facts, "foreign", NULL)  ? PC_FILE_FOREIGN
+                : fact(arena, facts, "folded", NULL) ? PC_FILE_FOLDED
+                : fact(arena, facts, "json", NULL)   ? PC_FILE_JSON
+                : fact(arena, facts, "text", NULL)   ? PC_FILE_TEXT
+                : fact(arena, facts, "bare", NULL)   ? PC_FILE_BARE_TEXT
+                                                     : PC_FILE_PROFILE;
     file.history = fact(arena, facts, "gone", NULL) ? PC_VANISHED : PC_NO_HISTORY;
     file.is_copy = fact(arena, facts, "copy", NULL);
     file.is_running = fact(arena, facts, "running", NULL);
