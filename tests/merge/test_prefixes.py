@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import caliper_files
 import callgrind_files
+import chrome_traces
 import dumps
 import memray_captures
 import pcprof
@@ -115,6 +116,20 @@ def caliper():
     return Specimen(data, "time", lambda size: b"__rec=globals" in data[:size])
 
 
+def chrome(is_bare_list=False):
+    """Events of 1, 2 and 4 s."""
+    events = [chrome_traces.call("größe", 10**6 << at, 10**6 << at) for at in range(3)]
+    data = (json.dumps(events) if is_bare_list else chrome_traces.trace(*events)).encode()
+    ends = [found.end() for found in re.finditer(rb'"dur": \d+}', data)]
+    # A bare list may lack its closing bracket.
+    return Specimen(
+        data,
+        "time",
+        lambda size: is_bare_list and data[:size].rstrip(b", ").endswith(b"}"),
+        tuple((end, 1 << at) for at, end in enumerate(ends)),
+    )
+
+
 def written(name, looks_whole=lambda data, size: False):
     """What profconcat itself writes, out of any gzip."""
     stacks = b"main;solve 120\nmain;read 45\n"
@@ -145,6 +160,8 @@ SPECIMENS = {
     "pprof": pprof,
     "pyinstrument": pyinstrument,
     "speedscope": speedscope,
+    "chrome": chrome,
+    "chrome, a bare list": lambda: chrome(is_bare_list=True),
     "vmprof": vmprof,
     "memray": memray,
     "perf": perf,
