@@ -8,7 +8,7 @@
 typedef struct {
     pc_selection selection;
     bool as_pstats; /* the text of print_stats, whatever the view's form */
-    bool by_rank;
+    bool by_rank, packed;
 } top_settings;
 
 enum { SCREENFUL = 20 };
@@ -70,7 +70,7 @@ static bool render(pc_render_context *context, const pc_report_call *call, pc_er
               pc_render_context_init(context, context->profile, functions.metric, err);
     if (ok && options->by_rank) {
         size_t count = pc_render_row_limit(view, functions.rows.len, SIZE_MAX);
-        ok = pc_write_top_by_rank(context, &functions, count, err);
+        ok = pc_write_top_by_rank(context, &functions, count, options->packed, err);
     } else if (ok) {
         size_t screenful = pc_selection_is_cut(&options->selection) ? SIZE_MAX : SCREENFUL;
         size_t count = pc_render_row_limit(view, functions.rows.len, screenful);
@@ -91,6 +91,8 @@ static const pc_option option_table[] = {
     PC_SELECTION_OPTIONS(top_settings),
     {"by-rank", 0, NULL, pc_parse_flag, offsetof(top_settings, by_rank),
      "a row for each rank and function, as CSV or JSON"},
+    {"packed", 0, NULL, pc_parse_flag, offsetof(top_settings, packed),
+     "in JSON, the rows as packed columns"},
     {0},
 };
 
@@ -98,6 +100,8 @@ static bool prepare(pc_report_request *request, pc_error *err) {
     const top_settings *top = request->settings;
     if (top->by_rank && top->as_pstats)
         return pc_fail(err, PC_ERR_USAGE, "--by-rank does not go with --pstats");
+    if (top->packed && !top->by_rank)
+        return pc_fail(err, PC_ERR_USAGE, "--packed needs --by-rank");
     if (top->by_rank) {
         request->forms &= PC_FORM_CSV | PC_FORM_JSON;
         request->needs.keep |= PC_KEEP_SELF_VALUES;

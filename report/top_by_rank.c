@@ -4,6 +4,9 @@
 #include "base/cancel.h"
 #include "merge/store/load.h"
 #include "report/render/fields.h"
+#include "report/render/packed.h"
+
+#include <math.h>
 
 typedef struct {
     pc_render_context *context;
@@ -13,6 +16,7 @@ typedef struct {
     /* The frames' fields, written once, since quoting them for each rank would take most time. */
     pc_buffer fields;
     size_t *field_ends;
+    double *cells; /* if the form is packed: one rank's frames, and `count` later its values */
 } table;
 
 static bool write_fields_once(table *t, pc_error *err) {
@@ -28,6 +32,13 @@ static bool write_fields_once(table *t, pc_error *err) {
     return pc_buffer_finish(&t->fields, err);
 }
 
+static bool prepare_blocks(table *t, pc_error *err) {
+    if (!pc_packed_check(t->context, err))
+        return false;
+    t->cells = PC_NEW_ARRAY(double, 2 * t->count);
+    return t->cells || pc_fail_nomem(err);
+}
+
 /* Whether a rank that has no stored value of the function may still have run it. */
 static bool may_have_run(const table *t, const pc_rank *row, uint32_t frame) {
     pc_summary spread;
@@ -37,11 +48,15 @@ static bool may_have_run(const table *t, const pc_rank *row, uint32_t frame) {
             (spread.max && pc_rankset_has(spread.ranks, row->number)));
 }
 
+static bool has_row(const table *t, const pc_rank *row, uint32_t frame, const pc_value *value) {
+    return value ? *value != 0 : may_have_run(t, row, frame);
+}
+
 static void write_rank(const table *t, const pc_rank *row, const pc_sparse_array *self) {
     pc_render_context *context = t->context;
     for (size_t i = 0; i < t->count; i++) {
         const pc_value *value = PC_FIND(self, pc_value, t->functions[i].frame);
-        if (value ? !*value : !may_have_run(t, row, t->functions[i].frame))
+        if (!has_row(t, row, t->functions[i].frame, value))
             continue;
         pc_row_begin(context);
         pc_put_integer(context, "rank", row->number);
@@ -52,6 +67,39 @@ static void write_rank(const table *t, const pc_rank *row, const pc_sparse_array
         pc_put_scaled(context, "self", value, context->scale);
         pc_row_end(context);
     }
+}
+
+static void write_block(const table *t, const pc_rank *row, const pc_sparse_array *self) {
+    pc_render_context *context = t->context;
+    double *frames = t->cells;
+    double *values = t->cells + t->count;
+    size_t len = 0;
+    for (size_t i = 0; i < t->count; i++) {
+        const pc_value *value = PC_FIND(self, pc_value, t->functions[i].frame);
+        if (!has_row(t, row, t->functions[i].frame, value))
+            continue;
+        frames[len] = (double)i;
+        values[len++] = value ? pc_value_to_double(*value, context->scale) : NAN;
+    }
+    if (!len)
+        return;
+    pc_row_begin(context);
+    pc_put_integer(context, "count", len);
+    pc_put_integer(context, "rank", row->number);
+    pc_put_name(context, "host", pc_dictionary_text(context->dictionary, row->host));
+    pc_put_packed(context, "frame", frames, len);
+    pc_put_packed(context, "self", values, len);
+    pc_row_end(context);
+}
+
+static void write_frames(const table *t) {
+    pc_rows_begin(t->context, "frames", NULL);
+    for (size_t i = 0; i < t->count; i++) {
+        pc_row_begin(t->context);
+        pc_put_frame(t->context, t->functions[i].frame);
+        pc_row_end(t->context);
+    }
+    pc_rows_end(t->context);
 }
 
 static bool write_ranks(const table *t, pc_error *err) {
@@ -66,7 +114,7 @@ static bool write_ranks(const table *t, pc_error *err) {
         ok = pc_may_continue(err) && pc_rank_load_self(&profile->store, &profile->dictionary, row,
                                                        t->context->metric, &scan, &self, err);
         if (ok)
-            write_rank(t, row, &self);
+            (t->cells ? write_block : write_rank)(t, row, &self);
     }
     pc_sparse_array_free(&self);
     pc_scan_free(&scan);
@@ -74,22 +122,28 @@ static bool write_ranks(const table *t, pc_error *err) {
 }
 
 bool pc_write_top_by_rank(pc_render_context *context, const pc_function_table *functions,
-                          size_t count, pc_error *err) {
+                          size_t count, bool packed, pc_error *err) {
     const pc_profile *profile = context->profile;
     table t = {context, pc_profile_population(profile, context->metric), functions->rows.items,
                count};
-    bool ok =
-        pc_rank_matrix_require(profile, 1, "top --by-rank", err) && write_fields_once(&t, err);
+    bool ok = pc_rank_matrix_require(profile, 1, "top --by-rank", err);
+    if (ok && packed)
+        ok = prepare_blocks(&t, err);
+    else if (ok)
+        ok = write_fields_once(&t, err);
     if (ok) {
         pc_render_begin(context, false);
         if (context->view->form == PC_AS_JSON)
             pc_put_bool(context, "approximate", !pc_profile_is_exact(profile));
-        pc_rows_begin(context, "rows", "rank,host," PC_FRAME_COLUMNS ",self");
+        if (packed)
+            write_frames(&t);
+        pc_rows_begin(context, packed ? "blocks" : "rows", "rank,host," PC_FRAME_COLUMNS ",self");
         ok = write_ranks(&t, err);
         pc_rows_end(context);
         pc_render_end(context);
     }
     pc_buffer_free(&t.fields);
     free(t.field_ends);
+    free(t.cells);
     return ok;
 }

@@ -181,7 +181,7 @@ static const pc_option option_table[] = {
     {"show-all", 0, NULL, pc_parse_flag, TREE(rows.show_all),
      "show small subtrees, and the frames that\npyinstrument hides"},
     {"timeline", 0, NULL, pc_parse_flag, TREE(rows.timeline), "one rank's calls in time order"},
-    {"packed", 0, NULL, pc_parse_flag, TREE(packed), "in JSON, the nodes as packed columns"},
+    {"packed", 0, NULL, pc_parse_flag, TREE(packed), "in JSON, the rows as packed columns"},
     {0},
 };
 

@@ -1,15 +1,23 @@
 """profconcat.show and profconcat.dataframe, in a real kernel and a real browser."""
 
+import sys
+
 import library
 import nbclient
 import nbformat
 import pytest
+import support
+from chrome_traces import call, trace
 from pages import Tab
 from playwright.sync_api import expect
 from reports import write_sampled
 
 HOSTILE = '"></iframe><img src=x onerror=alert(1)>&amp'
-CELLS = ["import profconcat", 'profconcat.show("folded.%d", height=600)']
+CELLS = [
+    "import profconcat",
+    'profconcat.show("folded.%d", height=600)',
+    'profconcat.dataframe("folded.%d", by="rank")',
+]
 
 
 @pytest.fixture(scope="module")
@@ -43,3 +51,23 @@ def test_the_page_works_inside_a_notebook(outputs, browser, tmp_path):
     assert tab.page.url == address and tab.errors == []
     assert [url for url in tab.requests if not url.startswith(("blob:", "data:"))] == [address]
     tab.context.close()
+
+
+def test_a_table_shows_in_a_notebook(outputs):
+    (shown,) = outputs[2]
+    assert "<td>solve</td>" in shown and "<td>2000.0</td>" in shown
+
+
+def test_tables_have_what_the_reports_have(tmp_path):
+    for rank in range(3):
+        events = [call("=solve, fast", 0, 1000 * (rank + 1)), call("MPI_Wait", 3000, 700.001)]
+        events += [call(f"f{i}", 4000 + i, 0.001 * i) for i in range(1, 900 * rank)]
+        text = trace(*events, rank=rank, size=3, host_name=f"n{rank % 2}")
+        (tmp_path / f"trace.{rank}").write_text(text)
+    library.run(tmp_path, "tables")
+
+
+def test_without_the_extras_the_errors_say_what_is_missing(tmp_path):
+    for name, cause in {"dataframe": "pip install pandas", "show": "needs Jupyter"}.items():
+        command = [sys.executable, "-S", "-c", f"import profconcat; profconcat.{name}('x')"]
+        assert cause in support.execute(command, cwd=tmp_path, env=library.ENV, status=1).stderr
