@@ -32,6 +32,7 @@ static struct {
     const char *folder; /* NULL until the file is open */
     bool has_no_disk;
     off_t end;
+    size_t places_in_use;
     pc_blob *unused[SIZE_CLASSES];
 } file = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
@@ -105,13 +106,28 @@ static bool take_place(size_t len, pc_blob **blob, pc_error *err) {
     unsigned size_class = class_of(len);
     if ((*blob = file.unused[size_class])) {
         file.unused[size_class] = (*blob)->next_unused;
-        return true;
+    } else {
+        if (!(*blob = malloc(sizeof **blob)))
+            return pc_fail_nomem(err);
+        (*blob)->offset = file.end;
+        file.end += place_size(size_class);
     }
-    if (!(*blob = malloc(sizeof **blob)))
-        return pc_fail_nomem(err);
-    (*blob)->offset = file.end;
-    file.end += place_size(size_class);
+    file.places_in_use++;
     return true;
+}
+
+/* Closing the file gives its space back to the disk. The caller holds the mutex. */
+static void close_file(void) {
+    for (size_t i = 0; i < SIZE_CLASSES; i++) {
+        while (file.unused[i]) {
+            pc_blob *blob = file.unused[i];
+            file.unused[i] = blob->next_unused;
+            free(blob);
+        }
+    }
+    close(file.fd);
+    file.folder = NULL;
+    file.end = 0;
 }
 
 static bool write_all(pc_bytes bytes, off_t offset, pc_error *err) {
@@ -168,6 +184,8 @@ void pc_blob_release(pc_blob *blob) {
     pthread_mutex_lock(&file.mutex);
     blob->next_unused = *unused;
     *unused = blob;
+    if (!--file.places_in_use)
+        close_file();
     pthread_mutex_unlock(&file.mutex);
 }
 
