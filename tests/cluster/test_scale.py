@@ -118,3 +118,14 @@ def test_file_system_calls_follow_a_ranks_own_files(tmp_path, name, reader, root
     slack = 10  # peeks are dealt out unevenly, and a longer listing takes more reads
     assert growth[0] <= 20 * reader + 120 * root + slack, growth
     assert all(20 * 3 <= calls <= 20 * reader + slack for calls in growth[1:]), growth
+
+
+def test_each_process_removes_the_dumps_that_it_read(tmp_path):
+    if os.geteuid() != 0:
+        pytest.skip("host names need root")
+    few, many = (
+        count_file_calls(tmp_path / str(files), LAYOUTS["origins"], files, "--remove")
+        for files in (60, 180)
+    )
+    root, *others = (after - before for before, after in zip(few, many))
+    assert root < 1.2 * min(others), (root, others)

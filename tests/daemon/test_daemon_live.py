@@ -4,11 +4,13 @@ import json
 import marshal
 import os
 import random
+import re
 import signal
 import subprocess
 import time
 
 import dumps
+import origins
 import pytest
 from daemons import (
     RUNS,
@@ -18,6 +20,7 @@ from daemons import (
     serve_fixture,  # noqa: F401
     until,
 )
+from support import SHELL_RANK
 
 QUICK = ("--interval", "0.05")
 
@@ -351,3 +354,20 @@ def test_settings_beside_the_dumps_are_no_ranks(serve, pc, tmp_path):
     assert daemon.log().count("before.txt: left out") == 1
     pc("d", "batch.pcprof", status=3)
     assert daemon.get(f"{RUNS}/default/profile").content == (tmp_path / "batch.pcprof").read_bytes()
+
+
+def test_rank_0_does_not_open_the_dumps_that_others_read(serve, tmp_path):
+    def write(seconds):
+        origins.write_job(tmp_path, range(200), seconds, size=200, final=0)
+
+    write(1)
+    script = f'exec strace -f -e openat -o .calls.{SHELL_RANK} "$@"'
+    unchecked = {"ASAN_OPTIONS": "detect_leaks=0"}  # the leak check needs ptrace itself
+    daemon = serve("prof.%d", *QUICK, np=4, wrapper=["sh", "-c", script, "-"], env=unchecked)
+    daemon.await_seconds(200)
+    look(daemon)
+    before = len((tmp_path / ".calls.0").read_text())
+    write(2)
+    daemon.await_seconds(400)
+    opened = set(re.findall(r"prof\.\d+", (tmp_path / ".calls.0").read_text()[before:]))
+    assert 50 <= len(opened) <= 60, opened
