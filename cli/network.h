@@ -10,7 +10,7 @@
 #define PC_VIEW_SUMMARY "look at a job in the browser"
 #define PC_QUERY_SUMMARY "ask a running daemon"
 #define PC_PUSH_SUMMARY "send dumps to a daemon"
-#define PC_DESCRIBE_SUMMARY "man pages, completion and OpenAPI"
+#define PC_DESCRIBE_SUMMARY "generate man pages, completion and API descriptions"
 
 /* In the first binary they have only a name, a summary and a `run` that fails. */
 extern const pc_command pc_command_view, pc_command_serve, pc_command_query, pc_command_push,

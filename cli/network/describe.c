@@ -3,6 +3,7 @@
 #include "cli/network.h"
 #include "cli/network/completion.h"
 #include "cli/network/man_pages.h"
+#include "cli/network/options_page.h"
 #include "daemon/api/openapi.h"
 
 static const pc_option options[] = {
@@ -34,21 +35,29 @@ static int write_man_pages(const char *directory) {
     return status;
 }
 
+enum { MAN, BASH, ZSH, OPENAPI, OPTIONS };
+
+static bool write_text(unsigned what, pc_buffer *text, pc_error *err) {
+    if (what == OPENAPI)
+        return pc_openapi_write(text, err);
+    if (what == OPTIONS)
+        return pc_options_page_write(text, err);
+    return pc_completion_write(what == ZSH, text, err);
+}
+
 static int run(pc_invocation *call) {
-    enum { MAN, BASH, ZSH, OPENAPI };
     const char *output = *(const char **)call->settings;
     const pc_texts *words = &call->job.inputs;
     unsigned what;
     pc_error err;
     if (words->len != 1)
         return pc_command_misuse(&call->command, "name one thing to describe");
-    if (!pc_parse_choice(words->items[0], "man bash zsh openapi", &what, &err))
+    if (!pc_parse_choice(words->items[0], "man bash zsh openapi options", &what, &err))
         return pc_command_fail(&call->command, &err);
     if (what == MAN)
         return write_man_pages(output);
     pc_buffer text = {0};
-    if (what == OPENAPI ? pc_openapi_write(&text, &err)
-                        : pc_completion_write(what == ZSH, &text, &err))
+    if (write_text(what, &text, &err))
         return pc_command_write(output ? output : "-", &text);
     pc_buffer_free(&text);
     return (int)pc_job_fail(&err);
@@ -57,9 +66,9 @@ static int run(pc_invocation *call) {
 const pc_command pc_command_describe = {
     .name = "describe",
     .summary = PC_DESCRIBE_SUMMARY,
-    .operands = "man|bash|zsh|openapi",
-    .description = "Prints the man pages, a shell's completion script, or the OpenAPI file of the\n"
-                   "daemon. They are made from the same tables as the commands and the routes.\n"
+    .operands = "man|bash|zsh|openapi|options",
+    .description = "Prints the man pages, a shell's completion script, the daemon's OpenAPI file or\n"
+                   "the manual's list of options. All are generated from the commands' own tables.\n"
                    "\n"
                    "Example:\n"
                    "  profconcat describe openapi -o openapi.json\n",

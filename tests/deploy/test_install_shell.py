@@ -83,7 +83,7 @@ def test_values_complete_by_their_kind(shell):
         "serve --format spe\t": "serve --format speedscope",
         "serve --store jo\t": "serve --store jo",
         "serve --store du\tx": "serve --store dumps/x",
-        "describe op\t": "describe openapi",
+        "describe ope\t": "describe openapi",
         "describe jo\t": "describe jo",
         "describe bash -o jo\t": "describe bash -o 'job 1.pcprof'",
         "query sto\t": "query stop",
