@@ -6,10 +6,11 @@
 #define CALL(field) offsetof(pc_invocation, field)
 
 static const pc_option launcher_options[] = {
-    {"no-mpi", 0, NULL, pc_parse_flag, CALL(no_mpi), "run alone, even under a launcher",
+    {"no-mpi", 0, NULL, pc_parse_flag, CALL(no_mpi), "do not use MPI, even under a launcher",
      PC_COMMAND_ONLY},
     {"timeout", 0, "SECONDS", pc_parse_seconds, CALL(timeout),
-     "give up, and name the ranks that stay silent\n(default 3600 under MPI; 0 for never)",
+     "give up on a step after this long, and name the MPI\nranks that do not answer (default 3600 "
+     "under MPI; 0\nfor never)",
      PC_COMMAND_ONLY},
     {0},
 };
@@ -17,7 +18,7 @@ static const pc_option launcher_options[] = {
 /* So that a script may give the flag to any command. */
 static const pc_option no_mpi_options[] = {
     {"no-mpi", 0, NULL, pc_parse_flag, CALL(no_mpi),
-     "changes nothing, since this never starts MPI"},
+     "has no effect, since this command never uses MPI"},
     {0},
 };
 

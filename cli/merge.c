@@ -13,7 +13,7 @@ static const pc_option options[] = {
     {"remove", 0, NULL, pc_parse_flag, JOB(remove),
      "delete the inputs once they are safely merged"},
     {"source-path", 0, "DIR", pc_parse_source_folder, JOB(sources),
-     "put source from beneath this folder into an HTML\noutput; repeatable (default: none)"},
+     "include source files from this directory in an HTML\noutput; repeatable"},
     {0},
 };
 
@@ -40,7 +40,7 @@ static int run(pc_invocation *call) {
     bool last_word_is_output = !job->outputs.len;
     if (job->inputs.len < (last_word_is_output ? 2 : 1))
         return pc_command_misuse(command, "%s",
-                                 job->inputs.len ? "no output is named" : "no input is named");
+                                 job->inputs.len ? "no output was given" : "no input was given");
     pc_error err;
     if (last_word_is_output &&
         !pc_parse_texts(job->inputs.items[--job->inputs.len], &job->outputs, &err))
@@ -64,12 +64,15 @@ const pc_command pc_command_merge = {
     .summary = "add profiles up and write them (the default)",
     .operands = "INPUT... OUTPUT",
     .description =
-        "Adds up the profile dumps of all ranks of a job, alone or under mpirun.\n"
+        "Adds up the profile dumps of all ranks of a job. It runs alone or under mpirun.\n"
+        "To ask a question about a job instead, use a command such as imbalance.\n"
         "\n"
-        "An INPUT is a file, a directory, @LIST-FILE, - or a quoted pattern with * ? [...],\n"
-        "%d or %04d (rank), %h (host), %j (job id) and %%. Formats and compression are told\n"
-        "by content. With -o, all other words are inputs. %d in OUTPUT gives one per rank,\n"
-        "and - is standard output.\n"
+        "An INPUT is a file, a directory, @FILE with a list of inputs, - for standard\n"
+        "input, or a quoted pattern. In a pattern, %d matches the rank, %h the host and\n"
+        "%j the job, and * ? [...] work as in the shell. The input format is detected.\n"
+        "\n"
+        "The last word is the OUTPUT, unless -o is given. Its extension chooses the\n"
+        "format. With %d in its name, each rank is written separately.\n"
         "\n"
         "Examples:\n"
         "  mpirun -n 64 profconcat 'prof.%d' merged.prof\n"
@@ -77,8 +80,9 @@ const pc_command pc_command_merge = {
         "  profconcat --append --remove '/tmp/prof.%d' node.pcprof\n"
         "  profconcat 'prof.%d.*' 'rank.%d.prof'\n"
         "\n"
-        "Exit status: 0 all merged; 1 failed, nothing written; 2 usage; 3 written, but some\n"
-        "input was left out or only partly read. --version names the MPI library.\n",
+        "The exit status is 0 on success, 1 on failure, and 2 for a mistake on the\n"
+        "command line. It is 3 if the output was written but some input was left out.\n"
+        "--version names the MPI library whose launcher you must use.\n",
     .declare = declare,
     .run = run,
 };

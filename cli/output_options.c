@@ -21,7 +21,7 @@ static bool parse_per_rank(const char *value, void *field, pc_error *err) {
 #define JOB(field) offsetof(pc_merge_options, field)
 
 static const pc_option output_options[] = {
-    {"output", 'o', "FILE", pc_parse_texts, JOB(outputs), "an output; repeatable"},
+    {"output", 'o', "FILE", pc_parse_texts, JOB(outputs), "write to this file; repeatable"},
     {"format", 0, "NAME", pc_parse_text, JOB(format),
      "pstats, pstats-py2, pcprof, folded, pprof,\nspeedscope, pyinstrument, vmprof-json, svg or "
      "html\n"
@@ -29,16 +29,18 @@ static const pc_option output_options[] = {
      .choices =
          "pstats pstats-py2 pcprof folded pprof speedscope pyinstrument vmprof-json svg html"},
     {"metric", 0, "NAME", pc_parse_text, JOB(metric),
-     "the metric to write, where a format holds one"},
+     "the metric to write, if the format holds only one"},
     {"frames", 0, "full|name", parse_frames, JOB(bare_names),
-     "folded frames with file and line, or bare"},
-    {"force", 0, NULL, pc_parse_flag, JOB(force), "replace an output that might be an input"},
+     "write folded frames with their file and line (the\ndefault), or with only their name"},
+    {"force", 0, NULL, pc_parse_flag, JOB(force),
+     "replace the output even if it looks like an input,\nor may be the only copy of its data"},
     {0},
 };
 
 static const pc_option keeping_options[] = {
     {"per-rank", 0, "top|self|all", parse_per_rank, 0,
-     "keep each rank's 64 largest self values, all its self\nvalues (default), or its edges too"},
+     "what to keep of each rank: its 64 largest self\nvalues, all its self values (the default), "
+     "or also\nits caller edges and call paths"},
     {"timeline", 0, NULL, pc_parse_flag, JOB(read.timeline),
      "keep each rank's samples in time order"},
     {0},

@@ -104,7 +104,9 @@ int pc_report_command_write(const pc_report_request *request, pc_buffer *content
     int status = pc_command_write(path, content);
     if (status == PC_EXIT_OK && request->view.form == PC_AS_SVG &&
         pc_bytes_ends(pc_bytes_of(path), ".html"))
-        pc_log_warning("%s holds an SVG picture; a merge to that name writes the page", path);
+        pc_log_warning(
+            "%s holds an SVG picture, not HTML; to write the page, merge to that name instead",
+            path);
     return status;
 }
 
@@ -181,9 +183,9 @@ static int run(pc_invocation *call) {
         return pc_command_fail(&call->command, &err);
     size_t count = call->job.inputs.len;
     if (count && call->request.needs.attach)
-        return pc_command_misuse(&call->command, "--attach takes the place of inputs");
+        return pc_command_misuse(&call->command, "give either --attach or inputs, not both");
     if (!count && !call->request.needs.attach)
-        return pc_command_misuse(&call->command, "no input is named");
+        return pc_command_misuse(&call->command, "no input was given");
     if (call->request.report->takes & PC_TAKES_BASE && count != 2)
         return pc_command_misuse(
             &call->command, "give two inputs, not %zu; quote a pattern that stands for many files",

@@ -35,11 +35,11 @@ static bool parse_rate(const char *value, void *field, pc_error *err) {
 
 static const pc_option options[] = {
     {"output", 'o', "PATTERN", pc_parse_text, offsetof(settings, output),
-     "the rank's file (default prof.%d); %h is the host\nand %j the job"},
+     "the name of each rank's dump (default prof.%d); %d\nis the rank, %h the host and %j the job"},
     {"every", 0, "SECONDS", parse_every, offsetof(settings, every),
-     "between dumps (default 30; 0 for only at the end)"},
+     "the time between dumps (default 30; 0 to dump only\nat the end)"},
     {"rate", 0, "HZ", parse_rate, offsetof(settings, rate),
-     "samples in a second of CPU time (default 100)"},
+     "samples per second of CPU time (default 100)"},
     {"push", 0, "FILE", pc_parse_text, offsetof(settings, push),
      "also send each dump to the daemon with this\nconnection file"},
     {0},
@@ -93,8 +93,8 @@ static int start(const settings *chosen, char **program, bool speaks) {
     if (obstacle)
         pc_log_warning("%s runs without a profile: %s", *program, obstacle);
     if (pc_parse_choice(pc_path_base(*program), "mpirun mpiexec srun", &(unsigned){0}, &err))
-        pc_log_warning("the launcher goes first, or ranks on other nodes may get no profile: "
-                       "%s ... profconcat run -- PROGRAM",
+        pc_log_warning("the launcher goes first on the command line, or ranks on other nodes may "
+                       "get no profile: %s ... profconcat run -- PROGRAM",
                        *program);
     execvp(*program, program);
     int cause = errno;
@@ -120,14 +120,13 @@ const pc_command pc_command_run = {
     .name = "run",
     .summary = "profile a C, C++ or Fortran program as it is",
     .operands = "-- PROGRAM [ARGUMENT...]",
-    .description =
-        "Runs a program with a sampler preloaded. Each rank keeps a file of where its threads\n"
-        "spend CPU time, and of the time, calls and bytes of its MPI calls, so that a killed\n"
-        "job still leaves a profile.\n"
-        "\n"
-        "Example:\n"
-        "  mpirun -n 64 profconcat run -o 'prof.%d' -- ./solver input.dat\n"
-        "  profconcat imbalance 'prof.%d'\n",
+    .description = "Runs a program under a sampling profiler, with no rebuild. Each rank writes a\n"
+                   "dump with its threads' time and its MPI calls. The dump is updated while the\n"
+                   "program runs, so a killed job still leaves a profile.\n"
+                   "\n"
+                   "Example:\n"
+                   "  mpirun -n 64 profconcat run -o 'prof.%d' -- ./solver input.dat\n"
+                   "  profconcat imbalance 'prof.%d'\n",
     .settings_size = sizeof(settings),
     .declare = declare,
     .run = run,

@@ -9,7 +9,7 @@
 static bool check_options(const pc_merge_options *options, bool by_rank, pc_error *err) {
     for (size_t i = 0; i < options->outputs.len; i++)
         if (pc_pattern_has_rank(pc_bytes_of(options->outputs.items[i])) != by_rank)
-            return pc_fail(err, PC_ERR_USAGE, "either every output has %%d, or none");
+            return pc_fail(err, PC_ERR_USAGE, "either all output names must have %%d, or none");
     if (options->append && options->remove && options->outputs.len > 1)
         return pc_fail(err, PC_ERR_USAGE,
                        "--append with --remove takes one output, since two files cannot be "
@@ -17,8 +17,8 @@ static bool check_options(const pc_merge_options *options, bool by_rank, pc_erro
     if (options->remove &&
         (options->filters.focus || options->filters.ignore || options->read.labels.len))
         return pc_fail(err, PC_ERR_USAGE,
-                       "--remove takes only inputs that are merged whole, and --focus, --ignore "
-                       "and --label leave samples out");
+                       "--remove cannot be used with --focus, --ignore or --label, since the "
+                       "samples that they leave out would be lost");
     return true;
 }
 

@@ -54,16 +54,16 @@ bool pc_parse_texts(const char *value, void *field, pc_error *err) {
 const pc_option pc_input_options[] = {
     {"ranks", 0, "SET", parse_ranks, JOB(only_ranks), "use only these ranks, such as 0-3,37"},
     {"expect-ranks", 0, "N", parse_expectation, JOB(expect_ranks),
-     "exit 3 unless ranks 0 to N-1 are all there\n(default: the size that the dumps name; 0 for "
-     "none)"},
+     "exit with status 3 unless ranks 0 to N-1 are all\nthere (default: the job size that the "
+     "dumps record;\n0 for no check)"},
     {"job", 0, "ID|all|latest", parse_job, JOB(only_job),
-     "use one job's dumps, all, or only the last job's\n(default: the newest that each pattern "
-     "catches)",
+     "read one job, every job, or only the latest job\n(default: the latest job that each pattern "
+     "matches)",
      PC_READING_ONLY},
-    {"strict", 0, NULL, pc_parse_flag, JOB(strict),
-     "fail (exit 1) where the exit status would be 3", PC_COMMAND_ONLY},
+    {"strict", 0, NULL, pc_parse_flag, JOB(strict), "fail if any input is missing or left out",
+     PC_COMMAND_ONLY},
     {"explain", 0, NULL, pc_parse_flag, JOB(explain),
-     "print what is decided about each file, and why", PC_READING_ONLY},
+     "print whether each file is used, as which rank, and\nwhy", PC_READING_ONLY},
     {"strip-dirs", 0, NULL, pc_parse_flag, JOB(renames.strip_dirs),
      "keep only the last part of each file name"},
     {"strip-lines", 0, NULL, pc_parse_flag, JOB(renames.strip_lines),
@@ -73,7 +73,7 @@ const pc_option pc_input_options[] = {
     {"keep-addresses", 0, NULL, pc_parse_flag, JOB(renames.keep_addresses),
      "keep addresses and process ids in function names", PC_READING_ONLY},
     {"keep-arguments", 0, NULL, pc_parse_flag, JOB(renames.keep_arguments),
-     "keep command lines, not just programs' names", PC_READING_ONLY},
+     "keep whole command lines, not only program names", PC_READING_ONLY},
     {"focus", 0, "REGEX", pc_parse_regex, JOB(filters.focus),
      "keep only stacks with a matching frame"},
     {"ignore", 0, "REGEX", pc_parse_regex, JOB(filters.ignore),
@@ -81,7 +81,7 @@ const pc_option pc_input_options[] = {
     {"hide", 0, "REGEX", pc_parse_regex, JOB(filters.hide),
      "take matching frames out of their stacks"},
     {"input-metric", 0, "NAME:UNIT", parse_input_metric, JOB(read.input_metric),
-     "what the numbers in folded stacks are\n(default samples:count)", PC_READING_ONLY},
+     "what the numbers in folded stacks measure (default\nsamples:count)", PC_READING_ONLY},
     {"label", 0, "KEY=VALUE", parse_label, JOB(read),
      "keep only pprof samples with this label; repeatable", PC_READING_ONLY},
     {"split-threads", 0, NULL, pc_parse_flag, JOB(read.split_threads),
@@ -93,7 +93,8 @@ const pc_option pc_running_options[] = {
     {"quiet", 'q', NULL, pc_parse_flag, JOB(quiet), "log only warnings and errors",
      PC_COMMAND_ONLY},
     {"threads", 0, "N", parse_threads, JOB(threads),
-     "reader threads in each process (default: the CPUs)", PC_COMMAND_ONLY},
+     "reader threads in each process (default: its share\nof the CPUs, at most 16)",
+     PC_COMMAND_ONLY},
     {0},
 };
 

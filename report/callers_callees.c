@@ -162,7 +162,7 @@ static bool parse_all(const char *value, void *field, pc_error *err) {
 /* The first is for callees only. */
 static const pc_option option_table[] = {
     {"all", 0, NULL, parse_all, offsetof(calls_settings, relation),
-     "everything beneath, each function once per stack"},
+     "list everything beneath the function, not only its\ndirect callees"},
     PC_SELECTION_OPTIONS(calls_settings),
     {0},
 };
@@ -178,8 +178,9 @@ const pc_report pc_callers_report = {
     .name = "callers",
     .summary = "who calls a function",
     .operands = "REGEX INPUT...",
-    .description = "Lists the direct callers of each function whose name, or file:line(name),\n"
-                   "matches REGEX, with what it cost when called from there.\n"
+    .description = "Lists the direct callers of each function that matches REGEX, and what the\n"
+                   "function cost when each of them called it. REGEX is searched for in the\n"
+                   "function's name and in file:line(name).\n"
                    "\n"
                    "Example:\n"
                    "  profconcat callers '^solve$' 'prof.%d'\n",
@@ -196,8 +197,9 @@ const pc_report pc_callees_report = {
     .name = "callees",
     .summary = "what a function calls",
     .operands = "REGEX INPUT...",
-    .description = "Lists the direct callees of each function whose name, or file:line(name),\n"
-                   "matches REGEX, with what they cost when called from it.\n"
+    .description = "Lists the functions that are called by each function that matches REGEX, and\n"
+                   "what those calls cost. REGEX is searched for in the function's name and in\n"
+                   "file:line(name).\n"
                    "\n"
                    "Example:\n"
                    "  profconcat callees --all '^solve$' 'prof.%d'\n",

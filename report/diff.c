@@ -268,9 +268,10 @@ static bool parse_growth(const char *value, void *field, pc_error *err) {
 }
 
 static const pc_option option_table[] = {
-    {"fail-above", 0, "PERCENT", parse_growth, 0, "exit 4 if the total or a function grew by more"},
+    {"fail-above", 0, "PERCENT", parse_growth, 0,
+     "exit with status 4 if the total or any function grew\nby more than this"},
     {"noise-floor", 0, "PERCENT", parse_percent, offsetof(diff_settings, limits.noise),
-     "overlook growth up to this share of the total\n(default 1)"},
+     "never fail for growth of up to this percentage of\nthe total (default 1)"},
     PC_FLAME_OPTIONS(offsetof(diff_settings, flame)),
     {0},
 };
@@ -291,16 +292,15 @@ const pc_report pc_diff_report = {
     .name = "diff",
     .summary = "what grew and shrank between two runs",
     .operands = "BEFORE AFTER",
-    .description =
-        "Compares two runs function by function. Each is a file, a directory or a quoted\n"
-        "pattern. Moved lines and other path prefixes still match, and runs of different\n"
-        "sizes are compared by the mean of one rank. With -o it draws a differential flame\n"
-        "graph, unless the name ends in .json or .csv.\n"
-        "\n"
-        "Examples:\n"
-        "  profconcat diff old.pcprof 'prof.%d'\n"
-        "  profconcat diff old/ new/ -o change.svg\n"
-        "  profconcat diff --fail-above 10 main.pcprof branch.pcprof\n",
+    .description = "Compares two runs function by function. Each run is a file, a directory or a\n"
+                   "quoted pattern. Functions still match if their lines or directories have\n"
+                   "changed. Runs with different numbers of ranks are compared by their mean per\n"
+                   "rank. With -o FILE.svg it draws a differential flame graph.\n"
+                   "\n"
+                   "Examples:\n"
+                   "  profconcat diff old.pcprof 'prof.%d'\n"
+                   "  profconcat diff old/ new/ -o change.svg\n"
+                   "  profconcat diff --fail-above 10 main.pcprof branch.pcprof\n",
     .forms = PC_FORMS_OF_TABLE | PC_FORM_SVG,
     .takes = PC_TAKES_METRIC | PC_TAKES_LIMIT | PC_TAKES_BASE,
     .options = option_table,

@@ -310,10 +310,10 @@ const pc_report pc_imbalance_report = {
     .name = "imbalance",
     .summary = "which rank is slow, and where",
     .description =
-        "Tells work from waiting, and lists the work by its excess: the largest self value\n"
-        "of any rank less the mean, which is the most that balancing it could win.\n"
-        "Where dumps record them, it also compares intervals, blocked time, threads and\n"
-        "worker processes.\n"
+        "Finds the ranks that slow the job down. It separates work from waiting, and\n"
+        "lists functions by their excess: the largest self value of any rank minus the\n"
+        "mean, which is the most that balancing could save. If the dumps record them, it\n"
+        "also compares intervals of time, blocked time, threads and worker processes.\n"
         "\n"
         "Examples:\n"
         "  profconcat imbalance 'prof.%d'\n"

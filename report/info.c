@@ -212,11 +212,10 @@ static bool render(pc_render_context *context, const pc_report_call *call, pc_er
 const pc_report pc_info_report = {
     .name = "info",
     .summary = "what a file is and holds",
-    .description =
-        "Tells the format, ranks, hosts, metrics and size of the inputs, taken together.\n"
-        "\n"
-        "Example:\n"
-        "  profconcat info job.pcprof\n",
+    .description = "Prints the formats, ranks, hosts, metrics and size of all inputs together.\n"
+                   "\n"
+                   "Example:\n"
+                   "  profconcat info job.pcprof\n",
     .forms = PC_FORM_TEXT | PC_FORM_JSON,
     .render = render,
 };

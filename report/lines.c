@@ -129,11 +129,12 @@ const pc_report pc_lines_report = {
     .name = "lines",
     .summary = "a function's values line by line",
     .operands = "REGEX INPUT...",
-    .description = "Lists the lines, and the JIT's machine code, of each function whose name, or\n"
-                   "file:line(name), matches REGEX. A line's value includes what it calls.\n"
-                   "\n"
-                   "Example:\n"
-                   "  profconcat lines '^stencil$' 'rank.%d.pyisession'\n",
+    .description =
+        "Divides the value of each function that matches REGEX among its lines. A line's\n"
+        "value includes what the line calls.\n"
+        "\n"
+        "Example:\n"
+        "  profconcat lines '^stencil$' 'rank.%d.pyisession'\n",
     .forms = PC_FORMS_OF_TABLE,
     .takes = PC_TAKES_METRIC | PC_TAKES_LIMIT | PC_TAKES_FUNCTION,
     .render = render,

@@ -13,7 +13,7 @@
      .choices = "self cumulative calls pcalls filename line name stdname nfl"},                    \
     {"restrict", 0, "WHAT", pc_parse_restriction, offsetof(type, selection),                       \
      "keep a count (20), a fraction (0.1) or the matches\nof a regex; repeatable, applied in order"}, \
-    {"pstats", 0, NULL, pc_parse_flag, offsetof(type, as_pstats), "print the very text that pstats prints"}
+    {"pstats", 0, NULL, pc_parse_flag, offsetof(type, as_pstats), "print the same text as pstats"}
 // clang-format on
 
 /* For a request with --pstats: leaves it only the form of text, or fails if it wants another. */

@@ -165,8 +165,8 @@ const pc_report pc_ranks_report = {
     .name = "ranks",
     .summary = "each rank's state, total and waiting",
     .description =
-        "Lists each rank with its state (read, cut, empty or unreadable), its host, its\n"
-        "total and how much of that it waited.\n"
+        "Lists each rank with the state of its dump, its host, its total, and how long it\n"
+        "worked and waited.\n"
         "\n"
         "Example:\n"
         "  profconcat ranks --csv 'prof.%h.%d'\n",

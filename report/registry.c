@@ -119,9 +119,10 @@ static bool parse_wait_self(const char *value, void *field, pc_error *err) {
 
 const pc_option pc_wait_options[] = {
     {"wait", 0, "REGEX", parse_wait, 0,
-     "more functions that wait, beside MPI calls, sleeps\nand locks; repeatable"},
+     "count matching functions as waiting, like MPI calls;\nrepeatable"},
     {"wait-self", 0, "REGEX", parse_wait_self, 0,
-     "the same for their self time only, as where a profiler\ncharges MPI calls to their caller"},
+     "count only the self time of matching functions as\nwaiting, and not what they call; "
+     "repeatable"},
     {0},
 };
 
@@ -138,13 +139,13 @@ static const struct {
     {PC_MAY_TAKE_FUNCTION, 0, {"function", 0, "REGEX", pc_parse_regex, REQUEST(function),
      "show only these functions, and what they call"}},
     {PC_TAKES_WINDOW, 0, {"from", 0, "SECONDS", parse_from, REQUEST(window),
-     "leave out what came earlier after the job's start"}},
+     "start this many seconds after the job's start"}},
     {PC_TAKES_WINDOW, 0, {"to", 0, "SECONDS", parse_to, REQUEST(window),
-     "leave out what came later"}},
+     "end this many seconds after the job's start"}},
     {PC_TAKES_BASE | PC_MAY_TAKE_BASE, 0, {"base", 0, "RUN", pc_parse_text, REQUEST(base),
      "the run to compare with", PC_REQUEST_ONLY}},
     {0, PC_FORM_SVG, {"output", 'o', "FILE", pc_parse_text, REQUEST(output),
-     "where to write (default: standard output); the\nname's extension chooses the form",
+     "the file to write (default: standard output); its\nextension chooses JSON, CSV or SVG",
      PC_COMMAND_ONLY}},
     {0, PC_FORM_JSON, {"json", 0, NULL, parse_json, 0, "print JSON", PC_COMMAND_ONLY}},
     {0, PC_FORM_CSV, {"csv", 0, NULL, parse_csv, 0, "print CSV", PC_COMMAND_ONLY}},

@@ -112,7 +112,7 @@ const pc_report pc_stacks_report = {
     .name = "stacks",
     .summary = "the heaviest whole stacks",
     .description =
-        "Lists the stacks in which most was measured, one frame a line, the outermost first.\n"
+        "Lists the whole stacks with the largest self values, the outermost frame first.\n"
         "\n"
         "Example:\n"
         "  profconcat stacks -n 3 'spy.%d.txt'\n",

@@ -90,9 +90,9 @@ static bool render(pc_render_context *context, const pc_report_call *call, pc_er
 static const pc_option option_table[] = {
     PC_SELECTION_OPTIONS(top_settings),
     {"by-rank", 0, NULL, pc_parse_flag, offsetof(top_settings, by_rank),
-     "a row for each rank and function, as CSV or JSON"},
+     "print a row for each rank and function, as JSON or CSV"},
     {"packed", 0, NULL, pc_parse_flag, offsetof(top_settings, packed),
-     "in JSON, the rows as packed columns"},
+     "with --json, print the rows as packed columns"},
     {0},
 };
 
@@ -115,13 +115,15 @@ static bool prepare(pc_report_request *request, pc_error *err) {
 const pc_report pc_top_report = {
     .name = "top",
     .summary = "the functions that cost most",
-    .description = "Lists functions with their calls and their self and cumulative values, summed\n"
-                   "over ranks. Min, mean and max are of one rank's self value.\n"
-                   "\n"
-                   "Examples:\n"
-                   "  profconcat top 'prof.%d'\n"
-                   "  profconcat top --sort cumulative,name --restrict solver -n 10 job.pcprof\n"
-                   "  profconcat top --by-rank --csv job.pcprof > by_rank.csv\n",
+    .description =
+        "Lists the functions that cost most, with their calls and their self and\n"
+        "cumulative values summed over ranks. The columns min, mean and max compare the\n"
+        "ranks' self values.\n"
+        "\n"
+        "Examples:\n"
+        "  profconcat top 'prof.%d'\n"
+        "  profconcat top --sort cumulative,name --restrict solver -n 10 job.pcprof\n"
+        "  profconcat top --by-rank --csv job.pcprof > by_rank.csv\n",
     .forms = PC_FORMS_OF_TABLE,
     .takes = PC_TAKES_WINDOW | PC_TAKES_METRIC | PC_TAKES_LIMIT,
     .options = option_table,

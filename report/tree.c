@@ -177,11 +177,13 @@ static const pc_option option_table[] = {
      "show function names and nothing else"},
     {"trim", 0, NULL, pc_parse_flag, TREE(rows.trim), "start at the program's own top level"},
     {"collapse-recursion", 0, NULL, pc_parse_flag, TREE(collapse_recursion),
-     "make a function that calls itself one node"},
+     "show a function that calls itself as one node"},
     {"show-all", 0, NULL, pc_parse_flag, TREE(rows.show_all),
      "show small subtrees, and the frames that\npyinstrument hides"},
-    {"timeline", 0, NULL, pc_parse_flag, TREE(rows.timeline), "one rank's calls in time order"},
-    {"packed", 0, NULL, pc_parse_flag, TREE(packed), "in JSON, the rows as packed columns"},
+    {"timeline", 0, NULL, pc_parse_flag, TREE(rows.timeline),
+     "show one rank's calls in time order"},
+    {"packed", 0, NULL, pc_parse_flag, TREE(packed),
+     "with --json, print the rows as packed columns"},
     {0},
 };
 
@@ -202,8 +204,8 @@ const pc_report pc_tree_report = {
     .name = "tree",
     .summary = "the call tree",
     .description =
-        "Shows the call tree of all ranks, heaviest calls first. From pstats dumps, which\n"
-        "have no call paths, it is an estimate, and its values are marked with ~.\n"
+        "Shows the call tree of all ranks, with the heaviest calls first. Plain pstats\n"
+        "dumps have no call paths, so their tree is an estimate, which is marked with ~.\n"
         "\n"
         "Examples:\n"
         "  profconcat tree --min 2% 'prof.%d'\n"

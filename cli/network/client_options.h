@@ -8,8 +8,8 @@
 // clang-format off
 #define PC_TARGET_OPTIONS(type)                                                                    \
     {"connection-file", 0, "FILE", pc_parse_text, offsetof(type, target.connection_file),          \
-     "the daemon's (default: this job's, or the only\none in ~/.profconcat)"},                     \
+     "the daemon's connection file (default: this job's,\nor the only one in ~/.profconcat)"},                     \
     {"url", 0, "URL", pc_parse_text, offsetof(type, target.url),                                   \
-     "dial this instead, as through a tunnel"},                                                    \
-    {"run", 0, "NAME", pc_parse_text, offsetof(type, target.run), "the run (default: default)"}
+     "connect to this URL, for example through a tunnel"},                                                    \
+    {"run", 0, "NAME", pc_parse_text, offsetof(type, target.run), "the run to use (default: default)"}
 // clang-format on

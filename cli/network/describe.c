@@ -8,7 +8,7 @@
 
 static const pc_option options[] = {
     {"output", 'o', "FILE", pc_parse_text, 0,
-     "where to write (default: standard output); for\nman, the directory for all pages"},
+     "the file to write (default: standard output); for\nman, the directory for all pages"},
     {0},
 };
 
@@ -51,7 +51,7 @@ static int run(pc_invocation *call) {
     unsigned what;
     pc_error err;
     if (words->len != 1)
-        return pc_command_misuse(&call->command, "name one thing to describe");
+        return pc_command_misuse(&call->command, "give exactly one thing to describe");
     if (!pc_parse_choice(words->items[0], "man bash zsh openapi options", &what, &err))
         return pc_command_fail(&call->command, &err);
     if (what == MAN)
@@ -67,11 +67,12 @@ const pc_command pc_command_describe = {
     .name = "describe",
     .summary = PC_DESCRIBE_SUMMARY,
     .operands = "man|bash|zsh|openapi|options",
-    .description = "Prints the man pages, a shell's completion script, the daemon's OpenAPI file or\n"
-                   "the manual's list of options. All are generated from the commands' own tables.\n"
-                   "\n"
-                   "Example:\n"
-                   "  profconcat describe openapi -o openapi.json\n",
+    .description =
+        "Prints the man pages, a shell's completion script, the daemon's OpenAPI file or\n"
+        "the manual's list of options. All are generated from the commands' own tables.\n"
+        "\n"
+        "Example:\n"
+        "  profconcat describe openapi -o openapi.json\n",
     .settings_size = sizeof(const char *),
     .options = options,
     .run = run,

@@ -12,10 +12,11 @@ static bool parse_port(const char *value, void *field, pc_error *err) {
 
 const pc_option pc_listen_options[] = {
     {"listen", 0, "HOST:PORT", pc_parse_text, offsetof(pc_daemon_options, listen),
-     "(default: a free port on loopback); the host\n'cluster' is one that other nodes reach"},
+     "the address to listen on (default: a free port on\nloopback); the host 'cluster' means an "
+     "address that\nother nodes can reach"},
     {"port", 0, "N", parse_port, offsetof(pc_daemon_options, listen),
      "listen on this port of loopback, as for an ssh tunnel"},
     {"source-path", 0, "DIR", pc_parse_source_folder, offsetof(pc_daemon_options, sources),
-     "show source files from beneath this folder;\nrepeatable (default: none)"},
+     "show source files from this directory; repeatable"},
     {0},
 };

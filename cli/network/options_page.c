@@ -58,7 +58,7 @@ static void add_command(const pc_invocation *call, const pc_option_set *common, 
     bool takes_common = has_all(&call->options, common);
     pc_buffer_printf(out, "\n## %s\n\n```text\nprofconcat ", command->name);
     pc_command_add_usage(command, out);
-    pc_buffer_printf(out, "\n```\n\nPurpose: %s.%s\n%s", command->summary,
+    pc_buffer_printf(out, "\n```\n\nSummary: %s.%s\n%s", command->summary,
                      takes_common ? " It also takes the [common options](#common-options)." : "",
                      table_head);
     for (size_t i = 0; i < call->options.len; i++) {

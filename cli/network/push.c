@@ -10,7 +10,7 @@ static const pc_option options[] = {
     {"project", 0, "NAME", pc_parse_text, offsetof(settings, target.project),
      "put the run in this project"},
     {"add", 0, NULL, pc_parse_flag, offsetof(settings, adds),
-     "add every file, even one with a rank's number"},
+     "add every file as a new rank, and replace nothing"},
     {"quiet", 'q', NULL, pc_parse_flag, offsetof(settings, quiet), "log only warnings and errors"},
     {0},
 };
@@ -18,7 +18,7 @@ static const pc_option options[] = {
 static int run(pc_invocation *call) {
     const settings *chosen = call->settings;
     if (!call->job.inputs.len)
-        return pc_command_misuse(&call->command, "no input is named");
+        return pc_command_misuse(&call->command, "no input was given");
     call->job.quiet = chosen->quiet;
     return (int)pc_push(call->topology, &call->job, &chosen->target, chosen->adds);
 }
@@ -28,9 +28,10 @@ const pc_command pc_command_push = {
     .summary = PC_PUSH_SUMMARY,
     .operands = "INPUT...",
     .description =
-        "Sends dumps to a daemon, for clusters with no shared disk. A dump with a rank's\n"
-        "number, as from %d, replaces that rank's last one. Any other file is added, once.\n"
-        "It never uses MPI: under a launcher each process sends what it sees.\n"
+        "Sends dumps to a daemon, for clusters with no shared disk. A rank's dump\n"
+        "replaces that rank's earlier one, and any other file replaces what was last sent\n"
+        "from the same host and path. Under a launcher, each process sends the files that\n"
+        "it sees.\n"
         "\n"
         "Examples:\n"
         "  srun --ntasks-per-node=1 profconcat push '/tmp/prof.%d'\n"

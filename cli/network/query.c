@@ -36,14 +36,14 @@ typedef struct {
 static const pc_option options[] = {
     PC_TARGET_OPTIONS(settings),
     {"project", 0, "NAME", pc_parse_text, offsetof(settings, target.project),
-     "all runs of a project, added up"},
+     "add up all runs of this project"},
     {"base", 0, "NAME", pc_parse_text, offsetof(settings, base),
      "for diff: the run to compare with"},
     {"watch", 0, NULL, pc_parse_flag, offsetof(settings, watches),
      "print again at each change, until the daemon stops"},
     {"json", 0, NULL, pc_parse_flag, offsetof(settings, as_json), "print JSON"},
     {"limit", 'n', "N|all", pc_parse_limit, offsetof(settings, limit),
-     "for runs: how many, the newest first\n(default and most: 1000)"},
+     "for runs: how many to list, the newest first\n(default and maximum 1000)"},
     {0},
 };
 
@@ -207,7 +207,7 @@ static bool take_subject(pc_invocation *call, const char *name, pc_error *err) {
     for (chosen->word = pc_query_words; chosen->word->word; chosen->word++)
         if (strcmp(name, chosen->word->word) == 0)
             return true;
-    return pc_fail(err, PC_ERR_USAGE, "'%s' is nothing that can be asked", name);
+    return pc_fail(err, PC_ERR_USAGE, "unknown query '%s'", name);
 }
 
 static bool check_word(const settings *chosen, pc_error *err) {
@@ -250,16 +250,16 @@ static bool check(pc_invocation *call, pc_error *err) {
     const settings *chosen = call->settings;
     pc_texts *words = &call->job.inputs;
     if (!words->len)
-        return pc_fail(err, PC_ERR_USAGE, "ask for one thing, such as totals");
+        return pc_fail(err, PC_ERR_USAGE, "give a query, such as totals");
     memmove(words->items, words->items + 1, --words->len * sizeof *words->items);
     if (!(chosen->word ? check_word(chosen, err) : finish_report(call, err)))
         return false;
     if (words->len)
-        return pc_fail(err, PC_ERR_USAGE, "ask for one thing; '%s' is one word too many",
+        return pc_fail(err, PC_ERR_USAGE, "give only one query; '%s' is one word too many",
                        words->items[0]);
     bool compares = !chosen->word && call->request.report->takes & PC_TAKES_BASE;
     if (compares != (chosen->base != NULL))
-        return pc_fail(err, PC_ERR_USAGE, "diff and --base go together");
+        return pc_fail(err, PC_ERR_USAGE, "diff needs --base, and only diff takes it");
     return true;
 }
 

@@ -46,22 +46,22 @@ static const pc_option watching[] = {
 
 static const pc_option serving[] = {
     {"connection-file", 0, "FILE", pc_parse_text, DAEMON(connection_file),
-     "where to tell clients the URL and the token\n(default: in ~/.profconcat)"},
+     "the file that gives clients the URL and the token\n(default: in ~/.profconcat)"},
     {"token-file", 0, "FILE", pc_parse_text, DAEMON(token_file),
-     "use this token, not a random one"},
+     "read the token from this file (default: a random\ntoken)"},
     {"no-auth", 0, NULL, pc_parse_flag, DAEMON(no_auth), "let in anyone who can reach the port"},
     {"allow-host", 0, "NAME", pc_parse_texts, DAEMON(hosts),
-     "another name that clients call it by; repeatable"},
+     "another host name that clients may use; repeatable"},
     {"tls-cert", 0, "FILE", pc_parse_text, DAEMON(certificate),
-     "serve HTTPS with this certificate"},
-    {"tls-key", 0, "FILE", pc_parse_text, DAEMON(key), "and this key, both in PEM"},
+     "serve HTTPS with this PEM certificate"},
+    {"tls-key", 0, "FILE", pc_parse_text, DAEMON(key), "the certificate's PEM key"},
     {"max-body", 0, "SIZE", parse_size, DAEMON(runs.body_limit),
-     "of an upload, also once inflated (default 256M)"},
+     "the largest upload, also after decompression\n(default 256M)"},
     {"max-connections", 0, "N", pc_parse_count, DAEMON(connection_limit), "(default 4096)"},
     {"max-queued", 0, "N", pc_parse_count, DAEMON(queue_limit),
-     "uploads waiting to be read (default 2048)"},
+     "how many uploads may wait to be read (default 2048)"},
     {"max-idle", 0, "SECONDS", parse_span, DAEMON(idle_limit),
-     "close a connection that is silent (default 60)"},
+     "close a connection that is silent for this long\n(default 60)"},
     {"max-report", 0, "SECONDS", parse_span, DAEMON(report_limit),
      "give up a report that takes longer (default 120)"},
     {0},
@@ -71,14 +71,15 @@ static const pc_option keeping[] = {
     {"store", 0, "DIR", pc_parse_text, DAEMON(runs.store),
      "keep uploads on disk, not only in memory"},
     {"keep-days", 0, "DAYS", parse_days, DAEMON(runs.keep_days),
-     "delete runs that have had no upload for so long"},
+     "delete runs with no upload for this many days"},
     {"keep-bytes", 0, "SIZE", parse_size, DAEMON(runs.keep_bytes),
-     "delete the oldest runs while uploads take more"},
+     "delete the oldest runs while the uploads take more\nspace than this"},
     {"max-memory", 0, "SIZE", parse_size, DAEMON(runs.memory_limit),
-     "unload stored runs that are not in use while they\ntake more (default 160M)"},
+     "unload unused stored runs while they take more\nmemory than this (default 160M)"},
     {"allow", 0, "REGEX", pc_parse_regex, DAEMON(runs.allow),
-     "accept and show only matching names"},
-    {"deny", 0, "REGEX", pc_parse_regex, DAEMON(runs.deny), "and none that match this"},
+     "accept and show only runs whose names match"},
+    {"deny", 0, "REGEX", pc_parse_regex, DAEMON(runs.deny),
+     "refuse and hide runs whose names match"},
     {0},
 };
 
@@ -101,7 +102,7 @@ static const char *find_mistake(const pc_merge_options *job, const pc_daemon_opt
     if (ends_like_a_merge(job))
         return "name the output with -o; if the last word is an input, put it first";
     if (!options->certificate != !options->key)
-        return "--tls-cert and --tls-key go together";
+        return "give both --tls-cert and --tls-key";
     if (job->strict || job->expect_ranks)
         return "--strict and --expect-ranks are for a finished job: use merge";
     return options->no_auth && options->token_file ? "--no-auth takes no token" : NULL;
@@ -136,13 +137,14 @@ const pc_command pc_command_serve = {
     .name = "serve",
     .summary = PC_SERVE_SUMMARY,
     .operands = "[INPUT...]",
-    .description = "Keeps the sum of a running job's dumps up to date, takes uploads, and answers\n"
-                   "`profconcat query` and HTTP requests. It prints a URL to open, which on a\n"
-                   "terminal also logs you in. SIGUSR1 makes it write its outputs now.\n"
-                   "\n"
-                   "Examples:\n"
-                   "  mpirun -n 8 profconcat serve 'prof.%d' -o merged.prof --listen cluster\n"
-                   "  profconcat serve --store ~/profiles --keep-days 30\n",
+    .description =
+        "Keeps the sum of a running job's dumps up to date, accepts uploads, and answers\n"
+        "`profconcat query` and HTTP requests. It prints the URL of a page that follows\n"
+        "the job. SIGUSR1 makes it write its outputs at once.\n"
+        "\n"
+        "Examples:\n"
+        "  mpirun -n 8 profconcat serve 'prof.%d' -o merged.prof --listen cluster\n"
+        "  profconcat serve --store ~/profiles --keep-days 30\n",
     .settings_size = sizeof(pc_daemon_options),
     .declare = declare,
     .run = run,

@@ -58,7 +58,7 @@ static bool merge(pc_invocation *call, pc_merge_result *result, pc_snapshot **me
 
 static int run(pc_invocation *call) {
     if (!call->job.inputs.len)
-        return pc_command_misuse(&call->command, "no input is named");
+        return pc_command_misuse(&call->command, "no input was given");
     settings *chosen = call->settings;
     pc_daemon_options *daemon = &chosen->daemon;
     daemon->open_page = chosen->no_open ? NULL : open_page;
@@ -91,8 +91,9 @@ const pc_command pc_command_view = {
     .summary = PC_VIEW_SUMMARY,
     .operands = "INPUT...",
     .description =
-        "Merges the inputs, serves the page on loopback, prints its URL and opens it in\n"
-        "$BROWSER or the desktop's browser. For a file to mail, merge with -o report.html.\n"
+        "Merges the inputs and opens them as a page in your browser. It serves the page\n"
+        "on this machine only, until you press Ctrl-C. For a file that you can mail,\n"
+        "merge with -o report.html instead.\n"
         "\n"
         "Examples:\n"
         "  profconcat view 'prof.%d'\n"

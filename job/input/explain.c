@@ -23,9 +23,9 @@ static void add_use(const pc_candidate *file, const pc_decision *decision, pc_bu
     if (*file->job)
         pc_buffer_printf(out, " of the job '%s'", file->job);
     static const char *const firm[] = {[PC_RANK_FROM_ORIGIN] = ", by its origin",
-                                       [PC_RANK_FROM_CONTENT] = ", as it says itself",
+                                       [PC_RANK_FROM_CONTENT] = ", as recorded in the file",
                                        [PC_RANK_FROM_PATTERN] = ", by the pattern's %d",
-                                       [PC_RANK_FROM_MARKER] = ", as merged before"};
+                                       [PC_RANK_FROM_MARKER] = ", as recorded by an earlier merge"};
     pc_buffer_add_text(out, pc_decision_is_firm(decision) ? firm[decision->rank_source]
                                                           : pc_explain_rank_source(decision));
     if (file->kind == PC_FILE_BROKEN || file->kind == PC_FILE_JSON)
@@ -59,9 +59,9 @@ static void add_reason(const pc_candidates *files, size_t index, const pc_decisi
         [PC_SKIP_OUTPUT] = "it is the output",
         [PC_SKIP_IN_JOURNAL] = "an earlier --remove has put its data into the output",
         [PC_SKIP_SUM] = "it equals the sum of the dumps beside it; name it on its own to add it",
-        [PC_SKIP_OLDER_JOB] = "it is of an older job",
-        [PC_SKIP_OTHER_JOB] = "it is of another job",
-        [PC_SKIP_OTHER_RANK] = "it is none of the ranks that --ranks names",
+        [PC_SKIP_OLDER_JOB] = "it belongs to an older job",
+        [PC_SKIP_OTHER_JOB] = "it belongs to another job",
+        [PC_SKIP_OTHER_RANK] = "its rank is not in --ranks",
         [PC_SKIP_MERGE] = "an earlier merge of the dumps beside it",
         [PC_SKIP_OLDER_MERGE] = "an older merge of the same ranks; name it on its own to add it",
         [PC_SKIP_SUPERSEDED] = "another file has its data",
@@ -75,12 +75,12 @@ static void add_reason(const pc_candidates *files, size_t index, const pc_decisi
         pc_buffer_add_text(out, text_reason(file));
     else if (decision->kind == PC_SKIP_COPY)
         pc_buffer_printf(out, "a %s of %s", decision->is_loss ? "backup" : "copy",
-                         other ? other->path : "data that counts already");
+                         other ? other->path : "data that is already included");
     else if (decision->kind == PC_SKIP_SUPERSEDED && other)
         add_superseded(file, decision, other, out);
     else if (decision->kind == PC_SKIP_IN_OUTPUT && decision->is_loss)
-        pc_buffer_add_text(out, "the output has a part of its data already, and adding it would "
-                                "count that twice; merge all the dumps into a new output");
+        pc_buffer_add_text(out, "the output already has a part of this file's data, which would be "
+                                "counted twice; merge all the dumps into a new output");
     else
         pc_buffer_add_text(out, plain[decision->kind]);
     if (decision->kind == PC_SKIP_MERGE && decision->is_loss)

@@ -97,7 +97,7 @@ static bool compare_processes(const pc_profile *old, const pc_provenance *fresh,
     *is_covered = ok && pc_provenance_covers(fresh, &held);
     if (ok && !*is_covered && pc_provenance_overlaps(fresh, &held))
         ok = pc_fail(err, PC_ERR_UNSUPPORTED,
-                     "it has a part of the inputs' data already, which would count twice");
+                     "it already has a part of the inputs' data, which would be counted twice");
     pc_provenance_free(&held);
     return ok;
 }
@@ -137,8 +137,8 @@ const pc_profile *pc_append_to(const pc_merge_options *options, const pc_old_out
             pc_profile_detail(&ingest.profile) == PC_DETAIL_ALL &&
             pc_profile_detail(profile) != PC_DETAIL_ALL)
             pc_warn(warnings, PC_WARNING,
-                    "%s has all values of its ranks, but without --per-rank all the new ranks' "
-                    "are not kept",
+                    "%s was made with --per-rank all; give that option again to keep the same "
+                    "detail for the new ranks",
                     old->file.path);
         ok = check_format(&ingest, format, profile, metric, err) &&
              (format->peek || check_unstated_metric(options, &old->file, wanted, err)) &&

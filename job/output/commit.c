@@ -190,8 +190,8 @@ static bool choose_contents(pc_commit *commit, const pc_commit_content *content,
         if (commit->appends && !pc_format_is_readable(basis->format) &&
             pc_old_output_has_content(&output->old))
             return pc_fail(err, PC_ERR_UNSUPPORTED,
-                           "%s: cannot append to it; add a .pcprof output, from which it is then "
-                           "drawn",
+                           "%s: cannot append to it; add a .pcprof output, from which this file "
+                           "will be drawn again",
                            output->path);
         /* A picture cannot be added to, but may be all that is left of a daemon's uploads. */
         output->moves_old =
@@ -243,8 +243,9 @@ static bool write_side_file(const pc_commit *commit, const pc_output *output, pc
 }
 
 static void report_moved(pc_output *output, const char *aside, pc_warnings *warnings) {
-    pc_warn(warnings, PC_WARNING, "%s may be the only copy of what it held, so that is kept as %s",
-            output->path, aside);
+    pc_warn(warnings, PC_WARNING,
+            "the old %s may be the only copy of its data, so it is kept as %s", output->path,
+            aside);
     output->old.file.real = aside;
 }
 

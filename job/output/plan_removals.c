@@ -14,8 +14,8 @@ static bool check_outputs(const pc_commit *commit, pc_merge_result *result, pc_e
     }
     if (!has_all)
         return pc_fail(err, PC_ERR_USAGE,
-                       "--remove would lose data: no output can be read again and holds what every "
-                       "input measured, as a .pcprof file does");
+                       "--remove would lose data, since no output can hold everything that the "
+                       "inputs measured; add a .pcprof output");
     if (!has_ranks)
         pc_warn(&result->warnings, PC_WARNING,
                 "--remove discards the only per-rank data, which no output here can hold; a "
@@ -53,8 +53,9 @@ static bool add_read_files(pc_merge_result *result, const uint32_t *readers,
         if (result->decisions[status->index].must_stay) {
             disposal = PC_SPARE;
             pc_warn(&result->warnings, PC_WARNING,
-                    "%s: merged, but not removed: other text reads as folded stacks too; --remove "
-                    "takes it if it is named on its own, with %%d, or as NAME.folded",
+                    "%s: merged, but not removed: it may be ordinary text that only looks like "
+                    "folded stacks; to remove it, name it on its own, match it with %%d, or call "
+                    "it NAME.folded",
                     file->path);
         }
         if (!add_item(removals, &result->listing, status->index, status->id, disposal,

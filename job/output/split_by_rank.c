@@ -168,11 +168,11 @@ static bool check_plan(const pc_merge_options *options, const pc_merge_result *p
         if (options->remove && plan->listing.files.items[source->index].rank == PC_NONE)
             return pc_fail(err, PC_ERR_USAGE,
                            "%s: with --remove, an output with %%d needs %%d in the inputs too, "
-                           "since a file's place changes as others go",
+                           "since removing files would change the ranks of the others",
                            source->path);
         if (pc_rankset_has(ranks, source->rank))
             return pc_fail(err, PC_ERR_UNSUPPORTED,
-                           "%s: rank %" PRIu32 " stands twice, on different nodes or in "
+                           "%s: rank %" PRIu32 " occurs twice, on different nodes or in "
                            "different jobs, and its outputs would overwrite each other",
                            source->path, source->rank);
         if (!check_outputs(options, source->rank, err))
@@ -245,7 +245,7 @@ static void warn_of_rest(const pc_merge_options *options, const tally *t, const 
                           &text);
     }
     if (rest.len)
-        pc_buffer_printf(&text, "%s takes those that have none",
+        pc_buffer_printf(&text, "%s finishes the remaining ranks",
                          options->only_ranks.len ? ", in place of the --ranks given," : "");
     const char *account = pc_buffer_text(&text);
     if (is_known && !text.failure)

@@ -128,8 +128,8 @@ bool pc_diagnose_ranks(const pc_merge_options *options, const pc_resolution *res
         report_jobs(resolution, warnings);
     bool ok = take_census(&c, resolution, profile, taken) && report_gaps(options, &c, warnings);
     pc_warn_of_ranks(warnings, PC_WARNING, "found ", &c.repeated,
-                     " more than once, on different nodes or in different jobs or files; all are "
-                     "added, as ranks of their own");
+                     " more than once, on different nodes or in different jobs or files; each is "
+                     "added as a separate rank");
     if (c.added_again && options->append)
         pc_warn(warnings, PC_NOTE,
                 "the output has %zu of these ranks already; they are added again", c.added_again);

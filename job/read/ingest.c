@@ -99,9 +99,9 @@ static bool add_dump(pc_pending_rank *pending, pc_builder *dump, uint32_t files,
             *series = dump->series.items[i];
             dump->series.items[i] = (pc_series){0};
         } else if (!dump->remark.text[0] && !dump->origin.is_child) {
-            pc_error_set(
-                &dump->remark, PC_OK,
-                "added without its course over time, since the rank has one from another file");
+            pc_error_set(&dump->remark, PC_OK,
+                         "added without its values over time, since another file of the rank "
+                         "already has those");
         }
     }
     return true;
@@ -154,12 +154,11 @@ static bool select_whole(const pc_ingest *ingest, const pc_input_file *source,
     if (wanted->len && !overlap)
         file_status->outcome = PC_SKIPPED;
     return !overlap || overlap == pc_rankset_size(ranks) ||
-           pc_fail(
-               err, PC_ERR_UNSUPPORTED,
-               "%s: its ranks are added up, so --ranks cannot take them apart; use the dumps, or "
-               "merge them to a .pcprof file with --per-rank all (add ?per-rank=all to a run's "
-               "URL)",
-               source->path);
+           pc_fail(err, PC_ERR_UNSUPPORTED,
+                   "%s: --ranks cannot take this merged file apart, since it lacks each rank's "
+                   "full data; use the dumps, or merge them to a .pcprof file with --per-rank all "
+                   "(add ?per-rank=all to a run's URL)",
+                   source->path);
 }
 
 static bool add_unattributed(pc_ingest *ingest, pc_error *err) {

@@ -22,9 +22,9 @@ static bool parse_colours(const char *value, void *field, pc_error *err) {
 static const pc_option option_table[] = {
     PC_FLAME_OPTIONS(0),
     {"colour", 0, "module|imbalance", parse_colours, offsetof(pc_flame_options, colours),
-     "by package or file (the default), or by the spread\nover ranks"},
+     "colour frames by package or file (the default), or\nby their imbalance over ranks"},
     {"color", 0, "module|imbalance", parse_colours, offsetof(pc_flame_options, colours),
-     "the same"},
+     "the same as --colour"},
     {0},
 };
 

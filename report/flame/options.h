@@ -12,7 +12,7 @@ pc_option_parser pc_parse_pixels; /* uint32_t */
     {"title", 0, "TEXT", pc_parse_text, (offset) + offsetof(pc_flame_options, title),              \
      "the picture's title"},                                                                       \
     {"countname", 0, "TEXT", pc_parse_text, (offset) + offsetof(pc_flame_options, count_name),     \
-     "show values as plain numbers of these"},                                                     \
+     "show values as plain numbers with this unit"},                                                     \
     {"width", 0, "PIXELS", pc_parse_pixels, (offset) + offsetof(pc_flame_options, width),          \
      "a fixed width (default: that of the window)"},                                               \
     {"inverted", 0, NULL, pc_parse_flag, (offset) + offsetof(pc_flame_options, inverted),          \

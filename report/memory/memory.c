@@ -35,11 +35,11 @@ static const pc_option options[] = {
      "stats, table, tree, flame or timeline (default:\nstats of memray captures, or else timeline)",
      .choices = PARTS},
     {"leaks", 0, NULL, pc_parse_flag, SETTING(leaks),
-     "what was left at the end, not the high watermark"},
+     "show what was never freed, instead of the peak"},
     {"series", 0, "resident|heap", parse_series, SETTING(timeline.series),
      "timeline: the process's resident memory (the\ndefault), or what memray saw allocated"},
     {"x0", 0, "SAMPLE", pc_parse_number, SETTING(timeline.x0), "timeline: where the window starts"},
-    {"x1", 0, "SAMPLE", pc_parse_number, SETTING(timeline.x1), "timeline: where it ends"},
+    {"x1", 0, "SAMPLE", pc_parse_number, SETTING(timeline.x1), "timeline: where the window ends"},
     {"svg", 0, NULL, pc_parse_flag, SETTING(plot), "timeline: draw a plot"},
     {0},
 };
@@ -105,10 +105,10 @@ const pc_report pc_memory_report = {
     .name = "memory",
     .summary = "peaks, leaks and memory over time",
     .description =
-        "Shows what each rank had allocated at its high watermark, from memray captures.\n"
-        "Ranks peak at different moments, so the sum of their peaks is an upper bound.\n"
-        "For the dumps of profconcat's own writers, and those of vmprof --mem, it shows\n"
-        "the ranks' resident memory over time.\n"
+        "Shows which ranks used most memory. For the dumps of profconcat's own writers\n"
+        "and of vmprof --mem, it shows resident memory over time. For memray captures, it\n"
+        "also shows which lines held memory at each rank's peak. Ranks peak at different\n"
+        "times, so the sum of their peaks is an upper bound.\n"
         "\n"
         "Examples:\n"
         "  profconcat memory 'memray.%d.bin'\n"

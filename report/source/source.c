@@ -158,7 +158,7 @@ static bool render(pc_render_context *context, const pc_report_call *call, pc_er
 
 static const pc_option options[] = {
     {"source-path", 0, "DIR", pc_parse_source_folder, 0,
-     "a folder in which to look for files that have\nmoved; repeatable", PC_READING_ONLY},
+     "look for source files in this directory too;\nrepeatable", PC_READING_ONLY},
     {0},
 };
 
@@ -166,13 +166,14 @@ const pc_report pc_source_report = {
     .name = "source",
     .summary = "a function's source, with each line's value",
     .operands = "REGEX INPUT...",
-    .description = "Prints the source of each function whose name, or file:line(name), matches\n"
-                   "REGEX. A line's value includes what it calls; min, mean and max are of one\n"
-                   "rank. A daemon shows only files beneath its own --source-path.\n"
-                   "\n"
-                   "Examples:\n"
-                   "  profconcat source '^stencil$' 'prof.%d'\n"
-                   "  profconcat source --source-path ~/solver/src '^relax$' 'prof.%d'\n",
+    .description =
+        "Prints the source of each function that matches REGEX, with each line's value\n"
+        "and its minimum, mean and maximum over ranks. A line's value includes what the\n"
+        "line calls. A daemon shows only files beneath its own --source-path.\n"
+        "\n"
+        "Examples:\n"
+        "  profconcat source '^stencil$' 'prof.%d'\n"
+        "  profconcat source --source-path ~/solver/src '^relax$' 'prof.%d'\n",
     .forms = PC_FORMS_OF_TABLE,
     .takes = PC_TAKES_METRIC | PC_TAKES_LIMIT | PC_TAKES_FUNCTION,
     .options = options,

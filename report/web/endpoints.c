@@ -77,7 +77,7 @@ static const pc_option options[] = {
     {"show-all", 0, NULL, pc_parse_flag, QUESTION(show_all),
      "show the frames that pyinstrument hides"},
     {"leaks", 0, NULL, pc_parse_flag, QUESTION(leaks),
-     "what was left at the end, not the high watermark"},
+     "show what was never freed, instead of the peak"},
     {0},
 };
 

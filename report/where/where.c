@@ -182,10 +182,11 @@ static bool parse_threshold(const char *value, void *field, pc_error *err) {
 
 static const pc_option options[] = {
     {"attach", 0, "NAME", pc_parse_text, SETTING(attach),
-     "look at your running processes of this program or\nscript, in place of inputs",
+     "look at your running processes of this program or\nscript, instead of reading dumps",
      PC_COMMAND_ONLY},
     {"stuck-after", 0, "SECONDS", parse_threshold, SETTING(threshold),
-     "how long a wait must last to count (default: the\ntime between dumps; with --attach, 2)"},
+     "how long a rank must wait to count as stuck\n(default: at most the time between dumps; 2 "
+     "with\n--attach)"},
     {"all-threads", 0, NULL, pc_parse_flag, SETTING(all_threads), "show idle helper threads too"},
     {0},
 };

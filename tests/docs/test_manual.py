@@ -169,6 +169,8 @@ def test_commands(example, follow):
     # Without this, a failure on the left of && would not end the script.
     output = follow(script.replace(" && ", "; "), script)
     assert headings(example.shown) <= headings(output), output
+    if example.place == "docs/tutorial.md":
+        assert re.search(r"Rank 0 is slow: .* in count_inside (?s:.*)\nThe job is balanced", output)
 
 
 @runnable("python")
@@ -254,10 +256,25 @@ def test_the_options_that_the_pages_name_exist(installed):
                 assert named <= {*own, "--help"}, span
 
 
-def test_every_option_is_in_the_manual():
-    text = "".join(page.read_text() for page in manual.PAGES)
-    offered = {name for text in manual.helps().values() for name in manual.options(text)}
-    assert offered <= set(re.findall(r"--\w[\w-]*", text))
+def test_the_reference_of_options_is_current():
+    made = support.run("describe", "options").stdout
+    kept = (ROOT / "docs/options.md").read_text()
+    assert made == kept, "run: profconcat describe options -o docs/options.md"
+    for command, text in manual.helps().items():
+        sections = re.findall(rf"^## (?:Common options|{command})\n(?s:.*?)(?=^##|\Z)", made, re.M)
+        listed = set(re.findall(r"`(--[\w-]+)", "".join(sections)))
+        assert set(manual.options(text)) <= listed, command
+
+
+def test_the_messages_of_the_troubleshooting_page_exist():
+    folders = ["analysis", "base", "cli", "daemon", "job", "mpi", "proto", "report", "writer"]
+    sources = [path for folder in folders for path in (ROOT / folder).rglob("*.c")]
+    # Adjacent literals are one string in C.
+    text = re.sub(r'"\s+"', "", "".join(path.read_text() for path in sources))
+    page = (ROOT / "docs/troubleshooting.md").read_text()
+    messages = set(re.findall(r"^\| `(.*?)` \|", page, re.M)) - {"No module named profconcat"}
+    assert len(messages) > 20
+    assert [part for each in messages for part in each.split(" ... ") if part not in text] == []
 
 
 def test_options_are_spelled_alike_in_every_command():

@@ -256,7 +256,7 @@ def test_the_rank_comes_from_the_file(pc, tmp_path, late):
     assert ranks(pc, "traces") == ranks(pc, "traces/t.%d") == expected
     assert ranks(pc, "traces", "--ranks=5") == [(5, 1, 6)]
     assert ranks(pc, "-", stdin=text) == [expected[rank]]
-    assert f"t.0: used as rank {order[0]}, as it says" in pc("top", "--explain", "traces").stderr
+    assert f"t.0: used as rank {order[0]}, as recorded" in pc("top", "--explain", "traces").stderr
     assert pc("top", "traces/t.3").stderr == ""
     pc("traces", "one.pcprof")
     pc("traces", "three.pcprof", np=3)

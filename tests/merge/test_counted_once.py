@@ -106,7 +106,7 @@ def test_an_append_never_adds_a_process_again(pc, tmp_path, output):
         pc("--append", inputs, "-o", output)
     assert seconds(pc, output) == 3
     write_job(tmp_path, range(3), 5, age=9)
-    assert "count that twice" in pc("--append", "prof.0", "-o", output, status=3).stderr
+    assert "would be counted twice" in pc("--append", "prof.0", "-o", output, status=3).stderr
     assert seconds(pc, output) == 3
     pc("--append", "prof.%d", "-o", output)
     assert seconds(pc, output) == 15
@@ -302,7 +302,7 @@ def test_explain_has_a_line_for_each_file(pc, tmp_path):
     (tmp_path / "d/notes").write_text("<html>")
     said = pc("total", "--explain", "--quiet", "d", status=3).stderr
     assert "d/prof.0: used as rank 0 of the job 'new', by its origin" in said
-    assert "d/prof.1: left out: it is of an older job" in said and "d/notes: left out" in said
+    assert "d/prof.1: left out: it belongs to an older job" in said and "d/notes: left out" in said
 
 
 # Merges that hold more or less than the dumps beside them

@@ -332,7 +332,7 @@ def test_an_append_for_each_rank_asks_for_a_retry_only_while_none_is_written(tri
             assert trial.injector.blocks_left == trial.blocks_left, (kind, nth)
             now = visible(contents(trial.folder))
             assert (done.returncode == 1) == (now == trial.before), (kind, nth, done.stderr)
-            if rest := re.search(r"(--ranks \S+) takes those", done.stderr):
+            if rest := re.search(r"(--ranks \S+) finishes the", done.stderr):
                 run(*rest[1].split(), *trial.words, cwd=trial.folder)
             if done.returncode != 1 and "may be written" not in done.stderr:
                 assert visible(contents(trial.folder)) == trial.after, (kind, nth, done.stderr)

@@ -130,7 +130,7 @@ def test_the_options_that_finish_scattered_ranks_fit_a_command_line(pc, tmp_path
     pattern, count = scattered
     (tmp_path / f"out.{10**9 + 2}.folded").write_bytes(bytes(50))
     failed = pc(pattern, "--append", "-o", "out.%d.folded", "--threads", 1, status=3)
-    options = re.search(r"; (--ranks .*) takes those", failed.stderr)[1].split()
+    options = re.search(r"; (--ranks .*) finishes the", failed.stderr)[1].split()
     written = len(list(tmp_path.glob("out.*"))) - 1
     rest = pc(pattern, *options, "-o", "-", "--format", "folded")
     assert rest.stdout == f"a;b {count - written}\n"

@@ -256,7 +256,7 @@ def test_an_append_for_each_rank_names_the_ranks_that_it_did_not_reach(
     said = pc(*words, np=processes, status=3).stderr
     assert said.count("error: ") == 1 and "sum.4.folded" in said
     (tmp_path / "sum.4.folded").write_text("main 10\n")
-    pc("--ranks", re.search(r"--ranks (\S+) takes those", said)[1], *words)
+    pc("--ranks", re.search(r"--ranks (\S+) finishes the", said)[1], *words)
     for rank in range(6):
         assert (tmp_path / f"sum.{rank}.folded").read_text() == f"main {rank + 11}\n"
 
@@ -271,7 +271,7 @@ def test_a_rank_with_half_of_its_outputs_can_be_finished(pc, tmp_path, injector,
     injector.fail("rename", 10 if options == "--remove" else 8)  # side files and journals too
     said = pc(*words, "-o", "a.%d.folded", "--ranks", "0-2", env=injector.env, status=status).stderr
     assert "a.1.folded is written" in said and "rank 1 has only some of its outputs" in said
-    assert "written for ranks 0-1; --ranks 2, in place of the --ranks given, takes" in said
+    assert "written for ranks 0-1; --ranks 2, in place of the --ranks given, finishes" in said
     pc(*words, "--ranks", "1")
     pc(*words, "-o", "a.%d.folded", "--ranks", "2")
     for rank in range(3):

@@ -79,7 +79,7 @@ def test_view_is_exact_for_a_large_job(pc, view, new_tab, tmp_path):
 
 
 def test_view_fails_as_a_merge_does(pc, view, tmp_path):
-    assert "no input is named" in pc("view", status=2).stderr
+    assert "no input was given" in pc("view", status=2).stderr
     assert "not a port" in pc("view", "--port", "70000", "x", status=2).stderr
     assert "nothing: no such file" in pc("view", "nothing", status=1).stderr
     dumps.write_job(tmp_path, 2)

@@ -121,5 +121,5 @@ def test_where_ptrace_is_not_allowed_the_remedy_is_named(tmp_path):
 def test_mistakes(pc):
     name = hangs.own_name()
     assert f"no process called '{name}'" in pc("where", "--attach", name, status=1).stderr
-    assert "place of inputs" in pc("where", "--attach", name, "prof.0", status=2).stderr
+    assert "--attach or inputs" in pc("where", "--attach", name, "prof.0", status=2).stderr
     assert "needs no daemon" in pc("query", "where", "--attach", name, status=2).stderr

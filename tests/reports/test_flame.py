@@ -78,7 +78,7 @@ def test_a_picture_under_the_name_of_a_page_draws_a_warning(pc, tmp_path):
     for words, is_svg in [("flame p", True), ("diff p p", True), ("diff --json p p", False)]:
         said = pc(*words.split(), "-o", "f.html").stderr
         assert ("<svg" in (tmp_path / "f.html").read_text()) == is_svg
-        assert said.count("a merge to that name writes the page") == is_svg
+        assert said.count("to write the page, merge to that name") == is_svg
 
 
 def test_the_output_is_never_an_input(pc, tmp_path):

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import support
 
 PAGES = [support.ROOT / "README.md", *sorted((support.ROOT / "docs").rglob("*.md"))]
+# The pages whose examples build on each other.
+STEP_BY_STEP = {"docs/tutorial.md", "docs/guides/ci.md"}
 FENCED = r"^(?P<indent> *)```(?P<language>\w*)\n(?P<fenced>(?s:.*?))^(?P=indent)```$"
 INDENTED = r"(?<=\n\n)(?P<indented>(?:    .*\n(?:\n(?=    ))?)+)"
 BLOCK = re.compile(f"{FENCED}|{INDENTED}", re.M)
@@ -67,9 +69,19 @@ def options(help_text):
     return {name: (letter, value) for letter, name, value in rows}
 
 
+def joined(page):
+    """All of a page's commands as one example."""
+    steps = [block for block in blocks(page) if block.language == "sh"]
+    code, shown = "".join(step.code for step in steps), "".join(step.shown for step in steps)
+    return Example(name_of(page), "sh", code, shown)
+
+
 def examples():
     for page in PAGES:
-        yield from (block for block in blocks(page) if block.language != "text")
+        if name_of(page) in STEP_BY_STEP:
+            yield joined(page)
+        else:
+            yield from (block for block in blocks(page) if block.language != "text")
         yield from inline_commands(page)
     for name, text in helps().items():
         for lines in re.findall(r"^Examples?:\n((?:  .*\n)+)", text, re.M):
