@@ -76,7 +76,7 @@ FOREIGN = {
     "callgrind": "--separate-callers",
     "viztracer": "--combine",
     "mpirun": "--map-by",
-    "slurm": "--jobid --mpi --ntasks-per-node --overlap --signal",
+    "slurm": "--jobid --mpi --ntasks-per-node --overlap --pty --signal",
     "torchrun": "--no-python --nproc-per-node --rdzv-id",
     "unshare": "--user",
     "app.py": "--password",

@@ -3,8 +3,7 @@
 
 mkdir programs dumps
 cd programs || exit
-cp "$CONTEXT/app.py" app.py
-cp app.py job.py
+cp "$CONTEXT/app.py" "$CONTEXT/job.py" .
 cp "$CHECKOUT/examples/relax.c" .
 ln -s "$CHECKOUT/tests" "$CHECKOUT/examples" .
 # shellcheck disable=SC2046
