@@ -272,7 +272,10 @@ def test_the_messages_of_the_troubleshooting_page_exist():
     # Adjacent literals are one string in C.
     text = re.sub(r'"\s+"', "", "".join(path.read_text() for path in sources))
     page = (ROOT / "docs/troubleshooting.md").read_text()
-    messages = set(re.findall(r"^\| `(.*?)` \|", page, re.M)) - {"No module named profconcat"}
+    messages = set(re.findall(r"^\| `(.*?)` \|", page, re.M)) - {
+        "No module named profconcat",  # Python's
+        "missing ranks",  # put together from two strings
+    }
     assert len(messages) > 20
     assert [part for each in messages for part in each.split(" ... ") if part not in text] == []
 
