@@ -26,6 +26,9 @@ static const double span_tolerance = 0.10;
 
 /* A writer divides a thread's CPU time among functions no more finely than this. */
 static const double clock_grain_seconds = 0.01;
+/* A tracer cannot tell in which short call a thread lost its core, so the CPU times of its
+ * functions vary like samples of about one time slice. */
+static const double time_slice_seconds = 0.004;
 
 static bool has_clocks(const pc_imbalance *im) {
     return pc_clocks_are_known(&im->matrix.times.clocks);
@@ -170,14 +173,16 @@ static bool holds_others_up(const pc_imbalance *im, const pc_excess *row) {
     static const double clearly_less = 0.02;
     const pc_distribution *d = &row->distribution;
     double beyond = work_beyond_typical(im, d);
-    if (beyond >= row->excess / 2 ||
-        !pc_metric_is_clock(&im->matrix.profile->dictionary, im->matrix.metric))
+    if (!pc_metric_is_clock(&im->matrix.profile->dictionary, im->matrix.metric))
         return true;
+    double grain = fmax(im->sample_weight, clock_grain_seconds * (double)PC_SECOND);
+    double noise =
+        has_clocks(im) ? pc_sampling_noise(d->mean, im->matrix.population.count, grain, 1) : 0;
+    if (beyond >= row->excess / 2)
+        return im->all_work.pattern != PC_EVEN || row->excess > noise;
     if (beyond < -clearly_less * im->all_work.median && im->mean.waiting < row->excess / 2)
         return false;
-    double grain = fmax(im->sample_weight, clock_grain_seconds * (double)PC_SECOND);
-    return !has_clocks(im) ||
-           row->excess > 2 * pc_sampling_noise(d->mean, im->matrix.population.count, grain, 1);
+    return row->excess > 2 * noise;
 }
 
 static void mark_findings(pc_imbalance *im) {
@@ -406,6 +411,9 @@ static bool measure(pc_imbalance *im, size_t rows, pc_error *err) {
     im->spans_are_durations = all_have_durations(&im->matrix);
     im->sample_weight = pc_sample_weight(im->matrix.profile, im->matrix.metric);
     measure_runs(im);
+    double without_core = 1 - pc_time_split_with_core(&im->mean);
+    im->sample_weight =
+        fmax(im->sample_weight, without_core * time_slice_seconds * (double)PC_SECOND);
     if (!rows && !has_clocks(im))
         return true;
     if (!list_buckets(im))

@@ -30,8 +30,9 @@ static const double window_lasts = 0.75;
 
 typedef struct {
     const pc_time_grid *grid;
-    size_t count;                     /* of intervals */
-    double width;                     /* of one, scaled */
+    size_t count; /* of intervals */
+    double width; /* of one, scaled */
+    double sample_weight;
     pc_stretch shared;                /* in which all ranks were there */
     double *highest, *mean, *typical; /* by interval: the loads of the ranks */
     double *bound; /* by interval: the typical load if clocks are as far apart as they may be */
@@ -137,25 +138,6 @@ static bool is_worth_it(const comparison *c, double excess, double seconds) {
            excess >= least_of_run * c->width * (double)c->count * pc_time_split_with_core(&all);
 }
 
-static bool is_moving(const comparison *c) {
-    double leads = 0;
-    double squares = 0;
-    double excess = 0;
-    double load = 0;
-    for (size_t i = c->shared.from; i < c->shared.to; i++) {
-        uint32_t rank = choose_slowest(c, i, false);
-        leads += lead_of(c, rank, i);
-        squares += lead_of(c, rank, i) * lead_of(c, rank, i);
-        excess += load_of(c, rank, i) - c->mean[i];
-        load += load_of(c, rank, i);
-    }
-    double variance = squares - leads * leads / (double)(c->shared.to - c->shared.from);
-    double hidden = excess - lasting_excess(c);
-    return leads > least_errors * sqrt(fmax(variance, 0)) && leads >= least_moving * load &&
-           hidden >= least_moving * load && hidden >= excess / 4 &&
-           is_worth_it(c, hidden, least_moving_seconds);
-}
-
 static void blame(const comparison *c, pc_over_time *result, uint32_t rank, size_t interval) {
     result->slowest[interval] = rank;
     result->excess += load_of(c, rank, interval) - c->mean[interval];
@@ -207,33 +189,71 @@ static double lead_over(const comparison *c, size_t rank, pc_stretch stretch) {
     return lead;
 }
 
-static void find_episode(const comparison *c, pc_over_time *result, double sample_weight) {
+typedef struct {
+    uint32_t rank;
+    pc_stretch stretch;
+    double lead;
+    bool is_clear; /* large enough to matter, and beyond chance */
+} episode;
+
+static bool overlap(pc_stretch a, pc_stretch b) {
+    return a.from < b.to && b.from < a.to;
+}
+
+/* The costliest stretch in which one rank is far ahead, among those that lie outside `taken`. */
+static episode worst_episode(const comparison *c, pc_stretch taken) {
     enum { SHORTEST = 2 };
-    heaviest_stretch worst = {0};
-    uint32_t slowest = 0;
+    episode worst = {0};
+    double worst_sum = 0;
     for (uint32_t rank = 0; rank < c->grid->ranks; rank++) {
         heaviest_stretch own = {0};
         for (size_t i = c->shared.from; i < c->shared.to; i++)
             extend(&own, i, lead_of(c, rank, i) - least_episode_lead * c->highest[i]);
-        if (own.best_sum > worst.best_sum) {
-            worst = own;
-            slowest = rank;
+        if (own.best_sum > worst_sum && !overlap(own.best, taken)) {
+            worst_sum = own.best_sum;
+            worst = (episode){rank, own.best};
         }
     }
-    double lead = lead_over(c, slowest, worst.best);
-    double both = lead;
-    for (size_t i = worst.best.from; i < worst.best.to; i++)
+    worst.lead = lead_over(c, worst.rank, worst.stretch);
+    double both = worst.lead;
+    for (size_t i = worst.stretch.from; i < worst.stretch.to; i++)
         both += 2 * c->bound[i];
-    if (worst.best.to - worst.best.from < SHORTEST ||
-        !is_worth_it(c, lead, least_episode_seconds) ||
-        lead <= pc_sampling_noise(both, c->grid->ranks * c->count, sample_weight, 1))
-        return;
+    double noise = pc_sampling_noise(both, c->grid->ranks * c->count, c->sample_weight, 1);
+    worst.is_clear = worst.stretch.to - worst.stretch.from >= SHORTEST && worst.lead > noise &&
+                     is_worth_it(c, worst.lead, least_episode_seconds);
+    return worst;
+}
+
+static void describe_episode(const comparison *c, const episode *worst, pc_over_time *result) {
     result->shape = PC_EPISODE;
-    result->stretch = worst.best;
-    for (size_t i = worst.best.from; i < worst.best.to; i++)
-        blame(c, result, slowest, i);
+    result->stretch = worst->stretch;
+    for (size_t i = worst->stretch.from; i < worst->stretch.to; i++)
+        blame(c, result, worst->rank, i);
     for (size_t rank = 0; rank < c->grid->ranks; rank++)
-        result->is_slow[rank] = lead_over(c, rank, worst.best) >= lead * (1 - least_lead);
+        result->is_slow[rank] =
+            lead_over(c, rank, worst->stretch) >= worst->lead * (1 - least_lead);
+}
+
+/* A short run has too few intervals for the standard errors, but its turns may each be clear. */
+static bool is_moving(const comparison *c, const episode *worst) {
+    double leads = 0;
+    double squares = 0;
+    double excess = 0;
+    double load = 0;
+    for (size_t i = c->shared.from; i < c->shared.to; i++) {
+        uint32_t rank = choose_slowest(c, i, false);
+        leads += lead_of(c, rank, i);
+        squares += lead_of(c, rank, i) * lead_of(c, rank, i);
+        excess += load_of(c, rank, i) - c->mean[i];
+        load += load_of(c, rank, i);
+    }
+    double variance = squares - leads * leads / (double)(c->shared.to - c->shared.from);
+    double hidden = excess - lasting_excess(c);
+    if (leads < least_moving * load || hidden < least_moving * load || hidden < excess / 4 ||
+        !is_worth_it(c, hidden, least_moving_seconds))
+        return false;
+    return leads > least_errors * sqrt(fmax(variance, 0)) ||
+           (worst->is_clear && worst_episode(c, worst->stretch).is_clear);
 }
 
 static void forget(const comparison *c, pc_over_time *result) {
@@ -243,17 +263,19 @@ static void forget(const comparison *c, pc_over_time *result) {
     memset(result->is_slow, 0, c->grid->ranks * sizeof *result->is_slow);
 }
 
-static void judge(comparison *c, pc_over_time *result, double sample_weight) {
+static void judge(comparison *c, pc_over_time *result) {
     for (size_t rank = 0; rank < c->grid->ranks; rank++)
         measure_leads(c, rank);
-    if (is_moving(c))
+    episode worst = worst_episode(c, (pc_stretch){0});
+    if (is_moving(c, &worst))
         describe_turns(c, result);
     if (result->turns > 1) {
         result->shape = PC_MOVING;
         return;
     }
     forget(c, result);
-    find_episode(c, result, sample_weight);
+    if (worst.is_clear)
+        describe_episode(c, &worst, result);
 }
 
 bool pc_over_time_compare(pc_over_time *result, const pc_time_grid *grid, double sample_weight) {
@@ -262,7 +284,10 @@ bool pc_over_time_compare(pc_over_time *result, const pc_time_grid *grid, double
                              .is_slow = PC_NEW_ARRAY(bool, grid->ranks)};
     if (!result->slowest || !result->is_slow)
         return false;
-    comparison c = {.grid = grid, .count = count, .width = grid->axis.width * (double)PC_SECOND};
+    comparison c = {.grid = grid,
+                    .count = count,
+                    .width = grid->axis.width * (double)PC_SECOND,
+                    .sample_weight = sample_weight};
     forget(&c, result);
     find_shared(&c);
     if (grid->ranks < 2 || c.shared.from >= c.shared.to)
@@ -274,7 +299,7 @@ bool pc_over_time_compare(pc_over_time *result, const pc_time_grid *grid, double
     c.leads = PC_NEW_ARRAY(float, grid->ranks *count);
     bool ok = c.highest && c.mean && c.typical && c.bound && c.leads && describe_intervals(&c);
     if (ok)
-        judge(&c, result, sample_weight);
+        judge(&c, result);
     free(c.highest);
     free(c.mean);
     free(c.typical);
