@@ -13,6 +13,7 @@ typedef struct {
     pc_job_axis axis;
     pc_stretch stretch;
     unsigned keep;
+    bool has_estimated_paths; /* the intervals are of stats, which have no call paths */
     pc_remap remap;
     uint32_t remainder; /* its frame in `part` */
 
@@ -162,6 +163,8 @@ static bool take_rank(cutter *c, const pc_rank *row, pc_error *err) {
     c->row = row;
     pc_values_clear(&c->values);
     c->values.traits = c->profile->values.traits & (PC_REAL_SECONDS | PC_ESTIMATED);
+    if (row->axis.count && c->has_estimated_paths)
+        c->values.traits |= PC_ESTIMATED;
     if (!take_facts_and_units(c))
         return pc_fail_nomem(err);
     for (size_t i = 0; row->axis.count && i < row->totals.len; i++)
@@ -213,6 +216,7 @@ static bool cut(cutter *c, pc_error *err) {
 bool pc_profile_cut_window(pc_profile *part, const pc_profile *profile, pc_time_window *window,
                            const char *metric, unsigned keep, pc_error *err) {
     cutter c = {profile, part, pc_job_axis_of(profile, SIZE_MAX), .keep = keep};
+    c.has_estimated_paths = pc_values_lack_paths(&profile->values);
     bool ok = pc_profile_init(part, err) && pc_job_axis_require(profile, metric, err) &&
               snap(&c, window, err) && cut(&c, err);
     pc_remap_free(&c.remap);

@@ -320,6 +320,6 @@ const pc_report pc_imbalance_report = {
         "  profconcat imbalance --wait '^halo_exchange$' job.pcprof\n",
     .forms = PC_FORMS_OF_TABLE,
     .takes = PC_TAKES_WINDOW | PC_TAKES_METRIC | PC_TAKES_LIMIT | PC_TAKES_WAITS,
-    .needs = {PC_KEEP_RANK_MATRIX, .selects_values = true},
+    .needs = {PC_KEEP_RANK_MATRIX, .selects_values = true, .intervals = true},
     .render = render,
 };

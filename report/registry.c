@@ -232,6 +232,7 @@ static bool prepare_window(pc_report_request *request, pc_error *err) {
         return pc_fail(err, PC_ERR_USAGE,
                        "--timeline takes no window, since intervals keep no order of calls");
     request->window_keep = request->needs.keep;
+    request->needs.intervals = true;
     request->needs.keep |= PC_KEEP_SELF_VALUES;
     return true;
 }

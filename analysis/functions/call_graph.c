@@ -176,11 +176,22 @@ static bool sort_edges(storage *graph, size_t frames) {
     return ok;
 }
 
+/* Beside stats, a tree of zeros only gives intervals their call paths, and counts no calls. */
+static bool has_time_in_tree(const pc_values *values) {
+    const pc_sparse_array *tree = pc_values_tree(values, PC_TIME);
+    if (!pc_values_lack_paths(values))
+        return tree->len;
+    for (size_t slot = 0; slot < tree->len; slot++)
+        if (PC_CELLS(tree, pc_value)[slot])
+            return true;
+    return pc_values_tree(values, PC_CALLS)->len;
+}
+
 static bool init(pc_call_graph *graph, const pc_profile *profile, uint32_t metric, storage wanted,
                  pc_error *err) {
     *graph = (pc_call_graph){&profile->values.functions, &profile->values.edges,
                              profile->dictionary.edges.items, NULL};
-    if (metric == PC_TIME && !pc_values_tree(&profile->values, metric)->len)
+    if (metric == PC_TIME && !has_time_in_tree(&profile->values))
         return true;
     storage *own = graph->storage = calloc(1, sizeof *own);
     if (own)

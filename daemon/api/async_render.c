@@ -182,7 +182,12 @@ static unsigned detail_to_load(const pc_server *server, const pc_render_task *ta
     bool has_all = server->merge_options->keep & PC_KEEP_RANK_VALUES ||
                    (run->snapshot && pc_profile_detail(&run->snapshot->profile) == PC_DETAIL_ALL);
     unsigned series = task->keep & PC_KEEP_WHOLE_SERIES;
-    unsigned others = has_all ? 0 : task->keep & ~series;
+    unsigned others = has_all ? 0 : task->keep & ~series & ~(unsigned)PC_KEEP_REWRITE_TIMES;
+    /* A verdict without intervals is better than one that waits for a silent process. */
+    if (run->is_watched && !server->options->finished &&
+        pc_tree_protocol_has_rewrites(&server->watch.protocol) &&
+        !pc_tree_protocol_has_silent(&server->watch.protocol))
+        others |= task->keep & PC_KEEP_REWRITE_TIMES;
     return may_be_one_upload ? series | others : others;
 }
 

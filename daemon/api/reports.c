@@ -242,6 +242,8 @@ static bool start(report_task *task, const pc_report *report, pc_request *reques
         keep = PC_KEEP_RANK_VALUES;
     if (task->request.needs.whole_series)
         keep |= PC_KEEP_WHOLE_SERIES;
+    if (task->request.needs.intervals)
+        keep |= PC_KEEP_REWRITE_TIMES;
     pc_render(request, &(pc_render_task){runs->items, runs->len, render_report, keep, has_base,
                                          task, finish_report});
     return true;

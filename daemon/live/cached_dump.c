@@ -129,9 +129,9 @@ static bool get_breakdown(const uint8_t **at, pc_breakdown *breakdown) {
 static void put_values(pc_buffer *out, const pc_values *values) {
     put(out, values->traits);
     put_array(out, &values->functions, STAT_NUMBERS);
+    put_unsettled(out, &values->unsettled_functions);
     put_array(out, &values->edges, STAT_NUMBERS);
     put_array(out, &values->notes, 1);
-    put_unsettled(out, &values->unsettled_functions);
     put_unsettled(out, &values->unsettled_edges);
     size_t metrics = values->trees.len;
     while (metrics && !values->trees.items[metrics - 1].len)
@@ -142,12 +142,15 @@ static void put_values(pc_buffer *out, const pc_values *values) {
     put_breakdown(out, &values->breakdown);
 }
 
-static bool get_values(const uint8_t **at, pc_values *values) {
+static bool get_functions(const uint8_t **at, pc_values *values) {
     values->traits = (unsigned)get(at);
-    if (!get_array(at, &values->functions, STAT_NUMBERS) ||
-        !get_array(at, &values->edges, STAT_NUMBERS) || !get_array(at, &values->notes, 1) ||
-        !get_unsettled(at, &values->unsettled_functions) ||
-        !get_unsettled(at, &values->unsettled_edges))
+    return get_array(at, &values->functions, STAT_NUMBERS) &&
+           get_unsettled(at, &values->unsettled_functions);
+}
+
+static bool get_values(const uint8_t **at, pc_values *values) {
+    if (!get_functions(at, values) || !get_array(at, &values->edges, STAT_NUMBERS) ||
+        !get_array(at, &values->notes, 1) || !get_unsettled(at, &values->unsettled_edges))
         return false;
     size_t metrics = (size_t)get(at);
     if (!PC_EXTEND(values->trees, metrics))
@@ -190,6 +193,8 @@ bool pc_cached_dump_of_builder(pc_cached_dump *cached, const pc_builder *dump, p
     pc_buffer *out = &packed;
     cached->state = dump->partial ? PC_CACHED_CUT : PC_CACHED_WHOLE;
     cached->is_merged = dump->merged_from.len;
+    cached->has_only_stats = !cached->is_merged && pc_values_have_stats(&dump->values, PC_TIME) &&
+                             !pc_values_have_tree(&dump->values);
     put(out, dump->magnitude);
     put_values(out, &dump->values);
     put(out, dump->series.len);
@@ -225,6 +230,31 @@ static bool get_dump(const uint8_t *at, pc_builder *dump, pc_error *err) {
             return pc_fail_nomem(err);
     }
     return true;
+}
+
+static bool add_self_times(const uint8_t *at, int sign, pc_sparse_array *self) {
+    pc_values values = {0};
+    get(&at); /* the magnitude */
+    bool ok = get_functions(&at, &values);
+    for (size_t slot = 0; ok && slot < values.functions.len; slot++)
+        ok = pc_column_add(self, values.functions.ids[slot],
+                           sign * PC_CELLS(&values.functions, pc_stat)[slot].self);
+    const pc_small_stats *small = &values.unsettled_functions;
+    for (size_t i = 0; ok && i < small->len; i++)
+        ok = pc_column_add(self, small->items[i].id, sign * (pc_value)small->items[i].self);
+    pc_values_free(&values);
+    return ok;
+}
+
+bool pc_cached_dump_add_self_times(const pc_cached_dump *cached, int sign, pc_sparse_array *self,
+                                   pc_error *err) {
+    pc_buffer scratch = {0};
+    pc_bytes bytes;
+    bool ok = pc_blob_read(cached->bytes, &scratch, &bytes, err);
+    if (ok && !add_self_times(bytes.data, sign, self))
+        ok = pc_fail_nomem(err);
+    pc_buffer_free(&scratch);
+    return ok;
 }
 
 bool pc_cached_dump_restore(const pc_cached_dump *cached, pc_builder *dump, pc_profile *profile,

@@ -99,6 +99,12 @@ static uint64_t birth_of(const char *path, uint64_t inode) {
     return (uint64_t)status.stx_btime.tv_sec * 1000000000U + status.stx_btime.tv_nsec;
 }
 
+static int64_t written_at(const struct stat *status) {
+    enum { NANOSECONDS = 1000000000 };
+    int64_t seconds = PC_MIN(PC_MAX(status->st_mtim.tv_sec, 0), PC_LATEST_TIME / NANOSECONDS);
+    return seconds * NANOSECONDS + status->st_mtim.tv_nsec;
+}
+
 static bool refresh(pc_file_poller *poller, pc_segment_tree *sums, uint32_t id, pc_error *err) {
     pc_watched_file *file = &poller->files.items[id];
     const char *path = (const char *)poller->paths.items[id].data;
@@ -151,7 +157,7 @@ static bool refresh(pc_file_poller *poller, pc_segment_tree *sums, uint32_t id, 
     /* A failure to read may pass with no change to the file. */
     file->is_settled = !may_change_unseen && (!is_flawed || (gives_up && cause.code != PC_ERR_IO));
     if (!is_worse)
-        return pc_segment_tree_set_file(sums, id, &reading, err);
+        return pc_segment_tree_rewrite_file(sums, id, &reading, written_at(&status), err);
     pc_cached_dump_free(&reading);
     return true;
 }
@@ -184,9 +190,16 @@ bool pc_file_poller_scan(pc_file_poller *poller, pc_segment_tree *sums, bool is_
         *file = (pc_watched_file){.process = file->process,
                                   .group = file->group,
                                   .has_origin_file = file->has_origin_file};
-        ok &= pc_segment_tree_set_file(sums, id, &(pc_cached_dump){0}, err);
+        ok &= pc_segment_tree_rewrite_file(sums, id, &(pc_cached_dump){0}, 0, err);
     }
     return ok;
+}
+
+bool pc_file_poller_has_rewrites(const pc_file_poller *poller, const pc_segment_tree *sums) {
+    for (uint32_t id = 0; sums && id < poller->files.len; id++)
+        if (poller->files.items[id].group != PC_NONE && pc_segment_tree_has_rewrites(sums, id))
+            return true;
+    return false;
 }
 
 void pc_file_poller_find_flaws(const pc_file_poller *poller, pc_poll_errors *errors) {

@@ -45,5 +45,7 @@ bool pc_file_poller_assign(pc_file_poller *poller, pc_segment_tree *sums, pc_inp
  * attribute cache of NFS. */
 bool pc_file_poller_scan(pc_file_poller *poller, pc_segment_tree *sums, bool is_thorough,
                          pc_error *err);
+/* Whether some plain dump that counts has been rewritten. `sums` may be NULL. */
+bool pc_file_poller_has_rewrites(const pc_file_poller *poller, const pc_segment_tree *sums);
 /* Sets what `errors` says of files. */
 void pc_file_poller_find_flaws(const pc_file_poller *poller, pc_poll_errors *errors);

@@ -1,5 +1,6 @@
 #include "daemon/live/segment_tree.h"
 
+#include "daemon/live/rewrite_history.h"
 #include "job/read/ingest.h"
 #include "merge/overflow.h"
 #include "proto/common/merged_marker.h"
@@ -16,6 +17,7 @@ typedef PC_VECTOR(partial) partials;
 
 typedef struct {
     pc_cached_dump cached;
+    pc_rewrite_history history;
     uint32_t group;
 } tree_file;
 
@@ -35,8 +37,12 @@ struct pc_segment_tree {
 
 static bool provide(void *context, const pc_input_file *source, pc_builder *dump,
                     pc_profile *decoded, pc_error *err) {
-    return pc_cached_dump_restore(&((pc_segment_tree *)context)->files.items[source->index].cached,
-                                  dump, decoded, err);
+    const pc_segment_tree *tree = context;
+    const tree_file *file = &tree->files.items[source->index];
+    if (!pc_cached_dump_restore(&file->cached, dump, decoded, err))
+        return false;
+    return !(tree->merge_options.keep & PC_KEEP_REWRITE_TIMES) ||
+           pc_rewrite_history_apply(&file->history, dump, err);
 }
 
 pc_segment_tree *pc_segment_tree_create(const pc_merge_options *options, pc_error *err) {
@@ -67,8 +73,10 @@ static void free_partials(partials *list) {
 void pc_segment_tree_destroy(pc_segment_tree *tree) {
     if (!tree)
         return;
-    for (size_t i = 0; i < tree->files.len; i++)
+    for (size_t i = 0; i < tree->files.len; i++) {
         pc_cached_dump_free(&tree->files.items[i].cached);
+        free(tree->files.items[i].history.items);
+    }
     for (size_t i = 0; i < tree->groups.len; i++)
         pc_buffer_free(&tree->groups.items[i]);
     for (size_t level = 0; level < LEVELS; level++)
@@ -160,6 +168,25 @@ bool pc_segment_tree_set_file(pc_segment_tree *tree, uint32_t file, pc_cached_du
     bool ok = pc_segment_tree_swap_file(tree, file, cached, err);
     pc_cached_dump_free(cached);
     return ok;
+}
+
+static bool note_rewrite(pc_segment_tree *tree, uint32_t file, const pc_cached_dump *cached,
+                         int64_t time, pc_error *err) {
+    if (!PC_EXTEND(tree->files, (size_t)file + 1))
+        return pc_fail_nomem(err);
+    tree_file *kept = &tree->files.items[file];
+    return pc_cached_dump_equal(&kept->cached, cached) ||
+           pc_rewrite_history_add(&kept->history, &kept->cached, cached, time, err);
+}
+
+bool pc_segment_tree_rewrite_file(pc_segment_tree *tree, uint32_t file, pc_cached_dump *cached,
+                                  int64_t time, pc_error *err) {
+    bool is_noted = note_rewrite(tree, file, cached, time, err);
+    return pc_segment_tree_set_file(tree, file, cached, err) && is_noted;
+}
+
+bool pc_segment_tree_has_rewrites(const pc_segment_tree *tree, uint32_t file) {
+    return file < tree->files.len && tree->files.items[file].history.len > 1;
 }
 
 static bool pack_group(pc_segment_tree *tree, uint32_t group, const pc_input_file *sources,

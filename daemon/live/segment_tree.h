@@ -11,6 +11,10 @@
 #include "job/input/input_file.h"
 #include "job/options.h"
 
+/* Beside the PC_KEEP_ flags of a merge, for pc_segment_tree_detail: the intervals of plain dumps
+ * that were rewritten. The usual sum lacks them, so that it has the bytes of a batch merge. */
+enum { PC_KEEP_REWRITE_TIMES = 1 << 14 };
+
 typedef struct pc_segment_tree pc_segment_tree;
 
 /* Borrows `options`. NULL with `err` set on failure. */
@@ -35,6 +39,11 @@ bool pc_segment_tree_swap_file(pc_segment_tree *tree, uint32_t file, pc_cached_d
 /* Takes `cached` over, also on failure. */
 bool pc_segment_tree_set_file(pc_segment_tree *tree, uint32_t file, pc_cached_dump *cached,
                               pc_error *err);
+/* The same for a watched file that was written at `time`, in Unix nanoseconds. */
+bool pc_segment_tree_rewrite_file(pc_segment_tree *tree, uint32_t file, pc_cached_dump *cached,
+                                  int64_t time, pc_error *err);
+/* Whether the file is a plain dump of which several versions have been seen. */
+bool pc_segment_tree_has_rewrites(const pc_segment_tree *tree, uint32_t file);
 /* Says which files make up one rank: the `index` of each source. A file counts only in a group. */
 bool pc_segment_tree_set_group(pc_segment_tree *tree, uint32_t group, const pc_input_file *sources,
                                size_t count, pc_error *err);

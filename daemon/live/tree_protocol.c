@@ -139,6 +139,13 @@ bool pc_tree_protocol_has_silent(const pc_tree_protocol *protocol) {
     return has_silent;
 }
 
+bool pc_tree_protocol_has_rewrites(const pc_tree_protocol *protocol) {
+    bool has_rewrites = protocol->has_rewrites;
+    for (size_t i = 0; i < protocol->topology->child_count; i++)
+        has_rewrites |= protocol->children[i].has_rewrites;
+    return has_rewrites;
+}
+
 pc_poll_errors pc_tree_protocol_errors(const pc_tree_protocol *protocol) {
     pc_poll_errors all = protocol->errors;
     for (size_t i = 0; i < protocol->topology->child_count; i++) {
@@ -248,6 +255,7 @@ static void pack_status(const pc_tree_protocol *protocol, pc_buffer *out) {
     pc_poll_errors errors = pc_tree_protocol_errors(protocol);
     pc_pack_uint(out, errors.flawed_files);
     pc_pack_uint(out, errors.unplanned_files);
+    pc_pack_uint(out, pc_tree_protocol_has_rewrites(protocol));
     pack_error_text(&errors.example, out);
     pack_error_text(&errors.failure, out);
     pc_pack_ranks(out, &processes);
@@ -266,6 +274,7 @@ static void pack_status(const pc_tree_protocol *protocol, pc_buffer *out) {
 static void unpack_status(pc_tree_protocol_child *child, pc_unpacker *in) {
     child->errors.flawed_files = pc_unpack_uint(in);
     child->errors.unplanned_files = pc_unpack_uint(in);
+    child->has_rewrites = pc_unpack_uint(in);
     unpack_error_text(&child->errors.example, in);
     unpack_error_text(&child->errors.failure, in);
     child->dumps.len = 0;

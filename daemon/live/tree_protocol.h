@@ -45,6 +45,7 @@ typedef struct {
     pc_rankset processes, dumps;
     pc_stale_list stale;
     pc_poll_errors errors; /* of its subtree */
+    bool has_rewrites;     /* the same */
     pc_buffer subtotal;    /* a .pcprof body that has not been added yet */
     pc_detail_reply detail;
 } pc_tree_protocol_child;
@@ -70,6 +71,7 @@ typedef struct {
     uint64_t sequence;
     pc_rankset dumps;
     pc_poll_errors errors; /* its own */
+    bool has_rewrites;     /* one of its plain dumps has been rewritten, and so has intervals */
     pc_buffer subtotal;
     pc_detail_reply detail;
     double busy_since; /* on the clock; 0 while idle */
@@ -97,6 +99,8 @@ bool pc_tree_protocol_has_ended(const pc_tree_protocol *protocol);
 
 /* The errors of this process and all below it. */
 pc_poll_errors pc_tree_protocol_errors(const pc_tree_protocol *protocol);
+/* Whether this process or one below it has `has_rewrites`. */
+bool pc_tree_protocol_has_rewrites(const pc_tree_protocol *protocol);
 /* Whether a process below this one has stopped reporting. */
 bool pc_tree_protocol_has_silent(const pc_tree_protocol *protocol);
 /* Adds the stale parts of this process's subtree. */

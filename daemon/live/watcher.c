@@ -148,6 +148,8 @@ static void publish(pc_watch *watch) {
         watch->snapshot = pc_snapshot_hold(watch->made);
         protocol->has_news = true;
     }
+    protocol->has_rewrites =
+        pc_file_poller_has_rewrites(&watch->watcher.poller, watch->watcher.sums);
     pc_file_poller_find_flaws(&watch->watcher.poller, &protocol->errors);
     /* Only a cycle that does everything shows that a failure has passed. */
     if (watch->outcome.code || (cycle->lists && cycle->is_finished))

@@ -183,7 +183,7 @@ const pc_report pc_timeline_report = {
     .forms = PC_FORMS_OF_TABLE | PC_FORM_SVG,
     .takes =
         PC_TAKES_METRIC | PC_TAKES_LIMIT | PC_TAKES_WAITS | PC_TAKES_WINDOW | PC_MAY_TAKE_FUNCTION,
-    .needs = {PC_KEEP_RANK_MATRIX},
+    .needs = {PC_KEEP_RANK_MATRIX, .intervals = true},
     .prepare = prepare,
     .render = render,
 };
