@@ -274,7 +274,7 @@ def test_the_messages_of_the_troubleshooting_page_exist():
     page = (ROOT / "docs/troubleshooting.md").read_text()
     messages = set(re.findall(r"^\| `(.*?)` \|", page, re.M)) - {
         "No module named profconcat",  # Python's
-        "missing ranks",  # put together from two strings
+        "missing rank",  # put together from two strings
     }
     assert len(messages) > 20
     assert [part for each in messages for part in each.split(" ... ") if part not in text] == []
