@@ -217,7 +217,7 @@ def test_the_packages_to_install_are_those_that_bootstrap_installs():
     assert set(named) <= {name for row in rows for name in row.split("|")[2].split()}
 
 
-@pytest.mark.parametrize("page", manual.PAGES, ids=manual.name_of)
+@pytest.mark.parametrize("page", [*manual.PAGES, ROOT / "CHANGELOG.md"], ids=manual.name_of)
 def test_links_lead_somewhere(page):
     for link in manual.links(page):
         if "://" not in link:
