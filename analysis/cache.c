@@ -2,7 +2,6 @@
 
 #include "analysis/diff/diff.h"
 #include "merge/transform/estimate_tree.h"
-#include "merge/transform/merge_lines.h"
 #include "merge/transform/merge_threads.h"
 
 #include <pthread.h>
@@ -53,8 +52,6 @@ static void clear_entry(tree_entry *old) {
 }
 
 static void clear_function_index(pc_function_index *old) {
-    pc_callers_callees_free(&old->relatives[PC_CALLERS]);
-    pc_callers_callees_free(&old->relatives[PC_CALLEES]);
     pc_function_table_free(&old->functions);
     pc_line_table_free(&old->lines);
     free(old->lines_frame);
@@ -161,24 +158,23 @@ static bool link_lines(pc_function_index *function_index) {
     const pc_dictionary *dictionary = &function_index->functions.profile->dictionary;
     const pc_line_table *lines = &function_index->lines;
     uint32_t *links = PC_NEW_ARRAY(uint32_t, dictionary->frames.len);
-    uint32_t *joined = pc_joined_frames(dictionary);
     uint32_t *listed = PC_NEW_ARRAY(uint32_t, dictionary->frames.len); /* by joined frame */
     function_index->lines_total = PC_NEW_ARRAY(pc_value, dictionary->frames.len);
-    bool ok = links && joined && listed && function_index->lines_total;
+    bool ok = links && listed && function_index->lines_total;
     for (size_t i = 0; ok && i < lines->functions.rows.len; i++) {
         pc_function function = lines->functions.rows.items[i];
-        listed[joined[function.frame]] = function.frame + 1;
+        if (lines->joined)
+            listed[lines->joined[function.frame]] = function.frame + 1;
         function_index->lines_total[function.frame] = function.stat->cumulative;
     }
     for (uint32_t frame = 0; ok && frame < dictionary->frames.len; frame++)
-        links[frame] = lines->joined.dictionary.frames.len ? listed[joined[frame]] - 1 : frame;
-    free(joined);
+        links[frame] = lines->joined ? listed[lines->joined[frame]] - 1 : frame;
     free(listed);
     function_index->lines_frame = links;
     return ok;
 }
 
-static bool add_details(pc_function_index *function_index, const char *metric, pc_error *err) {
+static bool add_lines(pc_function_index *function_index, const char *metric, pc_error *err) {
     const pc_function_table *functions = &function_index->functions;
     /* If this metric has no lines, another may. */
     const char *metrics[] = {metric, NULL};
@@ -189,27 +185,25 @@ static bool add_details(pc_function_index *function_index, const char *metric, p
         if (err->code == PC_ERR_NOMEM)
             return false;
     }
-    return pc_callers_callees_init(&function_index->relatives[PC_CALLERS], functions, PC_CALLERS,
-                                   err) &&
-           pc_callers_callees_init(&function_index->relatives[PC_CALLEES], functions, PC_CALLEES,
-                                   err) &&
-           (link_lines(function_index) || pc_fail_nomem(err));
+    return link_lines(function_index) || pc_fail_nomem(err);
 }
 
 pc_function_index *pc_analysis_cache_functions(pc_analysis_cache *cache, const char *metric,
-                                               bool with_details, pc_error *err) {
-    pc_selection all = {.keys = {PC_BY_CUMULATIVE}, .key_count = 1, .skips_edges = !with_details};
+                                               bool with_lines, pc_error *err) {
+    pc_selection all = {.keys = {PC_BY_CUMULATIVE}, .key_count = 1, .skips_edges = true};
     pc_function_index *function_index = &cache->function_index;
     const pc_profile *profile = pc_analysis_cache_profile(cache, false, err);
     uint32_t id;
     if (!profile || !pc_profile_choose_metric(profile, metric, &id, err))
         return NULL;
-    if (function_index->functions.profile && function_index->functions.metric == id &&
-        (!with_details || function_index->lines_frame))
-        return function_index;
-    clear_function_index(function_index);
-    if (pc_function_table_select(&function_index->functions, profile, metric, &all, false, err) &&
-        (!with_details || add_details(function_index, metric, err)))
+    if (function_index->functions.metric != id)
+        clear_function_index(function_index);
+    bool ok =
+        function_index->functions.profile ||
+        pc_function_table_select(&function_index->functions, profile, metric, &all, false, err);
+    if (ok && with_lines && !function_index->lines_frame)
+        ok = add_lines(function_index, metric, err);
+    if (ok)
         return function_index;
     clear_function_index(function_index);
     return NULL;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "analysis/calltree/search.h"
-#include "analysis/functions/callers_callees.h"
 #include "analysis/functions/line_table.h"
 
 typedef struct pc_analysis_cache pc_analysis_cache;
@@ -33,13 +32,12 @@ const pc_cached_tree *pc_analysis_cache_tree(pc_analysis_cache *cache, const cha
                                              bool split, pc_analysis_cache *base, pc_error *err);
 
 typedef struct {
-    pc_function_table functions;     /* by cumulative value */
-    pc_callers_callees relatives[2]; /* by PC_CALLERS and PC_CALLEES */
-    pc_line_table lines;             /* zeroed if there are none */
-    uint32_t *lines_frame;           /* by frame: the one under which `lines` has its function */
+    pc_function_table functions; /* by cumulative value, without edges */
+    pc_line_table lines;         /* zeroed if there are none */
+    uint32_t *lines_frame;       /* by frame: the one under which `lines` has its function */
     pc_value *lines_total; /* by that frame: the function's cumulative value in their metric */
 } pc_function_index;
 
-/* Only `functions` is filled in, and without its edges, unless `with_details`. */
+/* Only `functions` is filled in unless `with_lines`. */
 pc_function_index *pc_analysis_cache_functions(pc_analysis_cache *cache, const char *metric,
-                                               bool with_details, pc_error *err);
+                                               bool with_lines, pc_error *err);

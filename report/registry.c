@@ -10,7 +10,7 @@
 #define PAGE_ANSWERS(ROW)                                                                          \
     ROW(page_summary) ROW(page_balance) ROW(page_heat) ROW(page_tree) ROW(page_search)             \
     ROW(page_outline) ROW(page_functions) ROW(page_function) ROW(page_diff) ROW(page_memory_plot)  \
-    ROW(page_memory_stats) ROW(page_memory_table) ROW(page_rank_details)
+    ROW(page_memory_stats) ROW(page_memory_table) ROW(page_rank_details) ROW(page_timeline)
 // clang-format on
 
 #define DECLARATION(name) extern const pc_report pc_##name##_report;

@@ -74,11 +74,14 @@ static void put_node(pc_render_context *context, const pc_tree_rows *rows, const
         put_values(json, rows->tree, row->amounts);
 }
 
-static void put_nodes(pc_render_context *context, const pc_tree_rows *rows) {
+static void put_nodes(pc_render_context *context, const pc_tree_rows *rows, bool with_ids) {
     pc_rows_begin(context, "nodes", NULL);
     for (size_t i = 0; i < rows->len && !pc_is_cancelled(i); i++) {
         pc_row_begin(context);
         put_node(context, rows, &rows->items[i]);
+        uint32_t frame = rows->items[i].node->frame;
+        if (with_ids && frame != PC_NONE)
+            pc_put_id(context, "id", pc_frame_key(context->dictionary, frame));
         pc_row_end(context);
     }
     pc_rows_end(context);
@@ -107,7 +110,7 @@ static bool write_rows(pc_render_context *context, const pc_tree_options *option
     if (context->view->form == PC_AS_TEXT)
         return pc_tree_text(context, rows, options->names_only ? PC_TREE_NAMES_ONLY : values);
     if (!options->packed)
-        put_nodes(context, rows);
+        put_nodes(context, rows, options->with_ids);
     else if (!pc_tree_put_packed(context, rows))
         return false;
     put_metrics(context, &rows->tree->options);

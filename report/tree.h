@@ -12,6 +12,7 @@ typedef struct {
     pc_tree_rows_options rows; /* but for what the fields above and the view decide */
     bool self, names_only, collapse_recursion, packed;
     bool is_of_first_rank; /* the total is that rank's, though the profile's sums are of more */
+    bool with_ids;         /* of the functions, by which the page opens them */
 } pc_tree_options;
 
 /* The view's limit is a budget of nodes: the heaviest stay, and each tells the rest as "other".

@@ -1,8 +1,8 @@
 // Shows the view that the URL names, and shows it again whenever the run changes.
-import { addressOf, amend, currentAddress, navigate } from "./router.js";
+import { addressOf, amend, currentAddress, navigate, windowOf } from "./router.js";
 import { hideTip } from "./canvas.js";
 import { CompareView } from "./compare_view.js";
-import { emptyState, fill, h, link } from "./dom.js";
+import { emptyState, explainClipped, fill, h, link } from "./dom.js";
 import { DownloadView } from "./download_view.js";
 import { ownName } from "./file_source.js";
 import { FlameView } from "./flame_view.js";
@@ -10,9 +10,11 @@ import { FunctionsView } from "./functions_view.js";
 import { Header, VIEW_TITLES } from "./header.js";
 import { HttpError, UNREACHABLE } from "./live_source.js";
 import { MemoryView } from "./memory_view.js";
+import { notesOf } from "./notes.js";
 import { Overview } from "./overview_view.js";
 import { RanksView } from "./ranks_view.js";
 import { RunsView } from "./runs_view.js";
+import { TimelineView } from "./timeline_view.js";
 import { tokenForm } from "./token_form.js";
 import { TreeView } from "./tree_view.js";
 import { LiveUpdates } from "./live_updates.js";
@@ -22,6 +24,7 @@ import { LiveUpdates } from "./live_updates.js";
 const SUPERSEDED = new Error("a newer scene has come");
 const LEAST_REFRESH_MS = 500;
 const SCROLLING = ".table, .flame, .scroll, .panel, .memory";
+const WINDOWED_VIEWS = ["overview", "flame", "functions", "tree", "ranks"];
 
 /** @param {string} name @returns {View} */
 function makeView(name) {
@@ -31,6 +34,7 @@ function makeView(name) {
     functions: FunctionsView,
     tree: TreeView,
     ranks: RanksView,
+    timeline: TimelineView,
     memory: MemoryView,
     download: DownloadView,
     compare: CompareView,
@@ -39,7 +43,7 @@ function makeView(name) {
 }
 
 export class App {
-  /** @type {Map<string, View>} those of the run at hand */
+  /** @type {Map<string, View>} those of the run at hand, and the list of runs */
   #views = new Map();
   /** @type {WeakMap<Element, number>} */
   #scrolled = new WeakMap();
@@ -51,9 +55,11 @@ export class App {
   #isBehind = false;
   #isStarted = false;
   #banner = h("div", { class: "banner", role: "alert" });
+  #notes = h("ul", { class: "warnings", "aria-label": "Trouble with ranks" });
   #notice = h("div", "notice");
   #stage = h("main");
-  #tokenForm = tokenForm(() => this.#updates?.poll());
+  /** @type {HTMLElement | null} a new one each time, so that it shows no old error */
+  #tokenForm = null;
   #source;
   #header;
   #updates;
@@ -66,8 +72,9 @@ export class App {
   }
 
   async start() {
-    document.body.append(this.#header.element, this.#banner, this.#notice, this.#stage);
+    document.body.append(this.#header.element, this.#banner, this.#notes, this.#notice, this.#stage);
     addEventListener("keydown", (event) => this.#press(event));
+    addEventListener("mouseover", explainClipped);
     await this.#updates?.poll();
     addEventListener("popstate", () => this.#show());
     this.#isStarted = true;
@@ -113,11 +120,12 @@ export class App {
       .filter(Boolean)
       .join(" · ");
     this.#header.showRuns(this.#updates?.runs ?? [], state);
+    this.#tokenForm = state === "locked" ? (this.#tokenForm ?? tokenForm(() => this.#updates?.poll())) : null;
     fill(
       this.#banner,
       state === "gone" &&
         "The daemon does not answer. This is what it last said; the page carries on when it is back.",
-      state === "locked" && this.#tokenForm,
+      this.#tokenForm,
     );
     if (!isRefresh) hideTip();
     this.#isBusy = true;
@@ -142,10 +150,10 @@ export class App {
 
   /** @param {number} turn */
   async #showView(turn) {
-    const { run, view: name, query } = currentAddress();
+    const { run, query } = currentAddress();
     const source = this.#source;
     const runs = this.#updates?.runs ?? [];
-    if (this.#updates?.state === "locked" && !this.#views.size) return;
+    if (this.#updates?.state === "locked" && !this.#stage.firstChild) return;
     if (run !== this.#run) this.#leaveRun();
     this.#run = run;
     /** @type {Scene["ask"]} */
@@ -168,7 +176,13 @@ export class App {
         ),
       );
 
-    const summary = await askPlainly("summary");
+    await this.#showRun(await askPlainly("summary"), askPlainly);
+  }
+
+  /** @param {Scene["summary"]} summary @param {Scene["ask"]} askPlainly */
+  async #showRun(summary, askPlainly) {
+    const { run, view: name, query } = currentAddress();
+    const source = this.#source;
     const { metrics } = summary.info;
     const names = metrics.map((each) => `${each.name}:${each.unit}`);
     const metric =
@@ -180,19 +194,23 @@ export class App {
         )
       ];
     const warnings = this.#updates?.warnings ?? [];
+    const canCut = source.isLive && summary.timed.includes(metric) && WINDOWED_VIEWS.includes(name) && !query.has("base");
+    const [from, to] = canCut ? windowOf(query) : [];
     /** @type {Scene} */
     const scene = {
       source,
       run,
-      runs,
+      runs: this.#updates?.runs ?? [],
       query,
       summary,
       metric,
       split: Boolean(summary.threads) && query.has("split"),
+      isWindow: to !== undefined,
       warnings,
-      ask: (topic, parameters) => askPlainly(topic, { metric, ...parameters }),
+      ask: (topic, parameters) => askPlainly(topic, { metric, from, to, ...parameters }),
     };
     this.#header.showChoices(scene, name);
+    fill(this.#notes, ...notesOf(scene, name).map((line) => h("li", "", line)));
     if (!metric)
       return this.#showNotice(
         emptyState(
@@ -200,7 +218,6 @@ export class App {
           source.isLive
             ? "No dump with any samples has been read. The page fills as they come. "
             : "The dumps hold no samples. ",
-          warnings.join(" "),
         ),
       );
     await this.#stageView(name).show(scene);
@@ -208,17 +225,18 @@ export class App {
 
   /** Nothing of one run may stand under another's name, however long that takes to come. */
   #leaveRun() {
-    this.#views.clear();
-    this.#stage.replaceChildren();
+    for (const name of this.#views.keys()) if (name) this.#views.delete(name);
+    this.#swapIn();
+    fill(this.#notes);
     this.#showNotice(null);
     this.#header.hideChoices();
   }
 
-  /** An element forgets where it was scrolled to when it leaves the page. @param {HTMLElement} element */
-  #swapIn(element) {
+  /** An element forgets where it was scrolled to when it leaves the page. @param {HTMLElement[]} elements */
+  #swapIn(...elements) {
     const parts = () => this.#stage.querySelectorAll(SCROLLING);
     for (const part of parts()) this.#scrolled.set(part, part.scrollTop);
-    this.#stage.replaceChildren(element);
+    this.#stage.replaceChildren(...elements);
     for (const part of parts()) part.scrollTop = this.#scrolled.get(part) ?? 0;
   }
 
@@ -284,7 +302,9 @@ export class App {
       event.preventDefault();
       return this.#passOn(key);
     }
-    if (isTyping) return;
+    const leavesBox = key === "Escape" && target.matches("main input");
+    if (leavesBox) this.#firstShown(".table, .flame, canvas[tabindex]")?.focus({ preventScroll: true });
+    else if (isTyping) return;
     /** @type {Record<string, () => void>} */
     const actions = {
       "/": () => this.#firstShown("input[type=search]")?.focus(),
@@ -296,6 +316,7 @@ export class App {
           zoom: null,
           function: null,
           ...(currentAddress().view === "ranks" && { rank: null }),
+          ...(currentAddress().view === "timeline" && { from: null, to: null }),
         }),
     };
     if (/^[1-9]$/.test(key)) this.#header.openView(Number(key) - 1);

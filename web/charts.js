@@ -91,6 +91,11 @@ export class RankColumns {
     return column >= 0 && column < this.length ? column : -1;
   }
 
+  /** @template Value @param {number} column @param {Value[]} values  by rank */
+  part(column, values) {
+    return values.slice(column * this.each, (column + 1) * this.each);
+  }
+
   /** @param {number} column @param {(index: number) => number} score */
   pick(column, score) {
     let best = column * this.each;
@@ -124,7 +129,7 @@ export class RankColumns {
  * @property {{values: number[], colour: string}[]} stacks  the first decides which rank is shown
  * @property {(value: number) => string} format
  * @property {(index: number) => string[]} describe  a title and lines
- * @property {number} [marked]  a rank's number
+ * @property {boolean[]} [marked]  with these, neighbours of which none is marked show their mean
  */
 
 /** @param {string} label @param {(rank: number) => void} open */
@@ -133,9 +138,11 @@ export function rankBars(label, open) {
   let bars = { numbers: [], stacks: [], format: String, describe: () => [] };
   let columns = new RankColumns(0, 0, 0);
   const pick = (/** @type {number} */ column) =>
-    columns.pick(column, (index) =>
-      bars.numbers[index] === bars.marked ? Infinity : bars.stacks[0].values[index],
-    );
+    columns.pick(column, (index) => (isPassedOver(column, index) ? -Infinity : bars.stacks[0].values[index]));
+  /** A marked rank goes before its neighbours. @param {number} column @param {number} index */
+  const isPassedOver = (column, index) =>
+    showsMean(index) && columns.part(column, bars.marked ?? []).includes(true);
+  const showsMean = (/** @type {number} */ index) => Boolean(bars.marked) && !bars.marked?.[index];
   const { canvas, draw } = drawing(label, (pen, width, height) => {
     const sumAt = (/** @type {number} */ index) =>
       bars.stacks.reduce((sum, stack) => sum + stack.values[index], 0);
@@ -148,15 +155,17 @@ export function rankBars(label, open) {
       const index = pick(column);
       let base = 0;
       bars.stacks.forEach(({ values }, level) => {
-        pen.fillStyle = !level && bars.numbers[index] === bars.marked ? ink("hot") : colours[level];
-        const tall = values[index] > 0 ? Math.max(y(0) - y(values[index]), 1) : 0;
+        const shown = showsMean(index) ? columns.part(column, values) : [values[index]];
+        const value = shown.reduce((sum, each) => sum + each) / shown.length;
+        pen.fillStyle = !level && bars.marked?.[index] ? ink("hot") : colours[level];
+        const tall = value > 0 ? Math.max(y(0) - y(value), 1) : 0;
         pen.fillRect(
           columns.x(column),
           y(base) - tall,
           columns.x(column + 1) - columns.x(column) - gap,
           tall,
         );
-        base += values[index];
+        base += value;
       });
     }
     columns.label(pen, height - 8, (index) => bars.numbers[index]);
@@ -170,7 +179,8 @@ export function rankBars(label, open) {
       event,
       title,
       ...lines,
-      columns.each > 1 && `the highest of ${columns.each} neighbours`,
+      columns.each > 1 && 
+        `the highest of ${columns.each} neighbours${showsMean(pick(column)) ? "; the bar is their mean" : ""}`,
     );
   });
   canvas.addEventListener("click", (event) => {

@@ -10,7 +10,7 @@ import { numberColumn } from "./table.js";
 export function functionColumn() {
   return {
     title: "Function",
-    order: (frame) => frame.name.toLowerCase(),
+    order: (frame) => frame.name,
     cell: (frame) =>
       h("span", "line", frameLabel(frame), frame.waits && h("span", "badge", "waits")),
   };

@@ -1,5 +1,5 @@
 // What grew and shrank since another run.
-import { addressOf, amend } from "./router.js";
+import { addressOf, amend, currentAddress, navigate, searchOf, viewAddress } from "./router.js";
 import { changeColumn, functionColumn } from "./columns.js";
 import { fill, h, link, searchBox } from "./dom.js";
 import { count, finderOf, formatOf, growth } from "./format.js";
@@ -11,7 +11,11 @@ export class CompareView {
   #search = searchBox("Filter", (search) => amend({ search }, true));
   #status = h("span", "status");
   /** @type {Table<Change>} */
-  #table = new Table("Changes", { key: (row) => row.id, sort: (sort) => amend({ sort }, true) });
+  #table = new Table("Changes", {
+    key: (row) => row.id,
+    open: (row) => this.#open(row),
+    sort: (sort) => amend({ sort }, true),
+  });
   element = h(
     "div",
     "pane",
@@ -19,10 +23,17 @@ export class CompareView {
     this.#table.element,
   );
 
+  /** A function that is gone opens in the earlier run. @param {Change} row */
+  #open({ id, name, after }) {
+    const { query } = currentAddress();
+    const parameters = { function: id, search: name, metric: query.get("metric") };
+    navigate(after ? viewAddress("functions", parameters) : addressOf(query.get("base") ?? "", "functions", parameters));
+  }
+
   /** @param {Scene} scene */
   async show({ query, ask, run }) {
     const base = query.get("base") ?? "";
-    const search = query.get("search") ?? "";
+    const search = searchOf(query);
     this.#search.set(search);
     const diff = await ask("diff", { base });
     const format = formatOf(diff.unit);
@@ -38,7 +49,8 @@ export class CompareView {
     this.#table.set({
       rows: diff.functions.filter(finderOf(search)),
       sort: query.get("sort"),
-      none: "No function matches the filter.",
+      subject: search,
+      none: diff.found ? "No function matches the filter." : "No function has changed.",
       columns: [
         functionColumn(),
         numberColumn("Self before", (row) => row.before, format, 120),

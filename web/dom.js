@@ -92,9 +92,20 @@ export function searchBox(label, change) {
     element,
     /** @param {string} text */
     set(text) {
-      if (element.value !== text) element.value = text;
+      if (element.value.trim() !== text) element.value = text;
     },
   };
+}
+
+/** Gives text that does not fit a tooltip, once the pointer is on it. @param {Event} event */
+export function explainClipped({ target }) {
+  if (!(target instanceof HTMLElement) || target.closest("[title]:not([data-clipped])")) return;
+  const clipped = [target, target.parentElement].find(
+    (part) => part && part.scrollWidth > part.clientWidth && getComputedStyle(part).textOverflow === "ellipsis",
+  );
+  if (!clipped) return;
+  clipped.title = clipped.textContent ?? "";
+  clipped.dataset.clipped = "";
 }
 
 /** @param {string} title @param {Child[]} children */

@@ -19,6 +19,18 @@ const FORMAT_NOTES = {
   "vmprof-json": [".vmprof.json", "For vmprof's viewers."],
 };
 
+/** A file name as one word of a shell, and no option. @param {string} name */
+function shellWord(name) {
+  const path = name.startsWith("-") ? `./${name}` : name;
+  return /^[\w./+-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
+}
+
+/** pstats has no units, and its viewers take any value for seconds. @param {string} format @param {string} metric */
+function unitWarning(format, metric) {
+  const isMisread = format.startsWith("pstats") && !metric.endsWith(":seconds");
+  return isMisread && h("span", "grew", ` It will show the metric ${metric.split(":")[0]} as if it were seconds.`);
+}
+
 /** In the metric at hand. @param {Scene} scene */
 async function prunedParts({ ask, summary }) {
   const [tree, inverse, details] = await Promise.all([
@@ -26,7 +38,7 @@ async function prunedParts({ ask, summary }) {
     ask("tree", { inverted: true }),
     ask("function"),
   ]);
-  const ranks = await ask("rank-details").catch(() => null);
+  const ranks = await ask("rank-details").catch(() => null); // only the first metric has them
   const detailed = ranks?.rows.length ?? 0;
   const lines = [
     pruningNote(tree, false),
@@ -38,6 +50,7 @@ async function prunedParts({ ask, summary }) {
       `${count(detailed)} of ${count(details.population)} ranks have their own details, those of the findings first.`,
     summary.resident.length + summary.heap.length > 0 &&
       "Memory plots gain no detail on zooming, and only the lowest ranks have their own.",
+    summary.timed.length > 0 && "The Timeline follows only a few functions, and no other view uses its window.",
     summary.timeline.length > 0 &&
       "Timelines have their heaviest calls, and only the lowest ranks have one.",
   ].filter(Boolean);
@@ -64,7 +77,7 @@ export class DownloadView {
     const urls = await Promise.all(
       formats.map((format) => source.fileUrl(run, format, query.get("metric") ?? "")),
     );
-    const input = urls.some(Boolean) ? `${run}.pcprof` : "DUMPS";
+    const input = urls.some(Boolean) ? shellWord(`${run}.pcprof`) : "DUMPS";
     const offline = urls.some(Boolean)
       ? "This file holds the whole profile, from which profconcat makes the other formats."
       : "The whole profile is too large for this file. profconcat makes each format from the dumps.";
@@ -75,10 +88,15 @@ export class DownloadView {
     const rows = formats.flatMap((format, i) => {
       const [extension, purpose] = FORMAT_NOTES[format] ?? [`.${format}`, ""];
       const [href, name] = [urls[i], run + extension];
-      const way = href
-        ? h("a", { href, download: name }, name)
-        : h("code", "", `profconcat ${input} --format ${format} -o ${name}`);
-      return [h("b", "", format), h("span", "", purpose), way];
+      const command =
+        format === "html"
+          ? h("span", "status", "You are reading it.")
+          : h("code", "", `profconcat ${input} --format ${format} -o ${shellWord(name)}`);
+      return [
+        h("b", "", format),
+        h("span", "", purpose, href && unitWarning(format, scene.metric)),
+        href ? h("a", { href, download: name }, name) : command,
+      ];
     });
     fill(this.#list, ...rows);
     if (source.isLive) return;

@@ -5,7 +5,7 @@ import { finderOf } from "./format.js";
 /** @import {Answers, Details, Parameters, Subtree, Source} from "./types.js" */
 
 /** The parameters that tell the answers to one topic apart, beside the metric. */
-const ANSWER_PARAMETERS = ["rank", "series", "inverted", "split", "show-all", "leaks"];
+const ANSWER_PARAMETERS = ["rank", "of", "series", "inverted", "split", "show-all", "leaks"];
 
 export class LeftOut extends Error {}
 
@@ -88,6 +88,7 @@ export function fileSource() {
     firstMetric:
       document.querySelector("script[data-metric]")?.getAttribute("data-metric") ?? undefined,
     forget() {},
+    holds: (topic, parameters) => Boolean(find(topic, parameters)),
 
     async ask(_run, topic, parameters) {
       if (topic === "history") return { points: [] };

@@ -1,5 +1,5 @@
 // The flame graph, with its controls and the details of the selected box.
-import { amend } from "./router.js";
+import { amend, searchOf } from "./router.js";
 import { button, checkbox, emptyState, fill, h, menu, searchBox, swatch } from "./dom.js";
 import { FlameCanvas } from "./flame_canvas.js";
 import { finderOf, percent } from "./format.js";
@@ -7,11 +7,9 @@ import { WHY_ESTIMATED, nodeDetails, nodeFigures, pruningNote } from "./node_det
 import { counterpart, nodesOfSubtree } from "./nodes.js";
 import { byModule, byScore } from "./palette.js";
 
-/** @import {Scene, Subtree} from "./types.js" */
+/** @import {Parameters, Scene, Subtree} from "./types.js" */
 /** @import {TreeNode} from "./nodes.js" */
 
-/** As a zoom, this stands for the largest box that the search finds, or that of a function. */
-export const LARGEST_MATCH = "match";
 const PREVIEW_DELAY_MS = 80;
 
 export class FlameView {
@@ -66,7 +64,7 @@ export class FlameView {
   constructor() {
     this.#nothing.hidden = true;
     this.#search.element.addEventListener("keydown", ({ key }) => {
-      if (key === "Enter") amend({ zoom: LARGEST_MATCH, inverted: null });
+      if (key === "Enter") amend({ find: true }, true);
     });
   }
 
@@ -75,13 +73,9 @@ export class FlameView {
     clearTimeout(this.#previewTimer);
     const { query } = scene;
     const zoom = query.get("zoom") ?? "";
-    const search = query.get("search") ?? "";
+    const search = searchOf(query);
     const about = { split: scene.split, base: scene.source.isLive && query.get("base") };
-    if (zoom === LARGEST_MATCH) {
-      const id = query.get("function");
-      const found = search ? await scene.ask("search", { ...about, search, id }) : null;
-      return amend({ zoom: found?.heaviest, function: null }, true);
-    }
+    if (query.has("find")) return this.#zoomToMatch(scene, about);
     const inverted = query.has("inverted");
     const subject = JSON.stringify([scene.metric, about, inverted]);
     this.#metric = scene.metric;
@@ -112,6 +106,22 @@ export class FlameView {
       found &&
       `${found.partial ? "at least " : ""}${percent(found.matched, this.#nodes[0].weight)} of all matched`;
     fill(this.#matched, found && !found.matched && !found.partial ? "No match" : share);
+  }
+
+  /** To the largest box of a function or a search, if there is one. @param {Scene} scene @param {Parameters} about */
+  async #zoomToMatch({ ask, query }, about) {
+    const search = searchOf(query);
+    const id = query.get("function");
+    let zoom;
+    if (search && query.has("inverted")) {
+      const finds = finderOf(search);
+      const nodes = nodesOfSubtree(await ask("tree", { ...about, inverted: true }));
+      zoom = nodes.find((node) => node.parent && finds(node.frame))?.id; // the heaviest come first
+    } else if (search) {
+      zoom = (await ask("search", { ...about, search, id })).heaviest;
+    }
+    amend({ find: null, function: null }, true);
+    if (zoom) amend({ zoom }, Boolean(id));
   }
 
   /** @param {Subtree} subtree @param {string} subject */

@@ -72,9 +72,21 @@ export function placed({ name, file, line }) {
 /** Only A to Z, as in the daemon's search. @param {string} text */
 const lowered = (text) => text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
 
-/** Whether a search finds a frame. @param {string} search */
+/** Whether a search finds a frame, in any way that the page prints it. @param {string} search */
 export function finderOf(search) {
   const wanted = lowered(search);
-  return (/** @type {{name: string, file: string}} */ frame) =>
-    lowered(frame.name).includes(wanted) || lowered(frame.file).includes(wanted);
+  return (/** @type {{name: string, place: string, file: string}} */ { name, place, file }) =>
+    lowered(`${name} ${place}\n${file}${place.match(/:\d+$/)?.[0] ?? ""}`).includes(wanted);
+}
+
+/** The search that finds a function. @param {{name: string, place: string}} frame */
+export const searchFor = ({ name, place }) => `${name} ${place}`.trim();
+
+/** The numbers in a list such as "2-4,8", or its first `most`. @param {string} list @param {number} most */
+export function ranksIn(list, most) {
+  const ranks = [];
+  for (const [, first, last = first] of list.matchAll(/(?:^|,)(\d+)(?:-(\d+))?/g))
+    for (let rank = Number(first); rank <= Number(last) && ranks.length < most; rank++)
+      ranks.push(rank);
+  return ranks;
 }

@@ -1,14 +1,13 @@
 // The table of functions, and the panel that a row opens.
-import { amend, navigate, viewAddress } from "./router.js";
+import { amend, navigate, searchOf, viewAddress } from "./router.js";
 import { rankBars } from "./charts.js";
 import { functionColumn, shareColumn, spreadColumns } from "./columns.js";
 import { closeButton, figures, fill, h, link, searchBox } from "./dom.js";
-import { LARGEST_MATCH } from "./flame_view.js";
-import { count, finderOf, formatOf, percent, plural, wholeOf } from "./format.js";
+import { count, finderOf, formatOf, percent, plural, searchFor, wholeOf } from "./format.js";
 import { spreadFigures } from "./node_details.js";
 import { Table, numberColumn } from "./table.js";
 
-/** @import {Details, Func, Line, Relative, Scene} from "./types.js" */
+/** @import {Details, Func, Functions, Line, Relative, Scene} from "./types.js" */
 /** @typedef {Func & {edge: Relative}} Kin */
 /** @typedef {Details["details"][number]} Detail */
 
@@ -30,6 +29,7 @@ function callsSection(title) {
         all > edges.length && ` (the heaviest ${count(edges.length)} of ${count(all)})`,
       );
       table.set({
+        subject: subject.id,
         rows: edges.map((edge) => ({ ...answer.functions[edge.frame], edge })),
         columns: [
           functionColumn(),
@@ -41,7 +41,18 @@ function callsSection(title) {
   };
 }
 
+/** Where each running line is a frame, the verdict adds them up. @param {Func} subject @param {Functions} all */
+function linesNote(subject, { functions, unit }) {
+  const lines = functions.filter(({ name, file }) => name === subject.name && file === subject.file);
+  const self = formatOf(unit)(lines.reduce((sum, line) => sum + line.self, 0));
+  return (
+    lines.length > 1 &&
+    h("p", "note", `This is one of ${lines.length} lines of the function. The verdict adds them up, to a self value of ${self}.`)
+  );
+}
+
 class FunctionPanel {
+  #id = "";
   #title = h("div");
   #bars = rankBars("Self value by rank", (rank) => navigate(viewAddress("ranks", { rank })));
   #barsNote = h("p", "note");
@@ -65,12 +76,15 @@ class FunctionPanel {
     this.element.hidden = true;
   }
 
-  /** @param {Scene} scene @param {string} id */
-  async show(scene, id) {
+  /** @param {Scene} scene @param {string} id @param {Functions} all */
+  async show(scene, id, all) {
     const answer = await scene.ask("function", { id });
+    if (id !== this.#id) this.element.scrollTop = 0;
+    this.#id = id;
     const index = answer.functions.findIndex((frame) => frame.id === id);
     const [subject, detail] = [answer.functions[index], answer.details[index]];
     this.#body.hidden = !detail;
+    this.element.classList.toggle("wide", Boolean(detail?.text?.length));
     const absence = scene.source.isLive
       ? "The run has no such function in this metric."
       : "This file has no details of that function.";
@@ -86,9 +100,15 @@ class FunctionPanel {
         subject.calls !== undefined && ["Calls", subject.calls === null ? "unknown" : count(subject.calls)],
         ...(subject.spread ? spreadFigures(subject.spread, subject.self, answer, " self") : []),
       ]),
-      link(
-        viewAddress("flame", { search: subject.name, function: id, zoom: LARGEST_MATCH }),
-        "Find it in the flame graph",
+      scene.summary.lines && linesNote(subject, all),
+      h(
+        "p",
+        "links",
+        link(viewAddress("flame", { search: subject.name, function: id, find: true }), "Find it in the flame graph"),
+        link(viewAddress("tree", { search: searchFor(subject) }), "In the call tree"),
+        scene.summary.timed.includes(scene.metric) &&
+          scene.source.holds("timeline", { metric: scene.metric, of: id }) &&
+          link(viewAddress("timeline", { of: id }), "Over time"),
       ),
     );
     this.#showRanks(answer, subject, detail);
@@ -105,6 +125,8 @@ class FunctionPanel {
       answer.line_unit ?? "count",
       answer.absolute_total ?? line_total ?? 0,
     );
+    const format = formatOf(answer.line_unit ?? "count");
+    const hasSpread = lines.some((row) => row.max !== undefined);
     const measured = new Set(lines.map((row) => row.line));
     /** @type {Line[]} */
     const others = text.map((_, i) => ({ line: first + i })).filter((row) => !measured.has(row.line));
@@ -112,10 +134,12 @@ class FunctionPanel {
     fill(this.#sourceNote, source, newer && " is newer than the profile, so its lines may have moved.");
     this.#lineTable.set({
       rows: [...lines, ...others].sort((a, b) => place(a) - place(b)),
+      subject: this.#id,
       none: "The profile has no lines of this function.",
       columns: [
         {
           title: "Line",
+          least: lines.at(-1)?.address ? undefined : 60,
           width: text.length && !lines.at(-1)?.address ? 60 : undefined,
           cell: (row) => (row.address ? `JIT code at ${row.address}` : String(row.line)),
         },
@@ -127,6 +151,9 @@ class FunctionPanel {
           },
         },
         { ...value, cell: (row) => (row.samples ? plural(row.samples, "sample") : value.cell(row)) },
+        hasSpread && numberColumn("Max", (row) => row.max, format, 76),
+        hasSpread && numberColumn("On rank", (row) => (row.min === row.max ? null : row.max_rank), String, 68),
+        hasSpread && numberColumn("Min", (row) => row.min, format, 76),
       ],
     });
   }
@@ -183,7 +210,7 @@ export class FunctionsView {
   /** @param {Scene} scene */
   async show(scene) {
     const { query, source } = scene;
-    const search = query.get("search") ?? "";
+    const search = searchOf(query);
     const id = query.get("function");
     this.#search.set(search);
     const all = await scene.ask("functions");
@@ -192,20 +219,24 @@ export class FunctionsView {
       isCut && search && source.isLive ? await scene.ask("functions", { search }) : all;
     const rows = search ? answer.functions.filter(finderOf(search)) : answer.functions;
     const spread = spreadColumns(all);
+    const sort = query.get("sort") ?? "Self";
+    /** Beside the panel there is room only for the sorted one of these. @param {string} title */
+    const stays = (title) => !id || title === "Max self" || title === sort.replace(/^-/, "");
     this.#panel.element.hidden = !id;
     this.#table.set({
       rows,
-      sort: query.get("sort") ?? "Self",
+      sort,
+      subject: search,
       selected: id,
       none: search ? "No function matches the filter." : "No function has a value in this metric.",
       columns: [
         functionColumn(),
-        !id &&
+        stays("Calls") &&
           all.functions[0]?.calls !== undefined &&
           numberColumn("Calls", (row) => row.calls, count, 110),
         shareColumn("Self", (row) => row.self, all.unit, wholeOf(all)),
         shareColumn("Total", (row) => row.cumulative, all.unit, wholeOf(all)),
-        ...(id ? spread.slice(2, 3) : spread),
+        ...spread.filter(({ title }) => stays(title)),
       ],
     });
     const cut = source.isLive ? "; the filter reaches them all" : ", as many as this file has";
@@ -214,6 +245,6 @@ export class FunctionsView {
       this.#status,
       `${shown}${plural(all.found, "function")}${isCut && !search ? ` (the heaviest${cut})` : ""}`,
     );
-    if (id) await this.#panel.show(scene, id);
+    if (id) await this.#panel.show(scene, id, answer);
   }
 }

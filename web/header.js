@@ -1,6 +1,7 @@
 // The two bars at the top: runs, the daemon's state and the theme; then views and the metric.
-import { addressOf, amend, currentAddress, navigate, viewAddress } from "./router.js";
+import { SHARED_PARAMETERS, addressOf, amend, currentAddress, navigate, viewAddress, windowOf } from "./router.js";
 import { button, fill, h, link, menu } from "./dom.js";
+import { seconds } from "./format.js";
 
 /** @import {Run, Scene} from "./types.js" */
 
@@ -14,13 +15,14 @@ export const VIEW_TITLES = {
   functions: "Functions",
   tree: "Call tree",
   ranks: "Ranks",
+  timeline: "Timeline",
   memory: "Memory",
   download: "Download",
   compare: "Changes",
 };
 
 const KEY_HELP = [
-  ["1 to 8", "the views, in the order of their tabs"],
+  ["1 to 9", "the views, in the order of their tabs"],
   ["r", "the list of runs"],
   ["/", "search or filter, in a view that has one; Down leads to the rows"],
   ["Tab", "to the next control, table or picture"],
@@ -50,6 +52,9 @@ export class Header {
   #state = h("span", "state");
   #views = h("nav", { class: "view-tabs", "aria-label": "Views" });
   #base = h("span", "field");
+  #window = h("span", "field window");
+  /** @type {Map<string, Record<string, string>>} by run and view, how it was left */
+  #left = new Map();
   #threads = menu("Threads", (split) => amend({ split, zoom: null }));
   #metric = menu("Metric", (metric) => amend({ metric }));
   #lower = h(
@@ -58,6 +63,7 @@ export class Header {
     this.#views,
     h("span", "gap"),
     this.#base,
+    this.#window,
     this.#threads.element,
     this.#metric.element,
   );
@@ -149,10 +155,14 @@ export class Header {
         link(viewAddress("download"), "Offline file: what it pruned"),
     );
     const base = this.isLive && query.get("base");
+    const own = [...query].filter(([name]) => !SHARED_PARAMETERS.includes(name));
+    this.#left.set(addressOf(run, view), Object.fromEntries(own));
+    const addressAsLeft = (/** @type {string} */ name) =>
+      viewAddress(name, this.#left.get(addressOf(run, name)));
     const views = Object.entries(VIEW_TITLES).filter(([name]) => name !== "compare" || base);
     fill(
       this.#views,
-      ...views.map(([name, title]) => tab(viewAddress(name), title, name === view)),
+      ...views.map(([name, title]) => tab(addressAsLeft(name), title, name === view)),
     );
     const alone = addressOf(run, view === "compare" ? "overview" : view, {
       metric: query.get("metric"),
@@ -163,10 +173,19 @@ export class Header {
 
   hideChoices() {
     this.#threads.element.hidden = this.#metric.element.hidden = true;
+    fill(this.#window);
   }
 
   /** @param {Scene} scene @param {string} view */
-  showChoices({ summary, metric, split }, view) {
+  showChoices({ summary, metric, split, query, isWindow }, view) {
+    const [from, to] = windowOf(query);
+    const whole = { ...Object.fromEntries(query), from: null, to: null };
+    const unused = isWindow || view === "timeline" ? "" : ", but this view shows the whole run";
+    fill(
+      this.#window,
+      to > 0 && `Window ${seconds(from)} to ${seconds(to)}${unused}`,
+      to > 0 && link(viewAddress(view, whole), "clear"),
+    );
     const { metrics } = summary.info;
     const isTwin = (/** @type {string} */ name) =>
       metrics.filter((other) => other.name === name).length > 1;

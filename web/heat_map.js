@@ -6,34 +6,36 @@ import { h } from "./dom.js";
 import { formatOf, rankName, signed } from "./format.js";
 
 /** @import {Func, Heat} from "./types.js" */
-/** @typedef {{frame: Func, column: number, values: Float64Array, typical: number, excess: number}} Cells */
+/** @typedef {{frame: Func, column: number, values: Float64Array, typical: number, isMedian: boolean, excess: number}} Cells */
 /** @typedef {{title: string} | Cells} Stripe */
 
 const STRIPE = 20;
+const GAP_WEIGHT = 0.25; // of the scale: a gap goes before noise, but not before an outlier
 const LEAST_SCALE = 0.05; // of a rank's total: smaller differences never get the full colour
 
 /** @param {Heat} heat */
 function stripesOf(heat) {
   const stripes = heat.functions.map((frame, column) => {
-    const values = new Float64Array(heat.rows.length);
-    let rest = frame.self;
-    let unknown = 0;
-    for (const row of heat.rows) {
-      rest -= row.values[column] ?? 0;
-      unknown += Number(row.values[column] === null);
-    }
-    // What is below a rank's cut-off is not zero, so those ranks share what the others leave.
-    const { min, max } = frame.spread ?? { min: 0, max: Infinity }; // the values are rounded
-    const estimate = Math.min(Math.max(rest / unknown, min), max);
-    for (let i = 0; i < values.length; i++) values[i] = heat.rows[i].values[column] ?? estimate;
-    const sorted = values.slice().sort();
-    const typical = sorted[(sorted.length - 1) >> 1];
-    return { frame, column, values, typical, excess: sorted[sorted.length - 1] - typical };
+    const values = Float64Array.from(heat.rows, (row) => row.values[column] ?? NaN);
+    const known = values.filter((value) => !Number.isNaN(value)).sort();
+    // A median needs every value, while the mean follows from the sum.
+    const isMedian = known.length === values.length;
+    const typical = isMedian ? known[(known.length - 1) >> 1] : frame.self / heat.population;
+    return { frame, column, values, typical, isMedian, excess: (known.at(-1) ?? typical) - typical };
   });
   stripes.sort((a, b) => b.excess - a.excess);
   return [false, true].map((waits) =>
     stripes.filter(({ frame }) => Boolean(frame.waits) === waits),
   );
+}
+
+/** @param {Heat} heat @param {number[]} absent */
+function slotsOf({ rows }, absent) {
+  const gaps = new Set(absent);
+  for (const { rank } of rows) gaps.delete(rank);
+  const slots = rows.map(({ rank }, index) => ({ rank, index }));
+  if (!gaps.size) return slots;
+  return slots.concat([...gaps].map((rank) => ({ rank, index: -1 }))).sort((a, b) => a.rank - b.rank);
 }
 
 export class HeatMap {
@@ -42,6 +44,8 @@ export class HeatMap {
   /** @type {Stripe[]} */
   #stripes = [];
   #columns = new RankColumns(0, 0, 0);
+  /** @type {{rank: number, index: number}[]} across the map; an absent rank has the row -1 */
+  #slots = [];
   #selected = -1;
   /** The map without the chosen rank's outline, so that choosing one paints no cell again. */
   #copy = h("canvas");
@@ -65,7 +69,7 @@ export class HeatMap {
     canvas.addEventListener("click", (event) => {
       const { stripe, row } = this.#cellAt(event);
       if (row) choose(row.rank, false);
-      else if (stripe) open(stripe.frame);
+      else if (stripe && event.offsetX < this.#columns.left) open(stripe.frame);
     });
     const step = (/** @type {number} */ by) => () => {
       const row = this.#heat?.rows[this.#selected < 0 ? this.#slowest : this.#selected + by];
@@ -74,13 +78,14 @@ export class HeatMap {
     onKeys(canvas, { ArrowLeft: step(-1), ArrowRight: step(1), Enter: step(0) });
   }
 
-  /** @param {Heat} heat @param {number} selected  a row, or -1 */
-  set(heat, selected) {
+  /** @param {Heat} heat @param {number} selected  a row, or -1 @param {number[]} absent  ranks */
+  set(heat, selected, absent) {
     this.#selected = selected;
     if (heat !== this.#heat) {
       const [work, waiting] = stripesOf(heat);
       this.#heat = heat;
       this.#copied = "";
+      this.#slots = slotsOf(heat, absent);
       this.#stripes = [
         { title: "Work" },
         ...work,
@@ -104,7 +109,11 @@ export class HeatMap {
 
   /** @param {Cells} stripe @param {number} column */
   #rowIn({ values, typical }, column) {
-    return this.#heat?.rows[this.#columns.pick(column, (i) => Math.abs(values[i] - typical))];
+    const slot = this.#columns.pick(column, (i) => {
+      const { index } = this.#slots[i];
+      return index < 0 ? GAP_WEIGHT * this.scale : Math.abs(values[index] - typical) || 0;
+    });
+    return this.#heat?.rows[this.#slots[slot].index];
   }
 
   /** @param {MouseEvent} event */
@@ -125,8 +134,8 @@ export class HeatMap {
     const apart = (value ?? 0) - stripe.typical;
     const figure =
       value === null
-        ? "below this rank's cut-off"
-        : `${format(value)}: ${signed(format(apart), apart)} against the median`;
+        ? "not known: only the rank's largest values were kept"
+        : `${format(value)}: ${signed(format(apart), apart)} against the ${stripe.isMedian ? "median" : "mean"}`;
     showTip(
       event,
       rankName(row),
@@ -151,10 +160,11 @@ export class HeatMap {
     pen.drawImage(this.#copy, 0, 0);
     pen.restore();
     if (this.#selected < 0) return;
+    const slot = this.#slots.findIndex(({ index }) => index === this.#selected);
     pen.strokeStyle = ink("text");
     pen.lineWidth = 1.5;
     pen.strokeRect(
-      this.#columns.x(Math.floor(this.#selected / this.#columns.each)) - 1,
+      this.#columns.x(Math.floor(slot / this.#columns.each)) - 1,
       STRIPE - 1,
       this.#columns.width + 1,
       (this.#stripes.length - 1) * STRIPE + 1,
@@ -164,7 +174,7 @@ export class HeatMap {
   /** @param {CanvasRenderingContext2D} pen @param {number} width @param {Heat} heat */
   #paintMap(pen, width, heat) {
     const left = Math.min(250, width / 3);
-    const columns = (this.#columns = new RankColumns(heat.rows.length, left, width - left - 14));
+    const columns = (this.#columns = new RankColumns(this.#slots.length, left, width - left - 14));
     const [even, hot, cold, waiting, text, muted, paper] = [
       "even",
       "hot",
@@ -194,7 +204,8 @@ export class HeatMap {
         y + STRIPE / 2,
       );
       const colourAt = (/** @type {number} */ column) => {
-        const value = this.#rowIn(stripe, column)?.values[stripe.column] ?? null;
+        const value = this.#rowIn(stripe, column)?.values[stripe.column];
+        if (value === undefined) return paper;
         if (value === null) return blend(even, paper, 0.6);
         const apart = (value - stripe.typical) / this.scale;
         const far = apart < 0 ? cold : stripe.frame.waits ? waiting : hot;
@@ -210,6 +221,6 @@ export class HeatMap {
     });
     const bottom = this.#stripes.length * STRIPE;
     for (const y of [STRIPE / 2, bottom + STRIPE / 2])
-      columns.label(pen, y, (index) => heat.rows[index].rank);
+      columns.label(pen, y, (index) => this.#slots[index].rank);
   }
 }

@@ -36,6 +36,7 @@ export function liveSource() {
   const answers = new Map();
   return {
     isLive: true,
+    holds: () => true,
 
     ask(run, topic, parameters) {
       const route = topic === "history" ? topic : `page/${topic}?${queryOf(parameters)}`;

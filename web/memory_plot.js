@@ -7,7 +7,7 @@ import { bytes, count, plural, seconds } from "./format.js";
 
 /** @import {MemoryPlot as Plot, Scene} from "./types.js" */
 
-const KIB = 1024;
+export const KIB = 1024;
 const STACK_FRAMES = 200;
 
 /** The samples of `own` that cover the time of `shown`: each rank counts its own. @param {Plot} own @param {Plot} shown */
@@ -19,7 +19,20 @@ function windowIn(own, shown) {
   };
 }
 
+/** The innermost frame first. @param {string} kind @param {string} heading @param {string[]} stack */
+function stackSection(kind, heading, stack) {
+  const frames = stack.slice(-STACK_FRAMES).reverse();
+  return h(
+    "section",
+    kind,
+    h("p", "note", heading),
+    ...frames.map((frame) => h("div", { title: frame }, frame.replace(/ \([^()]*\/([^/]*)\)$/, " ($1)"))),
+  );
+}
+
 export class MemoryPlot {
+  /** memray's stacks are of single allocations, and do not tell what was running. */
+  #isSampled = true;
   /** @type {Plot | null} */
   #plot = null;
   /** @type {(rank: number) => Promise<Plot | null>} the same window of one rank, which has the stacks */
@@ -31,7 +44,7 @@ export class MemoryPlot {
   #anchor = -1;
   #x = (/** @type {number} */ time) => time;
   #series = menu("Series", (series) => amend({ series, x0: null, x1: null }));
-  #rank = menu("Of", (rank) => amend({ rank, x0: null, x1: null }));
+  #rank = menu("Plot of", (rank) => amend({ rank, x0: null, x1: null }));
   #reset = button("Whole run", () => amend({ x0: null, x1: null }), "Escape");
   #legend = h("div", "legend");
   #stack = h("div", {
@@ -82,6 +95,7 @@ export class MemoryPlot {
     );
     const series = kinds.find((kind) => kind === query.get("series")) ?? kinds[0];
     const ranks = summary[series];
+    this.#isSampled = !kinds.includes("heap");
     const rank = ranks.find((number) => String(number) === query.get("rank"));
     const [x0, x1] = [query.get("x0"), query.get("x1")];
     this.#series.set(
@@ -158,22 +172,18 @@ export class MemoryPlot {
     // memray knows no stack for a sample before which nothing was allocated.
     const traces = traced?.trace?.filter((_, i) => traced.seconds[i] <= plot.seconds[bin]) ?? [];
     const trace = traces.filter((each) => each[1].length + each[3].length).at(-1);
-    const frames = trace ? trace[1].concat(trace[3]).reverse().slice(0, STACK_FRAMES) : [];
+    const most = traced?.holders?.[traces.length - 1];
+    const holds = most && most.stack.length > 0;
     const holder = rank === undefined ? "" : ` on rank ${rank}`;
     const share = trace && trace[0] > 1 ? `, in ${count(trace[2])} of ${count(trace[0])} samples` : "";
     fill(
       this.#stack,
       h("b", "", `${bytes(plot.max[bin] * KIB)}${holder} at ${seconds(plot.seconds[bin])}`),
-      h(
-        "p",
-        "note",
-        trace
-          ? `Its ${trace === traces.at(-1) ? "" : "last known "}stack${share}:`
-          : "No stack is known here.",
-      ),
-      ...frames.map((frame) =>
-        h("div", { title: frame }, frame.replace(/ \([^()]*\/([^/]*)\)$/, " ($1)")),
-      ),
+      holds && stackSection("held", `The largest part, ${bytes(most.held * KIB)}, came with:`, most.stack),
+      trace &&
+        (this.#isSampled || !holds) &&
+        stackSection("running", `Its ${trace === traces.at(-1) ? "" : "last known "}stack${share}:`, trace[1].concat(trace[3])),
+      !trace && !holds && h("p", "note", "No stack is known here."),
     );
   }
 

@@ -1,11 +1,11 @@
 // The table and the stats of what memray saw allocated.
-import { amend } from "./router.js";
+import { amend, searchOf } from "./router.js";
 import { shareColumn } from "./columns.js";
 import { card, figures, fill, frameLabel, h, searchBox } from "./dom.js";
-import { bytes, count, placed, plural } from "./format.js";
+import { bytes, count, finderOf, placed, plural } from "./format.js";
 import { Table, numberColumn } from "./table.js";
 
-/** @import {HeldStack, Holding, Scene} from "./types.js" */
+/** @import {Answers, HeldStack, Holding, Scene} from "./types.js" */
 /** @import {Listing} from "./table.js" */
 
 const lineColumn = () => ({
@@ -48,7 +48,7 @@ export class MemoryTable {
 
   /** @param {Scene} scene */
   async show({ ask, query, split }) {
-    const search = query.get("search") ?? "";
+    const search = searchOf(query);
     this.#search.set(search);
     const answer = await ask("memory-table", { leaks: query.has("leaks"), split, metric: null });
     const held = answer.rows.reduce((sum, row) => sum + row.bytes, 0);
@@ -58,8 +58,10 @@ export class MemoryTable {
     );
     this.#table.set({
       rows: answer.rows.filter((row) =>
-        row.stack.some((frame) => frame.toLowerCase().includes(search.toLowerCase())),
+        row.stack.some((frame) => frame.toLowerCase().includes(search.toLowerCase())) ||
+        (row.name && finderOf(search)(placed(row))),
       ),
+      subject: search,
       none: held < answer.total ? "None among the largest stacks." : undefined,
       sort: query.get("sort") ?? "Size",
       columns: [
@@ -79,6 +81,19 @@ export class MemoryTable {
       ],
     });
   }
+}
+
+/** @param {Answers["memory-stats"]["all"]} all */
+function statsNotes(all) {
+  if (!all)
+    return [
+      "Allocators, sizes and freed allocations are not known: they need captures that were neither aggregated nor converted.",
+    ];
+  return [
+    all.ranks_left_out > 0 &&
+      `The figures of all allocations leave out ${plural(all.ranks_left_out, "rank")} with only an aggregated capture.`,
+    all.sizes_rounded && "Some sizes are rounded by up to 0.2%.",
+  ];
 }
 
 export class MemoryStats {
@@ -119,6 +134,7 @@ export class MemoryStats {
         all && ["Ever allocated", bytes(all.bytes)],
         all && ["All allocations", count(all.allocations)],
       ]),
+      ...statsNotes(all).map((note) => note && h("p", "note", note)),
     );
     this.#list("Lines that hold most", {
       rows: stats.lines_by_bytes,
@@ -130,7 +146,12 @@ export class MemoryStats {
     });
     this.#list("Ranks that hold most", {
       rows: stats.per_rank,
-      columns: [numberColumn("Rank", (row) => row.rank, String, 60), lineColumn(), size],
+      columns: [
+        { title: "Rank", width: 80, cell: (row) => `${row.state === "cut" ? "(cut) " : ""}${row.rank}` },
+        { ...size, title: "The rank's total" },
+        { ...lineColumn(), title: "Its largest line" },
+        numberColumn("That line", (row) => row.line_bytes, bytes, 90),
+      ],
     });
     if (!all) return;
     this.#list("Allocators", {

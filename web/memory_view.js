@@ -8,9 +8,22 @@ import { TreeView } from "./tree_view.js";
 
 /** @import {Scene, Summary, View} from "./types.js" */
 
+/** @type {[string, string][]} memray's metrics; the second is chosen by "leaks" in the URL */
+const MEMRAY_METRICS = [
+  ["peak_bytes", "at the peak"],
+  ["leaked_bytes", "leaked"],
+];
+/** @type {[string, string][]} those of a pprof heap profile, likewise */
+const HEAP_METRICS = [
+  ["inuse_space", "in use"],
+  ["alloc_space", "ever allocated"],
+];
+
 /** @param {Summary} summary */
-const hasAllocations = (summary) =>
-  summary.info.metrics.some((metric) => metric.name === "peak_bytes");
+function memoryMetrics({ info }) {
+  const has = (/** @type {string[]} */ [name]) => info.metrics.some((metric) => metric.name === name);
+  return has(MEMRAY_METRICS[0]) ? MEMRAY_METRICS : HEAP_METRICS.filter(has);
+}
 /** @param {Summary} summary */
 const hasMemoryPlot = (summary) => summary.resident.length + summary.heap.length > 0;
 
@@ -42,37 +55,37 @@ export class MemoryView {
     this.#toolbar,
     ...this.#reports.map(([, , view]) => view.element),
   );
-  #none = emptyState("No memory data", "Record the job with memray, or with vmprof --mem.");
+  #none = emptyState("No memory data", "Record the job with profconcat's writers, memray or vmprof --mem, or give a pprof heap profile.");
   element = h("div", "pane memory", this.#none, this.#plot.element, this.#allocations);
 
   /** @param {Scene} scene */
   async show(scene) {
     const { query, summary } = scene;
-    const [plots, allocates] = [hasMemoryPlot(summary), hasAllocations(summary)];
+    const metrics = memoryMetrics(summary);
+    const [plots, allocates] = [hasMemoryPlot(summary), metrics.length > 0];
+    const isMemray = metrics === MEMRAY_METRICS;
+    const isOffered = (/** @type {string} */ report) => isMemray || ["flame", "tree"].includes(report);
     this.#none.hidden = plots || allocates;
     this.#plot.element.hidden = !plots;
     this.#plot.element.classList.toggle("alone", !allocates);
     this.#allocations.hidden = !allocates;
     const chosen = Math.max(
-      this.#reports.findIndex(([report]) => report === query.get("report")),
+      this.#reports.findIndex(([report]) => report === query.get("report") && isOffered(report)),
       0,
     );
-    this.#reports.forEach(([, , view], i) => {
+    this.#reports.forEach(([report, , view], i) => {
+      this.#tabs[i].hidden = !isOffered(report);
       view.element.hidden = i !== chosen;
       this.#tabs[i].ariaPressed = String(i === chosen);
     });
-    this.#moment.set(
-      [
-        ["", "at the peak"],
-        ["1", "leaked"],
-      ],
-      query.has("leaks") ? "1" : "",
-    );
+    const moment = Number(query.has("leaks") && metrics.length > 1);
+    this.#moment.set(metrics.map(([, label], i) => [i ? "1" : "", label]), moment ? "1" : "");
     fill(
       this.#note,
-      !summary.threads && "To split threads, read the captures with --split-threads.",
+      query.has("rank") && h("b", "", "Below are all ranks, not only that of the plot. "),
+      isMemray && !summary.threads && "To split threads, read the captures with --split-threads.",
     );
-    const metric = `${query.has("leaks") ? "leaked" : "peak"}_bytes:bytes`;
+    const metric = `${metrics[moment]?.[0]}:bytes`;
     /** @type {Scene} */
     const inBytes = {
       ...scene,

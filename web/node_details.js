@@ -1,7 +1,7 @@
 // What is known of a call tree and of each of its nodes, in words.
 import { viewAddress } from "./router.js";
 import { figures, frameLabel, h, link } from "./dom.js";
-import { count, formatOf, growth, percent, plural, wholeOf } from "./format.js";
+import { count, formatOf, growth, percent, plural, searchFor, wholeOf } from "./format.js";
 
 /** @import {Head, Subtree, Spread} from "./types.js" */
 /** @import {TreeNode} from "./nodes.js" */
@@ -70,6 +70,7 @@ export function nodeDetails(node, head, isInverted, metric) {
       "line",
       frameLabel(node.parent ? node.frame : { name: "all", place: head.ranks > 1 ? whole : "" }),
       node.parent && link(address, "Callers, callees and lines"),
+      node.parent && link(viewAddress("tree", { search: searchFor(node.frame), metric }), "In the call tree"),
     ),
     figures(nodeFigures(node, head, isInverted)),
     node.estimated && h("p", "note", `Estimated: ${WHY_ESTIMATED}`),

@@ -18,7 +18,9 @@ import { placed } from "./format.js";
  * @property {number} [before]
  * @property {number} [score]  its change or its imbalance, from -100 to 100
  * @property {boolean} [estimated]
+ * @property {boolean} [isInWait]  some ancestor waits
  * @property {boolean} [folded]
+ * @property {string | null} [className]  of the object that a method ran on
  * @property {Spread} [spread]
  * @property {Record<string, number>} [states]
  */
@@ -44,6 +46,7 @@ export function nodesOfSubtree(subtree) {
       spread: given.spread,
       states: given.states,
       frame: subtree.frames[given.frame ?? -1] ?? WHOLE_RUN,
+      isInWait: parent?.isInWait || parent?.frame.waits,
       parent,
       children: [],
       depth: parent ? parent.depth + 1 : 0,
@@ -68,11 +71,8 @@ export function nodesOfReport(report) {
       hash = (hash * 31 + letter.charCodeAt(0)) % 2 ** 47;
     const node = {
       id: hash.toString(16),
-      frame: {
-        ...WHOLE_RUN,
-        ...placed(given),
-        name: given.class ? `${given.class}.${given.name}` : given.name,
-      },
+      frame: { ...WHOLE_RUN, ...placed(given), id: given.id ?? "" },
+      className: given.class,
       parent,
       children: [],
       depth: parent ? parent.depth + 1 : 0,

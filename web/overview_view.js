@@ -3,39 +3,23 @@ import { navigate, openFunction, viewAddress } from "./router.js";
 import { drawing, ink } from "./canvas.js";
 import { polyline, rankBars, timeAxis, valueAxis } from "./charts.js";
 import { functionColumn, shareColumn, spreadColumns } from "./columns.js";
-import { card, figures, fill, h, link, swatch } from "./dom.js";
+import { card, figures, fill, h, swatch } from "./dom.js";
+import { verdictOf } from "./findings.js";
 import { count, dateOf, formatOf, percent, rankName, seconds, wholeOf } from "./format.js";
 import { Table } from "./table.js";
 
-/** @import {Balance, Func, Moment, Scene} from "./types.js" */
+/** @import {Func, Moment, Scene} from "./types.js" */
 
 const TOP_FUNCTIONS = 10;
 
 /** @param {Scene} scene */
-function warningsOf({ summary, warnings }) {
-  const { cut, empty, unreadable, not_final } = summary.info;
-  const kinds = [
-    [summary.missing, "Missing", "no dump was read"],
-    [cut, "Cut", "what was whole is counted"],
-    [empty, "Empty", "left out"],
-    [unreadable, "Unreadable", "left out"],
-    [not_final, "Not final", "still running, or killed after the last dump"],
-  ];
-  const lines = kinds.map(
-    ([ranks, kind, effect]) =>
-      ranks && `${kind}: rank${/\D/.test(ranks) ? "s" : ""} ${ranks} (${effect}).`,
-  );
-  return [...lines, ...warnings].filter(Boolean);
-}
-
-/** @param {Scene} scene */
-function factsOf({ summary: { info }, metric }) {
+function factsOf({ summary: { info }, metric, isWindow }) {
   const chosen =
     info.metrics.find(({ name, unit }) => `${name}:${unit}` === metric) ?? info.metrics[0];
   return figures([
     ["Ranks", count(info.ranks)],
     [
-      chosen.upper_bound ? `Total ${chosen.name}, at most` : `Total ${chosen.name}`,
+      `Total ${chosen.name}${isWindow ? " of the whole run" : ""}${chosen.upper_bound ? ", at most" : ""}`,
       formatOf(chosen.unit)(chosen.total),
     ],
     info.duration !== null && ["Duration", seconds(info.duration)],
@@ -47,36 +31,10 @@ function factsOf({ summary: { info }, metric }) {
   ]);
 }
 
-/** @param {Balance} balance */
-function verdictOf(balance) {
-  const [first] = balance.findings;
-  return [
-    h(
-      "p",
-      "verdict",
-      balance.verdict ??
-        "There are no ranks to compare: this run is one rank, or its ranks were already added up.",
-    ),
-    first &&
-      h(
-        "p",
-        "links",
-        link(viewAddress("ranks", { rank: first.rank }), `Rank ${first.rank} beside the mean`),
-        ...balance.findings
-          .slice(0, 3)
-          .map(({ id, worst_line, name }) =>
-            link(viewAddress("functions", { function: worst_line ?? id }), name),
-          ),
-      ),
-    ...(balance.caveats ?? []).map((caveat) => h("p", "note", caveat)),
-  ];
-}
-
 export class Overview {
   /** @type {Moment[]} */
   #moments = [];
   #facts = h("div", "facts");
-  #warnings = h("ul", { class: "warnings", "aria-label": "Trouble with ranks" });
   #verdict = h("div");
   #verdictCard = card("Imbalance", this.#verdict);
   #legend = h("div", "legend");
@@ -96,7 +54,6 @@ export class Overview {
       "div",
       "cards",
       this.#facts,
-      this.#warnings,
       this.#verdictCard,
       this.#barsCard,
       card("Top functions", this.#top.element),
@@ -113,7 +70,6 @@ export class Overview {
   /** @param {Scene} scene */
   async show(scene) {
     fill(this.#facts, factsOf(scene));
-    fill(this.#warnings, ...warningsOf(scene).map((line) => h("li", "", line)));
     await Promise.all([this.#showBalance(scene), this.#showTop(scene), this.#showHistory(scene)]);
   }
 
@@ -122,30 +78,34 @@ export class Overview {
     const balance = await scene.ask("balance");
     const { rows, clock } = balance;
     const format = formatOf(balance.unit);
-    const marked = balance.findings[0]?.rank;
-    fill(this.#verdict, ...verdictOf(balance));
+    const marked = rows.map((row) => row.finding !== undefined);
+    fill(this.#verdict, ...verdictOf(balance, scene));
     this.#verdictCard.classList.toggle("uneven", Boolean(balance.verdict && !balance.balanced));
     this.#barsCard.hidden = rows.length < 2;
-    const waiting = rows.reduce((sum, row) => sum + row.waiting, 0);
+    const known = rows.filter((row) => row.waiting !== null);
+    const whole = known.reduce((sum, row) => sum + row.total, 0);
+    const waiting = known.reduce((sum, row) => sum + (row.waiting ?? 0), 0);
+    const blamed = rows.filter((_, i) => marked[i]);
     fill(
       this.#legend,
-      swatch(
-        ink("accent"),
-        clock ? `work, ${percent(balance.total - waiting, balance.total)}` : balance.metric,
-      ),
-      clock && swatch(ink("neutral"), `waiting, ${percent(waiting, balance.total)}`),
-      marked !== undefined && swatch(ink("hot"), `rank ${marked}`),
+      swatch(ink("accent"), clock ? `work, ${percent(whole - waiting, whole)}` : balance.metric),
+      clock && swatch(ink("neutral"), `waiting, ${percent(waiting, whole)}`),
+      known.length < rows.length && swatch(ink("band"), "not known how much is waiting"),
+      blamed.length > 0 &&
+        swatch(ink("hot"), blamed.length > 1 ? `the ${count(blamed.length)} ranks of the findings` : `rank ${blamed[0].rank}`),
     );
     this.#bars.set({
       numbers: rows.map((row) => row.rank),
       stacks: [
-        { values: rows.map((row) => row.total - row.waiting), colour: "accent" },
-        { values: rows.map((row) => row.waiting), colour: "neutral" },
+        { values: rows.map((row) => row.total - (row.waiting ?? row.total)), colour: "accent" },
+        { values: rows.map((row) => row.waiting ?? 0), colour: "neutral" },
+        { values: rows.map((row) => (row.waiting === null ? row.total : 0)), colour: "band" },
       ],
       format,
       marked,
       describe(index) {
         const { total, waiting: own } = rows[index];
+        if (own === null) return [rankName(rows[index]), format(total), "Waiting: not known"];
         return [
           rankName(rows[index]),
           ...(clock

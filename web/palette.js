@@ -34,8 +34,8 @@ export function byScore({ scale }, isImbalance) {
   if (isImbalance) legend.push([cool, "waiting"], [unknown, "not known"]);
   return {
     legend,
-    colour({ frame, score }) {
-      if (isImbalance && frame.waits) return cool;
+    colour({ frame, score, isInWait }) {
+      if (isImbalance && (frame.waits || isInWait)) return cool;
       return score === undefined ? unknown : colourOf(score);
     },
   };

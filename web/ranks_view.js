@@ -4,12 +4,14 @@ import { ink } from "./canvas.js";
 import { changeColumn, functionColumn } from "./columns.js";
 import { closeButton, emptyState, figures, fill, h, swatch } from "./dom.js";
 import { LeftOut } from "./file_source.js";
-import { formatOf, growth, rankName } from "./format.js";
+import { formatOf, growth, rankName, ranksIn } from "./format.js";
 import { HeatMap } from "./heat_map.js";
 import { Table, numberColumn } from "./table.js";
 
-/** @import {Balance, Func, Heat, RankDetails, Scene} from "./types.js" */
+/** @import {Balance, Func, Heat, RankDetails, Scene, Thread} from "./types.js" */
 /** @typedef {Func & {own: number | null, mean: number}} Beside */
+
+const MOST_GAPS = 65536;
 
 /** Ranks that wait for each other have equal totals, so work comes first. @param {Balance} balance @param {number} rank */
 function figuresOfRank({ rows, unit, clock }, rank) {
@@ -17,12 +19,14 @@ function figuresOfRank({ rows, unit, clock }, rank) {
   const own = rows.find((row) => row.rank === rank);
   /** @type {(title: string, part: (row: Balance["rows"][number]) => number) => [string, string] | undefined} */
   const beside = (title, part) => {
-    const mean = rows.reduce((sum, row) => sum + part(row), 0) / rows.length;
-    return own && [title, `${format(part(own))} (mean ${format(mean)}, ${growth(mean, part(own))})`];
+    const known = rows.map(part).filter(Number.isFinite);
+    const mean = known.reduce((sum, value) => sum + value, 0) / known.length;
+    if (!own || Number.isNaN(part(own))) return own && [title, "unknown"];
+    return [title, `${format(part(own))} (mean ${format(mean)}, ${growth(mean, part(own))})`];
   };
   return figures([
-    clock && beside("Work", (row) => row.total - row.waiting),
-    clock && beside("Waiting", (row) => row.waiting),
+    clock && beside("Work", (row) => row.total - (row.waiting ?? NaN)),
+    clock && beside("Waiting", (row) => row.waiting ?? NaN),
     beside("Total", (row) => row.total),
   ]);
 }
@@ -39,7 +43,11 @@ function valuesOfRank(heat, row, details) {
       ? found.values.map(([at, value]) => [details.functions[at], value])
       : heat.functions.map((frame, i) => [frame, row.values[i]]);
   const rows = pairs.map(([frame, own]) => ({ ...frame, own, mean: frame.self / heat.population }));
-  return { rows, isLeftOut: !found };
+  const threads = (found?.threads ?? []).map((thread) => ({
+    ...thread,
+    frame: details?.functions[thread.function ?? -1],
+  }));
+  return { rows, threads, isLeftOut: !found };
 }
 
 export class RanksView {
@@ -53,11 +61,18 @@ export class RanksView {
     open: openFunction,
     sort: (sort) => amend({ sort }, true),
   });
+  /** @type {Table<Thread & {frame?: Func}>} */
+  #threads = new Table("Threads and workers", {
+    key: (row) => row.name,
+    open: ({ frame }) => frame && openFunction(frame),
+  });
+  #threadSection = h("section", "threads", this.#threads.element);
   #panel = h(
     "aside",
     { class: "panel tall", "aria-label": "Rank" },
     closeButton(() => amend({ rank: null })),
     this.#title,
+    this.#threadSection,
     this.#table.element,
   );
   #toolbar = h(
@@ -80,7 +95,7 @@ export class RanksView {
   }
 
   /** @param {Scene} scene */
-  async show({ ask, query }) {
+  async show({ ask, query, summary }) {
     const [heat, balance] = await Promise.all([ask("heat"), ask("balance")]);
     const rank = query.get("rank");
     const selected = heat.rows.findIndex((row) => String(row.rank) === rank);
@@ -89,7 +104,9 @@ export class RanksView {
     this.#panel.hidden = this.#pane.hidden || rank === null;
     if (this.#pane.hidden) return;
     if (document.activeElement !== this.#number) this.#number.value = rank ?? "";
-    this.#map.set(heat, selected);
+    const { empty, unreadable } = summary.info;
+    const absent = [summary.missing, empty, unreadable].flatMap((list) => ranksIn(list, MOST_GAPS));
+    this.#map.set(heat, selected, absent);
     fill(
       this.#legend,
       swatch(ink("accent"), "less"),
@@ -98,8 +115,10 @@ export class RanksView {
       heat.functions.some((frame) => frame.waits) && swatch(ink("muted"), "waits more"),
       heat.rows.some((row) => row.values.includes(null)) &&
         h("span", "", "blank: not known"),
+      absent.length > 0 && h("span", "", "a gap: the rank has no data"),
     );
     this.#table.element.hidden = selected < 0;
+    this.#threadSection.hidden ||= selected < 0;
     if (selected < 0) return fill(this.#title, h("p", "note", `There is no data of rank ${rank}.`));
     const details = await ask("rank-details", { rank }).catch((error) => {
       if (error instanceof LeftOut) return null;
@@ -111,15 +130,27 @@ export class RanksView {
   /** @param {Heat} heat @param {Balance} balance @param {Heat["rows"][number]} row @param {RankDetails | null} details @param {string | null} sort */
   #showRank(heat, balance, row, details, sort) {
     const format = formatOf(heat.unit);
-    const { rows, isLeftOut } = valuesOfRank(heat, row, details);
+    const { rows, threads, isLeftOut } = valuesOfRank(heat, row, details);
     fill(
       this.#title,
       h("h2", "", rankName(row)),
       figuresOfRank(balance, row.rank),
-      isLeftOut && h("p", "note", "This file has only the heat map's functions of this rank."),
+      isLeftOut && h("p", "note", "This file left out this rank's details, and has only the heat map's functions."),
     );
+    this.#threadSection.hidden = !threads.length;
+    this.#threads.set({
+      rows: threads,
+      subject: String(row.rank),
+      columns: [
+        { title: "Thread or worker", cell: (thread) => thread.name },
+        numberColumn("Work", (thread) => thread.work, format, 80),
+        { title: "Mostly in", least: 110, cell: ({ frame }) => frame?.name },
+        numberColumn("Idle", (thread) => thread.waiting, format, 80),
+      ],
+    });
     this.#table.set({
       rows,
+      subject: String(row.rank),
       sort: sort ?? "Difference",
       columns: [
         functionColumn(),

@@ -31,15 +31,24 @@ export function addressOf(run, view, parameters = {}) {
   return `#/${run && `${encodeURIComponent(run)}/${view}`}${query && `?${query}`}`;
 }
 
-/** Another view of this run, in the same metric. @param {string} view @param {Parameters} parameters */
+/** The parameters that all views of a run share. */
+export const SHARED_PARAMETERS = ["metric", "base", "from", "to"];
+
+/** Another view of this run, in the same metric and window. @param {string} view @param {Parameters} parameters */
 export function viewAddress(view, parameters = {}) {
   const { run, query } = currentAddress();
-  return addressOf(run, view, {
-    metric: query.get("metric"),
-    base: query.get("base"),
-    ...parameters,
-  });
+  const shared = Object.fromEntries(SHARED_PARAMETERS.map((name) => [name, query.get(name)]));
+  return addressOf(run, view, { ...shared, ...parameters });
 }
+
+/** The two times of the selected window, or none. @param {URLSearchParams} query */
+export function windowOf(query) {
+  const [from, to] = ["from", "to"].map((name) => Number(query.get(name)));
+  return from >= 0 && to > from ? [from, to] : [];
+}
+
+/** Spaces around it are no part of it. @param {URLSearchParams} query */
+export const searchOf = (query) => (query.get("search") ?? "").trim();
 
 /** @param {string} address @param {boolean} replaces  the last step of the history */
 export function navigate(address, replaces = false) {

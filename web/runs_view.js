@@ -1,5 +1,5 @@
 // The daemon's runs.
-import { addressOf, amend, navigate } from "./router.js";
+import { addressOf, amend, navigate, searchOf } from "./router.js";
 import { button, emptyState, fill, h, link, searchBox } from "./dom.js";
 import { bytes, dateOf, plural, seconds } from "./format.js";
 import { Table, numberColumn } from "./table.js";
@@ -17,7 +17,7 @@ export class RunsView {
   #compare = button("Compare", () => {
     const [before, after] = this.#runs
       .filter((run) => this.#picked.includes(run.name))
-      .sort((a, b) => a.id - b.id);
+      .sort((a, b) => (a.start !== null && b.start !== null && a.start - b.start) || a.id - b.id);
     navigate(addressOf(after.name, "compare", { base: before.name }));
   });
   /** @type {Table<Run>} */
@@ -45,6 +45,13 @@ export class RunsView {
       this.#compare,
     ),
     this.#table.element,
+    h(
+      "p",
+      "note foot",
+      "To remove a run, send ",
+      h("code", "", "DELETE /api/v1/runs/NAME"),
+      " with the token. The daemon's --keep-days and --keep-bytes remove old ones.",
+    ),
   );
   element = h("div", "pane", this.#none, this.#pane);
 
@@ -71,9 +78,9 @@ export class RunsView {
 
   /** @param {{runs: Run[], query: URLSearchParams}} scene */
   async show({ runs, query }) {
-    const search = query.get("search") ?? "";
+    const search = searchOf(query);
     const rows = runs.filter((run) =>
-      [run.name, run.project, run.top_function].some((text) =>
+      [run.name, run.project, run.top_function, run.start === null ? null : dateOf(run.start)].some((text) =>
         text?.toLowerCase().includes(search.toLowerCase()),
       ),
     );
@@ -88,6 +95,7 @@ export class RunsView {
     );
     this.#table.set({
       rows,
+      subject: search,
       sort: query.get("sort") ?? "Start",
       none: "No run matches the filter.",
       columns: [

@@ -5,7 +5,10 @@ import { fill, h } from "./dom.js";
 /** @import {Child} from "./dom.js" */
 
 const TABLE_ROW = 28; // pixels, as in page.css
-const LEAST_TEXT_WIDTH = 140;
+const LEAST_TEXT_WIDTH = 170;
+const ROW_PADDING = 16;
+const LEAST_COLUMNS = 3;
+const NATURAL_ORDER = new Intl.Collator("en", { numeric: true });
 const SPARE_ROWS = 8; // above and below those in sight
 
 /**
@@ -15,6 +18,7 @@ const SPARE_ROWS = 8; // above and below those in sight
  * @property {(row: Row) => Child} cell
  * @property {(row: Row) => number | string} [order]  numbers sort downwards at first
  * @property {number} [width]  in pixels, for numbers; without it, text that takes the rest
+ * @property {number} [least]  the pixels that such text needs
  */
 
 /**
@@ -24,6 +28,7 @@ const SPARE_ROWS = 8; // above and below those in sight
  * @property {Row[]} rows
  * @property {string | null} [sort]  a column's title, after a "-" for the other direction
  * @property {string | null} [selected]  a key; if it is not given, the selection stays
+ * @property {string} [subject]  a filter, or what the rows belong to; another starts at the top
  * @property {string} [none]  what to say if there are no rows
  */
 
@@ -33,6 +38,9 @@ export class Table {
   rows = [];
   /** @type {Column<Row>[]} */
   #columns = [];
+  /** @type {Listing<Row>} */
+  #listing = { columns: [], rows: [] };
+  #falls = false;
   /** @type {string | null} */
   selected = null;
   /** @type {string | null} the selection that the last listing named */
@@ -46,6 +54,7 @@ export class Table {
    * @param {object} how
    * @param {(row: Row) => string} how.key
    * @param {(row: Row) => void} [how.open]  on a click or Enter
+   * @param {(row: Row) => void} [how.select]
    * @param {(sort: string) => void} [how.sort]
    * @param {(row: Row) => Record<string, string>} [how.attributes]
    * @param {Record<string, (row: Row) => void>} [how.keys]
@@ -61,7 +70,7 @@ export class Table {
     );
     this.element.classList.toggle("clickable", Boolean(how.open));
     this.element.addEventListener("scroll", () => this.#render());
-    new ResizeObserver(() => this.#render()).observe(this.element);
+    new ResizeObserver(() => this.#layOut()).observe(this.element);
     this.#body.addEventListener("click", (event) => this.#click(event));
     const page = () => Math.floor(this.element.clientHeight / TABLE_ROW) - 1;
     const onRow = (/** @type {((row: Row) => void) | undefined} */ action) => () => {
@@ -82,34 +91,57 @@ export class Table {
   }
 
   /** @param {Listing<Row>} listing */
-  set({ columns, rows, sort, selected, none }) {
-    this.#columns = columns.filter((column) => !!column);
-    const sorted = this.#columns.find((column) => column.title === sort?.replace(/^-/, ""));
-    const order = sorted?.order;
-    const falls =
+  set(listing) {
+    const { rows, sort, selected, none, subject } = listing;
+    const isSameList = subject === this.#listing.subject && sort === this.#listing.sort;
+    const place = this.#index() * TABLE_ROW - this.element.scrollTop;
+    const wasInSight = this.#index() >= 0 && place >= 0 && place < this.element.clientHeight - TABLE_ROW;
+    if (subject !== this.#listing.subject) this.element.scrollTop = 0;
+    this.#listing = listing;
+    const order = this.#sortedColumn()?.order;
+    this.#falls =
       Boolean(order && rows.length && typeof order(rows[0]) === "number") !==
       Boolean(sort?.startsWith("-"));
     /** @type {(a: number | string, b: number | string) => number} */
-    const compare = (a, b) => (a < b ? -1 : Number(a > b)) * (falls ? -1 : 1);
+    const compare = (a, b) =>
+      (typeof a === "string" ? NATURAL_ORDER.compare(a, String(b)) : a < Number(b) ? -1 : Number(a > Number(b))) *
+      (this.#falls ? -1 : 1);
     this.rows = order ? [...rows].sort((a, b) => compare(order(a), order(b))) : rows;
-    const widths = this.#columns.map((column) =>
-      column.width ? `${column.width}px` : `minmax(${LEAST_TEXT_WIDTH}px, 1fr)`,
+    this.element.ariaRowCount = String(rows.length + 1);
+    this.#body.style.height = `${rows.length * TABLE_ROW}px`;
+    fill(this.#none, !rows.length && (none ?? "None."));
+    const isNew = Boolean(selected) && selected !== this.#given;
+    if (selected !== undefined) this.#given = selected;
+    if (isNew) this.selected = this.#given;
+    this.#layOut();
+    if (this.#index() >= 0 && (isNew || (wasInSight && isSameList))) this.moveTo(this.#index());
+  }
+
+  #sortedColumn() {
+    const { columns, sort } = this.#listing;
+    return columns.filter((column) => !!column).find(({ title }) => title === sort?.replace(/^-/, ""));
+  }
+
+  /** The last columns give way where there is no room, so that none is cut. */
+  #layOut() {
+    const sorted = this.#sortedColumn();
+    const columns = (this.#columns = this.#listing.columns.filter((column) => !!column));
+    const widthOf = (/** @type {Column<Row>} */ column) => column.width ?? column.least ?? LEAST_TEXT_WIDTH;
+    const least = () => columns.reduce((sum, column) => sum + widthOf(column), 0);
+    const room = (this.element.clientWidth || Infinity) - ROW_PADDING;
+    while (least() > room && columns.length > LEAST_COLUMNS)
+      columns.splice(columns.at(-1) === sorted ? -2 : -1, 1);
+    const widths = columns.map((column) =>
+      column.width ? `${column.width}px` : `minmax(${widthOf(column)}px, 1fr)`,
     );
     this.element.style.setProperty("--columns", widths.join(" "));
     // With min-content instead, the browser would lay out each row twice.
-    const least = this.#columns.reduce((sum, column) => sum + (column.width || LEAST_TEXT_WIDTH), 0);
-    this.element.style.setProperty("--least", `${least}px`);
-    this.element.ariaRowCount = String(rows.length + 1);
-    this.#body.style.height = `${rows.length * TABLE_ROW}px`;
+    this.element.style.setProperty("--least", `${least()}px`);
     fill(
       this.#head,
-      ...this.#columns.map((column) => this.#heading(column, column === sorted, falls, sort)),
+      ...columns.map((column) => this.#heading(column, column === sorted, this.#falls, this.#listing.sort)),
     );
-    fill(this.#none, !rows.length && (none ?? "None."));
-    const isNew = selected !== undefined && selected !== this.#given;
-    if (isNew) this.selected = this.#given = selected;
-    if (isNew && this.#index() >= 0) this.moveTo(this.#index());
-    else this.#render();
+    this.#render();
   }
 
   /** Selects a row, and brings it into sight. @param {number} wanted */
@@ -117,6 +149,7 @@ export class Table {
     if (!this.rows.length) return;
     const index = Math.min(Math.max(wanted, 0), this.rows.length - 1);
     this.selected = this.how.key(this.rows[index]);
+    this.how.select?.(this.rows[index]);
     const { scrollTop, clientHeight } = this.element;
     this.element.scrollTop = Math.min(
       Math.max(scrollTop, (index + 2) * TABLE_ROW - clientHeight),

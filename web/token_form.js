@@ -1,7 +1,7 @@
 // Asks for the daemon's token. Showing it once sets the cookie.
-import { queryOf } from "./router.js";
+import { decoded, queryOf } from "./router.js";
 import { button, fill, h } from "./dom.js";
-import { request } from "./live_source.js";
+import { HttpError, UNREACHABLE, request } from "./live_source.js";
 
 /** @param {() => void} unlocked */
 export function tokenForm(unlocked) {
@@ -14,11 +14,20 @@ export function tokenForm(unlocked) {
   });
   const verdict = h("span", { role: "status" });
   async function submit() {
-    const token = input.value.trim().replace(/^.*[?&]token=|#.*$/g, "");
-    await request(`/api/v1/runs?${queryOf({ token })}`).then(unlocked, () =>
-      fill(verdict, "That is not the token."),
-    );
+    const text = input.value.trim();
+    const inUrl = text.match(/[?&]token=([^&#]*)/)?.[1];
+    const token = inUrl ? decoded(inUrl) : text;
+    fill(verdict);
+    try {
+      await request(`/api/v1/runs?${queryOf({ token })}`);
+    } catch (error) {
+      const isGone = error instanceof HttpError && error.status === UNREACHABLE;
+      return fill(verdict, isGone ? error.message : "That is not the token.");
+    }
+    input.value = "";
+    unlocked();
   }
+  input.addEventListener("input", () => fill(verdict));
   input.addEventListener("keydown", (event) => event.key === "Enter" && submit());
   return h(
     "div",

@@ -40,6 +40,10 @@
  * @property {string} missing
  * @property {boolean} [session]
  * @property {boolean} [threads]
+ * @property {boolean} [lines]  each running line is a frame
+ * @property {string[]} timed  the metrics that are known by interval
+ * @property {string[]} memory_notes
+ * @property {string[]} leak_notes
  * @property {number[]} timeline  the ranks that have this series, as for the next two
  * @property {number[]} resident
  * @property {number[]} heap
@@ -48,13 +52,29 @@
 /** @typedef {{rank: number, host: string | null, total: number}} RankRow */
 
 /**
+ * @typedef {{kind: string, sentence: string, id?: string, name: string | null, rank: number,
+ *   from: number | null, to: number | null, worst_line?: string, worst_line_number?: number}} Finding
+ */
+
+/**
  * @typedef {Head & {verdict?: string, balanced?: boolean, caveats?: string[], clock?: boolean,
- *   findings: (Frame & {excess: number, rank: number, ranks: string, worst_line?: string})[],
- *   rows: (RankRow & {waiting: number})[]}} Balance
+ *   findings: Finding[], stacks?: string,
+ *   rows: (RankRow & {waiting: number | null, finding?: number})[]}} Balance
+ */
+
+/**
+ * A cell is a rank and then its parts, in thousandths of `full`. A band has `each` ranks.
+ * @typedef {Head & {each: number, full: number, has: boolean[], edges: number[],
+ *   bands: {label: string, cells: number[][]}[]}} Timeline
  */
 
 /** @typedef {Head & {functions: Func[], rows: (RankRow & {values: (number | null)[]})[]}} Heat */
-/** @typedef {Head & {functions: Func[], rows: {rank: number, values: [number, number][]}[]}} RankDetails */
+/** @typedef {{name: string, work: number, waiting: number, function?: number}} Thread */
+
+/**
+ * @typedef {Head & {functions: Func[],
+ *   rows: {rank: number, values: [number, number][], threads?: Thread[]}[]}} RankDetails
+ */
 
 /**
  * @typedef {Head & {all_nodes: number, focus: number, skipped: number, estimated?: boolean,
@@ -66,14 +86,18 @@
 
 /**
  * @typedef {Head & {estimated: boolean, nodes: {parent: number | null, file: string, line: number,
- *   name: string, class: string | null, inclusive: number, self: number, other_children: number,
+ *   id?: string, name: string, class: string | null, inclusive: number, self: number, other_children: number,
  *   ranks: string | null, min: number | null, max: number, min_rank: number, max_rank: number,
  *   estimated: boolean, folded: boolean, start?: number}[]}} TreeReport
  */
 
 /** @typedef {Head & {functions: Func[], found: number}} Functions */
 /** @typedef {{frame: number, calls: number | null, cumulative?: number}} Relative */
-/** @typedef {{line?: number, cumulative?: number, address?: string, samples?: number}} Line */
+
+/**
+ * @typedef {{line?: number, cumulative?: number, address?: string, samples?: number,
+ *   min?: number, max?: number, max_rank?: number}} Line
+ */
 
 /**
  * @typedef {Functions & {rank_numbers: number[], complete?: boolean, line_unit?: string,
@@ -89,15 +113,16 @@
 /**
  * @typedef {{ranks: number, exact: boolean, ntotal: number, x_rank: number, x: number[],
  *   seconds: number[], mean: number[], max: number[], min?: number[], max_rank?: number[],
- *   trace?: [number, string[], number, string[]][]}} MemoryPlot
+ *   trace?: [number, string[], number, string[]][],
+ *   holders?: {held: number, stack: string[]}[]}} MemoryPlot
  */
 
 /** @typedef {{file: string, line: number, name: string, bytes: number, allocations: number}} Holding */
 
 /**
  * @typedef {Head & {allocations: number, lines_by_bytes: Holding[], lines_by_count: Holding[],
- *   per_rank: (Holding & {rank: number, max_resident_bytes: number | null})[],
- *   all: null | {bytes: number, allocations: number,
+ *   per_rank: (Holding & {rank: number, state: string, line_bytes: number | null})[],
+ *   all: null | {bytes: number, allocations: number, ranks_left_out: number, sizes_rounded: boolean,
  *   allocators: {name: string, allocations: number}[],
  *   histogram: {min_bytes: number, max_bytes: number, count: number}[]}}} MemoryStats
  */
@@ -113,7 +138,9 @@
  * @property {Heat} heat
  * @property {RankDetails} rank-details
  * @property {Subtree} tree
- * @property {{matched: number, partial?: boolean, heaviest?: string}} search
+ * @property {{matched: number, partial?: boolean, heaviest?: string, found?: number,
+ *   paths?: string[][]}} search
+ * @property {Timeline} timeline
  * @property {TreeReport} outline
  * @property {Functions} functions
  * @property {Details} function
@@ -141,6 +168,7 @@
  * @property {<T extends keyof Answers>(run: string, topic: T, parameters: Parameters) => Promise<Answers[T]>} ask
  * @property {(run: string, format: string, metric: string) => Promise<string | null>} fileUrl
  * @property {(run: string) => void} forget  drops the answers about that run which it remembers
+ * @property {(topic: keyof Answers, parameters: Parameters) => boolean} holds
  * @property {string} [firstMetric]
  */
 
@@ -154,6 +182,7 @@
  * @property {Summary} summary
  * @property {string} metric  as NAME:UNIT
  * @property {boolean} split  whether threads are shown apart
+ * @property {boolean} isWindow  whether answers are of the selected window
  * @property {string[]} warnings  that the daemon reports
  * @property {<T extends keyof Answers>(topic: T, parameters?: Parameters) => Promise<Answers[T]>} ask
  *   in that run and metric; it rejects once a newer scene has come

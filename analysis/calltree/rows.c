@@ -144,15 +144,19 @@ static bool order_nodes(pc_subtree *subtree, pc_ids *order) {
     return ok;
 }
 
-static uint32_t commonest_class(const pc_profile *profile, uint32_t node) {
+static uint32_t commonest_class(const pc_profile *profile, uint32_t node, bool must_be_alone) {
     uint32_t best = PC_NONE;
     uint32_t note;
     uint32_t end;
-    for (pc_profile_notes_of(profile, node, &note, &end); note < end; note++)
-        if (pc_profile_note_is(profile, note, PC_NOTE_CLASS) &&
-            (best == PC_NONE ||
-             pc_profile_note_value(profile, note) > pc_profile_note_value(profile, best)))
+    for (pc_profile_notes_of(profile, node, &note, &end); note < end; note++) {
+        if (!pc_profile_note_is(profile, note, PC_NOTE_CLASS))
+            continue;
+        if (best != PC_NONE && must_be_alone)
+            return PC_EMPTY;
+        if (best == PC_NONE ||
+            pc_profile_note_value(profile, note) > pc_profile_note_value(profile, best))
             best = note;
+    }
     return best == PC_NONE ? PC_EMPTY : profile->dictionary.notes.items[best].text;
 }
 
@@ -161,7 +165,7 @@ typedef struct {
     uint32_t row, next_child_row;
 } position;
 
-static bool add_rows(pc_tree_rows *rows) {
+static bool add_rows(pc_tree_rows *rows, const pc_tree_rows_options *options) {
     const pc_subtree_node *nodes = rows->subtree.nodes.items;
     uint32_t len = (uint32_t)rows->subtree.nodes.len;
     pc_ids ordered = {0};
@@ -182,9 +186,11 @@ static bool add_rows(pc_tree_rows *rows) {
         here->next_child_row = here->row + 1;
         above->next_child_row += here->size;
         pc_calltree_source source = pc_calltree_source_of(rows->tree, node->path.node);
-        rows->items[here->row] =
-            (pc_tree_row){node,       pc_subtree_amounts(&rows->subtree, order[i]),      source,
-                          above->row, commonest_class(rows->tree->profile, source.node), PC_NONE};
+        uint32_t class_name =
+            commonest_class(rows->tree->profile, source.node, options->has_others_notes);
+        rows->items[here->row] = (pc_tree_row){
+            node,   pc_subtree_amounts(&rows->subtree, order[i]), source, above->row, class_name,
+            PC_NONE};
     }
     free(ordered.items);
     free(positions);
@@ -312,7 +318,7 @@ bool pc_tree_rows_init(pc_tree_rows *rows, const pc_profile *profile,
         return false;
     if (rows->subtree.nodes.len > LARGE_TREE)
         pc_malloc_release();
-    if (!add_rows(rows))
+    if (!add_rows(rows, options))
         return pc_fail_nomem(err);
     if (!options->timeline && !(find_ranks(rows) && narrow_ranks(rows)))
         return pc_fail_nomem(err);

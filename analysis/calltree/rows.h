@@ -14,8 +14,9 @@ typedef struct {
     bool has_min;              /* a minimum weight or share is given, even if it is 0 */
     bool cut_if_long;          /* without a minimum or max_nodes, cut a long tree at 1% */
     bool show_all;
-    bool timeline; /* calls in the order of PC_SERIES_TIMELINE; the profile has one rank */
-    bool trim;     /* start at the program's own top */
+    bool timeline;         /* calls in the order of PC_SERIES_TIMELINE; the profile has one rank */
+    bool has_others_notes; /* its notes cover other ranks too, so a class must be their only one */
+    bool trim;             /* start at the program's own top */
 } pc_tree_rows_options;
 
 typedef struct {

@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+static const double notable_excess = 0.25;
+
 typedef struct {
     double area;
     pc_bytes name;
@@ -91,6 +93,15 @@ double pc_box_score(const pc_subtree *subtree, size_t index) {
                                      : tree->frames[subtree->nodes.items[index].frame].inclusive /
                                            (double)tree->population.count;
     double excess = mean > 0 ? ((double)spread.max - spread.mean) / mean : 0;
+    if (kind == PC_BY_FUNCTION && mean > 0) {
+        /* A function that only some ranks run is at least that uneven. */
+        size_t running = spread.ranks ? pc_rankset_size(spread.ranks) : 0;
+        if (running)
+            excess = fmax(excess, (double)tree->population.count / (double)running - 1);
+        /* An even self value says nothing of callees that have most of the time. */
+        if (excess < notable_excess && spread.mean < mean / 2)
+            return NAN;
+    }
     return log2(1 + fmin(fmax(excess, 0), 1));
 }
 

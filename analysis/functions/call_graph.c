@@ -8,6 +8,8 @@ typedef struct pc_call_graph_storage {
     pc_sparse_array functions, edges;
     PC_KEYS(pc_edge) keys;
     bool has_edges, is_for_viewers;
+    const uint32_t *around; /* if set, only the edges of this frame are wanted */
+    const uint32_t *joined; /* if set, the id under which each frame counts */
 } storage;
 
 /* A depth-first walk that knows which functions and edges are on the current stack. */
@@ -38,6 +40,15 @@ static uint32_t edge_id(storage *graph, pc_edge edge) {
     return PC_INTERN(graph->keys, &edge);
 }
 
+static uint32_t function_id(const storage *graph, uint32_t frame) {
+    return graph->joined ? graph->joined[frame] : frame;
+}
+
+static bool wants_edge(const storage *graph, pc_edge edge) {
+    return graph->has_edges &&
+           (!graph->around || edge.caller == *graph->around || edge.callee == *graph->around);
+}
+
 static bool add_stat(pc_sparse_array *column, uint32_t id, pc_stat stat, uint32_t metric) {
     if (metric == PC_CALLS)
         stat.self = stat.cumulative = stat.calls * PC_ONE;
@@ -54,8 +65,8 @@ static bool add_stats(storage *graph, const pc_profile *profile, uint32_t metric
     const pc_sparse_array *edges = &profile->values.edges;
     bool ok = true;
     for (size_t slot = 0; ok && slot < functions->len; slot++)
-        ok = add_stat(&graph->functions, functions->ids[slot], PC_CELLS(functions, pc_stat)[slot],
-                      metric);
+        ok = add_stat(&graph->functions, function_id(graph, functions->ids[slot]),
+                      PC_CELLS(functions, pc_stat)[slot], metric);
     for (size_t slot = 0; ok && graph->has_edges && slot < edges->len; slot++)
         ok = add_stat(&graph->edges,
                       edge_id(graph, profile->dictionary.edges.items[edges->ids[slot]]),
@@ -80,11 +91,14 @@ static bool visit(const walk *w, uint32_t node, pc_sparse_array *column, uint32_
 static bool enter(walk *w, uint32_t node) {
     pc_node here = w->tree.nodes[node];
     w->edge_of[node] = PC_NONE;
-    if (!visit(w, node, &w->graph->functions, here.frame, &w->open_frames))
+    if (!visit(w, node, &w->graph->functions, function_id(w->graph, here.frame), &w->open_frames))
         return false;
-    if (here.parent == PC_ROOT || !w->graph->has_edges)
+    if (here.parent == PC_ROOT)
         return true;
-    w->edge_of[node] = edge_id(w->graph, (pc_edge){w->tree.nodes[here.parent].frame, here.frame});
+    pc_edge edge = {w->tree.nodes[here.parent].frame, here.frame};
+    if (!wants_edge(w->graph, edge))
+        return true;
+    w->edge_of[node] = edge_id(w->graph, edge);
     return visit(w, node, &w->graph->edges, w->edge_of[node], &w->open_edges);
 }
 
@@ -94,7 +108,7 @@ static bool walk_tree(walk *w) {
         if (!w->measured[node])
             continue;
         for (; current != w->tree.nodes[node].parent; current = w->tree.nodes[current].parent) {
-            w->open_frames.items[w->tree.nodes[current].frame]--;
+            w->open_frames.items[function_id(w->graph, w->tree.nodes[current].frame)]--;
             if (w->edge_of[current] != PC_NONE)
                 w->open_edges.items[w->edge_of[current]]--;
         }
@@ -191,7 +205,7 @@ static bool init(pc_call_graph *graph, const pc_profile *profile, uint32_t metri
                  pc_error *err) {
     *graph = (pc_call_graph){&profile->values.functions, &profile->values.edges,
                              profile->dictionary.edges.items, NULL};
-    if (metric == PC_TIME && !has_time_in_tree(&profile->values))
+    if (metric == PC_TIME && !has_time_in_tree(&profile->values) && !wanted.joined)
         return true;
     storage *own = graph->storage = calloc(1, sizeof *own);
     if (own)
@@ -208,6 +222,16 @@ static bool init(pc_call_graph *graph, const pc_profile *profile, uint32_t metri
 bool pc_call_graph_init(pc_call_graph *graph, const pc_profile *profile, uint32_t metric,
                         pc_error *err) {
     return init(graph, profile, metric, (storage){.has_edges = true}, err);
+}
+
+bool pc_call_graph_init_around(pc_call_graph *graph, const pc_profile *profile, uint32_t metric,
+                               uint32_t frame, pc_error *err) {
+    return init(graph, profile, metric, (storage){.has_edges = true, .around = &frame}, err);
+}
+
+bool pc_call_graph_init_joined(pc_call_graph *graph, const pc_profile *profile, uint32_t metric,
+                               const uint32_t *joined, pc_error *err) {
+    return init(graph, profile, metric, (storage){.joined = joined}, err);
 }
 
 bool pc_call_graph_init_for_viewers(pc_call_graph *graph, const pc_profile *profile,

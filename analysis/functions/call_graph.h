@@ -21,6 +21,12 @@ bool pc_call_graph_init(pc_call_graph *graph, const pc_profile *profile, uint32_
 /* The same for a caller that does not look at the edges, which in a large tree take most time. */
 bool pc_call_graph_init_functions(pc_call_graph *graph, const pc_profile *profile, uint32_t metric,
                                   pc_error *err);
+/* The same for a caller that looks only at the edges into and out of `frame`. */
+bool pc_call_graph_init_around(pc_call_graph *graph, const pc_profile *profile, uint32_t metric,
+                               uint32_t frame, pc_error *err);
+/* Has no edges, and counts each frame under its id in `joined` (merge/transform/merge_lines.h). */
+bool pc_call_graph_init_joined(pc_call_graph *graph, const pc_profile *profile, uint32_t metric,
+                               const uint32_t *joined, pc_error *err);
 /* A function that was only sampled, beside others that were counted, has 0 calls. Here it has 1 for
  * each call path, since viewers divide by the number. */
 bool pc_call_graph_init_for_viewers(pc_call_graph *graph, const pc_profile *profile,

@@ -5,9 +5,9 @@
 #include "merge/lookup.h"
 #include "merge/store/load.h"
 
-/* The entry of the table to which each id adds: uint32_t by note, by frame and by node. */
 typedef struct {
-    pc_sparse_array notes, frames, nodes;
+    pc_sparse_array notes, frames; /* uint32_t: the entry of the table to which each id adds */
+    uint32_t *counted; /* by node: the nearest one, from it upwards, that adds to an entry */
 } entry_index;
 
 typedef PC_KEYS(pc_frame) line_keys;
@@ -47,11 +47,11 @@ static bool index_notes(const pc_line_table *lines, entry_index *index) {
     return ok;
 }
 
-static bool recurses(const pc_dictionary *dictionary, uint32_t node) {
+static bool recurses(const pc_dictionary *dictionary, const entry_index *index, uint32_t node) {
     const pc_node *nodes = dictionary->nodes.items;
-    uint32_t above = nodes[node].parent;
+    uint32_t above = index->counted[nodes[node].parent];
     while (above != PC_ROOT && nodes[above].frame != nodes[node].frame)
-        above = nodes[above].parent;
+        above = index->counted[nodes[above].parent];
     return above != PC_ROOT;
 }
 
@@ -68,17 +68,16 @@ static bool index_frames(const pc_line_table *lines, entry_index *index) {
     for (uint32_t id = 0; ok && id < dictionary->frames.len; id++)
         ok = link_entry(&keys, lines->list.len, dictionary->frames.items[id], &index->frames, id);
     PC_KEYS_FREE(keys);
-    for (uint32_t node = 1; ok && node < dictionary->nodes.len; node++) {
-        const uint32_t *entry =
-            PC_FIND(&index->frames, uint32_t, dictionary->nodes.items[node].frame);
-        if (!entry || recurses(dictionary, node))
-            continue;
-        uint32_t *link = PC_TOUCH(&index->nodes, uint32_t, node);
-        ok = link && !pc_is_cancelled(index->nodes.len);
-        if (ok)
-            *link = *entry;
+    index->counted = ok ? PC_NEW_ARRAY(uint32_t, dictionary->nodes.len) : NULL;
+    for (uint32_t node = 1; index->counted && node < dictionary->nodes.len; node++) {
+        if (pc_is_cancelled(node))
+            return false;
+        pc_node here = dictionary->nodes.items[node];
+        bool counts =
+            PC_FIND(&index->frames, uint32_t, here.frame) && !recurses(dictionary, index, node);
+        index->counted[node] = counts ? node : index->counted[here.parent];
     }
-    return ok;
+    return index->counted;
 }
 
 static bool add_linked(const pc_sparse_array *links, uint32_t id, pc_value value,
@@ -96,8 +95,7 @@ static bool add_column(const pc_sparse_array *links, const pc_sparse_array *colu
 }
 
 static bool measure_rank(const pc_line_table *lines, const entry_index *index,
-                         const pc_values *values, pc_sparse_array *inclusive,
-                         pc_sparse_array *by_entry) {
+                         const pc_values *values, pc_sparse_array *by_entry) {
     uint32_t metric = lines->functions.metric;
     pc_sparse_array_clear(by_entry);
     if (!index->frames.len)
@@ -109,10 +107,15 @@ static bool measure_rank(const pc_line_table *lines, const entry_index *index,
         if (!add_linked(&index->frames, stats->ids[slot], value, by_entry))
             return false;
     }
-    pc_sparse_array_clear(inclusive);
-    return pc_values_inclusive(&lines->functions.profile->dictionary,
-                               pc_values_tree(values, metric), inclusive) &&
-           add_column(&index->nodes, inclusive, by_entry);
+    const pc_node *nodes = lines->functions.profile->dictionary.nodes.items;
+    const pc_sparse_array *tree = pc_values_tree(values, metric);
+    for (size_t slot = 0; slot < tree->len; slot++)
+        for (uint32_t node = index->counted[tree->ids[slot]]; node != PC_ROOT;
+             node = index->counted[nodes[node].parent])
+            if (!add_linked(&index->frames, nodes[node].frame, PC_CELLS(tree, pc_value)[slot],
+                            by_entry))
+                return false;
+    return true;
 }
 
 static bool has_each_ranks_values(const pc_profile *profile, pc_population population) {
@@ -132,7 +135,6 @@ bool pc_line_spread_init(pc_line_spread *spread, const pc_line_table *lines, pc_
         return true;
     spread->population = population;
     entry_index index = {0};
-    pc_sparse_array inclusive = {0};
     pc_sparse_array by_entry = {0};
     bool ok = (pc_line_table_is_by_frames(lines) ? index_frames : index_notes)(lines, &index);
     ok = ok || pc_fail_nomem(err);
@@ -145,7 +147,7 @@ bool pc_line_spread_init(pc_line_spread *spread, const pc_line_table *lines, pc_
         pc_values_clear(&own);
         ok = pc_may_continue(err) && pc_rank_load(&profile->store, row, &scan, &own, err);
         if (ok &&
-            !(measure_rank(lines, &index, &own, &inclusive, &by_entry) &&
+            !(measure_rank(lines, &index, &own, &by_entry) &&
               pc_spreads_add_rank(&spread->spreads, 0, PC_BY_FUNCTION, row->number, &by_entry)))
             ok = pc_fail_nomem(err);
     }
@@ -153,8 +155,7 @@ bool pc_line_spread_init(pc_line_spread *spread, const pc_line_table *lines, pc_
     pc_scan_free(&scan);
     pc_sparse_array_free(&index.notes);
     pc_sparse_array_free(&index.frames);
-    pc_sparse_array_free(&index.nodes);
-    pc_sparse_array_free(&inclusive);
+    free(index.counted);
     pc_sparse_array_free(&by_entry);
     return ok;
 }

@@ -46,11 +46,11 @@ static int heaviest_first(const void *left, const void *right) {
 /* Adding up the lines of a function would count a stack again at each level of recursion. */
 static bool join_frames(pc_line_table *lines, pc_error *err) {
     const pc_profile *profile = lines->functions.profile;
-    if (!pc_profile_join_lines(&lines->joined, profile, err))
-        return false;
-    /* Joining drops no metric, so their sorted ids stay. */
-    return pc_call_graph_init_functions(&lines->joined_graph, &lines->joined,
-                                        lines->functions.metric, err);
+    lines->joined = pc_joined_frames(&profile->dictionary);
+    if (!lines->joined)
+        return pc_fail_nomem(err);
+    return pc_call_graph_init_joined(&lines->joined_graph, profile, lines->functions.metric,
+                                     lines->joined, err);
 }
 
 /* The heaviest of the frames of one file and name stands for the function. */
@@ -58,8 +58,7 @@ static bool list_frames(pc_line_table *lines) {
     const pc_dictionary *dictionary = &lines->functions.profile->dictionary;
     pc_function_list *rows = &lines->functions.rows;
     PC_KEYS(pc_frame) names = {0};
-    uint32_t *joined = pc_joined_frames(dictionary);
-    bool ok = joined;
+    bool ok = true;
     for (size_t i = 0; ok && i < rows->len; i++) {
         pc_function row = rows->items[i];
         pc_frame key = dictionary->frames.items[row.frame];
@@ -70,8 +69,8 @@ static bool list_frames(pc_line_table *lines) {
         size_t known = names.len;
         uint32_t id = PC_INTERN(names, &key);
         if (id == known)
-            rows->items[id] = (pc_function){
-                row.frame, PC_FIND(lines->joined_graph.functions, pc_stat, joined[row.frame])};
+            rows->items[id] = (pc_function){row.frame, PC_FIND(lines->joined_graph.functions,
+                                                               pc_stat, lines->joined[row.frame])};
         ok = id != PC_NONE && rows->items[id].stat &&
              PC_PUSH(lines->list,
                      (pc_line){rows->items[id].frame, false, line, row.stat->cumulative});
@@ -79,7 +78,6 @@ static bool list_frames(pc_line_table *lines) {
     rows->len = ok ? names.len : 0;
     PC_SORT(*rows, heaviest_first);
     PC_KEYS_FREE(names);
-    free(joined);
     return ok;
 }
 
@@ -147,7 +145,7 @@ void pc_line_table_free(pc_line_table *lines) {
     pc_function_table_free(&lines->functions);
     free(lines->list.items);
     pc_call_graph_free(&lines->joined_graph);
-    pc_profile_free(&lines->joined);
+    free(lines->joined);
     *lines = (pc_line_table){0};
 }
 

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     pc_function_table functions; /* those that match and have lines or machine code */
     PC_VECTOR(pc_line) list;     /* by frame, lines first, and then by number */
-    pc_profile joined;           /* where functions have a frame for each line: the same with one */
+    uint32_t *joined;            /* where functions have a frame for each line: pc_joined_frames */
     pc_call_graph joined_graph;
 } pc_line_table;
 
@@ -30,5 +30,5 @@ const pc_line *pc_line_table_of(const pc_line_table *lines, uint32_t frame, size
 
 /* Whether each line was a frame of its own, so that no frame tells where its function begins. */
 static inline bool pc_line_table_is_by_frames(const pc_line_table *lines) {
-    return lines->joined.dictionary.frames.len;
+    return lines->joined;
 }

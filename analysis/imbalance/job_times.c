@@ -212,7 +212,8 @@ static void fill_grid(pc_job_times *times, const reader *r) {
     times->splits[r->place] = sum.elapsed > 0 ? sum : join_threads(r, r->whole.items, 1);
 }
 
-static bool compare_units(pc_job_times *times, reader *r, double sample_weight) {
+static pc_rank_units describe_units(reader *r, double sample_weight) {
+    const pc_job_times *times = r->times;
     size_t count = times->grid.axis.count;
     for (size_t i = 0; i < r->slots * count; i++)
         r->elapsed.items[i] = r->timed.items[i].elapsed;
@@ -225,13 +226,17 @@ static bool compare_units(pc_job_times *times, reader *r, double sample_weight) 
         entry->elapsed = own->elapsed + entry->idle;
         entry->elapsed_by_interval = &r->elapsed.items[unit * count];
     }
-    pc_rank_units rank = {&times->profile->dictionary,
-                          times->sites,
-                          &times->grid.axis,
-                          times->population.metric,
-                          sample_weight,
-                          r->units.items,
-                          r->row->units.len};
+    return (pc_rank_units){&times->profile->dictionary,
+                           times->sites,
+                           &times->grid.axis,
+                           times->population.metric,
+                           sample_weight,
+                           r->units.items,
+                           r->row->units.len};
+}
+
+static bool compare_units(pc_job_times *times, reader *r, double sample_weight) {
+    pc_rank_units rank = describe_units(r, sample_weight);
     return pc_team_find(&r->team, &rank, false) &&
            pc_teams_add(&times->threads, &r->team, r->place, r->row->number) &&
            pc_team_find(&r->team, &rank, true) &&
@@ -297,6 +302,20 @@ void pc_job_times_free(pc_job_times *times) {
     free(times->first_unit);
     free(times->is_helper.items);
     *times = (pc_job_times){0};
+}
+
+bool pc_job_times_visit_units(const pc_job_times *times, size_t place, pc_units_visitor *visit,
+                              void *context, pc_error *err) {
+    reader r = {.times = times,
+                .idle_metric = pc_profile_find_metric(times->profile, "idle:seconds")};
+    bool ok = read_rank(&r, place, err);
+    if (ok) {
+        pc_rank_units rank =
+            describe_units(&r, pc_sample_weight(times->profile, times->population.metric));
+        ok = visit(context, &rank, r.whole.items) || pc_fail_nomem(err);
+    }
+    free_reader(&r);
+    return ok;
 }
 
 static bool visit_intervals(reader *r, __typeof__(r->scan.visit) visit, pc_error *err) {

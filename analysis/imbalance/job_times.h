@@ -40,6 +40,14 @@ static inline bool pc_job_times_is_helper(const pc_job_times *times, size_t plac
 bool pc_job_times_of_nodes(const pc_job_times *times, const bool *is_chosen, pc_time_grid *grid,
                            pc_error *err);
 
+/* Gets one rank's threads and workers, and a split of the whole run for each. False if memory ran
+ * out. */
+typedef bool pc_units_visitor(void *context, const pc_rank_units *rank,
+                              const pc_time_split *splits);
+/* The rank at `place` has several units, and `times` has its `sites`. */
+bool pc_job_times_visit_units(const pc_job_times *times, size_t place, pc_units_visitor *visit,
+                              void *context, pc_error *err);
+
 /* Gets a part of a rank's load in an interval: work or blocked time, in its bucket. */
 typedef void pc_load_visitor(void *context, size_t place, size_t interval, uint32_t bucket,
                              double value);

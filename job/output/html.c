@@ -1,6 +1,7 @@
 /* The page as one offline file, with the answers inside that it would ask a daemon for. Each is
  * gzipped and in base64, so that no name can end its element, and is unpacked only when wanted. */
 #include "analysis/calltree/hidden_frames.h"
+#include "analysis/functions/hotspots.h"
 #include "analysis/memory/allocations.h"
 #include "base/text.h"
 #include "job/output/formats.h"
@@ -15,8 +16,7 @@
 
 /* What the first metric gets; each other gets a sixth or less. docs/page.md lists these. */
 enum { NODES = 16000, INVERTED_NODES = 8000, FUNCTIONS = 10000 };
-enum { TIMELINES = 8, TIMELINE_ROWS = 3000, MEMORY_PLOTS = 16 };
-enum { DETAILED_RANKS = 12000 }; /* which take about 10 MB once unpacked */
+enum { TIMELINES = 8, TIMELINE_ROWS = 3000, MEMORY_PLOTS = 16, FOLLOWED_FUNCTIONS = 6 };
 enum { LARGEST_COPY = 512 << 10, LARGEST_COPY_IDS = 200000 };
 
 typedef struct {
@@ -47,6 +47,7 @@ static void add_element(page *p, const page_request *asked) {
     add_attribute(p->out, "topic", asked->topic);
     add_attribute(p->out, "metric", asked->metric);
     add_attribute(p->out, "rank", asked->with.rank);
+    add_attribute(p->out, "of", asked->with.of);
     add_attribute(p->out, "series", asked->with.series);
     add_attribute(p->out, "inverted", asked->with.inverted ? "1" : NULL);
     add_attribute(p->out, "split", asked->with.split ? "1" : NULL);
@@ -71,7 +72,8 @@ static bool pack_answer(page *p, page_request *asked, const pc_error *cause, pc_
                                  {PC_AS_JSON, asked->metric, asked->limit}};
     if (p->waits)
         request.waits = *p->waits;
-    pc_report_data data = {.cache = p->cache, .formats = pc_buffer_text(&p->formats)};
+    pc_report_data data = {
+        .cache = p->cache, .formats = pc_buffer_text(&p->formats), .sources = p->sources};
     p->packed.len = 0;
     pc_gzip_writer *gzip = pc_gzip_create("", &p->packed, err);
     if (!gzip)
@@ -98,11 +100,32 @@ static bool embed_answer(page *p, page_request asked, pc_error *err) {
 
 #define EMBED(...) embed_answer(p, (page_request){__VA_ARGS__}, err)
 
+/* The timelines of the largest and the most uneven functions. */
+static bool embed_function_timelines(page *p, const char *name, pc_error *err) {
+    const pc_profile *profile = pc_analysis_cache_profile(p->cache, false, err);
+    uint32_t metric;
+    pc_call_graph graph = {0};
+    pc_function_list hot = {0};
+    bool ok = profile && pc_profile_choose_metric(profile, name, &metric, err) &&
+              pc_call_graph_init_functions(&graph, profile, metric, err) &&
+              pc_hotspots_find(&hot, profile, metric, &graph, FOLLOWED_FUNCTIONS, err);
+    for (size_t i = 0; ok && i < hot.len; i++) {
+        char id[24];
+        snprintf(id, sizeof id, "%" PRIx64, pc_frame_key(&profile->dictionary, hot.items[i].frame));
+        ok = EMBED("timeline", name, .with.of = id);
+    }
+    free(hot.items);
+    pc_call_graph_free(&graph);
+    return ok;
+}
+
 static bool embed_metric(page *p, const char *metric, uint32_t share, pc_error *err) {
     bool ok = EMBED("balance", metric) && EMBED("heat", metric) &&
-              (share > 1 || EMBED("rank-details", metric, .limit = DETAILED_RANKS)) &&
+              (share > 1 || EMBED("rank-details", metric)) &&
               EMBED("function", metric, .limit = FUNCTIONS / share) &&
               (!pc_hidden_frames_applies(p->profile) || EMBED("outline", metric));
+    if (ok && pc_job_axis_require(p->profile, metric, &(pc_error){0}))
+        ok = EMBED("timeline", metric) && (share > 1 || embed_function_timelines(p, metric, err));
     for (int split = 0; ok && split <= pc_threads_are_split(p->profile); split++)
         ok = EMBED("tree", metric, .limit = NODES / share, .with.split = split) &&
              EMBED("tree", metric, .limit = INVERTED_NODES / share, .with.split = split,

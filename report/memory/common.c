@@ -51,9 +51,25 @@ void pc_memory_section(pc_render_context *context, const char *title) {
     pc_render_paragraph(context, PC_BOLD, "%s", title);
 }
 
+static const char pools_note[] =
+    "Python keeps the pools of freed small objects, and these look like leaks. "
+    "To tell them apart, record with --trace-python-allocators.";
+
+static bool hides_objects(const pc_profile *profile) {
+    return pc_profile_find_note(profile, PC_ROOT, PC_NOTE_UNTRACED_PYMALLOC) != PC_NONE;
+}
+
+/* This and describe_cut_ranks write to the context's scratch, and say whether they did. */
+static bool describe_lacking_ranks(pc_render_context *context, uint32_t metric) {
+    size_t lacking = pc_profile_population(context->profile, metric).unknown;
+    if (lacking)
+        pc_buffer_printf(&context->scratch, "This leaves out %zu rank%s with no memray capture.",
+                         lacking, pc_plural(lacking));
+    return lacking;
+}
+
 void pc_memory_heading(pc_render_context *context, pc_memory_metrics metrics, bool leaks) {
     const pc_profile *profile = context->profile;
-    size_t lacking = pc_profile_population(profile, metrics.bytes).unknown;
     size_t ranks = pc_profile_rank_count(profile, metrics.bytes);
     pc_value count = pc_values_total(&profile->values, metrics.count);
     pc_render_paragraph(context, PC_BOLD, "%s memory of %zu rank%s: %s in %s allocation%s%s",
@@ -62,21 +78,17 @@ void pc_memory_heading(pc_render_context *context, pc_memory_metrics metrics, bo
                         pc_show_count(count).text, count == PC_ONE ? "" : "s",
                         pc_is_upper_bound(profile, metrics.bytes) ? " (" PC_UPPER_BOUND_LABEL ")"
                                                                   : "");
-    if (lacking)
-        pc_render_paragraph(context, PC_YELLOW,
-                            "This leaves out %zu rank%s with no memray capture.", lacking,
-                            pc_plural(lacking));
-    if (leaks && pc_profile_find_note(profile, PC_ROOT, PC_NOTE_UNTRACED_PYMALLOC) != PC_NONE)
-        pc_render_paragraph(
-            context, PC_DIM,
-            "Python keeps the pools of freed small objects, and these look like leaks. "
-            "To tell them apart, record with --trace-python-allocators.");
+    if (describe_lacking_ranks(context, metrics.bytes))
+        pc_render_context_flush(context, PC_YELLOW);
+    if (leaks && hides_objects(profile))
+        pc_render_paragraph(context, PC_DIM, "%s", pools_note);
 }
 
-void pc_memory_cut_ranks(pc_render_context *context) {
+static bool describe_cut_ranks(pc_render_context *context) {
+    const pc_dictionary *dictionary = &context->profile->dictionary;
     pc_cut_ranks cut = pc_cut_ranks_of(context->profile);
     if (!cut.first)
-        return;
+        return false;
     uint32_t leaked = pc_profile_find_metric(context->profile, PC_METRIC_LEAKED_BYTES);
     pc_value held = leaked == PC_NONE ? 0 : pc_rank_total(cut.first, leaked);
     pc_buffer *text = &context->scratch;
@@ -85,14 +97,34 @@ void pc_memory_cut_ranks(pc_render_context *context) {
                          isfinite(cut.seconds) ? "first" : "such as");
     else
         pc_buffer_add_text(text, "Cut off: ");
-    pc_rank_label(text, context->dictionary, cut.first);
+    pc_rank_label(text, dictionary, cut.first);
     if (isfinite(cut.seconds))
         pc_buffer_printf(text, " after %s", pc_show_seconds(cut.seconds).text);
     if (cut.first->files > 1)
         pc_buffer_printf(text, ", in some of its %" PRIu32 " files", cut.first->files);
     else if (held)
         pc_buffer_printf(text, ", with %s allocated", pc_show_bytes(held).text);
-    pc_render_context_flush(context, PC_YELLOW);
+    return true;
+}
+
+void pc_memory_cut_ranks(pc_render_context *context) {
+    if (describe_cut_ranks(context))
+        pc_render_context_flush(context, PC_YELLOW);
+}
+
+void pc_memory_put_notes(pc_render_context *context) {
+    pc_json_writer *json = &context->json;
+    uint32_t peak = pc_profile_find_metric(context->profile, PC_METRIC_PEAK_BYTES);
+    pc_json_begin_array(json, "memory_notes");
+    if (peak != PC_NONE && describe_lacking_ranks(context, peak))
+        pc_json_put_buffer(json, NULL, &context->scratch);
+    if (describe_cut_ranks(context))
+        pc_json_put_buffer(json, NULL, &context->scratch);
+    pc_json_end_array(json);
+    pc_json_begin_array(json, "leak_notes");
+    if (hides_objects(context->profile))
+        pc_json_put_string(json, NULL, pools_note);
+    pc_json_end_array(json);
 }
 
 void pc_memory_json_head(pc_render_context *context, pc_memory_metrics metrics) {

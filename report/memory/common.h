@@ -21,6 +21,8 @@ void pc_memory_section(pc_render_context *context, const char *title);
 void pc_memory_heading(pc_render_context *context, pc_memory_metrics metrics, bool leaks);
 /* "Cut off: rank 2 after 4.90 s, with 35.7 MiB allocated", if any rank was. */
 void pc_memory_cut_ranks(pc_render_context *context);
+/* Those notes as the JSON arrays "memory_notes", and "leak_notes" for leaks alone. */
+void pc_memory_put_notes(pc_render_context *context);
 /* Opens a JSON object with the same totals. */
 void pc_memory_json_head(pc_render_context *context, pc_memory_metrics metrics);
 

@@ -1,7 +1,9 @@
 /* Reports memory over time as text, JSON or CSV. */
+#include "analysis/memory/holders.h"
 #include "base/text.h"
 #include "report/memory/common.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 enum { RANKS_SHOWN = 16, SPARK_WIDTH = 40, BAR_WIDTH = 20 };
@@ -217,6 +219,23 @@ static void json_trace(pc_render_context *context, const pc_usage_over_time *tim
     pc_json_end_array(json);
 }
 
+static void json_holders(pc_render_context *context, const pc_usage_over_time *timeline) {
+    pc_holder holders[PC_BINS_MAX];
+    if (!pc_holders_find(timeline->longest.series, timeline->bins, timeline->window.bins,
+                         holders)) {
+        context->out->failure = ENOMEM;
+        return;
+    }
+    pc_rows_begin(context, "holders", NULL);
+    for (size_t i = 0; i < timeline->window.bins; i++) {
+        pc_row_begin(context);
+        pc_put_double(context, "held", pc_bytes_as_double(holders[i].held) / KIB);
+        pc_put_stack(context, "stack", PC_ROOT, holders[i].stack);
+        pc_row_end(context);
+    }
+    pc_rows_end(context);
+}
+
 static void json_bins(pc_json_writer *json, const pc_bin *bins, size_t count, bool means) {
     pc_json_begin_array(json, means ? "mean" : "max");
     for (size_t i = 0; i < count; i++) {
@@ -244,7 +263,7 @@ static void json_ranks(pc_render_context *context, const pc_usage_over_time *tim
 }
 
 static void write_json(pc_render_context *context, const pc_usage_over_time *timeline,
-                       const char *series) {
+                       const char *series, bool is_drawn) {
     pc_json_writer *json = &context->json;
     pc_json_begin_object(json, NULL);
     pc_json_put_integer(json, "ranks", timeline->ranks.len);
@@ -262,6 +281,8 @@ static void write_json(pc_render_context *context, const pc_usage_over_time *tim
     }
     if (is_single(timeline))
         json_trace(context, timeline);
+    if (is_single(timeline) && is_drawn)
+        json_holders(context, timeline);
     json_ranks(context, timeline);
     pc_json_end_object(json);
 }
@@ -280,7 +301,7 @@ bool pc_report_memory_timeline(pc_render_context *context, const pc_timeline_opt
     if (ok && plots)
         pc_timeline_plot(context, &timeline, series);
     else if (ok && context->view->form == PC_AS_JSON)
-        write_json(context, &timeline, series);
+        write_json(context, &timeline, series, options->is_drawn);
     else if (ok && context->view->form == PC_AS_CSV)
         write_csv(context, &timeline);
     else if (ok)

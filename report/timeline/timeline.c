@@ -107,7 +107,7 @@ static void write_json(const pc_rank_chart *chart) {
     pc_render_end(context);
 }
 
-static void write_chart(pc_rank_chart *chart) {
+static void write_chart(pc_rank_chart *chart, pc_rank_chart_writer *write) {
     const pc_render_context *context = chart->context;
     const pc_time_grid *grid = chart->grid;
     bool is_clock = pc_metric_is_clock(context->dictionary, context->metric);
@@ -119,13 +119,7 @@ static void write_chart(pc_rank_chart *chart) {
     for (size_t i = 0; context->scale != PC_SECOND && i < grid->ranks * grid->axis.count; i++)
         chart->full = fmax(chart->full, grid->cells[i].work + grid->cells[i].waiting);
     chart->full = fmax(chart->full, 1);
-    static void (*const writers[])(const pc_rank_chart *) = {
-        [PC_AS_TEXT] = pc_rank_chart_write_text,
-        [PC_AS_JSON] = write_json,
-        [PC_AS_CSV] = write_csv,
-        [PC_AS_SVG] = pc_rank_chart_write_svg,
-    };
-    writers[context->view->form](chart);
+    write(chart);
 }
 
 /* The default metric may be one that has no intervals, while another has. */
@@ -140,27 +134,37 @@ static const char *choose_metric(const pc_profile *profile, const char *asked) {
     return NULL;
 }
 
-static bool render(pc_render_context *context, const pc_report_call *call, pc_error *err) {
-    const pc_report_request *request = call->request;
+bool pc_rank_chart_draw(pc_render_context *context, const pc_wait_rules *waits,
+                        const char *function, pc_rank_chart_writer *write, pc_error *err) {
     pc_imbalance im = {0};
     pc_time_grid of_function = {0};
     pc_profile joined = {0};
     const pc_profile *profile = pc_imbalance_subject(context->profile, &joined, err);
     const char *metric = choose_metric(context->profile, context->view->metric);
-    bool ok =
-        profile && pc_job_axis_require(profile, metric, err) &&
-        pc_imbalance_measure(&im, profile, metric, &request->waits, err) &&
-        (!request->function || pc_function_times(&im.matrix, request->function, &of_function, err));
+    bool ok = profile && pc_job_axis_require(profile, metric, err) &&
+              pc_imbalance_measure(&im, profile, metric, waits, err) &&
+              (!function || pc_function_times(&im.matrix, function, &of_function, err));
     if (ok) {
         pc_render_context_set(context, profile, im.matrix.metric);
         write_chart(&(pc_rank_chart){context, &im.matrix,
-                                     request->function ? &of_function : &im.matrix.times.grid,
-                                     request->function});
+                                     function ? &of_function : &im.matrix.times.grid, function},
+                    write);
     }
     free(of_function.cells);
     pc_imbalance_free(&im);
     pc_profile_free(&joined);
     return ok;
+}
+
+static bool render(pc_render_context *context, const pc_report_call *call, pc_error *err) {
+    static pc_rank_chart_writer *const writers[] = {
+        [PC_AS_TEXT] = pc_rank_chart_write_text,
+        [PC_AS_JSON] = write_json,
+        [PC_AS_CSV] = write_csv,
+        [PC_AS_SVG] = pc_rank_chart_write_svg,
+    };
+    return pc_rank_chart_draw(context, &call->request->waits, call->request->function,
+                              writers[context->view->form], err);
 }
 
 /* Text goes to standard output anyway, so "-o -" asks for the picture. */

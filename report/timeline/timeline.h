@@ -35,5 +35,10 @@ pc_figure pc_rank_chart_label(const pc_rank_chart *chart, size_t first, size_t e
 /* The least of 1, 2, 5, 10, 20 and so on, or their tenths, that is not below `least`. */
 double pc_rank_chart_tick_step(double least);
 
+typedef void pc_rank_chart_writer(const pc_rank_chart *chart);
+/* Measures the context's profile, or the functions in it that match, for `write`. */
+bool pc_rank_chart_draw(pc_render_context *context, const pc_wait_rules *waits,
+                        const char *function, pc_rank_chart_writer *write, pc_error *err);
+
 void pc_rank_chart_write_text(const pc_rank_chart *chart);
 void pc_rank_chart_write_svg(const pc_rank_chart *chart);

@@ -10,30 +10,20 @@ enum { OUTLINE_ROWS = 5000, MEMORY_ROWS = 500, MEMORY_LINES = 12, MOST_ROWS = 10
 
 /* Makes the context show only the question's rank, if it has one, as far as its series go. */
 static bool narrow(pc_reply *reply, pc_error *err) {
-    const char *rank = reply->question->rank;
-    if (!rank)
+    if (!reply->question->rank)
         return true;
-    pc_profile *one = &reply->one_rank;
-    *one = *reply->profile;
-    reply->context.profile = one;
-    char *end;
-    unsigned long number = strtoul(rank, &end, 10);
-    for (size_t i = 0; pc_is_digit(*rank) && !*end && i < one->rows.len; i++) {
-        if (one->rows.items[i].number != number)
-            continue;
-        one->rows.items += i;
-        one->rows.len = 1;
-        reply->range = (pc_range){(uint32_t)number, (uint32_t)number};
-        one->ranks = (pc_rankset){&reply->range, 1};
-        return true;
-    }
-    return pc_fail(err, PC_ERR_USAGE, "there is no rank '%s'", rank);
+    reply->context.profile = &reply->one_rank;
+    return pc_reply_find_rank(reply, err);
 }
 
 static bool reply_outline(pc_reply *reply, pc_error *err) {
     const pc_page_question *question = reply->question;
-    pc_tree_options options = {.rows = {.show_all = question->show_all, .timeline = question->rank},
-                               .is_of_first_rank = question->rank};
+    pc_tree_options options = {
+        .rows = {.show_all = question->show_all,
+                 .timeline = question->rank,
+                 .has_others_notes = question->rank && reply->profile->rows.len > 1},
+        .with_ids = true,
+        .is_of_first_rank = question->rank};
     reply->view.limit = pc_reply_limit(reply, OUTLINE_ROWS);
     return narrow(reply, err) && pc_report_tree(&reply->context, &options, err);
 }
@@ -68,6 +58,9 @@ static const pc_option options[] = {
     {"search", 0, "TEXT", pc_parse_text, QUESTION(search),
      "a part of a name or a file, in any case"},
     {"rank", 0, "N", pc_parse_text, QUESTION(rank), "of this rank alone"},
+    {"of", 0, "ID", pc_parse_text, QUESTION(of), "the function that a timeline follows"},
+    {"children", 0, NULL, pc_parse_flag, QUESTION(children), "only the node's direct callees"},
+    {"paths", 0, NULL, pc_parse_flag, QUESTION(paths), "add the paths to the heaviest matches"},
     {"series", 0, "resident|heap", pc_parse_text, QUESTION(series), "the memory to plot"},
     {"x0", 0, "SAMPLE", pc_parse_text, QUESTION(x0), "where the plot's window starts"},
     {"x1", 0, "SAMPLE", pc_parse_text, QUESTION(x1), "where it ends"},
@@ -81,8 +74,16 @@ static const pc_option options[] = {
     {0},
 };
 
-static bool render_with(pc_replier *replier, bool opens_cache, pc_buffer *out,
-                        const pc_report_call *call, pc_error *err) {
+/* A window is a profile of its own, and needs all that the views show. */
+static bool prepare(pc_report_request *request, pc_error *err) {
+    (void)err;
+    if (pc_time_window_is_set(&request->window))
+        request->needs.keep |= PC_KEEP_SPREAD | PC_KEEP_SELF_VALUES;
+    return true;
+}
+
+static bool reply_with(pc_replier *replier, bool opens_cache, const pc_render_context *outer,
+                       const pc_report_call *call, pc_error *err) {
     const pc_report_request *request = call->request;
     const pc_page_question *question = request->settings;
     pc_analysis_cache *cache = call->data->cache;
@@ -91,7 +92,8 @@ static bool render_with(pc_replier *replier, bool opens_cache, pc_buffer *out,
                       question,
                       pc_analysis_cache_profile(cache, question->split, err),
                       {PC_AS_JSON, request->view.metric, PC_MIN(request->view.limit, MOST_ROWS)}};
-    reply.context = (pc_render_context){reply.profile, &reply.view, out, {out}};
+    reply.context =
+        (pc_render_context){reply.profile, &reply.view, outer->out, {outer->out}, outer->window};
     if (opens_cache)
         pc_analysis_cache_open(cache);
     bool ok = reply.profile && replier(&reply, err);
@@ -104,25 +106,43 @@ static bool render_with(pc_replier *replier, bool opens_cache, pc_buffer *out,
     return ok;
 }
 
+/* No cache lasts for a window. */
+static bool render_with(pc_replier *replier, bool opens_cache, const pc_render_context *outer,
+                        const pc_report_call *call, pc_error *err) {
+    if (call->data->cache)
+        return reply_with(replier, opens_cache, outer, call, err);
+    pc_report_data data = *call->data;
+    data.cache = pc_analysis_cache_create(data.profile);
+    if (!data.cache)
+        return pc_fail_nomem(err);
+    bool ok = reply_with(replier, opens_cache, outer,
+                         &(pc_report_call){call->request, &data, call->answer}, err);
+    pc_analysis_cache_destroy(data.cache);
+    return ok;
+}
+
 /* Defines pc_page_ID_report. What follows `opens_cache` is its pc_report_needs. */
 #define ROW(id, topic, replier, opens_cache, ...)                                                  \
     static bool render_##id(pc_render_context *context, const pc_report_call *call,                \
                             pc_error *err) {                                                       \
-        return render_with(replier, opens_cache, context->out, call, err);                         \
+        return render_with(replier, opens_cache, context, call, err);                              \
     }                                                                                              \
     const pc_report pc_page_##id##_report = {.name = (topic),                                      \
                                              .forms = PC_FORM_JSON,                                \
                                              .takes = PC_TAKES_METRIC | PC_TAKES_LIMIT |           \
-                                                      PC_TAKES_WAITS | PC_MAY_TAKE_BASE,           \
+                                                      PC_TAKES_WAITS | PC_TAKES_WINDOW |           \
+                                                      PC_MAY_TAKE_BASE,                            \
                                              .options = options,                                   \
                                              .settings_size = sizeof(pc_page_question),            \
                                              .needs = {__VA_ARGS__},                               \
+                                             .prepare = prepare,                                   \
                                              .render = render_##id}
 
-ROW(summary, "summary", pc_reply_summary, false, 0);
-ROW(balance, "balance", pc_reply_balance, false, 0);
+ROW(summary, "summary", pc_reply_summary, false, .intervals = true);
+ROW(balance, "balance", pc_reply_balance, false, .intervals = true);
 ROW(heat, "heat", pc_reply_heat, false, 0);
 ROW(rank_details, "rank-details", pc_reply_rank_details, false, 0);
+ROW(timeline, "timeline", pc_reply_timeline, false, .intervals = true);
 ROW(tree, "tree", pc_reply_tree, true, 0);
 ROW(search, "search", pc_reply_search, true, 0);
 ROW(outline, "outline", reply_outline, false, 0);

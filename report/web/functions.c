@@ -1,4 +1,6 @@
 /* Answers the page with the table of functions, the details of one, and a comparison of runs. */
+#include "analysis/functions/callers_callees.h"
+#include "analysis/functions/line_spread.h"
 #include "merge/store/load.h"
 #include "report/diff.h"
 #include "report/lines.h"
@@ -18,7 +20,8 @@ bool pc_reply_functions(pc_reply *reply, pc_error *err) {
     const pc_function_index *function_index =
         pc_analysis_cache_functions(reply->data->cache, reply->view.metric, false, err);
     const pc_function_table *all = function_index ? &function_index->functions : NULL;
-    if (!all || !pc_reply_begin(reply, all->profile, all->metric, err))
+    if (!all || !pc_reply_begin(reply, all->profile, all->metric, err) ||
+        !pc_reply_mark_callees_of_waits(reply, &all->graph, err))
         return false;
     size_t found = 0;
     pc_rows_begin(&reply->context, "functions", NULL);
@@ -91,6 +94,49 @@ static bool gather_cells(pc_reply *reply, cell_list *cells, pc_error *err) {
     return true;
 }
 
+/* What the details of the subjects are read from. */
+typedef struct {
+    const pc_function_index *index;
+    cell_list cells;
+    pc_function_table with_edges; /* a view that owns only its graph */
+    pc_callers_callees relatives[2];
+    pc_line_table own_lines; /* a view of the subjects' lines */
+    pc_line_spread line_spread;
+    pc_listing listing;
+} subjects;
+
+/* In a large tree, one function's edges and lines take far less time than those of all. */
+static bool prepare_subjects(pc_reply *reply, subjects *s, pc_error *err) {
+    const pc_function_table *all = &s->index->functions;
+    bool is_one = reply->frames.len == 1;
+    s->with_edges = (pc_function_table){all->profile, all->metric};
+    s->own_lines = s->index->lines;
+    if (is_one)
+        s->own_lines.list.items = (pc_line *)pc_line_table_of(
+            &s->index->lines, s->index->lines_frame[reply->frames.ids[0]], &s->own_lines.list.len);
+    pc_call_graph *graph = &s->with_edges.graph;
+    if (!(is_one ? pc_call_graph_init_around(graph, all->profile, all->metric, reply->frames.ids[0],
+                                             err)
+                 : pc_call_graph_init(graph, all->profile, all->metric, err)))
+        return false;
+    for (pc_relation relation = PC_CALLERS; relation <= PC_CALLEES; relation++)
+        if (!pc_callers_callees_init(&s->relatives[relation], &s->with_edges, relation, err))
+            return false;
+    /* Lines of another metric are shown in all, and an offline file would measure them for each. */
+    bool wants_spread = s->own_lines.list.len && reply->population.count > 1 &&
+                        (is_one || s->own_lines.functions.metric == all->metric);
+    return !wants_spread || pc_line_spread_init(&s->line_spread, &s->own_lines, err);
+}
+
+static void free_subjects(subjects *s) {
+    free(s->cells.items);
+    pc_call_graph_free(&s->with_edges.graph);
+    pc_callers_callees_free(&s->relatives[PC_CALLERS]);
+    pc_callers_callees_free(&s->relatives[PC_CALLEES]);
+    pc_line_spread_free(&s->line_spread);
+    pc_listing_free(&s->listing);
+}
+
 static bool add_relatives(pc_reply *reply, pc_callers_callees *relatives, uint32_t frame,
                           pc_error *err) {
     if (!pc_callers_callees_find(relatives, frame, err))
@@ -113,8 +159,19 @@ static bool add_relatives(pc_reply *reply, pc_callers_callees *relatives, uint32
     return true;
 }
 
-static void add_lines(pc_render_context *context, const pc_function_index *function_index,
-                      uint32_t frame) {
+static void add_line_spread(pc_render_context *context, const subjects *s, const pc_line *line,
+                            int64_t scale) {
+    pc_summary spread;
+    if (!s->line_spread.population.count || line->is_jitcode ||
+        !pc_line_spread_of(&s->line_spread, line, &spread))
+        return;
+    pc_put_scaled(context, "min", &spread.min, scale);
+    pc_put_scaled(context, "max", &spread.max, scale);
+    pc_put_integer(context, "max_rank", spread.max_rank);
+}
+
+static void add_lines(pc_render_context *context, const subjects *s, uint32_t frame) {
+    const pc_function_index *function_index = s->index;
     size_t count;
     uint32_t function = function_index->lines_frame[frame];
     const pc_line *lines = pc_line_table_of(&function_index->lines, function, &count);
@@ -125,6 +182,7 @@ static void add_lines(pc_render_context *context, const pc_function_index *funct
     for (size_t i = 0; i < count; i++) {
         pc_row_begin(context);
         pc_put_line(context, &lines[i], scale);
+        add_line_spread(context, s, &lines[i], scale);
         pc_row_end(context);
     }
     pc_rows_end(context);
@@ -153,8 +211,9 @@ static bool add_source(pc_render_context *context, pc_listing *listing, uint32_t
     return true;
 }
 
-static bool add_subjects(pc_reply *reply, pc_function_index *function_index, const cell_list *cells,
-                         pc_listing *listing, pc_error *err) {
+static bool add_subjects(pc_reply *reply, subjects *s, pc_error *err) {
+    const pc_function_index *function_index = s->index;
+    const cell_list *cells = &s->cells;
     pc_render_context *context = &reply->context;
     size_t next = 0;
     pc_rows_begin(context, "details", NULL);
@@ -169,22 +228,18 @@ static bool add_subjects(pc_reply *reply, pc_function_index *function_index, con
             pc_json_end_array(&context->json);
         }
         pc_json_end_array(&context->json);
-        if (!add_relatives(reply, &function_index->relatives[PC_CALLERS], frame, err) ||
-            !add_relatives(reply, &function_index->relatives[PC_CALLEES], frame, err))
+        if (!add_relatives(reply, &s->relatives[PC_CALLERS], frame, err) ||
+            !add_relatives(reply, &s->relatives[PC_CALLEES], frame, err))
             return false;
-        add_lines(context, function_index, frame);
-        if (!add_source(context, listing, function_index->lines_frame[frame], err))
+        add_lines(context, s, frame);
+        if (!add_source(context, &s->listing, function_index->lines_frame[frame], err))
             return false;
         pc_row_end(context);
     }
     pc_rows_end(context);
     pc_rows_begin(context, "functions", NULL);
-    for (size_t i = 0; i < reply->frames.len; i++) {
-        static const pc_stat nothing;
-        uint32_t frame = reply->frames.ids[i];
-        const pc_stat *stat = PC_FIND(function_index->functions.graph.functions, pc_stat, frame);
-        pc_reply_put_function(reply, (pc_function){frame, stat ? stat : &nothing});
-    }
+    for (size_t i = 0; i < reply->frames.len; i++)
+        pc_reply_put_frame_of(reply, &function_index->functions.graph, reply->frames.ids[i]);
     end_functions(context, function_index->functions.rows.len);
     return true;
 }
@@ -199,6 +254,8 @@ bool pc_reply_function(pc_reply *reply, pc_error *err) {
         return false;
     const pc_dictionary *dictionary = &all->profile->dictionary;
     uint64_t key = pc_reply_asked_key(reply);
+    if (!id && !pc_reply_mark_callees_of_waits(reply, &all->graph, err))
+        return false;
     size_t most = id ? 1 : pc_reply_limit(reply, USUAL_ROWS);
     for (size_t i = 0; i < all->rows.len && reply->frames.len < most; i++)
         if (!id || pc_frame_key(dictionary, all->rows.items[i].frame) == key)
@@ -206,13 +263,13 @@ bool pc_reply_function(pc_reply *reply, pc_error *err) {
     if (function_index->lines.list.len)
         pc_put_text(&reply->context, "line_unit",
                     pc_metric_unit(dictionary, function_index->lines.functions.metric));
-    cell_list cells = {0};
-    pc_listing listing =
-        pc_listing_of(&function_index->lines, reply->data->sources, reply->data->written);
-    bool ok = gather_cells(reply, &cells, err) &&
-              add_subjects(reply, function_index, &cells, &listing, err);
-    pc_listing_free(&listing);
-    free(cells.items);
+    subjects s = {function_index,
+                  .listing = pc_listing_of(&function_index->lines, reply->data->sources,
+                                           reply->data->written)};
+    bool ok = gather_cells(reply, &s.cells, err) &&
+              (!reply->frames.len || prepare_subjects(reply, &s, err)) &&
+              add_subjects(reply, &s, err);
+    free_subjects(&s);
     return ok;
 }
 
@@ -222,12 +279,15 @@ static void add_changes(pc_reply *reply, const pc_diff *diff) {
     pc_put_value(context, "before", diff->totals[PC_BEFORE]);
     pc_put_value(context, "after", diff->totals[PC_AFTER]);
     pc_rows_begin(context, "functions", NULL);
-    for (size_t i = 0; i < PC_MIN(diff->rows.len, pc_reply_limit(reply, USUAL_ROWS)); i++) {
+    size_t found = 0;
+    for (size_t i = 0; i < diff->rows.len; i++) {
+        if (!pc_diff_change(&diff->rows.items[i]) || found++ >= pc_reply_limit(reply, USUAL_ROWS))
+            continue;
         pc_row_begin(context);
         pc_put_change(context, &diff->rows.items[i]);
         pc_row_end(context);
     }
-    end_functions(context, diff->rows.len);
+    end_functions(context, found);
 }
 
 bool pc_reply_diff(pc_reply *reply, pc_error *err) {

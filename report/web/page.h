@@ -9,8 +9,9 @@ typedef struct {
     const char *id;     /* of the node to zoom into, or of a function */
     const char *search; /* a part of a name or a file, in any case */
     const char *rank;
+    const char *of; /* the id of the function that a timeline follows */
     const char *series, *x0, *x1;
-    bool inverted, split, show_all, leaks;
+    bool inverted, split, show_all, leaks, children, paths;
 } pc_page_question;
 
 /* The page itself. Any data goes between the two parts. */

@@ -1,15 +1,21 @@
-/* Answers the page with the functions in which single ranks differ most from the mean. */
+/* Answers the page with the functions in which single ranks differ most from the mean, and with
+ * their threads. */
 #include "merge/store/load.h"
 #include "report/imbalance.h"
-#include "report/web/reply.h"
+#include "report/web/rank_threads.h"
 
-enum { FUNCTIONS_PER_RANK = 48, USUAL_RANKS = 1000 };
+enum { FUNCTIONS_PER_RANK = 48, LARGEST_ANSWER = 10000000 };
+/* So many ranks fit with hundreds of threads each, and need no verdict to put them in order. */
+enum { FEW_RANKS = 128 };
 
 typedef struct {
     pc_reply *reply;
     pc_call_graph graph;
     pc_sparse_array weights; /* pc_value by frame */
     pc_cells largest;
+    pc_imbalance threads; /* measured when the first rank needs it */
+    size_t ranks_left, bytes;
+    pc_buffer text; /* of one rank */
 } details;
 
 /* A little of the mean keeps the large functions in the list of a rank that differs in none. */
@@ -28,7 +34,20 @@ static bool weigh_functions(details *d, const pc_rank *row) {
     return pc_largest_values(&d->weights, FUNCTIONS_PER_RANK, &d->largest);
 }
 
-static bool add_rank(details *d, const pc_rank *row, pc_error *err) {
+static bool add_threads(details *d, const pc_rank *row, size_t place, pc_error *err) {
+    pc_reply *reply = d->reply;
+    if (row->units.len < 2 || !pc_metric_is_clock(reply->context.dictionary, reply->context.metric))
+        return true;
+    const pc_profile *scope = reply->question->rank ? &reply->one_rank : reply->profile;
+    const pc_job_times *times = &d->threads.matrix.times;
+    if (!times->profile &&
+        !pc_imbalance_measure(&d->threads, scope, reply->view.metric, reply->waits, err))
+        return false;
+    return !times->sites || pc_reply_put_threads(reply, times, place, err);
+}
+
+/* `place` is in the population, or 0 if only this rank was asked for. */
+static bool add_rank(details *d, const pc_rank *row, size_t place, pc_error *err) {
     pc_reply *reply = d->reply;
     pc_json_writer *json = &reply->context.json;
     if (!pc_reply_load_rank(reply, row, err))
@@ -47,22 +66,38 @@ static bool add_rank(details *d, const pc_rank *row, pc_error *err) {
         pc_json_end_array(json);
     }
     pc_json_end_array(json);
+    bool ok = add_threads(d, row, place, err);
     pc_row_end(&reply->context);
-    return true;
+    return ok;
 }
 
-/* Adds those in `ranks`, or with `are_others` those that are not, while `*left` lasts. */
-static bool add_ranks(details *d, const pc_rankset *ranks, bool are_others, size_t *left,
-                      pc_error *err) {
+/* The answer's buffer may be drained at any time, so a rank is measured before it goes there. */
+static bool add_rank_if_room(details *d, const pc_rank *row, size_t place, pc_error *err) {
+    pc_render_context *context = &d->reply->context;
+    pc_buffer *out = context->out;
+    context->out = context->json.out = &d->text;
+    d->text.len = 0;
+    bool ok = add_rank(d, row, place, err) && pc_buffer_finish(&d->text, err);
+    context->out = context->json.out = out;
+    d->bytes += d->text.len;
+    d->ranks_left = d->bytes <= LARGEST_ANSWER ? d->ranks_left - 1 : 0;
+    if (d->bytes <= LARGEST_ANSWER)
+        pc_buffer_add_bytes(out, pc_buffer_bytes(&d->text));
+    return ok;
+}
+
+/* Adds those in `ranks`, or with `are_others` those that are not, while there is room. */
+static bool add_ranks(details *d, const pc_rankset *ranks, bool are_others, pc_error *err) {
     const pc_profile *profile = d->reply->profile;
-    for (size_t i = 0; *left && i < profile->rows.len; i++) {
+    for (size_t i = 0, place = 0; d->ranks_left && i < profile->rows.len; i++) {
         const pc_rank *row = &profile->rows.items[i];
-        if (pc_rankset_has(ranks, row->number) == are_others ||
-            !pc_population_has(profile, d->reply->population, row))
+        if (!pc_population_has(profile, d->reply->population, row))
             continue;
-        if (!add_rank(d, row, err))
+        place++;
+        if (pc_rankset_has(ranks, row->number) == are_others)
+            continue;
+        if (!add_rank_if_room(d, row, place - 1, err))
             return false;
-        --*left;
     }
     return true;
 }
@@ -86,15 +121,16 @@ static bool find_blamed(const pc_reply *reply, pc_rankset *worst, pc_rankset *bl
     return ok || err->code != PC_ERR_NOMEM; /* a job with no verdict blames nobody */
 }
 
-static bool add_findings_first(details *d, size_t most, pc_error *err) {
+static bool add_findings_first(details *d, pc_error *err) {
     pc_rankset worst = {0};
     pc_rankset blamed = {0};
     pc_rankset rest = {0};
-    bool ok = d->reply->population.count <= most || find_blamed(d->reply, &worst, &blamed, err);
+    bool ok = d->reply->population.count <= PC_MIN(d->ranks_left, FEW_RANKS) ||
+              find_blamed(d->reply, &worst, &blamed, err);
     if (ok && !(pc_rankset_difference(&rest, &blamed, &worst) && pc_rankset_unite(&blamed, &worst)))
         ok = pc_fail_nomem(err);
-    ok = ok && add_ranks(d, &worst, false, &most, err) && add_ranks(d, &rest, false, &most, err) &&
-         add_ranks(d, &blamed, true, &most, err);
+    ok = ok && add_ranks(d, &worst, false, err) && add_ranks(d, &rest, false, err) &&
+         add_ranks(d, &blamed, true, err);
     pc_rankset_free(&worst);
     pc_rankset_free(&blamed);
     pc_rankset_free(&rest);
@@ -102,38 +138,36 @@ static bool add_findings_first(details *d, size_t most, pc_error *err) {
 }
 
 static bool add_asked(details *d, pc_error *err) {
-    size_t most = pc_reply_limit(d->reply, USUAL_RANKS);
-    const char *text = d->reply->question->rank;
-    if (!text)
-        return add_findings_first(d, most, err);
-    pc_rankset asked = {0};
-    bool ok =
-        pc_rankset_parse(&asked, pc_bytes_of(text), err) && add_ranks(d, &asked, false, &most, err);
-    pc_rankset_free(&asked);
-    return ok;
+    pc_reply *reply = d->reply;
+    if (!reply->question->rank)
+        return add_findings_first(d, err);
+    if (!pc_reply_find_rank(reply, err))
+        return false;
+    const pc_rank *row = reply->one_rank.rows.items;
+    return !pc_population_has(reply->profile, reply->population, row) || add_rank(d, row, 0, err);
 }
 
 bool pc_reply_rank_details(pc_reply *reply, pc_error *err) {
-    details d = {reply};
+    details d = {reply, .ranks_left = pc_reply_limit(reply, UINT32_MAX)};
     uint32_t metric;
     bool ok = pc_profile_choose_metric(reply->profile, reply->view.metric, &metric, err) &&
               pc_call_graph_init_functions(&d.graph, reply->profile, metric, err) &&
-              pc_reply_begin(reply, reply->profile, metric, err);
+              pc_reply_begin(reply, reply->profile, metric, err) &&
+              pc_reply_mark_callees_of_waits(reply, &d.graph, err);
     if (ok) {
         pc_rows_begin(&reply->context, "rows", NULL);
         ok = add_asked(&d, err);
         pc_rows_end(&reply->context);
         pc_rows_begin(&reply->context, "functions", NULL);
-        for (size_t i = 0; i < reply->frames.len; i++) {
-            uint32_t frame = reply->frames.ids[i];
-            pc_reply_put_function(reply,
-                                  (pc_function){frame, PC_FIND(d.graph.functions, pc_stat, frame)});
-        }
+        for (size_t i = 0; i < reply->frames.len; i++)
+            pc_reply_put_frame_of(reply, &d.graph, reply->frames.ids[i]);
         pc_rows_end(&reply->context);
         pc_render_end(&reply->context);
     }
     pc_call_graph_free(&d.graph);
     pc_sparse_array_free(&d.weights);
     free(d.largest.items);
+    pc_buffer_free(&d.text);
+    pc_imbalance_free(&d.threads);
     return ok;
 }

@@ -4,13 +4,26 @@
 #include "merge/lookup.h"
 #include "merge/transform/merge_lines.h"
 #include "report/imbalance.h"
+#include "report/imbalance_findings.h"
 #include "report/web/reply.h"
+#include "report/where/where.h"
 
 #include <math.h>
 
 enum { FINDINGS = 8, HOT_FUNCTIONS = 48 };
 
-static void add_rows(pc_render_context *context, const pc_rank_matrix *matrix) {
+/* The place of the first finding that names the rank, if any does. */
+static void add_blame(pc_render_context *context, const pc_findings *findings, uint32_t rank) {
+    for (size_t i = 0; i < PC_MIN(findings->len, FINDINGS); i++) {
+        if (pc_rankset_has(&findings->items[i].ranks, rank)) {
+            pc_put_integer(context, "finding", i);
+            return;
+        }
+    }
+}
+
+static void add_rows(pc_render_context *context, const pc_imbalance *imbalance) {
+    const pc_rank_matrix *matrix = &imbalance->matrix;
     pc_put_flag(context, "clock", pc_metric_is_clock(context->dictionary, matrix->metric));
     pc_rows_begin(context, "rows", NULL);
     for (size_t i = 0; i < matrix->population.count; i++) {
@@ -18,6 +31,7 @@ static void add_rows(pc_render_context *context, const pc_rank_matrix *matrix) {
         pc_put_rank(context, matrix->ranks[i].row);
         pc_put_value(context, "total", matrix->ranks[i].run);
         pc_put_rank_waiting(context, &matrix->ranks[i]);
+        add_blame(context, &imbalance->findings, matrix->ranks[i].row->number);
         pc_row_end(context);
     }
     pc_rows_end(context);
@@ -35,8 +49,10 @@ static void add_worst_line(pc_reply *reply, const unjoined *before, uint32_t fun
     const pc_profile *lines = before->profile;
     uint32_t worst = PC_NONE;
     pc_value widest = -1;
+    size_t count = 0;
     for (uint32_t frame = 0; frame < lines->dictionary.frames.len; frame++) {
         pc_summary spread;
+        count += before->functions[frame] == function;
         if (before->functions[frame] == function &&
             pc_profile_spread(lines, reply->population, reply->context.metric, PC_BY_FUNCTION,
                               frame, 0, &spread) &&
@@ -45,8 +61,12 @@ static void add_worst_line(pc_reply *reply, const unjoined *before, uint32_t fun
             worst = frame;
         }
     }
-    if (worst != PC_NONE)
-        pc_put_id(&reply->context, "worst_line", pc_frame_key(&lines->dictionary, worst));
+    if (worst == PC_NONE)
+        return;
+    pc_put_id(&reply->context, "worst_line", pc_frame_key(&lines->dictionary, worst));
+    if (count > 1)
+        pc_put_integer(&reply->context, "worst_line_number",
+                       lines->dictionary.frames.items[worst].line);
 }
 
 static bool add_findings(pc_reply *reply, const pc_imbalance *imbalance, const pc_profile *lines) {
@@ -57,18 +77,32 @@ static bool add_findings(pc_reply *reply, const pc_imbalance *imbalance, const p
     pc_rows_begin(context, "findings", NULL);
     for (size_t i = 0; i < PC_MIN(imbalance->findings.len, FINDINGS); i++) {
         const pc_finding *finding = &imbalance->findings.items[i];
-        if (finding->frame == PC_NONE)
-            continue;
         pc_row_begin(context);
         pc_put_finding(context, finding);
         pc_put_integer(context, "rank", imbalance->matrix.ranks[finding->worst_at].row->number);
-        if (lines)
+        pc_finding_write(imbalance, finding, context, &context->scratch);
+        pc_json_put_buffer(&context->json, "sentence", &context->scratch);
+        if (lines && finding->frame != PC_NONE)
             add_worst_line(reply, &before, finding->frame);
         pc_row_end(context);
     }
     pc_rows_end(context);
     free(before.functions);
     return true;
+}
+
+/* The tree of `where`, as the command draws it. */
+static bool add_stacks(pc_render_context *context, const pc_where *where) {
+    if (where->state != PC_JOB_STUCK)
+        return true;
+    pc_buffer text = {0};
+    pc_render_context as_text = {context->profile, &(pc_render_options){PC_AS_TEXT}, &text,
+                                 .dictionary = context->dictionary, .labels = context->labels};
+    bool ok = pc_where_write_stacks(&as_text, where);
+    pc_json_put_buffer(&context->json, "stacks", &text);
+    pc_scratch_free(&as_text.scratch, context->out);
+    pc_scratch_free(&text, context->out);
+    return ok;
 }
 
 static bool add_balance(pc_reply *reply, const pc_profile *profile, pc_error *err) {
@@ -90,8 +124,9 @@ static bool add_balance(pc_reply *reply, const pc_profile *profile, pc_error *er
     if (ok && has_peers)
         pc_put_verdict(&reply->context, &imbalance);
     ok = ok && (add_findings(reply, &imbalance, lines) || pc_fail_nomem(err));
+    ok = ok && (add_stacks(&reply->context, &imbalance.where) || pc_fail_nomem(err));
     if (ok) {
-        add_rows(&reply->context, &imbalance.matrix);
+        add_rows(&reply->context, &imbalance);
         pc_render_end(&reply->context);
     }
     pc_imbalance_free(&imbalance);
@@ -162,7 +197,8 @@ bool pc_reply_heat(pc_reply *reply, pc_error *err) {
     bool ok = pc_profile_choose_metric(profile, reply->view.metric, &metric, err) &&
               pc_call_graph_init_functions(&graph, profile, metric, err) &&
               pc_hotspots_find(&hot, profile, metric, &graph, HOT_FUNCTIONS, err) &&
-              pc_reply_begin(reply, profile, metric, err) && add_heat(reply, &hot, err);
+              pc_reply_begin(reply, profile, metric, err) &&
+              pc_reply_mark_callees_of_waits(reply, &graph, err) && add_heat(reply, &hot, err);
     free(hot.items);
     pc_call_graph_free(&graph);
     return ok;

@@ -1,12 +1,14 @@
 #include "report/web/reply.h"
 
+#include "analysis/imbalance/attribution.h"
 #include "base/cancel.h"
 #include "merge/store/load.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
 static bool mark_waits(pc_render_context *context, const pc_wait_rules *rules, pc_error *err) {
-    if (!rules->len)
+    if (context->waits)
         return true;
     context->waits = PC_NEW_ARRAY(pc_wait_kind, context->dictionary->frames.len);
     if (!context->waits)
@@ -22,7 +24,39 @@ bool pc_reply_put_head(pc_reply *reply, pc_error *err) {
     pc_json_begin_object(&context->json, NULL);
     pc_put_head(context, context->metric, context->total);
     pc_put_integer(context, "population", reply->population.count);
-    return pc_render_context_label(context, err) && mark_waits(context, reply->waits, err);
+    return pc_render_context_label(context, err) &&
+           (!reply->waits->len || mark_waits(context, reply->waits, err));
+}
+
+static bool mark_by_attribution(pc_render_context *context, const pc_call_graph *graph,
+                                const pc_attribution *attribution) {
+    const pc_dictionary *dictionary = context->dictionary;
+    const pc_bucket *buckets = attribution->list.items;
+    pc_value *waiting = PC_NEW_ARRAY(pc_value, dictionary->frames.len);
+    if (!waiting)
+        return false;
+    for (uint32_t node = PC_ROOT + 1; node < dictionary->nodes.len; node++)
+        if (buckets[attribution->of_node[node]].waits)
+            waiting[dictionary->nodes.items[node].frame] += attribution->node_self[node];
+    for (uint32_t frame = 0; frame < dictionary->frames.len; frame++) {
+        const pc_stat *stat = PC_FIND(graph->functions, pc_stat, frame);
+        bool mostly_waits = stat && waiting[frame] > 0 && 2 * waiting[frame] > stat->self;
+        if (!context->waits[frame] && (mostly_waits || buckets[attribution->home[frame]].waits))
+            context->waits[frame] = PC_WAITS_ITSELF;
+    }
+    free(waiting);
+    return true;
+}
+
+bool pc_reply_mark_callees_of_waits(pc_reply *reply, const pc_call_graph *graph, pc_error *err) {
+    pc_render_context *context = &reply->context;
+    pc_attribution attribution = {0};
+    bool ok = mark_waits(context, reply->waits, err) &&
+              pc_attribution_init(&attribution, reply->profile, context->metric, graph,
+                                  reply->waits, err) &&
+              (mark_by_attribution(context, graph, &attribution) || pc_fail_nomem(err));
+    pc_attribution_free(&attribution);
+    return ok;
 }
 
 bool pc_reply_begin(pc_reply *reply, const pc_profile *profile, uint32_t metric, pc_error *err) {
@@ -49,6 +83,30 @@ void pc_reply_put_function(pc_reply *reply, pc_function function) {
     pc_row_end(&reply->context);
 }
 
+void pc_reply_put_frame_of(pc_reply *reply, const pc_call_graph *graph, uint32_t frame) {
+    static const pc_stat nothing;
+    const pc_stat *stat = PC_FIND(graph->functions, pc_stat, frame);
+    pc_reply_put_function(reply, (pc_function){frame, stat ? stat : &nothing});
+}
+
+bool pc_reply_find_rank(pc_reply *reply, pc_error *err) {
+    const char *rank = reply->question->rank;
+    pc_profile *one = &reply->one_rank;
+    *one = *reply->profile;
+    char *end;
+    unsigned long number = strtoul(rank, &end, 10);
+    for (size_t i = 0; pc_is_digit(*rank) && !*end && i < one->rows.len; i++) {
+        if (one->rows.items[i].number != number)
+            continue;
+        one->rows.items += i;
+        one->rows.len = 1;
+        reply->range = (pc_range){(uint32_t)number, (uint32_t)number};
+        one->ranks = (pc_rankset){&reply->range, 1};
+        return true;
+    }
+    return pc_fail(err, PC_ERR_USAGE, "there is no rank '%s'", rank);
+}
+
 bool pc_reply_load_rank(pc_reply *reply, const pc_rank *row, pc_error *err) {
     const pc_profile *profile = reply->profile;
     return pc_may_continue(err) &&
@@ -70,10 +128,19 @@ bool pc_reply_finds(pc_reply *reply, uint32_t frame) {
     const char *search = reply->question->search;
     if (!search)
         return true;
-    pc_buffer *name = &reply->context.scratch;
-    pc_label_name(name, reply->context.dictionary, frame);
-    bool is_in_name = strcasestr(pc_buffer_text(name), search);
-    name->len = 0;
-    pc_bytes file = pc_frame_file(reply->context.dictionary, frame);
-    return is_in_name || (!pc_bytes_is(file, "~") && strcasestr((const char *)file.data, search));
+    const pc_dictionary *dictionary = reply->context.dictionary;
+    pc_buffer *text = &reply->context.scratch;
+    pc_label_name(text, dictionary, frame);
+    pc_buffer_add_byte(text, ' ');
+    pc_label_place(text, &reply->context.labels, frame);
+    pc_bytes file = pc_frame_file(dictionary, frame);
+    int64_t line = dictionary->frames.items[frame].line;
+    pc_buffer_add_byte(text, '\n');
+    if (!pc_bytes_is(file, "~"))
+        pc_buffer_add_bytes(text, file);
+    if (line)
+        pc_buffer_printf(text, ":%" PRId64, line);
+    bool is_found = strcasestr(pc_buffer_text(text), search);
+    text->len = 0;
+    return is_found;
 }

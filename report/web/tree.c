@@ -1,11 +1,12 @@
 /* Answers the page with the part of a call tree that it shows, and with what a search matches. */
 #include "analysis/calltree/scores.h"
+#include "merge/store/load.h"
 #include "report/web/reply.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-enum { USUAL_NODES = 3000, MAX_DEPTH = 1000 };
+enum { USUAL_NODES = 3000, MAX_DEPTH = 1000, MATCHES = 50 };
 
 static const pc_cached_tree *begin(pc_reply *reply, pc_error *err) {
     const pc_page_question *question = reply->question;
@@ -118,7 +119,7 @@ bool pc_reply_tree(pc_reply *reply, pc_error *err) {
     pc_subtree_options options = {.reversed = reply->question->inverted,
                                   .focus = path_called(cached, reply->question->id),
                                   .max_nodes = (size_t)pc_reply_limit(reply, USUAL_NODES) + 1,
-                                  .max_depth = MAX_DEPTH};
+                                  .max_depth = reply->question->children ? 1 : MAX_DEPTH};
     pc_subtree subtree;
     if (!pc_subtree_select(&subtree, tree, &options, err))
         return false;
@@ -142,6 +143,31 @@ bool pc_reply_tree(pc_reply *reply, pc_error *err) {
     return ok || pc_fail_nomem(err);
 }
 
+/* The heaviest nodes of marked frames, each as the ids from it up to the root. */
+static bool put_paths(pc_render_context *context, const pc_cached_tree *cached, const bool *marks) {
+    const pc_calltree *tree = cached->tree;
+    pc_sparse_array weights = {0};
+    pc_cells heaviest = {0};
+    bool ok = true;
+    for (uint32_t node = PC_ROOT + 1; ok && node < tree->len; node++)
+        if (tree->weights[0][node] && marks[tree->nodes[node].frame])
+            ok = pc_column_add(&weights, node, tree->weights[0][node]);
+    ok = ok && pc_largest_values(&weights, MATCHES, &heaviest);
+    pc_put_integer(context, "found", weights.len);
+    pc_json_begin_array(&context->json, "paths");
+    for (size_t i = 0; ok && i < heaviest.len; i++) {
+        pc_json_begin_array(&context->json, NULL);
+        for (uint32_t node = heaviest.items[i].id; node != PC_ROOT; node = tree->nodes[node].parent)
+            pc_put_id(context, NULL, cached->keys[node]);
+        pc_put_id(context, NULL, cached->keys[PC_ROOT]);
+        pc_json_end_array(&context->json);
+    }
+    pc_json_end_array(&context->json);
+    pc_sparse_array_free(&weights);
+    free(heaviest.items);
+    return ok;
+}
+
 bool pc_reply_search(pc_reply *reply, pc_error *err) {
     const pc_cached_tree *cached = begin(reply, err);
     if (!cached)
@@ -161,7 +187,8 @@ bool pc_reply_search(pc_reply *reply, pc_error *err) {
     pc_put_value(&reply->context, "matched", pc_calltree_match(cached->tree, marks, &heaviest));
     if (heaviest != PC_ROOT)
         pc_put_id(&reply->context, "heaviest", cached->keys[heaviest]);
+    bool ok = !reply->question->paths || put_paths(&reply->context, cached, marks);
     pc_render_end(&reply->context);
     free(marks);
-    return true;
+    return ok || pc_fail_nomem(err);
 }

@@ -1,4 +1,6 @@
 /* Reports where every rank is, and which one holds the job up. */
+#include "report/where/where.h"
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "report/registry.h"
@@ -50,6 +52,18 @@ static bool order_groups(const pc_where *where, bool all_threads, pc_ids *order,
     memmove(order->items + 1, order->items, largest * sizeof *order->items);
     order->items[0] = first;
     return true;
+}
+
+bool pc_where_write_stacks(pc_render_context *context, const pc_where *where) {
+    pc_ids order = {0};
+    size_t hidden = 0;
+    bool ok = order_groups(where, false, &order, &hidden);
+    if (ok && order.len) {
+        size_t shown = pc_where_write_tree(context, where, order.items, order.len, 0);
+        pc_render_context_rest(context, shown, order.len, "stack");
+    }
+    free(order.items);
+    return ok;
 }
 
 static double age_of(const pc_where *where) {

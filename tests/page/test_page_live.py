@@ -7,21 +7,12 @@ import signal
 import pytest
 import sessions
 from daemons import RUNS, body, processes_under, replace, serve_fixture  # noqa: F401
-from pages import expect, new_tab_fixture, view_fixture  # noqa: F401
+from pages import expect, forgive_network_errors, new_tab_fixture, view_fixture, visit  # noqa: F401
 from vmprof_uploads import submission
 
 
 def folded(stacks):
     return "".join(f"{stack} {count}\n" for stack, count in stacks.items()).encode()
-
-
-def visit(new_tab, daemon, path="/", view=""):
-    return new_tab().open(f"{daemon.url}{path}?token={daemon.token}{view}")
-
-
-def forgive_network_errors(tab):
-    """Chromium itself logs each request that fails."""
-    tab.errors[:] = [text for text in tab.errors if not text.startswith("Failed to load resource")]
 
 
 def test_the_printed_url_opens_the_runs_which_filter_and_compare(serve, new_tab):
@@ -267,6 +258,10 @@ def test_every_format_downloads_as_a_merge_writes_it(serve, new_tab, pc, tmp_pat
         ("outline?rank=9", 400),
         ("memory-plot?x0=abc", 400),
         ("memory-stats", 400),
+        ("rank-details?rank=1", 400),
+        ("rank-details?rank=0x", 400),
+        ("timeline", 400),
+        ("timeline?of=zz", 400),
         ("tree?id=0.99999999999&inverted", 200),
         ("function?id=zz", 200),
     ],

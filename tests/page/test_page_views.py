@@ -1,4 +1,4 @@
-"""Every view of the page, in Chromium, both from `profconcat view` and as an offline file."""
+"""Every view of the page, both from `profconcat view` and as an offline file."""
 
 import json
 import marshal
@@ -6,27 +6,20 @@ import re
 
 import call_trees
 import dumps
-import pytest
 import sessions
-from pages import BOX_HEIGHT, expect, new_tab_fixture, view_fixture  # noqa: F401
+from pages import BOX_HEIGHT, expect, new_tab_fixture, show_fixture, view_fixture  # noqa: F401
 from vmprof_dumps import MEMORY, Dump
 
-VIEWS = ["Overview", "Flame graph", "Functions", "Call tree", "Ranks", "Memory", "Download"]
-
-
-@pytest.fixture(params=["served", "offline"])
-def show(request, pc, tmp_path, view, new_tab):
-    """show(*inputs) gives a tab on the overview. `offline` has options that only a file needs."""
-
-    def start(*inputs, status=0, **options):
-        tab = new_tab(**options)
-        tab.is_offline = request.param == "offline"
-        if not tab.is_offline:
-            return tab.open(view(*inputs).printed)
-        pc(*inputs, "-o", "report.html", status=status)
-        return tab.open((tmp_path / "report.html").as_uri())
-
-    return start
+VIEWS = [
+    "Overview",
+    "Flame graph",
+    "Functions",
+    "Call tree",
+    "Ranks",
+    "Timeline",
+    "Memory",
+    "Download",
+]
 
 
 def write_job(folder, ranks=8, slow=5):
@@ -174,7 +167,10 @@ def test_functions_sort_filter_and_open(show, tmp_path):
     expect(tab.find(".tip")).to_have_text("Rank 035")
     tab.open_row("Callers", "solve")
     assert tab.names("Callees") == ["f"]
-    assert tab.rows("Lines") == [["5", "9081.8%"], ["6", "2018.2%"]]
+    assert tab.rows("Lines") == [
+        ["5", "9081.8%", "60", "1", "30"],
+        ["6", "2018.2%", "10", "", "10"],
+    ]
 
 
 def test_the_call_tree_collapses_and_shows_all(show, tmp_path):
@@ -221,7 +217,7 @@ def test_memory_over_time_zooms_and_shows_stacks(show, corpus):
     window = tab.settle().where()[2]
     assert 200 < int(window["x0"]) < int(window["x1"]) < 600
     tab.page.mouse.move(left, y)
-    share = re.search(r"of (\d+) samples", tab.find(".stack .note").text_content())
+    share = re.search(r"of (\d+) samples", tab.find(".running .note").text_content())
     samples = int(share[1]) if share else 1
     assert samples in (3, 4) if tab.is_offline else samples <= 2  # the server cut finer bins
     assert tab.click("Whole run", "button").where()[2] == {}
@@ -235,7 +231,7 @@ def test_a_zoomed_plot_shows_the_stack_of_that_moment_whatever_the_ranks_pace(sh
     samples = [fast.sample([0x10], kib=20)] * 150 + [fast.sample([0x20], kib=9000)] * 350
     (tmp_path / "vm.1").write_bytes(b"".join(fast.records(samples, names)))
     tab = show("vm.%d").go("memory?x0=50&x1=70")
-    expect(tab.find(".stack div")).to_have_text(["late (app.py:5)"])
+    expect(tab.find(".running div")).to_have_text(["late (app.py:5)"])
 
 
 def test_memory_at_the_peak_and_leaked_by_thread(show, corpus, pc):
@@ -243,7 +239,7 @@ def test_memory_at_the_peak_and_leaked_by_thread(show, corpus, pc):
     tab = show(captures, "--split-threads").click("Memory")
     highest = tab.find(".stack b").text_content()
     frames = tab.find(".stack div").all_text_contents()
-    tab.choose("Of", re.search(r"rank \d+", highest)[0])
+    tab.choose("Plot of", re.search(r"rank \d+", highest)[0])
     assert frames and frames == tab.find(".stack div").all_text_contents()
     for moment, flags in (("at the peak", []), ("leaked", ["--leaks"])):
         expected = json.loads(pc("memory", "--json", *flags, captures).stdout)

@@ -1,4 +1,4 @@
-"""Drives the page in Chromium, for the tests and the benchmark."""
+"""Drives the page in a browser, for the tests and the benchmark."""
 
 import contextlib
 import signal
@@ -10,6 +10,23 @@ from playwright.sync_api import expect
 
 BOX_HEIGHT = 20
 expect.set_options(timeout=60_000)
+
+
+def is_orange(pixel):
+    return pixel[0] - pixel[2] > 150 and pixel[1] < 180
+
+
+def is_blue(pixel):
+    return pixel[2] - pixel[0] > 120 and pixel[3] == 255
+
+
+def visit(new_tab, daemon, path="/", view=""):
+    return new_tab().open(f"{daemon.url}{path}?token={daemon.token}{view}")
+
+
+def forgive_network_errors(tab):
+    """Chromium itself logs each request that fails."""
+    tab.errors[:] = [text for text in tab.errors if not text.startswith("Failed to load resource")]
 
 
 class Viewer(daemons.Daemon):
@@ -103,12 +120,29 @@ class Tab:
     def selected(self):
         return self.find(".details .name").text_content()
 
+    def notes(self):
+        return " ".join(self.find(".warnings li").all_text_contents())
+
+    def scroll_of(self, selector):
+        return self.find(selector).evaluate("element => element.scrollTop")
+
+    def scroll(self, selector, top):
+        scroll = """(element, top) => new Promise((done) => {
+          element.scrollTop = top;
+          requestAnimationFrame(() => requestAnimationFrame(done));
+        })"""
+        self.find(selector).evaluate(scroll, top)
+        return self
+
     def pixels(self, selector, y):
         """One row of a canvas, as (red, green, blue, alpha)."""
-        read = "(c, y) => [...c.getContext('2d').getImageData(0, y, c.width, 1).data]"
-        data = self.find(selector).evaluate(read, y)
+        read = """async (canvas, y) => {
+          await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
+          return [...canvas.getContext("2d").getImageData(0, y, canvas.width, 1).data].join();
+        }"""
+        data = map(int, self.find(selector).evaluate(read, y).split(","))
         self.errors[:] = [text for text in self.errors if "willReadFrequently" not in text]
-        return list(zip(*[iter(data)] * 4))
+        return list(zip(*[data] * 4))
 
 
 @pytest.fixture(name="new_tab")
@@ -132,3 +166,23 @@ def view_fixture(tmp_path):
             return viewer.await_start()
 
         yield start
+
+
+@pytest.fixture(name="show", params=["served", "offline"])
+def show_fixture(request, pc, tmp_path, view, new_tab):
+    """show(*inputs) gives a tab on the overview, from `view` and then from an offline file."""
+
+    def start(*inputs, status=0, **options):
+        tab = new_tab(**options)
+        tab.is_offline = request.param == "offline"
+        if not tab.is_offline:
+            return tab.open(view(*inputs).printed)
+        pc(*inputs, "-o", "report.html", status=status)
+        return tab.open((tmp_path / "report.html").as_uri())
+
+    return start
+
+
+# For a test of what does not depend on where the answers come from.
+served = pytest.mark.parametrize("show", ["served"], indirect=True)
+offline = pytest.mark.parametrize("show", ["offline"], indirect=True)
