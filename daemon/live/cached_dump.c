@@ -196,6 +196,7 @@ bool pc_cached_dump_of_builder(pc_cached_dump *cached, const pc_builder *dump, p
     cached->has_only_stats = !cached->is_merged && pc_values_have_stats(&dump->values, PC_TIME) &&
                              !pc_values_have_tree(&dump->values);
     put(out, dump->magnitude);
+    put(out, dump->has_stored_row);
     put_values(out, &dump->values);
     put(out, dump->series.len);
     for (size_t i = 0; i < dump->series.len; i++)
@@ -219,6 +220,7 @@ bool pc_cached_dump_of_profile(pc_cached_dump *cached, const pc_profile *profile
 
 static bool get_dump(const uint8_t *at, pc_builder *dump, pc_error *err) {
     dump->magnitude = get(&at);
+    dump->has_stored_row = get(&at);
     if (!get_values(&at, &dump->values))
         return pc_fail_nomem(err);
     for (size_t left = (size_t)get(&at); left; left--)

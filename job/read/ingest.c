@@ -3,6 +3,7 @@
 #include "base/cancel.h"
 #include "job/input/side_file.h"
 #include "job/io_error.h"
+#include "merge/annotations.h"
 #include "merge/overflow.h"
 #include "merge/transform/split_threads.h"
 #include "proto/common/merged_marker.h"
@@ -24,6 +25,7 @@ bool pc_ingest_init(pc_ingest *ingest, const pc_merge_options *options, pc_error
 static void free_pending(pc_pending_rank *pending) {
     pc_rank_free(&pending->row);
     pc_values_free(&pending->values);
+    pc_resident_sum_free(&pending->resident);
 }
 
 void pc_ingest_free(pc_ingest *ingest) {
@@ -68,6 +70,7 @@ static void open_rank(pc_pending_rank *pending, uint32_t number, uint32_t host, 
     pending->is_flawed = false;
     pending->has_stored_row = false;
     pending->keep = 0;
+    pc_resident_sum_free(&pending->resident);
     pc_values_clear(&pending->values);
 }
 
@@ -81,7 +84,36 @@ static void count_files(pc_pending_rank *pending, uint32_t files, pc_rank_state 
         row->state = PC_MAX(row->state, state);
 }
 
-/* Moves the dump into the rank. Series cannot be summed, so of each name the first is kept. */
+/* Only the writers' series share a clock, so only they can be summed. */
+static bool is_summed(const pc_builder *dump, uint32_t series_name) {
+    return dump->origin.is_known && dump->has_stored_row &&
+           pc_bytes_is(pc_dictionary_text(dump->dictionary, series_name), PC_SERIES_RESIDENT);
+}
+
+/* In Unix nanoseconds. Call it before the origin is noted: a fork's origin has its parent's start. */
+static pc_value start_of_series(const pc_builder *dump) {
+    pc_note start = {.name = pc_dictionary_string(dump->dictionary, pc_bytes_of(PC_NOTE_START)), .rule = PC_LEAST};
+    uint32_t note = pc_dictionary_note(dump->dictionary, start);
+    const pc_value *own = note == PC_NONE ? NULL : PC_FIND(&dump->values.notes, pc_value, note);
+    return own ? *own / (PC_SECOND / 1000000000) : (pc_value)dump->origin.start_ms * 1000000;
+}
+
+static bool add_resident(pc_pending_rank *pending, const pc_builder *dump) {
+    for (size_t i = 0; i < dump->series.len; i++)
+        if (is_summed(dump, dump->series.items[i].name))
+            return pc_resident_sum_add(&pending->resident, &dump->series.items[i], start_of_series(dump));
+    return true;
+}
+
+static bool write_resident(pc_pending_rank *pending, pc_dictionary *dictionary) {
+    if (pending->resident.processes < 2)
+        return true;
+    uint32_t name = pc_dictionary_string(dictionary, pc_bytes_of(PC_SERIES_RESIDENT));
+    pc_series *series = pc_series_named(&pending->row.series, name);
+    return series && pc_resident_sum_write(&pending->resident, series);
+}
+
+/* Moves the dump into the rank. Of the series that have one name, the first is kept. */
 static bool add_dump(pc_pending_rank *pending, pc_builder *dump, uint32_t files,
                      pc_rank_state state, pc_error *err) {
     if (!pc_rank_has_data(&pending->row))
@@ -98,7 +130,8 @@ static bool add_dump(pc_pending_rank *pending, pc_builder *dump, uint32_t files,
         if (!series->points.items) {
             *series = dump->series.items[i];
             dump->series.items[i] = (pc_series){0};
-        } else if (!dump->remark.text[0] && !dump->origin.is_child) {
+        } else if (!dump->remark.text[0] && !dump->origin.is_child &&
+                   !is_summed(dump, series->name)) {
             pc_error_set(&dump->remark, PC_OK,
                          "added without its values over time, since another file of the rank "
                          "already has those");
@@ -113,6 +146,8 @@ static bool close_rank(pc_ingest *ingest, pc_pending_rank *pending, pc_error *er
         pc_rank_free(&pending->row);
         return true;
     }
+    if (!write_resident(pending, &ingest->profile.dictionary))
+        return pc_fail_nomem(err);
     if (ingest->options->read.split_threads && pending->has_stored_row &&
         !pc_threads_split(&pending->values, &ingest->profile.dictionary))
         return pc_fail_nomem(err);
@@ -142,6 +177,8 @@ static bool apply_origin(pc_pending_rank *pending, pc_builder *dump, pc_error *e
     } else if (dump->origin.is_stated && *dump->origin.host) {
         pending->row.host = pc_dictionary_string(dump->dictionary, pc_bytes_of(dump->origin.host));
     }
+    if (!add_resident(pending, dump))
+        return pc_fail_nomem(err);
     return pc_builder_note_origin(dump, err);
 }
 

@@ -4,11 +4,13 @@
 #include "job/input/input_file.h"
 #include "job/options.h"
 #include "job/read/file_status.h"
+#include "job/read/resident_sum.h"
 
 /* A rank whose files are being summed. The spread must see the sum, never the parts. */
 typedef struct {
     pc_rank row;
     pc_values values;
+    pc_resident_sum resident;
     bool is_flawed;      /* some file of it was not read whole */
     bool has_stored_row; /* of some file; see pc_builder */
     unsigned keep;       /* PC_KEEP_ flags beyond the job's */

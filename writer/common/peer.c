@@ -24,7 +24,7 @@ typedef struct {
 } common_page;
 
 static common_page *_Atomic page;
-static atomic_bool is_sampler;
+static atomic_bool is_sampler, is_second;
 
 static common_page *find_page(const char *name, size_t page_size) {
     pc_buffer maps = {0};
@@ -53,7 +53,6 @@ static common_page *make_page(const char *name, size_t page_size) {
 }
 
 bool pc_peer_join(const char *pattern) {
-    static bool is_second;
     pc_path path; /* so that "prof" and "prof.%d" are the same output */
     if (page || !pc_dump_name(pattern, &(pc_origin){0}, &path, &(pc_error){0}))
         return is_second;
@@ -64,6 +63,10 @@ bool pc_peer_join(const char *pattern) {
     common_page *found = find_page(name, page_size);
     is_second = found;
     page = found ? found : make_page(name, page_size);
+    return is_second;
+}
+
+bool pc_peer_is_second(void) {
     return is_second;
 }
 

@@ -7,6 +7,8 @@
 /* Meets the copy that writes to the same `pattern`, or leaves word for one that comes later. Says
  * whether another copy was first. Only the first call does the work. Forks inherit the meeting. */
 bool pc_peer_join(const char *pattern);
+/* What pc_peer_join has said. */
+bool pc_peer_is_second(void);
 
 /* The origin of the first writer that has started, or NULL. */
 const pc_origin *pc_peer_origin(void);

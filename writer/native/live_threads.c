@@ -29,11 +29,10 @@ static uint32_t parent_of(void *context, uint32_t unit, uint32_t node) {
 /* Under the ticker's lock. */
 static struct state {
     const pc_sampling *sampling;
-    int64_t start;
     PC_VECTOR(pc_timed_thread *) threads;
     pc_thread_units units;
     pc_time_table times;
-    pc_series resident;
+    pc_resident resident;
 } state = {.times = NO_TIMES};
 
 static pthread_key_t exit_key;
@@ -177,7 +176,7 @@ static void on_tick(void *context, const pc_tick *tick) {
     for (size_t index = state.threads.len; index-- > 0;)
         if (!pc_timed_thread_tick(state.threads.items[index], tick, state.sampling, &state.times))
             drop_thread(index); /* it ended without its destructors */
-    pc_resident_sample(&state.resident, tick, state.start);
+    pc_resident_sample(&state.resident, tick);
 }
 
 /* Nothing is freed: at the fork, another thread may have been changing it. */
@@ -199,10 +198,10 @@ static void forget_parent(void) {
 
 void pc_live_threads_start(const pc_sampling *sampling, int64_t start) {
     static atomic_bool has_warned;
-    if (state.start)
+    if (state.resident.start)
         forget_parent();
     state.sampling = sampling;
-    state.start = start;
+    state.resident = pc_resident_start(start);
     pc_error err;
     if (!pc_ticker_start(on_tick, NULL, &err))
         pc_warn_once(&has_warned, "times will be only roughly placed: %s", err.text);

@@ -197,14 +197,6 @@ static bool add_units(pc_builder *dump, pc_error *err) {
     return ok;
 }
 
-/* A rank shows one process's memory, which must not be that of a script around the program. */
-static bool add_resident(pc_builder *dump, pc_error *err) {
-    for (size_t id = 0; id < state.units.len; id++)
-        if (state.units.items[id].is_main && pc_thread_unit_is_idle(&state.units.items[id]))
-            return true;
-    return pc_builder_take_series(dump, PC_SERIES_RESIDENT, &state.resident, err);
-}
-
 static bool add_counter(pc_builder *dump, const reading *now) {
     static atomic_bool has_warned;
     enum { METRICS_MAX = 256 };
@@ -284,7 +276,7 @@ static bool fill(pc_builder *dump, pc_error *err) {
     name_times();
     if (state.times.is_incomplete)
         pc_warn_once(&has_warned_of_memory, "memory ran out, so some time is left out");
-    if (!add_facts(dump, err) || !add_units(dump, err) || !add_resident(dump, err))
+    if (!add_facts(dump, err) || !add_units(dump, err) || !pc_builder_take_series(dump, PC_SERIES_RESIDENT, &state.resident, err))
         return false;
     pc_line_source lines = {state.process.sampling, &state.units, &state.places, &state.named};
     if (lines.sampling && !pc_dump_add_lines(dump, &lines, err))

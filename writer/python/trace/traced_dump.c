@@ -12,10 +12,9 @@
 /* Under the layout's lock. */
 static struct followed {
     pc_tracer *tracer;
-    int64_t start, last_tick; /* Unix nanoseconds */
+    int64_t last_tick; /* Unix nanoseconds */
     int64_t cpu_start;
-    bool keeps_resident; /* a rank has one such series */
-    pc_series resident;
+    pc_resident resident;
 } followed;
 
 static _Atomic pid_t started_process;
@@ -33,20 +32,18 @@ static void on_tick(void *context, const pc_tick *tick) {
     pc_call_paths *paths = followed.tracer->paths;
     if (paths && pc_path_times_take(paths, followed.last_tick, tick->to, !waiting_threads))
         followed.last_tick = tick->to;
-    if (followed.keeps_resident)
-        pc_resident_sample(&followed.resident, tick, followed.start);
+    pc_resident_sample(&followed.resident, tick);
     pc_unlock_layout();
 }
 
 void pc_traced_dump_start(pc_tracer *tracer, const pc_origin *origin, double every,
                           bool is_worker) {
     static atomic_bool has_warned;
-    free(followed.resident.points.items);
+    free(followed.resident.series.points.items);
     followed = (struct followed){.tracer = tracer,
-                                 .start = origin->start_ms * 1000000,
                                  .last_tick = pc_ticker_now(),
                                  .cpu_start = pc_nanoseconds(CLOCK_PROCESS_CPUTIME_ID),
-                                 .keeps_resident = !origin->is_child};
+                                 .resident = pc_resident_start(origin->start_ms * 1000000)};
     /* Nothing of it is freed: at a fork, the parent's thread may have been changing it. */
     latest = (struct snapshot){.body = {.every = every, .is_worker = is_worker}};
     waiting_threads = 0;
