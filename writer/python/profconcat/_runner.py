@@ -6,7 +6,7 @@ import os
 import sys
 
 import profconcat
-from profconcat import _program, _writer
+from profconcat import _program
 from profconcat._errors import Error
 
 USAGE = "usage: python -m profconcat [OPTIONS] (SCRIPT | -m MODULE | -c CODE) [ARGS]"
@@ -79,6 +79,8 @@ def _start_writer(options: dict[str, str], words: list[str]) -> None:
             from profconcat import _sample
 
             _sample.become(options, words)
+        from profconcat import _writer
+
         follows = "no-follow" not in options
         _writer.start(options["engine"], output, every, push and os.path.abspath(push), follows)
     finally:
