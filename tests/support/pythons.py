@@ -11,6 +11,12 @@ import support
 ENV = {"PYTHONPATH": str(support.BINARY.parent / "python"), "PYTHONDONTWRITEBYTECODE": "1"}
 VERSIONS = ("3.9", "3.10", "3.11", "3.12", "3.13")
 NEWEST = ("3.14t", "3.15")
+
+
+def to_try(*versions):
+    """The sanitizers check only the command, not what runs inside Python. So a sanitized build
+    needs just one of the versions."""
+    return versions[-1:] if support.SANITIZED else versions
 LONG_RUN = ("3.14", *NEWEST)  # for ./bootstrap platforms pythons
 
 
@@ -47,13 +53,13 @@ class Python:
 
 @pytest.fixture(
     name="each_python",
-    params=[*VERSIONS, *(pytest.param(version, marks=pytest.mark.soak) for version in LONG_RUN)],
+    params=[*to_try(*VERSIONS), *(pytest.param(version, marks=pytest.mark.soak) for version in LONG_RUN)],
 )
 def each_python_fixture(request, tmp_path):
     return Python(tmp_path, interpreter(request.param))
 
 
-@pytest.fixture(name="newest_python", params=NEWEST)
+@pytest.fixture(name="newest_python", params=to_try(*NEWEST))
 def newest_python_fixture(request, tmp_path):
     return Python(tmp_path, interpreter(request.param))
 

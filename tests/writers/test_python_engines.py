@@ -41,7 +41,7 @@ def run_engines(folder, *args, **options):
     return done
 
 
-@pytest.fixture(params=["own", "3.12"])
+@pytest.fixture(params=pythons.to_try("own", "3.12"))
 def engines(request, tmp_path):
     """Runs engines.py in the tests' own Python, and in 3.12."""
     if request.param == "own":

@@ -8,13 +8,13 @@ from daemons import serve_fixture  # noqa: F401
 
 
 @pytest.mark.parametrize("check", library.checks("blocks"))
-@pytest.mark.parametrize("version", ["3.9", "3.11", "3.13"])
+@pytest.mark.parametrize("version", pythons.to_try("3.9", "3.11", "3.13"))
 def test_blocks(tmp_path, check, version):
     library.run(tmp_path, "blocks", check, python=pythons.interpreter(version))
 
 
 @pytest.mark.parametrize("check", library.checks("profiler"))
-@pytest.mark.parametrize("version", ["3.9", "3.11", "3.13"])
+@pytest.mark.parametrize("version", pythons.to_try("3.9", "3.11", "3.13"))
 def test_profiler(tmp_path, check, version):
     library.run(tmp_path, "profiler", check, python=pythons.interpreter(version))
 

@@ -8,7 +8,7 @@ import pytest
 import reports
 import support
 from native import SOURCES, build_fixture, files, sampled, stacks, under  # noqa: F401
-from pythons import ENV, NEWEST, VERSIONS, Python, interpreter, python_fixture  # noqa: F401
+from pythons import ENV, NEWEST, VERSIONS, Python, interpreter, python_fixture, to_try  # noqa: F401
 
 PROGRAMS = support.ROOT / "tests" / "programs" / "sampled"
 SAMPLE = ["-m", "profconcat", "--engine", "sample", "--rate", "1000"]
@@ -22,7 +22,7 @@ def burn(seconds):
 """
 
 
-@pytest.fixture(params=[*VERSIONS, *NEWEST])
+@pytest.fixture(params=to_try(*VERSIONS, *NEWEST))
 def any_python(request):
     return interpreter(request.param)
 

@@ -21,6 +21,7 @@ from pythons import (  # noqa: F401
     end,
     interpreter,
     python_fixture,
+    to_try,
 )
 
 SLEEP = "<built-in method time.sleep>"
@@ -203,7 +204,7 @@ for _ in hold_gil():
 """
 
 
-@pytest.mark.parametrize("version", VERSIONS + NEWEST)
+@pytest.mark.parametrize("version", to_try(*VERSIONS, *NEWEST))
 def test_a_dump_that_is_not_final_says_where_each_thread_is(tmp_path, version):
     python = Python(tmp_path, interpreter(version))
     python.write(STUCK)
