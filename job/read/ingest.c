@@ -90,9 +90,11 @@ static bool is_summed(const pc_builder *dump, uint32_t series_name) {
            pc_bytes_is(pc_dictionary_text(dump->dictionary, series_name), PC_SERIES_RESIDENT);
 }
 
-/* In Unix nanoseconds. Call it before the origin is noted: a fork's origin has its parent's start. */
+/* In Unix nanoseconds. Call it before the origin is noted: a fork's origin has its parent's start.
+ */
 static pc_value start_of_series(const pc_builder *dump) {
-    pc_note start = {.name = pc_dictionary_string(dump->dictionary, pc_bytes_of(PC_NOTE_START)), .rule = PC_LEAST};
+    pc_note start = {.name = pc_dictionary_string(dump->dictionary, pc_bytes_of(PC_NOTE_START)),
+                     .rule = PC_LEAST};
     uint32_t note = pc_dictionary_note(dump->dictionary, start);
     const pc_value *own = note == PC_NONE ? NULL : PC_FIND(&dump->values.notes, pc_value, note);
     return own ? *own / (PC_SECOND / 1000000000) : (pc_value)dump->origin.start_ms * 1000000;
@@ -101,7 +103,8 @@ static pc_value start_of_series(const pc_builder *dump) {
 static bool add_resident(pc_pending_rank *pending, const pc_builder *dump) {
     for (size_t i = 0; i < dump->series.len; i++)
         if (is_summed(dump, dump->series.items[i].name))
-            return pc_resident_sum_add(&pending->resident, &dump->series.items[i], start_of_series(dump));
+            return pc_resident_sum_add(&pending->resident, &dump->series.items[i],
+                                       start_of_series(dump));
     return true;
 }
 

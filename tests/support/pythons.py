@@ -17,6 +17,8 @@ def to_try(*versions):
     """The sanitizers check only the command, not what runs inside Python. So a sanitized build
     needs just one of the versions."""
     return versions[-1:] if support.SANITIZED else versions
+
+
 LONG_RUN = ("3.14", *NEWEST)  # for ./bootstrap platforms pythons
 
 
@@ -53,7 +55,10 @@ class Python:
 
 @pytest.fixture(
     name="each_python",
-    params=[*to_try(*VERSIONS), *(pytest.param(version, marks=pytest.mark.soak) for version in LONG_RUN)],
+    params=[
+        *to_try(*VERSIONS),
+        *(pytest.param(version, marks=pytest.mark.soak) for version in LONG_RUN),
+    ],
 )
 def each_python_fixture(request, tmp_path):
     return Python(tmp_path, interpreter(request.param))

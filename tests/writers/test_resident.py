@@ -36,7 +36,9 @@ PROGRAM = """
 """
 
 
-@pytest.mark.parametrize("engine, method", [("trace", "spawn"), ("trace", "fork"), ("sample", "fork")])
+@pytest.mark.parametrize(
+    "engine, method", [("trace", "spawn"), ("trace", "fork"), ("sample", "fork")]
+)
 def test_workers_add_to_their_rank_while_they_live(python, pc, engine, method):
     python.write(PROGRAM)
     env = {"PROFCONCAT": str(support.BINARY)}

@@ -29,7 +29,8 @@ void pc_resident_sample(pc_resident *resident, const pc_tick *tick) {
     int64_t bytes = read_bytes();
     pc_value own = PC_MAX(bytes - resident->inherited, 0);
     if (bytes)
-        pc_series_append(&resident->series, PC_MAX(tick->to - resident->start, 0), own * PC_ONE, PC_ROOT, PC_SERIES_POINTS);
+        pc_series_append(&resident->series, PC_MAX(tick->to - resident->start, 0), own * PC_ONE,
+                         PC_ROOT, PC_SERIES_POINTS);
 }
 
 bool pc_resident_copy(pc_series *copy, const pc_resident *resident) {

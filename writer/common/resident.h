@@ -6,7 +6,7 @@
 
 typedef struct {
     pc_series series;
-    int64_t start; /* Unix nanoseconds */
+    int64_t start;     /* Unix nanoseconds */
     int64_t inherited; /* bytes that a forked child shares with its parent */
 } pc_resident;
 

@@ -276,7 +276,8 @@ static bool fill(pc_builder *dump, pc_error *err) {
     name_times();
     if (state.times.is_incomplete)
         pc_warn_once(&has_warned_of_memory, "memory ran out, so some time is left out");
-    if (!add_facts(dump, err) || !add_units(dump, err) || !pc_builder_take_series(dump, PC_SERIES_RESIDENT, &state.resident, err))
+    if (!add_facts(dump, err) || !add_units(dump, err) ||
+        !pc_builder_take_series(dump, PC_SERIES_RESIDENT, &state.resident, err))
         return false;
     pc_line_source lines = {state.process.sampling, &state.units, &state.places, &state.named};
     if (lines.sampling && !pc_dump_add_lines(dump, &lines, err))
