@@ -3,6 +3,7 @@
 import pytest
 import reports
 import support
+from daemons import serve_fixture, until  # noqa: F401
 from pythons import python_fixture  # noqa: F401
 
 MIB = 1024  # the report counts KiB
@@ -58,3 +59,13 @@ def test_two_writers_in_one_process_count_it_once(python, pc):
     env = {"PYTHONPATH": str(support.BINARY.parent / "python")}
     pc("run", python.path, "-m", "profconcat", "app.py", env=env)
     assert 100 * MIB < max(reports.ask(pc, "memory", "prof.%d")["max"]) < 150 * MIB
+
+
+def test_the_daemon_adds_and_splits_as_the_command_does(python, pc, serve):
+    python.profile("import os, time; child = os.fork(); time.sleep(0.25); child and os.wait()")
+    daemon = serve("--split-threads", "prof.%d")
+    until(lambda: daemon.totals()["ranks"] == 1)
+    for report in ["memory", "--json"], ["stacks", "--csv"]:
+        expected = pc(*report, "--split-threads", "prof.%d").stdout
+        assert daemon.client("query", *report).stdout == expected
+    assert "thread 1: worker 1" in expected
