@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import dumps
 import recipe
-from support import MPI_ENV, ROOT, execute, mpirun
+from support import DEPS, MPI_ENV, ROOT, execute, mpirun
 
 OPTIONAL = {
     name: SimpleNamespace(header=header, library=library, loss=loss)
@@ -56,7 +56,8 @@ def test_a_minimal_build_installs_and_merges(tmp_path):
     # The libraries are on this machine, so show that the compiler and the linker did without.
     records = [*build.rglob("*.o.d"), *build.rglob("link.txt")]
     used = {word for record in records for word in record.read_text().split() if word[0] == "/"}
-    outside = " ".join(word for word in used if not word.startswith(f"{ROOT}/"))
+    own = {word for word in used if word.startswith(f"{ROOT}/") and not word.startswith(f"{DEPS}/")}
+    outside = " ".join(used - own)
     assert "/zlib.h" in outside and "/libz." in outside
     for part in OPTIONAL.values():
         assert f"/{part.header}" not in outside and f"/lib{part.library}." not in outside

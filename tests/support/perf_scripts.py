@@ -1,7 +1,9 @@
 """Writes text in the layout of `perf script`, and records a program with the real perf."""
 
+import os
 from pathlib import Path
 
+import pytest
 import support
 
 LIBRARY = "/srv/app"
@@ -29,6 +31,8 @@ def flat_sample(name: str, period: int = 1000, time: float = 100.5) -> str:
 
 def record(data: Path, options: str, *program: object) -> Path:
     """Without perf's cache of programs, which it would keep in the home directory."""
+    if os.geteuid() != 0 and int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+        pytest.skip("this kernel lets only root use perf")
     perf = [support.tool("perf"), "record", "--quiet", "--no-buildid-cache", "--no-bpf-event"]
     support.execute([*perf, "-o", data, *options.split(), *program])
     return data
