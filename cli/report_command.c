@@ -127,6 +127,7 @@ static bool collect(const pc_invocation *call, pc_texts inputs, pc_merge_result 
     job.inputs = inputs;
     pc_merge_options_add_needs(&job, &call->request.needs);
     const pc_report_needs *needs = &call->request.needs;
+    job.read.skips_lines = !needs->lines;
     bool ok = needs->attach
                   ? pc_attach(call->topology, &job, needs->attach, needs->look_gap, result, err)
                   : pc_pipeline_run(call->topology, &job, call->request.output, result, err);

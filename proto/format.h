@@ -14,6 +14,7 @@ typedef struct {
     bool whole_series;              /* keep every point, not PC_SERIES_POINTS of them */
     bool stats_only;   /* the call paths that repeat a dump's function stats are of no use */
     bool skips_blocks; /* the ranks' own values in a .pcprof file are of no use */
+    bool skips_lines;  /* so are the values of lines */
 } pc_read_options;
 
 typedef struct {

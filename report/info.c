@@ -217,5 +217,6 @@ const pc_report pc_info_report = {
                    "Example:\n"
                    "  profconcat info job.pcprof\n",
     .forms = PC_FORM_TEXT | PC_FORM_JSON,
+    .needs = {.lines = true},
     .render = render,
 };

@@ -137,5 +137,6 @@ const pc_report pc_lines_report = {
         "  profconcat lines '^stencil$' 'rank.%d.pyisession'\n",
     .forms = PC_FORMS_OF_TABLE,
     .takes = PC_TAKES_METRIC | PC_TAKES_LIMIT | PC_TAKES_FUNCTION,
+    .needs = {.lines = true},
     .render = render,
 };

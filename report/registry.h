@@ -35,6 +35,7 @@ enum {
 /* What a report wants of a profile beyond the sums. */
 typedef struct {
     unsigned keep;       /* PC_KEEP_ flags */
+    bool lines;          /* the notes PC_NOTE_LINE */
     bool timeline;       /* the samples in time order */
     bool whole_series;   /* every point of a series, if there is only one rank */
     bool selects_values; /* it may scan only some functions of each rank; see pc_store_fetch */

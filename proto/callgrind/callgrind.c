@@ -8,14 +8,15 @@
 
 #include <inttypes.h>
 
-enum { EVENTS_MAX = 64, POSITIONS_MAX = 3 };
+enum { EVENTS_MAX = PC_CALLGRIND_EVENTS_MAX, POSITIONS_MAX = 3 };
 
 typedef struct {
     pc_builder *dump;
     pc_text_lines lines;
+    pc_buffer copy; /* of one line */
     pc_callgrind_graph graph;
     pc_callgrind_names objects, files, functions;
-    bool is_from_callgrind;
+    bool is_from_callgrind, skips_lines;
 
     size_t position_count, line_position; /* the latter is POSITIONS_MAX if there are no lines */
     uint64_t positions[POSITIONS_MAX];
@@ -35,42 +36,78 @@ static bool fail(const char *cause, pc_error *err) {
     return pc_fail(err, PC_ERR_MALFORMED, "%s", cause);
 }
 
-/* Costs */
+/* Costs
+ *
+ * Most of a file is short lines of numbers. They are parsed where they lie, with no bounds checks,
+ * since a newline follows each. The parsers give the start of the next field, or NULL. */
 
-static inline bool take_number(pc_bytes *text, uint64_t *number) {
-    return pc_take_prefix(text, "0x") ? pc_take_hex(text, number) : pc_take_decimal(text, number);
+static const uint8_t *take_rare_number(const uint8_t *at, uint64_t *number) {
+    pc_bytes text = {at, 0};
+    while (at[text.len] > ' ')
+        text.len++;
+    bool ok =
+        pc_take_prefix(&text, "0x") ? pc_take_hex(&text, number) : pc_take_decimal(&text, number);
+    return ok ? text.data : NULL;
+}
+
+static inline const uint8_t *end_field(const uint8_t *at) {
+    const uint8_t *start = at;
+    while (*at == ' ' || *at == '\t' || *at == '\r')
+        at++;
+    return at > start || *at == '\n' ? at : NULL;
+}
+
+static inline const uint8_t *take_number(const uint8_t *at, uint64_t *number) {
+    enum { DIGITS_THAT_FIT = 19 };
+    const uint8_t *start = at;
+    uint64_t value = 0;
+    for (; pc_is_digit(*at); at++)
+        value = value * 10 + (*at - '0');
+    *number = value;
+    bool is_plain = at > start && at - start <= DIGITS_THAT_FIT;
+    if (is_plain && *at == ' ' && at[1] > ' ')
+        return at + 1;
+    if (is_plain && *at == '\n')
+        return at;
+    uint64_t rare = 0;
+    at = take_rare_number(start, &rare);
+    *number = rare;
+    return at ? end_field(at) : NULL;
 }
 
 /* A position is a number, or "+2", "-2" or "*" from the last. */
-static inline bool take_position(pc_bytes *text, uint64_t *position) {
-    uint8_t sign = text->len ? text->data[0] : 0;
-    if (sign != '+' && sign != '-' && sign != '*')
-        return take_number(text, position);
-    uint64_t step = 0;
-    *text = pc_bytes_slice(*text, 1, text->len);
-    if (sign != '*' && !take_number(text, &step))
-        return false;
-    *position += sign == '-' ? -step : step;
-    return true;
+static inline const uint8_t *take_position(const uint8_t *at, uint64_t *position) {
+    uint8_t sign = *at;
+    if (sign == '*')
+        return end_field(at + 1);
+    bool is_step = sign == '+' || sign == '-';
+    uint64_t number;
+    at = take_number(at + is_step, &number);
+    *position = (is_step ? *position : 0) + (sign == '-' ? -number : number);
+    return at;
 }
 
-static inline bool end_field(pc_bytes *text) {
-    size_t len = text->len;
-    pc_skip_blanks(text);
-    return !len || text->len < len;
-}
-
-/* Costs of 0 at the end are left out, and cachegrind may write "." for one. */
-static inline bool parse_costs(const reader *r, pc_bytes text, uint64_t *costs, size_t *count) {
-    for (*count = 0; text.len; ++*count) {
-        if (*count == r->graph.metrics.len)
-            return false;
-        costs[*count] = 0;
-        if (!(take_number(&text, &costs[*count]) || pc_take_prefix(&text, ".")) ||
-            !end_field(&text))
-            return false;
+/* Costs of 0 at the end are left out, and cachegrind may write "." for one. Gives the newline. */
+static inline const uint8_t *take_costs(const uint8_t *at, size_t most, uint64_t *costs,
+                                        size_t *count) {
+    size_t taken = 0;
+    for (; at && *at != '\n'; taken++) {
+        if (taken == most)
+            return NULL;
+        uint64_t cost = 0;
+        at = *at == '.' ? end_field(at + 1) : take_number(at, &cost);
+        costs[taken] = cost;
     }
-    return true;
+    *count = taken;
+    return at;
+}
+
+/* A copy of `text` that the parsers can take, which is valid until the next. */
+static const uint8_t *with_newline(reader *r, pc_bytes text) {
+    r->copy.len = 0;
+    pc_buffer_add_bytes(&r->copy, text);
+    pc_buffer_add_byte(&r->copy, '\n');
+    return r->copy.failure ? NULL : pc_buffer_bytes(&r->copy).data;
 }
 
 static inline bool add_costs(uint64_t *sums, const uint64_t *costs, size_t count, pc_error *err) {
@@ -96,17 +133,20 @@ static bool add_to_line(reader *r, const uint64_t *costs, size_t count, pc_error
     return add_costs(&graph->line_costs.items[r->line * graph->metrics.len], costs, count, err);
 }
 
-static bool read_costs(reader *r, pc_bytes text, pc_error *err) {
+/* Moves `*line` past its newline. */
+static inline bool read_costs(reader *r, const uint8_t **line, pc_error *err) {
     pc_callgrind_graph *graph = &r->graph;
     if (r->function == PC_NONE)
         return fail("a cost comes before the first fn=", err);
+    const uint8_t *at = *line;
     for (size_t i = 0; i < r->position_count; i++)
-        if (!take_position(&text, &r->positions[i]) || !end_field(&text))
+        if (!(at = take_position(at, &r->positions[i])))
             return fail("a position is no number", err);
     uint64_t costs[EVENTS_MAX];
     size_t count;
-    if (!parse_costs(r, text, costs, &count))
+    if (!(at = take_costs(at, graph->metrics.len, costs, &count)))
         return fail("the costs are not one whole number for each event", err);
+    *line = at + 1;
     r->is_finished = false;
     uint32_t call = r->call;
     r->call = PC_NONE;
@@ -114,7 +154,8 @@ static bool read_costs(reader *r, pc_bytes text, pc_error *err) {
         r->sums[event] += costs[event];
     uint64_t *sums = call == PC_NONE ? &graph->self.items[r->function * graph->metrics.len]
                                      : &graph->inclusive.items[call * graph->metrics.len];
-    return add_costs(sums, costs, count, err) && add_to_line(r, costs, count, err);
+    return add_costs(sums, costs, count, err) &&
+           (r->skips_lines || add_to_line(r, costs, count, err));
 }
 
 /* Functions and calls */
@@ -136,7 +177,7 @@ static bool read_call(reader *r, pc_bytes text, pc_error *err) {
     pc_callgrind_graph *graph = &r->graph;
     uint64_t count;
     pc_skip_blanks(&text);
-    if (r->function == PC_NONE || r->callee.name == PC_NONE || !take_number(&text, &count))
+    if (r->function == PC_NONE || r->callee.name == PC_NONE || !pc_take_decimal(&text, &count))
         return fail("calls= needs a count, and fn= and cfn= before it", err);
     pc_callgrind_function callee = r->callee;
     callee.object = callee.object != PC_NONE ? callee.object : r->named.object;
@@ -207,7 +248,10 @@ static bool read_positions(reader *r, pc_bytes text, pc_error *err) {
 static bool read_totals(reader *r, pc_bytes text, pc_error *err) {
     uint64_t totals[EVENTS_MAX] = {0};
     size_t count;
-    if (!parse_costs(r, pc_without_blanks(text), totals, &count))
+    const uint8_t *at = with_newline(r, pc_without_blanks(text));
+    if (!at)
+        return pc_fail_nomem(err);
+    if (!take_costs(at, r->graph.metrics.len, totals, &count))
         return fail("the totals are not one whole number for each event", err);
     r->differs_from_totals |= memcmp(totals, r->sums, sizeof totals) != 0;
     memset(r->sums, 0, sizeof r->sums);
@@ -267,22 +311,43 @@ static bool read_key(reader *r, pc_bytes text, pc_error *err) {
     return read_header(r, text, err);
 }
 
-static bool is_cost(pc_bytes line) {
-    uint8_t first = line.data[0];
+static bool starts_cost(uint8_t first) {
     return pc_is_digit(first) || first == '+' || first == '-' || first == '*';
 }
 
 /* A last line with no end may have lost digits, unless it has the totals, which can be checked. */
-static bool read_lines(reader *r, pc_error *err) {
-    for (pc_bytes line; pc_text_lines_take(&r->lines, &line);) {
-        if (r->lines.is_open && !pc_bytes_starts(line, "totals: ") &&
-            !pc_bytes_starts(line, "summary: ") &&
-            (r->is_from_callgrind || r->lines.in->failure.code))
-            return true;
-        if (!line.len || (is_cost(line) ? read_costs(r, line, err) : read_key(r, line, err)))
-            continue;
-        return err->code != PC_ERR_NOMEM && pc_fail_in(err, "line %" PRIu64, r->lines.number);
+static bool read_any_line(reader *r, pc_error *err) {
+    pc_bytes line;
+    if (!pc_text_lines_take(&r->lines, &line) || !line.len)
+        return true;
+    if (r->lines.is_open && !pc_bytes_starts(line, "totals: ") &&
+        !pc_bytes_starts(line, "summary: ") && (r->is_from_callgrind || r->lines.in->failure.code))
+        return true;
+    if (!starts_cost(line.data[0]))
+        return read_key(r, line, err);
+    const uint8_t *copy = with_newline(r, line);
+    return copy ? read_costs(r, &copy, err) : pc_fail_nomem(err);
+}
+
+/* The whole lines in the stream's window, or else the line that begins there. */
+static bool read_window(reader *r, pc_error *err) {
+    pc_stream *in = r->lines.in;
+    const uint8_t *last = memrchr(in->at, '\n', pc_stream_available(in));
+    if (!last)
+        return read_any_line(r, err);
+    bool ok = true;
+    while (ok && in->at <= last) {
+        bool is_cost = starts_cost(*in->at);
+        r->lines.number += is_cost;
+        ok = is_cost ? read_costs(r, &in->at, err) : read_any_line(r, err);
     }
+    return ok;
+}
+
+static bool read_lines(reader *r, pc_error *err) {
+    while (pc_stream_fill(r->lines.in, 1))
+        if (!read_window(r, err))
+            return err->code != PC_ERR_NOMEM && pc_fail_in(err, "line %" PRIu64, r->lines.number);
     return true;
 }
 
@@ -314,15 +379,16 @@ static bool read_graph(reader *r, pc_error *err) {
 
 static bool read_file(pc_stream *in, const pc_read_options *options, pc_builder *dump,
                       pc_error *err) {
-    (void)options;
     reader r = {.dump = dump,
                 .lines = {.in = in},
+                .skips_lines = options->skips_lines,
                 .position_count = 1,
                 .function = PC_NONE,
                 .line = PC_NONE,
                 .callee = {PC_NONE, PC_NONE, PC_NONE},
                 .call = PC_NONE};
     bool ok = read_graph(&r, err);
+    pc_buffer_free(&r.copy);
     pc_callgrind_graph_free(&r.graph);
     pc_callgrind_names_free(&r.objects);
     pc_callgrind_names_free(&r.files);

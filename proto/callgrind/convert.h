@@ -3,5 +3,6 @@
 
 #include "proto/callgrind/graph.h"
 
-/* Adds the graph to `dump`: a call tree for each event, the counts of calls, and the lines. */
-bool pc_callgrind_graph_add(const pc_callgrind_graph *graph, pc_builder *dump, pc_error *err);
+/* Adds the graph to `dump`: a call tree for each event, the counts of calls, and the lines. That
+ * uses up its costs. */
+bool pc_callgrind_graph_add(pc_callgrind_graph *graph, pc_builder *dump, pc_error *err);

@@ -4,6 +4,8 @@
 
 #include "merge/builder.h"
 
+enum { PC_CALLGRIND_EVENTS_MAX = 64 };
+
 /* Strings of the dictionary. The name is as recorded, so "f" and "f'2" are two functions. */
 typedef struct {
     uint32_t object, file, name;

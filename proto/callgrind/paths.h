@@ -17,24 +17,12 @@ typedef struct {
     uint64_t amount;
 } pc_callgrind_place;
 
-/* Zero all but the first two. */
 typedef struct {
-    const pc_callgrind_graph *graph;
-    pc_builder *dump;
-    pc_callgrind_place *of_function, *of_call; /* all have a node once the first event is added */
-
-    /* The rest is private. */
-    size_t event;
-    uint64_t least_split;
-    size_t visits_left;
-    struct pc_callgrind_vertex *vertices; /* by function */
-    struct pc_callgrind_outlet *outlets;  /* by caller */
-    PC_VECTOR(struct pc_callgrind_branch) branches;
-    PC_VECTOR(struct pc_callgrind_visit) stack;
+    pc_callgrind_place *of_function, *of_call;
 } pc_callgrind_paths;
 
-/* False if memory ran out. Free it either way. */
-bool pc_callgrind_paths_init(pc_callgrind_paths *paths);
+/* Adds the tree of each event to the dump, and uses up the costs of the graph's functions and
+ * calls. Gives each of those a place in the zeroed `paths`, which the caller frees either way. */
+bool pc_callgrind_paths_add(pc_callgrind_paths *paths, pc_callgrind_graph *graph, pc_builder *dump,
+                            pc_error *err);
 void pc_callgrind_paths_free(pc_callgrind_paths *paths);
-/* Adds the tree of an event to the dump. The events must come in order. */
-bool pc_callgrind_paths_add(pc_callgrind_paths *paths, size_t event, pc_error *err);

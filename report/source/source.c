@@ -178,6 +178,6 @@ const pc_report pc_source_report = {
     .takes = PC_TAKES_METRIC | PC_TAKES_LIMIT | PC_TAKES_FUNCTION,
     .options = options,
     .settings_size = sizeof(pc_source_rules),
-    .needs = {.keep = PC_KEEP_RANK_VALUES},
+    .needs = {.keep = PC_KEEP_RANK_VALUES, .lines = true},
     .render = render,
 };
