@@ -26,9 +26,6 @@ static const double span_tolerance = 0.10;
 
 /* A writer divides a thread's CPU time among functions no more finely than this. */
 static const double clock_grain_seconds = 0.01;
-/* A tracer cannot tell in which short call a thread lost its core, so the CPU times of its
- * functions vary like samples of about one time slice. */
-static const double time_slice_seconds = 0.004;
 
 static bool has_clocks(const pc_imbalance *im) {
     return pc_clocks_are_known(&im->matrix.times.clocks);
@@ -411,9 +408,6 @@ static bool measure(pc_imbalance *im, size_t rows, pc_error *err) {
     im->spans_are_durations = all_have_durations(&im->matrix);
     im->sample_weight = pc_sample_weight(im->matrix.profile, im->matrix.metric);
     measure_runs(im);
-    double without_core = 1 - pc_time_split_with_core(&im->mean);
-    im->sample_weight =
-        fmax(im->sample_weight, without_core * time_slice_seconds * (double)PC_SECOND);
     if (!rows && !has_clocks(im))
         return true;
     if (!list_buckets(im))

@@ -10,7 +10,7 @@ import pytest
 import support
 from native import build_fixture  # noqa: F401
 from pythons import ENV, end
-from reports import ask
+from reports import ask, by_name
 
 PYTHON = [sys.executable, "-m", "profconcat", support.ROOT / "tests" / "programs" / "planted.py"]
 
@@ -83,13 +83,23 @@ def test_ranks_that_are_bound_to_one_core(diagnose, language):
 
 
 @contextlib.contextmanager
-def busy_cores(count):
-    loops = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(count)]
+def busy_cores(count, prefix=()):
+    command = [*prefix, sys.executable, "-c", "while True: pass"]
+    loops = [subprocess.Popen(command) for _ in range(count)]
     try:
         yield
     finally:
         for loop in loops:
             end(loop)
+
+
+def test_traced_workers_that_share_a_core_keep_their_cpu_time(pc, tmp_path):
+    one_core = [support.tool("taskset"), "-c", str(min(os.sched_getaffinity(0)))]
+    with busy_cores(3, one_core):
+        support.execute([*one_core, *PYTHON, "even_workers"], cwd=tmp_path, env=ENV)
+    relax = by_name(ask(pc, "top", "--metric=cpu", "prof.%d")["functions"])["relax"]
+    assert relax["self"] == pytest.approx(3 * 0.4, rel=0.05)
+    assert not ask(pc, "imbalance", "prof.%d")["findings"]
 
 
 @pytest.mark.soak

@@ -267,8 +267,7 @@ pc_path_thread *pc_call_paths_join(pc_call_paths *paths) {
     return thread;
 }
 
-void pc_call_paths_read_clock(pc_path_thread *thread, int64_t now) {
-    int64_t cpu = pc_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+void pc_call_paths_note_clock(pc_path_thread *thread, int64_t cpu, int64_t now) {
     pc_lock_counts();
     int64_t off_core = now - thread->read_at - (cpu - thread->read_cpu);
     if (now > thread->read_at) { /* or else a tick has come in between */

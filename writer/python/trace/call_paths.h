@@ -96,8 +96,9 @@ void pc_call_paths_destroy(pc_call_paths *paths);
 pc_path_thread *pc_call_paths_join(pc_call_paths *paths);
 /* A new child of the thread's node, or PC_NONE if there is no room. Other nodes may get new ids. */
 uint32_t pc_call_paths_add(pc_path_thread *thread, pc_function_key function);
-/* Notes on the thread's node how long it was off a core since the last reading. */
-void pc_call_paths_read_clock(pc_path_thread *thread, int64_t now);
+/* Notes on the thread's node how long it was off a core since the last reading. `cpu` is its CPU
+ * clock, read just before `now`. */
+void pc_call_paths_note_clock(pc_path_thread *thread, int64_t cpu, int64_t now);
 
 static inline uint16_t *pc_call_paths_bucket(pc_call_paths *paths, uint32_t parent,
                                              pc_function_key function) {
@@ -118,12 +119,11 @@ static inline uint32_t pc_call_paths_child(pc_path_thread *thread, pc_function_k
     return node ? node : pc_call_paths_add(thread, function);
 }
 
-/* Call it before each call and return. Reading the CPU clock at all of them would be too dear, but
+/* Ask before each call and return. Reading the CPU clock at all of them would be too dear, but
  * a thread that has lost its core for long has had no event for as long. */
-static inline void pc_call_paths_check_clock(pc_path_thread *thread, int64_t now) {
+static inline bool pc_call_paths_clock_is_due(const pc_path_thread *thread, int64_t now) {
     enum { LONG_GAP = 100000, LONGEST_UNREAD = 1000000 };
-    if (now - thread->last_event > LONG_GAP || now - thread->read_at > LONGEST_UNREAD)
-        pc_call_paths_read_clock(thread, now);
+    return now - thread->last_event > LONG_GAP || now - thread->read_at > LONGEST_UNREAD;
 }
 
 /* For the rest the caller holds the counts. */

@@ -80,8 +80,12 @@ static inline int64_t close_call(pc_thread_stats_cell *cells, const pc_open_call
 
 static inline int64_t read_clocks(pc_path_thread *path) {
     int64_t now = pc_tsc_clock_read(&tsc_clock);
-    if (path)
-        pc_call_paths_check_clock(path, now);
+    if (!path || !pc_call_paths_clock_is_due(path, now))
+        return now;
+    /* A busy machine often takes the core away in this very call, so the time is read again. */
+    int64_t cpu = pc_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+    now = pc_tsc_clock_read(&tsc_clock);
+    pc_call_paths_note_clock(path, cpu, now);
     return now;
 }
 
