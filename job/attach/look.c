@@ -69,8 +69,9 @@ static void note_callers(pc_seen_thread *thread, const pc_thread_state *state,
 
 static bool add_thread(pc_look *look, pc_unwinder *unwinder, const pc_thread_state *state,
                        pc_activations *calls) {
-    if (!PC_PUSH(look->threads, (pc_seen_thread){state->id, state->is_blocked, state->is_stopped,
-                                                 state->switches, state->sp}))
+    if (!PC_PUSH(look->threads,
+                 (pc_seen_thread){state->id, state->is_blocked, state->is_stopped, state->switches,
+                                  state->sleeps, state->sp, state->cpu}))
         return false;
     pc_seen_thread *thread = &look->threads.items[look->threads.len - 1];
     if (!pc_unwinder_walk(unwinder, state, calls, &thread->frames, &look->texts))
@@ -153,6 +154,14 @@ static bool is_in_same_call(const pc_seen_thread *before, const pc_seen_thread *
     return true;
 }
 
+/* A thread that wakes now and then is often found waiting for a core, if the machine is busy. One
+ * of its sleeps may be the stop for the first look. */
+static bool has_only_woken(const pc_seen_thread *before, const pc_seen_thread *after, int64_t gap) {
+    enum { LEAST_PART_RUNNING = 50 };
+    bool has_slept = before->is_blocked || after->sleeps > before->sleeps + 1;
+    return has_slept && before->cpu > 0 && after->cpu - before->cpu < gap / LEAST_PART_RUNNING;
+}
+
 void pc_look_compare(pc_look *second, const pc_look *first) {
     for (size_t i = 0; i < second->threads.len; i++) {
         pc_seen_thread *after = &second->threads.items[i];
@@ -164,6 +173,7 @@ void pc_look_compare(pc_look *second, const pc_look *first) {
                 before->is_blocked && after->is_blocked && before->switches == after->switches;
             if (has_slept || is_in_same_call(before, after))
                 after->since = first->time;
+            after->is_blocked |= has_only_woken(before, after, second->time - first->time);
         }
     }
 }

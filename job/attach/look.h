@@ -8,7 +8,8 @@ enum { PC_WATCHED_BYTES = 2048 };
 typedef struct {
     long id;
     bool is_blocked, is_stopped;
-    uint64_t switches, sp;
+    uint64_t switches, sleeps, sp;
+    int64_t cpu;            /* nanoseconds, or -1 */
     pc_named_frames frames; /* the outermost first; an MPI call is the last */
     int64_t since;          /* Unix nanoseconds */
 
@@ -34,7 +35,8 @@ void pc_look_free(pc_look *look);
 
 /* Between the looks: notes the threads that have left their MPI call. It stops none. */
 void pc_look_watch(pc_look *look);
-/* Dates back the threads of `second` that have not moved since `first`. */
+/* Dates back the threads of `second` that have not moved since `first`, and counts those that
+ * have slept nearly all the time as blocked. */
 void pc_look_compare(pc_look *second, const pc_look *first);
 
 /* If the process is Python's, puts Python frames in the place of the interpreter's. After a failure

@@ -82,22 +82,30 @@ static bool read_task(const pc_target_process *process, long thread, const char 
 
 typedef struct {
     char letter; /* as ps shows it; 0 if the thread is gone */
-    uint64_t switches;
+    uint64_t switches, sleeps;
 } task_status;
+
+static uint64_t number_after(const char *text, const char *key) {
+    const char *found = strstr(text, key);
+    return found ? strtoull(found + strlen(key), NULL, 10) : 0;
+}
 
 static task_status read_status(const pc_target_process *process, long thread, pc_buffer *scratch) {
     static const char state[] = "\nState:\t";
-    static const char counter[] = "voluntary_ctxt_switches:";
     task_status status = {0};
     const char *text = read_task(process, thread, "status", scratch) ? pc_buffer_text(scratch) : "";
     const char *line = strstr(text, state);
     if (line && !strchr("ZX", line[strlen(state)]))
         status.letter = line[strlen(state)];
-    while ((text = strstr(text, counter))) {
-        text += strlen(counter);
-        status.switches += strtoull(text, NULL, 10);
-    }
+    status.sleeps = number_after(text, "\nvoluntary_ctxt_switches:");
+    status.switches = status.sleeps + number_after(text, "\nnonvoluntary_ctxt_switches:");
     return status;
+}
+
+static int64_t read_cpu_time(const pc_target_process *process, long thread, pc_buffer *scratch) {
+    if (!read_task(process, thread, "schedstat", scratch))
+        return -1;
+    return strtoll(pc_buffer_text(scratch), NULL, 10);
 }
 
 /* The file has the call's number and arguments, and then the two pointers; or else "running". */
@@ -191,10 +199,12 @@ bool pc_thread_state_take(pc_thread_state *state, const pc_target_process *proce
                           pc_error *err) {
     *state = (pc_thread_state){thread, .is_gone = true, .stack = state->stack};
     pc_buffer scratch = {0};
+    state->cpu = read_cpu_time(process, thread, &scratch);
     int failure = 0;
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         task_status status = read_status(process, thread, &scratch);
         state->switches = status.switches;
+        state->sleeps = status.sleeps;
         failure = status.letter == 'R' ? take_running(state, process) : 0;
         if (status.letter && status.letter != 'R')
             take_blocked(state, process, status, &scratch);

@@ -21,6 +21,8 @@ typedef struct {
     bool is_gone; /* or could not be caught; nothing else is then set */
     bool is_blocked, is_stopped;
     uint64_t switches; /* how often it has left a core */
+    uint64_t sleeps;   /* how many of those times it went to sleep */
+    int64_t cpu;       /* the nanoseconds for which it has run, or -1 */
     uint64_t pc, sp;
     bool has_registers; /* beside those two */
     uint64_t registers[PC_REGISTERS];

@@ -94,6 +94,18 @@ def test_a_job_that_is_nearly_always_in_mpi_makes_progress(pc, tmp_path, source)
         assert job.wait(60) == 0
 
 
+def test_a_thread_that_only_wakes_to_sleep_again_does_not_run(pc, tmp_path):
+    """It shares a core with a busy thread and has the lowest priority, so it is mostly ready."""
+    with waiter(tmp_path) as (name, process):
+        for thread in map(int, os.listdir(f"/proc/{process.pid}/task")):
+            os.sched_setaffinity(thread, [min(os.sched_getaffinity(0))])
+            if thread != process.pid:
+                os.sched_setscheduler(thread, os.SCHED_IDLE, os.sched_param(0))
+        groups = ask(pc, "where", "--attach", name, "--stuck-after", "2")["groups"]
+    running = [group for group in groups if not group["waiting"]]
+    assert [group["frames"][0]["name"] for group in running] == ["main"]
+
+
 def test_no_call_is_interrupted_even_if_profconcat_is_killed(pc, tmp_path):
     with waiter(tmp_path) as (name, process):
         question = ["where", "--attach", name, "--stuck-after", "0.001"]
