@@ -90,7 +90,8 @@ static void add_function(const writer *w, const pc_place *place) {
 }
 
 /* "Ranks 0-1,3 have waited 34 s in MPI_Allreduce (residual, solver.py:30)." */
-static void add_waiting(const writer *w, const pc_stack_group *group, const pc_rankset *ranks) {
+static void add_waiting(const writer *w, const pc_stack_group *group) {
+    const pc_rankset *ranks = &group->ranks;
     const pc_place *place = &group->place;
     begin_with_ranks(w, ranks, "has", "have");
     pc_buffer_printf(w->out, " waited %s in ", pc_figure_duration(group->seconds).text);
@@ -109,7 +110,8 @@ static void add_waiting(const writer *w, const pc_stack_group *group, const pc_r
 }
 
 /* "Rank 2 has been in checkpoint (solver.py:26) for 34 s, receiving from rank 0." */
-static void add_still(const writer *w, const pc_stack_group *group, const pc_rankset *ranks) {
+static void add_still(const writer *w, const pc_stack_group *group) {
+    const pc_rankset *ranks = &group->ranks;
     begin_with_ranks(w, ranks, "has been in ", "have been in ");
     add_function(w, &group->place);
     pc_buffer_printf(w->out, " for %s, ", pc_figure_duration(group->seconds).text);
@@ -123,7 +125,8 @@ static void add_still(const writer *w, const pc_stack_group *group, const pc_ran
     pc_buffer_add_byte(w->out, '.');
 }
 
-static void add_suspect(const writer *w, const pc_stack_group *group, const pc_rankset *ranks) {
+static void add_suspect(const writer *w, const pc_stack_group *group) {
+    const pc_rankset *ranks = &group->ranks;
     if (group->is_silent) {
         begin_with_ranks(w, ranks, "has", "have");
         pc_buffer_printf(w->out,
@@ -135,7 +138,7 @@ static void add_suspect(const writer *w, const pc_stack_group *group, const pc_r
         begin_with_ranks(w, ranks, "is", "are");
         pc_buffer_add_text(w->out, " running while the others wait, in ");
     } else {
-        add_still(w, group, ranks);
+        add_still(w, group);
         return;
     }
     add_function(w, &group->place);
@@ -157,29 +160,60 @@ static bool select_ranks(const pc_where *where, const pc_stack_group *group, boo
     return ok;
 }
 
-/* Gives the largest groups a sentence each, and the rest one together. */
-static void add_groups(const writer *w, bool of_suspects) {
-    const pc_stack_groups *groups = &w->where->groups;
-    const pc_stack_group *largest[GROUPS_NAMED + 1] = {0};
+/* Adds the ranks of a group to a sentence. One call of mpi4py is several of MPI, so ranks that wait
+ * in different calls from one line are said to wait in that line. */
+static bool join_sentence(pc_stack_group *sentence, const pc_stack_group *group,
+                          const pc_rankset *ranks) {
+    if (!sentence->ranks.len) {
+        *sentence = *group;
+        sentence->ranks = (pc_rankset){0};
+    }
+    if (sentence->place.call != group->place.call) {
+        sentence->place.call = group->place.site;
+        sentence->place.kind = PC_CALL_OTHER;
+    }
+    sentence->seconds = PC_MIN(sentence->seconds, group->seconds);
+    return pc_rankset_unite(&sentence->ranks, ranks);
+}
+
+/* Fills `sentences` with a pc_stack_group for each group of suspects, or for each site at which
+ * other ranks wait. */
+static bool gather_sentences(const pc_where *where, bool of_suspects, pc_sparse_array *sentences) {
     pc_rankset ranks = {0};
-    pc_rankset rest = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < groups->list.len; i++) {
-        const pc_stack_group *group = &groups->list.items[i];
-        ok = select_ranks(w->where, group, of_suspects, &ranks);
+    for (uint32_t i = 0; ok && i < where->groups.list.len; i++) {
+        const pc_stack_group *group = &where->groups.list.items[i];
+        ok = select_ranks(where, group, of_suspects, &ranks);
         if (!ok || !ranks.len)
             continue;
-        size_t at = GROUPS_NAMED;
-        for (; at && (!largest[at - 1] || largest[at - 1]->threads < group->threads); at--)
-            largest[at] = largest[at - 1];
-        largest[at] = group;
-        if (largest[GROUPS_NAMED])
-            ok = select_ranks(w->where, largest[GROUPS_NAMED], of_suspects, &ranks) &&
-                 pc_rankset_unite(&rest, &ranks);
+        pc_stack_group *sentence =
+            PC_TOUCH(sentences, pc_stack_group, of_suspects ? i : group->place.site);
+        ok = sentence && join_sentence(sentence, group, &ranks);
     }
-    for (size_t i = 0; ok && i < GROUPS_NAMED && largest[i]; i++) {
-        ok = select_ranks(w->where, largest[i], of_suspects, &ranks);
-        (of_suspects ? add_suspect : add_waiting)(w, largest[i], &ranks);
+    pc_rankset_free(&ranks);
+    return ok;
+}
+
+static int most_ranks_first(const void *left, const void *right) {
+    const pc_rankset *a = &((const pc_stack_group *)left)->ranks;
+    const pc_rankset *b = &((const pc_stack_group *)right)->ranks;
+    int order = PC_ORDER(pc_rankset_size(b), pc_rankset_size(a));
+    return order ? order : PC_ORDER(a->items[0].first, b->items[0].first);
+}
+
+/* Gives the largest groups a sentence each, and the rest one together. */
+static void add_groups(const writer *w, bool of_suspects) {
+    pc_sparse_array gathered = {0};
+    pc_rankset rest = {0};
+    bool ok = gather_sentences(w->where, of_suspects, &gathered);
+    pc_stack_group *sentences = PC_CELLS(&gathered, pc_stack_group);
+    if (ok && gathered.len)
+        qsort(sentences, gathered.len, sizeof *sentences, most_ranks_first);
+    for (size_t i = 0; ok && i < gathered.len; i++) {
+        if (i < GROUPS_NAMED)
+            (of_suspects ? add_suspect : add_waiting)(w, &sentences[i]);
+        else
+            ok = pc_rankset_unite(&rest, &sentences[i].ranks);
     }
     if (rest.len && of_suspects)
         begin_with_ranks(w, &rest, "is a suspect too.", "are suspects too.");
@@ -187,7 +221,9 @@ static void add_groups(const writer *w, bool of_suspects) {
         begin_with_ranks(w, &rest, "waits elsewhere.", "wait elsewhere.");
     if (!ok)
         w->out->failure = ENOMEM;
-    pc_rankset_free(&ranks);
+    for (size_t i = 0; i < gathered.len; i++)
+        pc_rankset_free(&sentences[i].ranks);
+    pc_sparse_array_free(&gathered);
     pc_rankset_free(&rest);
 }
 

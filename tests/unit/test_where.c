@@ -14,6 +14,7 @@ static uint32_t node_of(pc_dictionary *dictionary, pc_bytes stack) {
         bool is_libc = pc_bytes_starts(name, "pthread_") || pc_bytes_is(name, "usleep") ||
                        pc_bytes_is(name, "poll");
         const char *file = pc_bytes_is(name, "gemm") ? "libblas.so" : is_libc ? "libc.so.6" : "a.c";
+        file = pc_bytes_starts(name, "py_") ? "a.py" : file;
         pc_frame frame = {pc_dictionary_string(dictionary, pc_bytes_of(file)),
                           pc_dictionary_string(dictionary, name), 7};
         node = pc_dictionary_node(dictionary, node, pc_dictionary_frame(dictionary, frame));
@@ -103,6 +104,8 @@ static void test_a_stuck_job_has_its_suspects(void **state) {
     check(WAITS "|" WAITS, "stuck", "", "all ranks in one call");
     check(WAITS "|final", "stuck", "1", "Rank 1 has finished.");
     check(WAITS "||" WAITS, "stuck", "1", "Rank 1 has left no stack.");
+    check("py_sum;MPI_Recv s40|py_sum;MPI_Bcast s34|py_save;MPI_Mprobe s40", "stuck", "2",
+          "Ranks 0-1 have waited 34 s in py_sum (a.py:7). Rank 2 has been in py_save");
     check(LOCKED, "stuck", "0", "Rank 0 has been in save");
 }
 
