@@ -85,6 +85,8 @@ static bool write_outputs(pc_commit *commit, const pc_group *group, pc_merge_res
     for (size_t i = 0; i < result->sources.len; i++)
         content.is_caught &=
             result->listing.files.items[result->sources.items[i].index].found_by != PC_NAMED;
+    if (!pc_merge_is_incremental(options) && !group->files)
+        pc_merge_result_forget_files(result);
     bool ok = !options->remove || pc_plan_removals(commit, result, &content.removals, err);
     ok = ok && pc_commit_write(commit, &content, &result->warnings, err);
     free(content.removals.items);

@@ -1,5 +1,6 @@
 #include "job/pipeline.h"
 
+#include "base/malloc_tuning.h"
 #include "job/input/assign.h"
 #include "job/input/discover.h"
 #include "job/input/explain.h"
@@ -11,12 +12,26 @@
 
 enum { SMALL_JOB = 256 }; /* ranks */
 
-void pc_merge_result_free(pc_merge_result *result) {
+static void free_files(pc_merge_result *result) {
     pc_file_list_free(&result->listing);
     free(result->decisions);
     free(result->sources.items);
-    pc_rankset_free(&result->taken);
     pc_file_statuses_free(&result->statuses);
+    result->decisions = NULL;
+    result->sources = (pc_input_files){0};
+}
+
+void pc_merge_result_forget_files(pc_merge_result *result) {
+    enum { MANY_FILES = 10000 }; /* with fewer, giving pages back costs more than it saves */
+    bool are_many = result->listing.files.len >= MANY_FILES;
+    free_files(result);
+    if (are_many)
+        pc_malloc_release();
+}
+
+void pc_merge_result_free(pc_merge_result *result) {
+    free_files(result);
+    pc_rankset_free(&result->taken);
     pc_profile_free(&result->profile);
     pc_warnings_free(&result->warnings);
 }

@@ -22,6 +22,8 @@ typedef struct {
 } pc_merge_result;
 
 void pc_merge_result_free(pc_merge_result *result);
+/* Frees what it has on each file, which in a large job is a good part of all memory. */
+void pc_merge_result_forget_files(pc_merge_result *result);
 
 /* Does all the steps. `picture` is the file that the caller will write, or NULL: an earlier picture
  * there is no input, and any other input there is an error. */

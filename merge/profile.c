@@ -17,6 +17,8 @@ static void free_measures(pc_measures *measured) {
 void pc_rank_scratch_free(pc_rank_scratch *scratch) {
     free_measures(&scratch->measured);
     pc_block_writer_free(&scratch->writer);
+    free(scratch->unions.items);
+    scratch->unions = (pc_unions){0};
 }
 
 void pc_profile_free(pc_profile *profile) {
@@ -66,29 +68,30 @@ static bool was_measured(const pc_values *values, uint32_t metric) {
 }
 
 static bool add_to_spreads(pc_profile *profile, uint32_t rank, const pc_values *values,
-                           uint32_t metric, unsigned keep, pc_measures *measured) {
+                           uint32_t metric, unsigned keep, pc_rank_scratch *scratch) {
+    pc_measures *measured = &scratch->measured;
     for (int kind = 0; kind < PC_SPREAD_KINDS; kind++)
         pc_sparse_array_clear(&measured->of[kind]);
     if (!measure(measured, &profile->dictionary, values, metric))
         return false;
     if (keep & PC_KEEP_FUNCTION_SPREAD &&
         !pc_spreads_add_rank(&profile->spreads, metric, PC_BY_FUNCTION, rank,
-                             &measured->of[PC_BY_FUNCTION]))
+                             &measured->of[PC_BY_FUNCTION], &scratch->unions))
         return false;
     return !(keep & PC_KEEP_NODE_SPREAD) ||
            pc_spreads_add_rank(&profile->spreads, metric, PC_BY_NODE, rank,
-                               &measured->of[PC_BY_NODE]);
+                               &measured->of[PC_BY_NODE], &scratch->unions);
 }
 
 static bool add_metric(pc_profile *profile, pc_rank *row, const pc_values *values, uint32_t metric,
-                       unsigned keep, pc_measures *measured) {
+                       unsigned keep, pc_rank_scratch *scratch) {
     bool keeps_spread = keep & (PC_KEEP_FUNCTION_SPREAD | PC_KEEP_NODE_SPREAD);
     pc_value total = keeps_spread ? pc_values_total(values, metric) : 0;
     if (!PC_PUSH(row->totals, (pc_cell){total, metric, 0}))
         return false;
     if (!keeps_spread || (metric == PC_CALLS && !(keep & PC_KEEP_CALLS_SPREAD)))
         return true;
-    return add_to_spreads(profile, row->number, values, metric, keep, measured);
+    return add_to_spreads(profile, row->number, values, metric, keep, scratch);
 }
 
 static bool add_facts(pc_rank *row, const pc_dictionary *dictionary, const pc_sparse_array *notes) {
@@ -112,11 +115,13 @@ static pc_rank_detail detail_to_keep(const pc_values *values, unsigned keep) {
 
 static bool add_data(pc_profile *profile, pc_rank *row, const pc_values *values, unsigned keep,
                      pc_rank_scratch *scratch, pc_error *err) {
+    scratch->unions.len = 0; /* an earlier rank may have failed */
     for (uint32_t metric = 0; metric < profile->dictionary.metrics.len; metric++)
         if (was_measured(values, metric) &&
-            !add_metric(profile, row, values, metric, keep, &scratch->measured))
+            !add_metric(profile, row, values, metric, keep, scratch))
             return pc_fail_nomem(err);
-    if (!add_facts(row, &profile->dictionary, &values->notes) ||
+    if (!pc_spreads_end_rank(&profile->spreads, row->number, &scratch->unions) ||
+        !add_facts(row, &profile->dictionary, &values->notes) ||
         !pc_values_add(&profile->values, &profile->dictionary, values, NULL) ||
         !pc_rankset_add(&profile->ranks, row->number))
         return pc_fail_nomem(err);
@@ -284,20 +289,22 @@ bool pc_profile_recover_spreads(pc_profile *profile, pc_error *err) {
     pc_spreads_free(&profile->spreads);
     pc_scan scan = {0};
     pc_values own = {0};
-    pc_measures measured = {0};
+    pc_rank_scratch scratch = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < profile->rows.len; i++) {
         const pc_rank *row = &profile->rows.items[i];
         pc_values_clear(&own);
         ok = pc_rank_load(&profile->store, row, &scan, &own, err);
-        for (size_t at = 0; ok && at < row->totals.len; at++) {
-            uint32_t metric = row->totals.items[at].metric;
-            if (metric != PC_CALLS || keep & PC_KEEP_CALLS_SPREAD)
-                ok = add_to_spreads(profile, row->number, &own, metric, keep, &measured) ||
+        for (uint32_t metric = 0; ok && metric < profile->dictionary.metrics.len; metric++) {
+            if (pc_rank_has_metric(row, metric) &&
+                (metric != PC_CALLS || keep & PC_KEEP_CALLS_SPREAD))
+                ok = add_to_spreads(profile, row->number, &own, metric, keep, &scratch) ||
                      pc_fail_nomem(err);
         }
+        if (ok && !pc_spreads_end_rank(&profile->spreads, row->number, &scratch.unions))
+            ok = pc_fail_nomem(err);
     }
-    free_measures(&measured);
+    pc_rank_scratch_free(&scratch);
     pc_values_free(&own);
     pc_scan_free(&scan);
     return ok;

@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
     pc_measures measured;
     pc_block_writer writer;
+    pc_unions unions;
 } pc_rank_scratch;
 
 void pc_rank_scratch_free(pc_rank_scratch *scratch);

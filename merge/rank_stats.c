@@ -48,30 +48,30 @@ static inline void combine(pc_spread *entry, const pc_spread *more) {
 }
 
 bool pc_spreads_add_rank(pc_spreads *spreads, uint32_t metric, pc_spread_kind kind, uint32_t rank,
-                         const pc_sparse_array *values) {
+                         const pc_sparse_array *values, pc_unions *unions) {
     pc_sparse_array *column = open_column(spreads, metric, kind, values->len);
-    pc_unions unions = {0};
-    bool ok = column && PC_RESERVE(unions, values->len);
-    for (size_t slot = 0; ok && slot < values->len; slot++) {
+    if (!column || !PC_RESERVE(*unions, unions->len + values->len))
+        return false;
+    for (size_t slot = 0; slot < values->len; slot++) {
         pc_value value = PC_CELLS(values, pc_value)[slot];
         pc_spread *entry = PC_TOUCH(column, pc_spread, values->ids[slot]);
-        ok = entry;
-        if (ok) {
-            combine(entry, &(pc_spread){value, value, pc_u256_square(value), rank, rank, 1, 0});
-            unions.items[unions.len++] = (pc_union){&entry->set, 0};
-        }
+        if (!entry)
+            return false;
+        combine(entry, &(pc_spread){value, value, pc_u256_square(value), rank, rank, 1, 0});
+        unions->items[unions->len++] = (pc_union){&entry->set, 0};
     }
-    pc_shared_ranks alone = {.ranks = {&(pc_range){rank, rank}, 1, 1}};
-    ok = ok && pc_rankset_pool_unite(&spreads->pool, &unions, &(pc_rankset_pool){&alone, 1, 1});
-    free(unions.items);
-    return ok;
+    return true;
 }
 
-static bool add_column(pc_spreads *spreads, pc_sparse_array *column, const pc_spreads *more,
-                       const pc_sparse_array *entries, const uint32_t *map) {
-    pc_unions unions = {0};
+bool pc_spreads_end_rank(pc_spreads *spreads, uint32_t rank, pc_unions *unions) {
+    pc_shared_ranks alone = {.ranks = {&(pc_range){rank, rank}, 1, 1}};
+    return pc_rankset_pool_unite(&spreads->pool, unions, &(pc_rankset_pool){&alone, 1, 1});
+}
+
+static bool add_column(pc_sparse_array *column, const pc_sparse_array *entries, const uint32_t *map,
+                       pc_unions *unions) {
     bool *reached = PC_NEW_ARRAY(bool, column->len + entries->len); /* by slot */
-    bool ok = reached && PC_RESERVE(unions, entries->len);
+    bool ok = reached && PC_RESERVE(*unions, unions->len + entries->len);
     for (size_t slot = 0; ok && slot < entries->len; slot++) {
         const pc_spread *source = &PC_CELLS(entries, pc_spread)[slot];
         pc_spread *entry = PC_TOUCH(column, pc_spread, map[entries->ids[slot]]);
@@ -82,28 +82,41 @@ static bool add_column(pc_spreads *spreads, pc_sparse_array *column, const pc_sp
         combine(entry, *is_reached ? &lost : source);
         *is_reached = true;
         if (entry->count != PC_SPREAD_LOST)
-            unions.items[unions.len++] = (pc_union){&entry->set, source->set};
+            unions->items[unions->len++] = (pc_union){&entry->set, source->set};
     }
-    ok = ok && pc_rankset_pool_unite(&spreads->pool, &unions, &more->pool);
-    free(unions.items);
     free(reached);
     return ok;
 }
 
-bool pc_spreads_add(pc_spreads *spreads, const pc_spreads *more, const pc_remap *remap) {
-    for (uint32_t metric = 0; metric < more->metrics.len; metric++) {
-        for (int kind = 0; kind < PC_SPREAD_KINDS; kind++) {
-            const pc_sparse_array *entries = pc_spreads_column(more, metric, kind);
-            if (!entries->len)
-                continue;
-            pc_sparse_array *column =
-                open_column(spreads, remap->metrics[metric], kind, entries->len);
-            if (!column || !add_column(spreads, column, more, entries,
-                                       kind == PC_BY_NODE ? remap->nodes : remap->frames))
-                return false;
-        }
+static bool add_metric(pc_spreads *spreads, const pc_spreads *more, uint32_t metric,
+                       const pc_remap *remap, pc_unions *unions) {
+    for (int kind = 0; kind < PC_SPREAD_KINDS; kind++) {
+        const pc_sparse_array *entries = pc_spreads_column(more, metric, kind);
+        if (!entries->len)
+            continue;
+        pc_sparse_array *column = open_column(spreads, remap->metrics[metric], kind, entries->len);
+        if (!column ||
+            !add_column(column, entries, kind == PC_BY_NODE ? remap->nodes : remap->frames, unions))
+            return false;
     }
     return true;
+}
+
+/* The metrics' sets are united together, so that those which are equal stay one. A file may list a
+ * metric twice, and opening its columns again would move the entries that `unions` points to. */
+bool pc_spreads_add(pc_spreads *spreads, const pc_spreads *more, const pc_remap *remap) {
+    pc_unions unions = {0};
+    bool ok = true;
+    for (uint32_t metric = 0, highest = 0; ok && metric < more->metrics.len; metric++) {
+        if (remap->metrics[metric] <= highest)
+            ok = pc_rankset_pool_unite(&spreads->pool, &unions, &more->pool);
+        if (remap->metrics[metric] != PC_NONE)
+            highest = PC_MAX(highest, remap->metrics[metric]);
+        ok = ok && add_metric(spreads, more, metric, remap, &unions);
+    }
+    ok = ok && pc_rankset_pool_unite(&spreads->pool, &unions, &more->pool);
+    free(unions.items);
+    return ok;
 }
 
 bool pc_spreads_lose_changed(pc_spreads *spreads, uint32_t metric, pc_spread_kind kind,
@@ -139,16 +152,17 @@ static pc_bytes ranges_of(const pc_rankset *ranks) {
 }
 
 /* The id of an equal set, or else a new one, which takes the ranges over. */
-static uint32_t number_set(set_numbering *numbering, pc_rankset *ranks) {
+static uint32_t number_set(set_numbering *numbering, pc_shared_ranks *set) {
+    const pc_rankset *ranks = &set->ranks;
     for (uint64_t seed = 0;; seed++) { /* again only if two sets have one hash */
         uint64_t hash = pc_hash_bytes(ranges_of(ranks), seed);
         uint32_t id = PC_INTERN(numbering->hashes, &hash);
         if (id == PC_NONE)
             return PC_NONE;
         if (id == numbering->pool.len) {
-            if (!PC_PUSH(numbering->pool, (pc_shared_ranks){*ranks}))
+            if (!PC_PUSH(numbering->pool, (pc_shared_ranks){set->ranks, 0, set->pools}))
                 return PC_NONE;
-            *ranks = (pc_rankset){0};
+            *set = (pc_shared_ranks){0};
             return id;
         }
         if (pc_bytes_equal(ranges_of(&numbering->pool.items[id].ranks), ranges_of(ranks)))
@@ -162,7 +176,7 @@ static bool renumber(set_numbering *numbering, pc_spread *entry) {
         return true;
     }
     uint32_t *id = &numbering->renumbered[entry->set];
-    if (!*id && (*id = number_set(numbering, &numbering->old->items[entry->set].ranks)) == PC_NONE)
+    if (!*id && (*id = number_set(numbering, &numbering->old->items[entry->set])) == PC_NONE)
         return false;
     entry->set = *id;
     numbering->pool.items[*id].users++;
@@ -172,7 +186,7 @@ static bool renumber(set_numbering *numbering, pc_spread *entry) {
 bool pc_spreads_sort(pc_spreads *spreads) {
     set_numbering numbering = {.old = &spreads->pool,
                                .renumbered = PC_NEW_ARRAY(uint32_t, spreads->pool.len)};
-    bool ok = numbering.renumbered && number_set(&numbering, &(pc_rankset){0}) == 0;
+    bool ok = numbering.renumbered && number_set(&numbering, &(pc_shared_ranks){0}) == 0;
     for (size_t metric = 0; ok && metric < spreads->metrics.len; metric++) {
         for (int kind = 0; ok && kind < PC_SPREAD_KINDS; kind++) {
             pc_sparse_array *column = &spreads->metrics.items[metric].of[kind];

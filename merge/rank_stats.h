@@ -38,7 +38,10 @@ const pc_sparse_array *pc_spreads_column(const pc_spreads *spreads, uint32_t met
 
 /* Adds one rank's `values`: a pc_value for each frame or node that it ran. */
 bool pc_spreads_add_rank(pc_spreads *spreads, uint32_t metric, pc_spread_kind kind, uint32_t rank,
-                         const pc_sparse_array *values);
+                         const pc_sparse_array *values, pc_unions *unions);
+/* Adds the rank to the sets of all its columns at once, so that equal sets stay one. `unions` has
+ * what pc_spreads_add_rank left, which took each column at most once. */
+bool pc_spreads_end_rank(pc_spreads *spreads, uint32_t rank, pc_unions *unions);
 /* Adds other ranks' spreads. Entries that `remap` makes one are lost: maxima cannot be summed. */
 bool pc_spreads_add(pc_spreads *spreads, const pc_spreads *more, const pc_remap *remap);
 /* Marks as lost each entry whose value differs between two columns of pc_value. */

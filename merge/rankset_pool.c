@@ -11,9 +11,18 @@ typedef struct {
     pc_ids sizes; /* by set_pair: how many unions ask for it, and later the set that they get */
 } union_counts;
 
+enum { FEWEST_RANGES_TO_SHARE = 64 };
+
+static void release(pc_shared_ranks *set) {
+    if (set->pools && --*set->pools)
+        return;
+    pc_rankset_free(&set->ranks);
+    free((void *)set->pools);
+}
+
 void pc_rankset_pool_free(pc_rankset_pool *pool) {
     for (size_t i = 0; i < pool->len; i++)
-        pc_rankset_free(&pool->items[i].ranks);
+        release(&pool->items[i]);
     free(pool->items);
     *pool = (pc_rankset_pool){0};
 }
@@ -36,32 +45,62 @@ static bool count_unions(union_counts *counts, const pc_unions *unions) {
     return true;
 }
 
+/* Gives the set ranges that no other pool has. */
+static bool unshare(pc_shared_ranks *set) {
+    if (!set->pools || *set->pools == 1)
+        return true;
+    pc_shared_ranks own = {.users = set->users};
+    if (!pc_rankset_unite(&own.ranks, &set->ranks))
+        return false;
+    release(set);
+    *set = own;
+    return true;
+}
+
+static bool add_ranks(pc_shared_ranks *set, const pc_shared_ranks *more) {
+    if (!set->ranks.items && more->pools) {
+        *set = (pc_shared_ranks){more->ranks, set->users, more->pools};
+        ++*set->pools;
+        return true;
+    }
+    if (!unshare(set) || !pc_rankset_unite(&set->ranks, &more->ranks))
+        return false;
+    if (set->pools || set->ranks.len < FEWEST_RANGES_TO_SHARE)
+        return true;
+    set->pools = malloc(sizeof *set->pools);
+    if (set->pools)
+        *set->pools = 1;
+    return set->pools;
+}
+
 /* The set for `users` of the users of set `old` once they gain `gained`; PC_NONE without memory. */
 static uint32_t grow(pc_rankset_pool *pool, uint32_t old, uint32_t users,
-                     const pc_rankset *gained) {
+                     const pc_shared_ranks *gained) {
     uint32_t set = old;
     if (old == 0 || pool->items[old].users > users) {
         set = (uint32_t)pool->len;
         if (!PC_PUSH(*pool, (pc_shared_ranks){.users = users}) ||
-            !pc_rankset_unite(&pool->items[set].ranks, &pool->items[old].ranks))
+            !add_ranks(&pool->items[set], &pool->items[old]))
             return PC_NONE;
         pool->items[old].users -= old ? users : 0;
     }
-    return pc_rankset_unite(&pool->items[set].ranks, gained) ? set : PC_NONE;
+    return add_ranks(&pool->items[set], gained) ? set : PC_NONE;
 }
 
-bool pc_rankset_pool_unite(pc_rankset_pool *pool, const pc_unions *unions,
-                           const pc_rankset_pool *from) {
+bool pc_rankset_pool_unite(pc_rankset_pool *pool, pc_unions *unions, const pc_rankset_pool *from) {
+    if (!unions->len)
+        return true;
     union_counts counts = {0};
     bool ok = PC_EXTEND(*pool, 1) && count_unions(&counts, unions);
     for (size_t id = 0; ok && id < counts.sizes.len; id++) {
         set_pair wanted = counts.pairs.items[id];
         counts.sizes.items[id] =
-            grow(pool, wanted.old, counts.sizes.items[id], &from->items[wanted.gains].ranks);
+            grow(pool, wanted.old, counts.sizes.items[id], &from->items[wanted.gains]);
         ok = counts.sizes.items[id] != PC_NONE;
     }
     for (size_t i = 0; ok && counts.sizes.len && i < unions->len; i++)
         *unions->items[i].set = counts.sizes.items[*unions->items[i].set];
+    unions->len = 0;
     PC_KEYS_FREE(counts.pairs);
     free(counts.sizes.items);
     return ok;

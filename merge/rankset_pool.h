@@ -2,7 +2,10 @@
  *
  * Most functions ran on the same ranks as many others, so they share a set. When ranks are added,
  * a set that all of its users grow alike is changed in place; otherwise those users move to a
- * copy. No set is ever left without a user, and the cost for each user is constant. */
+ * copy. No set is ever left without a user, and the cost for each user is constant.
+ *
+ * A profile is copied several times on its way to a report, so the copies share a long set's ranges
+ * until one of them changes it. */
 #pragma once
 
 #include "base/rankset.h"
@@ -10,6 +13,7 @@
 typedef struct {
     pc_rankset ranks;
     uint32_t users;
+    _Atomic size_t *pools; /* how many have these very ranges; NULL if they cannot be shared */
 } pc_shared_ranks;
 
 /* A zeroed pool is valid. Set 0 is the empty set. */
@@ -24,6 +28,6 @@ typedef struct {
 typedef PC_VECTOR(pc_union) pc_unions;
 
 void pc_rankset_pool_free(pc_rankset_pool *pool);
-/* Carries out `unions`, no two of which name the same place. False if memory ran out. */
-bool pc_rankset_pool_unite(pc_rankset_pool *pool, const pc_unions *unions,
-                           const pc_rankset_pool *from);
+/* Carries out `unions`, no two of which name the same place, and empties it. False if memory ran
+ * out. */
+bool pc_rankset_pool_unite(pc_rankset_pool *pool, pc_unions *unions, const pc_rankset_pool *from);

@@ -136,6 +136,7 @@ bool pc_line_spread_init(pc_line_spread *spread, const pc_line_table *lines, pc_
     spread->population = population;
     entry_index index = {0};
     pc_sparse_array by_entry = {0};
+    pc_unions unions = {0};
     bool ok = (pc_line_table_is_by_frames(lines) ? index_frames : index_notes)(lines, &index);
     ok = ok || pc_fail_nomem(err);
     pc_scan scan = {0};
@@ -146,9 +147,10 @@ bool pc_line_spread_init(pc_line_spread *spread, const pc_line_table *lines, pc_
             continue;
         pc_values_clear(&own);
         ok = pc_may_continue(err) && pc_rank_load(&profile->store, row, &scan, &own, err);
-        if (ok &&
-            !(measure_rank(lines, &index, &own, &by_entry) &&
-              pc_spreads_add_rank(&spread->spreads, 0, PC_BY_FUNCTION, row->number, &by_entry)))
+        if (ok && !(measure_rank(lines, &index, &own, &by_entry) &&
+                    pc_spreads_add_rank(&spread->spreads, 0, PC_BY_FUNCTION, row->number, &by_entry,
+                                        &unions) &&
+                    pc_spreads_end_rank(&spread->spreads, row->number, &unions)))
             ok = pc_fail_nomem(err);
     }
     pc_values_free(&own);
@@ -157,6 +159,7 @@ bool pc_line_spread_init(pc_line_spread *spread, const pc_line_table *lines, pc_
     pc_sparse_array_free(&index.frames);
     free(index.counted);
     pc_sparse_array_free(&by_entry);
+    free(unions.items);
     return ok;
 }
 

@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import dumps
+import pcprof
 import pytest
 import simulated_jobs
 import vmprof_dumps
@@ -201,3 +202,15 @@ def test_a_daemon_without_room_answers_503_with_the_cause(serve):
     daemon = serve(env=ON_DISK | {"PROFCONCAT_TMPDIR": "absent"})
     answer = daemon.put("job", 0, b"main 1\n", status=503)
     assert "PROFCONCAT_TMPDIR" in answer.json()["error"]
+
+
+def test_long_sets_of_ranks_stay_right_as_copies_change(pc, tmp_path):
+    """Profiles share such sets. `even` and `both` start with one, and then differ."""
+    for rank in range(400):
+        names = ["main"] + ["even", "both"] * (rank % 2 == 0) + ["both"] * (rank == 399)
+        dumps.write(tmp_path / f"prof.{rank}", dumps.flat_stats(**dict.fromkeys(names, 1.0)))
+    pc("prof.%d", "--threads", 3, "-o", "job.pcprof", "-o", "job.html")
+    for metric in ("time", "calls"):
+        spread = pcprof.Profile(tmp_path / "job.pcprof").spread(metric)
+        even = ",".join(map(str, range(0, 400, 2)))
+        assert (spread["even"][0], spread["both"][0]) == (even, even + "-399")
