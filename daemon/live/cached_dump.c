@@ -195,9 +195,9 @@ bool pc_cached_dump_of_builder(pc_cached_dump *cached, const pc_builder *dump, p
     cached->is_merged = dump->merged_from.len;
     cached->has_only_stats = !cached->is_merged && pc_values_have_stats(&dump->values, PC_TIME) &&
                              !pc_values_have_tree(&dump->values);
+    put_values(out, &dump->values); /* first, since add_self_times reads only their start */
     put(out, dump->magnitude);
     put(out, dump->has_stored_row);
-    put_values(out, &dump->values);
     put(out, dump->series.len);
     for (size_t i = 0; i < dump->series.len; i++)
         put_series(out, &dump->series.items[i]);
@@ -219,10 +219,10 @@ bool pc_cached_dump_of_profile(pc_cached_dump *cached, const pc_profile *profile
 }
 
 static bool get_dump(const uint8_t *at, pc_builder *dump, pc_error *err) {
-    dump->magnitude = get(&at);
-    dump->has_stored_row = get(&at);
     if (!get_values(&at, &dump->values))
         return pc_fail_nomem(err);
+    dump->magnitude = get(&at);
+    dump->has_stored_row = get(&at);
     for (size_t left = (size_t)get(&at); left; left--)
         if (!get_series(&at, &dump->series))
             return pc_fail_nomem(err);
@@ -236,7 +236,6 @@ static bool get_dump(const uint8_t *at, pc_builder *dump, pc_error *err) {
 
 static bool add_self_times(const uint8_t *at, int sign, pc_sparse_array *self) {
     pc_values values = {0};
-    get(&at); /* the magnitude */
     bool ok = get_functions(&at, &values);
     for (size_t slot = 0; ok && slot < values.functions.len; slot++)
         ok = pc_column_add(self, values.functions.ids[slot],
