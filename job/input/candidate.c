@@ -173,17 +173,13 @@ bool pc_candidate_is_in_series(const pc_candidate *files, size_t len, size_t ind
            (end < len && pc_candidate_same_series(file, &files[end]));
 }
 
-/* The list of ranks in its marker, if that is all that it tells of where its data is from. */
-static pc_bytes merged_ranks(const pc_candidate *file) {
+pc_bytes pc_candidate_merge_key(const pc_candidate *files, size_t len, size_t index) {
+    const pc_candidate *file = &files[index];
     const char *field = file->is_merged && !strstr(file->record, " processes=")
                             ? strstr(file->record, "ranks=")
                             : NULL;
-    return (pc_bytes){(const uint8_t *)field, field ? strcspn(field, " ") : 0};
-}
-
-bool pc_candidate_may_be_same_merge(const pc_candidate *files, size_t len, size_t a, size_t b) {
-    pc_bytes ranks = merged_ranks(&files[a]);
-    return (pc_bytes_find(ranks, "-") || pc_bytes_find(ranks, ",")) &&
-           pc_bytes_equal(ranks, merged_ranks(&files[b])) &&
-           pc_candidate_may_be_sum(files, len, a) && pc_candidate_may_be_sum(files, len, b);
+    if (!field || !pc_candidate_may_be_sum(files, len, index))
+        return pc_bytes_of("");
+    pc_bytes ranks = {(const uint8_t *)field, strcspn(field, " ")};
+    return pc_bytes_find(ranks, "-") || pc_bytes_find(ranks, ",") ? ranks : pc_bytes_of("");
 }

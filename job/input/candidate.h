@@ -112,8 +112,9 @@ static inline bool pc_candidate_may_be_sum(const pc_candidate *files, size_t len
     return files[index].found_by == PC_CAUGHT && files[index].rank == PC_NONE &&
            !pc_candidate_is_in_series(files, len, index);
 }
-/* Whether two merged files name the same several ranks and no processes, and may both be sums. */
-bool pc_candidate_may_be_same_merge(const pc_candidate *files, size_t len, size_t a, size_t b);
+/* Files with equal keys may be outputs of one merge. The key is the list of ranks in the marker. It
+ * is empty unless the file may be a sum, and its marker names several ranks and no processes. */
+pc_bytes pc_candidate_merge_key(const pc_candidate *files, size_t len, size_t index);
 
 void pc_candidate_pack(const pc_candidate *file, pc_buffer *out);
 pc_candidate pc_candidate_unpack(pc_unpacker *in, pc_arena *arena);

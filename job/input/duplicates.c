@@ -182,12 +182,26 @@ static bool list_dumps(directory *d, pc_candidate *files, size_t len) {
 }
 /* NOLINTEND(bugprone-sizeof-expression) */
 
-/* Whether the file and another may be outputs of one merge. */
-static bool has_twin(const pc_candidate *files, size_t len, size_t file) {
-    for (size_t i = 0; i < len && pc_candidate_may_be_same_merge(files, len, file, file); i++)
-        if (i != file && pc_candidate_may_be_same_merge(files, len, file, i))
-            return true;
-    return false;
+/* Takes the fingerprints of the files that may be outputs of one merge. */
+static bool fingerprint_equal_merges(directory *d, pc_candidate *files, size_t len, pc_error *err) {
+    pc_strings keys = {0};
+    pc_ids first_file = {0}; /* by key */
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < len; i++) {
+        pc_bytes key = pc_candidate_merge_key(files, len, i);
+        if (!key.len)
+            continue;
+        uint32_t id = pc_strings_intern(&keys, key);
+        if (id >= first_file.len) {
+            ok = (id != PC_NONE && PC_PUSH(first_file, i)) || pc_fail_nomem(err);
+            continue;
+        }
+        pc_candidate *first = &files[first_file.items[id]];
+        ok = take_fingerprint(d, first, first, err) && take_fingerprint(d, &files[i], &files[i], err);
+    }
+    free(first_file.items);
+    pc_strings_free(&keys);
+    return ok;
 }
 
 static bool find_sums(pc_candidate *files, size_t len, pc_arena *arena, pc_error *err) {
@@ -198,9 +212,7 @@ static bool find_sums(pc_candidate *files, size_t len, pc_arena *arena, pc_error
             pc_name_is_compressed(d.suspects.items[i]->real) >
                 pc_name_is_compressed(d.suspects.items[0]->real))
             ok = try_suspect(&d, d.suspects.items[i], err);
-    for (size_t i = 0; ok && i < len; i++)
-        if (has_twin(files, len, i))
-            ok = take_fingerprint(&d, &files[i], &files[i], err);
+    ok = ok && fingerprint_equal_merges(&d, files, len, err);
     free(d.suspects.items);
     free(d.dumps.items);
     return ok;

@@ -249,12 +249,13 @@ static bool judge_merge(pc_resolver *r, const neighbours *n, size_t file) {
 /* Finds the outputs of one merge, where no processes show that. */
 static void leave_out_equal_merges(pc_resolver *r, size_t first, size_t end, size_t file) {
     const pc_candidate *kept = &r->files[file];
-    for (size_t i = first; i < end; i++) {
+    pc_bytes key = pc_candidate_merge_key(r->files, r->count, file);
+    for (size_t i = first; key.len && i < end; i++) {
         const pc_candidate *other = &r->files[i];
-        if (i != file && pc_is_used(r, i) && other->fingerprint &&
+        if (i != file && other->fingerprint &&
+            pc_fingerprint_matches(other->fingerprint, kept->fingerprint) && pc_is_used(r, i) &&
             turn_of(other) >= turn_of(kept) &&
-            pc_candidate_may_be_same_merge(r->files, r->count, file, i) &&
-            pc_fingerprint_matches(other->fingerprint, kept->fingerprint))
+            pc_bytes_equal(key, pc_candidate_merge_key(r->files, r->count, i)))
             supersede(r, (uint32_t)i, (uint32_t)file, false);
     }
 }
