@@ -18,6 +18,7 @@ import msgpack
 import perf_scripts
 import pprof_messages
 import sessions
+import simulated_jobs
 import speedscope_files
 import support
 import tachyon_files
@@ -220,6 +221,20 @@ def pstats_of_ranks():
     return [marshal.dumps(dumps.random_stats(rank, functions=4)) for rank in range(2)]
 
 
+def dumps_with_intervals():
+    """Two ranks of two threads. The second rank is slow."""
+
+    def segments(rank, _step):
+        return [("main;solve", "cpu", 0.1 + rank / 10), ("main;read", "blocked", 0.05)]
+
+    files = []
+    for rank, threads in enumerate(simulated_jobs.simulate(2, 2, segments)):
+        worker = simulated_jobs.Thread(thread=101, flags=simulated_jobs.WORKER)
+        worker.spend("gomp_thread_start;solve", "cpu", 0.2)
+        files.append(simulated_jobs.dump_of(rank, simulated_jobs.body_of([*threads, worker])))
+    return files
+
+
 def pcprof():
     ranks = pstats_of_ranks()
     return [
@@ -230,6 +245,10 @@ def pcprof():
         written("pcprof", memray()[:1]),
         written("pcprof", pyinstrument()[:2]),
         written("pcprof", pprof()[1:2] * 2),
+        written("pcprof", ranks, "--per-rank", "top"),
+        written("pcprof", dumps_with_intervals()),
+        written("pcprof", dumps_with_intervals()[:1]),
+        gzip.decompress((support.ROOT / "tests" / "data" / "version1.pcprof").read_bytes()),
     ]
 
 
@@ -254,7 +273,7 @@ def wire():
     probes = packed(*found[0], 0, 1, *found[1], 1, 2, None)
     listing = directories + listed(*found) + listed([1, 0, None], [0, 1, "denied"])
     receipts = listed([0, 0, 5, 6, 7, None, None], [1, 1, 5, 6, 7, "cut", "<1>"])
-    job = packed(*[0] * 14, "time:us", "^f", None, "g|h", "pcprof", None, 7, 1, "0-3")
+    job = packed(*[0] * 15, "time:us", "^f", None, "g|h", "pcprof", None, 7, 1, "0-3")
     job += packed(["out.%d"], ["k=v"], {"^halo$": 1}, {"/a": "/b"})
     body = written("pcprof", pstats_of_ranks())
     blocks = packed(*(row["block"] for row in unpack(body)["rows"]))
