@@ -1,5 +1,7 @@
 #include "merge/tree_index.h"
 
+#include <inttypes.h>
+
 bool pc_tree_init(pc_tree *tree, const pc_profile *profile, pc_error *err) {
     size_t len = profile->dictionary.nodes.len;
     *tree = (pc_tree){.len = len,
@@ -51,4 +53,31 @@ bool pc_path_between(const pc_node *nodes, uint32_t ancestor, uint32_t node, pc_
     for (path->len = depth; depth; node = nodes[node].parent)
         path->items[--depth] = nodes[node].frame;
     return true;
+}
+
+bool pc_tree_check_listing(const pc_profile *profile, uint32_t metric, pc_error *err) {
+    enum { MOST_FRAMES = 100000000, MOST_MEAN_DEPTH = 1000 };
+    const pc_node *nodes = profile->dictionary.nodes.items;
+    uint32_t *depth = PC_NEW_ARRAY(uint32_t, profile->dictionary.nodes.len);
+    if (!depth)
+        return pc_fail_nomem(err);
+    for (size_t node = PC_ROOT + 1; node < profile->dictionary.nodes.len; node++)
+        depth[node] = depth[nodes[node].parent] + 1;
+    uint64_t stacks = 0;
+    uint64_t frames = 0;
+    for (uint32_t listed = 0; listed < profile->values.trees.len; listed++) {
+        const pc_sparse_array *self = pc_values_tree(&profile->values, listed);
+        for (size_t slot = 0; (metric == PC_NONE || metric == listed) && slot < self->len; slot++) {
+            bool is_listed = PC_CELLS(self, pc_value)[slot] != 0;
+            stacks += is_listed;
+            frames += is_listed ? depth[self->ids[slot]] : 0;
+        }
+    }
+    free(depth);
+    if (frames <= MOST_FRAMES || frames <= stacks * MOST_MEAN_DEPTH)
+        return true;
+    return pc_fail(err, PC_ERR_LIMIT,
+                   "the stacks are too deep to list: %" PRIu64 " stacks have %" PRIu64
+                   " frames in all; a .pcprof file holds them as a tree",
+                   stacks, frames);
 }

@@ -25,3 +25,7 @@ pc_value *pc_tree_inclusive(const pc_profile *profile, uint32_t metric);
 
 /* Sets `path` to the frames below `ancestor` down to `node`, outermost first. */
 bool pc_path_between(const pc_node *nodes, uint32_t ancestor, uint32_t node, pc_ids *path);
+
+/* Fails with PC_ERR_LIMIT if the stacks of `metric`, or of all metrics for PC_NONE, are too deep to
+ * be spelled out one by one. docs/limits.md states the limit. */
+bool pc_tree_check_listing(const pc_profile *profile, uint32_t metric, pc_error *err);

@@ -44,6 +44,7 @@ typedef struct {
     const char *extensions; /* of outputs, separated by spaces */
     unsigned holds;
     bool writes_seconds; /* it has no other unit, so any metric stands as seconds */
+    bool lists_stacks;   /* it spells out every stack, so its size is stacks times depth */
     unsigned keep;       /* the PC_KEEP_ flags that its writer needs */
     const char *metric;  /* the one to write if none is asked for and the profile has it; or NULL */
 

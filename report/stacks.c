@@ -101,6 +101,8 @@ static bool render(pc_render_context *context, const pc_report_call *call, pc_er
     const pc_profile *tree = pc_profile_as_tree(context->profile, &estimate, err);
     bool ok = tree && pc_profile_choose_metric(tree, context->view->metric, &metric, err) &&
               pc_render_context_init(context, tree, metric, err);
+    if (ok && pc_render_row_limit(context->view, PC_ALL_ROWS, SCREENFUL) == PC_ALL_ROWS)
+        ok = pc_tree_check_listing(tree, metric, err);
     if (ok && !(find_stacks(&stacks, tree, metric) && write_all(context, &stacks)))
         ok = pc_fail_nomem(err);
     free(stacks.items);

@@ -3,6 +3,7 @@
 #include "analysis/memory/allocations.h"
 #include "merge/lookup.h"
 #include "merge/transform/estimate_tree.h"
+#include "merge/tree_index.h"
 
 extern const pc_format pc_format_flame_svg, pc_format_html;
 
@@ -169,6 +170,14 @@ void pc_output_describe_losses(const pc_merge_options *options, const pc_format 
                 PC_BYTES_ARGS(pc_metric_name(&profile->dictionary, metric)));
 }
 
+static bool write_within_limit(const pc_format *format, const pc_profile *profile,
+                               const pc_write_options *options, pc_buffer *out, pc_error *err) {
+    uint32_t listed = format->holds & PC_HOLDS_METRICS ? PC_NONE : options->metric;
+    if (format->lists_stacks && !pc_tree_check_listing(profile, listed, err))
+        return false;
+    return format->write(profile, options, out, err);
+}
+
 bool pc_output_write(const pc_merge_options *options, const pc_format *format, const char *path,
                      const pc_profile *profile, pc_buffer *out, pc_error *err) {
     pc_write_options writing = {.bare_names = options->bare_names,
@@ -181,7 +190,8 @@ bool pc_output_write(const pc_merge_options *options, const pc_format *format, c
     pc_profile estimate = {0};
     const pc_profile *shown =
         format->holds & PC_HOLDS_STATS ? profile : pc_profile_as_tree(profile, &estimate, err);
-    bool ok = shown && (format->write(shown, &writing, out, err) || pc_fail_in(err, "%s", path));
+    bool ok = shown && (write_within_limit(format, shown, &writing, out, err) ||
+                        pc_fail_in(err, "%s", path));
     pc_profile_free(&estimate);
     return ok;
 }

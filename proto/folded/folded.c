@@ -161,6 +161,7 @@ static bool is_doubtful(pc_bytes head) {
 const pc_format pc_format_folded = {.name = "folded",
                                     .extensions = ".folded .collapsed",
                                     .holds = PC_HOLDS_PATHS,
+                                    .lists_stacks = true,
                                     .sniff = sniff,
                                     .is_doubtful = is_doubtful,
                                     .read = pc_folded_read,

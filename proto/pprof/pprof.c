@@ -61,6 +61,7 @@ bool pc_pprof_peek_marker(pc_bytes head, pc_buffer *record, pc_error *err) {
 const pc_format pc_format_pprof = {.name = "pprof",
                                    .extensions = ".pb.gz .pprof",
                                    .holds = PC_HOLDS_PATHS | PC_HOLDS_METRICS | PC_HOLDS_NOTES,
+                                   .lists_stacks = true,
                                    .sniff = sniff,
                                    .read = pc_pprof_read,
                                    .peek = pc_pprof_peek_marker,

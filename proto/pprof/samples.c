@@ -28,8 +28,20 @@ typedef struct {
     share_list own, calls;
 } node_shares;
 
+/* Samples wait so that columns can share a stack. Their size is stacks times depth, so they are
+ * written whenever this many bytes have gathered; a stack that then comes twice is still valid. */
+enum { PENDING_MAX = 16 << 20 };
+
+typedef struct {
+    pc_strings stacks;         /* by sample: the ids of its sites as varints, innermost first */
+    PC_VECTOR(int64_t) values; /* by sample and then by column */
+    size_t size;               /* of both, in bytes */
+} pending_samples;
+
 typedef struct {
     pc_pprof_samples *samples;
+    pc_buffer *out;
+    pending_samples pending;
     size_t column;
     const pc_profile *profile;
     int64_t unit;
@@ -44,8 +56,6 @@ void pc_pprof_samples_free(pc_pprof_samples *samples) {
         free(samples->columns.items[i].self);
     free(samples->columns.items);
     PC_KEYS_FREE(samples->sites);
-    pc_strings_free(&samples->stacks);
-    free(samples->values.items);
 }
 
 /* Shares */
@@ -135,6 +145,25 @@ static share *current(const splitter *d, share_list *list) {
 
 /* Samples */
 
+static void write_pending(splitter *d) {
+    pending_samples *pending = &d->pending;
+    size_t columns = d->samples->columns.len;
+    pc_buffer sample = {0};
+    pc_buffer values = {0};
+    for (size_t id = 0; id < pending->stacks.len; id++) {
+        if (pending->stacks.items[id].len)
+            pc_wire_add_bytes(&sample, PC_SAMPLE_LOCATION, pending->stacks.items[id]);
+        for (size_t column = 0; column < columns; column++)
+            pc_wire_add_varint(&values, (uint64_t)pending->values.items[id * columns + column]);
+        pc_wire_move(&sample, PC_SAMPLE_VALUE, &values);
+        pc_wire_move(d->out, PC_PROFILE_SAMPLE, &sample);
+    }
+    pc_buffer_free(&sample);
+    pc_buffer_free(&values);
+    pc_strings_free(&pending->stacks);
+    pending->values.len = pending->size = 0;
+}
+
 /* With no share, the line is the frame's own. */
 static bool add_site(splitter *d, uint32_t node, share *drawn) {
     uint32_t site = drawn ? drawn->site : 0;
@@ -166,7 +195,9 @@ static int64_t available(const splitter *d, uint32_t leaf, int64_t wanted) {
 /* Takes `amount` off the shares on the path to `leaf`. Gives the values of the sample with their
  * lines, or NULL if memory ran out. */
 static int64_t *draw(splitter *d, uint32_t leaf, int64_t amount) {
-    pc_pprof_samples *samples = d->samples;
+    pending_samples *pending = &d->pending;
+    if (pending->size >= PENDING_MAX)
+        write_pending(d);
     share_list *list = &d->nodes[leaf].own;
     d->stack.len = 0;
     for (uint32_t node = leaf; node != PC_ROOT;
@@ -178,11 +209,15 @@ static int64_t *draw(splitter *d, uint32_t leaf, int64_t amount) {
             return NULL;
         list = &d->nodes[node].calls;
     }
-    uint32_t id = pc_strings_intern(&samples->stacks, pc_buffer_bytes(&d->stack));
+    size_t columns = d->samples->columns.len;
+    size_t known = pending->stacks.len;
+    uint32_t id = pc_strings_intern(&pending->stacks, pc_buffer_bytes(&d->stack));
     if (id == PC_NONE || d->stack.failure ||
-        !PC_EXTEND(samples->values, samples->stacks.len * samples->columns.len))
+        !PC_EXTEND(pending->values, pending->stacks.len * columns))
         return NULL;
-    return &samples->values.items[id * samples->columns.len];
+    if (id == known)
+        pending->size += d->stack.len + columns * sizeof(int64_t);
+    return &pending->values.items[id * columns];
 }
 
 static bool round_column(pc_pprof_column *column, const pc_profile *profile) {
@@ -240,14 +275,14 @@ static bool split_column(splitter *d, size_t column) {
     pc_sparse_array_free(&inclusive);
     for (uint32_t node = 1; ok && node < dictionary->nodes.len; node++)
         subtract_calls(d, node);
-    for (uint32_t node = 0; ok && node < dictionary->nodes.len; node++)
+    for (uint32_t node = 0; ok && node < dictionary->nodes.len && !d->out->failure; node++)
         ok = split_node(d, node);
     d->followers.len = 0;
     return ok;
 }
 
-bool pc_pprof_samples_fill(pc_pprof_samples *samples, const pc_profile *profile) {
-    splitter d = {.samples = samples, .profile = profile};
+bool pc_pprof_samples_write(pc_pprof_samples *samples, const pc_profile *profile, pc_buffer *out) {
+    splitter d = {.samples = samples, .out = out, .profile = profile};
     pc_ids leaders = {0};
     d.nodes = PC_NEW_ARRAY(node_shares, profile->dictionary.nodes.len);
     bool ok = d.nodes && PC_PUSH(d.shares, (share){0}); /* so that an empty run has a place */
@@ -259,6 +294,10 @@ bool pc_pprof_samples_fill(pc_pprof_samples *samples, const pc_profile *profile)
     }
     for (size_t i = 0; ok && i < leaders.len; i++)
         ok = split_column(&d, leaders.items[i]);
+    if (ok)
+        write_pending(&d);
+    pc_strings_free(&d.pending.stacks);
+    free(d.pending.values.items);
     free(leaders.items);
     free(d.followers.items);
     free(d.shares.items);

@@ -13,17 +13,16 @@ typedef struct {
 typedef struct {
     uint32_t metric;
     int64_t unit;
-    int64_t *self; /* in such units, by the slots of the metric's tree; set on filling */
+    int64_t *self; /* in such units, by the slots of the metric's tree; set on writing */
 } pc_pprof_column;
 
 /* A zeroed set is empty. */
 typedef struct {
     PC_VECTOR(pc_pprof_column) columns;
     PC_KEYS(pc_pprof_site) sites;
-    pc_strings stacks;         /* by sample: the ids of its sites as varints, innermost first */
-    PC_VECTOR(int64_t) values; /* by sample and then by column */
 } pc_pprof_samples;
 
 void pc_pprof_samples_free(pc_pprof_samples *samples);
-/* Makes the samples of the sorted `profile` for the columns given. False if memory ran out. */
-bool pc_pprof_samples_fill(pc_pprof_samples *samples, const pc_profile *profile);
+/* Adds the samples of the sorted `profile` to `out`, as fields of the message, and fills in
+ * `sites`. False if memory ran out. */
+bool pc_pprof_samples_write(pc_pprof_samples *samples, const pc_profile *profile, pc_buffer *out);

@@ -18,24 +18,27 @@ typedef struct {
     pc_pprof_samples samples;
     pc_strings strings;
     bool lacks_memory;
-    pc_buffer body;              /* all but the string table, which precedes it */
+    pc_buffer *out;
     pc_buffer entry, part, text; /* scratch */
 } writer;
 
 static void free_writer(writer *w) {
     pc_pprof_samples_free(&w->samples);
     pc_strings_free(&w->strings);
-    pc_buffer_free(&w->body);
     pc_buffer_free(&w->entry);
     pc_buffer_free(&w->part);
     pc_buffer_free(&w->text);
 }
 
-/* Protobuf libraries refuse a string that is not UTF-8. */
+/* Adds the text to the string table if it is new. The table's entries may stand between other
+ * fields. Protobuf libraries refuse a string that is not UTF-8. */
 static uint64_t string_of(writer *w, pc_bytes text) {
     w->text.len = 0;
     pc_text_add_valid(&w->text, text);
+    size_t known = w->strings.len;
     uint32_t id = pc_strings_intern(&w->strings, pc_buffer_bytes(&w->text));
+    if (id == known)
+        pc_wire_add_bytes(w->out, PC_PROFILE_STRING, pc_buffer_bytes(&w->text));
     w->lacks_memory |= id == PC_NONE || w->text.failure;
     return id;
 }
@@ -43,7 +46,7 @@ static uint64_t string_of(writer *w, pc_bytes text) {
 static void add_type(writer *w, uint64_t field, pc_bytes name, pc_bytes unit) {
     pc_wire_add_integer(&w->entry, PC_TYPE_NAME, string_of(w, name));
     pc_wire_add_integer(&w->entry, PC_TYPE_UNIT, string_of(w, unit));
-    pc_wire_move(&w->body, field, &w->entry);
+    pc_wire_move(w->out, field, &w->entry);
 }
 
 /* pprof prints the comments, so that one lacks the long list of processes. */
@@ -54,7 +57,7 @@ static void add_marker(writer *w) {
     string_of(w, marker);
     const uint8_t *processes = pc_bytes_find(marker, " processes=");
     marker.len = processes ? (size_t)(processes - marker.data) : marker.len;
-    pc_wire_add_integer(&w->body, PC_PROFILE_COMMENT, string_of(w, marker));
+    pc_wire_add_integer(w->out, PC_PROFILE_COMMENT, string_of(w, marker));
     w->lacks_memory |= w->part.failure != 0;
     w->part.len = 0;
 }
@@ -111,21 +114,7 @@ static bool add_columns(writer *w, pc_error *err) {
         if (metric != w->options->metric && pc_values_have_metric(&w->profile->values, metric) &&
             !add_column(w, metric, err))
             return false;
-    return add_column(w, w->options->metric, err) &&
-           (pc_pprof_samples_fill(&w->samples, w->profile) || pc_fail_nomem(err));
-}
-
-static void add_samples(writer *w) {
-    const pc_pprof_samples *samples = &w->samples;
-    for (size_t id = 0; id < samples->stacks.len; id++) {
-        if (samples->stacks.items[id].len)
-            pc_wire_add_bytes(&w->entry, PC_SAMPLE_LOCATION, samples->stacks.items[id]);
-        for (size_t column = 0; column < samples->columns.len; column++)
-            pc_wire_add_varint(&w->part,
-                               (uint64_t)samples->values.items[id * samples->columns.len + column]);
-        pc_wire_move(&w->entry, PC_SAMPLE_VALUE, &w->part);
-        pc_wire_move(&w->body, PC_PROFILE_SAMPLE, &w->entry);
-    }
+    return add_column(w, w->options->metric, err);
 }
 
 /* Tables */
@@ -135,7 +124,7 @@ static void add_mapping(writer *w) {
     pc_wire_add_integer(&w->entry, PC_ENTRY_ID, MAPPING_ID);
     for (uint64_t field = PC_MAPPING_HAS_FUNCTIONS; field <= PC_MAPPING_HAS_INLINE_FRAMES; field++)
         pc_wire_add_integer(&w->entry, field, true);
-    pc_wire_move(&w->body, PC_PROFILE_MAPPING, &w->entry);
+    pc_wire_move(w->out, PC_PROFILE_MAPPING, &w->entry);
 }
 
 static void add_locations(writer *w) {
@@ -146,7 +135,7 @@ static void add_locations(writer *w) {
         pc_wire_add_integer(&w->part, PC_LINE_FUNCTION, site.frame + 1);
         pc_wire_add_integer(&w->part, PC_LINE_NUMBER, (uint64_t)site.line);
         pc_wire_move(&w->entry, PC_LOCATION_LINE, &w->part);
-        pc_wire_move(&w->body, PC_PROFILE_LOCATION, &w->entry);
+        pc_wire_move(w->out, PC_PROFILE_LOCATION, &w->entry);
     }
 }
 
@@ -167,7 +156,7 @@ static void add_functions(writer *w) {
                             string_of(w, pc_frame_file(dictionary, frame)));
         pc_wire_add_integer(&w->entry, PC_FUNCTION_START_LINE,
                             (uint64_t)dictionary->frames.items[frame].line);
-        pc_wire_move(&w->body, PC_PROFILE_FUNCTION, &w->entry);
+        pc_wire_move(w->out, PC_PROFILE_FUNCTION, &w->entry);
     }
     free(is_used);
 }
@@ -177,7 +166,7 @@ static void add_functions(writer *w) {
 static void add_fact(writer *w, uint64_t field, uint32_t note, int64_t unit) {
     pc_value value = pc_value_divide(pc_profile_note_value(w->profile, note), unit);
     if (value > 0 && value <= INT64_MAX)
-        pc_wire_add_integer(&w->body, field, (uint64_t)value);
+        pc_wire_add_integer(w->out, field, (uint64_t)value);
 }
 
 static uint32_t find_fact(const writer *w, const char *name) {
@@ -203,36 +192,34 @@ static void add_facts(writer *w) {
     add_fact(w, PC_PROFILE_TIME, find_fact(w, PC_NOTE_START), PC_NANOSECOND);
     add_fact(w, PC_PROFILE_DURATION, find_fact(w, PC_NOTE_DURATION), PC_NANOSECOND);
     add_period(w);
-    pc_wire_add_integer(&w->body, PC_PROFILE_DEFAULT_TYPE,
+    pc_wire_add_integer(w->out, PC_PROFILE_DEFAULT_TYPE,
                         string_of(w, pc_metric_name(&w->profile->dictionary, w->options->metric)));
 }
 
 /* The file */
 
-static bool build_body(writer *w, pc_error *err) {
+static bool write_message(writer *w, pc_error *err) {
     add_marker(w);
     if (!add_columns(w, err))
         return false;
     warn_of_fractions(w->profile, w->options->metric);
-    add_samples(w);
+    if (!pc_pprof_samples_write(&w->samples, w->profile, w->out))
+        return pc_fail_nomem(err);
     add_mapping(w);
     add_locations(w);
     add_functions(w);
     add_facts(w);
-    return (!w->lacks_memory && !w->body.failure) || pc_fail_nomem(err);
+    return !w->lacks_memory || pc_fail_nomem(err);
 }
 
 bool pc_pprof_write(const pc_profile *profile, const pc_write_options *options, pc_buffer *out,
                     pc_error *err) {
-    writer w = {.profile = profile, .options = options};
-    pc_buffer message = {0};
-    bool ok = build_body(&w, err);
-    for (size_t id = 0; ok && id < w.strings.len; id++)
-        pc_wire_add_bytes(&message, PC_PROFILE_STRING, w.strings.items[id]);
-    pc_buffer_add_bytes(&message, pc_buffer_bytes(&w.body));
+    pc_gzip_writer *gzip = pc_gzip_create("", out, err);
+    if (!gzip)
+        return false;
+    writer w = {.profile = profile, .options = options, .out = pc_gzip_input(gzip)};
+    bool ok = write_message(&w, err) && pc_gzip_finish(gzip, err);
     free_writer(&w);
-    ok = ok && pc_buffer_finish(&message, err) &&
-         pc_gzip_compress(pc_buffer_bytes(&message), out, err);
-    pc_buffer_free(&message);
+    pc_gzip_destroy(gzip);
     return ok;
 }

@@ -162,6 +162,7 @@ const pc_format pc_format_pyinstrument = {.name = "pyinstrument",
                                           .extensions = ".pyisession",
                                           .holds =
                                               PC_HOLDS_PATHS | PC_HOLDS_NOTES | PC_HOLDS_SAMPLES,
+                                          .lists_stacks = true,
                                           .json_keys = PC_ANY_JSON,
                                           .read = read_pyinstrument,
                                           .peek = peek,

@@ -282,6 +282,7 @@ static bool peek(pc_bytes head, pc_buffer *record, pc_error *err) {
 const pc_format pc_format_speedscope = {.name = "speedscope",
                                         .extensions = ".speedscope.json",
                                         .holds = PC_HOLDS_PATHS | PC_HOLDS_METRICS,
+                                        .lists_stacks = true,
                                         .json_keys = "profiles shared " PC_SPEEDSCOPE_MARKER_KEY,
                                         .read = read_speedscope,
                                         .peek = peek,

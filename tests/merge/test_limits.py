@@ -268,6 +268,34 @@ def test_depth_has_no_limit_of_its_own(confined, tmp_path):
         assert folded == f"{stack} 5\nmain;x 1\n"
 
 
+def staircase(depth):
+    """A small speedscope file with a stack of each depth up to `depth`."""
+    opened = [("O", time, 0) for time in range(depth)]
+    closed = [("C", depth, 0)] * depth
+    return as_json(document(evented(opened + closed)))
+
+
+@pytest.mark.parametrize("extension", ["folded", "pb.gz", "speedscope.json", "pyisession"])
+def test_stacks_too_deep_to_list_are_refused(confined, tmp_path, extension):
+    (tmp_path / "in").write_bytes(staircase(14_142))
+    done = confined("in", f"out.{extension}", status=1)
+    assert "too deep to list: 14142 stacks have 100005153 frames" in done.stderr
+    assert not (tmp_path / f"out.{extension}").exists()
+
+
+def test_stacks_too_deep_to_list_are_still_a_tree(confined, tmp_path):
+    (tmp_path / "in").write_bytes(staircase(30_000))
+    confined("in", "out.pcprof")
+    assert "too deep to list" in confined("stacks", "--json", "out.pcprof", status=1).stderr
+    assert len(json.loads(confined("stacks", "--json", "-n", 2, "in").stdout)["stacks"]) == 2
+
+
+def test_pprof_output_is_not_held_in_memory(confined, tmp_path):
+    (tmp_path / "in").write_bytes(staircase(7000))
+    confined("in", "out.pb.gz")
+    assert confined("total", "out.pb.gz").stdout == confined("total", "in").stdout
+
+
 def test_deep_json_is_skipped_without_recursion(confined, tmp_path):
     nest = b'{"extra": ' + b"[" * MIB + b"]" * MIB + b", "
     file = as_json(document(sampled([[0]], [2])))
