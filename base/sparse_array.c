@@ -46,25 +46,47 @@ static void sort_ids(pc_sparse_array *array) {
             array->ids[slot++] = id;
 }
 
+/* Moves each cell to its place, without a second array. Following one cycle at a time would wait
+ * for memory at every step, so each pass makes independent swaps, which settle half of the rest. */
+static void move_cells(pc_sparse_array *array, size_t width, uint32_t *places, uint8_t *spare) {
+    uint8_t *cells = array->cells;
+    for (bool has_moved = true; has_moved;) {
+        has_moved = false;
+        for (uint32_t slot = 0; slot < array->len; slot++) {
+            uint32_t place = places[slot];
+            if (place == slot)
+                continue;
+            memcpy(spare, cells + place * width, width);
+            memcpy(cells + place * width, cells + slot * width, width);
+            memcpy(cells + slot * width, spare, width);
+            places[slot] = places[place];
+            places[place] = place;
+            has_moved = true;
+        }
+    }
+}
+
 bool pc_sparse_array_sort(pc_sparse_array *array, size_t width) {
     size_t in_order = 1;
     while (in_order < array->len && array->ids[in_order - 1] < array->ids[in_order])
         in_order++;
     if (in_order >= array->len)
         return true;
-    uint8_t *sorted = malloc(array->len * width);
-    if (!sorted)
-        return false;
-    sort_ids(array);
-    for (uint32_t slot = 0; slot < array->len; slot++) {
-        uint32_t *slot_of = &array->slot_of.items[array->ids[slot]];
-        memcpy(sorted + slot * width, (uint8_t *)array->cells + (*slot_of - 1) * width, width);
-        *slot_of = slot + 1;
+    uint32_t *places = PC_NEW_ARRAY(uint32_t, array->len);
+    uint8_t *spare = places ? malloc(width) : NULL;
+    bool ok = spare;
+    if (ok) {
+        sort_ids(array);
+        for (uint32_t slot = 0; slot < array->len; slot++) {
+            uint32_t *slot_of = &array->slot_of.items[array->ids[slot]];
+            places[*slot_of - 1] = slot;
+            *slot_of = slot + 1;
+        }
+        move_cells(array, width, places, spare);
     }
-    free(array->cells);
-    array->cells = sorted;
-    array->cap = array->len;
-    return true;
+    free(places);
+    free(spare);
+    return ok;
 }
 
 bool pc_sparse_array_copy_bare(pc_sparse_array *copy, const pc_sparse_array *array, size_t width) {

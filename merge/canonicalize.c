@@ -1,4 +1,5 @@
-/* Gives a profile its canonical form: orders the ids in use by content, and copies it across. */
+/* Gives a profile its canonical form: orders the ids in use by content, and moves or copies
+ * it across. */
 #include "base/sort.h"
 #include "merge/profile.h"
 
@@ -351,7 +352,7 @@ static bool sort_rows(pc_profile *profile, pc_error *err) {
     return ok;
 }
 
-static bool renumber(numbering *n, pc_profile *sorted, const pc_profile *profile) {
+static bool number_dictionary(numbering *n, const pc_profile *profile) {
     if (!pc_remap_init(&n->remap, n->from))
         return false;
     mark_profile(&n->remap, profile);
@@ -361,28 +362,92 @@ static bool renumber(numbering *n, pc_profile *sorted, const pc_profile *profile
     for (size_t i = 0; i < PC_COUNT(steps); i++)
         if (!steps[i](n))
             return false;
-    if (!lay_out(&sorted->values.functions, &profile->values.functions, n->to->frames.len) ||
-        !lay_out(&sorted->values.edges, &profile->values.edges, n->to->edges.len))
-        return false;
-    return pc_profile_add_mapped(sorted, profile, &n->remap);
+    return true;
 }
 
 /* Fills `sorted` with the profile in canonical ids, but not yet in canonical order. */
 static bool copy_renumbered(pc_profile *sorted, const pc_profile *profile, pc_error *err) {
     *sorted = (pc_profile){0};
     numbering n = {.from = &profile->dictionary, .to = &sorted->dictionary};
-    bool ok = renumber(&n, sorted, profile);
+    bool ok = number_dictionary(&n, profile) &&
+              lay_out(&sorted->values.functions, &profile->values.functions, n.to->frames.len) &&
+              lay_out(&sorted->values.edges, &profile->values.edges, n.to->edges.len) &&
+              pc_profile_add_mapped(sorted, profile, &n.remap);
     pc_remap_free(&n.remap);
     free(n.order.items);
     return ok || pc_fail_nomem(err);
 }
 
+/* Gives the zeroed `moved` the cells of `column`, under their new ids, which are below `id_limit`.
+ */
+static bool move_column(pc_sparse_array *moved, pc_sparse_array *column, const uint32_t *map,
+                        size_t id_limit) {
+    if (!column->len)
+        return true;
+    pc_sparse_array_drop_index(column);
+    *moved = *column;
+    *column = (pc_sparse_array){0};
+    if (!PC_EXTEND(moved->slot_of, id_limit))
+        return false;
+    for (uint32_t slot = 0; slot < moved->len; slot++) {
+        moved->ids[slot] = map[moved->ids[slot]];
+        moved->slot_of.items[moved->ids[slot]] = slot + 1;
+    }
+    return true;
+}
+
+static bool move_values(pc_values *moved, pc_values *values, const numbering *n) {
+    const pc_remap *remap = &n->remap;
+    moved->traits = values->traits;
+    for (size_t metric = 0; metric < values->trees.len; metric++) {
+        if (!values->trees.items[metric].len)
+            continue;
+        size_t to = remap->metrics[metric];
+        if (!PC_EXTEND(moved->trees, to + 1) ||
+            !move_column(&moved->trees.items[to], &values->trees.items[metric], remap->nodes,
+                         n->to->nodes.len))
+            return false;
+    }
+    return move_column(&moved->functions, &values->functions, remap->frames, n->to->frames.len) &&
+           move_column(&moved->edges, &values->edges, remap->edges, n->to->edges.len) &&
+           move_column(&moved->notes, &values->notes, remap->notes, n->to->notes.len);
+}
+
+static bool move_spreads(pc_spreads *moved, pc_spreads *spreads, const numbering *n) {
+    moved->pool = spreads->pool;
+    spreads->pool = (pc_rankset_pool){0};
+    for (size_t metric = 0; metric < spreads->metrics.len; metric++) {
+        pc_sparse_array *old = spreads->metrics.items[metric].of;
+        if (!old[PC_BY_FUNCTION].len && !old[PC_BY_NODE].len)
+            continue;
+        size_t to = n->remap.metrics[metric];
+        if (!PC_EXTEND(moved->metrics, to + 1))
+            return false;
+        pc_sparse_array *of = moved->metrics.items[to].of;
+        if (!move_column(&of[PC_BY_FUNCTION], &old[PC_BY_FUNCTION], n->remap.frames,
+                         n->to->frames.len) ||
+            !move_column(&of[PC_BY_NODE], &old[PC_BY_NODE], n->remap.nodes, n->to->nodes.len))
+            return false;
+    }
+    return true;
+}
+
+/* As copy_renumbered, but the cells stay where they are, which saves their memory a second time. */
 static bool renumber_in_place(pc_profile *profile, pc_error *err) {
-    pc_profile sorted;
-    bool ok = copy_renumbered(&sorted, profile, err);
+    pc_profile sorted = {.ranks = profile->ranks, .magnitude = profile->magnitude};
+    profile->ranks = (pc_rankset){0};
+    pc_hash_index_free(&profile->dictionary.nodes.index);
+    pc_hash_index_free(&profile->dictionary.edges.index);
+    pc_hash_index_free(&profile->dictionary.notes.index);
+    numbering n = {.from = &profile->dictionary, .to = &sorted.dictionary};
+    bool ok = number_dictionary(&n, profile) && pc_profile_copy_rows(&sorted, profile, &n.remap) &&
+              move_values(&sorted.values, &profile->values, &n) &&
+              move_spreads(&sorted.spreads, &profile->spreads, &n);
+    pc_remap_free(&n.remap);
+    free(n.order.items);
     pc_profile_free(profile);
     *profile = sorted;
-    return ok;
+    return ok || pc_fail_nomem(err);
 }
 
 static bool sort_content(pc_profile *profile, pc_error *err) {
