@@ -163,7 +163,7 @@ static bool solve_fit(const estimator *e, pc_fit_problem *problem) {
 static bool fit_places(estimator *e) {
     pc_fit_problem problem = {0};
     uint32_t *targets = PC_NEW_ARRAY(uint32_t, e->frame_count);
-    bool ok = targets;
+    bool ok = targets && PC_RESERVE(problem.nodes, e->places.len);
     for (uint32_t i = 0; ok && i < e->places.len; i++) {
         find_repeat(e, i);
         ok = !pc_is_cancelled(i) && add_fit_node(e, &e->places.items[i], targets, &problem);
@@ -188,15 +188,14 @@ static bool add_self(estimator *e, uint32_t node, pc_value time, pc_value calls)
            (!e->has_calls || pc_values_add_self(&e->to->values, PC_CALLS, node, calls * PC_ONE));
 }
 
-static bool add_node(estimator *e, place *p, pc_note mark, pc_sparse_array *remainders) {
+static bool add_node(estimator *e, place *p, pc_sparse_array *remainders) {
     const pc_call_dag_call *call = &e->dag.calls.items[p->call];
     const pc_call_dag_vertex *vertex = &e->dag.vertices.items[call->callee];
     pc_dictionary *dictionary = &e->to->dictionary;
     uint32_t parent = p->parent == PC_NONE ? PC_ROOT : e->places.items[p->parent].node;
     const place *same = &e->places.items[p->same_as];
-    p->node = mark.node =
-        same != p ? same->node
-                  : pc_dictionary_node(dictionary, parent, e->remap.frames[vertex->frame]);
+    p->node = same != p ? same->node
+                        : pc_dictionary_node(dictionary, parent, e->remap.frames[vertex->frame]);
     leftover *rest = PC_TOUCH(remainders, leftover, vertex->frame);
     if (!rest || p->node == PC_NONE)
         return false;
@@ -213,25 +212,53 @@ static bool add_node(estimator *e, place *p, pc_note mark, pc_sparse_array *rema
     calls = PC_MIN(calls, rest->left.calls);
     rest->left.self -= time;
     rest->left.calls -= calls;
-    return add_self(e, p->node, time, calls) &&
-           pc_values_add_note(&e->to->values, dictionary, pc_dictionary_note(dictionary, mark),
-                              PC_ONE);
+    return add_self(e, p->node, time, calls);
+}
+
+/* Nodes from `first_new` on are all estimated and have no notes yet, so theirs need no look-up. */
+static bool mark_nodes(estimator *e, uint32_t first_new) {
+    pc_dictionary *dictionary = &e->to->dictionary;
+    pc_values *values = &e->to->values;
+    pc_note mark = {.name = pc_dictionary_string(dictionary, pc_bytes_of(PC_NOTE_ESTIMATED)),
+                    .rule = PC_GREATEST};
+    bool ok = mark.name != PC_NONE;
+    for (size_t i = 0; ok && i < e->places.len; i++) {
+        mark.node = e->places.items[i].node;
+        if (mark.node < first_new)
+            ok = pc_values_add_note(values, dictionary, pc_dictionary_note(dictionary, mark),
+                                    PC_ONE);
+    }
+    size_t count = dictionary->notes.len + dictionary->nodes.len - first_new;
+    ok = ok && PC_RESERVE(dictionary->notes, count) &&
+         pc_sparse_array_reserve(&values->notes, count, count, sizeof(pc_value));
+    for (mark.node = first_new; ok && mark.node < dictionary->nodes.len; mark.node++)
+        ok = pc_column_add(&values->notes, (uint32_t)dictionary->notes.len, PC_ONE) &&
+             PC_PUSH(dictionary->notes, mark);
+    return ok;
+}
+
+/* Growing step by step would touch twice the memory. */
+static bool reserve_nodes(estimator *e) {
+    pc_dictionary *dictionary = &e->to->dictionary;
+    size_t count = dictionary->nodes.len + e->places.len;
+    return PC_RESERVE(dictionary->nodes, count) &&
+           pc_hash_index_reserve(&dictionary->nodes.index, count) &&
+           pc_values_reserve_tree(&e->to->values, PC_TIME, count, count) &&
+           pc_values_reserve_tree(&e->to->values, PC_CALLS, e->has_calls ? count : 0, count);
 }
 
 static bool add_nodes(estimator *e) {
-    pc_note mark = {.name =
-                        pc_dictionary_string(&e->to->dictionary, pc_bytes_of(PC_NOTE_ESTIMATED)),
-                    .rule = PC_GREATEST};
+    uint32_t first_new = (uint32_t)e->to->dictionary.nodes.len;
     pc_sparse_array remainders = {0};
-    bool ok = true;
+    bool ok = reserve_nodes(e);
     for (size_t i = 0; ok && i < e->places.len; i++)
-        ok = !pc_is_cancelled(i) && add_node(e, &e->places.items[i], mark, &remainders);
+        ok = !pc_is_cancelled(i) && add_node(e, &e->places.items[i], &remainders);
     for (size_t slot = 0; ok && slot < remainders.len; slot++) {
         const leftover *rest = &PC_CELLS(&remainders, leftover)[slot];
         ok = add_self(e, rest->main_node, rest->left.self, rest->left.calls);
     }
     pc_sparse_array_free(&remainders);
-    return ok;
+    return ok && mark_nodes(e, first_new);
 }
 
 /* The time of the smallest path with which the tree gets about `count` places, besides one for each

@@ -1,11 +1,16 @@
 /* The values of greatest entropy, relative to the first estimate, have a simple form. Each target
  * has a factor, a node's value is multiplied by the factors of all targets above it, and each group
  * is scaled back to its sum. The logarithms of the factors minimise a convex function, whose
- * gradient is the error of each target. L-BFGS finds them, in one pass over the tree for each step.
+ * gradient is the error of each target. L-BFGS finds them, in one pass for each step.
+ *
+ * A pass need not visit the tree. A scope is a node with a target, and the nodes beneath it down to
+ * the next targets. They all have the same factors, so a group's nodes in one scope act as one
+ * part.
  */
 #include "merge/transform/fit_tree.h"
 
 #include "base/cancel.h"
+#include "base/sort.h"
 
 #include <math.h>
 
@@ -27,15 +32,36 @@ typedef struct {
     double cost;
 } point;
 
+/* Scope 0 has the nodes with no target above them. A parent comes before its children. */
+typedef struct {
+    uint32_t parent, target;
+    double fixed; /* the value of the groups that lie wholly in it, and so cannot change */
+} scope;
+
+typedef struct {
+    double self;
+    uint32_t scope;
+} part;
+
+/* A group with parts in several scopes. */
+typedef struct {
+    double sum, scale;
+    uint32_t id, end; /* `end` is that of its parts */
+} group;
+
 typedef struct {
     const pc_fit_problem *problem;
-    size_t len; /* of the targets */
+    PC_VECTOR(scope) scopes;
+    PC_VECTOR(part) parts;
+    PC_VECTOR(group) groups;
+    uint32_t *scope_of; /* by node */
+    size_t len;         /* of the targets */
     point now, trial;
     double *factors, *direction;
     double *steps[HISTORY], *changes[HISTORY]; /* of the logs and of the gradient, in a ring */
     size_t step_count;
-    double *group_sums, *group_scales;
-    double *values, *inclusive; /* by node */
+    double *fixed;                /* beneath each target */
+    double *products, *inclusive; /* by scope */
     size_t passes, most_passes;
 } fitter;
 
@@ -51,38 +77,45 @@ static void add_scaled(const fitter *f, double *sum, const double *more, double 
         sum[i] += scale * more[i];
 }
 
-/* Sets the nodes' `values`, and the cost and gradient of `p`, from its logs. */
+/* Sets the groups' scales, and adds their parts to `inclusive`. Returns their cost. */
+static double scale_groups(fitter *f) {
+    const part *parts = f->parts.items;
+    double cost = 0;
+    size_t first = 0;
+    for (size_t id = 0; id < f->groups.len; id++) {
+        group *g = &f->groups.items[id];
+        double sum = 0;
+        for (size_t i = first; i < g->end; i++)
+            sum += f->products[parts[i].scope] * parts[i].self;
+        double scale = g->scale = g->sum / sum;
+        cost -= g->sum * log(scale);
+        for (; first < g->end; first++)
+            f->inclusive[parts[first].scope] += parts[first].self * scale;
+    }
+    return cost;
+}
+
+/* Sets the products and scales, and the cost and gradient of `p`, from its logs. */
 static void evaluate(fitter *f, point *p) {
-    const pc_fit_node *nodes = f->problem->nodes.items;
-    size_t count = f->problem->nodes.len;
+    const scope *scopes = f->scopes.items;
     f->passes++;
     p->cost = 0;
     for (size_t i = 0; i < f->len; i++) {
         double target = f->problem->targets.items[i];
         f->factors[i] = exp(p->logs[i]);
-        p->cost += target * (penalty * cosh(p->logs[i]) - p->logs[i]);
-        p->gradient[i] = target * (penalty * sinh(p->logs[i]) - 1);
+        p->cost += target * (penalty * cosh(p->logs[i]) - p->logs[i]) + f->fixed[i] * p->logs[i];
+        p->gradient[i] = target * (penalty * sinh(p->logs[i]) - 1) + f->fixed[i];
     }
-    memset(f->group_scales, 0, f->problem->groups * sizeof(double));
-    for (size_t i = 0; i < count; i++) { /* for now, `values` are the products of the factors */
-        f->values[i] = (nodes[i].parent == PC_NONE ? 1 : f->values[nodes[i].parent]) *
-                       (nodes[i].target == PC_NONE ? 1 : f->factors[nodes[i].target]);
-        f->group_scales[nodes[i].group] += f->values[i] * nodes[i].self;
-        f->inclusive[i] = 0;
-    }
-    for (size_t group = 0; group < f->problem->groups; group++) {
-        if (f->group_sums[group] <= 0)
-            continue;
-        f->group_scales[group] = f->group_sums[group] / f->group_scales[group];
-        p->cost -= f->group_sums[group] * log(f->group_scales[group]);
-    }
-    for (size_t i = count; i-- > 0;) {
-        f->values[i] *= nodes[i].self * f->group_scales[nodes[i].group];
-        f->inclusive[i] += f->values[i];
-        if (nodes[i].parent != PC_NONE)
-            f->inclusive[nodes[i].parent] += f->inclusive[i];
-        if (nodes[i].target != PC_NONE)
-            p->gradient[nodes[i].target] += f->inclusive[i];
+    f->products[0] = 1;
+    for (size_t i = 1; i < f->scopes.len; i++)
+        f->products[i] = f->products[scopes[i].parent] * f->factors[scopes[i].target];
+    memset(f->inclusive, 0, f->scopes.len * sizeof(double));
+    p->cost += scale_groups(f);
+    for (size_t i = 0; i < f->scopes.len; i++)
+        f->inclusive[i] *= f->products[i];
+    for (size_t i = f->scopes.len; i-- > 1;) {
+        f->inclusive[scopes[i].parent] += f->inclusive[i];
+        p->gradient[scopes[i].target] += f->inclusive[i];
     }
 }
 
@@ -165,8 +198,9 @@ static bool take_step(fitter *f) {
     return false;
 }
 
-/* Chasing a target that cannot be met must not cost more targets than it gains. */
-static void minimise(fitter *f, pc_fit_problem *problem) {
+/* Chasing a target that cannot be met must not cost more targets than it gains. False if the first
+ * estimate is to stay. */
+static bool minimise(fitter *f, pc_fit_problem *problem) {
     evaluate(f, &f->now);
     problem->missed = count_misses(f);
     while (!is_at_minimum(f)) {
@@ -177,10 +211,93 @@ static void minimise(fitter *f, pc_fit_problem *problem) {
         }
     }
     if (!f->step_count || count_misses(f) > problem->missed)
-        return;
+        return false;
     problem->missed = count_misses(f);
-    for (size_t i = 0; i < problem->nodes.len; i++)
-        problem->nodes.items[i].self = f->values[i];
+    return true;
+}
+
+static bool update_nodes(const fitter *f, pc_fit_problem *problem) {
+    double *scales = PC_NEW_ARRAY(double, problem->groups); /* 0 for a group that cannot change */
+    if (!scales)
+        return false;
+    for (size_t i = 0; i < f->groups.len; i++)
+        scales[f->groups.items[i].id] = f->groups.items[i].scale;
+    for (size_t i = 0; i < problem->nodes.len; i++) {
+        pc_fit_node *node = &problem->nodes.items[i];
+        if (scales[node->group] > 0)
+            node->self *= f->products[f->scope_of[i]] * scales[node->group];
+    }
+    free(scales);
+    return true;
+}
+
+static bool find_scopes(fitter *f) {
+    const pc_fit_node *nodes = f->problem->nodes.items;
+    f->scope_of = PC_NEW_ARRAY(uint32_t, f->problem->nodes.len);
+    if (!f->scope_of || !PC_PUSH(f->scopes, (scope){0}))
+        return false;
+    for (size_t i = 0; i < f->problem->nodes.len; i++) {
+        uint32_t outer = nodes[i].parent == PC_NONE ? 0 : f->scope_of[nodes[i].parent];
+        f->scope_of[i] = nodes[i].target == PC_NONE ? outer : (uint32_t)f->scopes.len;
+        if (nodes[i].target != PC_NONE && !PC_PUSH(f->scopes, (scope){outer, nodes[i].target}))
+            return false;
+    }
+    return true;
+}
+
+/* Adds the group whose nodes are `ids`. `last_part` has each scope's latest part, plus one. */
+static bool add_group(fitter *f, const uint32_t *ids, size_t count, uint32_t *last_part) {
+    const pc_fit_node *nodes = f->problem->nodes.items;
+    size_t first = f->parts.len;
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t in = f->scope_of[ids[i]];
+        if (last_part[in] <= first) {
+            if (!PC_PUSH(f->parts, (part){0, in}))
+                return false;
+            last_part[in] = (uint32_t)f->parts.len;
+        }
+        f->parts.items[last_part[in] - 1].self += nodes[ids[i]].self;
+        sum += nodes[ids[i]].self;
+    }
+    if (f->parts.len > first + 1)
+        return PC_PUSH(f->groups, (group){sum, 1, nodes[ids[0]].group, (uint32_t)f->parts.len});
+    uint32_t only = f->scope_of[ids[0]];
+    f->scopes.items[only].fixed += sum;
+    f->parts.len = last_part[only] = (uint32_t)first;
+    return true;
+}
+
+static bool find_groups(fitter *f) {
+    const pc_fit_problem *problem = f->problem;
+    pc_ids order = {0};
+    uint32_t *group_of = PC_NEW_ARRAY(uint32_t, problem->nodes.len);
+    uint32_t *last_part = PC_NEW_ARRAY(uint32_t, f->scopes.len);
+    bool ok = group_of && last_part && PC_RESERVE(order, problem->nodes.len) &&
+              PC_RESERVE(f->parts, problem->nodes.len);
+    for (uint32_t i = 0; ok && i < problem->nodes.len; i++) {
+        group_of[i] = problem->nodes.items[i].group;
+        if (problem->nodes.items[i].self > 0)
+            order.items[order.len++] = i;
+    }
+    ok = ok && pc_sort_by_key(&order, group_of, problem->groups);
+    for (size_t first = 0, end = 1; ok && first < order.len; first = end++) {
+        while (end < order.len && group_of[order.items[end]] == group_of[order.items[first]])
+            end++;
+        ok = add_group(f, order.items + first, end - first, last_part);
+    }
+    free(order.items);
+    free(group_of);
+    free(last_part);
+    return ok;
+}
+
+static void sum_fixed(fitter *f) {
+    scope *scopes = f->scopes.items;
+    for (size_t i = f->scopes.len; i-- > 1;) {
+        scopes[scopes[i].parent].fixed += scopes[i].fixed;
+        f->fixed[scopes[i].target] += scopes[i].fixed;
+    }
 }
 
 static double *take_array(double **memory, size_t len) {
@@ -188,31 +305,36 @@ static double *take_array(double **memory, size_t len) {
     return *memory - len;
 }
 
-bool pc_fit_tree(pc_fit_problem *problem) {
-    fitter f = {.problem = problem, .len = problem->targets.len};
-    double **by_target[] = {&f.now.logs,       &f.now.gradient, &f.trial.logs,
-                            &f.trial.gradient, &f.factors,      &f.direction};
-    double *memory = PC_NEW_ARRAY(double, (PC_COUNT(by_target) + 2 * (size_t)HISTORY) * f.len +
-                                              2 * (problem->groups + problem->nodes.len));
+static bool solve(fitter *f, pc_fit_problem *problem) {
+    double **by_target[] = {&f->now.logs, &f->now.gradient, &f->trial.logs, &f->trial.gradient,
+                            &f->factors,  &f->direction,    &f->fixed};
+    double *memory = PC_NEW_ARRAY(double, (PC_COUNT(by_target) + 2 * (size_t)HISTORY) * f->len +
+                                              2 * f->scopes.len);
     if (!memory)
         return false;
     double *rest = memory;
     for (size_t i = 0; i < PC_COUNT(by_target); i++)
-        *by_target[i] = take_array(&rest, f.len);
+        *by_target[i] = take_array(&rest, f->len);
     for (size_t i = 0; i < HISTORY; i++) {
-        f.steps[i] = take_array(&rest, f.len);
-        f.changes[i] = take_array(&rest, f.len);
+        f->steps[i] = take_array(&rest, f->len);
+        f->changes[i] = take_array(&rest, f->len);
     }
-    f.group_sums = take_array(&rest, problem->groups);
-    f.group_scales = take_array(&rest, problem->groups);
-    f.values = take_array(&rest, problem->nodes.len);
-    f.inclusive = take_array(&rest, problem->nodes.len);
-    for (size_t i = 0; i < problem->nodes.len; i++)
-        f.group_sums[problem->nodes.items[i].group] += problem->nodes.items[i].self;
+    f->products = take_array(&rest, f->scopes.len);
+    f->inclusive = take_array(&rest, f->scopes.len);
+    sum_fixed(f);
+    bool ok = !minimise(f, problem) || update_nodes(f, problem);
+    free(memory);
+    return ok;
+}
 
+bool pc_fit_tree(pc_fit_problem *problem) {
+    fitter f = {.problem = problem, .len = problem->targets.len};
     size_t work = 1 + problem->nodes.len + WORK_PER_TARGET * f.len;
     f.most_passes = PC_MIN(problem->most_passes, WORK_MAX / work);
-    minimise(&f, problem);
-    free(memory);
-    return !pc_is_cancelled(0);
+    bool ok = find_scopes(&f) && find_groups(&f) && solve(&f, problem);
+    free(f.scope_of);
+    free(f.scopes.items);
+    free(f.parts.items);
+    free(f.groups.items);
+    return ok && !pc_is_cancelled(0);
 }
