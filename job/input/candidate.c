@@ -1,5 +1,6 @@
 #include "job/input/candidate.h"
 
+#include "base/atomic_file.h"
 #include "base/sort.h"
 #include "job/input/file_name.h"
 
@@ -84,8 +85,11 @@ int pc_candidate_compare_places(const void *a, const void *b) {
     const pc_candidate *y = b;
     if (x->directory != y->directory)
         return PC_ORDER(x->directory, y->directory);
-    int order = pc_name_compare_series(x->real, y->real);
-    return order ? order : pc_natural_compare(x->real, y->real);
+    /* Files of one directory differ only in their names. */
+    const char *left = x->directory == PC_NONE ? x->real : pc_path_base(x->real);
+    const char *right = y->directory == PC_NONE ? y->real : pc_path_base(y->real);
+    int order = pc_name_compare_series(left, right);
+    return order ? order : pc_natural_compare(left, right);
 }
 
 bool pc_candidate_same_series(const pc_candidate *a, const pc_candidate *b) {

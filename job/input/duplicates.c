@@ -197,7 +197,8 @@ static bool fingerprint_equal_merges(directory *d, pc_candidate *files, size_t l
             continue;
         }
         pc_candidate *first = &files[first_file.items[id]];
-        ok = take_fingerprint(d, first, first, err) && take_fingerprint(d, &files[i], &files[i], err);
+        ok = take_fingerprint(d, first, first, err) &&
+             take_fingerprint(d, &files[i], &files[i], err);
     }
     free(first_file.items);
     pc_strings_free(&keys);

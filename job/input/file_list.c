@@ -18,7 +18,13 @@ void pc_file_list_finish(pc_file_list *listing, uint32_t nodes) {
         bool is_shared = directory->sightings >= nodes && file->kind != PC_FILE_STREAM;
         file->node = is_shared ? PC_NONE : directory->node;
     }
-    PC_SORT(listing->files, pc_candidate_compare_places);
+    const pc_candidate *files = listing->files.items;
+    size_t in_order = 1; /* as they are after the probe, unless other nodes have added some */
+    while (in_order < listing->files.len &&
+           pc_candidate_compare_places(&files[in_order - 1], &files[in_order]) <= 0)
+        in_order++;
+    if (in_order < listing->files.len)
+        PC_SORT(listing->files, pc_candidate_compare_places);
 }
 
 static void pack_directories(const pc_directories *directories, pc_buffer *out) {

@@ -3,18 +3,29 @@
 #include "base/atomic_file.h"
 #include "base/rankset.h"
 
-static const char compressions[] = ".gz .zst .lz4 .bz2 .xz";
-static const char backups[] = "~ .bak .BAK .backup .bk .bkp .old .orig .copy .save .sav .prev .tmp "
-                              "_bak -bak _old -old _copy -copy _backup -backup";
+#define SUFFIX(text)                                                                               \
+    { (const uint8_t *)(text), sizeof(text) - 1 }
+static const pc_bytes compressions[] = {SUFFIX(".gz"),  SUFFIX(".zst"), SUFFIX(".lz4"),
+                                        SUFFIX(".bz2"), SUFFIX(".xz"),  {0}};
+static const pc_bytes backups[] = {SUFFIX("~"),       SUFFIX(".bak"),
+                                   SUFFIX(".BAK"),    SUFFIX(".backup"),
+                                   SUFFIX(".bk"),     SUFFIX(".bkp"),
+                                   SUFFIX(".old"),    SUFFIX(".orig"),
+                                   SUFFIX(".copy"),   SUFFIX(".save"),
+                                   SUFFIX(".sav"),    SUFFIX(".prev"),
+                                   SUFFIX(".tmp"),    SUFFIX("_bak"),
+                                   SUFFIX("-bak"),    SUFFIX("_old"),
+                                   SUFFIX("-old"),    SUFFIX("_copy"),
+                                   SUFFIX("-copy"),   SUFFIX("_backup"),
+                                   SUFFIX("-backup"), {0}};
 
-/* The length of the one of `suffixes` that ends `name`, or 0. */
-static size_t suffix_length(pc_bytes name, const char *suffixes) {
-    for (pc_bytes rest = pc_bytes_of(suffixes); rest.len;) {
-        pc_bytes suffix = pc_bytes_split(&rest, ' ');
-        if (name.len > suffix.len &&
-            pc_bytes_equal(pc_bytes_slice(name, name.len - suffix.len, name.len), suffix))
-            return suffix.len;
-    }
+/* The length of the one of `suffixes` that ends `name`, or 0. Sorting asks this at each comparison,
+ * so the last byte is looked at first. */
+static size_t suffix_length(pc_bytes name, const pc_bytes *suffixes) {
+    for (const pc_bytes *suffix = suffixes; suffix->len; suffix++)
+        if (name.len > suffix->len && name.data[name.len - 1] == suffix->data[suffix->len - 1] &&
+            pc_bytes_equal(pc_bytes_slice(name, name.len - suffix->len, name.len), *suffix))
+            return suffix->len;
     return 0;
 }
 
