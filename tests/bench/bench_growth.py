@@ -1,9 +1,13 @@
-"""What ten times the files, functions, depth or ranks cost, in CPU time."""
+"""What ten times the size costs in each dimension, in CPU time and in memory."""
 
 import marshal
 import random
 
 from harness import BINARY, compare, report
+
+# isort: split
+import chrome_traces
+import simulated_jobs
 
 # A little over ten, for sorting and for tables that outgrow the cache. A quadratic cost gives 100.
 MOST = 20
@@ -70,21 +74,76 @@ def unlike_ranks(directory, count):
     return "prof.%d"
 
 
+def write_traces(directory, events):
+    for rank in range(2):
+        (directory / f"prof.{rank}").write_text(chrome_traces.trace(*events, rank=rank, size=2))
+    return "prof.%d"
+
+
+def step(start, length, **thread):
+    """The events of one step, in microseconds: a call with nine calls in it."""
+    inner = [(f"op{n}", start + 1 + n * (length // 10), length // 20) for n in range(9)]
+    return [chrome_traces.call(*call, **thread) for call in [("step", start, length), *inner]]
+
+
+def trace_events(directory, count):
+    """The run is equally long."""
+    length = 10**9 // count
+    return write_traces(
+        directory, [e for n in range(count // 10) for e in step(n * length, length)]
+    )
+
+
+def intervals(directory, count):
+    """Of a tenth of a second each, on four threads. Beyond 256, neighbours are joined."""
+    steps = [step(n * 10**5, 10**5, tid=thread) for n in range(count) for thread in range(4)]
+    return write_traces(directory, [event for events in steps for event in events])
+
+
+def write_units(directory, units):
+    """Each works for 16 intervals, and the first for twice as long."""
+    for unit in [*units, units[0]]:
+        for n in range(8):
+            unit.spend(f"main;task;func{n}", "cpu" if n else "blocked", 0.2)
+    body = simulated_jobs.body_of(units)
+    for rank in range(16):
+        (directory / f"prof.{rank}").write_bytes(simulated_jobs.dump_of(rank, body))
+    return "prof.%d"
+
+
+def threads(directory, count):
+    others = [simulated_jobs.Thread(thread=100 + n, flags=0) for n in range(1, count)]
+    return write_units(directory, [simulated_jobs.Thread(), *others])
+
+
+def workers(directory, count):
+    flags = simulated_jobs.MAIN | simulated_jobs.WORKER
+    units = [simulated_jobs.Thread(200 + n, 200 + n, flags) for n in range(count)]
+    return write_units(directory, [*units, simulated_jobs.Thread()])
+
+
 SMALLER = {files: 300, functions: 2000, depth: 5000, ranks: 300, unlike_ranks: 300}
+SMALLER_WITH_TIMES = {intervals: 256, threads: 128, workers: 128, trace_events: 50_000}
+
+
+def measure(work, make, count, commands):
+    inputs = []
+    for size in (count, 10 * count):
+        directory = work / f"{make.__name__}-{size}"
+        directory.mkdir()
+        inputs.append(directory / make(directory, size))
+    ratios, figures = [], []
+    for name, words in commands.items():
+        pair = [[BINARY, *words, "--threads=1", pattern] for pattern in inputs]
+        small, large = compare(*pair, cwd=work, budget=0.1, fewest=1, most=9)
+        ratios.append(large.cpu_seconds / small.cpu_seconds)
+        figures.append(f"{name} {ratios[-1]:.1f} x ({large.megabytes:.0f} MB)")
+    what = f"{10 * count:,} against {count:,}: {make.__name__.replace('_', ' ')}"
+    report(what, ", ".join(figures), f"at most {MOST} x", max(ratios) <= MOST)
 
 
 def benchmark(work, _corpus):
     for make, count in SMALLER.items():
-        inputs = []
-        for size in (count, 10 * count):
-            directory = work / f"{make.__name__}-{size}"
-            directory.mkdir()
-            inputs.append(directory / make(directory, size))
-        ratios = {}
-        for name, words in COMMANDS.items():
-            commands = [[BINARY, *words, "--threads=1", pattern] for pattern in inputs]
-            small, large = compare(*commands, cwd=work, budget=0.1, fewest=1, most=9)
-            ratios[name] = large.cpu_seconds / small.cpu_seconds
-        figure = ", ".join(f"{name} {ratio:.1f} x" for name, ratio in ratios.items())
-        what = f"{10 * count:,} against {count:,}: {make.__name__.replace('_', ' ')}"
-        report(what, figure, f"at most {MOST} x", max(ratios.values()) <= MOST)
+        measure(work, make, count, COMMANDS)
+    for make, count in SMALLER_WITH_TIMES.items():
+        measure(work, make, count, COMMANDS | {"timeline": ["timeline"]})
