@@ -172,8 +172,8 @@ const pc_report pc_source_report = {
         "line calls. A daemon shows only files beneath its own --source-path.\n"
         "\n"
         "Examples:\n"
-        "  profconcat source '^stencil$' 'prof.%d'\n"
-        "  profconcat source --source-path ~/solver/src '^relax$' 'prof.%d'\n",
+        "  mpirun -n 4 python -m profconcat --engine sample -o 'prof.%d' app.py\n"
+        "  profconcat source '^stencil$' 'prof.%d'\n",
     .forms = PC_FORMS_OF_TABLE,
     .takes = PC_TAKES_METRIC | PC_TAKES_LIMIT | PC_TAKES_FUNCTION,
     .options = options,

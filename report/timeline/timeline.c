@@ -183,7 +183,7 @@ const pc_report pc_timeline_report = {
         "\n"
         "Examples:\n"
         "  profconcat timeline 'prof.%d'\n"
-        "  profconcat timeline '^smooth$' --from 10 -o smooth.svg job.pcprof\n",
+        "  profconcat timeline '^solve$' -o solve.svg job.pcprof\n",
     .forms = PC_FORMS_OF_TABLE | PC_FORM_SVG,
     .takes =
         PC_TAKES_METRIC | PC_TAKES_LIMIT | PC_TAKES_WAITS | PC_TAKES_WINDOW | PC_MAY_TAKE_FUNCTION,

@@ -1,6 +1,7 @@
 """The manual is true: its examples run, its links lead somewhere and its options exist."""
 
 import collections
+import json
 import os
 import re
 import shutil
@@ -160,8 +161,21 @@ def headings(output):
     return set(re.sub(r" \(.*?\)", "", " ".join(lines)).split())
 
 
+def check_the_gain(folder):
+    """By CPU time, since the tutorial's wall times depend on what else the machine does."""
+
+    def hot_function(run):
+        done = support.run("imbalance", "--json", run, cwd=folder)
+        (row,) = [r for r in json.loads(done.stdout)["functions"] if r["name"] == "count_inside"]
+        return row
+
+    before, after = hot_function("before"), hot_function("after")
+    assert before["max_rank"] == 0
+    assert before["max"] / before["min"] > 3 > after["max"] / after["min"]
+
+
 @runnable("sh")
-def test_commands(example, follow):
+def test_commands(example, follow, tmp_path):
     script = re.sub(r" +# .*", "", example.code)
     for pattern, replacement in ADAPTATIONS.items():
         script = re.sub(pattern, replacement, script, flags=re.M)
@@ -170,7 +184,7 @@ def test_commands(example, follow):
     output = follow(script.replace(" && ", "; "), script)
     assert headings(example.shown) <= headings(output), output
     if example.place == "docs/tutorial.md":
-        assert re.search(r"Rank 0 is slow: .* in count_inside (?s:.*)\nThe job is balanced", output)
+        check_the_gain(tmp_path / "tutorial")
 
 
 @runnable("python")
