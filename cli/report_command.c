@@ -128,6 +128,8 @@ static bool collect(const pc_invocation *call, pc_texts inputs, pc_merge_result 
     pc_merge_options_add_needs(&job, &call->request.needs);
     const pc_report_needs *needs = &call->request.needs;
     job.read.skips_lines = !needs->lines;
+    /* A filter that found no values would be reported as matching nothing. */
+    job.read.skips_values = needs->only_stacks && !pc_filter_is_active(&job.filters);
     bool ok = needs->attach
                   ? pc_attach(call->topology, &job, needs->attach, needs->look_gap, result, err)
                   : pc_pipeline_run(call->topology, &job, call->request.output, result, err);

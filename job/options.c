@@ -8,6 +8,7 @@ static const size_t flag_fields[] = {
     offsetof(pc_merge_options, read.whole_series),
     offsetof(pc_merge_options, read.stats_only),
     offsetof(pc_merge_options, read.skips_lines),
+    offsetof(pc_merge_options, read.skips_values),
     offsetof(pc_merge_options, renames.strip_dirs),
     offsetof(pc_merge_options, renames.strip_lines),
     offsetof(pc_merge_options, renames.keep_addresses),

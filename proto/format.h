@@ -15,6 +15,7 @@ typedef struct {
     bool stats_only;   /* the call paths that repeat a dump's function stats are of no use */
     bool skips_blocks; /* the ranks' own values in a .pcprof file are of no use */
     bool skips_lines;  /* so are the values of lines */
+    bool skips_values; /* so are all values: only the threads' current stacks count */
 } pc_read_options;
 
 typedef struct {

@@ -40,6 +40,7 @@ typedef struct {
     bool whole_series;   /* every point of a series, if there is only one rank */
     bool selects_values; /* it may scan only some functions of each rank; see pc_store_fetch */
     bool intervals;      /* values by interval, also where they take extra work */
+    bool only_stacks;    /* the threads' current stacks, and not even the sums */
     const char *attach;  /* a program whose processes take the place of inputs, or NULL */
     double look_gap;     /* the seconds between the two looks at them */
 } pc_report_needs;

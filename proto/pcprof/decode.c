@@ -19,6 +19,7 @@ typedef struct {
     pc_bytes table; /* what is left of the table at hand */
     const pc_dictionary *dictionary;
     pc_value magnitude; /* of the values so far; it stays at PC_SUM_LIMIT */
+    bool skips_values;  /* those of functions, edges and nodes */
 
     /* For version 1, whose rows hold their own values. */
     bool is_version_1;
@@ -161,7 +162,7 @@ static void settle_unknown(pc_stat *stat, bool is_edge, unsigned traits) {
 static void get_stats(decoder *d, const char *key, pc_sparse_array *column, size_t limit,
                       bool is_edge, unsigned traits) {
     uint32_t id = 0;
-    for (open_table(d, key); has_row(d);) {
+    for (open_table(d, key); !d->skips_values && has_row(d);) {
         get_step(d, &id, limit);
         pc_stat stat;
         stat.calls = get_signed(d);
@@ -179,7 +180,7 @@ static void get_stats(decoder *d, const char *key, pc_sparse_array *column, size
 static void get_column(decoder *d, const char *key, pc_sparse_array *column, size_t limit,
                        bool of_notes) {
     uint32_t id = 0;
-    for (open_table(d, key); has_row(d);) {
+    for (open_table(d, key); (of_notes || !d->skips_values) && has_row(d);) {
         get_step(d, &id, limit);
         pc_value value = get_signed(d);
         weigh(d, of_notes ? pc_minor_magnitude(value) : pc_value_abs(value));
@@ -418,14 +419,17 @@ static void get_summary(decoder *d, pc_profile *profile) {
     profile->magnitude = PC_MAX(of_sums, d->magnitude);
 }
 
-bool pc_pcprof_decode_summary(pc_unpacker *in, pc_profile *profile, bool *has_blocks,
-                              pc_error *err) {
+static bool decode_summary(pc_unpacker *in, bool skips_values, pc_profile *profile,
+                           bool *has_blocks, pc_error *err) {
     const pc_bytes body = in->rest;
     size_t summary_len;
     if (!pc_pcprof_decode_head(in, &profile->ranks, &summary_len, err))
         return false;
     *has_blocks = summary_len > 0;
-    decoder d = {.in = in, .dictionary = &profile->dictionary, .is_version_1 = !*has_blocks};
+    decoder d = {.in = in,
+                 .dictionary = &profile->dictionary,
+                 .skips_values = skips_values,
+                 .is_version_1 = !*has_blocks};
     get_summary(&d, profile);
     pc_block_writer_free(&d.writer);
     if (d.store_failure.code) {
@@ -441,4 +445,19 @@ bool pc_pcprof_decode_summary(pc_unpacker *in, pc_profile *profile, bool *has_bl
     if (checksum != pc_pcprof_checksum(0, covered))
         return pc_fail(err, PC_ERR_MALFORMED, "the .pcprof data is damaged: its checksum is wrong");
     return profile->magnitude < PC_SUM_LIMIT || pc_fail_too_large(err);
+}
+
+bool pc_pcprof_decode_summary(pc_unpacker *in, pc_profile *profile, bool *has_blocks,
+                              pc_error *err) {
+    return decode_summary(in, false, profile, has_blocks, err);
+}
+
+bool pc_pcprof_decode_without_values(pc_unpacker *in, pc_profile *profile, pc_error *err) {
+    bool has_blocks;
+    if (!decode_summary(in, true, profile, &has_blocks, err))
+        return false;
+    if (has_blocks)
+        pc_pcprof_drop_blocks(profile);
+    in->rest.len = 0;
+    return true;
 }

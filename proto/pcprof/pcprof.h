@@ -23,6 +23,8 @@ void pc_pcprof_encode(const pc_profile *profile, pc_buffer *out);
 /* Takes a body off `in` into the zeroed `profile`, which the caller frees either way. Keys in it
  * may repeat, so it is fit only to be merged into another profile. */
 bool pc_pcprof_decode(pc_unpacker *in, pc_profile *profile, pc_error *err);
+/* The same for a body that is all of `in`, but without stats, self values and blocks. */
+bool pc_pcprof_decode_without_values(pc_unpacker *in, pc_profile *profile, pc_error *err);
 uint32_t pc_pcprof_checksum(uint32_t so_far, pc_bytes bytes);
 
 /* The same in steps, for bodies that are too large for memory. */

@@ -31,13 +31,14 @@ static bool fail_cut(pc_stream *in, pc_error *err) {
     return pc_fail_at(err, PC_ERR_TRUNCATED, pc_stream_offset(in), "file ends in its call paths");
 }
 
-static bool decode(pc_stream *in, size_t size, pc_profile *profile, pc_error *err) {
+static bool decode(pc_stream *in, size_t size, bool skips_values, pc_profile *profile,
+                   pc_error *err) {
     pc_stream_load(in, size);
     if (pc_stream_available(in) < size)
         return fail_cut(in, err);
     pc_unpacker body = {.rest = {in->at, size}};
     in->at += size;
-    if (!pc_pcprof_decode(&body, profile, err))
+    if (!(skips_values ? pc_pcprof_decode_without_values : pc_pcprof_decode)(&body, profile, err))
         return pc_fail_in(err, "its call paths are left out");
     if (body.rest.len || profile->rows.len != 1 || profile->values.traits & PC_UNATTRIBUTED)
         return pc_fail(err, PC_ERR_MALFORMED, "its call paths are not those of one process");
@@ -56,12 +57,14 @@ static bool add(pc_builder *dump, const pc_profile *profile, pc_error *err) {
     return ok;
 }
 
-bool pc_body_read(pc_stream *in, bool is_wanted, pc_builder *dump, bool *is_added, pc_error *err) {
+bool pc_body_read(pc_stream *in, const pc_read_options *options, pc_builder *dump, bool *is_added,
+                  pc_error *err) {
+    bool is_wanted = !options->stats_only;
     pc_profile profile = {0};
     size_t size;
     bool is_whole = take_size(in, &size, err);
     if (is_whole && is_wanted)
-        is_whole = decode(in, size, &profile, err);
+        is_whole = decode(in, size, options->skips_values, &profile, err);
     else if (is_whole)
         is_whole = pc_stream_skip(in, size) || fail_cut(in, err);
     *is_added = is_whole && is_wanted;

@@ -10,6 +10,7 @@
 
 /* Whether a body comes next. */
 bool pc_body_follows(pc_stream *in);
-/* Takes the body off `in`, and with `is_wanted` adds it to the dump and sets `*is_added`. One that
- * is cut or damaged is left out, which makes the dump partial. */
-bool pc_body_read(pc_stream *in, bool is_wanted, pc_builder *dump, bool *is_added, pc_error *err);
+/* Takes the body off `in`, and unless only stats are wanted adds it to the dump and sets
+ * `*is_added`. One that is cut or damaged is left out, which makes the dump partial. */
+bool pc_body_read(pc_stream *in, const pc_read_options *options, pc_builder *dump, bool *is_added,
+                  pc_error *err);

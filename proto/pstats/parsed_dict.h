@@ -25,7 +25,7 @@ typedef struct {
 bool pc_parsed_dict_parse(pc_parsed_dict *dict, pc_stream *in, pc_error *err);
 
 /* Reads one dict into the empty `values`, which use the dictionary of `dump`. Unless the dict
- * says otherwise, its counts are taken for calls. With `wants_body`, a body that follows the dict
- * (proto/pstats/body.h) is added to `dump` in its place. */
-bool pc_pstats_read_dict(pc_stream *in, bool wants_body, pc_builder *dump, pc_values *values,
-                         uint64_t *dict_end, pc_error *err);
+ * says otherwise, its counts are taken for calls. A body that follows the dict
+ * (proto/pstats/body.h) is added to `dump` in its place, unless only stats are wanted. */
+bool pc_pstats_read_dict(pc_stream *in, const pc_read_options *options, pc_builder *dump,
+                         pc_values *values, uint64_t *dict_end, pc_error *err);

@@ -96,7 +96,7 @@ static bool read_trailer(pc_stream *in, bool is_expected, pc_builder *dump, pc_v
 static bool read_dict(pc_stream *in, const pc_read_options *options, pc_builder *dump,
                       pc_values *values, pc_error *err) {
     uint64_t dict_end;
-    if (!pc_pstats_read_dict(in, !options->stats_only, dump, values, &dict_end, err))
+    if (!pc_pstats_read_dict(in, options, dump, values, &dict_end, err))
         return false;
     pc_bytes metric = {0};
     if (!pc_regions_read(in, dump, values, err) ||

@@ -114,11 +114,11 @@ static void round_to_nanoseconds(pc_parsed_dict *dict) {
     }
 }
 
-static bool add_dict_or_body(pc_parsed_dict *dict, pc_stream *in, bool wants_body, pc_builder *dump,
-                             pc_values *values, pc_error *err) {
+static bool add_dict_or_body(pc_parsed_dict *dict, pc_stream *in, const pc_read_options *options,
+                             pc_builder *dump, pc_values *values, pc_error *err) {
     if (pc_body_follows(in)) {
         bool is_replaced;
-        if (!pc_body_read(in, wants_body, dump, &is_replaced, err))
+        if (!pc_body_read(in, options, dump, &is_replaced, err))
             return false;
         if (is_replaced) {
             dict->rows.len = dict->edges.len = 0;
@@ -137,15 +137,15 @@ static bool add_dict_or_body(pc_parsed_dict *dict, pc_stream *in, bool wants_bod
     return true;
 }
 
-bool pc_pstats_read_dict(pc_stream *in, bool wants_body, pc_builder *dump, pc_values *values,
-                         uint64_t *dict_end, pc_error *err) {
+bool pc_pstats_read_dict(pc_stream *in, const pc_read_options *options, pc_builder *dump,
+                         pc_values *values, uint64_t *dict_end, pc_error *err) {
     /* These lists are filled where they belong in the end. */
     pc_parsed_dict dict = {.rows = values->unsettled_functions, .edges = values->unsettled_edges};
     values->unsettled_functions = values->unsettled_edges = (pc_small_stats){0};
     bool ok = reserve(&dict, dump->dictionary) || pc_fail_nomem(err);
     ok = ok && pc_parsed_dict_parse(&dict, in, err);
     *dict_end = pc_stream_offset(in);
-    ok = ok && add_dict_or_body(&dict, in, wants_body, dump, values, err);
+    ok = ok && add_dict_or_body(&dict, in, options, dump, values, err);
     values->unsettled_functions = dict.rows;
     values->unsettled_edges = dict.edges;
     pc_buffer_free(&dict.text);

@@ -224,6 +224,7 @@ const pc_report pc_where_report = {
     .takes = PC_TAKES_LIMIT | PC_TAKES_WAITS,
     .options = options,
     .settings_size = sizeof(where_settings),
+    .needs = {.only_stacks = true},
     .prepare = prepare,
     .render = render,
 };

@@ -9,7 +9,7 @@ from support import execute, run
 RANKS, FUNCTIONS, REAL_RANKS, SCREEN = 4096, 100, 8, 24
 
 PROGRAM = """
-import os, time
+import os, threading, time
 from mpi4py import MPI
 {functions}
 functions = [value for name, value in list(globals().items()) if name.startswith("step")]
@@ -17,9 +17,8 @@ for function in functions:
     function(lambda: sum(range(20_000)))
 rank = MPI.COMM_WORLD.rank
 if rank == 1:
-    time.sleep(3.5)
-    os.kill(os.getppid(), 15)
-    time.sleep(60)
+    threading.Timer(3.5, os.kill, (os.getppid(), 15)).start()
+    time.sleep(600)
 functions[rank](MPI.COMM_WORLD.Barrier)
 """
 
