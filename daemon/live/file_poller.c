@@ -44,7 +44,7 @@ static uint32_t number_group(pc_file_poller *poller, pc_input_file *sources, siz
     return group;
 }
 
-bool pc_file_poller_assign(pc_file_poller *poller, pc_segment_tree *sums, pc_input_files sources,
+bool pc_file_poller_assign(pc_file_poller *poller, pc_partial_sums *sums, pc_input_files sources,
                            pc_error *err) {
     pc_ids was_in = {0};
     bool *is_taken = PC_NEW_ARRAY(bool, poller->groups + sources.len);
@@ -59,16 +59,16 @@ bool pc_file_poller_assign(pc_file_poller *poller, pc_segment_tree *sums, pc_inp
             number_group(poller, sources.items + first, end - first, &was_in, is_taken);
         ok = group == PC_NONE
                  ? pc_fail_nomem(err)
-                 : pc_segment_tree_set_group(sums, group, sources.items + first, end - first, err);
+                 : pc_partial_sums_set_group(sums, group, sources.items + first, end - first, err);
     }
     for (uint32_t group = 0; ok && group < poller->groups; group++)
-        ok = is_taken[group] || pc_segment_tree_set_group(sums, group, NULL, 0, err);
+        ok = is_taken[group] || pc_partial_sums_set_group(sums, group, NULL, 0, err);
     free(is_taken);
     free(was_in.items);
     return ok;
 }
 
-static bool read_file(pc_segment_tree *sums, const char *path, const struct stat *status,
+static bool read_file(pc_partial_sums *sums, const char *path, const struct stat *status,
                       pc_cached_dump *reading, pc_error *cause) {
     if (!S_ISREG(status->st_mode))
         return pc_fail(cause, PC_ERR_UNSUPPORTED, "not a regular file");
@@ -77,7 +77,7 @@ static bool read_file(pc_segment_tree *sums, const char *path, const struct stat
         return pc_fail_to_read(cause, "cannot open");
     pc_stream in;
     bool ok =
-        pc_stream_open(&in, fd, cause) && pc_segment_tree_read(sums, &in, NULL, reading, cause);
+        pc_stream_open(&in, fd, cause) && pc_partial_sums_read(sums, &in, NULL, reading, cause);
     pc_stream_close(&in);
     close(fd);
     return ok;
@@ -105,14 +105,14 @@ static int64_t written_at(const struct stat *status) {
     return seconds * NANOSECONDS + status->st_mtim.tv_nsec;
 }
 
-static bool refresh(pc_file_poller *poller, pc_segment_tree *sums, uint32_t id, pc_error *err) {
+static bool refresh(pc_file_poller *poller, pc_partial_sums *sums, uint32_t id, pc_error *err) {
     pc_watched_file *file = &poller->files.items[id];
     const char *path = (const char *)poller->paths.items[id].data;
     struct stat status;
     if (file->group == PC_NONE)
         return true;
     if (stat(path, &status) != 0)
-        return pc_segment_tree_file_state(sums, id) == PC_CACHED_ABSENT ||
+        return pc_partial_sums_file_state(sums, id) == PC_CACHED_ABSENT ||
                PC_PUSH(poller->gone, id) || pc_fail_nomem(err);
     pc_file_id file_id = pc_file_id_of(&status);
     if (memcmp(&file_id, &file->file_id, sizeof file_id) != 0) {
@@ -145,7 +145,7 @@ static bool refresh(pc_file_poller *poller, pc_segment_tree *sums, uint32_t id, 
         pc_cached_dump_free(&reading);
         return true;
     }
-    pc_cached_dump_state had = pc_segment_tree_file_state(sums, id);
+    pc_cached_dump_state had = pc_partial_sums_file_state(sums, id);
     bool is_worse = reading.state < had;
     bool is_flawed = is_worse || reading.state == PC_CACHED_FAILED;
     bool gives_up = is_flawed && ++file->tries >= TRIES;
@@ -157,7 +157,7 @@ static bool refresh(pc_file_poller *poller, pc_segment_tree *sums, uint32_t id, 
     /* A failure to read may pass with no change to the file. */
     file->is_settled = !may_change_unseen && (!is_flawed || (gives_up && cause.code != PC_ERR_IO));
     if (!is_worse)
-        return pc_segment_tree_rewrite_file(sums, id, &reading, written_at(&status), err);
+        return pc_partial_sums_rewrite_file(sums, id, &reading, written_at(&status), err);
     pc_cached_dump_free(&reading);
     return true;
 }
@@ -173,7 +173,7 @@ static bool was_renamed(const pc_file_poller *poller, uint32_t id) {
     return false;
 }
 
-bool pc_file_poller_scan(pc_file_poller *poller, pc_segment_tree *sums, bool is_thorough,
+bool pc_file_poller_scan(pc_file_poller *poller, pc_partial_sums *sums, bool is_thorough,
                          pc_error *err) {
     bool ok = true;
     poller->gone.len = poller->changed.len = 0;
@@ -184,20 +184,20 @@ bool pc_file_poller_scan(pc_file_poller *poller, pc_segment_tree *sums, bool is_
     }
     for (size_t i = 0; i < poller->gone.len; i++) {
         uint32_t id = poller->gone.items[i];
-        if (pc_segment_tree_file_state(sums, id) != PC_CACHED_FAILED && !was_renamed(poller, id))
+        if (pc_partial_sums_file_state(sums, id) != PC_CACHED_FAILED && !was_renamed(poller, id))
             continue;
         pc_watched_file *file = &poller->files.items[id];
         *file = (pc_watched_file){.process = file->process,
                                   .group = file->group,
                                   .has_origin_file = file->has_origin_file};
-        ok &= pc_segment_tree_rewrite_file(sums, id, &(pc_cached_dump){0}, 0, err);
+        ok &= pc_partial_sums_rewrite_file(sums, id, &(pc_cached_dump){0}, 0, err);
     }
     return ok;
 }
 
-bool pc_file_poller_has_rewrites(const pc_file_poller *poller, const pc_segment_tree *sums) {
+bool pc_file_poller_has_rewrites(const pc_file_poller *poller, const pc_partial_sums *sums) {
     for (uint32_t id = 0; sums && id < poller->files.len; id++)
-        if (poller->files.items[id].group != PC_NONE && pc_segment_tree_has_rewrites(sums, id))
+        if (poller->files.items[id].group != PC_NONE && pc_partial_sums_has_rewrites(sums, id))
             return true;
     return false;
 }

@@ -6,7 +6,7 @@
 #include "proto/pcprof/pcprof.h"
 
 static void forget(pc_watcher *watcher) {
-    pc_segment_tree_destroy(watcher->sums);
+    pc_partial_sums_destroy(watcher->sums);
     pc_file_poller_free(&watcher->poller);
     pc_file_registry_free(&watcher->registry);
     pc_probe_cache_free(&watcher->probes);
@@ -159,7 +159,7 @@ static bool take_subtotals(pc_watcher *watcher, const pc_poll_cycle *cycle, pc_e
         pc_unpacker in = {.rest = pc_buffer_bytes(&cycle->subtotals[child])};
         pc_profile theirs = {0};
         ok = !in.rest.len || (pc_pcprof_decode(&in, &theirs, err) &&
-                              pc_segment_tree_set_subtotal(watcher->sums, child, &theirs, err));
+                              pc_partial_sums_set_subtotal(watcher->sums, child, &theirs, err));
         pc_profile_free(&theirs);
     }
     return ok;
@@ -176,7 +176,7 @@ static bool make_detail(pc_watcher *watcher, pc_poll_cycle *cycle, pc_error *err
              pc_profile_merge(&below, &theirs, NULL, err);
         pc_profile_free(&theirs);
     }
-    cycle->has_sum = ok && pc_segment_tree_detail(watcher->sums, cycle->detail, &below,
+    cycle->has_sum = ok && pc_partial_sums_detail(watcher->sums, cycle->detail, &below,
                                                   &cycle->is_cancelled, &cycle->sum, err);
     pc_profile_free(&below);
     return cycle->has_sum;
@@ -187,7 +187,7 @@ bool pc_poll_cycle_run(pc_watcher *watcher, pc_poll_cycle *cycle, pc_error *err)
     if (cycle->generation != watcher->generation)
         forget(watcher);
     watcher->generation = cycle->generation;
-    if (!watcher->sums && !(watcher->sums = pc_segment_tree_create(watcher->options, err)))
+    if (!watcher->sums && !(watcher->sums = pc_partial_sums_create(watcher->options, err)))
         return false;
     if (cycle->detail)
         return make_detail(watcher, cycle, err);
@@ -204,8 +204,8 @@ bool pc_poll_cycle_run(pc_watcher *watcher, pc_poll_cycle *cycle, pc_error *err)
         return true;
     ok &= !cycle->scans ||
           pc_file_poller_scan(&watcher->poller, watcher->sums, cycle->is_thorough, err);
-    if (pc_segment_tree_changed(watcher->sums))
-        ok &= cycle->has_sum = pc_segment_tree_sum(watcher->sums, &cycle->sum, err);
+    if (pc_partial_sums_changed(watcher->sums))
+        ok &= cycle->has_sum = pc_partial_sums_sum(watcher->sums, &cycle->sum, err);
     cycle->is_finished = !cycle->new_plan.len;
     if (watcher->loss.code)
         *err = watcher->loss;

@@ -16,7 +16,7 @@ typedef struct {
     const pc_commit *commit;         /* on rank 0 */
 
     uint64_t generation;
-    pc_segment_tree *sums;
+    pc_partial_sums *sums;
     pc_file_poller poller;
     pc_file_registry registry;
     pc_probe_cache probes;

@@ -42,7 +42,7 @@ static bool add_version(pc_upload_precedence *precedence, uint32_t place, const 
     return true;
 }
 
-bool pc_upload_precedence_add(pc_upload_precedence *precedence, pc_segment_tree *sums,
+bool pc_upload_precedence_add(pc_upload_precedence *precedence, pc_partial_sums *sums,
                               uint32_t file, pc_upload_facts facts, const char *name,
                               const pc_cached_dump *reading, pc_error *err) {
     if (!PC_EXTEND(precedence->uploads, (size_t)file + 1))
@@ -55,13 +55,13 @@ bool pc_upload_precedence_add(pc_upload_precedence *precedence, pc_segment_tree 
     if (precedence->has_records)
         return true;
     pc_input_file source = input_of(precedence, file);
-    return pc_segment_tree_set_group(sums, file, &source, 1, err);
+    return pc_partial_sums_set_group(sums, file, &source, 1, err);
 }
 
 /* The resolver's view of a run. The watched files, if any, are its last candidate. */
 typedef struct {
     pc_upload_precedence *precedence;
-    pc_segment_tree *sums;
+    pc_partial_sums *sums;
     pc_candidates files;
     pc_ids places; /* by candidate: its file in the tree */
     pc_provenance watched;
@@ -73,7 +73,7 @@ static bool describe(run_view *run, uint32_t place, pc_error *err) {
     if (upload->is_described)
         return true;
     pc_buffer marker = {0};
-    bool ok = pc_segment_tree_describe(run->sums, place, &marker, &upload->fingerprint, err);
+    bool ok = pc_partial_sums_describe(run->sums, place, &marker, &upload->fingerprint, err);
     if (ok && marker.len) {
         upload->marker = strndup((const char *)marker.data, marker.len);
         ok = upload->marker || pc_fail_nomem(err);
@@ -86,7 +86,7 @@ static bool describe(run_view *run, uint32_t place, pc_error *err) {
 /* A rank's upload is like a dump that a pattern caught. Any other was sent on purpose, like a file
  * that is named outright, and is left out only if it provably repeats others. */
 static bool add_upload(run_view *run, uint32_t place, bool needs_fingerprints, pc_error *err) {
-    const pc_cached_dump *reading = pc_segment_tree_file(run->sums, place);
+    const pc_cached_dump *reading = pc_partial_sums_file(run->sums, place);
     const pc_upload_facts *upload = &run->precedence->uploads.items[place];
     if (!reading || reading->state == PC_CACHED_ABSENT)
         return true;
@@ -146,7 +146,7 @@ static bool list_candidates(run_view *run, const pc_profile **watched, pc_error 
     size_t count = run->precedence->uploads.len;
     bool needs_fingerprints = false;
     for (uint32_t place = 0; place < count; place++) {
-        const pc_cached_dump *reading = pc_segment_tree_file(run->sums, place);
+        const pc_cached_dump *reading = pc_partial_sums_file(run->sums, place);
         needs_fingerprints |= reading && reading->is_merged && !reading->origin.is_known &&
                               !run->precedence->uploads.items[place].is_rank;
     }
@@ -177,10 +177,10 @@ static bool set_groups(run_view *run, const pc_decision *decisions, pc_error *er
             used.items[i] = input_of(run->precedence, run->places.items[used.items[i].index]);
         uint32_t group = used.items[first].index;
         is_set[group] = true;
-        ok = pc_segment_tree_set_group(run->sums, group, used.items + first, end - first, err);
+        ok = pc_partial_sums_set_group(run->sums, group, used.items + first, end - first, err);
     }
     for (uint32_t group = 0; ok && group < count; group++)
-        ok = is_set[group] || pc_segment_tree_set_group(run->sums, group, NULL, 0, err);
+        ok = is_set[group] || pc_partial_sums_set_group(run->sums, group, NULL, 0, err);
     free(is_set);
     free(used.items);
     return ok;
@@ -211,7 +211,7 @@ static void remember_sums(run_view *run, const pc_decision *decisions) {
     }
 }
 
-bool pc_upload_precedence_arrange(pc_upload_precedence *precedence, pc_segment_tree *sums,
+bool pc_upload_precedence_arrange(pc_upload_precedence *precedence, pc_partial_sums *sums,
                                   const pc_merge_options *options, const pc_profile **watched,
                                   pc_error *err) {
     if (!precedence->has_records)

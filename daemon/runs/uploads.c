@@ -18,7 +18,7 @@ bool pc_inflate_within(pc_stream *in, pc_bytes bytes, uint64_t limit, pc_error *
 }
 
 void pc_upload_set_clear(pc_upload_set *contents) {
-    pc_segment_tree_destroy(contents->sums);
+    pc_partial_sums_destroy(contents->sums);
     pc_strings_free(&contents->places);
     pc_strings_free(&contents->keys);
     pc_upload_precedence_free(&contents->pushed);
@@ -30,7 +30,7 @@ void pc_upload_set_clear(pc_upload_set *contents) {
 
 static bool open_sums(pc_upload_set *contents, pc_error *err) {
     if (!contents->sums)
-        contents->sums = pc_segment_tree_create(contents->merge_options, err);
+        contents->sums = pc_partial_sums_create(contents->merge_options, err);
     return contents->sums;
 }
 
@@ -90,7 +90,7 @@ bool pc_upload_set_read(pc_upload_set *contents, const pc_upload *upload, uint64
         return false;
     pc_stream in;
     bool fits = pc_inflate_within(&in, upload->body, limit, err);
-    bool ok = fits && pc_segment_tree_read(contents->sums, &in, format, &reading->cached, err);
+    bool ok = fits && pc_partial_sums_read(contents->sums, &in, format, &reading->cached, err);
     if (fits && err->code == PC_ERR_LIMIT) /* a limit of the format, and not of the size */
         err->code = PC_ERR_MALFORMED;
     pc_stream_close(&in);
@@ -114,7 +114,7 @@ bool pc_upload_set_find(pc_upload_set *contents, const pc_upload *upload, uint64
     if (place == PC_NONE)
         return pc_fail_nomem(err);
     *size = contents->sizes.items[place];
-    *state = contents->sums ? pc_segment_tree_file_state(contents->sums, place) : PC_CACHED_ABSENT;
+    *state = contents->sums ? pc_partial_sums_file_state(contents->sums, place) : PC_CACHED_ABSENT;
     return true;
 }
 
@@ -165,7 +165,7 @@ bool pc_upload_set_add(pc_upload_set *contents, const pc_upload *upload, pc_read
         !pc_upload_precedence_add(&contents->pushed, contents->sums, place,
                                   (pc_upload_facts){upload->rank, upload->kind == PC_UPLOAD_RANK},
                                   name, &reading->cached, err) ||
-        !pc_segment_tree_swap_file(contents->sums, place, &reading->cached, err)) {
+        !pc_partial_sums_swap_file(contents->sums, place, &reading->cached, err)) {
         restore(contents, upload, &reading->undo);
         return false;
     }
@@ -181,7 +181,7 @@ void pc_upload_set_take_back(pc_upload_set *contents, const pc_upload *upload,
                              pc_reading *reading) {
     if (!reading->undo.is_added)
         return;
-    pc_segment_tree_swap_file(contents->sums, reading->undo.place, &reading->cached,
+    pc_partial_sums_swap_file(contents->sums, reading->undo.place, &reading->cached,
                               &(pc_error){0});
     restore(contents, upload, &reading->undo);
     reading->undo.is_added = false;
@@ -197,11 +197,11 @@ static bool arrange(pc_upload_set *contents, const pc_profile **more, pc_error *
 
 pc_snapshot *pc_upload_set_sum(pc_upload_set *contents, const pc_profile *more, pc_error *err) {
     if (!arrange(contents, &more, err) ||
-        !pc_segment_tree_set_subtotal(contents->sums, 0, more, err))
+        !pc_partial_sums_set_subtotal(contents->sums, 0, more, err))
         return NULL;
     pc_profile sum;
     pc_snapshot *snapshot =
-        pc_segment_tree_sum(contents->sums, &sum, err) ? pc_snapshot_create(&sum, err) : NULL;
+        pc_partial_sums_sum(contents->sums, &sum, err) ? pc_snapshot_create(&sum, err) : NULL;
     pc_profile_free(&sum);
     if (snapshot && contents->kept_kind && contents->kept_kind->summarize)
         contents->kept_kind->summarize(pc_buffer_bytes(&contents->kept_body), &snapshot->summary);
@@ -228,7 +228,7 @@ pc_snapshot *pc_upload_set_detail(pc_upload_set *contents, unsigned keep, const 
     if (!merge_keep || !arrange(contents, &more, err))
         return NULL;
     pc_profile sum;
-    bool ok = pc_segment_tree_detail(contents->sums, merge_keep, more, NULL, &sum, err);
+    bool ok = pc_partial_sums_detail(contents->sums, merge_keep, more, NULL, &sum, err);
     pc_snapshot *snapshot = ok ? pc_snapshot_create(&sum, err) : NULL;
     pc_profile_free(&sum);
     return snapshot;

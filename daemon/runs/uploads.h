@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/intern.h"
-#include "daemon/live/segment_tree.h"
+#include "daemon/live/partial_sums.h"
 #include "daemon/runs/store.h"
 #include "daemon/runs/upload_precedence.h"
 
@@ -15,8 +15,8 @@ typedef struct {
 /* Set `merge_options` and zero the rest. */
 typedef struct {
     const pc_merge_options *merge_options;
-    pc_segment_tree *sums; /* NULL until the first upload */
-    /* Of uploads, which are the segment tree's files and groups: a kind, a rank and a slot. */
+    pc_partial_sums *sums; /* NULL until the first upload */
+    /* Of uploads, which are the partial sums's files and groups: a kind, a rank and a slot. */
     pc_strings places;
     pc_upload_precedence pushed;
     PC_VECTOR(uint64_t) sizes; /* by place */

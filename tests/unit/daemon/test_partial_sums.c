@@ -1,15 +1,15 @@
-#include "daemon/live/segment_tree.h"
+#include "daemon/live/partial_sums.h"
 
 #include "proto/pcprof/pcprof.h"
 #include "tests/unit/unit.h"
 
 #include <stdio.h>
 
-enum { RANKS = 300 }; /* enough for two levels of partial sums */
+enum { RANKS = 300 }; /* enough for the parts to widen */
 static const pc_merge_options options = {.keep = PC_KEEP_SPREAD};
 
 /* Gives a rank a dump of so many samples, or with 0 none. */
-static void set_rank(pc_segment_tree *tree, uint32_t rank, uint32_t samples) {
+static void set_rank(pc_partial_sums *tree, uint32_t rank, uint32_t samples) {
     char text[64];
     snprintf(text, sizeof text, "main;f%u %u\n", samples % 7, samples);
     pc_stream in = pc_stream_of_plain(pc_bytes_of(text));
@@ -18,33 +18,33 @@ static void set_rank(pc_segment_tree *tree, uint32_t rank, uint32_t samples) {
         .path = "prof", .real = "prof", .host = "", .job = "", .rank = rank, .index = rank};
     pc_error err;
     if (samples)
-        assert_true(pc_segment_tree_read(tree, &in, NULL, &cached, &err));
-    assert_true(pc_segment_tree_set_group(tree, rank, &file, 1, &err));
-    assert_true(pc_segment_tree_set_file(tree, rank, &cached, &err));
+        assert_true(pc_partial_sums_read(tree, &in, NULL, &cached, &err));
+    assert_true(pc_partial_sums_set_group(tree, rank, &file, 1, &err));
+    assert_true(pc_partial_sums_set_file(tree, rank, &cached, &err));
 }
 
-static pc_segment_tree *tree_of(const uint32_t *samples, uint32_t first, uint32_t end) {
-    pc_segment_tree *tree = pc_segment_tree_create(&options, &(pc_error){0});
+static pc_partial_sums *tree_of(const uint32_t *samples, uint32_t first, uint32_t end) {
+    pc_partial_sums *tree = pc_partial_sums_create(&options, &(pc_error){0});
     assert_non_null(tree);
     for (uint32_t rank = first; rank < end; rank++)
         set_rank(tree, rank, samples[rank]);
     return tree;
 }
 
-static pc_profile sum_of(pc_segment_tree *tree) {
+static pc_profile sum_of(pc_partial_sums *tree) {
     pc_profile sum;
-    assert_true(pc_segment_tree_sum(tree, &sum, &(pc_error){0}));
+    assert_true(pc_partial_sums_sum(tree, &sum, &(pc_error){0}));
     return sum;
 }
 
 /* Compares with a plain merge of `samples`, which uses no partial sum. */
-static void assert_sum(pc_segment_tree *tree, const uint32_t *samples) {
-    pc_segment_tree *fresh = tree_of(samples, 0, RANKS);
+static void assert_sum(pc_partial_sums *tree, const uint32_t *samples) {
+    pc_partial_sums *fresh = tree_of(samples, 0, RANKS);
     pc_profile sums[2] = {sum_of(tree)};
     _Atomic bool is_cancelled = true; /* which must leave no trace either */
-    assert_false(pc_segment_tree_detail(fresh, 0, NULL, &is_cancelled, &sums[1], &(pc_error){0}));
+    assert_false(pc_partial_sums_detail(fresh, 0, NULL, &is_cancelled, &sums[1], &(pc_error){0}));
     is_cancelled = false;
-    assert_true(pc_segment_tree_detail(fresh, 0, NULL, &is_cancelled, &sums[1], &(pc_error){0}));
+    assert_true(pc_partial_sums_detail(fresh, 0, NULL, &is_cancelled, &sums[1], &(pc_error){0}));
     size_t present = 0;
     for (size_t rank = 0; rank < RANKS; rank++)
         present += samples[rank] > 0;
@@ -57,14 +57,14 @@ static void assert_sum(pc_segment_tree *tree, const uint32_t *samples) {
     assert_true(pc_bytes_equal(pc_buffer_bytes(&bytes[0]), pc_buffer_bytes(&bytes[1])));
     pc_buffer_free(&bytes[0]);
     pc_buffer_free(&bytes[1]);
-    pc_segment_tree_destroy(fresh);
+    pc_partial_sums_destroy(fresh);
 }
 
 static void replaced_and_removed_dumps_leave_no_trace(void **state) {
     (void)state;
     uint64_t seed = 1;
     uint32_t samples[RANKS] = {0};
-    pc_segment_tree *tree = tree_of(samples, 0, 0);
+    pc_partial_sums *tree = tree_of(samples, 0, 0);
     for (uint32_t step = 1; step <= 20; step++) {
         for (int change = 0; change < (step % 2 ? 100 : 1); change++) {
             uint32_t rank = random_below(&seed, step * RANKS / 20); /* the tree grows meanwhile */
@@ -73,34 +73,34 @@ static void replaced_and_removed_dumps_leave_no_trace(void **state) {
         }
         assert_sum(tree, samples);
     }
-    pc_segment_tree_destroy(tree);
+    pc_partial_sums_destroy(tree);
 }
 
 static void a_dump_rewritten_with_the_same_content_is_no_change(void **state) {
     (void)state;
     uint32_t samples[RANKS] = {5, 6};
-    pc_segment_tree *tree = tree_of(samples, 0, 2);
+    pc_partial_sums *tree = tree_of(samples, 0, 2);
     assert_sum(tree, samples);
     set_rank(tree, 1, 6);
-    assert_false(pc_segment_tree_changed(tree));
+    assert_false(pc_partial_sums_changed(tree));
     set_rank(tree, 1, 13);
-    assert_true(pc_segment_tree_changed(tree));
-    pc_segment_tree_destroy(tree);
+    assert_true(pc_partial_sums_changed(tree));
+    pc_partial_sums_destroy(tree);
 }
 
 static void a_childs_subtotal_replaces_its_last_one(void **state) {
     (void)state;
     uint32_t samples[RANKS] = {5, 6, 7};
-    pc_segment_tree *tree = tree_of(samples, 0, 2);
+    pc_partial_sums *tree = tree_of(samples, 0, 2);
     for (samples[3] = 900; samples[3] > 1; samples[3] /= 10) {
-        pc_segment_tree *child = tree_of(samples, 2, 4);
+        pc_partial_sums *child = tree_of(samples, 2, 4);
         pc_profile subtotal = sum_of(child);
-        assert_true(pc_segment_tree_set_subtotal(tree, 0, &subtotal, &(pc_error){0}));
+        assert_true(pc_partial_sums_set_subtotal(tree, 0, &subtotal, &(pc_error){0}));
         assert_sum(tree, samples);
         pc_profile_free(&subtotal);
-        pc_segment_tree_destroy(child);
+        pc_partial_sums_destroy(child);
     }
-    pc_segment_tree_destroy(tree);
+    pc_partial_sums_destroy(tree);
 }
 
 int main(void) {
