@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import dumps
 import pytest
 from daemons import until
-from installations import Installation, copy_source, private_system
+from installations import CMAKE_OPTIONS, Installation, cached_build_env, copy_source, private_system
 from support import execute, run, tool
 from units import Unit
 
@@ -26,9 +26,12 @@ BUILD_SECONDS = 900
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cmake")
     source, home = copy_source(folder / "source"), folder / "home"
-    build = source / "build"
-    execute(["cmake", "-S", source, "-B", build, f"-DPython3_EXECUTABLE={SYSTEM_PYTHON}"])
-    execute(["cmake", "--build", build, "--parallel", os.cpu_count()], timeout=BUILD_SECONDS)
+    build, env = source / "build", cached_build_env(folder)
+    options = [f"-DPython3_EXECUTABLE={SYSTEM_PYTHON}", *CMAKE_OPTIONS]
+    execute(["cmake", "-S", source, "-B", build, *options])
+    execute(
+        ["cmake", "--build", build, "--parallel", os.cpu_count()], env=env, timeout=BUILD_SECONDS
+    )
     execute(["cmake", "--install", build, "--prefix", home / ".local"])
     execute(["cpack", "-B", folder], cwd=build)
     shutil.rmtree(source)
@@ -55,7 +58,8 @@ def pip_built(tmp_path_factory):
 
 def pip_install(environment, *words):
     execute([SYSTEM_PYTHON, "-m", "venv", environment])
-    execute([environment / "bin/pip", "install", *words], timeout=BUILD_SECONDS)
+    env = cached_build_env(environment.parent)
+    execute([environment / "bin/pip", "install", *words], env=env, timeout=BUILD_SECONDS)
 
 
 def test_pip_from_git(pip_built, tmp_path, browser):

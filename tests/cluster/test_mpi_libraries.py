@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from installations import CMAKE_OPTIONS, cached_build_env, copy_source
 from support import BINARY, DEPS, MPI_ENV, MPIRUN, ROOT, execute
 
 LIBRARIES = {"openmpi5": "Open MPI v5", "mpich": "MPICH"}
 
 # The libraries' mpicc would look for conda's own compiler.
 COMPILERS = {"OMPI_CC": "cc", "MPICH_CC": "cc"}
+
+TARGETS = ["profconcat", "python_package", "injector", "mpi_idle", "large_message"]
 
 # The suites, and the words that choose their tests of MPI.
 SUITES = {
@@ -36,17 +39,19 @@ def build(request, tmp_path_factory):
     programs = DEPS / request.param / "bin"
     if not programs.exists():
         pytest.skip(f"{request.param} is not installed; see setup/hosts.sh")
-    folder = tmp_path_factory.mktemp(request.param)
+    source = copy_source(tmp_path_factory.mktemp(request.param))
+    folder, env = source / "build", {**COMPILERS, **cached_build_env(source)}
     options = {
         "MPI_C_COMPILER": programs / "mpicc",
         "MPIEXEC_EXECUTABLE": programs / "mpiexec",
-        "CMAKE_BUILD_TYPE": "None",  # unoptimised, which compiles in a fraction of the time
+        "PROFCONCAT_TEST_PYTHONS": "OFF",
         "PROFCONCAT_PYTHON": sys.executable,
-        **{f"PROFCONCAT_{name}": "ON" for name in ["WERROR", "TESTS", "CLUSTER_TESTS"]},
+        **{f"PROFCONCAT_{name}": "ON" for name in ["TESTS", "CLUSTER_TESTS"]},
     }
     definitions = [f"-D{name}={value}" for name, value in options.items()]
-    execute(["cmake", "-S", ROOT, "-B", folder, *definitions], env=COMPILERS)
-    execute(["cmake", "--build", folder, "--parallel", os.cpu_count()], timeout=900)
+    execute(["cmake", "-S", source, "-B", folder, *definitions, *CMAKE_OPTIONS], env=env)
+    words = ["--parallel", os.cpu_count(), "--target", *TARGETS]
+    execute(["cmake", "--build", folder, *words], env=env, timeout=900)
     assert LIBRARIES[request.param] in execute([folder / "profconcat", "--version"]).stdout
     return Build(folder / "profconcat", str(programs / "mpiexec"))
 

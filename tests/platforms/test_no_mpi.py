@@ -2,7 +2,7 @@
 
 import os
 
-from installations import Installation, copy_source, private_system
+from installations import Installation, cached_build_env, copy_source, private_system
 from other_builds import SECONDS
 from pythons import read_stats
 from support import MPI_ENV, execute, mpirun
@@ -17,7 +17,7 @@ def test_pip_installs_what_works_in_one_process(tmp_path):
     execute(["/usr/bin/python3", "-m", "venv", environment])
     with private_system() as enter:
         execute([*enter, "sh", "-c", REMOVE_MPI])
-        env = {"PATH": os.defpath, "CMAKE_ARGS": os.environ.get("PROFCONCAT_CMAKE", "")}
+        env = {"PATH": os.defpath, **cached_build_env(tmp_path)}
         execute([*enter, python, "-m", "pip", "install", source], env=env, timeout=SECONDS)
         there = Installation(environment, python, tmp_path, enter)
         assert "built without MPI" in there.run(command, "--version")

@@ -13,6 +13,8 @@ import support
 from daemons import Daemon
 from support import MPI_ENV, ROOT, execute, mpirun
 
+CMAKE_OPTIONS = os.environ.get("PROFCONCAT_CMAKE", "").split()
+
 PYTHON_JOB = """
 import os
 def relax_cells(): return sum(range(20000))
@@ -47,6 +49,17 @@ def copy_source(into):
     for words in (["init"], ["add", "."], [*author, "commit", "-m", "Copy"]):
         execute(["git", *words], cwd=into)
     return into
+
+
+def cached_build_env(folder):
+    """Lets ccache reuse the main build's objects, for a copy of the source under `folder` that is
+    built in its own build/ with CMAKE_OPTIONS."""
+    return {
+        "CCACHE_BASEDIR": str(folder),
+        "CMAKE_ARGS": " ".join(CMAKE_OPTIONS),  # for pip
+        "SKBUILD_BUILD_DIR": "build",
+        "TMPDIR": str(folder),  # where pip clones
+    }
 
 
 @dataclass
