@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # The toolchains of tests/platforms. install_from_conda and link_python are those of setup/*.sh.
 
-platforms=(rhel8 aarch64 ppc64le pythons no_mpi no_root conda)
+platforms=(rhel8 aarch64 ppc64le pythons no_mpi no_root conda flux)
 
 # unpack_libraries FOLDER ARCHITECTURE: Debian's libraries for another processor. apt gets a state
 # of its own, so that the system's packages and architectures stay as they are.
@@ -40,6 +40,7 @@ install_platforms() {
     ppc64le) unpack_libraries ppc64le ppc64el ;;
     pythons) link_python 3.14 ;;
     conda) install_from_conda rattler-build rattler-build rattler-build ;;
+    flux) program flux >/dev/null || { say "The tests of flux need Flux on PATH." && exit 1; } ;;
     no_mpi | no_root) ;;
     *) say "There is no platform $name, only: ${platforms[*]}" && exit 2 ;;
     esac

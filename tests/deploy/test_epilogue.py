@@ -598,7 +598,7 @@ def test_the_torque_and_flux_hooks_pass_on_the_job_and_its_user(site):
 
     group = support.execute(["id", "-gn", USER.pw_name]).stdout.strip()
     assert saved_by("77.server", "pbs-epilogue", "77.server", USER.pw_name, group, "name") == 11
-    for id in ("ƒD2e73NP", "fD2e73NP"):
+    for id in ("ƒD2e73NP", "fD2e73NP", "457900556288"):
         assert (
             saved_by("fD2e73NP", "flux-epilog", FLUX_JOB_ID=id, FLUX_JOB_USERID=USER.pw_uid) == 11
         )
