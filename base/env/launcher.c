@@ -76,15 +76,22 @@ static long number_among(pc_bytes environment, const char *variable) {
     return number;
 }
 
-pc_launcher pc_launcher_of_environment(pc_bytes environment) {
+static const launcher_row *find_row_among(pc_bytes environment) {
     static const launcher_row torchrun = {"torchrun", "RANK", "WORLD_SIZE"};
-    bool is_torchrun = pc_environment_value(environment, "TORCHELASTIC_RUN_ID").len;
+    static const launcher_row horovod = {"horovodrun", "HOROVOD_RANK", "HOROVOD_SIZE"};
+    if (number_among(environment, horovod.rank) >= 0)
+        return &horovod;
+    if (pc_environment_value(environment, "TORCHELASTIC_RUN_ID").len)
+        return &torchrun;
     bool has_step = number_among(environment, "SLURM_STEP_ID") >= 0;
-    const launcher_row *row = &torchrun;
-    for (size_t i = 0; !is_torchrun && row == &torchrun && i < PC_COUNT(launchers); i++)
-        if (number_among(environment, launchers[i].rank) >= 0 &&
-            (!launchers[i].needs_step || has_step))
-            row = &launchers[i];
+    for (const launcher_row *row = launchers; row < launchers + PC_COUNT(launchers); row++)
+        if (number_among(environment, row->rank) >= 0 && (!row->needs_step || has_step))
+            return row;
+    return &torchrun;
+}
+
+pc_launcher pc_launcher_of_environment(pc_bytes environment) {
+    const launcher_row *row = find_row_among(environment);
     long rank = number_among(environment, row->rank);
     long size = number_among(environment, row->size);
     return rank < 0 ? read_row(NULL)

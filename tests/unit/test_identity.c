@@ -87,6 +87,25 @@ static void the_rank_is_that_of_the_innermost_launcher(void **state) {
     assert_string_equal(in_script.job, "12");
 }
 
+static void another_process_has_the_rank_that_it_was_started_with(void **state) {
+    (void)state;
+    static const struct {
+        const char *settings;
+        long rank;
+    } cases[] = {
+        {SRUN, 5},           {"PMI_ID=4", 4},        {TORCH, 2},
+        {TORCH " " SRUN, 5}, {TORCHRUN " " SRUN, 2}, {"HOROVOD_RANK=2 HOROVOD_SIZE=3 " SRUN, 2},
+    };
+    for (size_t i = 0; i < PC_COUNT(cases); i++) {
+        uint8_t text[256];
+        size_t len = strlen(cases[i].settings);
+        for (size_t at = 0; at < len; at++)
+            text[at] = cases[i].settings[at] == ' ' ? 0 : (uint8_t)cases[i].settings[at];
+        assert_int_equal(pc_launcher_of_environment((pc_bytes){text, len}).rank, cases[i].rank);
+    }
+    assert_null(pc_launcher_of_environment(pc_bytes_of("SLURM_PROCID=0")).name);
+}
+
 static void the_nodes_of_a_torchrun_launch_agree(void **state) {
     (void)state;
 #define NODE TORCHRUN " GROUP_WORLD_SIZE=3 MASTER_PORT="
@@ -148,6 +167,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_job_id_is_the_schedulers_and_the_launchs),
         cmocka_unit_test(the_rank_is_that_of_the_innermost_launcher),
+        cmocka_unit_test(another_process_has_the_rank_that_it_was_started_with),
         cmocka_unit_test(the_nodes_of_a_torchrun_launch_agree),
         cmocka_unit_test(a_launcher_names_each_of_its_launches),
         cmocka_unit_test(the_tasks_of_an_array_keep_their_own_jobs),
