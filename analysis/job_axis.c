@@ -65,7 +65,8 @@ bool pc_job_axis_require(const pc_profile *profile, const char *metric, pc_error
         return pc_fail(err, PC_ERR_UNSUPPORTED,
                        "the input does not say when its values were measured. The dumps of "
                        "`profconcat run` and `python -m profconcat` do, as do PyTorch's traces, "
-                       "the files of most samplers, and a .pcprof file merged from any of them. A "
+                       "the files of most samplers, and a .pcprof file merged from any of them "
+                       "without --per-rank top. A "
                        "cProfile dump gets times if the job rewrites it while `profconcat serve` "
                        "watches it");
     bool ok = pc_profile_choose_metric(profile, metric, &scan.metric, err);

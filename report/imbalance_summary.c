@@ -325,11 +325,15 @@ void pc_caveat_write(const pc_imbalance *imbalance, const pc_render_context *con
         say_span(&s, " (the median is ", imbalance->usual_span);
         pc_buffer_add_text(out, ").");
     } else if (caveat == PC_LOST_SPREADS && imbalance->lost) {
-        pc_buffer_printf(out,
-                         "Not judged: %zu function%s filtered or renamed after the ranks were "
-                         "added up.",
-                         imbalance->lost, pc_plural(imbalance->lost));
+        pc_buffer_printf(
+            out, "Not judged: %zu function%s %s.", imbalance->lost, pc_plural(imbalance->lost),
+            imbalance->matrix.approximate ? "whose value in each rank the input does not keep"
+                                          : "filtered or renamed after the ranks were added up");
     } else if (caveat == PC_APPROXIMATE && imbalance->matrix.approximate) {
         pc_buffer_add_text(out, PC_APPROXIMATE_NOTE);
+        if (imbalance->matrix.metric == PC_TIME &&
+            pc_profile_find_metric(imbalance->matrix.profile, "blocked:seconds") != PC_NONE)
+            pc_buffer_add_text(out, " Without them wall time is compared, which includes time "
+                                    "spent blocked or without a core.");
     }
 }
