@@ -54,10 +54,10 @@ OURS = [sys.executable, "-m", "profconcat", "--engine", "sample"]
 TURNS, PEERS_TURNS = 500, 50
 
 
-def overhead(prefix, program, turns, work):
+def overhead(prefix, program, turns, work, core):
     """Both run at once on one core, so that the machine's drift falls on them alike."""
     (work / "app.py").write_text(program.format(turns=turns))
-    pinned = [tool("taskset"), "-c", max(os.sched_getaffinity(0))]
+    pinned = [tool("taskset"), "-c", core]
 
     def cpu_seconds(command):
         return run_once([*command, "app.py"], work, SETTINGS, pinned)[1]
@@ -67,14 +67,16 @@ def overhead(prefix, program, turns, work):
     return 100 * (profiled / plain - 1), plain
 
 
-def costs(what, program, work):
-    rounds = sorted(overhead(OURS, program, TURNS, work) for _ in range(3))
+def costs(what, program, work, core):
+    """Returns the rows to report."""
+    work.mkdir()
+    rounds = sorted(overhead(OURS, program, TURNS, work, core) for _ in range(3))
     share = statistics.median(share for share, _ in rounds)
     figure = (
         f"{share:+.2f}% CPU time of {rounds[1][1]:.0f} s, start and dumps included "
         f"(3 rounds: {rounds[0][0]:+.2f}% to {rounds[-1][0]:+.2f}%)"
     )
-    report(f"`sample` on {what}", figure, "at most 1%", share <= 1)
+    rows = [(f"`sample` on {what}", figure, "at most 1%", share <= 1)]
     peers = {
         "trace": [sys.executable, "-m", "profconcat"],
         "cProfile": [sys.executable, "-m", "cProfile", "-o", "peer"],
@@ -87,8 +89,9 @@ def costs(what, program, work):
     }
     for name, prefix in peers.items():
         (work / "peer").unlink(missing_ok=True)
-        share, plain = overhead(prefix, program, PEERS_TURNS, work)
-        report(f"{name} on the same", f"{share:+.1f}% CPU time of {plain:.1f} s")
+        share, plain = overhead(prefix, program, PEERS_TURNS, work, core)
+        rows.append((f"{name} on the same", f"{share:+.1f}% CPU time of {plain:.1f} s"))
+    return rows
 
 
 def shares(work):
@@ -109,6 +112,10 @@ def shares(work):
 
 
 def benchmark(work, corpus):
-    costs("call-heavy Python", CALLS, work)
-    costs("a numpy job", ARRAYS, work)
+    cores = sorted(os.sched_getaffinity(0))[-2:]
+    with ThreadPoolExecutor(len(cores)) as pool:
+        calls = pool.submit(costs, "call-heavy Python", CALLS, work / "calls", cores[0])
+        arrays = pool.submit(costs, "a numpy job", ARRAYS, work / "arrays", cores[-1])
+    for row in *calls.result(), *arrays.result():
+        report(*row)
     shares(work)
