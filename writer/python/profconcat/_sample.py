@@ -6,7 +6,7 @@ from __future__ import annotations
 import os
 import sys
 
-from profconcat import _subprocess
+from profconcat import _command_path
 from profconcat._errors import CommandError
 
 
@@ -23,7 +23,7 @@ def _interpreter_options() -> list[str]:
 
 def become(options: dict[str, str], words: list[str]) -> None:
     """Replaces this process. `words` are those that would follow `python`."""
-    command = [_subprocess.path(), "run"]
+    command = [_command_path.find(), "run"]
     for name in ("output", "every", "rate", "push"):
         if options[name]:
             command.append(f"--{name}={options[name]}")

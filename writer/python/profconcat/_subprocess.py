@@ -1,44 +1,20 @@
-"""Finds and runs the profconcat command, which does all reading and merging."""
+"""Runs the profconcat command, which does all reading and merging."""
 
 from __future__ import annotations
 
 import os
 import re
-import shutil
 import signal
 import subprocess
-import sysconfig
 from collections.abc import Iterable, Mapping, Sequence
 
-from profconcat._errors import (
-    PACKAGE_FOLDER,
-    CommandError,
-    CommandNotFoundError,
-    PartialResultWarning,
-    ProfconcatWarning,
-    warn,
-)
+from profconcat import _command_path
+from profconcat._errors import CommandError, PartialResultWarning, ProfconcatWarning, warn
 
 PARTIAL = 3
 _SPANS_PER_OPTION = 4096
 #: Where SIGCHLD is ignored or handled, a lost status reads as 0. So a shell has to tell it.
 _TELL_STATUS = ("/bin/sh", "-c", '"$@"; echo $? >&2', "sh")
-
-
-def path() -> str:
-    """$PROFCONCAT, else the command that was installed with the package, else the one on PATH."""
-    if chosen := os.environ.get("PROFCONCAT"):
-        if found := shutil.which(chosen):
-            return os.path.abspath(found)
-        raise CommandNotFoundError(f"PROFCONCAT is {chosen!r}, which is not a program")
-    folders = [sysconfig.get_path("scripts"), *os.get_exec_path()]
-    if prefix := re.fullmatch(r"(.*)/lib(64)?/python[^/]*/[^/]+/profconcat/", PACKAGE_FOLDER):
-        folders.insert(0, prefix[1] + "/bin")
-    if found := shutil.which("profconcat", path=os.pathsep.join(folders)):
-        return os.path.abspath(found)
-    raise CommandNotFoundError(
-        "the profconcat command is not on PATH; install it, or set PROFCONCAT to its path"
-    )
 
 
 def _spans(ranks: Iterable[int]) -> list[str]:
@@ -71,7 +47,7 @@ def flags(options: Mapping[str, object]) -> list[str]:
 
 def run(words: Sequence[str], settings: Mapping[str, str] | None = None) -> tuple[bytes, bool]:
     """Returns the command's output, and whether every input went into it."""
-    command = path()
+    command = _command_path.find()
     prefix = _TELL_STATUS if signal.getsignal(signal.SIGCHLD) != signal.SIG_DFL else ()
     try:
         done = subprocess.run(

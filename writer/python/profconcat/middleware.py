@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Any
 
 import profconcat
-from profconcat import _merge, _subprocess
+from profconcat import _command_path, _merge
 from profconcat._background import Background
 from profconcat._coroutines import Steps, profiled
 from profconcat._exclude_self import unseen
@@ -60,7 +60,7 @@ class _Middleware:
         self._profile = _Appender(output, engine, strip_dirs)
         self._background = Background(self._profile.append, f"appending to {output}", every)
         if profconcat.enabled and self._profile.engine:
-            _subprocess.path()  # fail at start, not after the first request
+            _command_path.find()  # fail at start, not after the first request
 
     def _wants(self, name: str) -> bool:
         return bool(self._profile.engine and self._pattern.search(name))
