@@ -7,7 +7,7 @@
 
 typedef struct {
     pc_sparse_array notes, frames; /* uint32_t: the entry of the table to which each id adds */
-    uint32_t *counted; /* by node: the nearest one, from it upwards, that adds to an entry */
+    pc_recursion recursion;        /* of those frames */
 } entry_index;
 
 typedef PC_KEYS(pc_frame) line_keys;
@@ -47,14 +47,6 @@ static bool index_notes(const pc_line_table *lines, entry_index *index) {
     return ok;
 }
 
-static bool recurses(const pc_dictionary *dictionary, const entry_index *index, uint32_t node) {
-    const pc_node *nodes = dictionary->nodes.items;
-    uint32_t above = index->counted[nodes[node].parent];
-    while (above != PC_ROOT && nodes[above].frame != nodes[node].frame)
-        above = index->counted[nodes[above].parent];
-    return above != PC_ROOT;
-}
-
 /* Where each line is a frame, it counts once in a stack. */
 static bool index_frames(const pc_line_table *lines, entry_index *index) {
     const pc_dictionary *dictionary = &lines->functions.profile->dictionary;
@@ -68,16 +60,7 @@ static bool index_frames(const pc_line_table *lines, entry_index *index) {
     for (uint32_t id = 0; ok && id < dictionary->frames.len; id++)
         ok = link_entry(&keys, lines->list.len, dictionary->frames.items[id], &index->frames, id);
     PC_KEYS_FREE(keys);
-    index->counted = ok ? PC_NEW_ARRAY(uint32_t, dictionary->nodes.len) : NULL;
-    for (uint32_t node = 1; index->counted && node < dictionary->nodes.len; node++) {
-        if (pc_is_cancelled(node))
-            return false;
-        pc_node here = dictionary->nodes.items[node];
-        bool counts =
-            PC_FIND(&index->frames, uint32_t, here.frame) && !recurses(dictionary, index, node);
-        index->counted[node] = counts ? node : index->counted[here.parent];
-    }
-    return index->counted;
+    return ok && pc_recursion_find(&index->recursion, dictionary, &index->frames);
 }
 
 static bool add_linked(const pc_sparse_array *links, uint32_t id, pc_value value,
@@ -94,12 +77,31 @@ static bool add_column(const pc_sparse_array *links, const pc_sparse_array *colu
     return true;
 }
 
+/* As the table does for the sum over ranks. */
+static bool limit_recursive_lines(const pc_line_table *lines, const pc_sparse_array *tree,
+                                  pc_sparse_array *by_entry) {
+    const pc_sparse_array *recursive = &lines->recursion.recursive;
+    pc_sparse_array by_frame = {0};
+    bool ok = !recursive->len || pc_recursion_add_cumulative(&lines->recursion, tree, &by_frame);
+    for (size_t slot = 0; ok && slot < by_entry->len; slot++) {
+        uint32_t frame = lines->list.items[by_entry->ids[slot]].frame;
+        const pc_value *most = PC_FIND(&by_frame, pc_value, frame);
+        pc_value *value = &PC_CELLS(by_entry, pc_value)[slot];
+        if (most && PC_FIND(recursive, bool, frame))
+            *value = PC_MIN(*value, *most);
+    }
+    pc_sparse_array_free(&by_frame);
+    return ok;
+}
+
 static bool measure_rank(const pc_line_table *lines, const entry_index *index,
                          const pc_values *values, pc_sparse_array *by_entry) {
     uint32_t metric = lines->functions.metric;
+    const pc_sparse_array *tree = pc_values_tree(values, metric);
     pc_sparse_array_clear(by_entry);
     if (!index->frames.len)
-        return add_column(&index->notes, &values->notes, by_entry);
+        return add_column(&index->notes, &values->notes, by_entry) &&
+               limit_recursive_lines(lines, tree, by_entry);
     const pc_sparse_array *stats = &values->functions;
     for (size_t slot = 0; metric < PC_FIXED_METRICS && slot < stats->len; slot++) {
         const pc_stat *stat = &PC_CELLS(stats, pc_stat)[slot];
@@ -107,15 +109,11 @@ static bool measure_rank(const pc_line_table *lines, const entry_index *index,
         if (!add_linked(&index->frames, stats->ids[slot], value, by_entry))
             return false;
     }
-    const pc_node *nodes = lines->functions.profile->dictionary.nodes.items;
-    const pc_sparse_array *tree = pc_values_tree(values, metric);
-    for (size_t slot = 0; slot < tree->len; slot++)
-        for (uint32_t node = index->counted[tree->ids[slot]]; node != PC_ROOT;
-             node = index->counted[nodes[node].parent])
-            if (!add_linked(&index->frames, nodes[node].frame, PC_CELLS(tree, pc_value)[slot],
-                            by_entry))
-                return false;
-    return true;
+    pc_sparse_array by_frame = {0};
+    bool ok = pc_recursion_add_cumulative(&index->recursion, tree, &by_frame) &&
+              add_column(&index->frames, &by_frame, by_entry);
+    pc_sparse_array_free(&by_frame);
+    return ok;
 }
 
 static bool has_each_ranks_values(const pc_profile *profile, pc_population population) {
@@ -157,7 +155,7 @@ bool pc_line_spread_init(pc_line_spread *spread, const pc_line_table *lines, pc_
     pc_scan_free(&scan);
     pc_sparse_array_free(&index.notes);
     pc_sparse_array_free(&index.frames);
-    free(index.counted);
+    pc_recursion_free(&index.recursion);
     pc_sparse_array_free(&by_entry);
     free(unions.items);
     return ok;

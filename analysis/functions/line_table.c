@@ -112,6 +112,29 @@ static void tidy(pc_line_table *lines) {
     rows->len = len;
 }
 
+/* Notes count a line that recurses again at each level, and do not say which stacks they share. The
+ * function's own value is the most that the line can have, and is close if the recursion is deep.
+ */
+static bool limit_recursive_lines(pc_line_table *lines) {
+    const pc_function_list *rows = &lines->functions.rows;
+    pc_sparse_array chosen = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < rows->len; i++)
+        ok = PC_TOUCH(&chosen, uint32_t, rows->items[i].frame);
+    ok = ok && pc_recursion_find(&lines->recursion, &lines->functions.profile->dictionary, &chosen);
+    pc_sparse_array_free(&chosen);
+    for (size_t i = 0; ok && i < rows->len; i++) {
+        pc_function row = rows->items[i];
+        if (!PC_FIND(&lines->recursion.recursive, bool, row.frame))
+            continue;
+        size_t count;
+        size_t first = (size_t)(pc_line_table_of(lines, row.frame, &count) - lines->list.items);
+        for (pc_line *line = &lines->list.items[first]; count && !line->is_jitcode; line++, count--)
+            line->value = PC_MIN(line->value, row.stat->cumulative);
+    }
+    return ok;
+}
+
 bool pc_line_table_find(pc_line_table *lines, const pc_profile *profile, const char *metric,
                         const char *pattern, pc_error *err) {
     *lines = (pc_line_table){0};
@@ -138,7 +161,7 @@ bool pc_line_table_find(pc_line_table *lines, const pc_profile *profile, const c
                              "run with -g, vmprof --lines, "
                              "pyinstrument, py-spy, pprof, callgrind and memray");
     tidy(lines);
-    return true;
+    return by_frames || limit_recursive_lines(lines) || pc_fail_nomem(err);
 }
 
 void pc_line_table_free(pc_line_table *lines) {
@@ -146,6 +169,7 @@ void pc_line_table_free(pc_line_table *lines) {
     free(lines->list.items);
     pc_call_graph_free(&lines->joined_graph);
     free(lines->joined);
+    pc_recursion_free(&lines->recursion);
     *lines = (pc_line_table){0};
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "analysis/functions/function_table.h"
+#include "analysis/functions/recursion.h"
 
 typedef struct {
     uint32_t frame; /* the function */
@@ -17,6 +18,7 @@ typedef struct {
     PC_VECTOR(pc_line) list;     /* by frame, lines first, and then by number */
     uint32_t *joined;            /* where functions have a frame for each line: pc_joined_frames */
     pc_call_graph joined_graph;
+    pc_recursion recursion; /* of the functions, where their lines are notes */
 } pc_line_table;
 
 /* With no `metric`, takes one that has lines. Fails if the profile has neither lines nor machine

@@ -80,6 +80,19 @@ def test_lines_that_are_notes_have_their_spread(pc, tmp_path, program):
     assert relax["newer"]  # the sessions began years ago
 
 
+def test_a_line_that_recurses_has_no_more_than_its_function(pc, tmp_path, program):
+    def at(line):
+        return sessions.frame("relax", f"l{line}", file=program, line=4)
+
+    for rank, seconds in enumerate((0.5, 1.5)):
+        stack = [sessions.thread(), at(10), at(10), at(10), at(7)]
+        sessions.save(tmp_path / f"s.{rank}", sessions.session([[stack, seconds]]))
+    (relax,) = ask(pc, "source", "relax", "s.%d")["functions"]
+    keys = "line", "cumulative", "share", "min", "max"
+    measured = [[row[key] for key in keys] for row in relax["lines"] if row["cumulative"]]
+    assert measured == [[7, 2, 1, 0.5, 1.5], [10, 2, 1, 0.5, 1.5]]
+
+
 def test_a_real_profile_marks_a_file_that_was_edited_since(pc, tmp_path):
     script = tmp_path / "nap.py"
     script.write_text("import time\n\ndef nap():\n    time.sleep(0.1)\n\nnap()\n")
