@@ -294,7 +294,8 @@ def wire():
     messages.append((2, steps[2][0], outcomes[1]))
     messages.append((1, steps[1][0], outcomes[0] + listing.replace(packed("/d"), packed(None))))
     orders = packed(1, 2, 3, 7, 0, b"known") + sources
-    report = packed(2, 0, 0, 1, 0, "cut", "", "1-2", "0-7") + listed(["2", "4-7", 1700000000000, 1])
+    report = packed(2, 0, 0, 1, 0, 1, "cut", "", "1-2", "0-7")
+    report += listed(["2", "4-7", 1700000000000, 1])
     messages.append((len(steps), orders, report + packed(3, b"detail", 1, listing) + b"sum"))
     ages_old = report.replace(packed(1700000000000), packed(2**64 - 1))
     messages.append((len(steps), orders, ages_old + packed(3, b"detail", 1, listing) + b"sum"))
