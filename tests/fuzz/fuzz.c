@@ -136,7 +136,8 @@ static void require_round_trip(pc_profile *profile) {
 static void require_readable(const pc_format *format, pc_bytes file, pc_value magnitude) {
     pc_stream in;
     pc_profile profile;
-    pc_path_rewriter rewriter = {.rules = &(pc_rewrite_rules){0}};
+    static const pc_rewrite_rules defaults;
+    pc_path_rewriter rewriter = {.rules = &defaults};
     pc_builder dump = {.dictionary = &profile.dictionary, .rewriter = &rewriter};
     REQUIRE(pc_profile_init(&profile, &fuzz_error) && pc_stream_open_bytes(&in, file, &fuzz_error));
     bool is_folded = strcmp(format->name, "folded") == 0;
