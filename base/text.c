@@ -64,6 +64,13 @@ void pc_text_add_escape(pc_buffer *out, uint32_t code_point) {
 
 static void add_escaping(pc_buffer *out, pc_bytes text, bool (*needs_escape)(uint32_t)) {
     while (text.len) {
+        size_t plain = 0; /* printable ASCII needs no decoding */
+        while (plain < text.len && text.data[plain] >= ' ' && text.data[plain] <= '~')
+            plain++;
+        pc_buffer_add(out, text.data, plain);
+        text = pc_bytes_slice(text, plain, text.len);
+        if (!text.len)
+            break;
         uint32_t code_point = pc_text_take_character(&text);
         if (needs_escape(code_point))
             pc_text_add_escape(out, code_point);

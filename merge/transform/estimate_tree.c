@@ -23,11 +23,15 @@ typedef struct {
     double beneath_share; /* of the vertex */
     double preceding;     /* the sum of `beneath_share` over the vertex's earlier places */
     double self_share;    /* of the function */
-    uint32_t frame;
     uint32_t node;
-    uint32_t same_as;  /* the place whose node it shares; usually itself */
-    bool is_outermost; /* its function is not above it */
+    uint32_t same_as; /* the place whose node it shares; usually itself */
 } place;
+
+/* What a search among a place's callers reads. It is kept apart so that it stays in the cache. */
+typedef struct {
+    uint32_t parent, frame;
+    bool is_outermost; /* its function is not above it */
+} caller_link;
 
 /* What is left of a function, and the node that gets what rounding leaves. */
 typedef struct {
@@ -100,51 +104,50 @@ static bool place_all(estimator *e, double least, size_t budget) {
 
 /* Looks for the function among the callers. If it is there with no new function in between, the
  * path has only gone round a cycle once more, and the place is joined with that caller. */
-static void find_repeat(estimator *e, uint32_t id) {
+static void find_repeat(estimator *e, caller_link *links, uint32_t id) {
     place *p = &e->places.items[id];
     const pc_call_dag_vertex *vertex = &e->dag.vertices.items[e->dag.calls.items[p->call].callee];
-    p->frame = vertex->frame;
     p->same_as = id;
-    p->is_outermost = true;
     if (p->parent != PC_NONE)
         p->parent = e->places.items[p->parent].same_as;
+    links[id] = (caller_link){p->parent, vertex->frame, true};
     if (!vertex->is_copy || !vertex->cycle)
         return;
     enum { LONGEST_SEARCH = 250 }; /* so that a very long cycle takes no quadratic time */
     bool is_repeat = true;
-    for (uint32_t at = p->parent, steps = 0; at != PC_NONE; at = e->places.items[at].parent) {
-        bool is_found = e->places.items[at].frame == p->frame;
+    for (uint32_t at = p->parent, steps = 0; at != PC_NONE; at = links[at].parent) {
+        bool is_found = links[at].frame == vertex->frame;
         if (is_found || steps++ == LONGEST_SEARCH) {
-            p->is_outermost = false;
+            links[id].is_outermost = false;
             p->same_as = is_found && is_repeat ? at : id;
             return;
         }
-        is_repeat = is_repeat && !e->places.items[at].is_outermost;
+        is_repeat &= !links[at].is_outermost;
     }
 }
 
 /* Gives the place's function a target if it is large. `targets` has each frame's, plus one.
  * The groups are the frames, and after them the edges that have a measured self time. */
-static bool add_fit_node(const estimator *e, const place *p, uint32_t *targets,
+static bool add_fit_node(const estimator *e, const place *p, caller_link own, uint32_t *targets,
                          pc_fit_problem *problem) {
     const pc_call_dag_call *call = &e->dag.calls.items[p->call];
     double cumulative = (double)e->dag.vertices.items[call->callee].stat.cumulative / e->total;
-    if (cumulative >= smallest_target && !targets[p->frame]) {
+    if (cumulative >= smallest_target && !targets[own.frame]) {
         if (!PC_PUSH(problem->targets, PC_MIN(cumulative, 1)))
             return false;
-        targets[p->frame] = (uint32_t)problem->targets.len;
+        targets[own.frame] = (uint32_t)problem->targets.len;
     }
     double self = pc_call_dag_self(&e->dag, call);
     bool is_measured = (double)call->stat.self >= 0.99 * self;
     pc_fit_node node = {.parent = p->parent,
-                        .group = is_measured ? e->frame_count + call->edge : p->frame,
-                        .target = p->is_outermost ? targets[p->frame] - 1 : PC_NONE,
+                        .group = is_measured ? e->frame_count + call->edge : own.frame,
+                        .target = own.is_outermost ? targets[own.frame] - 1 : PC_NONE,
                         .self = p->share * self / e->total};
     return PC_PUSH(problem->nodes, node);
 }
 
 /* Each edge keeps its self time if the targets allow that, and otherwise each function. */
-static bool solve_fit(const estimator *e, pc_fit_problem *problem) {
+static bool solve_fit(const estimator *e, const caller_link *links, pc_fit_problem *problem) {
     enum { PASSES_BY_EDGE = 40, PASSES_BY_FUNCTION = 160 };
     problem->most_passes = PASSES_BY_EDGE;
     problem->groups = e->frame_count + e->dag.calls.len;
@@ -155,7 +158,7 @@ static bool solve_fit(const estimator *e, pc_fit_problem *problem) {
     problem->most_passes = PASSES_BY_FUNCTION;
     problem->groups = e->frame_count;
     for (size_t i = 0; i < e->places.len; i++)
-        problem->nodes.items[i].group = e->places.items[i].frame;
+        problem->nodes.items[i].group = links[i].frame;
     return pc_fit_tree(problem);
 }
 
@@ -163,12 +166,14 @@ static bool solve_fit(const estimator *e, pc_fit_problem *problem) {
 static bool fit_places(estimator *e) {
     pc_fit_problem problem = {0};
     uint32_t *targets = PC_NEW_ARRAY(uint32_t, e->frame_count);
-    bool ok = targets && PC_RESERVE(problem.nodes, e->places.len);
+    caller_link *links = PC_NEW_ARRAY(caller_link, e->places.len);
+    bool ok = targets && links && PC_RESERVE(problem.nodes, e->places.len);
     for (uint32_t i = 0; ok && i < e->places.len; i++) {
-        find_repeat(e, i);
-        ok = !pc_is_cancelled(i) && add_fit_node(e, &e->places.items[i], targets, &problem);
+        find_repeat(e, links, i);
+        ok = !pc_is_cancelled(i) &&
+             add_fit_node(e, &e->places.items[i], links[i], targets, &problem);
     }
-    ok = ok && solve_fit(e, &problem);
+    ok = ok && solve_fit(e, links, &problem);
     for (size_t i = 0; ok && i < problem.nodes.len; i++) {
         place *p = &e->places.items[i];
         const pc_call_dag_call *call = &e->dag.calls.items[p->call];
@@ -178,6 +183,7 @@ static bool fit_places(estimator *e) {
     }
     e->is_near_miss = problem.missed && problem.missed <= 3 + problem.targets.len / 10;
     free(targets);
+    free(links);
     free(problem.nodes.items);
     free(problem.targets.items);
     return ok;

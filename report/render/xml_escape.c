@@ -8,12 +8,12 @@ void pc_xml_add_text(pc_buffer *out, pc_bytes text) {
     static const char *const entities[] = {"&amp;", "&lt;", "&gt;", "&quot;"};
     pc_buffer printable = {0};
     pc_text_add_printable(&printable, text);
-    for (size_t i = 0; i < printable.len; i++) {
-        const char *found = memchr(special, printable.data[i], PC_COUNT(entities));
-        if (found)
-            pc_buffer_add_text(out, entities[found - special]);
-        else
-            pc_buffer_add_byte(out, printable.data[i]);
+    for (const char *rest = pc_buffer_text(&printable); *rest;) {
+        size_t plain = strcspn(rest, special);
+        pc_buffer_add(out, rest, plain);
+        rest += plain;
+        if (*rest)
+            pc_buffer_add_text(out, entities[strchr(special, *rest++) - special]);
     }
     pc_scratch_free(&printable, out);
 }
