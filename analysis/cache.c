@@ -174,14 +174,16 @@ static bool link_lines(pc_function_index *function_index) {
     return ok;
 }
 
-static bool add_lines(pc_function_index *function_index, const char *metric, pc_error *err) {
+static bool add_lines(pc_function_index *function_index, pc_error *err) {
     const pc_function_table *functions = &function_index->functions;
-    /* If this metric has no lines, another may. */
-    const char *metrics[] = {metric, NULL};
-    for (size_t i = 0; i < (metric ? 2U : 1U); i++) {
-        if (pc_line_table_find(&function_index->lines, functions->profile, metrics[i], "", err))
-            break;
-        pc_line_table_free(&function_index->lines);
+    pc_line_table *lines = &function_index->lines;
+    bool has_lines = pc_line_table_of_all(lines, functions, err);
+    if (!has_lines && err->code == PC_ERR_USAGE) { /* another metric has them */
+        pc_line_table_free(lines);
+        has_lines = pc_line_table_find(lines, functions->profile, NULL, "", err);
+    }
+    if (!has_lines) {
+        pc_line_table_free(lines);
         if (err->code == PC_ERR_NOMEM)
             return false;
     }
@@ -202,7 +204,7 @@ pc_function_index *pc_analysis_cache_functions(pc_analysis_cache *cache, const c
         function_index->functions.profile ||
         pc_function_table_select(&function_index->functions, profile, metric, &all, false, err);
     if (ok && with_lines && !function_index->lines_frame)
-        ok = add_lines(function_index, metric, err);
+        ok = add_lines(function_index, err);
     if (ok)
         return function_index;
     clear_function_index(function_index);

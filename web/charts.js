@@ -2,6 +2,7 @@
 import { drawing, hideTip, ink, showTip } from "./canvas.js";
 import { seconds } from "./format.js";
 
+const MARK_COLOURS = ["", "found", "hot"];
 export const MARGIN = { left: 72, right: 12, top: 10, bottom: 22 };
 
 /** A round step that cuts `span` into about `parts`. @param {number} span @param {number} parts */
@@ -129,7 +130,7 @@ export class RankColumns {
  * @property {{values: number[], colour: string}[]} stacks  the first decides which rank is shown
  * @property {(value: number) => string} format
  * @property {(index: number) => string[]} describe  a title and lines
- * @property {boolean[]} [marked]  with these, neighbours of which none is marked show their mean
+ * @property {number[]} [marks]  places in MARK_COLOURS; neighbours that have none then show their mean
  */
 
 /** @param {string} label @param {(rank: number) => void} open */
@@ -137,12 +138,13 @@ export function rankBars(label, open) {
   /** @type {Bars} */
   let bars = { numbers: [], stacks: [], format: String, describe: () => [] };
   let columns = new RankColumns(0, 0, 0);
-  const pick = (/** @type {number} */ column) =>
-    columns.pick(column, (index) => (isPassedOver(column, index) ? -Infinity : bars.stacks[0].values[index]));
-  /** A marked rank goes before its neighbours. @param {number} column @param {number} index */
-  const isPassedOver = (column, index) =>
-    showsMean(index) && columns.part(column, bars.marked ?? []).includes(true);
-  const showsMean = (/** @type {number} */ index) => Boolean(bars.marked) && !bars.marked?.[index];
+  const markOf = (/** @type {number} */ index) => bars.marks?.[index] ?? 0;
+  /** A marked rank goes before its neighbours. @param {number} column */
+  function pick(column) {
+    const strongest = markOf(columns.pick(column, markOf));
+    return columns.pick(column, (index) => (markOf(index) < strongest ? -Infinity : bars.stacks[0].values[index]));
+  }
+  const showsMean = (/** @type {number} */ index) => Boolean(bars.marks) && !markOf(index);
   const { canvas, draw } = drawing(label, (pen, width, height) => {
     const sumAt = (/** @type {number} */ index) =>
       bars.stacks.reduce((sum, stack) => sum + stack.values[index], 0);
@@ -157,7 +159,7 @@ export function rankBars(label, open) {
       bars.stacks.forEach(({ values }, level) => {
         const shown = showsMean(index) ? columns.part(column, values) : [values[index]];
         const value = shown.reduce((sum, each) => sum + each) / shown.length;
-        pen.fillStyle = !level && bars.marked?.[index] ? ink("hot") : colours[level];
+        pen.fillStyle = !level && markOf(index) ? ink(MARK_COLOURS[markOf(index)]) : colours[level];
         const tall = value > 0 ? Math.max(y(0) - y(value), 1) : 0;
         pen.fillRect(
           columns.x(column),
@@ -179,7 +181,7 @@ export function rankBars(label, open) {
       event,
       title,
       ...lines,
-      columns.each > 1 && 
+      columns.each > 1 &&
         `the highest of ${columns.each} neighbours${showsMean(pick(column)) ? "; the bar is their mean" : ""}`,
     );
   });

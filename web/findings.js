@@ -6,12 +6,9 @@ import { seconds } from "./format.js";
 /** @import {Balance, Finding, Scene} from "./types.js" */
 
 /** A finding adds up a function's lines, which the table lists apart. @param {Finding} finding */
-function functionLink({ id, name, worst_line, worst_line_number }) {
-  const search = worst_line_number ? name : null;
-  return link(
-    viewAddress("functions", { function: worst_line ?? id, search }),
-    worst_line_number ? `${name}: its most uneven line, ${worst_line_number}` : name,
-  );
+function functionLink({ id, name, worst_line, lines = 1 }) {
+  const whole = lines > 1 && worst_line;
+  return link(viewAddress("functions", { function: worst_line ?? id, whole, search: whole && name }), name);
 }
 
 /** @param {Finding} finding @param {Scene} scene */

@@ -8,7 +8,7 @@ import { spreadFigures } from "./node_details.js";
 import { Table, numberColumn } from "./table.js";
 
 /** @import {Details, Func, Functions, Line, Relative, Scene} from "./types.js" */
-/** @typedef {Func & {edge: Relative}} Kin */
+/** @typedef {Func & {edge: {calls: number | null, cumulative?: number}}} Kin */
 /** @typedef {Details["details"][number]} Detail */
 
 /** @param {string} title */
@@ -30,7 +30,7 @@ function callsSection(title) {
       );
       table.set({
         subject: subject.id,
-        rows: edges.map((edge) => ({ ...answer.functions[edge.frame], edge })),
+        rows: edges.map(([frame, calls, cumulative]) => ({ ...answer.functions[frame], edge: { calls, cumulative } })),
         columns: [
           functionColumn(),
           subject.calls !== undefined && numberColumn("Calls", (row) => row.edge.calls, count, 90),
@@ -41,14 +41,16 @@ function callsSection(title) {
   };
 }
 
-/** Where each running line is a frame, the verdict adds them up. @param {Func} subject @param {Functions} all */
-function linesNote(subject, { functions, unit }) {
-  const lines = functions.filter(({ name, file }) => name === subject.name && file === subject.file);
-  const self = formatOf(unit)(lines.reduce((sum, line) => sum + line.self, 0));
-  return (
-    lines.length > 1 &&
-    h("p", "note", `This is one of ${lines.length} lines of the function. The verdict adds them up, to a self value of ${self}.`)
-  );
+/** The ranks' values of a function of many lines, by row. @param {Scene} scene @param {Func[]} lines */
+async function sumOverLines({ ask }, lines) {
+  /** @type {Map<number, number>} */
+  const sums = new Map();
+  for (const { id } of lines.filter((line) => line.self)) {
+    const { functions, details } = await ask("function", { id });
+    for (const [row, value] of details[functions.findIndex((frame) => frame.id === id)]?.by_rank ?? [])
+      sums.set(row, (sums.get(row) ?? 0) + value);
+  }
+  return sums;
 }
 
 class FunctionPanel {
@@ -89,6 +91,11 @@ class FunctionPanel {
       ? "The run has no such function in this metric."
       : "This file has no details of that function.";
     if (!detail) return fill(this.#title, h("p", "note", absence));
+    const lines = scene.summary.lines ? all.functions.filter(({ name, file }) => name === subject.name && file === subject.file) : [];
+    const isWhole = lines.length > 1 && scene.query.get("whole") === id;
+    this.#callers.element.hidden = this.#callees.element.hidden = isWhole;
+    this.#showLines(answer, detail);
+    if (isWhole) return this.#showWhole(answer, lines, await sumOverLines(scene, lines));
     const format = formatOf(answer.unit);
     fill(
       this.#title,
@@ -100,7 +107,8 @@ class FunctionPanel {
         subject.calls !== undefined && ["Calls", subject.calls === null ? "unknown" : count(subject.calls)],
         ...(subject.spread ? spreadFigures(subject.spread, subject.self, answer, " self") : []),
       ]),
-      scene.summary.lines && linesNote(subject, all),
+      lines.length > 1 &&
+        h("p", "note", "This is one line of the function. ", link(viewAddress("functions", { function: id, whole: id, search: subject.name }), "See all its lines together")),
       h(
         "p",
         "links",
@@ -111,10 +119,27 @@ class FunctionPanel {
           link(viewAddress("timeline", { of: id }), "Over time"),
       ),
     );
-    this.#showRanks(answer, subject, detail);
+    this.#showRanks(answer, subject, detail.by_rank);
     this.#callers.set(answer, subject, detail.callers, detail.all_callers);
     this.#callees.set(answer, subject, detail.callees, detail.all_callees);
-    this.#showLines(answer, detail);
+  }
+
+  /** As the verdict counts it. @param {Details} answer @param {Func[]} lines @param {Map<number, number>} sums */
+  #showWhole(answer, lines, sums) {
+    const format = formatOf(answer.unit);
+    const self = lines.reduce((sum, line) => sum + line.self, 0);
+    const [row, max] = [...sums].reduce((best, next) => (next[1] > best[1] ? next : best), [0, 0]);
+    fill(
+      this.#title,
+      h("h2", "", lines[0].name),
+      h("p", "note", `${lines[0].file}, all ${lines.length} lines together. Each line has its callers and callees.`),
+      figures([
+        ["Self", `${format(self)} (${percent(self, wholeOf(answer))})`],
+        ["Mean self", format(self / answer.population)],
+        max > 0 && [answer.complete ? "Max self" : "Max self, at least", `${format(max)} (rank ${answer.rank_numbers[row]})`],
+      ]),
+    );
+    this.#showRanks(answer, { self }, sums);
   }
 
   /** @param {Details} answer @param {Detail} detail */
@@ -158,10 +183,10 @@ class FunctionPanel {
     });
   }
 
-  /** @param {Details} answer @param {Func} subject @param {Detail} detail */
-  #showRanks(answer, { spread, self }, detail) {
+  /** @param {Details} answer @param {Pick<Func, "self" | "spread">} subject @param {Iterable<[number, number]>} values  by row */
+  #showRanks(answer, { spread, self }, values) {
     const numbers = answer.rank_numbers;
-    const known = new Map(detail.by_rank);
+    const known = new Map(values);
     const learn = (/** @type {number} */ rank, /** @type {number} */ value) => {
       const row = numbers.indexOf(rank);
       if (row === numbers.lastIndexOf(rank)) known.set(row, value); // else the number repeats
@@ -197,7 +222,7 @@ export class FunctionsView {
   /** @type {Table<Func>} */
   #table = new Table("Functions", {
     key: (row) => row.id,
-    open: (row) => amend({ function: row.id }),
+    open: (row) => amend({ function: row.id, whole: null }),
     sort: (sort) => amend({ sort }, true),
   });
   element = h(

@@ -7,7 +7,7 @@ import { bytes, count, plural, seconds } from "./format.js";
 
 /** @import {MemoryPlot as Plot, Scene} from "./types.js" */
 
-export const KIB = 1024;
+const KIB = 1024;
 const STACK_FRAMES = 200;
 
 /** The samples of `own` that cover the time of `shown`: each rank counts its own. @param {Plot} own @param {Plot} shown */

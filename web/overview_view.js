@@ -8,7 +8,7 @@ import { verdictOf } from "./findings.js";
 import { count, dateOf, formatOf, percent, rankName, seconds, wholeOf } from "./format.js";
 import { Table } from "./table.js";
 
-/** @import {Func, Moment, Scene} from "./types.js" */
+/** @import {Balance, Func, Moment, Scene} from "./types.js" */
 
 const TOP_FUNCTIONS = 10;
 
@@ -78,38 +78,44 @@ export class Overview {
     const balance = await scene.ask("balance");
     const { rows, clock } = balance;
     const format = formatOf(balance.unit);
-    const marked = rows.map((row) => row.finding !== undefined);
     fill(this.#verdict, ...verdictOf(balance, scene));
     this.#verdictCard.classList.toggle("uneven", Boolean(balance.verdict && !balance.balanced));
     this.#barsCard.hidden = rows.length < 2;
     const known = rows.filter((row) => row.waiting !== null);
     const whole = known.reduce((sum, row) => sum + row.total, 0);
     const waiting = known.reduce((sum, row) => sum + (row.waiting ?? 0), 0);
-    const blamed = rows.filter((_, i) => marked[i]);
+    const hasClocks = rows.some((row) => row.blocked !== undefined);
+    const stalled = (/** @type {Balance["rows"][number]} */ row) =>
+      row.waiting === null ? 0 : (row.blocked ?? 0) + (row.ready ?? 0);
+    const held = known.reduce((sum, row) => sum + stalled(row), 0);
+    const first = rows.filter((row) => row.finding === 0);
     fill(
       this.#legend,
-      swatch(ink("accent"), clock ? `work, ${percent(whole - waiting, whole)}` : balance.metric),
+      swatch(ink("accent"), clock ? `work, ${percent(whole - waiting - held, whole)}` : balance.metric),
+      hasClocks && swatch(ink("module5"), `blocked or without a core, ${percent(held, whole)}`),
       clock && swatch(ink("neutral"), `waiting, ${percent(waiting, whole)}`),
       known.length < rows.length && swatch(ink("band"), "not known how much is waiting"),
-      blamed.length > 0 &&
-        swatch(ink("hot"), blamed.length > 1 ? `the ${count(blamed.length)} ranks of the findings` : `rank ${blamed[0].rank}`),
+      first.length > 0 &&
+        swatch(ink("hot"), first.length > 1 ? `the verdict's ${count(first.length)} ranks` : `rank ${first[0].rank}`),
+      rows.some((row) => row.finding) && swatch(ink("found"), "ranks of other findings"),
     );
     this.#bars.set({
       numbers: rows.map((row) => row.rank),
       stacks: [
-        { values: rows.map((row) => row.total - (row.waiting ?? row.total)), colour: "accent" },
+        { values: rows.map((row) => row.total - (row.waiting ?? row.total) - stalled(row)), colour: "accent" },
+        { values: rows.map(stalled), colour: "module5" },
         { values: rows.map((row) => row.waiting ?? 0), colour: "neutral" },
         { values: rows.map((row) => (row.waiting === null ? row.total : 0)), colour: "band" },
       ],
       format,
-      marked,
+      marks: rows.map(({ finding }) => (finding === undefined ? 0 : finding ? 1 : 2)),
       describe(index) {
-        const { total, waiting: own } = rows[index];
+        const { total, work, waiting: own } = rows[index];
         if (own === null) return [rankName(rows[index]), format(total), "Waiting: not known"];
         return [
           rankName(rows[index]),
           ...(clock
-            ? [`Work: ${format(total - own)}`, `Waiting: ${format(own)} (${percent(own, total)})`]
+            ? [`Work: ${format(work)}`, hasClocks ? `Blocked or without a core: ${format(stalled(rows[index]))}` : "", `Waiting: ${format(own)} (${percent(own, total)})`]
             : [format(total)]),
         ];
       },

@@ -25,7 +25,9 @@ function figuresOfRank({ rows, unit, clock }, rank) {
     return [title, `${format(part(own))} (mean ${format(mean)}, ${growth(mean, part(own))})`];
   };
   return figures([
-    clock && beside("Work", (row) => row.total - (row.waiting ?? NaN)),
+    clock && beside("Work", (row) => (row.waiting === null ? NaN : row.work)),
+    own?.blocked !== undefined && beside("Blocked", (row) => row.blocked ?? NaN),
+    own?.ready !== undefined && beside("No core", (row) => row.ready ?? NaN),
     clock && beside("Waiting", (row) => row.waiting ?? NaN),
     beside("Total", (row) => row.total),
   ]);
@@ -142,10 +144,11 @@ export class RanksView {
       rows: threads,
       subject: String(row.rank),
       columns: [
-        { title: "Thread or worker", cell: (thread) => thread.name },
-        numberColumn("Work", (thread) => thread.work, format, 80),
-        { title: "Mostly in", least: 110, cell: ({ frame }) => frame?.name },
-        numberColumn("Idle", (thread) => thread.waiting, format, 80),
+        { title: "Thread or worker", least: 160, cell: (thread) => thread.name },
+        numberColumn("Work", (thread) => thread.work, format, 76),
+        { title: "Mostly in", least: 100, cell: ({ frame }) => frame?.name },
+        numberColumn("Blocked", (thread) => thread.blocked, format, 76),
+        numberColumn("Waiting", (thread) => thread.waiting, format, 76),
       ],
     });
     this.#table.set({

@@ -7,7 +7,7 @@ import { fill, h } from "./dom.js";
 const TABLE_ROW = 28; // pixels, as in page.css
 const LEAST_TEXT_WIDTH = 170;
 const ROW_PADDING = 16;
-const LEAST_COLUMNS = 3;
+const LEAST_COLUMNS = 2;
 const NATURAL_ORDER = new Intl.Collator("en", { numeric: true });
 const SPARE_ROWS = 8; // above and below those in sight
 

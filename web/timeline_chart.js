@@ -108,13 +108,13 @@ export class TimelineChart {
     if (this.#anchor && interval !== this.#cursor) this.#point(interval);
     const cell = this.#cellAt(event);
     if (!cell || !this.#timeline || this.#anchor) return hideTip();
-    const { edges, unit, full, has, each } = this.#timeline;
+    const { edges, unit, full, has, each, clock, metric } = this.#timeline;
     const [rank, ...parts] = cell;
     showTip(
       event,
       `Rank ${rank}, ${seconds(edges[interval])} to ${seconds(edges[interval + 1])}`,
       ...parts.map(
-        (part, i) => has[i] && `${TIME_PARTS[i].label}: ${formatOf(unit)((part * full) / FULL_CELL)}`,
+        (part, i) => has[i] && `${clock ? TIME_PARTS[i].label : metric}: ${formatOf(unit)((part * full) / FULL_CELL)}`,
       ),
       each > 1 && `the busiest of ${each} neighbours`,
     );

@@ -4,15 +4,13 @@ import { drawing, ink } from "./canvas.js";
 import { polyline, timeAxis, valueAxis } from "./charts.js";
 import { emptyState, fill, h, menu, swatch } from "./dom.js";
 import { bytes } from "./format.js";
-import { KIB } from "./memory_plot.js";
 import { TIME_PARTS, TimelineChart } from "./timeline_chart.js";
 
-/** @import {MemoryPlot, Scene} from "./types.js" */
+/** @import {Scene, Timeline} from "./types.js" */
 
 export class TimelineView {
-  /** @type {MemoryPlot | null} */
-  #resident = null;
-  #end = 0;
+  /** @type {Timeline | null} */
+  #timeline = null;
   #function = menu("Time in", (of) => amend({ of }));
   #legend = h("div", "legend");
   #chart = new TimelineChart({
@@ -54,21 +52,19 @@ export class TimelineView {
     this.#pane.hidden = !metric;
     if (!metric) return;
     const of = query.get("of");
-    const [timeline, resident] = await Promise.all([
+    const [timeline] = await Promise.all([
       ask("timeline", { of, metric }),
-      summary.resident.length ? ask("memory-plot", { series: "resident", metric: null }) : null,
       this.#offerFunctions({ ...scene, metric }, of ?? ""),
     ]);
     fill(
       this.#legend,
-      ...TIME_PARTS.map(({ label, colour }, i) => timeline.has[i] && swatch(ink(colour), label)),
+      ...TIME_PARTS.map(({ label, colour }, i) => timeline.has[i] && swatch(ink(colour), timeline.clock ? label : timeline.metric)),
       timeline.each > 1 && h("span", "", `a cell is the busiest of ${timeline.each} neighbours`),
       metric !== scene.metric && h("b", "", `This is ${timeline.metric}: the chosen metric has no times.`),
       h("span", "", "drag to select a window"),
     );
-    this.#resident = resident;
-    this.#end = timeline.edges[timeline.edges.length - 1];
-    this.#memory.canvas.hidden = this.#memoryLegend.hidden = !resident;
+    this.#timeline = timeline;
+    this.#memory.canvas.hidden = this.#memoryLegend.hidden = !timeline.resident.length;
     fill(
       this.#memoryLegend,
       "Resident memory:",
@@ -96,13 +92,19 @@ export class TimelineView {
 
   /** @param {CanvasRenderingContext2D} pen @param {number} width @param {number} height */
   #paintMemory(pen, width, height) {
-    const plot = this.#resident;
-    if (!plot) return;
-    const y = valueAxis(pen, width, height, 1.04 * KIB * Math.max(...plot.max), bytes);
-    const x = timeAxis(pen, width, height, 0, this.#end);
-    /** @type {(values: number[]) => [number, number][]} */
-    const points = (values) => values.map((value, bin) => [x(plot.seconds[bin]), y(value * KIB)]);
-    polyline(pen, points(plot.mean), ink("accent"));
-    polyline(pen, points(plot.max), ink("hot"));
+    if (!this.#timeline) return;
+    const { edges, resident } = this.#timeline;
+    const y = valueAxis(pen, width, height, 1.04 * Math.max(...resident.map(([, , max]) => max)), bytes);
+    const x = timeAxis(pen, width, height, 0, edges[edges.length - 1]);
+    ["accent", "hot"].forEach((colour, part) => {
+      /** @type {[number, number][]} */
+      let steps = [];
+      resident.forEach(([interval, ...values], i) => {
+        steps.push([x(edges[interval]), y(values[part])], [x(edges[interval + 1]), y(values[part])]);
+        if (resident[i + 1]?.[0] === interval + 1) return;
+        polyline(pen, steps, ink(colour)); // no rank runs in the next interval
+        steps = [];
+      });
+    });
   }
 }

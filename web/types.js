@@ -53,23 +53,25 @@
 
 /**
  * @typedef {{kind: string, sentence: string, id?: string, name: string | null, rank: number,
- *   from: number | null, to: number | null, worst_line?: string, worst_line_number?: number}} Finding
+ *   from: number | null, to: number | null, worst_line?: string, lines?: number}} Finding
  */
 
 /**
  * @typedef {Head & {verdict?: string, balanced?: boolean, caveats?: string[], clock?: boolean,
  *   findings: Finding[], stacks?: string,
- *   rows: (RankRow & {waiting: number | null, finding?: number})[]}} Balance
+ *   rows: (RankRow & {waiting: number | null, work: number, blocked?: number, ready?: number,
+ *   finding?: number})[]}} Balance
  */
 
 /**
  * A cell is a rank and then its parts, in thousandths of `full`. A band has `each` ranks.
- * @typedef {Head & {each: number, full: number, has: boolean[], edges: number[],
+ * @typedef {Head & {each: number, full: number, has: boolean[], clock: boolean, edges: number[],
+ *   resident: [interval: number, mean: number, max: number][],
  *   bands: {label: string, cells: number[][]}[]}} Timeline
  */
 
 /** @typedef {Head & {functions: Func[], rows: (RankRow & {values: (number | null)[]})[]}} Heat */
-/** @typedef {{name: string, work: number, waiting: number, function?: number}} Thread */
+/** @typedef {{name: string, work: number, blocked: number, waiting: number, function?: number}} Thread */
 
 /**
  * @typedef {Head & {functions: Func[],
@@ -92,7 +94,7 @@
  */
 
 /** @typedef {Head & {functions: Func[], found: number}} Functions */
-/** @typedef {{frame: number, calls: number | null, cumulative?: number}} Relative */
+/** @typedef {[frame: number, calls: number | null, cumulative?: number]} Relative */
 
 /**
  * @typedef {{line?: number, cumulative?: number, address?: string, samples?: number,

@@ -91,7 +91,8 @@ static bool visit(const walk *w, uint32_t node, pc_sparse_array *column, uint32_
 static bool enter(walk *w, uint32_t node) {
     pc_node here = w->tree.nodes[node];
     w->edge_of[node] = PC_NONE;
-    if (!visit(w, node, &w->graph->functions, function_id(w->graph, here.frame), &w->open_frames))
+    if (!w->graph->around &&
+        !visit(w, node, &w->graph->functions, function_id(w->graph, here.frame), &w->open_frames))
         return false;
     if (here.parent == PC_ROOT)
         return true;
@@ -108,7 +109,8 @@ static bool walk_tree(walk *w) {
         if (!w->measured[node])
             continue;
         for (; current != w->tree.nodes[node].parent; current = w->tree.nodes[current].parent) {
-            w->open_frames.items[function_id(w->graph, w->tree.nodes[current].frame)]--;
+            if (!w->graph->around)
+                w->open_frames.items[function_id(w->graph, w->tree.nodes[current].frame)]--;
             if (w->edge_of[current] != PC_NONE)
                 w->open_edges.items[w->edge_of[current]]--;
         }

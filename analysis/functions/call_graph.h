@@ -21,7 +21,8 @@ bool pc_call_graph_init(pc_call_graph *graph, const pc_profile *profile, uint32_
 /* The same for a caller that does not look at the edges, which in a large tree take most time. */
 bool pc_call_graph_init_functions(pc_call_graph *graph, const pc_profile *profile, uint32_t metric,
                                   pc_error *err);
-/* The same for a caller that looks only at the edges into and out of `frame`. */
+/* The same for a caller that looks only at the edges into and out of `frame`, and at no function.
+ */
 bool pc_call_graph_init_around(pc_call_graph *graph, const pc_profile *profile, uint32_t metric,
                                uint32_t frame, pc_error *err);
 /* Has no edges, and counts each frame under its id in `joined` (merge/transform/merge_lines.h). */

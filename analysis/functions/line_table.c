@@ -135,19 +135,9 @@ static bool limit_recursive_lines(pc_line_table *lines) {
     return ok;
 }
 
-bool pc_line_table_find(pc_line_table *lines, const pc_profile *profile, const char *metric,
-                        const char *pattern, pc_error *err) {
-    *lines = (pc_line_table){0};
-    const char *noted = metric_with_lines(profile);
-    bool by_frames = !noted && pc_frames_are_lines(profile);
-    pc_selection selection = {.keys = {PC_BY_CUMULATIVE},
-                              .key_count = 1,
-                              .restrictions = {{PC_MATCHING, 0, pattern}},
-                              .restriction_count = 1,
-                              .skips_edges = true};
-    if (!pc_function_table_select(&lines->functions, profile, metric ? metric : noted, &selection,
-                                  false, err))
-        return false;
+/* `noted` is the metric that has line notes, if any. */
+static bool list_lines(pc_line_table *lines, const char *noted, pc_error *err) {
+    bool by_frames = !noted && pc_frames_are_lines(lines->functions.profile);
     if (by_frames && !join_frames(lines, err))
         return false;
     if (!(by_frames ? list_frames(lines) : list_notes(lines)))
@@ -162,6 +152,30 @@ bool pc_line_table_find(pc_line_table *lines, const pc_profile *profile, const c
                              "pyinstrument, py-spy, pprof, callgrind and memray");
     tidy(lines);
     return by_frames || limit_recursive_lines(lines) || pc_fail_nomem(err);
+}
+
+bool pc_line_table_find(pc_line_table *lines, const pc_profile *profile, const char *metric,
+                        const char *pattern, pc_error *err) {
+    *lines = (pc_line_table){0};
+    const char *noted = metric_with_lines(profile);
+    pc_selection selection = {.keys = {PC_BY_CUMULATIVE},
+                              .key_count = 1,
+                              .restrictions = {{PC_MATCHING, 0, pattern}},
+                              .restriction_count = 1,
+                              .skips_edges = true};
+    if (!pc_function_table_select(&lines->functions, profile, metric ? metric : noted, &selection,
+                                  false, err))
+        return false;
+    return list_lines(lines, noted, err);
+}
+
+bool pc_line_table_of_all(pc_line_table *lines, const pc_function_table *all, pc_error *err) {
+    *lines = (pc_line_table){{all->profile, all->metric, all->graph}};
+    lines->functions.graph.storage = NULL;
+    for (size_t i = 0; i < all->rows.len; i++)
+        if (!PC_PUSH(lines->functions.rows, all->rows.items[i]))
+            return pc_fail_nomem(err);
+    return list_lines(lines, metric_with_lines(all->profile), err);
 }
 
 void pc_line_table_free(pc_line_table *lines) {

@@ -25,6 +25,8 @@ typedef struct {
  * code. Free the result even if this fails. */
 bool pc_line_table_find(pc_line_table *lines, const pc_profile *profile, const char *metric,
                         const char *pattern, pc_error *err);
+/* The same for all the functions of a table by cumulative value, which outlives the result. */
+bool pc_line_table_of_all(pc_line_table *lines, const pc_function_table *all, pc_error *err);
 void pc_line_table_free(pc_line_table *lines);
 
 /* The first of a function's entries in the list, and their number. */

@@ -3,6 +3,7 @@
 #include "analysis/calltree/hidden_frames.h"
 #include "analysis/functions/hotspots.h"
 #include "analysis/memory/allocations.h"
+#include "base/cancel.h"
 #include "base/text.h"
 #include "job/output/formats.h"
 #include "merge/transform/merge_threads.h"
@@ -12,6 +13,7 @@
 #include "report/web/page.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdio.h>
 
 /* What the first metric gets; each other gets a sixth or less. docs/page.md lists these. */
@@ -119,13 +121,18 @@ static bool embed_function_timelines(page *p, const char *name, pc_error *err) {
     return ok;
 }
 
-static bool embed_metric(page *p, const char *metric, uint32_t share, pc_error *err) {
+static bool embed_tables(page *p, const char *metric, uint32_t share, pc_error *err) {
     bool ok = EMBED("balance", metric) && EMBED("heat", metric) &&
               (share > 1 || EMBED("rank-details", metric)) &&
               EMBED("function", metric, .limit = FUNCTIONS / share) &&
               (!pc_hidden_frames_applies(p->profile) || EMBED("outline", metric));
     if (ok && pc_job_axis_require(p->profile, metric, &(pc_error){0}))
         ok = EMBED("timeline", metric) && (share > 1 || embed_function_timelines(p, metric, err));
+    return ok;
+}
+
+static bool embed_trees(page *p, const char *metric, uint32_t share, pc_error *err) {
+    bool ok = true;
     for (int split = 0; ok && split <= pc_threads_are_split(p->profile); split++)
         ok = EMBED("tree", metric, .limit = NODES / share, .with.split = split) &&
              EMBED("tree", metric, .limit = INVERTED_NODES / share, .with.split = split,
@@ -133,7 +140,9 @@ static bool embed_metric(page *p, const char *metric, uint32_t share, pc_error *
     return ok;
 }
 
-static bool embed_metrics(page *p, uint32_t first, pc_error *err) {
+typedef bool metric_embedder(page *p, const char *metric, uint32_t share, pc_error *err);
+
+static bool embed_metrics(page *p, uint32_t first, metric_embedder *embed, pc_error *err) {
     const pc_dictionary *dictionary = &p->profile->dictionary;
     uint32_t count = 0;
     for (uint32_t metric = 0; metric < dictionary->metrics.len; metric++)
@@ -148,7 +157,7 @@ static bool embed_metrics(page *p, uint32_t first, pc_error *err) {
         const char *text = pc_buffer_text(&name);
         ok = pc_buffer_finish(&name, err) &&
              (!pc_values_have_metric(&p->profile->values, metric) ||
-              embed_metric(p, text, i ? PC_MIN(PC_MAX(count - 1, 6), 100) : 1, err));
+              embed(p, text, i ? PC_MIN(PC_MAX(count - 1, 6), 100) : 1, err));
     }
     pc_buffer_free(&name);
     return ok;
@@ -206,24 +215,71 @@ static bool embed_copy(page *p, const pc_profile *profile, const pc_write_option
     return true;
 }
 
-static bool write_html(const pc_profile *profile, const pc_write_options *options, pc_buffer *out,
-                       pc_error *err) {
-    page state = {profile, pc_analysis_cache_create(profile), out, options->waits,
-                  options->sources};
-    page *p = &state;
+static bool open_page(page *p, const pc_profile *profile, const pc_write_options *options,
+                      pc_buffer *out, pc_error *err) {
+    *p = (page){profile, pc_analysis_cache_create(profile), out, options->waits, options->sources};
     pc_output_list_formats(&p->formats);
-    pc_page_begin(out, true);
-    bool ok = (p->cache || pc_fail_nomem(err)) && EMBED("summary") &&
-              pc_buffer_finish(&p->formats, err) && embed_metrics(p, options->metric, err) &&
+    return (p->cache || pc_fail_nomem(err)) && pc_buffer_finish(&p->formats, err);
+}
+
+static void close_page(page *p) {
+    pc_analysis_cache_destroy(p->cache);
+    pc_buffer_free(&p->packed);
+    pc_buffer_free(&p->formats);
+}
+
+/* The call trees take about as long as all the rest, so a second thread makes them. */
+typedef struct {
+    const pc_profile *profile;
+    const pc_write_options *options;
+    pc_buffer out;
+    pc_error err;
+    bool ok;
+} tree_task;
+
+static void *write_trees(void *opaque) {
+    tree_task *task = opaque;
+    page p;
+    task->ok = open_page(&p, task->profile, task->options, &task->out, &task->err) &&
+               embed_metrics(&p, task->options->metric, embed_trees, &task->err) &&
+               pc_buffer_finish(&task->out, &task->err);
+    close_page(&p);
+    return NULL;
+}
+
+static bool write_rest(const pc_profile *profile, const pc_write_options *options, pc_buffer *out,
+                       pc_error *err) {
+    page state;
+    page *p = &state;
+    bool ok = open_page(p, profile, options, out, err) && EMBED("summary") &&
+              embed_metrics(p, options->metric, embed_tables, err) &&
               embed_series(p, PC_SERIES_TIMELINE, TIMELINES, err) &&
               embed_series(p, PC_SERIES_RESIDENT, MEMORY_PLOTS, err) &&
               embed_series(p, PC_SERIES_HEAP, MEMORY_PLOTS, err) && embed_memory(p, err) &&
               embed_copy(p, profile, options, err);
-    pc_page_end(out);
-    pc_analysis_cache_destroy(p->cache);
-    pc_buffer_free(&p->packed);
-    pc_buffer_free(&p->formats);
+    close_page(p);
     return ok;
+}
+
+static bool write_html(const pc_profile *profile, const pc_write_options *options, pc_buffer *out,
+                       pc_error *err) {
+    tree_task trees = {profile, options};
+    pthread_t thread;
+    /* A cancellation reaches only the thread that it was set for. */
+    bool has_thread =
+        !pc_cancel_is_possible() && pthread_create(&thread, NULL, write_trees, &trees) == 0;
+    pc_page_begin(out, true);
+    bool ok = write_rest(profile, options, out, err);
+    if (has_thread)
+        pthread_join(thread, NULL);
+    else if (ok)
+        write_trees(&trees);
+    if (ok && !trees.ok)
+        *err = trees.err;
+    pc_buffer_add_bytes(out, pc_buffer_bytes(&trees.out));
+    pc_page_end(out);
+    pc_buffer_free(&trees.out);
+    return ok && trees.ok;
 }
 
 const pc_format pc_format_html = {

@@ -137,6 +137,7 @@ static void free_subjects(subjects *s) {
     pc_listing_free(&s->listing);
 }
 
+/* An offline file has very many edges, so each is an array: frame, calls and cumulative value. */
 static bool add_relatives(pc_reply *reply, pc_callers_callees *relatives, uint32_t frame,
                           pc_error *err) {
     if (!pc_callers_callees_find(relatives, frame, err))
@@ -148,12 +149,15 @@ static bool add_relatives(pc_reply *reply, pc_callers_callees *relatives, uint32
     pc_rows_begin(context, are_callers ? "callers" : "callees", NULL);
     for (size_t i = 0; i < PC_MIN(relatives->found.len, RELATIVES); i++) {
         pc_function relative = relatives->found.items[i];
-        pc_row_begin(context);
-        pc_put_integer(context, "frame", pc_reply_mention(reply, relative.frame));
-        pc_put_calls(context, relative.stat);
+        pc_json_begin_array(&context->json, NULL);
+        pc_put_integer(context, NULL, pc_reply_mention(reply, relative.frame));
+        if (pc_stat_has_calls(relative.stat))
+            pc_put_integer(context, NULL, relative.stat->calls);
+        else
+            pc_json_put_null(&context->json, NULL);
         if (pc_stat_has_times(relative.stat))
-            pc_put_value(context, "cumulative", relative.stat->cumulative);
-        pc_row_end(context);
+            pc_put_value(context, NULL, relative.stat->cumulative);
+        pc_json_end_array(&context->json);
     }
     pc_rows_end(context);
     return true;

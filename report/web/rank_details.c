@@ -4,34 +4,53 @@
 #include "report/imbalance.h"
 #include "report/web/rank_threads.h"
 
-enum { FUNCTIONS_PER_RANK = 48, LARGEST_ANSWER = 10000000 };
+enum { FUNCTIONS_PER_RANK = 48, LARGEST_EXCESSES = 36, LARGEST_ANSWER = 10000000 };
 /* So many ranks fit with hundreds of threads each, and need no verdict to put them in order. */
 enum { FEW_RANKS = 128 };
 
 typedef struct {
     pc_reply *reply;
     pc_call_graph graph;
-    pc_sparse_array weights; /* pc_value by frame */
+    pc_sparse_array excesses, shortfalls; /* pc_value by frame */
     pc_cells largest;
     pc_imbalance threads; /* measured when the first rank needs it */
     size_t ranks_left, bytes;
     pc_buffer text; /* of one rank */
 } details;
 
-/* A little of the mean keeps the large functions in the list of a rank that differs in none. */
+/* Sorts the functions into those in which the rank has less than the mean, and the rest. A little
+ * of the mean keeps the large functions in the list of a rank that differs in none. */
 static bool weigh_functions(details *d, const pc_rank *row) {
     const pc_sparse_array *functions = d->graph.functions;
     pc_value count = (pc_value)d->reply->population.count;
-    pc_sparse_array_clear(&d->weights);
+    pc_sparse_array_clear(&d->shortfalls);
+    pc_sparse_array_clear(&d->excesses);
     for (size_t slot = 0; slot < functions->len; slot++) {
         const pc_value *own = PC_FIND(&d->reply->self, pc_value, functions->ids[slot]);
         pc_value sum = PC_CELLS(functions, pc_stat)[slot].self;
-        pc_value weight = pc_value_abs((own ? *own : 0) * count - sum) + (pc_value_abs(sum) >> 10);
+        pc_value excess = (own ? *own : 0) * count - sum;
         if ((own || !pc_rank_is_inexact(row)) &&
-            !pc_column_add(&d->weights, functions->ids[slot], weight))
+            !pc_column_add(excess < 0 ? &d->shortfalls : &d->excesses, functions->ids[slot],
+                           pc_value_abs(excess) + (pc_value_abs(sum) >> 10)))
             return false;
     }
-    return pc_largest_values(&d->weights, FUNCTIONS_PER_RANK, &d->largest);
+    return true;
+}
+
+static bool add_largest(details *d, const pc_sparse_array *weights, size_t most) {
+    pc_reply *reply = d->reply;
+    pc_json_writer *json = &reply->context.json;
+    if (!pc_largest_values(weights, most, &d->largest))
+        return false;
+    for (size_t i = 0; i < d->largest.len; i++) {
+        uint32_t frame = d->largest.items[i].id;
+        const pc_value *own = PC_FIND(&reply->self, pc_value, frame);
+        pc_json_begin_array(json, NULL);
+        pc_json_put_integer(json, NULL, pc_reply_mention(reply, frame));
+        pc_json_put_value(json, NULL, own ? *own : 0, reply->context.scale);
+        pc_json_end_array(json);
+    }
+    return true;
 }
 
 static bool add_threads(details *d, const pc_rank *row, size_t place, pc_error *err) {
@@ -57,14 +76,9 @@ static bool add_rank(details *d, const pc_rank *row, size_t place, pc_error *err
     pc_row_begin(&reply->context);
     pc_put_integer(&reply->context, "rank", row->number);
     pc_json_begin_array(json, "values");
-    for (size_t i = 0; i < d->largest.len; i++) {
-        uint32_t frame = d->largest.items[i].id;
-        const pc_value *own = PC_FIND(&reply->self, pc_value, frame);
-        pc_json_begin_array(json, NULL);
-        pc_json_put_integer(json, NULL, pc_reply_mention(reply, frame));
-        pc_json_put_value(json, NULL, own ? *own : 0, reply->context.scale);
-        pc_json_end_array(json);
-    }
+    if (!add_largest(d, &d->excesses, LARGEST_EXCESSES) ||
+        !add_largest(d, &d->shortfalls, FUNCTIONS_PER_RANK - d->largest.len))
+        return pc_fail_nomem(err);
     pc_json_end_array(json);
     bool ok = add_threads(d, row, place, err);
     pc_row_end(&reply->context);
@@ -165,7 +179,8 @@ bool pc_reply_rank_details(pc_reply *reply, pc_error *err) {
         pc_render_end(&reply->context);
     }
     pc_call_graph_free(&d.graph);
-    pc_sparse_array_free(&d.weights);
+    pc_sparse_array_free(&d.excesses);
+    pc_sparse_array_free(&d.shortfalls);
     free(d.largest.items);
     pc_buffer_free(&d.text);
     pc_imbalance_free(&d.threads);

@@ -30,7 +30,7 @@ static void name_unit(const pc_rank_units *rank, const pc_team teams[2], const p
     pc_buffer_add_byte(out, ')');
 }
 
-/* The program's own function in which the unit spends most time. */
+/* The program's own function in which the unit works most, or else rests most. */
 static bool put_function(pc_reply *reply, const pc_rank_units *rank, const pc_unit_times *unit) {
     pc_sparse_array by_frame = {0};
     pc_cells largest = {0};
@@ -40,7 +40,7 @@ static bool put_function(pc_reply *reply, const pc_rank_units *rank, const pc_un
         const pc_call_site *site = &rank->sites[path.node];
         if (path.node != PC_ROOT)
             ok = pc_column_add(&by_frame, site->caller == PC_NONE ? site->call : site->caller,
-                               (pc_value)path.elapsed);
+                               (pc_value)(unit->work > 0 ? path.work : path.elapsed));
     }
     ok = ok && pc_largest_values(&by_frame, 1, &largest);
     if (ok && largest.len)
@@ -62,8 +62,8 @@ static bool put_units(void *opaque, const pc_rank_units *rank, const pc_time_spl
         name_unit(rank, teams, rank->units[i].unit, &context->scratch);
         pc_json_put_buffer(&context->json, "name", &context->scratch);
         pc_put_double(context, "work", splits[i].work / scale);
-        pc_put_double(context, "waiting",
-                      (splits[i].blocked + splits[i].waiting + rank->units[i].idle) / scale);
+        pc_put_double(context, "blocked", (splits[i].blocked + rank->units[i].idle) / scale);
+        pc_put_double(context, "waiting", splits[i].waiting / scale);
         ok = put_function(reply, rank, &rank->units[i]);
         pc_row_end(context);
     }

@@ -31,6 +31,11 @@ static void add_rows(pc_render_context *context, const pc_imbalance *imbalance) 
         pc_put_rank(context, matrix->ranks[i].row);
         pc_put_value(context, "total", matrix->ranks[i].run);
         pc_put_rank_waiting(context, &matrix->ranks[i]);
+        pc_put_value(context, "work", matrix->ranks[i].work);
+        if (matrix->times.clocks.blocked != PC_NONE)
+            pc_put_value(context, "blocked", matrix->ranks[i].blocked);
+        if (matrix->times.clocks.ready != PC_NONE)
+            pc_put_value(context, "ready", matrix->ranks[i].ready);
         add_blame(context, &imbalance->findings, matrix->ranks[i].row->number);
         pc_row_end(context);
     }
@@ -64,9 +69,7 @@ static void add_worst_line(pc_reply *reply, const unjoined *before, uint32_t fun
     if (worst == PC_NONE)
         return;
     pc_put_id(&reply->context, "worst_line", pc_frame_key(&lines->dictionary, worst));
-    if (count > 1)
-        pc_put_integer(&reply->context, "worst_line_number",
-                       lines->dictionary.frames.items[worst].line);
+    pc_put_integer(&reply->context, "lines", count);
 }
 
 static bool add_findings(pc_reply *reply, const pc_imbalance *imbalance, const pc_profile *lines) {

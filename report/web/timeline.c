@@ -1,7 +1,10 @@
 /* Answers the page with the `timeline` report, in as many rows as a screen can draw. */
 #include "report/timeline/timeline.h"
+#include "analysis/memory/by_interval.h"
+#include "merge/annotations.h"
 #include "report/web/reply.h"
 
+#include <errno.h>
 #include <math.h>
 
 enum { MOST_BANDS = 128, STEPS = 1000 };
@@ -40,6 +43,27 @@ static void put_band(const pc_rank_chart *chart, size_t first, size_t end) {
     pc_row_end(chart->context);
 }
 
+/* For each interval in which it is known: the interval, and the mean and highest of the ranks. */
+static void put_resident(pc_render_context *context, const pc_job_axis *axis) {
+    pc_interval_memory *memory = pc_memory_by_interval(context->profile, PC_SERIES_RESIDENT, axis);
+    if (!memory) {
+        context->out->failure = ENOMEM;
+        return;
+    }
+    pc_json_begin_array(&context->json, "resident");
+    for (size_t i = 0; i < axis->count; i++) {
+        if (!memory[i].ranks)
+            continue;
+        pc_json_begin_array(&context->json, NULL);
+        pc_put_integer(context, NULL, i);
+        pc_put_integer(context, NULL, memory[i].sum / PC_ONE / (pc_value)memory[i].ranks);
+        pc_put_integer(context, NULL, memory[i].max / PC_ONE);
+        pc_json_end_array(&context->json);
+    }
+    pc_json_end_array(&context->json);
+    free(memory);
+}
+
 static void put_chart(const pc_rank_chart *chart) {
     pc_render_context *context = chart->context;
     const pc_time_grid *grid = chart->grid;
@@ -56,6 +80,8 @@ static void put_chart(const pc_rank_chart *chart) {
     for (size_t i = 0; i <= grid->axis.count; i++)
         pc_put_seconds(context, NULL, pc_job_axis_seconds(&grid->axis, i));
     pc_json_end_array(&context->json);
+    put_resident(context, &grid->axis);
+    pc_put_bool(context, "clock", pc_metric_is_clock(context->dictionary, context->metric));
     pc_rows_begin(context, "bands", NULL);
     for (size_t first = 0; first < grid->ranks; first += each)
         put_band(chart, first, PC_MIN(first + each, grid->ranks));

@@ -109,6 +109,34 @@ def measure(browser, work, what, source, view):
         report(f"page, {what}: {action}", figure, "100 ms", ninth <= 100)
 
 
+def open_first_function(browser, work):
+    """The heaviest function is the dearest, since every stack has it."""
+    times = []
+    for _ in range(TURNS):
+        with first_view(browser, work, "tree.pcprof", "functions?sort=Total") as (tab, _):
+            began = time.perf_counter()
+            tab.table("Functions").press("ArrowDown")
+            tab.press("Enter")
+            times.append(1000 * (time.perf_counter() - began))
+            assert tab.names("Callees")
+    first = statistics.median(times)
+    report(
+        "page, a million nodes: the first function opens", f"{first:.0f} ms", "300 ms", first < 300
+    )
+
+
+def write_offline_file(work, corpus):
+    command = [BINARY, job64(work, corpus) / "prof.%d", "-o", work / "job64.html"]
+    times = []
+    for _ in range(7):
+        began = time.perf_counter()
+        support.execute(command)
+        times.append(1000 * (time.perf_counter() - began))
+    usual, size = statistics.median(times), (work / "job64.html").stat().st_size / 1e6
+    report("page: writing job64's offline file", f"{usual:.0f} ms", "200 ms", usual < 200)
+    report("page: job64's offline file", f"{size:.2f} MB", "3 MB", size < 3)
+
+
 def compare_with_speedscope(browser, work, stacks):
     """Both start from the same folded file, so our time includes reading it."""
     began = time.perf_counter()
@@ -132,10 +160,7 @@ def compare_with_speedscope(browser, work, stacks):
 
 
 def benchmark(work, corpus):
-    support.execute([BINARY, job64(work, corpus) / "prof.%d", "-o", work / "job64.html"])
-    size = (work / "job64.html").stat().st_size / 1e6
-    report("page: job64's offline file", f"{size:.2f} MB", "3 MB", size < 3)
-
+    write_offline_file(work, corpus)
     write_tree(work / "tree.folded")
     support.execute(["split", "-n", "r/4", "-d", "-a", "1", "tree.folded", "tree."], cwd=work)
     support.execute([BINARY, "tree.%d", "-o", "tree.pcprof"], cwd=work)
@@ -146,6 +171,7 @@ def benchmark(work, corpus):
         browser = playwright.chromium.launch(executable_path=tool("chromium"), args=flags)
         for view in ("overview", "flame", "functions"):
             measure(browser, work, "a million nodes on 4 ranks", "tree.pcprof", view)
+        open_first_function(browser, work)
         for view in ("overview", "flame", "ranks"):
             measure(browser, work, "4,096 ranks", "ranks.pcprof", view)
         compare_with_speedscope(browser, work, work / "tree.folded")

@@ -263,7 +263,10 @@ def test_links_lead_to_the_very_line_and_function(show, tmp_path):
         call_trees.write_folded(tmp_path / f"r.{rank}", stacks)
     tab = show("r.%d")
     tab.find(".links").get_by_text("solve").click()
-    assert tab.settle().figures(".panel")["Max self"] == "9,000 (rank 4)"
+    assert tab.settle().figures(".panel")["Max self"] == "9,005 (rank 4)"
+    assert (
+        tab.open_row("Functions", "solver.py:12").figures(".panel")["Max self"] == "9,000 (rank 4)"
+    )
     assert tab.click("Find it in the flame graph").selected() == "solve"
 
 
