@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 enum { USUAL_BUDGET_MB = 16, IN_MEMORY = -1 };
-/* Places in the file come in four sizes for each power of two, so that they can be used again. */
-enum { SIZE_STEPS = 4, SMALLEST_PLACE = 256, SIZE_CLASSES = SIZE_STEPS * 54 };
+/* Slots in the file come in four sizes for each power of two, so that they can be used again. */
+enum { SIZE_STEPS = 4, SMALLEST_SLOT = 256, SIZE_CLASSES = SIZE_STEPS * 54 };
 
 struct pc_blob {
     atomic_size_t holders;
@@ -32,7 +32,7 @@ static struct {
     const char *folder; /* NULL until the file is open */
     bool has_no_disk;
     off_t end;
-    size_t places_in_use;
+    size_t slots_in_use;
     pc_blob *unused[SIZE_CLASSES];
 } file = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
@@ -47,14 +47,14 @@ bool pc_blob_configure(pc_error *err) {
     return true;
 }
 
-static off_t place_size(unsigned size_class) {
-    off_t step = (off_t)(SMALLEST_PLACE / SIZE_STEPS) << size_class / SIZE_STEPS;
+static off_t slot_size(unsigned size_class) {
+    off_t step = (off_t)(SMALLEST_SLOT / SIZE_STEPS) << size_class / SIZE_STEPS;
     return step * (SIZE_STEPS + size_class % SIZE_STEPS);
 }
 
 static unsigned class_of(size_t len) {
     unsigned size_class = 0;
-    while ((size_t)place_size(size_class) < len)
+    while ((size_t)slot_size(size_class) < len)
         size_class++;
     return size_class;
 }
@@ -90,15 +90,25 @@ static bool open_file(pc_error *err) {
     if (chosen && *chosen)
         return open_in(chosen) || fail_on_disk(chosen, err);
     const char *folders[] = {getenv("TMPDIR"), "/var/tmp", "/tmp", "."};
-    for (size_t i = 0; i < PC_COUNT(folders); i++)
-        if (is_on_disk(folders[i]) && open_in(folders[i]))
+    const char *failed = NULL;
+    int cause = 0;
+    for (size_t i = 0; i < PC_COUNT(folders); i++) {
+        if (!is_on_disk(folders[i]))
+            continue;
+        if (open_in(folders[i]))
             return true;
-    file.has_no_disk = true;
-    return true;
+        if (errno != EACCES && errno != EPERM && errno != EROFS) {
+            failed = folders[i];
+            cause = errno;
+        }
+    }
+    file.has_no_disk = !failed; /* none that this user may write to */
+    errno = cause;
+    return !failed || fail_on_disk(failed, err);
 }
 
 /* Leaves `*blob` NULL if the node has no disk. The caller holds the mutex. */
-static bool take_place(size_t len, pc_blob **blob, pc_error *err) {
+static bool take_slot(size_t len, pc_blob **blob, pc_error *err) {
     if (!file.folder && !file.has_no_disk && !open_file(err))
         return false;
     if (file.has_no_disk)
@@ -110,9 +120,9 @@ static bool take_place(size_t len, pc_blob **blob, pc_error *err) {
         if (!(*blob = malloc(sizeof **blob)))
             return pc_fail_nomem(err);
         (*blob)->offset = file.end;
-        file.end += place_size(size_class);
+        file.end += slot_size(size_class);
     }
-    file.places_in_use++;
+    file.slots_in_use++;
     return true;
 }
 
@@ -144,7 +154,7 @@ pc_blob *pc_blob_create(pc_bytes bytes, pc_error *err) {
     pc_blob *blob = NULL;
     if (in_memory + bytes.len > budget) {
         pthread_mutex_lock(&file.mutex);
-        bool ok = take_place(bytes.len, &blob, err);
+        bool ok = take_slot(bytes.len, &blob, err);
         pthread_mutex_unlock(&file.mutex);
         if (!ok)
             return NULL;
@@ -184,7 +194,7 @@ void pc_blob_release(pc_blob *blob) {
     pthread_mutex_lock(&file.mutex);
     blob->next_unused = *unused;
     *unused = blob;
-    if (!--file.places_in_use)
+    if (!--file.slots_in_use)
         close_file();
     pthread_mutex_unlock(&file.mutex);
 }
@@ -206,7 +216,9 @@ bool pc_blob_read(const pc_blob *blob, pc_buffer *scratch, pc_bytes *bytes, pc_e
         errno = EIO;
         ssize_t count = pread(file.fd, room + done, blob->len - done, blob->offset + (off_t)done);
         if (count <= 0 && errno != EINTR)
-            return fail_on_disk(file.folder, err);
+            return pc_fail(err, PC_ERR_NOMEM,
+                           "cannot read the ranks' values from the temporary file in %s: %s",
+                           file.folder, strerror(errno));
         done += (size_t)PC_MAX(count, 0);
     }
     *bytes = (pc_bytes){room, blob->len};

@@ -157,7 +157,8 @@ bool pc_profile_copy_rows(pc_profile *profile, const pc_profile *more, const pc_
     size_t first = profile->rows.len;
     if (!more->rows.len)
         return true;
-    if (!PC_EXTEND(profile->rows, first + more->rows.len))
+    if (!pc_store_fetch(&more->store, NULL, &(pc_error){0}) ||
+        !PC_EXTEND(profile->rows, first + more->rows.len))
         return false;
     pc_rank *copies = profile->rows.items + first;
     for (size_t i = 0; i < more->rows.len; i++)

@@ -5,7 +5,8 @@
 #include "merge/overflow.h"
 #include "proto/common/merged_marker.h"
 
-/* A partial sum is as large as the whole one, so their number is bounded, and not their width. */
+/* A partial sum is as large as the whole one, so their number is bounded, and not their size in
+ * groups. */
 enum { PARTIALS_MAX = 16, FEWEST_GROUPS = 16 };
 
 /* A profile without a dictionary of its own. */
@@ -66,7 +67,7 @@ pc_partial_sums *pc_partial_sums_create(const pc_merge_options *options, pc_erro
         return NULL;
     }
     sums->merge_options = *options;
-    sums->width = FEWEST_GROUPS;
+    sums->groups_per_part = FEWEST_GROUPS;
     if (!pc_ingest_init(&sums->ingest, &sums->merge_options, err)) {
         pc_partial_sums_destroy(sums);
         return NULL;
@@ -129,8 +130,8 @@ bool pc_partial_sums_read(pc_partial_sums *sums, pc_stream *in, const pc_format 
 
 static void invalidate(pc_partial_sums *sums, uint32_t group) {
     sums->changed = true;
-    if (group / sums->width < sums->parts.len)
-        sums->parts.items[group / sums->width].is_current = false;
+    if (group / sums->groups_per_part < sums->parts.len)
+        sums->parts.items[group / sums->groups_per_part].is_current = false;
 }
 
 const pc_cached_dump *pc_partial_sums_file(const pc_partial_sums *sums, uint32_t file) {
@@ -253,6 +254,10 @@ static bool take_sum(pc_partial_sums *sums, partial *part, bool is_whole) {
     return is_whole;
 }
 
+static void discard_work(pc_partial_sums *sums) {
+    take_sum(sums, &(partial){0}, false);
+}
+
 bool pc_partial_sums_set_subtotal(pc_partial_sums *sums, uint32_t subtotal,
                                   const pc_profile *profile, pc_error *err) {
     if (!PC_EXTEND(sums->subtotals, (size_t)subtotal + 1))
@@ -299,15 +304,16 @@ static bool add_group(pc_partial_sums *sums, const pc_bytes *packed, pc_error *e
 
 static bool update_parts(pc_partial_sums *sums, pc_error *err) {
     size_t count = sums->groups.len;
-    for (; count > PARTIALS_MAX * sums->width; sums->width *= 2)
+    for (; count > PARTIALS_MAX * sums->groups_per_part; sums->groups_per_part *= 2)
         free_partials(&sums->parts);
-    if (!PC_EXTEND(sums->parts, (count + sums->width - 1) / sums->width))
+    if (!PC_EXTEND(sums->parts, (count + sums->groups_per_part - 1) / sums->groups_per_part))
         return pc_fail_nomem(err);
     bool ok = true;
     for (size_t i = 0; ok && i < sums->parts.len; i++) {
         if (sums->parts.items[i].is_current)
             continue;
-        for (size_t at = i * sums->width; ok && at < PC_MIN((i + 1) * sums->width, count); at++)
+        for (size_t at = i * sums->groups_per_part;
+             ok && at < PC_MIN((i + 1) * sums->groups_per_part, count); at++)
             ok = add_group(sums, &sums->groups.items[at], err);
         take_sum(sums, &sums->parts.items[i], ok);
     }
@@ -334,7 +340,7 @@ bool pc_partial_sums_sum(pc_partial_sums *sums, pc_profile *sorted, pc_error *er
     *sorted = (pc_profile){0};
     bool ok =
         add_everything(sums, err) && pc_profile_canonical_copy(sorted, &sums->ingest.profile, err);
-    take_sum(sums, &(partial){0}, false);
+    discard_work(sums);
     sums->changed = !ok;
     return ok;
 }
@@ -349,7 +355,7 @@ bool pc_partial_sums_detail(pc_partial_sums *sums, unsigned keep, const pc_profi
         ok = is_cancelled && *is_cancelled ? pc_fail(err, PC_ERR_TIMEOUT, "cancelled")
                                            : add_group(sums, &sums->groups.items[group], err);
     ok = ok && pc_profile_canonical_copy(sorted, &sums->ingest.profile, err);
-    take_sum(sums, &(partial){0}, false);
+    discard_work(sums);
     sums->merge_options.keep = usual;
     return ok;
 }

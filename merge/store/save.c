@@ -53,7 +53,8 @@ static void add_whole_run(pc_block_writer *writer, pc_rank_detail detail, const 
         add_stats(writer, PC_OF_EDGES, &values->edges, &values->unsettled_edges);
         add_column(writer, PC_OF_NOTES, PC_TIME, &values->notes);
     }
-    for (uint32_t metric = 0; detail == PC_DETAIL_SELF && metric <= with_calls; metric++)
+    uint32_t last = with_calls ? PC_CALLS : PC_TIME;
+    for (uint32_t metric = 0; detail == PC_DETAIL_SELF && metric <= last; metric++)
         add_field(writer, pc_slice_of_rank(PC_OF_FRAMES, PC_FIELD_SELF, metric), &values->functions,
                   &values->unsettled_functions);
     for (uint32_t metric = 0; detail >= PC_DETAIL_SELF && metric < values->trees.len; metric++)

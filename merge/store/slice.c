@@ -2,7 +2,7 @@
 
 #include "base/varint.h"
 
-/* Nearly every value is a whole number of these: nanoseconds, or units of anything else. */
+/* Nearly every value is a whole number of steps. A step is a nanosecond, or 1 of any other unit. */
 #define STEP ((uint64_t)PC_ONE)
 enum { VARINT64_MAX = 10 };
 
