@@ -6,6 +6,10 @@
 #include <unistd.h>
 
 static bool fail_unknown(const pc_option_set *options, const char *arg, size_t len, pc_error *err) {
+    if (len == 2 && arg[1] == 'o')
+        return pc_fail(err, PC_ERR_USAGE,
+                       "unknown option -o; redirect this command's output with >, or merge to "
+                       "NAME.html to get the page");
     char name[32];
     pc_label_set(name, sizeof name, (pc_bytes){(const uint8_t *)arg, len});
     for (size_t i = 0; i < options->len; i++) {

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "cli/network.h"
 #include "job/attach/attach.h"
+#include "merge/frame_name.h"
 
 #include <glob.h>
 #include <signal.h>
@@ -180,6 +181,28 @@ static int render(const pc_invocation *call, const pc_report_data *data) {
     return status;
 }
 
+/* True also if the search fails, which the report itself then says. */
+static bool may_match_a_frame(const char *pattern, const pc_dictionary *dictionary) {
+    pc_error err;
+    pc_regex *regex = pc_regex_create(pattern, &err);
+    pc_buffer scratch = {0};
+    bool matches = !regex;
+    for (uint32_t frame = 0; !matches && frame < dictionary->frames.len; frame++)
+        matches = pc_frame_matches(regex, dictionary, frame, &scratch);
+    matches = matches || !pc_regex_check(regex, &err);
+    pc_buffer_free(&scratch);
+    pc_regex_destroy(regex);
+    return matches;
+}
+
+static void note_unused_waits(const pc_invocation *call, const pc_dictionary *dictionary) {
+    const pc_wait_rules *rules = &call->request.waits;
+    for (size_t i = 0; i < rules->len; i++)
+        if (!may_match_a_frame(rules->patterns[i], dictionary))
+            pc_log_note(call->job.quiet, "--wait%s has no effect, since no function matches '%s'",
+                        rules->self_only[i] ? "-self" : "", rules->patterns[i]);
+}
+
 static int run(pc_invocation *call) {
     pc_error err;
     if (!pc_report_command_finish(call, &err))
@@ -196,6 +219,8 @@ static int run(pc_invocation *call) {
     pc_merge_result base = {0};
     pc_merge_result result = {0};
     bool ok = collect_all(call, &base, &result, &err);
+    if (ok)
+        note_unused_waits(call, &result.profile.dictionary);
     const pc_report_data data = {&result.profile, &base.profile,
                                  .written = pc_file_statuses_oldest(&result.statuses),
                                  .is_for_command = true};

@@ -209,7 +209,7 @@ static void say_left_out(const sentence_writer *s) {
             ok = pc_rankset_add(&unread, profile->rows.items[i].number);
     pc_buffer clauses = {0};
     pc_unknown_ranks_describe(profile, s->imbalance->matrix.metric, &clauses);
-    add_clause(&clauses, &absent, "absent");
+    add_clause(&clauses, &absent, "absent or not selected");
     add_clause(&clauses, &unread, "empty or unreadable");
     if (clauses.len)
         pc_buffer_printf(s->out, " Not compared: %s.", pc_buffer_text(&clauses));

@@ -227,7 +227,8 @@ static bool choose_form(pc_report_request *request, pc_form usual, pc_error *err
 static bool prepare_window(pc_report_request *request, pc_error *err) {
     const pc_time_window *window = &request->window;
     if (window->has_to && window->to <= window->from)
-        return pc_fail(err, PC_ERR_USAGE, "--to must be later than --from, and than 0");
+        return pc_fail(err, PC_ERR_USAGE, "--to must be later than %s",
+                       window->has_from ? "--from" : "0, the start of the job");
     if (request->needs.timeline)
         return pc_fail(err, PC_ERR_USAGE,
                        "--timeline takes no window, since intervals keep no order of calls");

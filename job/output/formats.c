@@ -159,7 +159,8 @@ void pc_output_describe_losses(const pc_merge_options *options, const pc_format 
     if (!pc_output_metric(options, format, profile, &metric, &(pc_error){0}))
         return;
     if (!options->format &&
-        pc_format_has_extension(&(pc_format){.extensions = ".gz .zst .json .txt .csv .pb"}, path) &&
+        pc_format_has_extension(
+            &(pc_format){.extensions = ".gz .zst .json .txt .csv .pb .png .jpg .pdf"}, path) &&
         !pc_format_has_extension(format, path))
         pc_warn(warnings, PC_NOTE,
                 "%s: no format has this extension, so it is a plain pstats file; see --format",

@@ -399,6 +399,7 @@ def test_stacks_of_one_bare_frame_count_where_nothing_speaks_against_it(pc, tmp_
 def test_a_mistyped_option_gets_a_suggestion(pc):
     assert "did you mean --append?" in pc("--apend", "a", "b", status=2).stderr
     assert "did you mean --limit?" in pc("top", "--limt=3", "a", status=2).stderr
+    assert "redirect this command's output" in pc("imbalance", "-o", "a", "b", status=2).stderr
     assert "did you mean" not in pc("top", "--colossal", "a", status=2).stderr
 
 

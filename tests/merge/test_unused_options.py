@@ -29,3 +29,15 @@ def test_an_option_with_no_effect_is_named(pc, flags, fitting, other, output):
 def test_a_merged_file_is_said_to_have_no_labels(pc):
     pc("-", "-o", "job.pcprof", stdin=PPROF)
     assert "has no labels" in pc("top", "--label", "phase=solve", "job.pcprof").stderr
+
+
+@pytest.mark.parametrize("option", ["--wait", "--wait-self"])
+def test_a_waiting_function_that_no_input_has_is_named(pc, tmp_path, option):
+    (tmp_path / "in.folded").write_bytes(FOLDED)
+    said = pc("ranks", option, "^b$", option, "^c$", "in.folded").stderr
+    assert said == f"profconcat: note: {option} has no effect, since no function matches '^c$'\n"
+
+
+def test_a_picture_format_that_is_not_written_is_named(pc, tmp_path):
+    (tmp_path / "in.folded").write_bytes(FOLDED)
+    assert "so it is a plain pstats file" in pc("in.folded", "out.png").stderr
