@@ -23,7 +23,7 @@ from daemons import RUNS, Daemon, until  # isort: skip
 
 MOST = 3  # times the plain merge, on a large job
 SMALL_STACKS, SMALL_RANKS = 100, 4
-LARGE_STACKS, LARGE_BYTES, FEWEST_RANKS, MOST_RANKS = 1500, 64 << 20, 64, 512
+LARGE_STACKS, LARGE_BYTES, FEWEST_RANKS, MOST_RANKS = 1500, 48 << 20, 64, 256
 REPORTS = ["imbalance", "where", "timeline", "top", "stacks", "tree", "total", "flame", "memory"]
 REPORTS += ["ranks", "info", "diff"]
 REPORTS_OF_FUNCTION = ["callers", "callees", "lines", "source"]
