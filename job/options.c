@@ -61,8 +61,11 @@ void pc_texts_unpack(pc_texts *texts, pc_arena *arena, pc_unpacker *in) {
 
 void pc_merge_options_pack(const pc_merge_options *options, pc_buffer *out) {
     const char *fields = (const char *)options;
+    _Static_assert(PC_COUNT(flag_fields) <= 64, "the flags travel as the bits of one number");
+    uint64_t flags = 0;
     for (size_t i = 0; i < PC_COUNT(flag_fields); i++)
-        pc_pack_uint(out, *(const bool *)(fields + flag_fields[i]));
+        flags |= (uint64_t)(*(const bool *)(fields + flag_fields[i])) << i;
+    pc_pack_uint(out, flags);
     for (size_t i = 0; i < PC_COUNT(text_fields); i++)
         pc_pack_string(out, *(const char *const *)(fields + text_fields[i]));
     pc_pack_uint(out, options->keep);
@@ -84,8 +87,9 @@ void pc_merge_options_pack(const pc_merge_options *options, pc_buffer *out) {
 
 void pc_merge_options_unpack(pc_merge_options *options, pc_unpacker *in) {
     char *fields = (char *)options;
+    uint64_t flags = pc_unpack_uint(in);
     for (size_t i = 0; i < PC_COUNT(flag_fields); i++)
-        *(bool *)(fields + flag_fields[i]) = pc_unpack_uint(in);
+        *(bool *)(fields + flag_fields[i]) = flags >> i & 1;
     for (size_t i = 0; i < PC_COUNT(text_fields); i++)
         *(const char **)(fields + text_fields[i]) = pc_unpack_optional_string(in, &options->arena);
     options->keep = pc_unpack_below(in, UINT32_MAX);

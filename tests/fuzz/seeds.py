@@ -273,7 +273,7 @@ def wire():
     probes = packed(*found[0], 0, 1, *found[1], 1, 2, None)
     listing = directories + listed(*found) + listed([1, 0, None], [0, 1, "denied"])
     receipts = listed([0, 0, 5, 6, 7, None, None], [1, 1, 5, 6, 7, "cut", "<1>"])
-    job = packed(*[0] * 17, "time:us", "^f", None, "g|h", "pcprof", None, 7, 1, "0-3")
+    job = packed(0, "time:us", "^f", None, "g|h", "pcprof", None, 7, 1, "0-3")
     job += packed(["out.%d"], ["k=v"], {"^halo$": 1}, {"/a": "/b"})
     body = written("pcprof", pstats_of_ranks())
     blocks = packed(*(row["block"] for row in unpack(body)["rows"]))
