@@ -44,7 +44,7 @@ export class MemoryPlot {
   #anchor = -1;
   #x = (/** @type {number} */ time) => time;
   #series = menu("Series", (series) => amend({ series, x0: null, x1: null }));
-  #rank = menu("Plot of", (rank) => amend({ rank, x0: null, x1: null }));
+  #rank = menu("Of", (rank) => amend({ rank, x0: null, x1: null }));
   #reset = button("Whole run", () => amend({ x0: null, x1: null }), "Escape");
   #legend = h("div", "legend");
   #stack = h("div", {

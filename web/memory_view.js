@@ -80,9 +80,11 @@ export class MemoryView {
     });
     const moment = Number(query.has("leaks") && metrics.length > 1);
     this.#moment.set(metrics.map(([, label], i) => [i ? "1" : "", label]), moment ? "1" : "");
+    const rank = query.get("rank");
+    const ranks = scene.source.isLive && !query.has("base") && rank; // an offline file has only the sums
     fill(
       this.#note,
-      query.has("rank") && h("b", "", "Below are all ranks, not only that of the plot. "),
+      rank !== null && h("b", "", ranks ? `Rank ${rank} alone. ` : "Below are all ranks, not only that of the plot. "),
       isMemray && !summary.threads && "To split threads, read the captures with --split-threads.",
     );
     const metric = `${metrics[moment]?.[0]}:bytes`;
@@ -90,7 +92,7 @@ export class MemoryView {
     const inBytes = {
       ...scene,
       metric,
-      ask: (topic, parameters) => scene.ask(topic, { metric, ...parameters }),
+      ask: (topic, parameters) => scene.ask(topic, { metric, ranks, ...parameters }),
     };
     await Promise.all([
       plots && this.#plot.show(scene),

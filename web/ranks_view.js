@@ -99,16 +99,16 @@ export class RanksView {
   /** @param {Scene} scene */
   async show({ ask, query, summary }) {
     const [heat, balance] = await Promise.all([ask("heat"), ask("balance")]);
-    const rank = query.get("rank");
+    const isAlone = heat.population < 2;
+    const rank = query.get("rank") ?? (isAlone && heat.rows.length ? String(heat.rows[0].rank) : null);
     const selected = heat.rows.findIndex((row) => String(row.rank) === rank);
-    this.#pane.hidden = heat.population < 2;
-    this.#alone.hidden = !this.#pane.hidden;
-    this.#panel.hidden = this.#pane.hidden || rank === null;
-    if (this.#pane.hidden) return;
+    this.#pane.hidden = isAlone;
+    this.#alone.hidden = !isAlone;
+    this.#panel.hidden = rank === null;
     if (document.activeElement !== this.#number) this.#number.value = rank ?? "";
     const { empty, unreadable } = summary.info;
     const absent = [summary.missing, empty, unreadable].flatMap((list) => ranksIn(list, MOST_GAPS));
-    this.#map.set(heat, selected, absent);
+    if (!isAlone) this.#map.set(heat, selected, absent);
     fill(
       this.#legend,
       swatch(ink("accent"), "less"),
@@ -140,6 +140,9 @@ export class RanksView {
       isLeftOut && h("p", "note", "This file left out this rank's details, and has only the heat map's functions."),
     );
     this.#threadSection.hidden = !threads.length;
+    // The only rank has nothing to show here but its threads.
+    this.#table.element.hidden = heat.population < 2;
+    this.#panel.hidden = heat.population < 2 && !threads.length;
     this.#threads.set({
       rows: threads,
       subject: String(row.rank),

@@ -127,7 +127,7 @@ bool pc_render_totals(pc_rendering *rendering, pc_error *err);
 
 /* reports.c */
 pc_handler pc_api_report, pc_api_profile, pc_api_project_totals;
-/* Adds the parameters of a report's route. `reading` is NULL for the page's answers. */
+/* Adds the parameters of a report's route. */
 void pc_api_add_report_options(pc_report_request *request, pc_merge_options *reading,
                                pc_option_set *options);
 /* The profile as a file of `format`. */

@@ -87,14 +87,13 @@ static void put_listed_parameters(pc_json_writer *json, const char *ids) {
                           parameters[i].description, strcmp(parameters[i].place, "path") == 0);
 }
 
-static bool put_report_parameters(pc_json_writer *json, const pc_report *report, bool is_of_page,
-                                  pc_error *err) {
+static bool put_report_parameters(pc_json_writer *json, const pc_report *report, pc_error *err) {
     pc_report_request request;
     pc_merge_options reading = {0};
     pc_option_set options = {0};
     bool ok = pc_report_request_init(&request, report, err);
     if (ok)
-        pc_api_add_report_options(&request, is_of_page ? NULL : &reading, &options);
+        pc_api_add_report_options(&request, &reading, &options);
     for (size_t i = 0; i < options.len; i++) {
         const pc_option *option = options.items[i].option;
         const void *field = options.items[i].field;
@@ -183,7 +182,7 @@ static bool put_operation(pc_json_writer *json, const pc_route *route, const pc_
     }
     pc_json_begin_array(json, "parameters");
     put_listed_parameters(json, route->doc.parameters);
-    if (report && !put_report_parameters(json, report, route->flags & PC_ROUTE_PAGE, err))
+    if (report && !put_report_parameters(json, report, err))
         return false;
     pc_json_end_array(json);
     if (route->flags & PC_ROUTE_UPLOAD) {

@@ -103,8 +103,7 @@ void pc_api_add_report_options(pc_report_request *request, pc_merge_options *rea
                                pc_option_set *options) {
     options->is_request = true;
     pc_report_request_add_options(request, options);
-    if (reading)
-        pc_options_add(options, NULL, pc_input_options, reading);
+    pc_options_add(options, NULL, pc_input_options, reading);
 }
 
 static bool parse(report_task *task, const pc_server *server, const pc_request *http,
@@ -113,7 +112,7 @@ static bool parse(report_task *task, const pc_server *server, const pc_request *
     pc_option_set options = {0};
     request->waits = server->merge_options->waits;
     request->budget = USUAL_BUDGET;
-    pc_api_add_report_options(request, task->is_of_page ? NULL : &task->reading, &options);
+    pc_api_add_report_options(request, &task->reading, &options);
     for (size_t i = 0; i < http->parameters.len; i++) {
         pc_parameter given = http->parameters.items[i];
         if (strcmp(given.name, "token") != 0 &&
@@ -178,8 +177,10 @@ static bool render_snapshot(report_task *task, const pc_rendering *rendering, pc
     pc_profile copy = {0};
     pc_profile base_copy = {0};
     bool ok = refilter(&task->reading, &data.profile, &copy, err) &&
-              refilter(&task->reading, &data.base, &base_copy, err) &&
-              pc_report_render(&task->request, &data, &task->answer, err);
+              refilter(&task->reading, &data.base, &base_copy, err);
+    if (data.profile != &snapshot->profile) /* the caches are of the runs as they are */
+        data.cache = data.base_cache = NULL;
+    ok = ok && pc_report_render(&task->request, &data, &task->answer, err);
     pc_profile_free(&copy);
     pc_profile_free(&base_copy);
     pc_scratch_free(&formats, task->answer.out);

@@ -74,11 +74,10 @@ static const pc_option options[] = {
     {0},
 };
 
-/* A window is a profile of its own, and needs all that the views show. */
+/* A window or a choice of ranks is a profile of its own, and needs all that the views show. */
 static bool prepare(pc_report_request *request, pc_error *err) {
     (void)err;
-    if (pc_time_window_is_set(&request->window))
-        request->needs.keep |= PC_KEEP_SPREAD | PC_KEEP_SELF_VALUES;
+    request->needs.keep |= PC_KEEP_SPREAD | PC_KEEP_SELF_VALUES;
     return true;
 }
 
@@ -106,11 +105,14 @@ static bool reply_with(pc_replier *replier, bool opens_cache, const pc_render_co
     return ok;
 }
 
-/* No cache lasts for a window. */
+/* No cache lasts for such a profile. */
 static bool render_with(pc_replier *replier, bool opens_cache, const pc_render_context *outer,
                         const pc_report_call *call, pc_error *err) {
     if (call->data->cache)
         return reply_with(replier, opens_cache, outer, call, err);
+    if (call->data->base)
+        return pc_fail(err, PC_ERR_USAGE,
+                       "the page compares only whole runs, without a window or a filter");
     pc_report_data data = *call->data;
     data.cache = pc_analysis_cache_create(data.profile);
     if (!data.cache)

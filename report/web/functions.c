@@ -221,7 +221,8 @@ static bool add_subjects(pc_reply *reply, subjects *s, pc_error *err) {
     pc_render_context *context = &reply->context;
     size_t next = 0;
     pc_rows_begin(context, "details", NULL);
-    for (size_t subject = 0, count = reply->frames.len; subject < count; subject++) {
+    size_t count = reply->frames.len;
+    for (size_t subject = 0; subject < count; subject++) {
         uint32_t frame = reply->frames.ids[subject];
         pc_row_begin(context);
         pc_json_begin_array(&context->json, "by_rank");
@@ -242,8 +243,13 @@ static bool add_subjects(pc_reply *reply, subjects *s, pc_error *err) {
     }
     pc_rows_end(context);
     pc_rows_begin(context, "functions", NULL);
-    for (size_t i = 0; i < reply->frames.len; i++)
+    for (size_t i = 0; i < count; i++)
         pc_reply_put_frame_of(reply, &function_index->functions.graph, reply->frames.ids[i]);
+    for (size_t i = count; i < reply->frames.len; i++) { /* mere relatives need only a name */
+        pc_row_begin(context);
+        pc_put_frame(context, reply->frames.ids[i]);
+        pc_row_end(context);
+    }
     end_functions(context, function_index->functions.rows.len);
     return true;
 }

@@ -56,10 +56,9 @@ def test_a_killed_rank_is_told_on_every_screen(show, pc, corpus, tmp_path):
     printed = " ".join(pc("memory", "--leaks", "m.%d", status=3).stdout.split())
     tab = show("m.%d", status=3)
     assert "Cut off: rank 1" in tab.notes()
-    tab.go("memory?leaks=1&report=stats&rank=2")
+    tab.go("memory?leaks=1&report=stats")
     cut, pools = tab.find(".warnings li").all_text_contents()[-2:]
     assert cut.startswith("Cut off: rank 1") and cut in printed and pools in printed
-    expect(tab.page.get_by_text("Below are all ranks")).to_be_visible()
     ranks = tab.table("Ranks that hold most")
     assert ranks.locator(".head > div").all_text_contents()[1] == "The rank's total"
     assert tab.rows("Ranks that hold most")[0][0] == "(cut) 1"
@@ -67,6 +66,17 @@ def test_a_killed_rank_is_told_on_every_screen(show, pc, corpus, tmp_path):
     tab.table("Call tree").locator(".row:not([aria-expanded]):has(.name)").first.click()
     assert tab.settle().where()[2]["metric"] == "leaked_bytes:bytes"
     assert pools in tab.notes()
+
+
+def test_choosing_a_rank_changes_all_of_memory_or_says_that_it_cannot(show, pc, corpus):
+    captures = corpus / "memray" / "rank%d.bin"
+    tab = show(captures).click("Memory").choose("Of", "rank 2")
+    assert tab.page.get_by_text("Below are all ranks").is_visible() == tab.is_offline
+    expected = ask(pc, "memory", "--ranks", "0-3" if tab.is_offline else "2", captures)
+    total = f"{expected['total'] / MIB:.1f} MiB"
+    assert tab.figures(".details")["Total"] == f"{total} (100.0%)"
+    assert total in tab.click("Stats", "button").figures(".facts").values()
+    assert tab.click("Table", "button").names("Stacks that hold memory")
 
 
 @offline

@@ -180,6 +180,13 @@ def test_a_ranks_panel_has_its_threads_and_workers(show, tmp_path, flags, name):
     assert tab.go("ranks?rank=0").rows("Threads and workers")[0][1] == "200 ms"
 
 
+@served
+def test_the_workers_of_a_single_rank_are_shown(show, tmp_path):
+    tab = show(simulated_jobs.write(tmp_path, team_job(WORKER | MAIN)[1:]))
+    rows = tab.click("The workers of rank 0").rows("Threads and workers")
+    assert [row[1] for row in rows] == ["1.00 s", "200 ms", "200 ms"]
+
+
 def test_a_stuck_job_opens_with_its_stacks(show, pc, tmp_path):
     for rank in range(4):
         thread = Thread()

@@ -239,8 +239,9 @@ def test_memory_at_the_peak_and_leaked_by_thread(show, corpus, pc):
     tab = show(captures, "--split-threads").click("Memory")
     highest = tab.find(".stack b").text_content()
     frames = tab.find(".stack div").all_text_contents()
-    tab.choose("Plot of", re.search(r"rank \d+", highest)[0])
+    tab.choose("Of", re.search(r"rank \d+", highest)[0])
     assert frames and frames == tab.find(".stack div").all_text_contents()
+    tab.choose("Of", "all ranks")
     for moment, flags in (("at the peak", []), ("leaked", ["--leaks"])):
         expected = json.loads(pc("memory", "--json", *flags, captures).stdout)
         total = f"{expected['total'] / 2**20:.1f} MiB"
