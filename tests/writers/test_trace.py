@@ -236,6 +236,7 @@ def test_code_that_the_program_has_dropped_is_freed_and_still_counted(each_pytho
 def test_a_signal_that_is_pending_at_the_first_call_of_a_builtin_is_not_lost(each_python):
     source = """
         import ctypes, signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         class Interrupting:  # a subscript, after which the interpreter does not look for signals
             __getitem__ = staticmethod(getattr(ctypes.PyDLL(None), "raise"))
         try:
