@@ -4,7 +4,7 @@ set(sources base/arena base/buffer base/error base/atomic_file base/env/job_iden
             base/env/process base/env/origin base/env/path_pattern base/intern base/text base/vector merge/fixed_point
             proto/connection_file proto/io/json/parser proto/io/json/writer proto/io/stream)
 list(TRANSFORM sources REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1.c")
-list(APPEND sources claim.c peer.c manifest.c output.c push.c divert.c fatal_signals.c tsc_clock.c threads.c warn.c dump_thread.c
+list(APPEND sources claim.c other_writer.c manifest.c output.c push.c divert.c fatal_signals.c tsc_clock.c threads.c warn.c dump_thread.c
                     dump_times.c intervals.c resident.c thread_clock.c ticker.c)
 
 function(profconcat_writer_library name)

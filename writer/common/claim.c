@@ -81,7 +81,7 @@ static void take_free_rank(const char *pattern, pc_identity *identity) {
     own->size = *own->array ? 0 : rank + 1;
 }
 
-/* The ranks of a launch must agree without a word, so each derives the suffix from the dumps that
+/* The ranks of a launch cannot communicate, so each derives the suffix from the dumps that
  * the launch before has left, or takes it from a rank that has replaced one of them. Only a folder
  * that the nodes share has both the first rank's dump and the last's. */
 static void add_launch_suffix(const char *pattern, pc_identity *identity) {

@@ -4,8 +4,8 @@
 #include "writer/common/claim.h"
 #include "writer/common/fatal_signals.h"
 #include "writer/common/manifest.h"
+#include "writer/common/other_writer.h"
 #include "writer/common/output.h"
-#include "writer/common/peer.h"
 #include "writer/common/push.h"
 #include "writer/common/schedule.h"
 #include "writer/common/threads.h"
@@ -234,14 +234,14 @@ static bool identify(pc_writer *writer, pc_error *err) {
         return false;
     *identity = pc_identity_for_output(absolute.text);
     writer->options.output = NULL;
-    writer->options.is_child |= pc_peer_join(pattern);
-    if (pc_peer_origin())
-        pc_identity_adopt(identity, pc_peer_origin());
+    writer->options.is_child |= pc_other_writer_join(pattern);
+    if (pc_other_writer_origin())
+        pc_identity_adopt(identity, pc_other_writer_origin());
     if (!writer->options.is_child) {
         pc_claim_rank(pattern, identity);
         pc_identity_pass_on(&identity->origin);
     }
-    pc_peer_offer_origin(&identity->origin);
+    pc_other_writer_offer_origin(&identity->origin);
     if (!pc_dump_name(pattern, &identity->origin, &writer->name.path, err))
         return false;
     writer->name.rank_len = strlen(writer->name.path.text);

@@ -157,12 +157,6 @@ static bool add_to_interval(pc_intervals *table, size_t index, pc_interval_cell 
     return PC_PUSH(*cells, cell);
 }
 
-static int64_t take_share(int64_t *rest, int64_t part, int64_t whole) {
-    int64_t share = (int64_t)((__int128)*rest * part / whole);
-    *rest -= share;
-    return share;
-}
-
 bool pc_intervals_add(pc_intervals *table, pc_interval_cell cell, int64_t from, int64_t to) {
     if (!weight(&cell))
         return true;
@@ -176,10 +170,7 @@ bool pc_intervals_add(pc_intervals *table, pc_interval_cell cell, int64_t from, 
     for (size_t index = index_of(table, from); index < last; index++) {
         int64_t end = pc_intervals_start(table, index + 1);
         pc_interval_cell part = cell;
-        part.times.time = take_share(&cell.times.time, end - from, to - from);
-        part.times.cpu = take_share(&cell.times.cpu, end - from, to - from);
-        part.times.blocked = take_share(&cell.times.blocked, end - from, to - from);
-        part.times.ready = take_share(&cell.times.ready, end - from, to - from);
+        part.times = pc_times_take_share(&cell.times, end - from, to - from);
         ok &= add_to_interval(table, index, part);
         from = end;
     }

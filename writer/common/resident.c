@@ -1,7 +1,7 @@
 #include "writer/common/resident.h"
 
 #include "merge/dictionary.h"
-#include "writer/common/peer.h"
+#include "writer/common/other_writer.h"
 #include "writer/common/thread_clock.h"
 
 #include <unistd.h>
@@ -24,7 +24,7 @@ pc_resident pc_resident_start(int64_t start) {
 }
 
 void pc_resident_sample(pc_resident *resident, const pc_tick *tick) {
-    if (pc_peer_is_second() || (resident->series.points.len && !tick->ends_interval))
+    if (pc_other_writer_was_first() || (resident->series.points.len && !tick->ends_interval))
         return;
     int64_t bytes = read_bytes();
     pc_value own = PC_MAX(bytes - resident->inherited, 0);

@@ -22,6 +22,21 @@ static inline int64_t pc_times_wall(pc_times times) {
     return times.cpu + times.blocked + times.ready;
 }
 
+/* Takes from `*rest` the share that `part` has of `whole`. If the caller then lowers `whole` by
+ * `part`, the shares add up exactly. */
+static inline int64_t pc_take_share(int64_t *rest, int64_t part, int64_t whole) {
+    int64_t share = *rest && part ? (int64_t)((__int128)*rest * part / whole) : 0;
+    *rest -= share;
+    return share;
+}
+
+/* The same for each of the four times. */
+static inline pc_times pc_times_take_share(pc_times *rest, int64_t part, int64_t whole) {
+    return (pc_times){
+        pc_take_share(&rest->time, part, whole), pc_take_share(&rest->cpu, part, whole),
+        pc_take_share(&rest->blocked, part, whole), pc_take_share(&rest->ready, part, whole)};
+}
+
 enum { PC_THREAD_NAME_SIZE = 16 };
 
 typedef struct {

@@ -32,6 +32,8 @@ int64_t pc_ticker_now(void) {
     return pc_ticker_time_of(pc_nanoseconds(CLOCK_MONOTONIC));
 }
 
+/* The tick inside an interval falls at a pseudo-random point, the same on every rank, so that it
+ * cannot keep step with a periodic program. */
 static int64_t next_instant(int64_t now) {
     int64_t start = now / INTERVAL * INTERVAL;
     int64_t between = start + INTERVAL / 4 + pc_hash_key(&start, sizeof start) % (INTERVAL / 2);
@@ -101,12 +103,12 @@ void pc_ticker_lock(void) {
     pthread_mutex_lock(&ticking);
 }
 
-void pc_ticker_hold(void) {
+void pc_ticker_lock_and_tick(void) {
     pc_ticker_lock();
     tick(pc_ticker_now());
 }
 
-void pc_ticker_release(void) {
+void pc_ticker_unlock(void) {
     pthread_mutex_unlock(&ticking);
 }
 

@@ -20,18 +20,18 @@ typedef struct {
 
 /* `on_tick` runs with all signals blocked, and never twice at once. The ticker's thread has its own
  * descriptors, so that it never takes a number that the program expects: `on_tick` cannot warn.
- * Call this again in a forked child. If there is no thread, pc_ticker_hold still ticks. */
+ * Call this again in a forked child. If there is no thread, pc_ticker_lock_and_tick still ticks. */
 bool pc_ticker_start(void (*on_tick)(void *context, const pc_tick *tick), void *context,
                      pc_error *err);
 /* No tick of the thread's begins afterwards, and the thread ends soon. */
 void pc_ticker_stop(void);
 
 /* Ticks once on the calling thread, which has its signals blocked, and holds back further ticks
- * until the release. A snapshot reads what the ticks have gathered in between. */
-void pc_ticker_hold(void);
+ * until the unlock. A snapshot reads what the ticks have gathered in between. */
+void pc_ticker_lock_and_tick(void);
 /* The same without the tick. */
 void pc_ticker_lock(void);
-void pc_ticker_release(void);
+void pc_ticker_unlock(void);
 
 /* The CPU time that the ticker's thread has used. Safe in a signal handler. */
 int64_t pc_ticker_cpu(void);

@@ -1,6 +1,6 @@
 #include "writer/native/counters.h"
 
-#include "writer/common/peer.h"
+#include "writer/common/other_writer.h"
 #include "writer/common/warn.h"
 
 #include <stdlib.h>
@@ -26,9 +26,9 @@ void pc_thread_release(pc_sampled_thread *thread) {
 }
 
 static pc_sampled_thread *take_thread(uint32_t unit) {
-    bool is_peer_timed = pc_peer_times_this_thread();
+    bool is_timed_by_other = pc_other_writer_times_this_thread();
     for (pc_sampled_thread *thread = newest_thread; thread; thread = thread->older)
-        if (thread->unit == unit && thread->is_peer_timed == is_peer_timed &&
+        if (thread->unit == unit && thread->is_timed_by_other == is_timed_by_other &&
             !atomic_exchange(&thread->is_taken, true))
             return thread;
     pc_sampled_thread *thread = calloc(1, sizeof *thread);
@@ -36,7 +36,7 @@ static pc_sampled_thread *take_thread(uint32_t unit) {
         return NULL;
     thread->is_taken = true;
     thread->unit = unit;
-    thread->is_peer_timed = is_peer_timed;
+    thread->is_timed_by_other = is_timed_by_other;
     thread->region = &no_region;
     while (!atomic_compare_exchange_weak(&newest_thread, &thread->older, thread))
         continue;

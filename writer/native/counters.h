@@ -51,7 +51,7 @@ struct pc_sampled_thread {
     pc_sampled_thread *older;
     atomic_bool is_taken;
     uint32_t unit;
-    bool is_peer_timed; /* another writer in this process has its time */
+    bool is_timed_by_other; /* another writer in this process has its time */
     _Atomic(pc_counter *) newest;
     uint32_t counter_count;
     uint32_t refused_regions; /* how many are open that there was no room for */

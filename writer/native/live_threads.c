@@ -80,14 +80,14 @@ bool pc_thread_unit_is_idle(const pc_thread_unit *unit) {
 
 /* Threads */
 
-static void drop_thread(size_t index) {
+/* It is not freed, since a thread whose clock has failed may still be alive and use it. */
+static void unlist_thread(size_t index) {
     pc_timed_thread *thread = state.threads.items[index];
     pc_thread_unit *unit = &state.units.items[thread->unit];
     add_to_unit(unit, thread);
     unit->is_alive = false;
     unit->place.node = PC_NONE;
     state.threads.items[index] = state.threads.items[--state.threads.len];
-    free(thread);
 }
 
 static void on_thread_exit(void *unused) {
@@ -101,16 +101,20 @@ static void on_thread_exit(void *unused) {
     pc_signal_pause pause = pc_signals_pause();
     pc_this_timed_thread = NULL;
     pc_ticker_lock();
-    int64_t now = pc_ticker_now();
-    pc_timed_thread_tick(thread, &(pc_tick){.now = now, .to = now}, state.sampling, &state.times);
-    prctl(PR_GET_NAME, state.units.items[thread->unit].name);
-    size_t index = 0;
-    while (state.threads.items[index] != thread)
-        index++;
-    drop_thread(index);
+    for (size_t index = 0; index < state.threads.len; index++) {
+        if (state.threads.items[index] != thread)
+            continue;
+        int64_t now = pc_ticker_now();
+        pc_timed_thread_tick(thread, &(pc_tick){.now = now, .to = now}, state.sampling,
+                             &state.times);
+        prctl(PR_GET_NAME, state.units.items[thread->unit].name);
+        unlist_thread(index);
+        break;
+    }
+    free(thread);
     if (counters)
         pc_thread_release(counters);
-    pc_ticker_release();
+    pc_ticker_unlock();
     pc_signals_resume(&pause);
 }
 
@@ -142,7 +146,7 @@ pc_timed_thread *pc_live_threads_add(uintptr_t routine) {
         pc_this_timed_thread = thread;
     else
         free(thread);
-    pc_ticker_release();
+    pc_ticker_unlock();
     pc_signals_resume(&pause);
     if (has_exit_key)
         pthread_setspecific(exit_key, pc_this_timed_thread);
@@ -154,7 +158,7 @@ pc_sampled_thread *pc_live_threads_add_counters(void) {
     pc_timed_thread *thread = pc_live_threads_add(0);
     pc_sampled_thread *counters = thread ? pc_thread_register(thread->unit) : NULL;
     if (counters) {
-        thread->is_peer_timed = counters->is_peer_timed;
+        thread->is_timed_by_other = counters->is_timed_by_other;
         thread->counters = counters;
     }
     errno = saved;
@@ -175,7 +179,7 @@ static void on_tick(void *context, const pc_tick *tick) {
     (void)context;
     for (size_t index = state.threads.len; index-- > 0;)
         if (!pc_timed_thread_tick(state.threads.items[index], tick, state.sampling, &state.times))
-            drop_thread(index); /* it ended without its destructors */
+            unlist_thread(index); /* most likely it ended without its destructors */
     pc_resident_sample(&state.resident, tick);
 }
 
@@ -189,7 +193,7 @@ static void forget_parent(void) {
         return;
     thread->counters = in_parent->counters;
     thread->is_sampled = in_parent->is_sampled;
-    thread->is_peer_timed = in_parent->is_peer_timed;
+    thread->is_timed_by_other = in_parent->is_timed_by_other;
     if (list_thread(thread))
         pc_this_timed_thread = thread;
     else
@@ -214,7 +218,7 @@ bool pc_live_threads_take(pc_time_table *times, pc_thread_units *units, pc_serie
         add_to_unit(unit, thread);
         pc_thread_name(thread->clock.thread, unit->name);
         unit->place = pc_timed_thread_place(thread);
-        if (thread->is_peer_timed)
+        if (thread->is_timed_by_other)
             unit->place.node = PC_NONE;
     }
     if (!PC_EXTEND(*units, state.units.len) || !pc_resident_copy(resident, &state.resident))

@@ -34,7 +34,7 @@ pc_sampled_thread *pc_live_threads_add_counters(void);
  * before, or else at `node` unless that is PC_NONE. Safe in a signal handler. */
 void pc_live_threads_mark_writer(bool is_in_writer, uint32_t node);
 
-/* While the ticker is held: moves the times since the last call into `times`, whose nodes are the
+/* Under the ticker's lock: moves the times since the last call into `times`, whose nodes are the
  * CCT's, and replaces `units` and `resident` with copies. False if memory ran out. */
 bool pc_live_threads_take(pc_time_table *times, pc_thread_units *units, pc_series *resident);
 

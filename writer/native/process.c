@@ -8,7 +8,7 @@
 #include "base/env/sampler_env.h"
 #include "writer/common/dump_thread.h"
 #include "writer/common/fatal_signals.h"
-#include "writer/common/peer.h"
+#include "writer/common/other_writer.h"
 #include "writer/common/threads.h"
 #include "writer/common/warn.h"
 #include "writer/native/live_threads.h"
@@ -28,7 +28,7 @@ static _Atomic pid_t pid;
 
 static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(pc_writer *) writer;
-static atomic_bool is_writing; /* in a forked child, `writer` is at first the parent's */
+static atomic_bool has_tried_start; /* in a forked child, `writer` is at first the parent's */
 
 static atomic_bool has_dumped;
 static atomic_bool has_exit_thread;
@@ -79,7 +79,7 @@ static bool write_snapshot(void *context, pc_buffer *out, pc_error *err) {
 static pc_writer *running_writer(void) {
     static atomic_bool has_warned;
     pthread_mutex_lock(&starting);
-    if (!is_writing) {
+    if (!has_tried_start) {
         pc_error err;
         if (writer)
             pc_writer_resume_in_child(writer);
@@ -87,7 +87,7 @@ static pc_writer *running_writer(void) {
             writer = pc_writer_start(&options, &err);
         if (!writer)
             pc_warn_once(&has_warned, "no profile is written: %s", err.text);
-        is_writing = true;
+        has_tried_start = true;
     }
     pthread_mutex_unlock(&starting);
     return writer;
@@ -99,12 +99,12 @@ static bool has_worked(void) {
 }
 
 static bool needs_a_file(void) {
-    return is_writing || has_worked();
+    return has_tried_start || has_worked();
 }
 
 /* After pthread_exit in `main` a process ends with its last thread, so ours must not stay. */
 static bool has_only_our_threads(void) {
-    return pc_threads_are_last(1 + (is_writing && writer ? 1 + (options.push != NULL) : 0));
+    return pc_threads_are_last(1 + (has_tried_start && writer ? 1 + (options.push != NULL) : 0));
 }
 
 static bool await(sem_t *semaphore, double seconds) {
@@ -117,11 +117,11 @@ static bool await(sem_t *semaphore, double seconds) {
 
 /* False if only our threads are left. The first polls come soon, for a short-lived child. */
 static bool await_request(void) {
-    double pause = is_writing ? poll_seconds : first_poll_seconds;
+    double pause = has_tried_start ? poll_seconds : first_poll_seconds;
     while (!await(&asked, pause)) {
         if (has_only_our_threads())
             return false;
-        if (!is_writing && needs_a_file())
+        if (!has_tried_start && needs_a_file())
             running_writer();
         pause = PC_MIN(2 * pause, poll_seconds);
     }
@@ -158,7 +158,7 @@ static void request_dump(pc_dump_reason reason, double timeout, uint32_t node) {
         sem_post(&served); /* for another who waits */
 }
 
-/* Until the writer has started, and catches signals itself. */
+/* Handles fatal signals until the writer has started and handles them itself. */
 static void dump_for_signal(double timeout) {
     request_dump(PC_DUMP_LAST, timeout, PC_NONE);
 }
@@ -194,7 +194,7 @@ static void start_measuring(bool is_worker, bool is_second) {
 static void start_in_child(void) {
     int saved = errno;
     starting = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    is_writing = false;
+    has_tried_start = false;
     has_dumped = false;
     has_failed = false;
     dumps_due = 0;
@@ -231,9 +231,9 @@ void pc_process_start(const pc_sampling *sampler) {
                             .snapshot = take_snapshot,
                             .write = write_snapshot};
     /* Now, since a descendant is sampled long before its writer starts. */
-    is_second |= pc_peer_join(options.output ? options.output : PC_WRITER_OUTPUT);
+    is_second |= pc_other_writer_join(options.output ? options.output : PC_WRITER_OUTPUT);
     if (sampling)
-        pc_peer_sample_threads();
+        pc_other_writer_sample_threads();
     start_measuring(is_worker, is_second);
     start_exit_thread();
     if (!options.is_child)

@@ -72,11 +72,11 @@ static bool read_counters(void) {
 bool pc_native_snapshot_take(bool is_final, pc_error *err) {
     if (!PC_RESERVE(state.unnamed, state.unnamed.len + 1))
         return pc_fail_nomem(err);
-    pc_ticker_hold();
+    pc_ticker_lock_and_tick();
     pc_time_table *times = &state.unnamed.items[state.unnamed.len];
     bool ok = read_counters() && pc_live_threads_take(times, &state.units, &state.resident);
     state.taken_at = pc_ticker_now();
-    pc_ticker_release();
+    pc_ticker_unlock();
     state.unnamed.len += ok;
     state.is_final = is_final;
     state.cpu_ns = pc_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) - state.cpu_start_ns;

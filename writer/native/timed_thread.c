@@ -30,21 +30,12 @@ static int64_t clamp(int64_t value, int64_t least, int64_t most) {
     return PC_MAX(PC_MIN(value, most), least);
 }
 
-/* Takes `part` in `whole` out of `rest`. The last part takes all that is left. */
-static pc_times take_share(pc_times *rest, int64_t part, int64_t whole) {
-    pc_times share = {.cpu = (int64_t)((__int128)rest->cpu * part / whole),
-                      .blocked = (int64_t)((__int128)rest->blocked * part / whole),
-                      .ready = (int64_t)((__int128)rest->ready * part / whole)};
-    pc_times_add(rest, (pc_times){0, -share.cpu, -share.blocked, -share.ready});
-    return share;
-}
-
 /* Another writer that times the thread gives all four metrics, or only `time` beside a sampler. */
-static void book(const booking *b, uint32_t node, pc_times times, bool is_peer_timed) {
-    if (is_peer_timed && !b->thread->is_sampled)
+static void book(const booking *b, uint32_t node, pc_times times, bool is_timed_by_other) {
+    if (is_timed_by_other && !b->thread->is_sampled)
         return;
     pc_time_total more = {.times = times};
-    if (is_peer_timed)
+    if (is_timed_by_other)
         more.times.time = 0;
     pc_time_table_add(b->table, (pc_time_key){b->thread->unit, node}, more, b->from, b->to);
 }
@@ -104,12 +95,12 @@ static bool book_counters(const booking *b, pc_times *passed, bool has_sampler) 
             continue;
         pc_times times = {0};
         if (counter->kind == PC_COUNTER_MPI) {
-            times = take_share(&inside, own, wall);
+            times = pc_times_take_share(&inside, own, wall);
             wall -= own;
         }
         times.time = own;
         counter->reading.booked += own;
-        book(b, counter->node, times, counters->is_peer_timed);
+        book(b, counter->node, times, counters->is_timed_by_other);
     }
     return was_in_call;
 }
@@ -142,7 +133,7 @@ static void book_sleep(const booking *b, pc_blocked_place place, int64_t blocked
     pc_timed_thread *thread = b->thread;
     if (place.awaits_child || (place.is_in_libraries && !thread->is_main))
         thread->awaited_work += blocked;
-    book(b, place.node, (pc_times){.blocked = blocked}, thread->is_peer_timed);
+    book(b, place.node, (pc_times){.blocked = blocked}, thread->is_timed_by_other);
 }
 
 static void book_blocked_backlog(const booking *b, pc_blocked_place place) {
@@ -152,8 +143,8 @@ static void book_blocked_backlog(const booking *b, pc_blocked_place place) {
     *backlog = (pc_backlog){0};
 }
 
-/* It goes to where the thread slept at this tick and at the last, and else waits for such a tick.
- */
+/* Blocked time goes to where this tick and the last one saw the thread asleep. If neither did, it
+ * is kept until a tick does. */
 static void book_blocked(const booking *b, int64_t blocked, bool may_look,
                          const pc_sampling *sampling) {
     pc_timed_thread *thread = b->thread;
@@ -203,7 +194,7 @@ static void take_samples(const booking *b, sample_list *outside) {
     }
     thread->samples_taken = added;
     if (!thread->is_sampled && !thread->clock.is_blocked) { /* the tick is its sample */
-        outside->items[0] = (pc_stack_sample){region_node(thread), 1, thread->is_peer_timed};
+        outside->items[0] = (pc_stack_sample){region_node(thread), 1, thread->is_timed_by_other};
         outside->len = 1;
         outside->count = 1;
     }
@@ -213,11 +204,11 @@ static void share_among(const booking *b, const sample_list *samples, pc_times t
     int64_t left = samples->count;
     for (size_t i = 0; i < samples->len; i++) {
         pc_stack_sample sample = samples->items[i];
-        pc_times share = take_share(&times, sample.count, left);
+        pc_times share = pc_times_take_share(&times, sample.count, left);
         left -= sample.count;
         share.time = b->thread->is_sampled ? share.cpu : 0;
         if (sample.node != PC_NONE)
-            book(b, sample.node, share, sample.is_peer_timed);
+            book(b, sample.node, share, sample.is_timed_by_other);
     }
 }
 
@@ -305,7 +296,7 @@ void pc_timed_thread_flush(pc_timed_thread *thread, pc_time_table *table) {
     booking b = {.thread = thread, .table = table};
     sample_list last = {.len = 1, .count = 1};
     uint32_t node = thread->last_sample == PC_NONE ? start_node(thread) : thread->last_sample;
-    last.items[0] = (pc_stack_sample){node, 1, thread->is_peer_timed};
+    last.items[0] = (pc_stack_sample){node, 1, thread->is_timed_by_other};
     book_running_backlog(&b, &last);
     pc_blocked_place place = thread->last_sleep;
     if (place.node == PC_NONE)

@@ -13,7 +13,7 @@
 typedef struct {
     uint32_t node; /* PC_NONE in the writer's own code */
     uint32_t count : 31;
-    uint32_t is_peer_timed : 1;
+    uint32_t is_timed_by_other : 1;
 } pc_stack_sample;
 
 /* Where a thread is. */
@@ -38,9 +38,9 @@ typedef struct {
     _Atomic uint32_t samples_added;
     _Atomic(pc_sampled_thread *) counters; /* or NULL */
     atomic_bool is_sampled;
-    atomic_bool is_peer_timed;    /* another writer in this process has its time */
-    atomic_bool is_in_writer;     /* it writes a dump or waits for one */
-    _Atomic uint32_t writer_node; /* from where it called the writer, or PC_NONE */
+    atomic_bool is_timed_by_other; /* another writer in this process has its time */
+    atomic_bool is_in_writer;      /* it writes a dump or waits for one */
+    _Atomic uint32_t writer_node;  /* from where it called the writer, or PC_NONE */
     pthread_t handle;
     uintptr_t routine; /* where it started; or 0 */
     bool is_main;

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/env/sampler_env.h"
-#include "writer/common/peer.h"
+#include "writer/common/other_writer.h"
 #include "writer/common/warn.h"
 #include "writer/native/live_threads.h"
 #include "writer/native/preload/signal_stack.h"
@@ -37,7 +37,7 @@ static uint32_t present_node(pc_stack *stack) {
 
 static void find_sampled_node(void) {
     self->found = present_node(&self->stack);
-    pc_this_timed_thread->is_peer_timed = pc_peer_times_this_thread();
+    pc_this_timed_thread->is_timed_by_other = pc_other_writer_times_this_thread();
 }
 
 /* A walk that took longer than the period would leave the program no time at all. */
@@ -53,7 +53,7 @@ static void take_sample(pc_timed_thread *thread, uint32_t count, const void *con
     if (!pc_is_unsampled)
         pc_signal_stack_call(find_sampled_node);
     pc_timed_thread_add_sample(
-        thread, (pc_stack_sample){self->found, self->skipped, thread->is_peer_timed});
+        thread, (pc_stack_sample){self->found, self->skipped, thread->is_timed_by_other});
     self->skipped = 0;
     int64_t end_ns = pc_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
     self->rests_until = end_ns + REST_FOR_EACH_WALK * (end_ns - start_ns);

@@ -64,10 +64,9 @@ static size_t collect(pc_call_paths *paths) {
     return count;
 }
 
-/* Takes from `*rest` the share that `part` has of `*whole`, so that the shares add up exactly. */
-static int64_t take_share(int64_t *rest, int64_t part, int64_t *whole) {
-    int64_t share = *rest && part ? (int64_t)((__int128)*rest * part / *whole) : 0;
-    *rest -= share;
+/* Also lowers `*whole`, so that the shares add up exactly. */
+static int64_t take_next_share(int64_t *rest, int64_t part, int64_t *whole) {
+    int64_t share = pc_take_share(rest, part, *whole);
     *whole -= part;
     return share;
 }
@@ -92,10 +91,10 @@ static void plan_shares(pc_path_thread *thread) {
 
 static pc_times split(pc_time_shares *shares, pc_recent_time recent) {
     int64_t running = recent.time - recent.off_core;
-    int64_t unnoticed = take_share(&shares->unnoticed, running, &shares->running);
+    int64_t unnoticed = take_next_share(&shares->unnoticed, running, &shares->running);
     int64_t off_core = recent.off_core + unnoticed;
-    int64_t blocked = take_share(&shares->blocked, recent.slept, &shares->slept);
-    blocked += take_share(&shares->briefly_blocked, unnoticed, &shares->all_unnoticed);
+    int64_t blocked = take_next_share(&shares->blocked, recent.slept, &shares->slept);
+    blocked += take_next_share(&shares->briefly_blocked, unnoticed, &shares->all_unnoticed);
     return (pc_times){recent.time, recent.time - off_core, blocked, off_core - blocked};
 }
 

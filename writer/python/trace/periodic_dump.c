@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "writer/common/dump_thread.h"
-#include "writer/common/peer.h"
+#include "writer/common/other_writer.h"
 #include "writer/common/threads.h"
 #include "writer/common/warn.h"
 #include "writer/python/trace/counters.h"
@@ -161,7 +161,7 @@ static bool is_main_thread(void) {
 static void announce_timed_threads(const char *which) {
     main_thread = pthread_self();
     if (*which)
-        pc_peer_time_threads(strcmp(which, "all") == 0 ? is_python_thread : is_main_thread);
+        pc_other_writer_time_threads(strcmp(which, "all") == 0 ? is_python_thread : is_main_thread);
 }
 
 static PyObject *origin_line(void) {

@@ -1,7 +1,7 @@
 #include "writer/python/trace/traced_dump.h"
 
 #include "base/clock.h"
-#include "writer/common/peer.h"
+#include "writer/common/other_writer.h"
 #include "writer/common/resident.h"
 #include "writer/common/warn.h"
 #include "writer/python/trace/dump.h"
@@ -63,8 +63,8 @@ void pc_traced_dump_on_waiting(bool is_waiting) {
 }
 
 void pc_traced_dump_prepare(void) {
-    pc_ticker_hold();
-    pc_ticker_release();
+    pc_ticker_lock_and_tick();
+    pc_ticker_unlock();
 }
 
 bool pc_traced_dump_take(pc_dump_reason reason) {
@@ -72,7 +72,7 @@ bool pc_traced_dump_take(pc_dump_reason reason) {
     pc_body_content *body = &latest.body;
     latest.last_tick = followed.last_tick;
     body->cpu_time = pc_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) - followed.cpu_start;
-    body->has_sampler = pc_peer_has_sampler();
+    body->has_sampler = pc_other_writer_has_sampler();
     /* The cells come first, since they fail if the tracer has lost its paths. */
     return pc_tracer_copy(followed.tracer, now, &latest.cells) &&
            pc_path_snapshot_take(&body->paths, followed.tracer, now, reason != PC_DUMP_FINAL) &&

@@ -1,5 +1,5 @@
 /* The copies share no symbol, so they find their common page by the name of its mapping. */
-#include "writer/common/peer.h"
+#include "writer/common/other_writer.h"
 
 #include "base/intern.h"
 #include "writer/common/output.h"
@@ -52,7 +52,7 @@ static common_page *make_page(const char *name, size_t page_size) {
     return label == MAP_FAILED ? NULL : (common_page *)(label + page_size);
 }
 
-bool pc_peer_join(const char *pattern) {
+bool pc_other_writer_join(const char *pattern) {
     pc_path path; /* so that "prof" and "prof.%d" are the same output */
     if (page || !pc_dump_name(pattern, &(pc_origin){0}, &path, &(pc_error){0}))
         return is_second;
@@ -66,38 +66,38 @@ bool pc_peer_join(const char *pattern) {
     return is_second;
 }
 
-bool pc_peer_is_second(void) {
+bool pc_other_writer_was_first(void) {
     return is_second;
 }
 
-const pc_origin *pc_peer_origin(void) {
+const pc_origin *pc_other_writer_origin(void) {
     return page && page->has_origin ? &page->origin : NULL;
 }
 
-void pc_peer_offer_origin(const pc_origin *origin) {
+void pc_other_writer_offer_origin(const pc_origin *origin) {
     if (!page || page->has_origin)
         return;
     page->origin = *origin;
     page->has_origin = true;
 }
 
-void pc_peer_time_threads(bool (*is_timed)(void)) {
+void pc_other_writer_time_threads(bool (*is_timed)(void)) {
     if (page)
         page->is_timed = is_timed;
 }
 
-void pc_peer_sample_threads(void) {
+void pc_other_writer_sample_threads(void) {
     is_sampler = true;
     if (page)
         page->has_sampler = true;
 }
 
-bool pc_peer_has_sampler(void) {
+bool pc_other_writer_has_sampler(void) {
     return page && page->has_sampler && !is_sampler;
 }
 
-bool pc_peer_times_this_thread(void) {
+bool pc_other_writer_times_this_thread(void) {
     if (!page)
         return false;
-    return pc_peer_has_sampler() || (page->is_timed && page->is_timed());
+    return pc_other_writer_has_sampler() || (page->is_timed && page->is_timed());
 }
