@@ -74,7 +74,9 @@ static bool try_path(pc_source_file *file, const pc_source_rules *rules, const c
     return file->is_found;
 }
 
-/* A path that lies in one of the folders, and then ever shorter ends of it in each of them. */
+/* A path that lies in one of the folders, and then ever shorter ends of it in each of them. A file
+ * of an installed Python package keeps the package's name, or torch/utils.py would be the user's
+ * utils.py. */
 static bool try_folders(pc_source_file *file, const pc_source_rules *rules, const char *path) {
     for (size_t i = 0; i < rules->len; i++) {
         pc_path folder;
@@ -82,7 +84,9 @@ static bool try_folders(pc_source_file *file, const pc_source_rules *rules, cons
             try_path(file, rules, "", path))
             return true;
     }
-    for (const char *end = path; end && *end; end = strchr(end + 1, '/'))
+    const char *packages = strstr(path, "-packages/");
+    const char *shortest = packages ? strchr(packages, '/') : strrchr(path, '/');
+    for (const char *end = path; end && *end && end <= shortest; end = strchr(end + 1, '/'))
         for (size_t i = 0; i < rules->len; i++)
             if (try_path(file, rules, rules->folders[i], end))
                 return true;

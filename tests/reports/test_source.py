@@ -141,6 +141,13 @@ def test_moved_files_are_found_and_missing_ones_have_no_text(pc, tmp_path, progr
     assert "nowhere" in pc("source", "relax", job, "--source-path=nowhere", status=2).stderr
 
 
+def test_an_installed_packages_file_is_not_taken_for_the_users_own(pc, tmp_path, program):
+    for package, expected in ("torch", None), ("src", str(program)):
+        job = write_job(tmp_path, f"/gone/site-packages/{package}/app.py")
+        folders = ["--source-path", program.parent, "--source-path", tmp_path]
+        assert ask(pc, "source", *folders, "relax", job)["functions"][0]["source"] == expected
+
+
 def test_only_regular_text_files_are_read(pc, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     (tmp_path / "lib.so").write_bytes(b"\x7fELF\0\n")
