@@ -93,6 +93,21 @@ def test_other_interpreters_and_commands_are_left_alone(python, tmp_path):
     assert not list(tmp_path.glob("prof.0.pid*"))
 
 
+def test_a_submitted_job_and_a_shell_that_tests_the_path_are_left_alone(python, tmp_path):
+    python.write("#!/bin/sh\nenv | grep -c PROFCONCAT_FOLLOW\n", "tools/sbatch")
+    python.write('#!/bin/sh\n[ -z "$PYTHONPATH" ] && echo python has no path\n', "tools/start")
+    for name in "sbatch", "start":
+        (tmp_path / "tools" / name).chmod(0o755)
+    python.write("python app.py", "job.sh")
+    done = python.profile("""
+        import subprocess
+        subprocess.run(["tools/sbatch", "job.sh"])
+        subprocess.run("echo python ${PYTHONPATH:-src}", shell=True, env={})
+        subprocess.run(["tools/start"], env={})
+    """)
+    assert done.stdout == "0\npython src\npython has no path\n"
+
+
 def test_a_worker_that_cannot_dump_says_nothing(python):
     python.write(WORKER, "worker.py")
     source = """

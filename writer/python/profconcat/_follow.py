@@ -23,6 +23,17 @@ _LEAST_CPU_TIME = 0.1
 _HELPERS = (b"from multiprocessing.", b"resource_tracker import main")
 #: A worker that runs one of these modules has a profiler of its own.
 _PROFILERS = ("profconcat", "cProfile", "profile", "profiling", "pyinstrument", "memray", "vmprof")
+#: These pass the environment on to another job, which is no worker.
+_SUBMITTERS = (b"sbatch", b"qsub", b"bsub")
+#: A shell that tests whether PYTHONPATH is set would act otherwise with our folder on it.
+_PATH_TESTS = (
+    *(b"{PYTHONPATH" + operator for operator in (b":-", b"-", b":=", b"=")),
+    *(
+        test + quote + b"PYTHONPATH"
+        for test in (b"-z ", b"-n ")
+        for quote in (b"$", b'"$', b"${", b'"${')
+    ),
+)
 _SHELL_PUNCTUATION = bytes.maketrans(b";&|()`'\"", b" " * 8)
 _SCRIPT_HEAD = 1 << 16
 
@@ -126,7 +137,10 @@ def _may_run_python(command: Sequence[Any], programs: Sequence[Any], folder: Any
         letters, _ = _python_options(words)
         return not set(letters) & set(b"EIS")  # with these it would never remove our variables
     parts = b" ".join(words[1:]).translate(_SHELL_PUNCTUATION).split()[:64]
-    if any(_names_python(os.path.basename(part)) for part in parts):
+    names = [os.path.basename(part) for part in (words[0], *parts)]
+    if any(name in _SUBMITTERS for name in names) or _tests_path(b" ".join(words)):
+        return False
+    if any(map(_names_python, names)):
         return True
     here = os.fsencode(folder or ".")
     folders = [here, *map(os.fsencode, os.get_exec_path())]
@@ -139,6 +153,10 @@ def _names_python(text: bytes) -> bool:
     return b"python" in text.lower() or text == os.fsencode(os.path.basename(sys.executable))
 
 
+def _tests_path(text: bytes) -> bool:
+    return any(test in text for test in _PATH_TESTS)
+
+
 def _is_script_with_python(path: bytes) -> bool:
     if not os.path.isfile(path) or not (os.access(path, os.X_OK) or path.endswith(b".sh")):
         return False
@@ -147,7 +165,7 @@ def _is_script_with_python(path: bytes) -> bool:
             head = file.read(_SCRIPT_HEAD)
     except OSError:
         return False
-    return b"\0" not in head and _names_python(head)
+    return b"\0" not in head and _names_python(head) and not _tests_path(head)
 
 
 def _python_options(words: Sequence[bytes]) -> tuple[bytes, bytes]:
