@@ -240,11 +240,12 @@ static bool read_line(reader *r, pc_bytes line, pc_error *err) {
     return read_other_line(r, line, err);
 }
 
-/* A sample without a stack ends with its library, so it is whole even without its line end. */
+/* A sample without a stack ends with its library, so it is whole even without its line end. A CR
+ * would show that the "line" is several. */
 static bool is_whole_sample(pc_bytes line) {
     pc_perf_header header;
     return pc_bytes_starts(line, " ") && pc_perf_parse_header(line, &header) &&
-           pc_bytes_ends(line, ")") &&
+           pc_bytes_ends(line, ")") && !pc_bytes_find(line, "\r") &&
            (pc_bytes_find(header.place, " (/") || pc_bytes_find(header.place, " (["));
 }
 

@@ -221,6 +221,11 @@ def test_other_text_is_skipped_and_reported(pc):
     assert done.stdout == "2\n" and re.search(r"skipped 2 lines .*from line 4", done.stderr)
 
 
+def test_lines_that_end_in_cr_alone_are_not_read_as_one_sample(pc):
+    text = (flat_sample("f", 3) + flat_sample("g", 4)).replace("\n", "\r")
+    pc("top", "-", stdin=text.encode(), status=1)
+
+
 def test_a_cut_stack_is_left_out(pc):
     text = sample("main f", 3) + sample("main g", 4).rpartition("\t")[0]
     done = pc("-", "--format", "folded", "--frames=name", "-o", "-", stdin=text.encode(), status=3)
