@@ -15,8 +15,7 @@ void pc_folded_stacks_free(pc_folded_stacks *stacks) {
     free(stacks->known.items);
     pc_buffer_free(&stacks->previous);
     free(stacks->levels.items);
-    PC_KEYS_FREE(stacks->branches);
-    free(stacks->branch_nodes.items);
+    pc_hash_index_free(&stacks->branches);
 }
 
 /* Texts */
@@ -104,6 +103,25 @@ static inline uint32_t next_text(pc_folded_stacks *s, uint32_t caller, pc_bytes 
 /* Nodes. Those that this file adds are only appended, which leaves the dictionary's index unbuilt.
  */
 
+/* The id that the node has, or else the one that it will get when it is appended. */
+static inline uint32_t find_branch(pc_folded_stacks *s, pc_node node) {
+    const pc_dictionary *dictionary = s->dump->dictionary;
+    pc_hash_index *index = &s->branches;
+    if (!pc_hash_index_ready(index, index->len) && !pc_hash_index_reserve(index, index->len + 1))
+        return PC_NONE;
+    uint32_t hash = pc_hash_key(&node, sizeof node);
+    size_t at = hash & index->mask;
+    for (; index->buckets[at].id_plus_one; at = (at + 1) & index->mask) {
+        uint32_t id = index->buckets[at].id_plus_one - 1;
+        if (index->buckets[at].hash == hash &&
+            memcmp(&dictionary->nodes.items[id], &node, sizeof node) == 0)
+            return id;
+    }
+    index->buckets[at] = (pc_hash_bucket){hash, (uint32_t)dictionary->nodes.len + 1};
+    index->len++;
+    return (uint32_t)dictionary->nodes.len;
+}
+
 static inline uint32_t find_node(pc_folded_stacks *s, uint32_t parent, uint32_t text) {
     pc_dictionary *dictionary = s->dump->dictionary;
     pc_node node = {parent, text == PC_NONE ? PC_NONE : s->known.items[text].frame};
@@ -117,13 +135,9 @@ static inline uint32_t find_node(pc_folded_stacks *s, uint32_t parent, uint32_t 
         return next;
     if (parent < s->first_own)
         return pc_dictionary_node(dictionary, parent, node.frame);
-    if (next < fresh) {
-        uint32_t branch = PC_INTERN(s->branches, &node);
-        if (branch < s->branch_nodes.len)
-            return s->branch_nodes.items[branch];
-        if (branch == PC_NONE || !PC_PUSH(s->branch_nodes, fresh))
-            return PC_NONE;
-    }
+    uint32_t id = next < fresh ? find_branch(s, node) : fresh;
+    if (id != fresh)
+        return id;
     return fresh < INT32_MAX && PC_PUSH(dictionary->nodes, node) ? fresh : PC_NONE;
 }
 

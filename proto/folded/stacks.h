@@ -32,9 +32,8 @@ typedef struct {
     PC_VECTOR(pc_folded_text) known; /* by text */
     pc_buffer previous;
     PC_VECTOR(pc_folded_level) levels;
-    uint32_t first_own;        /* nodes from here on have no children from earlier files */
-    PC_KEYS(pc_node) branches; /* their children that do not come right after them */
-    pc_ids branch_nodes;
+    uint32_t first_own;     /* nodes from here on have no children from earlier files */
+    pc_hash_index branches; /* of those of their children that do not come right after them */
 } pc_folded_stacks;
 
 pc_folded_stacks pc_folded_stacks_of(pc_builder *dump);
