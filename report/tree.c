@@ -69,7 +69,7 @@ static void put_node(pc_render_context *context, const pc_tree_rows *rows, const
             pc_json_put_value(json, pc_state_names[i], samples[1 + i].inclusive, PC_ONE);
     pc_json_end_object(json);
     if (rows->tree->options.timeline)
-        pc_put_value(context, "start", row->source.start);
+        pc_put_value(context, "start", pc_tree_row_source(rows, row).start);
     if (rows->tree->options.metric_count > 1)
         put_values(json, rows->tree, row->amounts);
 }

@@ -120,7 +120,8 @@ static void fill_row(packer *p, size_t index, size_t at) {
     p->cells[RANKS][at] = ranks_index(p, &row->ranks);
     p->cells[ESTIMATED][at] = row->node->is_estimated;
     p->cells[FOLDED][at] = row->is_folded;
-    p->cells[START][at] = pc_value_to_double(row->source.start, p->context->scale);
+    p->cells[START][at] =
+        pc_value_to_double(pc_tree_row_source(p->rows, row).start, p->context->scale);
     fill_spread(p, row, at);
     const pc_amounts *samples = pc_amounts_samples(tree, row->amounts);
     for (size_t i = 0; has_states(tree) && i < PC_STATES; i++)

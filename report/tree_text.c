@@ -122,7 +122,7 @@ static void add_values(printer *p, uint32_t row, bool of_others) {
     bool has_start = p->tree->options.timeline && !of_others;
     pc_table_add_text(
         &p->table, PC_DIM,
-        has_start ? pc_render_context_figure(p->context, (double)p->rows[row].source.start).text
+        has_start ? pc_render_context_figure(p->context, (double)pc_tree_row_source(p->all, &p->rows[row]).start).text
                   : "");
     for (size_t i = 0; i < p->tree->options.metric_count; i++) {
         double value = (double)(of_others                   ? amounts[i].other
@@ -233,7 +233,7 @@ static bool add_rows(printer *p) {
 
 static bool hiding_lost_a_spread(const printer *p) {
     for (size_t row = 0; row < p->all->len; row++)
-        if (p->rows[row].source.is_joined)
+        if (pc_tree_row_source(p->all, &p->rows[row]).is_joined)
             return p->tree->population.count > 1 && p->values == PC_TREE_INCLUSIVE;
     return false;
 }

@@ -188,9 +188,8 @@ static bool add_rows(pc_tree_rows *rows, const pc_tree_rows_options *options) {
         pc_calltree_source source = pc_calltree_source_of(rows->tree, node->path.node);
         uint32_t class_name =
             commonest_class(rows->tree->profile, source.node, options->has_others_notes);
-        rows->items[here->row] = (pc_tree_row){
-            node,   pc_subtree_amounts(&rows->subtree, order[i]), source, above->row, class_name,
-            PC_NONE};
+        rows->items[here->row] = (pc_tree_row){node, pc_subtree_amounts(&rows->subtree, order[i]),
+                                               above->row, class_name, PC_NONE};
     }
     free(ordered.items);
     free(positions);
@@ -270,7 +269,8 @@ static void find_groups(pc_tree_rows *all, role *roles) {
             frame != PC_NONE && pc_hidden_frames_is_library(profile, frame, caller->is_library);
         if (!i || !roles[i].is_library) {
             caller->leaves_group = true;
-        } else if (pc_profile_find_note(profile, rows[i].source.node, PC_NOTE_THREAD) == PC_NONE) {
+        } else if (pc_profile_find_note(profile, pc_tree_row_source(all, &rows[i]).node,
+                                        PC_NOTE_THREAD) == PC_NONE) {
             rows[i].group = rows[rows[i].parent].group == PC_NONE ? i : rows[rows[i].parent].group;
             roles[rows[i].group].members++;
         }

@@ -22,13 +22,12 @@ typedef struct {
 typedef struct {
     const pc_subtree_node *node;
     const pc_amounts *amounts; /* by the tree's column */
-    pc_calltree_source source;
-    uint32_t parent;     /* a row; PC_NONE for the first */
-    uint32_t class_name; /* a string, or PC_EMPTY */
-    uint32_t group;      /* the row that opens the run of library frames it is in, or PC_NONE */
-    bool is_folded;      /* inside such a run, and of no interest of its own */
-    bool owns_ranks;     /* or else they are the profile's, as for most rows */
-    pc_rankset ranks;    /* that took the path; empty if that is not known */
+    uint32_t parent;           /* a row; PC_NONE for the first */
+    uint32_t class_name;       /* a string, or PC_EMPTY */
+    uint32_t group;   /* the row that opens the run of library frames it is in, or PC_NONE */
+    bool is_folded;   /* inside such a run, and of no interest of its own */
+    bool owns_ranks;  /* or else they are the profile's, as for most rows */
+    pc_rankset ranks; /* that took the path; empty if that is not known */
 } pc_tree_row;
 
 typedef struct {
@@ -44,6 +43,11 @@ typedef struct {
 bool pc_tree_rows_init(pc_tree_rows *rows, const pc_profile *profile,
                        const pc_tree_rows_options *options, pc_error *err);
 void pc_tree_rows_free(pc_tree_rows *rows);
+
+static inline pc_calltree_source pc_tree_row_source(const pc_tree_rows *rows,
+                                                    const pc_tree_row *row) {
+    return pc_calltree_source_of(rows->tree, row->node->path.node);
+}
 
 static inline bool pc_tree_row_spread(const pc_tree_rows *rows, const pc_tree_row *row,
                                       pc_summary *spread) {
