@@ -120,10 +120,12 @@ static void add_blanks_to_name(printer *p) {
 static void add_values(printer *p, uint32_t row, bool of_others) {
     const pc_amounts *amounts = p->rows[row].amounts;
     bool has_start = p->tree->options.timeline && !of_others;
-    pc_table_add_text(
-        &p->table, PC_DIM,
-        has_start ? pc_render_context_figure(p->context, (double)pc_tree_row_source(p->all, &p->rows[row]).start).text
-                  : "");
+    pc_table_add_text(&p->table, PC_DIM,
+                      has_start
+                          ? pc_render_context_figure(
+                                p->context, (double)pc_tree_row_source(p->all, &p->rows[row]).start)
+                                .text
+                          : "");
     for (size_t i = 0; i < p->tree->options.metric_count; i++) {
         double value = (double)(of_others                   ? amounts[i].other
                                 : p->values == PC_TREE_SELF ? amounts[i].self
