@@ -32,7 +32,7 @@ static bool write_fields_once(table *t, pc_error *err) {
     return pc_buffer_finish(&t->fields, err);
 }
 
-static bool prepare_blocks(table *t, pc_error *err) {
+static bool prepare_packing(table *t, pc_error *err) {
     if (!pc_packed_check(t->context, err))
         return false;
     t->cells = PC_NEW_ARRAY(double, 2 * t->count);
@@ -69,7 +69,7 @@ static void write_rank(const table *t, const pc_rank *row, const pc_sparse_array
     }
 }
 
-static void write_block(const table *t, const pc_rank *row, const pc_sparse_array *self) {
+static void write_packed_rank(const table *t, const pc_rank *row, const pc_sparse_array *self) {
     pc_render_context *context = t->context;
     double *frames = t->cells;
     double *values = t->cells + t->count;
@@ -114,7 +114,7 @@ static bool write_ranks(const table *t, pc_error *err) {
         ok = pc_may_continue(err) && pc_rank_load_self(&profile->store, &profile->dictionary, row,
                                                        t->context->metric, &scan, &self, err);
         if (ok)
-            (t->cells ? write_block : write_rank)(t, row, &self);
+            (t->cells ? write_packed_rank : write_rank)(t, row, &self);
     }
     pc_sparse_array_free(&self);
     pc_scan_free(&scan);
@@ -128,7 +128,7 @@ bool pc_write_top_by_rank(pc_render_context *context, const pc_function_table *f
                count};
     bool ok = pc_rank_matrix_require(profile, 1, "top --by-rank", err);
     if (ok && packed)
-        ok = prepare_blocks(&t, err);
+        ok = prepare_packing(&t, err);
     else if (ok)
         ok = write_fields_once(&t, err);
     if (ok) {

@@ -22,8 +22,8 @@ typedef struct {
     PC_VECTOR(column) columns; /* by attribute */
     pc_ids owners;             /* by metric: the name of the attribute that gives it, or PC_EMPTY */
     pc_cali_inclusive inclusive;
-    uint32_t rank, world_size; /* or PC_NONE */
-    bool has_ranks;            /* several */
+    uint32_t rank, first_rank, world_size; /* or PC_NONE */
+    bool has_ranks;                        /* several */
     bool has_regions, has_globals;
 } reader;
 
@@ -85,8 +85,10 @@ static bool go_to_rank(reader *r, uint32_t rank, pc_error *err) {
     if (rank == PC_NONE || rank == last)
         return true;
     r->rank = rank;
-    if (last == PC_NONE)
+    if (last == PC_NONE) {
+        r->first_rank = rank;
         return true;
+    }
     if (!r->has_ranks && !pc_builder_begin_rank(r->dump, last, err))
         return false;
     r->has_ranks = true;
@@ -159,7 +161,7 @@ static bool add_inclusive_values(reader *r, pc_error *err) {
         return pc_fail_nomem(err);
     for (size_t id = 0; id < r->inclusive.cells.len; id++) {
         pc_cali_cell cell = r->inclusive.cells.items[id];
-        if (!go_to_rank(r, cell.rank, err) ||
+        if (!go_to_rank(r, cell.rank != PC_NONE ? cell.rank : r->first_rank, err) ||
             !pc_builder_add(r->dump, cell.metric, cell.node, r->inclusive.sums.items[id].self, err))
             return false;
     }
@@ -213,7 +215,7 @@ static bool read_records(reader *r, pc_error *err) {
 static bool read_file(pc_stream *in, const pc_read_options *options, pc_builder *dump,
                       pc_error *err) {
     (void)options;
-    reader r = {.dump = dump, .rank = PC_NONE, .world_size = PC_NONE};
+    reader r = {.dump = dump, .rank = PC_NONE, .first_rank = PC_NONE, .world_size = PC_NONE};
     bool ok = pc_cali_records_init(&r.records, in, dump, err) && read_records(&r, err) &&
               check_end(&r, err) && add_inclusive_values(&r, err);
     if (!r.has_ranks)

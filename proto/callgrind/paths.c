@@ -16,10 +16,10 @@ typedef struct {
     bool is_in_cycle, is_on_path;
     event_set events; /* of which it has something left */
     uint64_t first_cost;
-} outlet;
+} outgoing_call;
 
 typedef struct {
-    uint32_t first, end; /* its outlets: those in a cycle first, and then the heaviest */
+    uint32_t first, end; /* its outgoing calls: those in a cycle first, and then the heaviest */
     uint32_t open;       /* those before this have nothing left */
 } vertex;
 
@@ -30,8 +30,8 @@ typedef enum { CYCLES, SPLIT, REST } stage;
 typedef struct {
     stage stage;
     uint32_t function, node;
-    uint32_t next;    /* outlet */
-    uint32_t entry;   /* the outlet that led here, or PC_NONE */
+    uint32_t next;    /* in `outgoing` */
+    uint32_t entry;   /* the outgoing call that led here, or PC_NONE */
     event_set events; /* of which it has something left */
     event_set active; /* those that take part in this stage */
 } visit;
@@ -39,7 +39,7 @@ typedef struct {
 /* A visit's amount of one event. */
 typedef struct {
     uint64_t left;
-    double share; /* of what each outlet has left, in the stage SPLIT */
+    double share; /* of what each outgoing call has left, in the stage SPLIT */
 } amount;
 
 typedef struct {
@@ -49,9 +49,9 @@ typedef struct {
     size_t event_count;
     uint64_t least_split[PC_CALLGRIND_EVENTS_MAX];
     size_t visits_left;
-    vertex *vertices;       /* by function */
-    pc_value *from_outside; /* by function and event: what no recorded call accounts for */
-    outlet *outlets;        /* by caller */
+    vertex *vertices;        /* by function */
+    pc_value *from_outside;  /* by function and event: what no recorded call accounts for */
+    outgoing_call *outgoing; /* by caller */
     PC_VECTOR(visit) stack;
     PC_VECTOR(amount) amounts; /* by visit and event */
 } walk;
@@ -64,7 +64,7 @@ static size_t first_of(event_set events) {
     return (size_t)__builtin_ctzll(events);
 }
 
-static uint64_t *left_of(const walk *w, const outlet *out) {
+static uint64_t *left_of(const walk *w, const outgoing_call *out) {
     return &w->graph->inclusive.items[out->call * w->event_count];
 }
 
@@ -76,16 +76,16 @@ static amount *amounts_at(const walk *w, size_t depth) {
     return &w->amounts.items[depth * w->event_count];
 }
 
-static int compare_outlets(const void *left, const void *right) {
-    const outlet *a = left;
-    const outlet *b = right;
+static int compare_calls(const void *left, const void *right) {
+    const outgoing_call *a = left;
+    const outgoing_call *b = right;
     if (a->is_in_cycle != b->is_in_cycle)
         return PC_ORDER(b->is_in_cycle, a->is_in_cycle);
     return a->first_cost != b->first_cost ? PC_ORDER(b->first_cost, a->first_cost)
                                           : PC_ORDER(a->call, b->call);
 }
 
-static bool list_outlets(walk *w) {
+static bool list_calls(walk *w) {
     const pc_callgrind_graph *graph = w->graph;
     uint32_t *cycles = pc_callgrind_cycles(graph);
     if (!cycles)
@@ -99,16 +99,16 @@ static bool list_outlets(walk *w) {
     }
     for (uint32_t call = 0; call < graph->calls.len; call++) {
         pc_edge edge = graph->calls.items[call];
-        w->outlets[w->vertices[edge.caller].end++] =
-            (outlet){.call = call,
-                     .callee = edge.callee,
-                     .is_in_cycle = cycles[edge.caller] == cycles[edge.callee],
-                     .first_cost = graph->inclusive.items[call * w->event_count]};
+        w->outgoing[w->vertices[edge.caller].end++] =
+            (outgoing_call){.call = call,
+                            .callee = edge.callee,
+                            .is_in_cycle = cycles[edge.caller] == cycles[edge.callee],
+                            .first_cost = graph->inclusive.items[call * w->event_count]};
     }
     free(cycles);
     for (const vertex *v = w->vertices; v < w->vertices + graph->functions.len; v++)
         if (v->end - v->first > 1)
-            qsort(w->outlets + v->first, v->end - v->first, sizeof(outlet), compare_outlets);
+            qsort(w->outgoing + v->first, v->end - v->first, sizeof(outgoing_call), compare_calls);
     return true;
 }
 
@@ -123,7 +123,7 @@ static void load_costs(walk *w) {
         }
         w->least_split[event] = (uint64_t)PC_MIN(total / SPLIT_PARTS + 1, INT64_MAX);
     }
-    for (outlet *out = w->outlets; out < w->outlets + graph->calls.len; out++) {
+    for (outgoing_call *out = w->outgoing; out < w->outgoing + graph->calls.len; out++) {
         uint32_t caller = graph->calls.items[out->call].caller;
         uint64_t *left = left_of(w, out);
         for (size_t event = 0; caller != out->callee && event < count; event++) {
@@ -151,7 +151,7 @@ static uint64_t part_of(uint64_t cost, double share) {
 }
 
 /* Gives the function itself its part of the visit's amounts. */
-static bool keep(const walk *w, visit *at, amount *amounts, pc_error *err) {
+static bool take_self_cost(const walk *w, visit *at, amount *amounts, pc_error *err) {
     uint64_t *self_left = self_left_of(w, at->function);
     for (event_set rest = at->events & at->active; rest; rest &= rest - 1) {
         size_t event = first_of(rest);
@@ -170,7 +170,7 @@ static bool keep(const walk *w, visit *at, amount *amounts, pc_error *err) {
 static double share_of(const walk *w, uint32_t function, size_t event, uint64_t cost) {
     const vertex *v = &w->vertices[function];
     double left = (double)self_left_of(w, function)[event];
-    for (const outlet *out = w->outlets + v->open; out < w->outlets + v->end; out++)
+    for (const outgoing_call *out = w->outgoing + v->open; out < w->outgoing + v->end; out++)
         if (!out->is_in_cycle)
             left += (double)left_of(w, out)[event];
     return left > 0 ? (double)cost / left : 0;
@@ -195,8 +195,8 @@ static bool enter(walk *w, visit at, uint32_t parent, pc_error *err) {
     uint64_t first = at.events & only(0) ? amounts_at(w, w->stack.len)->left : 0;
     note_place(&w->found->of_function[at.function], at.node, first);
     if (at.entry != PC_NONE)
-        note_place(&w->found->of_call[w->outlets[at.entry].call], at.node, first);
-    while (v->open < v->end && !w->outlets[v->open].events)
+        note_place(&w->found->of_call[w->outgoing[at.entry].call], at.node, first);
+    while (v->open < v->end && !w->outgoing[v->open].events)
         v->open++;
     at.next = v->open;
     at.active = at.events;
@@ -208,7 +208,7 @@ static void leave(walk *w) {
     visit done = w->stack.items[--w->stack.len];
     if (done.entry == PC_NONE)
         return;
-    outlet *out = &w->outlets[done.entry];
+    outgoing_call *out = &w->outgoing[done.entry];
     out->is_on_path = false;
     out->events &= ~done.events;
     w->stack.items[w->stack.len - 1].events |= done.events;
@@ -233,12 +233,12 @@ static bool next_stage(const walk *w, visit *at, amount *amounts, pc_error *err)
         at->active = at->events;
         at->next = w->vertices[at->function].open;
     }
-    return keep(w, at, amounts, err);
+    return take_self_cost(w, at, amounts, err);
 }
 
-/* Moves an outlet's part of the visit's amounts to the next visit. Returns the events that moved.
+/* Moves a call's part of the visit's amounts to the next visit. Returns the events that moved.
  */
-static event_set hand_over(const walk *w, visit *at, amount *amounts, outlet *out) {
+static event_set pass_to_callee(const walk *w, visit *at, amount *amounts, outgoing_call *out) {
     uint64_t *left = left_of(w, out);
     event_set moved = 0;
     for (event_set rest = at->events & at->active & out->events; rest; rest &= rest - 1) {
@@ -263,11 +263,11 @@ static bool step(walk *w, pc_error *err) {
     amount *amounts = amounts_at(w, w->stack.len - 1);
     uint32_t end = w->vertices[at->function].end;
     while (at->events & at->active && at->next < end && w->visits_left) {
-        outlet *out = &w->outlets[at->next];
+        outgoing_call *out = &w->outgoing[at->next];
         if (at->stage == CYCLES && !out->is_in_cycle)
             break;
         visit next = {.function = out->callee, .entry = at->next++};
-        next.events = out->is_on_path ? 0 : hand_over(w, at, amounts, out);
+        next.events = out->is_on_path ? 0 : pass_to_callee(w, at, amounts, out);
         if (!next.events)
             continue;
         out->is_on_path = true;
@@ -301,7 +301,7 @@ static bool place_callees(const walk *w, pc_ids *queue) {
     for (size_t i = 0; i < queue->len; i++) {
         uint32_t caller = queue->items[i];
         for (uint32_t at = w->vertices[caller].first; at < w->vertices[caller].end; at++) {
-            outlet out = w->outlets[at];
+            outgoing_call out = w->outgoing[at];
             uint32_t *node = &w->found->of_call[out.call].node;
             if (*node == PC_ROOT)
                 *node = node_of(w, w->found->of_function[caller].node, out.callee);
@@ -363,13 +363,13 @@ bool pc_callgrind_paths_add(pc_callgrind_paths *paths, pc_callgrind_graph *graph
               .event_count = graph->metrics.len,
               .vertices = PC_NEW_ARRAY(vertex, graph->functions.len),
               .from_outside = PC_NEW_ARRAY(pc_value, graph->self.len),
-              .outlets = PC_NEW_ARRAY(outlet, graph->calls.len)};
+              .outgoing = PC_NEW_ARRAY(outgoing_call, graph->calls.len)};
     bool is_ready = paths->of_function && paths->of_call && w.vertices && w.from_outside &&
-                    w.outlets && make_room(&w) && list_outlets(&w);
+                    w.outgoing && make_room(&w) && list_calls(&w);
     bool ok = is_ready ? add_paths(&w, err) : pc_fail_nomem(err);
     free(w.vertices);
     free(w.from_outside);
-    free(w.outlets);
+    free(w.outgoing);
     free(w.stack.items);
     free(w.amounts.items);
     return ok;

@@ -6,7 +6,10 @@
  * nothing: without cycles, every function and every call ends up with exactly its recorded cost.
  * Calls in a cycle are served first, or cost would leave the cycle before it has gone round. No
  * path takes a call twice, so some cost may find no way down, and then goes to its function's
- * heaviest path. */
+ * heaviest path.
+ *
+ * merge/transform/estimate_tree.h cannot serve here: it starts from function stats, which hold
+ * only one metric, where callgrind has one for each event. */
 #pragma once
 
 #include "proto/callgrind/graph.h"

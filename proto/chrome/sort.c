@@ -31,7 +31,7 @@ static size_t find_ended(const pc_trace *trace, const pc_trace_event *events, co
 }
 
 /* A call that nothing ends lasts until the trace does. */
-static bool pair_halves(pc_trace *trace, pc_trace_events *calls) {
+static bool pair_begin_end(pc_trace *trace, pc_trace_events *calls) {
     pc_ids open = {0};
     uint32_t kept = 0;
     bool ok = true;
@@ -74,9 +74,9 @@ bool pc_trace_sort(pc_trace *trace) {
     for (size_t i = 0; i < trace->tracks.len; i++) {
         pc_trace_track *track = &trace->tracks.items[i];
         pc_trace_events *calls = &track->calls;
-        if (track->has_halves) {
+        if (track->has_begin_end) {
             sort_events(calls);
-            if (!pair_halves(trace, calls))
+            if (!pair_begin_end(trace, calls))
                 return false;
         } else if (is_written_on_return(calls)) {
             for (size_t at = 0; at < calls->len; at++)

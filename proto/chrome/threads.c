@@ -99,7 +99,7 @@ static const pc_event_handlers handlers = {find_child, add_time, add_call};
 
 static bool add_track(converter *c, uint32_t *launchers) {
     pc_event_stack stack = {&handlers, c, c->err, PC_ROOT};
-    if (c->trace->ranks && !pc_builder_begin_rank(c->dump, c->track->rank, c->err))
+    if (c->trace->rank_count && !pc_builder_begin_rank(c->dump, c->track->rank, c->err))
         return false;
     pc_unit unit = {c->track->process, c->track->thread, c->track->name, c->track->flags,
                     .stack = PC_NONE,  .peer = -1,       .tag = -1};

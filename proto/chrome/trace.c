@@ -9,7 +9,7 @@ void pc_trace_free(pc_trace *trace) {
     free(trace->tracks.items);
     free(trace->functions.items);
     PC_KEYS_FREE(trace->launches);
-    PC_KEYS_FREE(trace->programs);
+    PC_KEYS_FREE(trace->main_processes);
     pc_strings_free(&trace->spellings);
     pc_strings_free(&trace->ids);
     PC_KEYS_FREE(trace->function_keys);
@@ -144,7 +144,7 @@ static bool keep(pc_trace *trace, pc_json *json, const pc_event_text *text,
     }
     bool is_kernel = category >= PC_CATEGORY_KERNEL && event.phase == 'X';
     pc_trace_events *list = is_kernel ? &track->kernels : &track->calls;
-    track->has_halves |= event.phase != 'X';
+    track->has_begin_end |= event.phase != 'X';
     trace->first = trace->count ? PC_MIN(trace->first, event.start) : event.start;
     trace->last = trace->count ? PC_MAX(trace->last, event.end) : event.end;
     event.order = (uint32_t)trace->count++;
@@ -161,7 +161,7 @@ static bool read_metadata(pc_trace *trace, pc_json *json, const pc_event_text *t
         return true;
     int64_t process = 0;
     return pc_json_allocated(json, parse_id(trace, text->process, &process) &&
-                                       PC_INTERN(trace->programs, &process) != PC_NONE);
+                                       PC_INTERN(trace->main_processes, &process) != PC_NONE);
 }
 
 bool pc_trace_read_event(pc_trace *trace, pc_json *json) {

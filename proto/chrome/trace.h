@@ -24,7 +24,7 @@ typedef struct {
     uint32_t flags;          /* PC_UNIT_ flags */
     uint32_t rank;           /* of its process, if the trace has several */
     pc_trace_events calls, kernels;
-    bool has_halves; /* begin or end events */
+    bool has_begin_end; /* begin or end events */
 } pc_trace_track;
 
 typedef struct {
@@ -46,10 +46,10 @@ typedef struct {
     int64_t base;               /* the Unix time at which the clock was 0, if the file says */
     int64_t offset;             /* from the trace's clock to that of intervals */
     bool has_unix_time;
-    PC_KEYS(int64_t) programs; /* the processes that VizTracer names as no other's child */
-    uint32_t ranks;            /* how many it holds if there are several, or else 0 */
-    size_t unpaired;           /* events that were left out, since they have no length */
-    size_t unfinished;         /* begin events that nothing ends */
+    PC_KEYS(int64_t) main_processes; /* those that VizTracer names as no other's child */
+    uint32_t rank_count;             /* how many it holds if there are several, or else 0 */
+    size_t unpaired;                 /* events that were left out, since they have no length */
+    size_t unfinished;               /* begin events that nothing ends */
 
     /* The rest is private. */
     pc_strings spellings, ids;

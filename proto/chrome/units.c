@@ -32,7 +32,7 @@ static bool add_track(processes *all, const pc_trace *trace, size_t index, uint3
     return true;
 }
 
-/* A parent begins before its workers and ends after them. Without one, all processes are peers. */
+/* A parent begins before its workers and ends after them. Without one, all count as workers. */
 static uint32_t find_parent(const processes *all) {
     const process *list = all->list.items;
     uint32_t first = 0;
@@ -46,14 +46,15 @@ static uint32_t find_parent(const processes *all) {
 
 /* `viztracer --combine` joins the traces of separate programs, and those are the ranks of a job. */
 static bool count_ranks(pc_trace *trace, const processes *all) {
-    size_t programs = trace->programs.len;
+    size_t programs = trace->main_processes.len;
+    /* The table grows if a process with calls is not among the main ones. */
     for (size_t i = 0; programs > 1 && i < all->ids.len; i++)
-        if (PC_INTERN(trace->programs, &all->ids.items[i]) == PC_NONE)
+        if (PC_INTERN(trace->main_processes, &all->ids.items[i]) == PC_NONE)
             return false;
-    bool has_ranks = programs > 1 && trace->programs.len == programs && all->ids.len > 1;
+    bool has_ranks = programs > 1 && trace->main_processes.len == programs && all->ids.len > 1;
     for (size_t i = 0; i < trace->tracks.len; i++)
         has_ranks &= !trace->tracks.items[i].kernels.len;
-    trace->ranks = has_ranks ? (uint32_t)all->ids.len : 0;
+    trace->rank_count = has_ranks ? (uint32_t)all->ids.len : 0;
     return true;
 }
 
@@ -67,7 +68,7 @@ static bool add_span(const pc_trace *trace, int64_t first, int64_t last, pc_erro
 }
 
 static bool add_spans(const pc_trace *trace, const processes *all, pc_error *err) {
-    if (!trace->ranks)
+    if (!trace->rank_count)
         return add_span(trace, trace->first, trace->last, err);
     for (uint32_t rank = 0; rank < all->list.len; rank++)
         if (!pc_builder_begin_rank(trace->dump, rank, err) ||
@@ -86,7 +87,7 @@ bool pc_chrome_add_processes(pc_trace *trace, pc_error *err) {
     ok = (ok && count_ranks(trace, &all)) || pc_fail_nomem(err);
     uint32_t parent = find_parent(&all);
     for (size_t i = 0; i < trace->tracks.len; i++)
-        tracks[i].flags = trace->ranks || tracks[i].rank == parent ? 0 : PC_UNIT_WORKER;
+        tracks[i].flags = trace->rank_count || tracks[i].rank == parent ? 0 : PC_UNIT_WORKER;
     for (size_t i = 0; i < all.list.len; i++)
         tracks[all.list.items[i].main_track].flags |= PC_UNIT_MAIN;
     ok = ok && add_spans(trace, &all, err);

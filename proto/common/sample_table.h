@@ -1,6 +1,7 @@
 /* Sums a file's samples by thread, event, stack and interval of time, for a reader that learns what
  * they mean only at the file's end. The intervals double so that there are at most 256, and so
- * memory follows the distinct stacks and not the samples. */
+ * memory follows the distinct stacks and not the samples. It is for samples that have a
+ * timestamp; sample_times.h is for those that have only a length, in a unit that is told later. */
 #pragma once
 
 #include "merge/builder.h"

@@ -20,7 +20,7 @@ typedef struct {
 
 typedef enum {
     NO_SAMPLE,
-    DOUBTFUL, /* a line with no time and no event, which is a sample if frames follow */
+    MAYBE_HEADER, /* a line with no time and no event, which is a sample if frames follow */
     HEADER,
     STACK,
 } progress;
@@ -127,17 +127,29 @@ static void count_bad_line(reader *r, uint64_t number) {
         r->first_bad_line = number;
 }
 
-/* Without `-F +pid`, all threads are taken to be of the process that the first one began. */
+/* The rank's own process was the first to start, so it has the lowest id, whichever thread was
+ * sampled first. Without `-F +pid`, all threads are taken to be of that process. */
+static void find_main_threads(reader *r) {
+    int64_t rank_process = 0;
+    for (size_t i = 0; i < r->tasks.len; i++) {
+        task own = r->tasks.items[i];
+        int64_t id = own.process ? own.process : own.thread;
+        if (id > 0 && (!rank_process || id < rank_process))
+            rank_process = id;
+    }
+    for (pc_unit *thread = r->threads.items; thread < r->threads.items + r->threads.len; thread++) {
+        thread->process = thread->process ? thread->process : rank_process;
+        thread->flags = (thread->thread == thread->process ? PC_UNIT_MAIN : 0U) |
+                        (thread->process != rank_process ? PC_UNIT_WORKER : 0U);
+    }
+}
+
 static bool add_thread(reader *r) {
-    task first = r->tasks.items[0];
-    int64_t rank_process = first.process ? first.process : first.thread;
-    pc_unit thread = {.process = r->task.process ? r->task.process : rank_process,
+    pc_unit thread = {.process = r->task.process,
                       .thread = r->task.thread,
                       .stack = PC_NONE,
                       .peer = -1,
                       .tag = -1};
-    thread.flags = (thread.thread == thread.process ? PC_UNIT_MAIN : 0U) |
-                   (thread.process != rank_process ? PC_UNIT_WORKER : 0U);
     uint32_t root =
         r->options->split_threads ? pc_sample_thread_node(r->dump, r->key.thread) : PC_ROOT;
     return root != PC_NONE && PC_PUSH(r->roots, root) && PC_PUSH(r->threads, thread);
@@ -158,7 +170,7 @@ static bool find_thread(reader *r) {
 static bool end_sample(reader *r, pc_error *err) {
     progress reached = r->progress;
     r->progress = NO_SAMPLE;
-    if (reached == DOUBTFUL)
+    if (reached == MAYBE_HEADER)
         count_bad_line(r, r->first_line);
     if (reached < HEADER)
         return true;
@@ -183,7 +195,7 @@ static bool begin_sample(reader *r, const pc_perf_header *header, progress reach
     pc_buffer_add_bytes(&r->command, header->command);
     r->period = header->has_period ? header->period : 1;
     pc_perf_stacks_begin(&r->stacks);
-    if (reached == DOUBTFUL)
+    if (reached == MAYBE_HEADER)
         return true;
     if (header->has_address && !pc_perf_stacks_push(&r->stacks, 0, header->place))
         return pc_fail_nomem(err);
@@ -195,12 +207,12 @@ static bool begin_sample(reader *r, const pc_perf_header *header, progress reach
 static bool read_frame(reader *r, uint64_t address, pc_bytes place, pc_error *err) {
     const pc_perf_header bare = {.event = pc_bytes_of("")};
     if (r->progress < HEADER && r->samples.has_times) { /* its first line is lost or damaged */
-        count_bad_line(r, r->progress == DOUBTFUL ? r->first_line : r->lines.number);
+        count_bad_line(r, r->progress == MAYBE_HEADER ? r->first_line : r->lines.number);
         return true;
     }
-    if (r->progress == NO_SAMPLE && !begin_sample(r, &bare, DOUBTFUL, err))
+    if (r->progress == NO_SAMPLE && !begin_sample(r, &bare, MAYBE_HEADER, err))
         return false;
-    if (r->progress == DOUBTFUL && !find_event(r, &bare, err))
+    if (r->progress == MAYBE_HEADER && !find_event(r, &bare, err))
         return false;
     if (r->progress != STACK)
         pc_perf_stacks_begin(&r->stacks);
@@ -221,7 +233,7 @@ static bool read_other_line(reader *r, pc_bytes line, pc_error *err) {
     if (pc_bytes_starts(line, "#"))
         return true;
     if (!is_indented || r->progress == NO_SAMPLE)
-        return begin_sample(r, &header, DOUBTFUL, err);
+        return begin_sample(r, &header, MAYBE_HEADER, err);
     uint64_t address;
     pc_bytes place;
     if (pc_perf_parse_frame(line, &address, &place)) /* an editor has expanded the tabs */
@@ -291,6 +303,7 @@ static bool read_file(reader *r, pc_error *err) {
         return false;
     if (!r->samples.keys.len)
         return true;
+    find_main_threads(r);
     bool is_unix_time = r->samples.first >= UNIX_TIME_MIN;
     pc_sample_meanings meanings = {.threads = r->threads.items,
                                    .events = r->events.items,

@@ -94,6 +94,24 @@ def test_inclusive_values_are_taken_apart_within_each_rank(pc):
     assert totals(pc, "-", stdin=file.data()) == {0: 5, 1: 6}
 
 
+@pytest.mark.parametrize("kind", ["time", "inclusive"])
+def test_values_from_before_mpi_started_belong_to_the_first_rank(pc, kind):
+    file = File().add("setup", **{kind: 4})
+    for rank in range(2):
+        file.add("main", rank=rank, **{kind: 1})
+    assert totals(pc, "-", stdin=file.data()) == {0: 5, 1: 1}
+
+
+def test_a_file_of_several_ranks_need_not_begin_with_rank_0(pc, tmp_path):
+    for name, ranks in {"a.cali": [0], "b.cali": [1], "c.cali": [2, 3]}.items():
+        file = File()
+        for rank in ranks:
+            file.add("main", rank=rank, time=rank + 1)
+        (tmp_path / name).write_bytes(file.data())
+    assert totals(pc, ".") == {0: 1, 1: 2, 2: 3, 3: 4}
+    assert totals(pc, ".", "--ranks=3") == {3: 4}
+
+
 def test_a_metric_that_comes_twice_counts_once():
     assert stacks(File().add("main", inclusive=7, time=1, duration=SECOND)) == {"main": SECOND}
 

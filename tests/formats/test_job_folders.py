@@ -1,4 +1,4 @@
-"""With no option, `imbalance FOLDER` names the slow rank of real jobs, whatever lies beside them."""
+"""`imbalance FOLDER` names the slow rank of real jobs, whatever lies beside their files."""
 
 import pytest
 from reports import ask

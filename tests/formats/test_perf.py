@@ -184,6 +184,13 @@ def test_threads_and_workers_keep_their_values_and_last_names(pc, tmp_path):
     }
 
 
+def test_the_main_thread_need_not_be_sampled_first(pc, tmp_path):
+    text = sample("f", 10**9, task="pool  8") + sample("f", 2 * 10**9, task="app  7")
+    pc("-", "out.pcprof", stdin=text.encode())
+    found = expected.by_unit(tmp_path / "out.pcprof", "cpu-clock")
+    assert found == {(7, 7, "app", 1): 2, (7, 8, "pool", 0): 1}
+
+
 @pytest.mark.parametrize(("start", "first"), [(3332, 0), (1_800_000_000, 1_800_000_000)])
 def test_times_count_from_the_first_sample_unless_they_are_dates(pc, tmp_path, start, first):
     text = sample("a", 10**9, time=start) + sample("b", 2 * 10**9, time=start + 2.05)
