@@ -230,14 +230,14 @@ static bool read_file(pc_stream *in, const pc_read_options *options, pc_builder 
     return ok;
 }
 
-/* A merge of ranks begins with rank 0, so only then is there a need to read on. */
+/* Only a second rank or the end tells whether the file is of one rank. */
 static bool peek_rank(pc_stream *in, pc_origin *origin, pc_error *err) {
     pc_cali_records records;
     uint32_t rank = PC_NONE;
     uint32_t world_size = PC_NONE;
     bool has_several = false;
     bool ok = pc_cali_records_init(&records, in, NULL, err);
-    while (ok && (rank == PC_NONE || rank == 0)) {
+    while (ok && !has_several) {
         ok = pc_cali_records_next(&records, err);
         if (!ok || records.kind == PC_CALI_END)
             break;
