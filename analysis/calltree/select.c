@@ -250,6 +250,16 @@ static void count_others(pc_subtree *subtree) {
     }
 }
 
+/* Growing the lists for a whole, large tree would leave as much memory behind as they take. */
+static bool reserve_if_whole(selector *s) {
+    const pc_subtree_options *options = s->options;
+    bool is_part = options->reversed || options->top || options->focus.node || options->max_nodes ||
+                   options->max_depth || options->min_weight || options->min_share > 0;
+    size_t len = s->tree->len;
+    return is_part || (PC_RESERVE(s->subtree->nodes, len) && PC_RESERVE(s->queue, len) &&
+                       PC_RESERVE(s->subtree->amounts, len * s->tree->columns));
+}
+
 bool pc_subtree_select(pc_subtree *subtree, const pc_calltree *tree,
                        const pc_subtree_options *options, pc_error *err) {
     static const double rounding = 1 - 1e-12; /* 28 of 100 is at least 28% */
@@ -257,7 +267,7 @@ bool pc_subtree_select(pc_subtree *subtree, const pc_calltree *tree,
     selector s = {subtree, tree, options};
     for (size_t i = 0; i < tree->weight_count; i++)
         s.min_weights[i] = options->min_share * (double)tree->weights[i][options->whole] * rounding;
-    bool ok = add_root(&s) && add_path_to_focus(&s) && add_descendants(&s);
+    bool ok = reserve_if_whole(&s) && add_root(&s) && add_path_to_focus(&s) && add_descendants(&s);
     free(s.children.items);
     free(s.queue.items);
     free(s.stacks);
