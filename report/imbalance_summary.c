@@ -150,6 +150,10 @@ static bool say_stalled(const sentence_writer *s) {
     const pc_time_split *mean = &s->imbalance->mean;
     double least = lacks_cores(s->imbalance) ? much_waiting_without_cores : much_waiting;
     bool is_blocked = mean->blocked > mean->waiting;
+    /* Without clocks, a parent's wait for its busy workers would count. */
+    if (s->imbalance->matrix.population.count < 2 &&
+        !pc_clocks_are_known(&s->imbalance->matrix.times.clocks))
+        return false;
     if (mean->elapsed <= 0 || mean->waiting + mean->blocked < least * mean->elapsed)
         return false;
     say_share(s,
@@ -232,10 +236,8 @@ void pc_imbalance_summary_write(const pc_imbalance *imbalance, const pc_render_c
     sentence_writer s = writer_of(imbalance, context, out);
     if (imbalance->findings.len)
         say_findings(&s);
-    else if (imbalance->matrix.population.count < 2)
-        say_even_team(&s);
     else if (!say_stalled(&s))
-        say_balanced(&s);
+        (imbalance->matrix.population.count < 2 ? say_even_team : say_balanced)(&s);
     say_without_core(&s);
     say_idle(&s);
     say_left_out(&s);

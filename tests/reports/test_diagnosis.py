@@ -249,6 +249,14 @@ def test_the_workers_of_one_rank_are_compared(pc, tmp_path, seconds, kinds):
     assert re.search(r"2\.00 s +worker 1 \(process 102\) +heavy", pc("imbalance", inputs).stdout)
 
 
+def test_workers_that_hardly_work_are_not_headlined_balanced(diagnose):
+    workers = team(["main;task"] * 2, [0.1] * 2, "main;task;pread", WORKER)
+    parent = Thread()
+    parent.spend("main;join;read", "blocked", 2)
+    verdict = diagnose([[parent, *workers]])["verdict"]
+    assert verdict.startswith("Ranks are blocked for 95") and "balanced" not in verdict
+
+
 def test_workers_that_follow_each_other_are_no_imbalance(diagnose):
     workers = team(["main;task"] * 2, [2, 0.3], flags=WORKER)
     workers[1].cells = {(at + 20, *rest): value for (at, *rest), value in workers[1].cells.items()}
