@@ -19,7 +19,8 @@ function linksOf(finding, { summary }) {
     "p",
     "links",
     h("span", "badge", kind),
-    link(viewAddress("ranks", { rank }), ["threads", "workers"].includes(kind) ? `The ${kind} of rank ${rank}` : `Rank ${rank} beside the mean`),
+    rank !== null &&
+      link(viewAddress("ranks", { rank }), ["threads", "workers"].includes(kind) ? `The ${kind} of rank ${rank}` : `Rank ${rank} beside the mean`),
     name && functionLink(finding),
     summary.timed.length > 0 &&
       link(timeline, from === null ? "Over time" : `From ${seconds(from)} to ${seconds(to ?? 0)}`),

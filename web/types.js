@@ -52,7 +52,7 @@
 /** @typedef {{rank: number, host: string | null, total: number}} RankRow */
 
 /**
- * @typedef {{kind: string, sentence: string, id?: string, name: string | null, rank: number,
+ * @typedef {{kind: string, sentence: string, id?: string, name: string | null, rank: number | null,
  *   from: number | null, to: number | null, worst_line?: string, lines?: number}} Finding
  */
 

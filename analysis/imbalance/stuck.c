@@ -1,13 +1,13 @@
 #include "analysis/imbalance/stuck.h"
 
-/* The first suspect's group, or with no suspect the one that all ranks are in. */
+/* The first suspect's group, or with no suspect the one that all ranks are in. NULL if the suspect
+ * has left no stack. */
 static const pc_stack_group *blamed_group(const pc_where *where) {
     const pc_stack_groups *groups = &where->groups;
-    size_t at = groups->leaders.len - 1;
-    while (at && !(where->suspects.len &&
-                   groups->leaders.items[at].rank == where->suspects.items[0].first))
-        at--;
-    return &groups->list.items[groups->leaders.items[at].group];
+    for (size_t i = 0; i < groups->leaders.len; i++)
+        if (!where->suspects.len || groups->leaders.items[i].rank == where->suspects.items[0].first)
+            return &groups->list.items[groups->leaders.items[i].group];
+    return NULL;
 }
 
 /* A current stack has running lines, while values belong to the frame of the function's first. */
@@ -30,13 +30,17 @@ bool pc_imbalance_find_stuck(pc_imbalance *imbalance, const pc_wait_rules *rules
     if (where->state != PC_JOB_STUCK)
         return true;
     const pc_stack_group *group = blamed_group(where);
-    const pc_rankset *ranks = where->suspects.len ? &where->suspects : &group->ranks;
+    const pc_rankset *ranks = where->suspects.len || !group ? &where->suspects : &group->ranks;
     bool is_time = pc_metric_scale(dictionary, matrix->metric) == PC_SECOND;
     pc_finding finding = {.kind = PC_FINDING_STUCK,
-                          .frame = measured_frame(matrix, group->place.caller),
-                          .call = dictionary->nodes.items[group->place.call].frame,
+                          .frame = PC_NONE,
+                          .call = PC_NONE,
                           .excess = is_time ? where->seconds * (double)PC_SECOND : 0,
                           .pattern = pc_rankset_size(ranks) > 1 ? PC_GROUP : PC_OUTLIER};
+    if (group) {
+        finding.frame = measured_frame(matrix, group->place.caller);
+        finding.call = dictionary->nodes.items[group->place.call].frame;
+    }
     for (size_t i = matrix->population.count; i--;)
         if (pc_rankset_has(ranks, matrix->ranks[i].row->number))
             finding.worst_at = i;

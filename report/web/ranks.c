@@ -82,7 +82,11 @@ static bool add_findings(pc_reply *reply, const pc_imbalance *imbalance, const p
         const pc_finding *finding = &imbalance->findings.items[i];
         pc_row_begin(context);
         pc_put_finding(context, finding);
-        pc_put_integer(context, "rank", imbalance->matrix.ranks[finding->worst_at].row->number);
+        uint32_t worst = imbalance->matrix.ranks[finding->worst_at].row->number;
+        if (pc_rankset_has(&finding->ranks, worst))
+            pc_put_integer(context, "rank", worst);
+        else /* the suspect of a stuck job may have no dump */
+            pc_put_nulls(context, "rank");
         pc_finding_write(imbalance, finding, context, &context->scratch);
         pc_json_put_buffer(&context->json, "sentence", &context->scratch);
         if (lines && finding->frame != PC_NONE)

@@ -106,6 +106,12 @@ def test_the_dumps_of_a_killed_job_and_their_merge_say_the_same(jobs, pc):
     assert pc("imbalance", dumps).stdout.startswith(answer["verdict"])
 
 
+def test_a_suspect_without_a_dump_has_no_function(jobs, pc):
+    dumps = [jobs[1] / "mutex" / f"prof.{rank}" for rank in (0, 2)]
+    finding = ask(pc, "imbalance", *dumps, status=None)["findings"][0]
+    assert (finding["kind"], finding["ranks"], finding["name"]) == ("stuck", "1", None)
+
+
 @pytest.mark.parametrize("jobs", ["hang.c"], indirect=True)
 def test_idle_helpers_are_hidden_unless_asked_for(jobs, pc):
     dumps = jobs[1] / "mutex" / "prof.%d"
