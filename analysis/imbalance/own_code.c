@@ -8,9 +8,10 @@ static const char runtime_libraries[] =
     "libc.so* libc-2* libpthread* librt.* librt-* libdl.* libm.so* libm-2* ld-linux* ld-musl* "
     "linux-vdso* [vdso] [kernel* libstdc++* libc++* libgcc_s* libgfortran* libifcore* libpython* "
     "libffi* libprofconcat* python python3*";
-/* With its debugging information, the C library's frames have these relative paths. */
-static const char glibc_folders[] = "sysdeps nptl posix io libio misc stdlib stdio-common csu elf "
-                                    "malloc signal socket rt time string dlfcn resolv nss dirent";
+/* With its debugging information, the C library's frames have these relative paths. Its folders
+ * with everyday names, such as io and time, are left out, since programs have such folders too. */
+static const char glibc_folders[] =
+    "nptl libio stdlib stdio-common csu elf malloc dlfcn resolv nss dirent";
 
 static bool is_openmp(pc_bytes file, pc_bytes name) {
     return pc_is_among(pc_after_last(file, '/'), openmp_libraries, false) ||
@@ -19,24 +20,35 @@ static bool is_openmp(pc_bytes file, pc_bytes name) {
 }
 
 static bool is_glibc_source(pc_bytes file) {
+    if (pc_bytes_find(file, "/glibc-") || pc_bytes_find(file, "/sysdeps/"))
+        return true;
     if (!pc_bytes_starts(file, "./") && !pc_bytes_starts(file, "../"))
-        return pc_bytes_find(file, "/glibc-") || pc_bytes_find(file, "/sysdeps/");
+        return false;
     pc_bytes_split(&file, '/');
     return pc_is_among(pc_bytes_split(&file, '/'), glibc_folders, false);
+}
+
+static bool is_in_standard_library(pc_bytes file) {
+    return (pc_bytes_find(file, "/lib/python3") || pc_bytes_find(file, "/lib64/python3") ||
+            pc_bytes_find(file, "/lib/python2")) &&
+           !pc_bytes_find(file, "-packages/");
+}
+
+static bool is_in_interpreter(pc_bytes file) {
+    return (pc_bytes_find(file, "/python-3.") || pc_bytes_find(file, "/Python-3.")) &&
+           !pc_bytes_find(file, "-packages/");
 }
 
 static bool is_runtime(pc_bytes file, pc_bytes name) {
     pc_bytes object = file.len ? pc_after_last(file, '/') : name;
     if (pc_bytes_ends(file, ".py"))
-        return (pc_bytes_find(file, "/lib/python") || pc_bytes_find(file, "/lib64/python")) &&
-               !pc_bytes_find(file, "-packages/");
+        return is_in_standard_library(file);
     return pc_bytes_is(file, "~") || pc_bytes_starts(file, "<built-in") ||
            pc_bytes_starts(file, "<frozen ") || pc_bytes_starts(name, "[") ||
            pc_bytes_starts(name, "std::") || pc_bytes_find(file, "/include/c++/") ||
            pc_bytes_starts(file, "/usr/include/") || pc_bytes_find(file, "/lib-dynload/") ||
            pc_is_among(object, runtime_libraries, false) || is_glibc_source(file) ||
-           is_openmp(file, name) || pc_bytes_find(file, "/python-3.") ||
-           pc_bytes_find(file, "/Python-3.");
+           is_openmp(file, name) || is_in_interpreter(file);
 }
 
 pc_code_owner pc_code_owner_of(pc_bytes file, pc_bytes name) {

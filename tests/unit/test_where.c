@@ -1,4 +1,5 @@
 /* The rules of `where`, from tables. */
+#include "analysis/imbalance/own_code.h"
 #include "merge/annotations.h"
 #include "merge/builder.h"
 #include "report/where/verdict.h"
@@ -140,12 +141,31 @@ static void test_one_thread_stands_for_a_rank(void **state) {
     check("main;step+listen;MPI_Recv s90", "progressing", "", "making progress");
 }
 
+static void test_a_programs_own_folders_are_not_the_run_time(void **state) {
+    (void)state;
+    static const struct {
+        const char *file;
+        pc_code_owner owner;
+    } cases[] = {
+        {"/home/me/lib/python/solver.py", PC_OWN_CODE},
+        {"/usr/lib/python3.11/threading.py", PC_RUNTIME_CODE},
+        {"/opt/python-3.11.9/lib/python3.11/site-packages/numpy/umath.so", PC_LIBRARY_CODE},
+        {"./io/checkpoint.c", PC_OWN_CODE},
+        {"./io/../sysdeps/unix/sysv/linux/read.c", PC_RUNTIME_CODE},
+        {"./nptl/pthread_mutex_lock.c", PC_RUNTIME_CODE},
+    };
+    for (size_t i = 0; i < PC_COUNT(cases); i++)
+        assert_int_equal(pc_code_owner_of(pc_bytes_of(cases[i].file), pc_bytes_of("f")),
+                         cases[i].owner);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_stuck_job_has_its_suspects),
         cmocka_unit_test(test_a_rank_whose_dumps_stop_is_a_suspect),
         cmocka_unit_test(test_a_job_in_which_a_rank_runs_is_not_stuck),
         cmocka_unit_test(test_one_thread_stands_for_a_rank),
+        cmocka_unit_test(test_a_programs_own_folders_are_not_the_run_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
