@@ -62,8 +62,11 @@ static bool look_twice(attachment *a, pc_error *err) {
         pc_look_free(&first);
         if (!ok)
             return false;
+        if (a->python_failure.code == PC_ERR_TIMEOUT) /* each process would take as long */
+            continue;
         pc_error failure;
-        if (!pc_look_add_python(&a->looks[i], &failure) && !a->python_failure.code)
+        if (!pc_look_add_python(&a->looks[i], &failure) &&
+            (!a->python_failure.code || failure.code == PC_ERR_TIMEOUT))
             a->python_failure = failure;
     }
     return a->python_failure.code != PC_ERR_NOMEM || pc_fail_nomem(err);

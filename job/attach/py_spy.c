@@ -28,16 +28,17 @@ static int start(long pid, int output, pid_t *child) {
     return failure;
 }
 
-static void collect(int input, pid_t child, pc_buffer *output) {
+/* False if it had to be killed. */
+static bool collect(int input, pid_t child, pc_buffer *output) {
     for (;;) {
         uint8_t *room = pc_buffer_room(output, CHUNK);
         if (!room || poll(&(struct pollfd){input, POLLIN}, 1, LONGEST_SILENCE_MS) == 0) {
             kill(child, SIGKILL);
-            return;
+            return false;
         }
         ssize_t len = read(input, room, CHUNK);
         if (len == 0 || (len < 0 && errno != EINTR))
-            return;
+            return true;
         output->len += (size_t)PC_MAX(len, 0);
     }
 }
@@ -51,8 +52,9 @@ static bool run(long pid, pc_buffer *output, pc_error *err) {
     close(ends[1]);
     output->len = 0;
     int status = 0;
+    bool has_answered = true;
     if (!failure) {
-        collect(ends[0], child, output);
+        has_answered = collect(ends[0], child, output);
         waitpid(child, &status, 0);
     }
     close(ends[0]);
@@ -61,6 +63,9 @@ static bool run(long pid, pc_buffer *output, pc_error *err) {
         return pc_fail(err, PC_ERR_UNSUPPORTED, "py-spy is not in the PATH");
     if (failure)
         return pc_fail_errno(err, "cannot run py-spy");
+    if (!has_answered && !output->failure)
+        return pc_fail(err, PC_ERR_TIMEOUT, "py-spy gave no answer in %d s",
+                       LONGEST_SILENCE_MS / 1000);
     pc_bytes rest = pc_buffer_bytes(output);
     pc_bytes first_line = pc_bytes_split(&rest, '\n');
     if (status)
@@ -112,6 +117,9 @@ static void read_thread(pc_json *json, pc_python_thread *thread, pc_arena *arena
 }
 
 static bool parse(pc_bytes output, pc_python_threads *threads, pc_arena *arena, pc_error *err) {
+    /* Warnings may come first, and those of its log begin with a bracket too. */
+    while (output.len && !pc_bytes_starts(output, "[\n") && !pc_bytes_starts(output, "[]"))
+        pc_bytes_split(&output, '\n');
     pc_stream in = pc_stream_of_plain(output);
     pc_json json;
     pc_json_open(&json, &in, err);

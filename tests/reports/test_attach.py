@@ -39,7 +39,9 @@ def waiter(folder: Path, *args: str):
 
 def with_py_spy(pc):
     path = f"{Path(support.tool('py-spy')).parent}:{os.environ['PATH']}"
-    return functools.partial(pc, env={"PATH": path})
+    return functools.partial(
+        pc, env={"PATH": path, "RUST_LOG": "info"}
+    )  # its log must not spoil its answer
 
 
 def test_a_mutex_in_unoptimised_c_under_a_launcher(pc, tmp_path):
