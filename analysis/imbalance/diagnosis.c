@@ -12,6 +12,8 @@ static const double least_starved_ratio = 5;
 /* It then takes this share of the run longer than they do, and this many seconds. */
 static const double least_starved_of_run = 0.10;
 static const double least_starved_seconds = 0.25;
+/* The other ranks must work for this share of its time. */
+static const double least_others_work = 0.25;
 /* What the intervals show replaces a finding from the sums if it is this many times as large. */
 static const double outweighs = 4.0 / 3;
 
@@ -100,17 +102,17 @@ typedef struct {
     double *blamed;       /* by bucket: the slowest ranks' load less the mean */
     uint32_t *finding_of; /* by bucket: the index of its finding plus one, or 0 */
     double *excesses;     /* by finding and interval: its ranks' mean less that of the others */
-} tracing;
+} interval_blame;
 
-static double weight_in(const tracing *t, const pc_distribution *d, size_t place) {
+static double weight_in(const interval_blame *t, const pc_distribution *d, size_t place) {
     return pc_distribution_is_high(d, place)
                ? 1 / (double)d->high_count
                : -1 / (double)(t->im->matrix.population.count - d->high_count);
 }
 
-static void trace_load(void *context, size_t place, size_t interval, uint32_t bucket,
+static void blame_load(void *context, size_t place, size_t interval, uint32_t bucket,
                        double value) {
-    tracing *t = context;
+    interval_blame *t = context;
     uint32_t slowest = t->found.slowest[interval];
     if (slowest != PC_NONE)
         t->blamed[bucket] +=
@@ -122,7 +124,7 @@ static void trace_load(void *context, size_t place, size_t interval, uint32_t bu
     t->excesses[index * t->count + interval] += value * weight_in(t, d, place);
 }
 
-static void trace_all_work(tracing *t, size_t index) {
+static void blame_all_work(interval_blame *t, size_t index) {
     const pc_time_grid *grid = &t->im->matrix.times.grid;
     for (size_t place = 0; place < grid->ranks; place++)
         for (size_t i = 0; i < t->count; i++)
@@ -141,12 +143,12 @@ static size_t index_of(const pc_imbalance *im, const pc_bucket *bucket) {
     return (size_t)(bucket - im->matrix.attribution.list.items);
 }
 
-static bool is_outweighed(const tracing *t, const pc_finding *finding) {
+static bool is_outweighed(const interval_blame *t, const pc_finding *finding) {
     double blamed = finding->bucket ? t->blamed[index_of(t->im, finding->bucket)] : t->found.excess;
     return t->found.shape == PC_MOVING && blamed >= outweighs * finding->excess;
 }
 
-static void drop_outweighed(pc_imbalance *im, const tracing *t) {
+static void drop_outweighed(pc_imbalance *im, const interval_blame *t) {
     size_t kept = 0;
     for (size_t i = 0; i < im->findings.len; i++) {
         if (is_outweighed(t, &im->findings.items[i]))
@@ -158,20 +160,20 @@ static void drop_outweighed(pc_imbalance *im, const tracing *t) {
 }
 
 /* Ranks that are each slow in a function of their own also take turns, and have their findings. */
-static bool is_news(const tracing *t, size_t heaviest) {
+static bool adds_a_finding(const interval_blame *t, size_t heaviest) {
     const pc_findings *findings = &t->im->findings;
     if (t->finding_of[heaviest])
         return is_outweighed(t, &findings->items[t->finding_of[heaviest] - 1]);
     return t->found.shape == PC_MOVING || !t->im->is_diffuse;
 }
 
-static bool add_over_time(pc_imbalance *im, const tracing *t) {
+static bool add_over_time(pc_imbalance *im, const interval_blame *t) {
     const pc_over_time *found = &t->found;
     const pc_attribution *a = &im->matrix.attribution;
     size_t heaviest = 0;
     for (size_t bucket = 0; bucket < a->list.len; bucket++)
         heaviest = t->blamed[bucket] > t->blamed[heaviest] ? bucket : heaviest;
-    if (found->shape == PC_STEADY || t->blamed[heaviest] <= 0 || !is_news(t, heaviest))
+    if (found->shape == PC_STEADY || t->blamed[heaviest] <= 0 || !adds_a_finding(t, heaviest))
         return true;
     size_t slow = 0;
     for (size_t i = 0; i < im->matrix.population.count; i++)
@@ -195,7 +197,7 @@ static bool add_over_time(pc_imbalance *im, const tracing *t) {
     return add_finding(im, finding, found->is_slow);
 }
 
-static bool trace(pc_imbalance *im, tracing *t, pc_error *err) {
+static bool blame_intervals(pc_imbalance *im, interval_blame *t, pc_error *err) {
     size_t buckets = im->matrix.attribution.list.len;
     t->blamed = PC_NEW_ARRAY(double, buckets);
     t->finding_of = PC_NEW_ARRAY(uint32_t, buckets);
@@ -206,9 +208,9 @@ static bool trace(pc_imbalance *im, tracing *t, pc_error *err) {
         if (im->findings.items[i].bucket)
             t->finding_of[index_of(im, im->findings.items[i].bucket)] = (uint32_t)i + 1;
         else
-            trace_all_work(t, i);
+            blame_all_work(t, i);
     }
-    if (!pc_job_times_visit_load(&im->matrix.times, trace_load, t, err))
+    if (!pc_job_times_visit_load(&im->matrix.times, blame_load, t, err))
         return false;
     for (size_t i = 0; i < im->findings.len; i++) {
         pc_stretch stretch;
@@ -223,11 +225,11 @@ static bool compare_intervals(pc_imbalance *im, pc_error *err) {
     if (!matrix->times.all_are_timed ||
         pc_metric_scale(&matrix->profile->dictionary, matrix->metric) != PC_SECOND)
         return true;
-    tracing t = {.im = im, .count = matrix->times.grid.axis.count};
+    interval_blame t = {.im = im, .count = matrix->times.grid.axis.count};
     bool ok = pc_over_time_compare(&t.found, &matrix->times.grid, im->sample_weight) ||
               pc_fail_nomem(err);
     if (ok && (im->findings.len || t.found.shape != PC_STEADY))
-        ok = trace(im, &t, err);
+        ok = blame_intervals(im, &t, err);
     pc_over_time_free(&t.found);
     free(t.blamed);
     free(t.finding_of);
@@ -260,15 +262,15 @@ static bool find_starved(pc_imbalance *im, bool *is_blamed) {
         worst = is_blamed[i] && busy > own->longest ? i : worst;
         own->longest = fmax(own->longest, busy);
     }
-    const rank_group *fed = &groups[false];
+    const rank_group *others = &groups[false];
     const rank_group *starved = &groups[true];
     /* Ranks that hardly work do not show whether they would get a core. */
-    if (!fed->count || !starved->count ||
-        4 * fed->running / (double)fed->count < running_of(&splits[worst]))
+    if (!others->count || !starved->count ||
+        others->running / (double)others->count < least_others_work * running_of(&splits[worst]))
         return true;
-    double typical = fed->ready / (double)fed->count;
-    double excess = fmin(splits[worst].ready - typical, starved->longest - fed->longest);
-    if (starved->ready * fed->running < least_starved_ratio * fed->ready * starved->running ||
+    double typical = others->ready / (double)others->count;
+    double excess = fmin(splits[worst].ready - typical, starved->longest - others->longest);
+    if (starved->ready * others->running < least_starved_ratio * others->ready * starved->running ||
         excess < least_starved_of_run * im->longest_run ||
         excess < least_starved_seconds * (double)PC_SECOND)
         return true;

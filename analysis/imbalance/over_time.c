@@ -47,7 +47,7 @@ static double lead_of(const comparison *c, size_t rank, size_t interval) {
     return interval < c->count ? c->leads[rank * c->count + interval] : 0;
 }
 
-/* Ranks without times, such as those of another profiler, are not waited for. */
+/* Finds the intervals in which every rank has values. */
 static void find_shared(comparison *c) {
     c->shared = (pc_stretch){0, c->count};
     for (size_t rank = 0; rank < c->grid->ranks; rank++) {

@@ -86,27 +86,29 @@ static void choose_busiest(search *s) {
             s->busiest = &s->candidates.items[i];
 }
 
+static pc_path_time time_under_openmp(const search *s, const candidate *thread) {
+    const pc_unit_times *times = s->order.items[thread->first];
+    pc_path_time inside = {0};
+    for (size_t at = 0; at < times->paths.len; at++) {
+        pc_path_time path = times->paths.items[at];
+        inside.work += s->rank->sites[path.node].is_under_openmp ? path.work : 0;
+        inside.elapsed += s->rank->sites[path.node].is_under_openmp ? path.elapsed : 0;
+    }
+    return inside;
+}
+
 /* Makes the threads of OpenMP the members, if the busiest thread does much of its work among them.
  * Its work outside is serial, which no balancing would shorten. */
 static bool choose_openmp(search *s) {
-    for (int is_settled = 0; is_settled < 2; is_settled++) {
-        for (size_t i = 0; i < s->candidates.len; i++) {
-            candidate *thread = &s->candidates.items[i];
-            const pc_unit_times *times = s->order.items[thread->first];
-            pc_path_time inside = {0};
-            for (size_t at = 0; at < times->paths.len; at++) {
-                pc_path_time path = times->paths.items[at];
-                inside.work += s->rank->sites[path.node].is_under_openmp ? path.work : 0;
-                inside.elapsed += s->rank->sites[path.node].is_under_openmp ? path.elapsed : 0;
-            }
-            if (!is_settled && thread == s->busiest && 4 * inside.work < thread->work)
-                return false;
-            if (!is_settled)
-                continue;
-            thread->is_member = inside.elapsed > 0;
-            thread->ready *= thread->work > 0 ? inside.work / thread->work : 0;
-            thread->work = inside.work;
-        }
+    static const double least_parallel = 0.25;
+    if (time_under_openmp(s, s->busiest).work < least_parallel * s->busiest->work)
+        return false;
+    for (size_t i = 0; i < s->candidates.len; i++) {
+        candidate *thread = &s->candidates.items[i];
+        pc_path_time inside = time_under_openmp(s, thread);
+        thread->is_member = inside.elapsed > 0;
+        thread->ready *= thread->work > 0 ? inside.work / thread->work : 0;
+        thread->work = inside.work;
     }
     choose_busiest(s);
     return true;

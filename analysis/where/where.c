@@ -108,7 +108,7 @@ static bool suspect_oddest(pc_where *where) {
     return ok;
 }
 
-/* The first rule that finds a suspect is the last to be tried. */
+/* Tries the rules in order until one finds a suspect. */
 static bool blame_stuck(pc_where *where, const size_t *counts) {
     if (counts[WAITING] && !(suspect_class(where, BLOCKED) && suspect_class(where, SLEEPING)))
         return false;

@@ -67,6 +67,7 @@ static uint32_t call_frame(const writer *w, const pc_place *place) {
 static void add_call(const writer *w, const pc_place *place) {
     pc_builtin method =
         pc_builtin_parse(pc_frame_name(w->labels->dictionary, call_frame(w, place)));
+    /* Comm, Intracomm, Request, Prequest and their like. */
     bool is_standard = pc_bytes_ends(method.owner, "omm") || pc_bytes_ends(method.owner, "equest");
     if (place->kind >= PC_CALL_POLL && is_standard && method.name.len)
         pc_buffer_printf(w->out, "MPI_%c%.*s", toupper(*method.name.data),
