@@ -33,7 +33,7 @@ struct pc_partial_sums {
     pc_ids identity; /* 0, 1, 2, ...: the remap of every table */
     PC_VECTOR(kept_file) files;
     PC_VECTOR(pc_bytes) groups; /* packed sources, each at its exact size */
-    partials parts;             /* each sums `groups_per_part` groups */
+    partials parts;
     size_t groups_per_part;
     partials subtotals;
     bool changed;
