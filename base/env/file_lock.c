@@ -16,44 +16,47 @@ enum { STALE_LOCKS_MAX = 10000, PAUSE_MIN_US = 2000, PAUSE_MAX_US = 200000 };
 
 /* The flock */
 
-static bool has_global_flocks(const struct mntent *mount) {
-    static const char *const types[] = {"ext2", "ext3", "ext4",  "xfs",     "btrfs",
-                                        "zfs",  "f2fs", "tmpfs", "overlay", "ceph"};
-    for (size_t i = 0; i < PC_COUNT(types); i++)
-        if (strcmp(mount->mnt_type, types[i]) == 0)
-            return true;
-    if (strcmp(mount->mnt_type, "lustre") == 0)
-        return hasmntopt(mount, "flock");
-    return strncmp(mount->mnt_type, "nfs", 3) == 0 && hasmntopt(mount, "local_lock=none");
+static pc_flock_kind flocks_of_mount(const struct mntent *mount) {
+    static const char *const disks[] = {"ext2", "ext3", "ext4",  "xfs",    "btrfs",
+                                        "zfs",  "f2fs", "tmpfs", "overlay"};
+    const char *type = mount->mnt_type;
+    for (size_t i = 0; i < PC_COUNT(disks); i++)
+        if (strcmp(type, disks[i]) == 0)
+            return PC_FLOCK_DISK;
+    if (strcmp(type, "ceph") == 0 || (strcmp(type, "lustre") == 0 && hasmntopt(mount, "flock")))
+        return PC_FLOCK_CLUSTER;
+    if (strncmp(type, "nfs", 3) == 0 && hasmntopt(mount, "local_lock=none"))
+        return PC_FLOCK_NFS;
+    return PC_FLOCK_NONE;
 }
 
-static bool is_mounted_with_global_flocks(const char *path) {
+static pc_flock_kind flocks_at(const char *path) {
     FILE *table = setmntent("/proc/self/mounts", "re");
     if (!table)
-        return false;
+        return PC_FLOCK_NONE;
     char line[2 * PATH_MAX];
     struct mntent mount;
     size_t longest = 0;
-    bool is = false;
+    pc_flock_kind kind = PC_FLOCK_NONE;
     while (getmntent_r(table, &mount, line, sizeof line)) {
         size_t len = strcmp(mount.mnt_dir, "/") == 0 ? 0 : strlen(mount.mnt_dir);
         if (len < longest || strncmp(path, mount.mnt_dir, len) != 0 || path[len] != '/')
             continue;
         longest = len;
-        is = has_global_flocks(&mount);
+        kind = flocks_of_mount(&mount);
     }
     endmntent(table);
-    return is;
+    return kind;
 }
 
-/* Whether the flock that we hold keeps out every other process, on whatever host. */
-static bool is_flock_global(const pc_lock *lock) {
+/* Some file systems grant every flock, so a second one must be refused. */
+static pc_flock_kind kind_of_held_flock(const pc_lock *lock) {
     int second = open(lock->path.text, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
     if (second < 0)
-        return false;
+        return PC_FLOCK_NONE;
     bool excludes = flock(second, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     close(second);
-    return excludes && is_mounted_with_global_flocks(lock->path.text);
+    return excludes ? flocks_at(lock->path.text) : PC_FLOCK_NONE;
 }
 
 static bool is_unsupported(int cause) {
@@ -145,14 +148,14 @@ static pc_link_state try_lock(pc_lock *lock, pc_owner *owner) {
     flock_state flocked = open_and_flock(lock);
     if (flocked == FLOCK_FAILED)
         return PC_LINK_FAILED;
-    bool is_global = flocked == FLOCK_HELD && is_flock_global(lock);
-    pc_link_state state = pc_owner_link_take(lock->link.text, is_global, owner);
+    pc_flock_kind kind = flocked == FLOCK_HELD ? kind_of_held_flock(lock) : PC_FLOCK_NONE;
+    pc_link_state state = pc_owner_link_take(lock->link.text, kind, owner);
     int cause = errno;
     if (state == PC_LINK_FAILED && flocked == FLOCK_HELD && is_unsupported(cause)) {
         *lock->link.text = 0; /* a file system without links, such as FAT or SMB */
         return PC_LINK_TAKEN;
     }
-    if (state == PC_LINK_TAKEN && !is_global)
+    if (state == PC_LINK_TAKEN && kind != PC_FLOCK_DISK)
         start_heartbeat(lock);
     if (state != PC_LINK_TAKEN)
         close(lock->fd);

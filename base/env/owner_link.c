@@ -18,8 +18,8 @@ typedef struct {
     char text[PC_HOST_NAME_SIZE + 96];
 } link_text;
 
-static pc_owner describe_self(bool has_flock) {
-    pc_owner self = {.pid = getpid(), .has_flock = has_flock};
+static pc_owner describe_self(pc_flock_kind flock) {
+    pc_owner self = {.pid = getpid(), .flock = flock};
     self.start_ticks = pc_process_find(self.pid).start_ticks;
     struct stat space;
     if (pc_boot_id() && stat("/proc/self/ns/pid", &space) == 0)
@@ -32,7 +32,7 @@ static pc_owner describe_self(bool has_flock) {
 static link_text format_owner(const pc_owner *owner) {
     link_text link;
     snprintf(link.text, sizeof link.text, "%ld:%" PRIx64 ":%" PRIx64 ":%d:%" PRIx32 ":%s",
-             owner->pid, owner->start_ticks, owner->pid_space, owner->has_flock,
+             owner->pid, owner->start_ticks, owner->pid_space, (int)owner->flock,
              (uint32_t)pc_nanoseconds(CLOCK_MONOTONIC), owner->host);
     return link;
 }
@@ -46,7 +46,7 @@ static pc_owner parse_owner(const char *text) {
             return (pc_owner){0};
         text = end + 1;
     }
-    pc_owner owner = {(long)fields[0], fields[1], fields[2], fields[3] == 1};
+    pc_owner owner = {(long)fields[0], fields[1], fields[2], (pc_flock_kind)fields[3]};
     snprintf(owner.host, sizeof owner.host, "%.*s", PC_HOST_NAME_SIZE - 1, text);
     return owner;
 }
@@ -57,9 +57,9 @@ static bool read_link(const char *path, link_text *link) {
     return readlink(path, link->text, sizeof link->text - 1) >= 0 || errno == EINVAL;
 }
 
-typedef enum { RUNS, IS_DEAD, IS_UNKNOWN } fate;
+typedef enum { RUNS, IS_DEAD, IS_UNKNOWN } owner_state;
 
-static fate look_up_process(const pc_owner *owner) {
+static owner_state look_up_process(const pc_owner *owner) {
     if (kill((pid_t)owner->pid, 0) != 0 && errno == ESRCH)
         return IS_DEAD;
     pc_process process = pc_process_find(owner->pid);
@@ -68,12 +68,18 @@ static fate look_up_process(const pc_owner *owner) {
     return process.is_running && process.start_ticks == owner->start_ticks ? RUNS : IS_DEAD;
 }
 
-static fate find_fate(const pc_owner *owner, const pc_owner *self) {
-    bool is_in_sight = owner->pid_space && owner->pid_space == self->pid_space;
-    fate found = is_in_sight ? look_up_process(owner) : IS_UNKNOWN;
+/* An owner removes its link before it releases its flock. So if we hold the same flock while the
+ * link is there, the owner is dead. */
+static bool holds_same_flock(const pc_owner *owner, const pc_owner *self) {
+    return self->flock != PC_FLOCK_NONE && self->flock == owner->flock;
+}
+
+static owner_state find_owner_state(const pc_owner *owner, const pc_owner *self) {
+    bool shares_pid_namespace = owner->pid_space && owner->pid_space == self->pid_space;
+    owner_state found = shares_pid_namespace ? look_up_process(owner) : IS_UNKNOWN;
     if (found == RUNS)
         return RUNS;
-    if (owner->has_flock && self->has_flock) /* it would not have let go before the link */
+    if (holds_same_flock(owner, self))
         return IS_DEAD;
     /* Machines that were cloned while they ran have one boot id. */
     return strcmp(owner->host, self->host) == 0 ? found : IS_UNKNOWN;
@@ -123,11 +129,11 @@ static pc_link_state take(const char *path, const pc_owner *self, pc_owner *owne
         if (strcmp(found.text, own.text) == 0) /* NFS has sent the request twice */
             return PC_LINK_TAKEN;
         *owner = parse_owner(found.text);
-        fate known = find_fate(owner, self);
+        owner_state known = find_owner_state(owner, self);
         if (known != IS_DEAD)
             return known == RUNS ? PC_LINK_BUSY : PC_LINK_DOUBTFUL;
-        if (self->has_flock && owner->has_flock) {
-            /* The flock makes us take turns. A link that will not go keeps other hosts out too. */
+        if (holds_same_flock(owner, self)) {
+            /* A link that cannot be removed still keeps other hosts out, so the lock is ours. */
             if (!remove_if_same(path, &found))
                 return PC_LINK_TAKEN;
             continue;
@@ -139,8 +145,8 @@ static pc_link_state take(const char *path, const pc_owner *self, pc_owner *owne
     return PC_LINK_BUSY;
 }
 
-pc_link_state pc_owner_link_take(const char *path, bool has_flock, pc_owner *owner) {
-    pc_owner self = describe_self(has_flock);
+pc_link_state pc_owner_link_take(const char *path, pc_flock_kind flock, pc_owner *owner) {
+    pc_owner self = describe_self(flock);
     *owner = (pc_owner){0};
     return take(path, &self, owner);
 }

@@ -6,11 +6,20 @@
 
 #include <stdint.h>
 
+/* The processes that a flock excludes. Flocks of different kinds may miss each other: an NFS
+ * client's does not conflict with one that is taken on the server's own disk. */
+typedef enum {
+    PC_FLOCK_NONE, /* there is none, or it may not reach other hosts */
+    PC_FLOCK_DISK,
+    PC_FLOCK_NFS,
+    PC_FLOCK_CLUSTER, /* Lustre or Ceph */
+} pc_flock_kind;
+
 typedef struct {
     long pid;             /* 0 if the link cannot be understood */
     uint64_t start_ticks; /* of the process; 0 if unknown */
     uint64_t pid_space;   /* stands for the boot and the namespace of `pid`; 0 if unknown */
-    bool has_flock;       /* it holds a flock that every host sees, for as long as the link */
+    pc_flock_kind flock;  /* which it holds for as long as the link */
     char host[PC_HOST_NAME_SIZE];
 } pc_owner;
 
@@ -22,5 +31,5 @@ typedef enum {
 } pc_link_state;
 
 /* Makes the link at `path` without waiting. It replaces a link only if the owner is provably dead,
- * and otherwise fills in `owner`. `has_flock` is the caller's, as in pc_owner. */
-pc_link_state pc_owner_link_take(const char *path, bool has_flock, pc_owner *owner);
+ * and otherwise fills in `owner`. `flock` is the one that the caller holds. */
+pc_link_state pc_owner_link_take(const char *path, pc_flock_kind flock, pc_owner *owner);

@@ -12,6 +12,7 @@ from daemons import until
 from support import BINARY, open_once_read
 
 REFUSED, LOCAL = errno.ENOSYS, 0
+NFS_FLOCK = 2  # of pc_flock_kind
 
 
 def on(host, flock):
@@ -94,3 +95,12 @@ def test_a_flock_that_every_host_sees_proves_another_hosts_death(pc, tmp_path):
     link.symlink_to(":".join([pid, start, "abc", has_flock, nonce, "far"]))
     pc("--remove", "prof.%d", "out")
     assert os.listdir(tmp_path) == ["out"]
+
+
+def test_a_flock_on_the_servers_disk_proves_nothing_of_an_nfs_client(pc, tmp_path):
+    paths = dumps.write_job(tmp_path, 2)
+    link = tmp_path / ".out.owner"
+    link.symlink_to(f"4711:1:abc:{NFS_FLOCK}:1:client")
+    done = pc("--timeout", "1", "--remove", "prof.%d", "out", status=1)
+    assert "holds the lock" in done.stderr
+    assert link.is_symlink() and all(path.exists() for path in paths)

@@ -144,7 +144,7 @@ static bool guard(pc_name_claim *claim) {
     if (!pc_path_hidden_beside(claim->path.text, "claim", &link, &(pc_error){0}))
         return true;
     pc_owner owner;
-    pc_link_state state = pc_owner_link_take(link.text, false, &owner);
+    pc_link_state state = pc_owner_link_take(link.text, PC_FLOCK_NONE, &owner);
     if (state == PC_LINK_TAKEN)
         claim->guard_file = link;
     if (state == PC_LINK_DOUBTFUL)
