@@ -81,7 +81,8 @@ static const launcher_row *find_row_among(pc_bytes environment) {
     static const launcher_row horovod = {"horovodrun", "HOROVOD_RANK", "HOROVOD_SIZE"};
     if (number_among(environment, horovod.rank) >= 0)
         return &horovod;
-    if (pc_environment_value(environment, "TORCHELASTIC_RUN_ID").len)
+    bool is_deepspeed = number_among(environment, "CROSS_SIZE") >= 0;
+    if (is_deepspeed || pc_environment_value(environment, "TORCHELASTIC_RUN_ID").len)
         return &torchrun;
     bool has_step = number_among(environment, "SLURM_STEP_ID") >= 0;
     for (const launcher_row *row = launchers; row < launchers + PC_COUNT(launchers); row++)
@@ -133,10 +134,10 @@ static ancestor find_launcher(const launcher_row *row) {
 /* In a container with process ids of its own, the ancestors end before the launcher. */
 static bool is_in_container_of_step(void) {
     pc_buffer environment = {0};
-    bool is = pc_process_read(1, "environ", &environment) &&
-              has_our_value(pc_buffer_bytes(&environment), "SLURM_PTY_PORT");
+    bool is_inside = pc_process_read(1, "environ", &environment) &&
+                     has_our_value(pc_buffer_bytes(&environment), "SLURM_PTY_PORT");
     pc_buffer_free(&environment);
-    return is;
+    return is_inside;
 }
 
 /* The shell of `srun --pty bash` is task 0 of a step, but a command that is typed there runs alone.

@@ -93,8 +93,13 @@ static void another_process_has_the_rank_that_it_was_started_with(void **state) 
         const char *settings;
         long rank;
     } cases[] = {
-        {SRUN, 5},           {"PMI_ID=4", 4},        {TORCH, 2},
-        {TORCH " " SRUN, 5}, {TORCHRUN " " SRUN, 2}, {"HOROVOD_RANK=2 HOROVOD_SIZE=3 " SRUN, 2},
+        {SRUN, 5},
+        {"PMI_ID=4", 4},
+        {TORCH, 2},
+        {TORCH " " SRUN, 5},
+        {TORCHRUN " " SRUN, 2},
+        {TORCH " CROSS_SIZE=1 " SRUN, 2},
+        {"HOROVOD_RANK=2 HOROVOD_SIZE=3 " SRUN, 2},
     };
     for (size_t i = 0; i < PC_COUNT(cases); i++) {
         uint8_t text[256];
