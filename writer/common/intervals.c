@@ -179,8 +179,9 @@ bool pc_intervals_add(pc_intervals *table, pc_interval_cell cell, int64_t from, 
 
 bool pc_intervals_copy(pc_intervals *copy, const pc_intervals *table) {
     pc_intervals_free(copy);
-    *copy =
-        (pc_intervals){.rules = table->rules, .doublings = table->doublings, .first = table->first};
+    *copy = *table;
+    copy->intervals.items = NULL;
+    copy->intervals.len = copy->intervals.cap = 0;
     if (!PC_EXTEND(copy->intervals, table->intervals.len))
         return false;
     for (size_t i = 0; i < table->intervals.len; i++)
