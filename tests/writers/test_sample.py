@@ -1,14 +1,17 @@
 """`--engine sample`, and Python under `profconcat run`."""
 
+import os
 import re
+import subprocess
 import sys
 import time
 
 import pytest
 import reports
 import support
+from daemons import until
 from native import SOURCES, build_fixture, files, sampled, stacks, under  # noqa: F401
-from pythons import ENV, NEWEST, VERSIONS, Python, interpreter, python_fixture, to_try  # noqa: F401
+from pythons import ENV, NEWEST, VERSIONS, Python, end, interpreter, python_fixture, to_try  # noqa: F401
 
 PROGRAMS = support.ROOT / "tests" / "programs" / "sampled"
 SAMPLE = ["-m", "profconcat", "--engine", "sample", "--rate", "1000"]
@@ -80,9 +83,9 @@ def test_a_restless_program_is_undisturbed(pc):
 
 @pytest.mark.soak
 def test_an_hour_at_the_highest_rate(pc, any_python):
-    end = time.monotonic() + 3600 / len([*VERSIONS, *NEWEST])
+    deadline = time.monotonic() + 3600 / len([*VERSIONS, *NEWEST])
     dropped = total = 0
-    while time.monotonic() < end:
+    while time.monotonic() < deadline:
         found = sample_restlessly(pc, any_python, 3)
         dropped += under(found, "[unreadable Python stack]")
         total += found.total()
@@ -128,6 +131,29 @@ def test_mpi_calls_stand_beneath_their_own_lines(pc, python):
     assert (under(calls, "often"), under(calls, "seldom")) == (80, 40)
     assert (under(sizes, "often"), under(sizes, "seldom")) == (800, 40000)
     assert has_path(calls, "<module>;turns;often;exchange;.*MPI_Bcast")
+
+
+def test_a_hung_job_is_shown_by_its_lines_and_mpi_calls(pc, python):
+    python.write("""
+        from mpi4py import MPI
+        def fetch():
+            MPI.COMM_WORLD.recv(source=0, tag=7)
+        fetch() if MPI.COMM_WORLD.rank else MPI.COMM_WORLD.Barrier()
+    """)
+    command = [*support.mpirun(2, limit=120), python.path, *SAMPLE, "--every=0.2", "app.py"]
+    env = {**os.environ, **support.MPI_ENV, **ENV, **COMMAND}
+
+    def is_told():
+        text = " ".join(pc("where", "prof.%d", status=None).stdout.split())
+        return all(
+            part in text for part in ("mpi4py.MPI.Comm.recv", "app.py:4", "receiving from rank 0")
+        )
+
+    job = subprocess.Popen(command, cwd=python.folder, env=env, stdin=subprocess.DEVNULL)
+    try:
+        until(is_told, seconds=90, pause=0.2)
+    finally:
+        end(job)
 
 
 def test_regions_hold_their_samples_and_counters(pc, python):

@@ -41,6 +41,23 @@ static pc_bytes without_return_type(pc_bytes name) {
     return pc_bytes_slice(name, start, name.len);
 }
 
+/* Cython calls the entry of mpi4py.MPI.Comm.recv "__pyx_pw_6mpi4py_3MPI_4Comm_259recv". Each scope
+ * follows its length, and the function follows a serial number. `rest` is what follows the prefix.
+ */
+static void add_cython_name(pc_buffer *out, pc_bytes rest) {
+    for (;;) {
+        size_t len = 0;
+        for (; rest.len && pc_is_digit(*rest.data); rest = pc_bytes_slice(rest, 1, rest.len))
+            len = PC_MIN(10 * len + (size_t)(*rest.data - '0'), rest.len);
+        if (len + 1 >= rest.len || rest.data[len] != '_' || !pc_is_digit(rest.data[len + 1]))
+            break;
+        pc_buffer_add_bytes(out, pc_bytes_slice(rest, 0, len));
+        pc_buffer_add_byte(out, '.');
+        rest = pc_bytes_slice(rest, len + 1, rest.len);
+    }
+    pc_buffer_add_bytes(out, rest);
+}
+
 static void add_readable(pc_buffer *out, const char *symbol) {
     /* A symbol's version, and the pieces and copies that the optimiser makes of one function. */
     static const char *const endings[] = {"@",           ".cold",      ".part.", ".isra.",
@@ -48,6 +65,10 @@ static void add_readable(pc_buffer *out, const char *symbol) {
     pc_bytes name = pc_bytes_of(symbol);
     for (size_t i = 0; i < PC_COUNT(endings); i++)
         name = before(name, endings[i]);
+    if (pc_bytes_starts(name, "__pyx_pw_")) {
+        add_cython_name(out, pc_bytes_slice(name, strlen("__pyx_pw_"), name.len));
+        return;
+    }
     if (pc_bytes_starts(name, "PMPI_")) /* the program called it by its other name */
         name = pc_bytes_slice(name, 1, name.len);
     pc_bytes stem = before(name, "._omp_fn.");
