@@ -10,11 +10,17 @@ import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import caliper_files
 import call_trees
+import callgrind_files
+import chrome_traces
 import dumps
 import memray_captures
+import perf_scripts
 import pytest
 import sessions
+import simulated_jobs
+import tachyon_files
 import vmprof_dumps
 from daemons import (
     RUNS,
@@ -62,6 +68,34 @@ def write_memray(path, rank):
     capture.save(path)
 
 
+def write_chrome(path, rank):
+    calls = [chrome_traces.call(f"f{(rank + n) % 7}", n, 40 - 2 * n, tid=n % 2) for n in range(19)]
+    path.write_text(chrome_traces.trace(*calls, rank=rank, size=RANKS))
+
+
+def write_perf(path, rank):
+    samples = [perf_scripts.sample(f"main f{(rank + n) % 7}", time=100 + n) for n in range(20)]
+    path.write_text("".join(samples))
+
+
+def write_tachyon(path, rank):
+    path.write_bytes(tachyon_files.simple().add(f"main:1 f{rank % 7}:2").data())
+
+
+def write_callgrind(path, rank):
+    path.write_text(callgrind_files.SIMPLE.replace("solve", f"solve{rank % 7}"))
+
+
+def write_caliper(path, rank):
+    path.write_bytes(caliper_files.trace(rank, RANKS).data())
+
+
+def write_intervals(path, rank):
+    thread = simulated_jobs.Thread()
+    thread.spend(f"main;f{rank % 7}", "cpu", 1 + rank / 10)
+    path.write_bytes(simulated_jobs.dump_of(rank, simulated_jobs.body_of([thread])))
+
+
 WRITERS = [
     write_pstats,
     write_folded,
@@ -69,6 +103,12 @@ WRITERS = [
     write_pyinstrument,
     write_vmprof,
     write_memray,
+    write_chrome,
+    write_perf,
+    write_tachyon,
+    write_callgrind,
+    write_caliper,
+    write_intervals,
 ]
 
 
