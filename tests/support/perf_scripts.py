@@ -1,6 +1,5 @@
 """Writes text in the layout of `perf script`, and records a program with the real perf."""
 
-import os
 from pathlib import Path
 
 import pytest
@@ -31,10 +30,11 @@ def flat_sample(name: str, period: int = 1000, time: float = 100.5) -> str:
 
 def record(data: Path, options: str, *program: object) -> Path:
     """Without perf's cache of programs, which it would keep in the home directory."""
-    if os.geteuid() != 0 and int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
-        pytest.skip("this kernel lets only root use perf")
     perf = [support.tool("perf"), "record", "--quiet", "--no-buildid-cache", "--no-bpf-event"]
-    support.execute([*perf, "-o", data, *options.split(), *program])
+    done = support.execute([*perf, "-o", data, *options.split(), *program], status=None)
+    if done.returncode and "perf_event_paranoid" in done.stderr:
+        pytest.skip("the kernel does not let this user run perf")
+    assert done.returncode == 0, done.stderr
     return data
 
 
