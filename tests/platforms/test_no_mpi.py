@@ -25,7 +25,7 @@ def test_pip_installs_what_works_in_one_process(tmp_path):
             there.run("env", f"RANK={rank}", "WORLD_SIZE=2", python, "-m", "profconcat", "job.py")
         there.run(command, "prof.%d", "merged.prof")
         there.run(command, "run", "-o", "native.%d", "--", python, "-c", "sum(range(10**7))")
-        assert "python" in there.run(command, "tree", "native.%d").lower()
+        assert "<module>" in there.run(command, "tree", "native.%d")
     assert read_stats(tmp_path / "merged.prof")["step"].calls == 14
 
     done = execute([*mpirun(2), command, "prof.%d", "out"], cwd=tmp_path, env=MPI_ENV, status=1)
