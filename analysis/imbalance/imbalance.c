@@ -349,7 +349,8 @@ static void measure_run(const pc_imbalance *im, pc_rank_times *rank) {
 }
 
 static pc_value whole_nanoseconds(double value) {
-    return (pc_value)round(value / PC_NANOSECOND) * PC_NANOSECOND;
+    const int64_t nanosecond = PC_NANOSECOND;
+    return (pc_value)round(value / (double)nanosecond) * nanosecond;
 }
 
 static void measure_runs(pc_imbalance *im) {

@@ -50,6 +50,7 @@ static int by_ids(const void *left, const void *right) {
     return order ? order : PC_ORDER(a->thread, b->thread);
 }
 
+/* NOLINTBEGIN(bugprone-sizeof-expression): `order` is a vector of pointers */
 static bool list_candidates(search *s) {
     const pc_unit_times *units = s->rank->units;
     const pc_unit_times *busiest = NULL;
@@ -78,6 +79,7 @@ static bool list_candidates(search *s) {
     }
     return true;
 }
+/* NOLINTEND(bugprone-sizeof-expression) */
 
 static void choose_busiest(search *s) {
     s->busiest = s->candidates.items;
