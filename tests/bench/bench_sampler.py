@@ -38,14 +38,14 @@ def report_day(work):
     day = compile_into(work / "day", "mpicc", "day.c", "-rdynamic", *WITH_REGIONS)
     folder = work / "a day"
     folder.mkdir()
-    command = [*mpirun(1), BINARY, "run", "--every", "0", day, 192]
+    command = [*mpirun(1), BINARY, "run", "--every", "0", day, 480]
     lines = execute(command, cwd=folder, env=MPI_ENV).stdout.splitlines()
     steps = [[float(word) for word in line.split()] for line in lines]
     for column, what, unit, scale in (1, "memory", "MB", 1e6), (2, "dump", "kB", 1e3):
         first = max(step[column] for step in steps if step[0] <= 12) / scale
         last = max(step[column] for step in steps if step[0] > 12) / scale
         figure = f"{first:.1f} {unit} in the first half, {last:.1f} {unit} in the second"
-        what = f"a rank's {what} over a simulated day of 192 dumps and threads, 512 call paths"
+        what = f"a rank's {what} over a simulated day of 480 dumps and threads, 512 call paths"
         report(what, figure, "flat, within 10%", last <= 1.1 * first)
 
 
