@@ -37,7 +37,7 @@ def benchmark(work, corpus):
         (work / f"prof.{rank}").write_bytes(re.sub(rb"size=\d+ rank=\d+ ", origin, dump))
     inputs = work / "prof.%d"
     text = run("where", inputs, env={"COLUMNS": "80"}).stdout
-    assert "Rank 1 has been in" in text, text
+    assert "Rank 1 has been in" in " ".join(text.split()), text
     where, top = compare([BINARY, "where", inputs], [BINARY, "top", inputs])
     figure = f"{where}; {where.seconds / top.seconds:.2f} x the time of `top`"
     report(f"`where` on {RANKS:,} ranks", figure, "1 s", where.seconds < 1)
