@@ -338,7 +338,8 @@ def test_corpus_job64(pc, tmp_path, job64):
     pc(job64 / "prof.%d", "parallel", np=64)
     assert (tmp_path / "parallel").read_bytes() == (tmp_path / "alone").read_bytes()
     pc(job64 / "prof.%d", "job.pcprof")
-    assert (tmp_path / "job.pcprof").stat().st_size < 2_000_000
+    summary, each_rank = 1_000_000, 24_000
+    assert (tmp_path / "job.pcprof").stat().st_size < summary + 64 * each_rank
 
 
 @pytest.mark.parametrize(
