@@ -45,7 +45,7 @@ void pc_builder_clear(pc_builder *dump) {
     dump->magnitude = 0;
     dump->origin = (pc_origin){0};
     dump->partial = false;
-    dump->has_stored_row = false;
+    dump->splits_threads_later = false;
     dump->remark.text[0] = 0;
 }
 
@@ -137,7 +137,7 @@ static bool add_series(pc_builder *dump, const pc_rank *row, const pc_remap *rem
 
 bool pc_builder_add_row(pc_builder *dump, const pc_profile *profile, const pc_rank *row,
                         const pc_remap *remap, pc_error *err) {
-    dump->has_stored_row = true;
+    dump->splits_threads_later = true;
     if (!add_series(dump, row, remap, err))
         return false;
     if (!pc_rank_has_data(row))

@@ -18,8 +18,8 @@ typedef struct {
     pc_value magnitude;     /* the sum of the sizes of all self values */
     pc_origin origin;
     bool partial;
-    bool has_stored_row; /* as after pc_builder_add_row, its threads are still to be split */
-    pc_error remark;     /* why it is partial, or else something to tell the user; may be empty */
+    bool splits_threads_later; /* as after pc_builder_add_row, its threads are still to be split */
+    pc_error remark; /* why it is partial, or else something to tell the user; may be empty */
     /* Set by whoever owns the builder, if values by unit and by interval are of no use to it. A
      * reader may then save itself the work. Units themselves are always kept. */
     bool skips_breakdown;

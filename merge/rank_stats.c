@@ -160,7 +160,7 @@ static uint32_t number_set(set_numbering *numbering, pc_shared_ranks *set) {
         if (id == PC_NONE)
             return PC_NONE;
         if (id == numbering->pool.len) {
-            if (!PC_PUSH(numbering->pool, (pc_shared_ranks){set->ranks, 0, set->pools}))
+            if (!PC_PUSH(numbering->pool, (pc_shared_ranks){set->ranks, 0, set->share_count}))
                 return PC_NONE;
             *set = (pc_shared_ranks){0};
             return id;

@@ -14,10 +14,10 @@ typedef struct {
 enum { FEWEST_RANGES_TO_SHARE = 64 };
 
 static void release(pc_shared_ranks *set) {
-    if (set->pools && --*set->pools)
+    if (set->share_count && --*set->share_count)
         return;
     pc_rankset_free(&set->ranks);
-    free((void *)set->pools);
+    free((void *)set->share_count);
 }
 
 void pc_rankset_pool_free(pc_rankset_pool *pool) {
@@ -47,7 +47,7 @@ static bool count_unions(union_counts *counts, const pc_unions *unions) {
 
 /* Gives the set ranges that no other pool has. */
 static bool unshare(pc_shared_ranks *set) {
-    if (!set->pools || *set->pools == 1)
+    if (!set->share_count || *set->share_count == 1)
         return true;
     pc_shared_ranks own = {.users = set->users};
     if (!pc_rankset_unite(&own.ranks, &set->ranks))
@@ -58,19 +58,19 @@ static bool unshare(pc_shared_ranks *set) {
 }
 
 static bool add_ranks(pc_shared_ranks *set, const pc_shared_ranks *more) {
-    if (!set->ranks.items && more->pools) {
-        *set = (pc_shared_ranks){more->ranks, set->users, more->pools};
-        ++*set->pools;
+    if (!set->ranks.items && more->share_count) {
+        *set = (pc_shared_ranks){more->ranks, set->users, more->share_count};
+        ++*set->share_count;
         return true;
     }
     if (!unshare(set) || !pc_rankset_unite(&set->ranks, &more->ranks))
         return false;
-    if (set->pools || set->ranks.len < FEWEST_RANGES_TO_SHARE)
+    if (set->share_count || set->ranks.len < FEWEST_RANGES_TO_SHARE)
         return true;
-    set->pools = malloc(sizeof *set->pools);
-    if (set->pools)
-        *set->pools = 1;
-    return set->pools;
+    set->share_count = malloc(sizeof *set->share_count);
+    if (set->share_count)
+        *set->share_count = 1;
+    return set->share_count;
 }
 
 /* The set for `users` of the users of set `old` once they gain `gained`; PC_NONE without memory. */

@@ -13,7 +13,7 @@
 typedef struct {
     pc_rankset ranks;
     uint32_t users;
-    _Atomic size_t *pools; /* how many have these very ranges; NULL if they cannot be shared */
+    _Atomic size_t *share_count; /* of pools that have these ranges; NULL if they are not shared */
 } pc_shared_ranks;
 
 /* A zeroed pool is valid. Set 0 is the empty set. */

@@ -99,7 +99,7 @@ static void say_spread(const sentence_writer *s) {
 
 /* With waiting that has no name, the ranks that stand out may be those who wait. */
 static void say_state(const sentence_writer *s) {
-    bool is_slow = s->is_clock && !s->imbalance->mirror && !s->finding->has_less_work;
+    bool is_slow = s->is_clock && !s->imbalance->hidden_waiting && !s->finding->has_less_work;
     say_ranks(s);
     if (s->finding->kind == PC_FINDING_BLOCKED)
         say(s, s->are_several ? " are held up" : " is held up");

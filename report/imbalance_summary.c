@@ -270,17 +270,17 @@ static bool may_hide_mpi(const sentence_writer *s) {
 
 static void say_unseen_waiting(const sentence_writer *s) {
     const pc_imbalance *im = s->imbalance;
-    if (!im->mirror) {
+    if (!im->hidden_waiting) {
         if (may_hide_mpi(s))
             pc_buffer_add_text(s->out, "Little waiting shows. " HIDDEN_CALLS
                                        " Name such callers with --wait-self REGEX.");
         return;
     }
     pc_buffer_add_text(s->out, "Little waiting shows: the other ranks spend that time");
-    say_place(s, im->mirror);
+    say_place(s, im->hidden_waiting);
     pc_buffer_add_text(s->out, may_hide_mpi(s) ? ". " HIDDEN_CALLS : ".");
     pc_buffer_add_text(s->out, " If that is where they wait, add ");
-    say_wait_option(s, im->mirror);
+    say_wait_option(s, im->hidden_waiting);
     if (!im->first_finding->bucket->waits) {
         pc_buffer_add_text(s->out, ". If it is the other way round, add ");
         say_wait_option(s, im->first_finding);

@@ -31,12 +31,12 @@ typedef struct {
     pc_where where; /* what the current stacks show */
 
     /* What the sums over the run show. */
-    pc_excess *first_finding; /* or NULL */
-    bool work_is_uneven;      /* `all_work` would be a finding */
-    bool is_diffuse;          /* the ranks' work differs by much more than any function's */
-    bool is_unexplained;      /* a finding that no rank is seen to wait for */
-    const pc_excess *mirror;  /* then the function that fills that time, or NULL */
-    size_t lost;              /* buckets that have a value and no spread */
+    pc_excess *first_finding;        /* or NULL */
+    bool work_is_uneven;             /* `all_work` would be a finding */
+    bool is_diffuse;                 /* the ranks' work differs by much more than any function's */
+    bool is_unexplained;             /* a finding that no rank is seen to wait for */
+    const pc_excess *hidden_waiting; /* then the function that fills that time, or NULL */
+    size_t lost;                     /* buckets that have a value and no spread */
 
     pc_excess *delay;     /* a sleep or the like in which only a few ranks are held up, or NULL */
     bool sees_mpi;        /* some time is in MPI calls */

@@ -231,7 +231,7 @@ static void judge(pc_imbalance *im) {
 }
 
 /* To shrink by half as much as the finding grows, a function must vary at least half as much. */
-static bool may_mirror(const pc_bucket *bucket, const void *context) {
+static bool may_hide_waiting(const pc_bucket *bucket, const void *context) {
     static const double nearly_half = 0.49;
     const pc_imbalance *im = context;
     const pc_bucket *found = im->first_finding->bucket;
@@ -242,10 +242,10 @@ static bool may_mirror(const pc_bucket *bucket, const void *context) {
 /* Some waiting has no name, as when a profiler cannot see MPI calls and charges their callers. It
  * shows as a function that shrinks on the ranks where the finding grows, by at least half as much.
  */
-static bool find_mirror(pc_imbalance *im, pc_error *err) {
+static bool find_hidden_waiting(pc_imbalance *im, pc_error *err) {
     pc_rank_matrix *matrix = &im->matrix;
     const pc_distribution *found = &im->first_finding->distribution;
-    if (!pc_rank_matrix_select(matrix, may_mirror, im, err))
+    if (!pc_rank_matrix_select(matrix, may_hide_waiting, im, err))
         return false;
     double *covariances = PC_NEW_ARRAY(double, matrix->attribution.list.len); /* by bucket */
     if (!covariances)
@@ -263,26 +263,27 @@ static bool find_mirror(pc_imbalance *im, pc_error *err) {
             covariances[bucket] += deviation * (double)matrix->values[bucket];
         }
     }
-    pc_excess *mirror = NULL;
+    pc_excess *shrinking = NULL;
     double least = INFINITY;
     for (size_t at = 0; at < im->work.len; at++) {
         double covariance = covariances[im->work.items[at].bucket - matrix->attribution.list.items];
-        if (covariance < least && may_mirror(im->work.items[at].bucket, im)) {
+        if (covariance < least && may_hide_waiting(im->work.items[at].bucket, im)) {
             least = covariance;
-            mirror = &im->work.items[at];
+            shrinking = &im->work.items[at];
         }
     }
     free(covariances);
-    if (!mirror || least > -variance / 2)
+    if (!shrinking || least > -variance / 2)
         return true;
     /* Two slopes look alike, but waiting falls further: the slowest rank waits for nobody. */
-    if (mirror->is_finding && found->pattern == PC_WIDE && mirror->distribution.min > found->min) {
+    if (shrinking->is_finding && found->pattern == PC_WIDE &&
+        shrinking->distribution.min > found->min) {
         pc_excess *waits = im->first_finding;
-        im->first_finding = mirror;
-        mirror = waits;
+        im->first_finding = shrinking;
+        shrinking = waits;
     }
-    mirror->is_finding = false;
-    im->mirror = mirror;
+    shrinking->is_finding = false;
+    im->hidden_waiting = shrinking;
     return true;
 }
 
@@ -457,7 +458,7 @@ bool pc_imbalance_find(pc_imbalance *imbalance, const pc_profile *profile, const
     judge(im);
     if (!find_idle(im))
         return pc_fail_nomem(err);
-    if (im->is_unexplained && im->work.len && !find_mirror(im, err))
+    if (im->is_unexplained && im->work.len && !find_hidden_waiting(im, err))
         return false;
     return check_lost(im, err) && pc_diagnose(im, err) && pc_imbalance_find_stuck(im, rules, err);
 }

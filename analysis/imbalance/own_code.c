@@ -1,7 +1,7 @@
 #include "analysis/imbalance/own_code.h"
 
-#include "analysis/imbalance/word_lists.h"
 #include "base/vector.h"
+#include "base/word_lists.h"
 
 static const char openmp_libraries[] = "libgomp.* libgomp-* libomp.* libiomp5.* libnvomp.*";
 static const char runtime_libraries[] =

@@ -337,9 +337,8 @@ bool pc_rank_matrix_require(const pc_profile *profile, size_t fewest, const char
                        "the job had one rank, and no workers or threads that share its work, so "
                        "there is nothing to compare. `profconcat top` shows where its time went");
     return pc_fail(err, PC_ERR_UNSUPPORTED,
-                   "%s, so there is no per-rank data to compare. Give the ranks' own dumps: "
-                   "profconcat %s 'prof.%%d'. Or merge them into a format that keeps ranks apart: "
-                   "profconcat 'prof.%%d' -o job.pcprof",
+                   "%s, so there is no per-rank data to compare. `%s` needs the dumps of several "
+                   "ranks, or a .pcprof file that was merged from them",
                    profile->values.traits & PC_UNATTRIBUTED
                        ? "the input holds ranks that are already added up"
                        : "the input is one rank, or one file in which ranks are already added up",

@@ -1,7 +1,7 @@
 #include "analysis/imbalance/wait_rules.h"
 
-#include "analysis/imbalance/word_lists.h"
 #include "base/regex.h"
+#include "base/word_lists.h"
 #include "merge/frame_name.h"
 
 /* Lists of words, for pc_is_among. */

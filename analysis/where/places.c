@@ -1,7 +1,7 @@
 #include "analysis/where/places.h"
 
 #include "analysis/imbalance/own_code.h"
-#include "analysis/imbalance/word_lists.h"
+#include "base/word_lists.h"
 #include "merge/frame_name.h"
 
 typedef struct {

@@ -70,7 +70,7 @@ static void set_times(pc_stack_groups *groups, const pc_profile *profile) {
         start = fmax(start, fact_of(profile, row, PC_NOTE_START));
     }
     period = period > 0 ? period : usual_period;
-    groups->patience = overdue_periods * period + overdue_slack;
+    groups->overdue_after = overdue_periods * period + overdue_slack;
     if (!groups->threshold)
         groups->threshold =
             fmax(least_threshold, fmin(period, share_of_short_run * (groups->seen - start)));
@@ -133,7 +133,7 @@ static bool says_more(const thread *a, const thread *b) {
 static uint32_t join_group(grouper *g, const thread *t, pc_thread_role role, uint32_t rank,
                            double lag) {
     pc_stack_groups *groups = g->groups;
-    bool is_silent = lag > groups->patience;
+    bool is_silent = lag > groups->overdue_after;
     group_key key = {t->place.stack, (uint8_t)t->activity, (uint8_t)role, t->is_long, is_silent};
     uint32_t id = PC_INTERN(g->keys, &key);
     pc_stack_group first = {
@@ -158,8 +158,8 @@ static bool list_threads(grouper *g, const pc_rank *row, double seen) {
         const pc_unit *unit = &row->units.items[i];
         if (!has_stack(unit))
             continue;
-        bool has_died =
-            unit->flags & PC_UNIT_WORKER && seen - seconds_of(unit->seen) > g->groups->patience;
+        bool has_died = unit->flags & PC_UNIT_WORKER &&
+                        seen - seconds_of(unit->seen) > g->groups->overdue_after;
         if (!has_died && !add_thread(g, unit))
             return false;
     }

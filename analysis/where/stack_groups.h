@@ -45,9 +45,9 @@ typedef struct {
     PC_VECTOR(pc_stack_group) list;       /* in the order of their lowest ranks */
     PC_VECTOR(pc_leading_thread) leaders; /* by rank */
     pc_rankset finished;
-    pc_rankset unknown; /* the job's ranks that have no dump, or none with a stack */
-    double seen;        /* Unix time of the newest stack, or 0 */
-    double patience;    /* the seconds after which a dump is overdue */
+    pc_rankset unknown;   /* the job's ranks that have no dump, or none with a stack */
+    double seen;          /* Unix time of the newest stack, or 0 */
+    double overdue_after; /* the seconds after which a dump is overdue */
     double threshold;
 } pc_stack_groups;
 

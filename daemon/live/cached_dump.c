@@ -197,7 +197,7 @@ bool pc_cached_dump_of_builder(pc_cached_dump *cached, const pc_builder *dump, p
                              !pc_values_have_tree(&dump->values);
     put_values(out, &dump->values); /* first, since add_self_times reads only their start */
     put(out, dump->magnitude);
-    put(out, dump->has_stored_row);
+    put(out, dump->splits_threads_later);
     put(out, dump->series.len);
     for (size_t i = 0; i < dump->series.len; i++)
         put_series(out, &dump->series.items[i]);
@@ -222,7 +222,7 @@ static bool get_dump(const uint8_t *at, pc_builder *dump, pc_error *err) {
     if (!get_values(&at, &dump->values))
         return pc_fail_nomem(err);
     dump->magnitude = get(&at);
-    dump->has_stored_row = get(&at);
+    dump->splits_threads_later = get(&at);
     for (size_t left = (size_t)get(&at); left; left--)
         if (!get_series(&at, &dump->series))
             return pc_fail_nomem(err);

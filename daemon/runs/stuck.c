@@ -7,7 +7,7 @@ enum { RANGES_KEPT = 11 }; /* so many always fit */
 
 static bool describe(pc_stuck *stuck, const pc_where *where, const pc_profile *profile,
                      pc_error *err) {
-    *stuck = (pc_stuck){true, where->seconds, where->groups.seen + where->groups.patience};
+    *stuck = (pc_stuck){true, where->seconds, where->groups.seen + where->groups.overdue_after};
     pc_labels labels;
     pc_buffer text = {0};
     pc_rankset first = pc_rankset_head(&where->suspects, RANGES_KEPT);

@@ -87,7 +87,7 @@ static void add_reason(const pc_candidates *files, size_t index, const pc_decisi
         pc_buffer_add_text(out, ", and of more ranks whose dumps are not here");
 }
 
-static bool is_news(pc_strings *told, const char *subject) {
+static bool is_first_mention(pc_strings *told, const char *subject) {
     size_t known = told ? told->len : 0;
     return !told || pc_strings_intern(told, pc_bytes_of(subject)) >= known;
 }
@@ -139,7 +139,7 @@ static void explain_jobs(const pc_candidates *files, const pc_decision *decision
         const char *job = dumps.items[first]->job;
         while (end < dumps.len && strcmp(dumps.items[end]->job, job) == 0)
             end++;
-        if (is_news(told, job))
+        if (is_first_mention(told, job))
             explain_job(dumps.items + first, end - first, kind == PC_SKIP_OLDER_JOB, warnings);
     }
     free(dumps.items);
@@ -165,7 +165,7 @@ void pc_explain(const pc_candidates *files, const pc_decision *decisions, bool e
         else
             add_reason(files, i, decision, &text);
         pc_warning_level level = explains_all ? PC_EXPLANATION : PC_NOTE;
-        if (is_news(told, pc_message_part(&text)))
+        if (is_first_mention(told, pc_message_part(&text)))
             pc_warn(warnings, decision->is_loss && !is_usual ? PC_LOSS : level, "%s",
                     pc_message_part(&text));
     }

@@ -68,7 +68,7 @@ static bool is_wanted(const pc_ingest *ingest, uint32_t rank) {
 static void open_rank(pc_pending_rank *pending, uint32_t number, uint32_t host, uint32_t job) {
     pending->row = (pc_rank){.number = number, .state = PC_RANK_EMPTY, .host = host, .job = job};
     pending->is_flawed = false;
-    pending->has_stored_row = false;
+    pending->splits_threads_later = false;
     pending->keep = 0;
     pc_resident_sum_free(&pending->resident);
     pc_values_clear(&pending->values);
@@ -86,7 +86,7 @@ static void count_files(pc_pending_rank *pending, uint32_t files, pc_rank_state 
 
 /* Only the writers' series share a clock, so only they can be summed. */
 static bool is_summed(const pc_builder *dump, uint32_t series_name) {
-    return dump->origin.is_known && dump->has_stored_row &&
+    return dump->origin.is_known && dump->splits_threads_later &&
            pc_bytes_is(pc_dictionary_text(dump->dictionary, series_name), PC_SERIES_RESIDENT);
 }
 
@@ -125,7 +125,7 @@ static bool add_dump(pc_pending_rank *pending, pc_builder *dump, uint32_t files,
              !pc_breakdown_add(&pending->values.breakdown, &dump->values.breakdown, NULL, NULL))
         return pc_fail_nomem(err);
     count_files(pending, files, state);
-    pending->has_stored_row |= dump->has_stored_row;
+    pending->splits_threads_later |= dump->splits_threads_later;
     for (size_t i = 0; i < dump->series.len; i++) {
         pc_series *series = pc_series_named(&pending->row.series, dump->series.items[i].name);
         if (!series)
@@ -151,7 +151,7 @@ static bool close_rank(pc_ingest *ingest, pc_pending_rank *pending, pc_error *er
     }
     if (!write_resident(pending, &ingest->profile.dictionary))
         return pc_fail_nomem(err);
-    if (ingest->options->read.split_threads && pending->has_stored_row &&
+    if (ingest->options->read.split_threads && pending->splits_threads_later &&
         !pc_threads_split(&pending->values, &ingest->profile.dictionary))
         return pc_fail_nomem(err);
     return apply_filter(ingest, &pending->values, err) &&

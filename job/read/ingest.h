@@ -11,9 +11,9 @@ typedef struct {
     pc_rank row;
     pc_values values;
     pc_resident_sum resident;
-    bool is_flawed;      /* some file of it was not read whole */
-    bool has_stored_row; /* of some file; see pc_builder */
-    unsigned keep;       /* PC_KEEP_ flags beyond the job's */
+    bool is_flawed;            /* some file of it was not read whole */
+    bool splits_threads_later; /* of some file; see pc_builder */
+    unsigned keep;             /* PC_KEEP_ flags beyond the job's */
 } pc_pending_rank;
 
 /* It must not be moved. */

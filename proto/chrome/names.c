@@ -1,6 +1,7 @@
 #include "proto/chrome/names.h"
 
 #include "base/text.h"
+#include "base/word_lists.h"
 
 #define CATEGORY(name, category)                                                                   \
     { name, sizeof(name) - 1, PC_CATEGORY_##category }
@@ -43,19 +44,11 @@ pc_event_category pc_chrome_category(const pc_event_text *event) {
     return is_recording || is_overhead ? PC_CATEGORY_NO_WORK : category;
 }
 
-static bool starts_with_any(pc_bytes name, const char *prefixes) {
-    for (pc_bytes rest = pc_bytes_of(prefixes); rest.len;) {
-        pc_bytes prefix = pc_bytes_split(&rest, ' ');
-        if (name.len >= prefix.len && memcmp(name.data, prefix.data, prefix.len) == 0)
-            return true;
-    }
-    return false;
-}
-
 static pc_event_role role_of_kernel(pc_bytes name) {
     if (pc_bytes_starts(name, "void "))
         name = pc_bytes_slice(name, strlen("void "), name.len);
-    return starts_with_any(name, "nccl rccl msccl") ? PC_EVENT_COMMUNICATION : PC_EVENT_COMPUTE;
+    return pc_is_among(name, "nccl* rccl* msccl*", false) ? PC_EVENT_COMMUNICATION
+                                                          : PC_EVENT_COMPUTE;
 }
 
 static bool is_step(pc_bytes name) {
@@ -100,7 +93,7 @@ static pc_event_role role_of(pc_event_category category, pc_bytes name) {
         return PC_EVENT_MEMORY;
     if (category == PC_CATEGORY_OTHER || category == PC_CATEGORY_VIZTRACER)
         return PC_EVENT_OTHER;
-    if (starts_with_any(name, "gloo: mpi: ucc:"))
+    if (pc_is_among(name, "gloo:* mpi:* ucc:*", false))
         return PC_EVENT_COLLECTIVE;
     return category == PC_CATEGORY_OPERATOR && !is_step(name) ? PC_EVENT_OPERATOR : PC_EVENT_OPAQUE;
 }

@@ -128,7 +128,7 @@ static bool read_trace(reader *r, pc_error *err) {
 static bool read_chrome(pc_stream *in, const pc_read_options *options, pc_builder *dump,
                         pc_error *err) {
     (void)options;
-    dump->has_stored_row = true;
+    dump->splits_threads_later = true;
     reader r = {.trace = {.dump = dump}};
     pc_json_open(&r.json, in, err);
     bool ok = read_trace(&r, err);

@@ -1,5 +1,6 @@
 #include "proto/perf/stacks.h"
 
+#include "base/word_lists.h"
 #include "proto/common/text_lines.h"
 #include "proto/perf/syntax.h"
 
@@ -16,14 +17,9 @@ void pc_perf_stacks_begin(pc_perf_stacks *stacks) {
     stacks->frames.len = stacks->inlined.len = 0;
 }
 
-static pc_bytes base_name(pc_bytes path) {
-    const uint8_t *slash = path.len ? memrchr(path.data, '/', path.len) : NULL;
-    return slash ? pc_bytes_slice(path, (size_t)(slash + 1 - path.data), path.len) : path;
-}
-
 /* A JIT lists its symbols in a file that is named after the process. */
 static bool is_symbol_map(pc_bytes library) {
-    pc_bytes name = base_name(library);
+    pc_bytes name = pc_after_last(library, '/');
     uint64_t process;
     return pc_take_prefix(&name, "perf-") && pc_take_decimal(&name, &process) &&
            pc_bytes_is(name, ".map");
@@ -34,7 +30,7 @@ static uint32_t nameless_frame(pc_perf_stacks *stacks, pc_bytes library) {
     pc_buffer *name = &stacks->scratch;
     name->len = 0;
     pc_buffer_add_byte(name, '[');
-    pc_buffer_add_bytes(name, library.len ? base_name(library) : pc_bytes_of("unknown"));
+    pc_buffer_add_bytes(name, library.len ? pc_after_last(library, '/') : pc_bytes_of("unknown"));
     pc_buffer_add_byte(name, ']');
     return name->failure ? PC_NONE
                          : pc_builder_frame(stacks->dump, library, 0, pc_buffer_bytes(name));

@@ -77,7 +77,7 @@ static void write_age(const pc_render_context *context, const pc_where *where,
         pc_render_paragraph(context, PC_PLAIN,
                             "The processes were watched for %s, so waits may have begun earlier.",
                             pc_figure_duration(where->groups.threshold).text);
-    else if (age > where->groups.patience)
+    else if (age > where->groups.overdue_after)
         pc_render_paragraph(context, PC_YELLOW,
                             "The newest dump is %s old: the job has since ended or frozen.",
                             pc_figure_duration(age).text);

@@ -333,7 +333,7 @@ def test_input_without_ranks_is_refused(pc, tmp_path):
     pc(write_traced(tmp_path, [{"a": 1}, {"a": 2}]), "merged.prof")
     for command in ["imbalance", "merged.prof"], ["imbalance", "prof.0"], ["ranks", "merged.prof"]:
         done = pc(*command, status=1)
-        assert f"profconcat {command[0]} 'prof.%d'" in done.stderr and not done.stdout
+        assert f"`{command[0]}` needs the dumps of several" in done.stderr and not done.stdout
     assert ask(pc, "ranks", "prof.1")["rows"][0]["total"] == 2
 
 
