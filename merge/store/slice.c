@@ -169,9 +169,12 @@ bool pc_block_finish(pc_block_writer *writer, int64_t first_interval, pc_bytes *
         pc_buffer_add(out, writer->bodies.data + slice.start, slice.end - slice.start);
     }
     writer->slices.len = writer->bodies.len = 0;
-    *block = pc_buffer_bytes(out);
-    if (writer->has_failed || writer->bodies.failure || writer->remainders.failure || out->failure)
+    if (writer->has_failed || writer->bodies.failure || writer->remainders.failure ||
+        out->failure) {
+        pc_block_writer_free(writer); /* so that the next block starts afresh */
         return pc_fail_nomem(err);
+    }
+    *block = pc_buffer_bytes(out);
     return true;
 }
 
