@@ -80,6 +80,8 @@ static bool is_allowed(const pc_slice_key *key, const pc_id_counts *counts, cons
                    (key->kind == PC_OF_FRAMES && row->detail != PC_DETAIL_SOME);
     if (key->metric >= (is_stat ? PC_FIXED_METRICS : counts->metrics))
         return false;
+    if (key->kind == PC_OF_FRAMES && key->field == PC_FIELD_UNKNOWN && key->metric == PC_TIME)
+        return false; /* only an edge can lack times */
     if (key->kind == PC_OF_NODES || key->kind == PC_OF_NOTES ? is_stat : is_divided)
         return false;
     return (key->kind != PC_OF_NOTES || !is_divided) &&
