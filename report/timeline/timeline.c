@@ -175,7 +175,7 @@ static bool prepare(pc_report_request *request, pc_error *err) {
 
 const pc_report pc_timeline_report = {
     .name = "timeline",
-    .summary = "each rank's work, blocked and waiting time, as the job went on",
+    .summary = "each rank's work and waiting as the job went on",
     .operands = "[REGEX] INPUT...",
     .description =
         "Shows for each rank and interval how long it worked, was blocked, and waited for\n"
