@@ -100,7 +100,7 @@ static bool add_breakdown(pc_block_writer *writer, const pc_breakdown *breakdown
         pc_breakdown_key key = breakdown->keys.items[at];
         key.node = 0;
         uint32_t slice = PC_INTERN(slices, &key);
-        ok = slice != PC_NONE && PC_EXTEND(last, (size_t)slice + 1);
+        ok = slice < last.len || (slice != PC_NONE && PC_PUSH(last, 0));
         if (ok) {
             before[at] = last.items[slice];
             last.items[slice] = at + 1;

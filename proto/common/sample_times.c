@@ -53,7 +53,8 @@ bool pc_sample_times_add(pc_sample_times *times, uint32_t stack, pc_value from, 
 
 static int64_t unix_time(const pc_sample_placing *placing, pc_value time) {
     static const double latest = 0x1p62;
-    double passed = (double)time * (double)placing->scale / (double)PC_SECOND / PC_NANOSECOND;
+    const int64_t nanosecond = PC_NANOSECOND;
+    double passed = (double)time * (double)placing->scale / (double)PC_SECOND / (double)nanosecond;
     pc_value start = PC_MIN(PC_MAX(placing->start / PC_NANOSECOND, 0), (pc_value)latest);
     return (int64_t)start + (int64_t)fmin(round(passed * placing->stretch), latest / 2);
 }

@@ -1,5 +1,4 @@
 /* Preloaded, it makes the monotonic clock run so fast that a day passes in under nine seconds. */
-#define _GNU_SOURCE
 #include <stdint.h>
 #include <sys/syscall.h>
 #include <time.h>

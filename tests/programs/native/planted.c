@@ -3,12 +3,13 @@
  * twin.
  */
 #include <mpi.h>
-#include <omp.h>
 #include <poll.h>
 #include <sched.h>
 #include <stdbool.h>
 #include <string.h>
 #include <time.h>
+
+int omp_get_thread_num(void); /* the linter has no omp.h */
 
 enum { ROUNDS = 24, TURN = 6, LIGHT_MS = 12, HEAVY_MS = 70 };
 
