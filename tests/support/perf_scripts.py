@@ -1,5 +1,6 @@
 """Writes text in the layout of `perf script`, and records a program with the real perf."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -31,7 +32,9 @@ def flat_sample(name: str, period: int = 1000, time: float = 100.5) -> str:
 def record(data: Path, options: str, *program: object) -> Path:
     """Without perf's cache of programs, which it would keep in the home directory."""
     perf = [support.tool("perf"), "record", "--quiet", "--no-buildid-cache", "--no-bpf-event"]
-    done = support.execute([*perf, "-o", data, *options.split(), *program], status=None)
+    # With --show-round-events perf does not sort its CPUs' buffers, and then misnames samples.
+    pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    done = support.execute([*pinned, *perf, "-o", data, *options.split(), *program], status=None)
     if done.returncode and "perf_event_paranoid" in done.stderr:
         pytest.skip("the kernel does not let this user run perf")
     assert done.returncode == 0, done.stderr
