@@ -148,14 +148,15 @@ static void weigh(decoder *d, pc_value magnitude) {
     d->magnitude = PC_MIN(d->magnitude + magnitude, PC_SUM_LIMIT);
 }
 
-/* Files may also hold sums of pyinstrument's -1, and edges whose only mark is the lack of a trait.
- */
-static void settle_unknown(pc_stat *stat, bool is_edge, unsigned traits) {
+/* Files may also hold sums of pyinstrument's -1. In version 1, the only mark of an edge without
+ * times may be the lack of a trait. */
+static void settle_unknown(const decoder *d, pc_stat *stat, bool is_edge, unsigned traits) {
     if (stat->calls < 0 || stat->primitive_calls < -(is_edge ? PC_UNKNOWN_ALL : PC_UNKNOWN_CALLS)) {
         stat->calls = 0;
         stat->primitive_calls = -PC_UNKNOWN_CALLS;
     }
-    if (is_edge && !(traits & PC_TIMED_EDGES) && !stat->self && !stat->cumulative)
+    bool may_lack_times = d->is_version_1 && is_edge && !(traits & PC_TIMED_EDGES);
+    if (may_lack_times && !stat->self && !stat->cumulative)
         stat->primitive_calls = -(pc_value)(pc_stat_unknown(stat) | PC_UNKNOWN_TIMES);
 }
 
@@ -171,7 +172,7 @@ static void get_stats(decoder *d, const char *key, pc_sparse_array *column, size
         stat.cumulative = stat.self + get_signed(d);
         pc_unpack_require(d->in, pc_value_abs(stat.calls) < SUM_LIMIT / PC_ONE &&
                                      pc_value_abs(stat.primitive_calls) < SUM_LIMIT / PC_ONE);
-        settle_unknown(&stat, is_edge, traits);
+        settle_unknown(d, &stat, is_edge, traits);
         weigh(d, d->in->failure ? 0 : pc_stat_magnitude(&stat, is_edge));
         store(d, column, id, &stat, sizeof stat);
     }
