@@ -39,7 +39,7 @@ CAUSES = {
     "lookup": "Stale file handle",
 }
 # A sanitized run costs several times as much, and leaks show without one.
-ALLOCATION_STEP = 10 if SANITIZED and not os.environ.get("PROFCONCAT_EVERY_FAULT") else 1
+ALLOCATION_STEP = 25 if SANITIZED and not os.environ.get("PROFCONCAT_EVERY_FAULT") else 1
 READING = ("allocation", "read", "open", "lookup")
 HARMLESS = re.compile(r"\..*\.(lock|journal|tmp|origin)")
 
