@@ -19,6 +19,7 @@
 /* What the first metric gets; each other gets a sixth or less. docs/page.md lists these. */
 enum { NODES = 16000, INVERTED_NODES = 8000, FUNCTIONS = 10000 };
 enum { TIMELINES = 8, TIMELINE_ROWS = 3000, MEMORY_PLOTS = 16, FOLLOWED_FUNCTIONS = 6 };
+enum { MOST_RANKS_FOR_TWO_THREADS = 50000 };
 enum { LARGEST_COPY = 512 << 10, LARGEST_COPY_IDS = 200000 };
 
 typedef struct {
@@ -142,14 +143,16 @@ static bool embed_trees(page *p, const char *metric, uint32_t share, pc_error *e
 
 typedef bool metric_embedder(page *p, const char *metric, uint32_t share, pc_error *err);
 
-static bool embed_metrics(page *p, uint32_t first, metric_embedder *embed, pc_error *err) {
+/* Embeds the metrics from the `from`th to before the `to`th, where `first` is the 0th. */
+static bool embed_metrics(page *p, uint32_t first, uint32_t from, uint32_t to,
+                          metric_embedder *embed, pc_error *err) {
     const pc_dictionary *dictionary = &p->profile->dictionary;
     uint32_t count = 0;
     for (uint32_t metric = 0; metric < dictionary->metrics.len; metric++)
         count += pc_values_have_metric(&p->profile->values, metric);
     pc_buffer name = {0};
     bool ok = true;
-    for (uint32_t i = 0; ok && i < dictionary->metrics.len; i++) {
+    for (uint32_t i = from; ok && i < PC_MIN(to, dictionary->metrics.len); i++) {
         uint32_t metric = (first + i) % (uint32_t)dictionary->metrics.len;
         name.len = 0;
         pc_buffer_printf(&name, "%.*s:%.*s", PC_BYTES_ARGS(pc_metric_name(dictionary, metric)),
@@ -216,8 +219,8 @@ static bool embed_copy(page *p, const pc_profile *profile, const pc_write_option
 }
 
 static bool open_page(page *p, const pc_profile *profile, const pc_write_options *options,
-                      pc_buffer *out, pc_error *err) {
-    *p = (page){profile, pc_analysis_cache_create(profile), out, options->waits, options->sources};
+                      pc_error *err) {
+    *p = (page){profile, pc_analysis_cache_create(profile), NULL, options->waits, options->sources};
     pc_output_list_formats(&p->formats);
     return (p->cache || pc_fail_nomem(err)) && pc_buffer_finish(&p->formats, err);
 }
@@ -228,58 +231,70 @@ static void close_page(page *p) {
     pc_buffer_free(&p->formats);
 }
 
-/* The call trees take about as long as all the rest, so a second thread makes them. */
+/* Two threads take these in turn, the slowest first. */
+enum { TREES, FIRST_TABLES, OTHER_TABLES, THE_REST, PARTS };
+
 typedef struct {
     const pc_profile *profile;
     const pc_write_options *options;
-    pc_buffer out;
+    _Atomic int next;
+    pc_buffer parts[PARTS];
+} page_job;
+
+typedef struct {
+    page_job *job;
     pc_error err;
     bool ok;
-} tree_task;
+} page_writer;
 
-static void *write_trees(void *opaque) {
-    tree_task *task = opaque;
+static bool embed_part(page *p, int part, const pc_write_options *options, pc_error *err) {
+    if (part == TREES)
+        return embed_metrics(p, options->metric, 0, PC_NONE, embed_trees, err);
+    if (part == FIRST_TABLES)
+        return EMBED("summary") && embed_metrics(p, options->metric, 0, 1, embed_tables, err);
+    if (part == OTHER_TABLES)
+        return embed_metrics(p, options->metric, 1, PC_NONE, embed_tables, err);
+    return embed_series(p, PC_SERIES_TIMELINE, TIMELINES, err) &&
+           embed_series(p, PC_SERIES_RESIDENT, MEMORY_PLOTS, err) &&
+           embed_series(p, PC_SERIES_HEAP, MEMORY_PLOTS, err) && embed_memory(p, err) &&
+           embed_copy(p, p->profile, options, err);
+}
+
+static void *write_parts(void *opaque) {
+    page_writer *w = opaque;
+    page_job *job = w->job;
     page p;
-    task->ok = open_page(&p, task->profile, task->options, &task->out, &task->err) &&
-               embed_metrics(&p, task->options->metric, embed_trees, &task->err) &&
-               pc_buffer_finish(&task->out, &task->err);
+    w->ok = open_page(&p, job->profile, job->options, &w->err);
+    for (int part; w->ok && (part = job->next++) < PARTS;) {
+        p.out = &job->parts[part];
+        w->ok = embed_part(&p, part, job->options, &w->err) && pc_buffer_finish(p.out, &w->err);
+    }
     close_page(&p);
     return NULL;
 }
 
-static bool write_rest(const pc_profile *profile, const pc_write_options *options, pc_buffer *out,
-                       pc_error *err) {
-    page state;
-    page *p = &state;
-    bool ok = open_page(p, profile, options, out, err) && EMBED("summary") &&
-              embed_metrics(p, options->metric, embed_tables, err) &&
-              embed_series(p, PC_SERIES_TIMELINE, TIMELINES, err) &&
-              embed_series(p, PC_SERIES_RESIDENT, MEMORY_PLOTS, err) &&
-              embed_series(p, PC_SERIES_HEAP, MEMORY_PLOTS, err) && embed_memory(p, err) &&
-              embed_copy(p, profile, options, err);
-    close_page(p);
-    return ok;
-}
-
 static bool write_html(const pc_profile *profile, const pc_write_options *options, pc_buffer *out,
                        pc_error *err) {
-    tree_task trees = {profile, options};
+    page_job job = {profile, options};
+    page_writer own = {&job};
+    page_writer other = {&job, .ok = true};
     pthread_t thread;
-    /* A cancellation reaches only the thread that it was set for. */
-    bool has_thread =
-        !pc_cancel_is_possible() && pthread_create(&thread, NULL, write_trees, &trees) == 0;
-    pc_page_begin(out, true);
-    bool ok = write_rest(profile, options, out, err);
+    /* A cancellation reaches only the thread that it was set for, and each thread needs memory by
+     * rank. */
+    bool has_thread = !pc_cancel_is_possible() && profile->rows.len <= MOST_RANKS_FOR_TWO_THREADS &&
+                      pthread_create(&thread, NULL, write_parts, &other) == 0;
+    write_parts(&own);
     if (has_thread)
         pthread_join(thread, NULL);
-    else if (ok)
-        write_trees(&trees);
-    if (ok && !trees.ok)
-        *err = trees.err;
-    pc_buffer_add_bytes(out, pc_buffer_bytes(&trees.out));
+    pc_page_begin(out, true);
+    for (int part = 0; part < PARTS; part++) {
+        pc_buffer_add_bytes(out, pc_buffer_bytes(&job.parts[part]));
+        pc_buffer_free(&job.parts[part]);
+    }
     pc_page_end(out);
-    pc_buffer_free(&trees.out);
-    return ok && trees.ok;
+    if (!own.ok || !other.ok)
+        *err = own.ok ? other.err : own.err;
+    return own.ok && other.ok;
 }
 
 const pc_format pc_format_html = {

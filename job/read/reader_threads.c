@@ -39,14 +39,32 @@ static void *member_of(const worker *w) {
     return (char *)w->shared->readers->members + w->index * w->shared->readers->member_size;
 }
 
-/* Takes the next group; after a failure it empties the queue, so that all stop soon. */
-static size_t take_group(queue *shared, bool failed, size_t *first) {
+/* Takes the next groups; after a failure it empties the queue, so that all stop soon. While many
+ * are left it takes several, since a thread's sets of ranks are shorter if its ranks are
+ * neighbours. */
+static size_t take_groups(queue *shared, bool failed, size_t *first) {
+    enum { MOST_AT_ONCE = 64, FEWEST_TURNS_LEFT = 64 };
     const pc_input_files *sources = &shared->readers->sources;
     pthread_mutex_lock(&shared->mutex);
-    *first = failed ? sources->len : shared->next;
-    size_t end = shared->next = pc_input_files_group_end(sources, *first);
+    size_t end = *first = failed ? sources->len : shared->next;
+    size_t wanted = (sources->len - end) / (FEWEST_TURNS_LEFT * shared->readers->member_count);
+    do
+        end = pc_input_files_group_end(sources, end);
+    while (end - *first < PC_MIN(wanted, MOST_AT_ONCE));
+    shared->next = end;
     pthread_mutex_unlock(&shared->mutex);
     return end - *first;
+}
+
+static bool read_groups(worker *w, size_t first, size_t end) {
+    const pc_reader_threads *readers = w->shared->readers;
+    for (size_t count = 0; first < end; first += count) {
+        count = pc_input_files_group_end(&readers->sources, first) - first;
+        if (!readers->take(member_of(w), readers->sources.items + first, count, &w->outcome))
+            return false;
+        atomic_fetch_add(&readers->progress->done, count);
+    }
+    return true;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): only to stand in for a thread that could not start */
@@ -54,10 +72,8 @@ static void *work(void *opaque) {
     worker *w = opaque;
     const pc_reader_threads *readers = w->shared->readers;
     bool ok = true;
-    for (size_t first, count; (count = take_group(w->shared, !ok, &first));) {
-        ok = readers->take(member_of(w), readers->sources.items + first, count, &w->outcome);
-        atomic_fetch_add(&readers->progress->done, count);
-    }
+    for (size_t first, count; (count = take_groups(w->shared, !ok, &first));)
+        ok = read_groups(w, first, first + count);
     for (size_t step = 1; !(w->index & step) && w->index + step < readers->member_count;
          step *= 2) {
         worker *other = &w->shared->workers[w->index + step];

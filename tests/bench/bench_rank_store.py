@@ -10,8 +10,9 @@ import subprocess
 import time
 from pathlib import Path
 
-import dumps
 from harness import BINARY, MPI_ENV, compare, job64, mpirun, report
+
+import dumps  # isort: skip
 
 SMALL = 100_000
 
