@@ -242,9 +242,11 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("page", manual.PAGES, ids=manual.name_of)
 def test_the_source_files_that_a_page_names_exist(page):
-    folders = "|".join(path.name for path in ROOT.iterdir() if path.is_dir())
+    generated = ("build", ".deps")
+    names = [path.name for path in ROOT.iterdir() if path.is_dir()]
+    folders = "|".join(re.escape(name) for name in names if not name.startswith(generated))
     for span in manual.SPAN.findall(manual.prose(page)):
-        if re.fullmatch(rf"(?!build/)({folders})/[\w./-]*", span):
+        if re.fullmatch(rf"({folders})/[\w./-]*", span):
             assert (ROOT / span).exists(), span
 
 

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from pythons import each_python_fixture, interpreter, python_fixture, read_stats  # noqa: F401
+from support import MPI_ENV, mpirun
 
 WORKER = """
     import time
@@ -137,11 +138,8 @@ def test_following_can_be_turned_off(python, tmp_path):
 
 def test_a_worker_with_a_launchers_rank_is_that_rank(python, pc, tmp_path):
     python.write(WORKER, "worker.py")
-    python.profile("""
-        import subprocess, sys
-        launcher = ["timeout", "60", "mpirun", "-n", "3"]
-        subprocess.run([*launcher, sys.executable, "worker.py"], check=True)
-    """)
+    command = [*mpirun(3), sys.executable, "worker.py"]
+    python.profile(f"import subprocess; subprocess.run({command}, check=True)", env=MPI_ENV)
     assert count_ranks(pc) == 3
     assert python.stats("prof.2")["work"].calls == 1
     assert calls_of_work(pc, tmp_path) == 3
