@@ -66,22 +66,15 @@ NEEDS_DAEMON = r"profconcat (query|push)|\$URL|CONNECTION_FILE|Client\("
 
 # The options of other programs that the pages name.
 FOREIGN = {
-    "cmake": "--install",
     "memray": "--aggregate --follow-fork --native --trace-python-allocators",
     "vmprof": "--lines --mem --web",
-    "pyinstrument": "--load",
     "py-spy": "--function",
-    "austin": "--full",
     "profiling.sampling": "--collapsed --mode",
-    "perf": "--call-graph --header",
+    "perf": "--call-graph",
     "callgrind": "--separate-callers",
     "viztracer": "--combine",
-    "mpirun": "--map-by",
-    "slurm": "--jobid --mpi --ntasks-per-node --overlap --pty --signal",
-    "torchrun": "--no-python --nproc-per-node --rdzv-id",
+    "slurm": "--mpi --signal",
     "unshare": "--user",
-    "app.py": "--password",
-    "zstd": "--long",
 }
 
 
