@@ -3,6 +3,7 @@
 #include "base/atomic_file.h"
 #include "base/clock.h"
 #include "base/env/process.h"
+#include "base/env/task_files.h"
 #include "job/attach/registers.h"
 
 #include <elf.h>
@@ -80,26 +81,18 @@ static bool read_task(const pc_target_process *process, long thread, const char 
     return pc_process_read(process->pid, path, content);
 }
 
-typedef struct {
-    char letter; /* as ps shows it; 0 if the thread is gone */
-    uint64_t switches, sleeps;
-} task_status;
-
-static uint64_t number_after(const char *text, const char *key) {
-    const char *found = strstr(text, key);
-    return found ? strtoull(found + strlen(key), NULL, 10) : 0;
+/* Its state is 0 if the thread is gone. */
+static pc_task_status read_status(const pc_target_process *process, long thread,
+                                  pc_buffer *scratch) {
+    const char *text = read_task(process, thread, "status", scratch) ? pc_buffer_text(scratch) : "";
+    pc_task_status status = pc_task_status_parse(text);
+    if (status.state == 'Z' || status.state == 'X')
+        status.state = 0;
+    return status;
 }
 
-static task_status read_status(const pc_target_process *process, long thread, pc_buffer *scratch) {
-    static const char state[] = "\nState:\t";
-    task_status status = {0};
-    const char *text = read_task(process, thread, "status", scratch) ? pc_buffer_text(scratch) : "";
-    const char *line = strstr(text, state);
-    if (line && !strchr("ZX", line[strlen(state)]))
-        status.letter = line[strlen(state)];
-    status.sleeps = number_after(text, "\nvoluntary_ctxt_switches:");
-    status.switches = status.sleeps + number_after(text, "\nnonvoluntary_ctxt_switches:");
-    return status;
+static uint64_t switches_of(pc_task_status status) {
+    return (uint64_t)PC_MAX(status.sleeps + status.preemptions, 0);
 }
 
 static int64_t read_cpu_time(const pc_target_process *process, long thread, pc_buffer *scratch) {
@@ -108,17 +101,13 @@ static int64_t read_cpu_time(const pc_target_process *process, long thread, pc_b
     return strtoll(pc_buffer_text(scratch), NULL, 10);
 }
 
-/* The file has the call's number and arguments, and then the two pointers; or else "running". */
 static bool read_pointers(pc_thread_state *state, const pc_target_process *process,
                           pc_buffer *scratch) {
     if (!read_task(process, state->id, "syscall", scratch))
         return false;
-    const char *word = pc_buffer_text(scratch);
-    state->sp = state->pc = 0;
-    while ((word = strchr(word, ' '))) {
-        state->sp = state->pc;
-        state->pc = strtoull(++word, NULL, 16);
-    }
+    pc_task_syscall found = pc_task_syscall_parse(pc_buffer_text(scratch));
+    state->sp = found.stack_pointer;
+    state->pc = found.instruction;
     return state->sp;
 }
 
@@ -185,13 +174,13 @@ static int take_running(pc_thread_state *state, const pc_target_process *process
 
 /* False if it has run meanwhile. */
 static bool take_blocked(pc_thread_state *state, const pc_target_process *process,
-                         task_status before, pc_buffer *scratch) {
+                         pc_task_status before, pc_buffer *scratch) {
     if (!read_pointers(state, process, scratch))
         return false;
     copy_stack(state, process);
-    task_status after = read_status(process, state->id, scratch);
-    state->is_blocked = after.letter == before.letter && after.switches == before.switches;
-    state->is_stopped = state->is_blocked && strchr("Tt", after.letter);
+    pc_task_status after = read_status(process, state->id, scratch);
+    state->is_blocked = after.state == before.state && switches_of(after) == switches_of(before);
+    state->is_stopped = state->is_blocked && strchr("Tt", after.state);
     return state->is_blocked;
 }
 
@@ -202,14 +191,14 @@ bool pc_thread_state_take(pc_thread_state *state, const pc_target_process *proce
     state->cpu = read_cpu_time(process, thread, &scratch);
     int failure = 0;
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        task_status status = read_status(process, thread, &scratch);
-        state->switches = status.switches;
-        state->sleeps = status.sleeps;
-        failure = status.letter == 'R' ? take_running(state, process) : 0;
-        if (status.letter && status.letter != 'R')
+        pc_task_status status = read_status(process, thread, &scratch);
+        state->switches = switches_of(status);
+        state->sleeps = (uint64_t)PC_MAX(status.sleeps, 0);
+        failure = status.state == 'R' ? take_running(state, process) : 0;
+        if (status.state && status.state != 'R')
             take_blocked(state, process, status, &scratch);
         state->is_gone = !state->has_registers && !state->is_blocked;
-        if (!state->is_gone || !status.letter)
+        if (!state->is_gone || !status.state)
             break;
         if (failure) /* another `where` may have it just now */
             pc_clock_sleep(retry_pause);

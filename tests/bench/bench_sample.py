@@ -50,6 +50,7 @@ while time.process_time() < 10:
 """
 
 SETTINGS = {**ENV, "PROFCONCAT": str(BINARY), "OPENBLAS_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
+SETTINGS["PYTHONDONTWRITEBYTECODE"] = ""  # an installed package has its bytecode, as the peers do
 OURS = [sys.executable, "-m", "profconcat", "--engine", "sample"]
 TURNS, PEERS_TURNS = 500, 50
 

@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 import sys
-import time
 
 import pytest
 import reports
@@ -15,6 +14,7 @@ from pythons import ENV, NEWEST, VERSIONS, Python, end, interpreter, python_fixt
 
 PROGRAMS = support.ROOT / "tests" / "programs" / "sampled"
 SAMPLE = ["-m", "profconcat", "--engine", "sample", "--rate", "1000"]
+HIGHEST_RATE = 10000
 COMMAND = {"PROFCONCAT": str(support.BINARY)}
 BURN = """
 import time
@@ -72,7 +72,7 @@ def test_python_and_native_frames_stand_in_order(pc, build, any_python):
 
 def sample_restlessly(pc, python, seconds):
     command = [python, "-W", "ignore", PROGRAMS / "restless.py", seconds]
-    done = pc("run", "--rate=10000", "--every=0.1", *command, timeout=60 + 20 * seconds)
+    done = pc("run", f"--rate={HIGHEST_RATE}", "--every=0.1", *command, timeout=60 + 20 * seconds)
     assert (done.stdout, done.stderr) == ("done\n", "")
     return stacks(pc, "samples", "prof.0")
 
@@ -83,14 +83,22 @@ def test_a_restless_program_is_undisturbed(pc):
 
 @pytest.mark.soak
 def test_an_hour_at_the_highest_rate(pc, any_python):
-    deadline = time.monotonic() + 3600 / len([*VERSIONS, *NEWEST])
+    """The hour is counted in samples, so a busy machine does not shorten it."""
+    wanted = 3600 * HIGHEST_RATE / len([*VERSIONS, *NEWEST])
     dropped = total = 0
-    while time.monotonic() < deadline:
+    while total < wanted:
         found = sample_restlessly(pc, any_python, 3)
         dropped += under(found, "[unreadable Python stack]")
         total += found.total()
     print(f"{dropped} of {total} samples had no readable Python stack")
     assert dropped < 0.01 * total
+
+
+@pytest.mark.parametrize("setting, rate", [("", 50), ("200", 200)])
+def test_the_rate_without_the_option(pc, python, setting, rate):
+    python.write(BURN + "burn(0.4)")
+    python.run(*SAMPLE[:-2], "app.py", env={**COMMAND, "PROFCONCAT_RATE": setting})
+    assert under(stacks(pc, "samples"), "burn") == pytest.approx(0.4 * rate, rel=0.3)
 
 
 def test_the_program_runs_as_under_plain_python(pc, python):

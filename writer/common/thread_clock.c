@@ -4,6 +4,7 @@
 #include "writer/common/thread_clock.h"
 
 #include "base/clock.h"
+#include "base/env/task_files.h"
 #include "base/hash_index.h"
 
 #include <fcntl.h>
@@ -93,15 +94,12 @@ static int64_t read_queued(const pc_thread_clock *clock) {
 
 /* Apart from its caller, which may run on a thread with a small stack. -1 if it is not known. */
 __attribute__((noinline)) static int64_t read_others_sleeps(pc_thread_clock *clock) {
-    static const char state_key[] = "\nState:\t";
-    static const char count_key[] = "\nvoluntary_ctxt_switches:";
     char text[8192];
     if (!pc_thread_file_read(clock->thread, "status", text, sizeof text))
         return -1;
-    const char *state = strstr(text, state_key);
-    const char *count = strstr(text, count_key);
-    clock->is_blocked = state && state[strlen(state_key)] != 'R';
-    return count ? strtoll(count + strlen(count_key), NULL, 10) : -1;
+    pc_task_status status = pc_task_status_parse(text);
+    clock->is_blocked = status.state && status.state != 'R';
+    return status.sleeps;
 }
 
 /* Says whether the thread has been asleep since the last call. */

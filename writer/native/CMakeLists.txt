@@ -2,8 +2,9 @@
 add_compile_options(-fno-sanitize=all -ffunction-sections -fdata-sections)
 set_directory_properties(PROPERTIES LINK_OPTIONS "")
 # -z now: a lazy look-up is no work for a signal handler. nodelete: our threads outlive a dlclose.
+# The sorting keeps small variables together, so that a sample touches fewer pages.
 add_link_options(LINKER:--as-needed,--gc-sections,--no-undefined,--exclude-libs,ALL
-                 LINKER:-z,now,-z,nodelete)
+                 LINKER:-z,now,-z,nodelete,--sort-section=alignment)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # for a zlib from a module

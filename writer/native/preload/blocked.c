@@ -1,5 +1,6 @@
 #include "writer/native/preload/blocked.h"
 
+#include "base/env/task_files.h"
 #include "writer/common/thread_clock.h"
 #include "writer/native/preload/unwind.h"
 
@@ -7,23 +8,11 @@
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 
-typedef struct {
-    long call; /* the system call's number, or -1 as in a page fault */
-    uintptr_t stack_pointer, instruction;
-} registers;
-
-/* The file is "running", or the call's number, perhaps its arguments, and the two pointers. */
-static bool read_registers(pid_t thread, registers *found) {
+static bool read_registers(pid_t thread, pc_task_syscall *found) {
     char text[256];
     if (!pc_thread_file_read(thread, "syscall", text, sizeof text))
         return false;
-    char *rest;
-    *found = (registers){.call = strtol(text, &rest, 10)};
-    while (*rest == ' ') {
-        found->stack_pointer = found->instruction;
-        char *next = rest + 1;
-        found->instruction = strtoull(next, &rest, 16);
-    }
+    *found = pc_task_syscall_parse(text);
     return found->stack_pointer != 0;
 }
 
@@ -43,7 +32,7 @@ bool pc_blocked_find(pid_t thread, pthread_t handle, uint32_t parent, pc_blocked
     static pc_stack stack; /* ticks come one at a time */
     int64_t cpu_before;
     int64_t cpu_after;
-    registers found;
+    pc_task_syscall found;
     if (!pc_thread_cpu(thread, &cpu_before) || !read_registers(thread, &found))
         return false;
     pc_stack_walk_blocked(&stack, handle, found.stack_pointer, found.instruction);

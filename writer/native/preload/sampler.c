@@ -17,7 +17,7 @@ typedef struct {
     /* Of the sample under way: the signal's context, and the node. */
     const void *interrupted;
     uint32_t found;
-    int64_t rests_until; /* the thread's CPU time before which no stack is walked */
+    int64_t rests_until; /* no stack is walked before this reading of the monotonic clock */
     uint32_t skipped;    /* samples that came meanwhile, and count towards the next */
     pc_stack stack;      /* not on the thread's own, which may be small */
 } sampled_thread;
@@ -40,10 +40,11 @@ static void find_sampled_node(void) {
     pc_this_timed_thread->is_timed_by_other = pc_other_writer_times_this_thread();
 }
 
-/* A walk that took longer than the period would leave the program no time at all. */
+/* A walk that took longer than the period would leave the program no time at all, so each is
+ * followed by a rest. That has a limit, since the thread may have been stopped during the walk. */
 static void take_sample(pc_timed_thread *thread, uint32_t count, const void *context) {
-    enum { REST_FOR_EACH_WALK = 4 };
-    int64_t start_ns = pc_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+    enum { REST_FOR_EACH_WALK = 4, LONGEST_REST_NS = 50000000 };
+    int64_t start_ns = pc_nanoseconds(CLOCK_MONOTONIC);
     self->skipped += count;
     if (start_ns < self->rests_until)
         return;
@@ -55,8 +56,8 @@ static void take_sample(pc_timed_thread *thread, uint32_t count, const void *con
     pc_timed_thread_add_sample(
         thread, (pc_stack_sample){self->found, self->skipped, thread->is_timed_by_other});
     self->skipped = 0;
-    int64_t end_ns = pc_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
-    self->rests_until = end_ns + REST_FOR_EACH_WALK * (end_ns - start_ns);
+    int64_t end_ns = pc_nanoseconds(CLOCK_MONOTONIC);
+    self->rests_until = end_ns + PC_MIN(REST_FOR_EACH_WALK * (end_ns - start_ns), LONGEST_REST_NS);
     errno = saved;
 }
 
@@ -120,6 +121,7 @@ void pc_sampler_add_thread(uintptr_t routine) {
         return;
     }
     timed->is_sampled = true;
+    thread->stack.own = pc_stack_of_this_thread();
     self = thread;
     pthread_setspecific(thread_exit_key, thread);
     pc_signals_unblock();

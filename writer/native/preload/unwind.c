@@ -20,6 +20,21 @@ void pc_stack_prepare(void) {
     pc_python_find(&memory);
 }
 
+/* Without a limit on its size, the main thread's stack is said to reach down to the heap, which may
+ * grow into that room. */
+pc_address_range pc_stack_of_this_thread(void) {
+    enum { SIZE_BELIEVED = 64 << 20 };
+    pthread_attr_t attributes;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
+        return (pc_address_range){0};
+    void *lowest = NULL;
+    size_t size = 0;
+    pthread_attr_getstack(&attributes, &lowest, &size);
+    pthread_attr_destroy(&attributes);
+    uintptr_t end = (uintptr_t)lowest + size;
+    return (pc_address_range){end - PC_MIN(size, SIZE_BELIEVED), end};
+}
+
 static void add_frame(pc_stack *stack, bool is_guessed) {
     const pc_unwind_frame *frame = &stack->current;
     const pc_unwind_rule *rule = &frame->code.rule;
@@ -83,8 +98,15 @@ void pc_stack_walk(pc_stack *stack, const void *context) {
         getcontext(&stack->context);
     start(stack);
     uintptr_t saved = (uintptr_t)(context ? context : &stack->context);
-    if (pc_machine_load(&stack->memory, saved, &stack->current.registers))
-        walk(stack, pthread_self(), context != NULL, SEARCH_WHILE_RUNNING);
+    pc_memory *memory = &stack->memory;
+    memory->mapped = (pc_address_range){saved, saved + sizeof(ucontext_t)};
+    if (!pc_machine_load(memory, saved, &stack->current.registers))
+        return;
+    /* The live part of the thread's own stack. A coroutine's stack has no known end. */
+    uintptr_t sp = stack->current.registers.values[PC_SP];
+    bool is_on_own = sp >= stack->own.start && sp < stack->own.end;
+    memory->mapped = is_on_own ? (pc_address_range){sp, stack->own.end} : (pc_address_range){0};
+    walk(stack, pthread_self(), context != NULL, SEARCH_WHILE_RUNNING);
 }
 
 void pc_stack_walk_blocked(pc_stack *stack, pthread_t thread, uintptr_t sp, uintptr_t pc) {

@@ -10,8 +10,9 @@
 
 enum { PC_STACK_DEPTH = 256 };
 
-/* For one walk at a time. It needs no setting up. */
+/* For one walk at a time. */
 typedef struct {
+    pc_address_range own; /* see pc_stack_of_this_thread; only pc_stack_walk needs it */
     uint32_t len;
     const char *cut;                       /* a label for the outer frames, if they are missing */
     pc_stack_frame frames[PC_STACK_DEPTH]; /* from the inside out, without Python's interpreter */
@@ -26,6 +27,9 @@ typedef struct {
 
 /* Once, before the first signal. */
 void pc_stack_prepare(void);
+
+/* Where the calling thread's stack lies; empty if that is not known. Not for a signal handler. */
+pc_address_range pc_stack_of_this_thread(void);
 
 /* Walks the calling thread. `context` is a signal handler's third argument, or NULL to start at the
  * caller. */

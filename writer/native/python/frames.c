@@ -161,7 +161,8 @@ static bool look_up(pc_python_stack *stack, const pc_python *python, pc_memory *
 
 /* A new code object often gets the address of one that was freed, so the key has more than that. */
 static bool name_frame(pc_python_stack *stack, const pc_python *python, pc_memory *memory,
-                       pc_python_frame *frame, uint32_t index) {
+                       pc_python_frame *frame) {
+    uint32_t index = frame->code_index;
     const pc_python_layout *at = &python->at;
     const uint8_t *code = stack->codes + index * code_size(python);
     uint64_t key = mix(mix(0, frame->code), (uint64_t)frame->instruction);
@@ -184,11 +185,18 @@ static bool name_frame(pc_python_stack *stack, const pc_python *python, pc_memor
 }
 
 /* Two system calls fetch the heads of all code objects, and of their names and files. */
-static bool fetch_codes(pc_python_stack *stack, const pc_python *python,
-                        const pc_python_frame *frames, uint32_t count) {
+static bool fetch_codes(pc_python_stack *stack, const pc_python *python, pc_python_frame *frames,
+                        uint32_t frame_count) {
     const pc_python_layout *at = &python->at;
-    for (uint32_t i = 0; i < count; i++)
-        stack->ranges[i] = pc_memory_range(frames[i].code, code_size(python));
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < frame_count; i++) {
+        uint32_t index = 0;
+        while (index < count && (uintptr_t)stack->ranges[index].iov_base != frames[i].code)
+            index++;
+        if (index == count)
+            stack->ranges[count++] = pc_memory_range(frames[i].code, code_size(python));
+        frames[i].code_index = index;
+    }
     if (!pc_memory_gather(stack->codes, stack->ranges, count))
         return false;
     for (uint32_t i = 0; i < count; i++) {
@@ -216,12 +224,13 @@ bool pc_python_stack_read(pc_python_stack *stack, const pc_python *python, pc_me
     uint32_t kept = 0;
     for (uint32_t i = 0; i < stack->len; i++) {
         pc_python_frame *frame = &stack->frames[i];
-        uint32_t index = i % PC_PYTHON_BATCH;
-        if (!index && !fetch_codes(stack, python, frame, PC_MIN(stack->len - i, PC_PYTHON_BATCH)))
+        bool starts_batch = i % PC_PYTHON_BATCH == 0;
+        if (starts_batch &&
+            !fetch_codes(stack, python, frame, PC_MIN(stack->len - i, PC_PYTHON_BATCH)))
             return false;
-        if (python->minor >= 13 && is_shim(stack, index))
+        if (python->minor >= 13 && is_shim(stack, frame->code_index))
             continue;
-        if (!name_frame(stack, python, memory, frame, index))
+        if (!name_frame(stack, python, memory, frame))
             return false;
         stack->frames[kept++] = *frame;
     }

@@ -17,6 +17,7 @@ typedef struct {
     uintptr_t code;
     int64_t instruction; /* an address; before 3.11, an index */
     int32_t copy;        /* which copy of the bytecode it runs */
+    uint32_t code_index; /* among the distinct code objects of its batch */
 } pc_python_frame;
 
 typedef struct {

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 /* A signal can land anywhere, so one entry serves the instructions of a block that share a row. */
-enum { ENTRIES = 4096, BLOCK = 256 };
+enum { ENTRIES = 8192, WAYS = 4, BLOCK = 256 };
 
 typedef struct {
     uintptr_t address;
@@ -20,7 +20,25 @@ typedef struct {
     pc_code_facts facts;
 } entry;
 
-static entry entries[ENTRIES];
+/* A key may stand in any entry of its set. With only one place for each, two frames of a hot stack
+ * would push each other out at every sample in a third of all runs. Entries are handed out in order
+ * of first use, so that a walk touches few pages; entry 0 serves if races have used up the rest. */
+static _Atomic uint16_t sets[ENTRIES / WAYS][WAYS];
+static entry entries[ENTRIES + 1];
+static atomic_uint entries_used, evictions;
+
+/* The entry that seems to have the address, or else one to overwrite. */
+static entry *entry_for(const key *wanted) {
+    uint32_t hash = pc_hash_key(&wanted->address, sizeof wanted->address);
+    _Atomic uint16_t *set = sets[hash % PC_COUNT(sets)];
+    for (size_t way = 0; way < WAYS; way++) {
+        if (!set[way] && entries_used < ENTRIES)
+            return &entries[set[way] = (uint16_t)(++entries_used % (ENTRIES + 1))];
+        if (entries[set[way]].key.address == wanted->address)
+            return &entries[set[way]];
+    }
+    return &entries[set[evictions++ % WAYS]];
+}
 
 static bool recall(const entry *place, const key *wanted, pc_code_facts *facts) {
     uint32_t version = place->version;
@@ -46,7 +64,7 @@ static bool holds_for(const pc_unwind_rule *rule, uintptr_t address) {
 
 pc_code_facts pc_code_facts_at(pc_memory *memory, uintptr_t address, bool is_return) {
     key wanted = {is_return ? address : address / BLOCK, pc_modules_generation(), is_return};
-    entry *place = &entries[pc_hash_key(&wanted, sizeof wanted) % ENTRIES];
+    entry *place = entry_for(&wanted);
     pc_code_facts facts;
     if (recall(place, &wanted, &facts) && (is_return || holds_for(&facts.rule, address)))
         return facts;

@@ -13,6 +13,16 @@ static bool is_readable(uintptr_t page) {
     return page && syscall(SYS_rt_sigprocmask, -1, page, NULL, _NSIG / 8) != 0 && errno != EFAULT;
 }
 
+/* Not memcpy, which a sanitizer in the program would check. */
+static void copy_directly(uint8_t *out, const volatile uint8_t *from, size_t size) {
+    typedef uint64_t __attribute__((aligned(1), may_alias)) word;
+    size_t at = 0;
+    for (; at + sizeof(word) <= size; at += sizeof(word))
+        *(word *)(out + at) = *(const volatile word *)(from + at);
+    for (; at < size; at++)
+        out[at] = from[at];
+}
+
 /* Emulators and some containers refuse process_vm_writev. This way can fault, but only if another
  * thread unmaps the page between the test and the copy. */
 static bool probe_and_copy(uint8_t *out, const struct iovec *ranges, size_t count) {
@@ -24,9 +34,8 @@ static bool probe_and_copy(uint8_t *out, const struct iovec *ranges, size_t coun
         for (uintptr_t page = start / PAGE * PAGE; page < end; page += PAGE)
             if (!is_readable(page))
                 return false;
-        /* Not memcpy, which a sanitizer in the program would check. */
-        for (size_t at = 0; at < ranges[i].iov_len; at++)
-            *out++ = ((const volatile uint8_t *)ranges[i].iov_base)[at];
+        copy_directly(out, ranges[i].iov_base, ranges[i].iov_len);
+        out += ranges[i].iov_len;
     }
     return true;
 }
@@ -49,6 +58,7 @@ bool pc_memory_gather(void *out, const struct iovec *ranges, size_t count) {
 }
 
 void pc_memory_forget(pc_memory *memory) {
+    memory->mapped = (pc_address_range){0};
     memory->last = 0;
     memory->next_to_go = 0;
     for (size_t i = 0; i < PC_MEMORY_LINES; i++)
@@ -72,6 +82,11 @@ static const uint8_t *line_at(pc_memory *memory, uintptr_t start) {
 }
 
 bool pc_memory_read(pc_memory *memory, uintptr_t address, void *out, size_t size) {
+    pc_address_range mapped = memory->mapped;
+    if (address >= mapped.start && address < mapped.end && size <= mapped.end - address) {
+        copy_directly(out, pc_memory_range(address, size).iov_base, size);
+        return true;
+    }
     for (size_t done = 0; done < size;) {
         size_t offset = (address + done) % PC_MEMORY_LINE;
         const uint8_t *line = line_at(memory, address + done - offset);

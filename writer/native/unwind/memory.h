@@ -8,8 +8,13 @@
 
 enum { PC_MEMORY_LINE = 2048, PC_MEMORY_LINES = 12 };
 
+typedef struct {
+    uintptr_t start, end;
+} pc_address_range;
+
 /* The kernel does the copying, so the lines that were read last are kept. */
 typedef struct {
+    pc_address_range mapped; /* known to be readable, so it needs no system call */
     uint32_t last, next_to_go;
     uintptr_t starts[PC_MEMORY_LINES];
     uint8_t lines[PC_MEMORY_LINES][PC_MEMORY_LINE];
@@ -22,7 +27,7 @@ static inline struct iovec pc_memory_range(uintptr_t address, size_t size) {
 /* Copies up to 1,024 ranges to `out`, one after the other. False if any cannot be read. */
 bool pc_memory_gather(void *out, const struct iovec *ranges, size_t count);
 
-/* Before the first read, and whenever the memory may have changed. */
+/* Before the first read, and whenever the memory may have changed. It empties `mapped`. */
 void pc_memory_forget(pc_memory *memory);
 /* False if any of it cannot be read. */
 bool pc_memory_read(pc_memory *memory, uintptr_t address, void *out, size_t size);

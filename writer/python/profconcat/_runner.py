@@ -17,7 +17,7 @@ Runs a Python program and keeps its profile on the disk, one file for each rank.
   -o, --output PATTERN  the file (default prof.%d): %d is the rank, %h the host, %j the job
   --every SECONDS       the time between dumps (default 30); 0 dumps only at the end
   --engine NAME         trace (default), sample, cprofile, pyinstrument, memray, vmprof or none
-  --rate HZ             for sample: samples in a second of CPU time (default 100)
+  --rate HZ             for sample: samples in a second of CPU time (default 50)
   --push FILE           also send each dump to the daemon with this connection file
   --no-follow           leave out workers that subprocess, joblib and the like start
   -h, --help            show this

@@ -9,6 +9,9 @@ import sys
 from profconcat import _command_path
 from profconcat._errors import CommandError
 
+# Half that of `run`, since a sample that reads Python's frames costs about twice as much.
+_RATE = "50"
+
 
 def _interpreter_options() -> list[str]:
     """What stood between `python` and `-m profconcat`. Python 3.9 has no sys.orig_argv."""
@@ -24,6 +27,7 @@ def _interpreter_options() -> list[str]:
 def become(options: dict[str, str], words: list[str]) -> None:
     """Replaces this process. `words` are those that would follow `python`."""
     command = [_command_path.find(), "run"]
+    options = {**options, "rate": options["rate"] or os.environ.get("PROFCONCAT_RATE") or _RATE}
     for name in ("output", "every", "rate", "push"):
         if options[name]:
             command.append(f"--{name}={options[name]}")
