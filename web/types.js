@@ -1,4 +1,4 @@
-// The shapes of the answers (docs/api.md) and of the page's own parts. Only tsc reads this file.
+// The shapes of the answers from report/web/ and of the page's own parts. Only tsc reads this file.
 
 /** @typedef {{min: number, max: number, min_rank: number, max_rank: number, ranks: string}} Spread */
 

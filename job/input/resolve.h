@@ -1,7 +1,7 @@
 /* The resolver: decides which files count, and as which rank of which job.
  *
  * It is a pure function of the facts about the files and of a policy, and opens nothing. The merge,
- * the reports, `push`, the daemon's watcher and its uploads all use it. docs/merge.md has its
+ * the reports, `push`, the daemon's watcher and its uploads all use it. docs/ranks.md has its
  * rules.
  */
 #pragma once

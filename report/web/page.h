@@ -1,5 +1,5 @@
 /* Declares what the daemon and an offline file need of the page in web/: its HTML, and the settings
- * of the answers that it asks for. docs/api.md describes those. */
+ * of the answers that it asks for. endpoints.c lists those. */
 #pragma once
 
 #include "report/registry.h"

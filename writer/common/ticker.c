@@ -12,8 +12,8 @@
 enum { INTERVAL = PC_INTERVALS_SHORTEST, LATENESS_IGNORED = INTERVAL / 10 };
 
 static pthread_mutex_t ticking = PTHREAD_MUTEX_INITIALIZER;
-static void (*callback)(void *context, const pc_tick *tick);
-static void *callback_context;
+static pc_tick_handler *handler;
+static atomic_bool wants_tick_inside;
 static int64_t last_tick;
 static _Atomic pid_t ticking_thread;
 static _Atomic uintptr_t
@@ -37,7 +37,7 @@ int64_t pc_ticker_now(void) {
 static int64_t next_instant(int64_t now) {
     int64_t start = now / INTERVAL * INTERVAL;
     int64_t between = start + INTERVAL / 4 + pc_hash_key(&start, sizeof start) % (INTERVAL / 2);
-    return now < between ? between : start + INTERVAL;
+    return wants_tick_inside && now < between ? between : start + INTERVAL;
 }
 
 static void tick(int64_t instant) {
@@ -46,8 +46,8 @@ static void tick(int64_t instant) {
     now.to = PC_MAX(now.to, now.from + 1);
     now.ends_interval = now.to / INTERVAL != now.from / INTERVAL;
     last_tick = now.to;
-    if (callback)
-        callback(callback_context, &now);
+    if (handler)
+        wants_tick_inside = handler(&now);
 }
 
 /* Before Linux 5.9 this fails, and the thread shares the program's. */
@@ -75,16 +75,15 @@ static void *keep_ticking(void *own_generation) {
     return NULL;
 }
 
-bool pc_ticker_start(void (*on_tick)(void *context, const pc_tick *tick), void *context,
-                     pc_error *err) {
+bool pc_ticker_start(pc_tick_handler *on_tick, pc_error *err) {
     static pid_t process;
     if (process && process != getpid()) /* the fork may have come during a tick */
         ticking = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     process = getpid();
     pthread_mutex_lock(&ticking);
     void *own_generation = (void *)++generation; // NOLINT(performance-no-int-to-ptr)
-    callback = on_tick;
-    callback_context = context;
+    handler = on_tick;
+    wants_tick_inside = true;
     last_tick = pc_ticker_now();
     pthread_mutex_unlock(&ticking);
     pthread_t thread;

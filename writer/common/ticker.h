@@ -1,7 +1,8 @@
-/* Calls a writer 20 times a second on a thread of its own, to look at the program's threads.
+/* Calls a writer 10 or 20 times a second on a thread of its own, to look at the program's threads.
  *
- * Every other tick falls on the end of an interval of 0.1 s. The one between falls at a varying
- * point, so that it keeps in step with no loop of the program. All ranks tick at the same instants.
+ * One tick falls on the end of each interval of 0.1 s. If the writer wants it, another falls at a
+ * varying point inside, so that it keeps in step with no loop of the program. All ranks tick at the
+ * same instants.
  * Each copy of the writer has one ticker. */
 #pragma once
 
@@ -18,11 +19,13 @@ typedef struct {
     bool ends_interval;
 } pc_tick;
 
+/* Says whether it wants the tick inside the next interval. */
+typedef bool pc_tick_handler(const pc_tick *tick);
+
 /* `on_tick` runs with all signals blocked, and never twice at once. The ticker's thread has its own
  * descriptors, so that it never takes a number that the program expects: `on_tick` cannot warn.
  * Call this again in a forked child. If there is no thread, pc_ticker_lock_and_tick still ticks. */
-bool pc_ticker_start(void (*on_tick)(void *context, const pc_tick *tick), void *context,
-                     pc_error *err);
+bool pc_ticker_start(pc_tick_handler *on_tick, pc_error *err);
 /* No tick of the thread's begins afterwards, and the thread ends soon. */
 void pc_ticker_stop(void);
 

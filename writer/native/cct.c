@@ -2,7 +2,11 @@
 
 #include "base/hash_index.h"
 
-enum { BUCKETS = 1 << 16, CODE_NODES_MAX = PC_CCT_NODES_MAX / 8 * 7 };
+enum {
+    BUCKETS = 1 << 16,
+    BUCKETS_FOR_SIBLINGS = 1 << 11,
+    CODE_NODES_MAX = PC_CCT_NODES_MAX / 8 * 7
+};
 
 /* Pages that are never touched take no memory. */
 pc_cct_node pc_cct[PC_CCT_NODES_MAX];
@@ -29,7 +33,10 @@ uint32_t pc_cct_find(pc_cct_kind kind, pc_cct_key key) {
     uint32_t next = key.parent + 1;
     if (next < PC_CCT_NODES_MAX && pc_cct_node_is(next, kind, key))
         return next;
-    _Atomic uint32_t *bucket = &buckets[pc_hash_key(&key, sizeof key) % BUCKETS];
+    /* The buckets in use grow with the tree, so that a small tree touches few pages. */
+    uint32_t place = key.parent / (PC_CCT_NODES_MAX / BUCKETS) +
+                     pc_hash_key(&key, sizeof key) % BUCKETS_FOR_SIBLINGS;
+    _Atomic uint32_t *bucket = &buckets[place % BUCKETS];
     for (uint32_t id = next > last_id ? 0 : *bucket; id; id = pc_cct[id].next_in_bucket)
         if (pc_cct_node_is(id, kind, key))
             return id;

@@ -175,12 +175,17 @@ void pc_live_threads_mark_writer(bool is_in_writer, uint32_t node) {
 
 /* Ticks */
 
-static void on_tick(void *context, const pc_tick *tick) {
-    (void)context;
-    for (size_t index = state.threads.len; index-- > 0;)
-        if (!pc_timed_thread_tick(state.threads.items[index], tick, state.sampling, &state.times))
+static bool on_tick(const pc_tick *tick) {
+    bool needs_more = false;
+    for (size_t index = state.threads.len; index-- > 0;) {
+        pc_timed_thread *thread = state.threads.items[index];
+        if (pc_timed_thread_tick(thread, tick, state.sampling, &state.times))
+            needs_more |= pc_timed_thread_needs_more_ticks(thread);
+        else
             unlist_thread(index); /* most likely it ended without its destructors */
+    }
     pc_resident_sample(&state.resident, tick);
+    return needs_more;
 }
 
 /* Nothing is freed: at the fork, another thread may have been changing it. */
@@ -207,7 +212,7 @@ void pc_live_threads_start(const pc_sampling *sampling, int64_t start) {
     state.sampling = sampling;
     state.resident = pc_resident_start(start);
     pc_error err;
-    if (!pc_ticker_start(on_tick, NULL, &err))
+    if (!pc_ticker_start(on_tick, &err))
         pc_warn_once(&has_warned, "times will be only roughly placed: %s", err.text);
 }
 

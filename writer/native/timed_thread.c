@@ -277,11 +277,17 @@ bool pc_timed_thread_tick(pc_timed_thread *thread, const pc_tick *tick, const pc
         thread->last_slept_in_call = is_in_call;
     bool has_moved = book_counters(&b, &passed, sampling != NULL);
     has_moved |= passed.blocked >= NEGLIGIBLE_NS;
+    thread->is_intermittent = passed.blocked && passed.cpu;
     book_blocked(&b, passed.blocked, is_asleep && !is_in_call, sampling);
     has_moved |= book_running(&b, (pc_times){.cpu = passed.cpu, .ready = passed.ready});
     if (!is_in_writer)
         note_place(thread, has_moved);
     return true;
+}
+
+bool pc_timed_thread_needs_more_ticks(const pc_timed_thread *thread) {
+    return !thread->is_sampled || thread->is_intermittent ||
+           thread->blocked.times.blocked >= NEGLIGIBLE_NS;
 }
 
 /* For a thread that has not been seen anywhere. */

@@ -58,6 +58,7 @@ typedef struct {
     pc_blocked_place last_sleep; /* the same */
     bool is_still_asleep;        /* it has not run since it was seen there */
     bool last_slept_in_call;
+    bool is_intermittent;  /* it has both run and slept since the tick before */
     pc_thread_place place; /* outside MPI */
 } pc_timed_thread;
 
@@ -77,6 +78,8 @@ static inline void pc_timed_thread_add_sample(pc_timed_thread *thread, pc_stack_
  * ended. */
 bool pc_timed_thread_tick(pc_timed_thread *thread, const pc_tick *tick, const pc_sampling *sampling,
                           pc_time_table *table);
+/* False for a sampled thread that runs, or sleeps, all the time: more ticks would tell nothing. */
+bool pc_timed_thread_needs_more_ticks(const pc_timed_thread *thread);
 /* Books the backlogs too, to the last places known. */
 void pc_timed_thread_flush(pc_timed_thread *thread, pc_time_table *table);
 /* As of the last tick. */

@@ -26,14 +26,15 @@ static struct snapshot {
     int64_t last_tick;
 } latest;
 
-static void on_tick(void *context, const pc_tick *tick) {
-    (void)context;
+/* The ticks are this engine's only samples, so it wants them all. */
+static bool on_tick(const pc_tick *tick) {
     pc_lock_layout();
     pc_call_paths *paths = followed.tracer->paths;
     if (paths && pc_path_times_take(paths, followed.last_tick, tick->to, !waiting_threads))
         followed.last_tick = tick->to;
     pc_resident_sample(&followed.resident, tick);
     pc_unlock_layout();
+    return true;
 }
 
 void pc_traced_dump_start(pc_tracer *tracer, const pc_origin *origin, double every,
@@ -48,7 +49,7 @@ void pc_traced_dump_start(pc_tracer *tracer, const pc_origin *origin, double eve
     latest = (struct snapshot){.body = {.every = every, .is_worker = is_worker}};
     waiting_threads = 0;
     pc_error err;
-    if (!pc_ticker_start(on_tick, NULL, &err))
+    if (!pc_ticker_start(on_tick, &err))
         pc_warn_once(&has_warned, "rank %u will know little of its course over time: %s",
                      (unsigned)origin->rank, err.text);
     started_process = getpid();
