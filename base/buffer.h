@@ -43,6 +43,16 @@ static inline void pc_buffer_add_bytes(pc_buffer *buffer, pc_bytes bytes) {
     pc_buffer_add(buffer, bytes.data, bytes.len);
 }
 
+/* In decimal. printf takes ten times as long. */
+static inline void pc_buffer_add_number(pc_buffer *buffer, uint64_t number) {
+    char text[20];
+    size_t first = sizeof text;
+    do
+        text[--first] = (char)('0' + number % 10);
+    while (number /= 10);
+    pc_buffer_add(buffer, text + first, sizeof text - first);
+}
+
 static inline void pc_buffer_add_text(pc_buffer *buffer, const char *text) {
     pc_buffer_add(buffer, text, strlen(text));
 }

@@ -1,6 +1,6 @@
 #include "base/hash_index.h"
 
-enum { FIRST_BUCKETS = 64 };
+enum { FIRST_BUCKETS = 64, MOST_TO_QUADRUPLE = 1 << 13 };
 
 void pc_hash_index_free(pc_hash_index *index) {
     free(index->buckets);
@@ -19,15 +19,22 @@ bool pc_hash_index_reserve(pc_hash_index *index, size_t count) {
         return true;
     if (count >= INT32_MAX)
         return false;
-    size_t size = FIRST_BUCKETS;
+    /* A reader fills a small table anew for each file, so small ones skip every other size. */
+    size_t old_size = index->buckets ? index->mask + 1 : 0;
+    size_t size = PC_MAX(FIRST_BUCKETS, old_size <= MOST_TO_QUADRUPLE ? 4 * old_size : 0);
     while (size <= count * 2 + 1)
         size *= 2;
     pc_hash_index grown = {calloc(size, sizeof(pc_hash_bucket)), size - 1, index->len};
     if (!grown.buckets)
         return false;
-    for (size_t at = 0; index->buckets && at <= index->mask; at++)
-        if (index->buckets[at].id_plus_one)
-            place(&grown, index->buckets[at]);
+    /* The used buckets are gathered first, since a branch on each would be a coin toss. */
+    size_t used = 0;
+    for (size_t at = 0; at < old_size; at++) {
+        index->buckets[used] = index->buckets[at];
+        used += index->buckets[at].id_plus_one != 0;
+    }
+    for (size_t at = 0; at < used; at++)
+        place(&grown, index->buckets[at]);
     free(index->buckets);
     *index = grown;
     return true;

@@ -176,9 +176,13 @@ bool pc_rankset_parse(pc_rankset *set, pc_bytes text, pc_error *err) {
 
 void pc_rankset_format(const pc_rankset *set, pc_buffer *out) {
     for (size_t i = 0; i < set->len; i++) {
-        pc_buffer_printf(out, "%s%" PRIu32, i ? "," : "", set->items[i].first);
-        if (set->items[i].last > set->items[i].first)
-            pc_buffer_printf(out, "-%" PRIu32, set->items[i].last);
+        if (i)
+            pc_buffer_add_byte(out, ',');
+        pc_buffer_add_number(out, set->items[i].first);
+        if (set->items[i].last > set->items[i].first) {
+            pc_buffer_add_byte(out, '-');
+            pc_buffer_add_number(out, set->items[i].last);
+        }
     }
 }
 

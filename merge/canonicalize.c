@@ -371,11 +371,11 @@ static bool copy_renumbered(pc_profile *sorted, const pc_profile *profile, pc_er
     numbering n = {.from = &profile->dictionary, .to = &sorted->dictionary};
     bool ok = number_dictionary(&n, profile) &&
               lay_out(&sorted->values.functions, &profile->values.functions, n.to->frames.len) &&
-              lay_out(&sorted->values.edges, &profile->values.edges, n.to->edges.len) &&
-              pc_profile_add_mapped(sorted, profile, &n.remap);
+              lay_out(&sorted->values.edges, &profile->values.edges, n.to->edges.len);
+    ok = ok ? pc_profile_add_mapped(sorted, profile, &n.remap, err) : pc_fail_nomem(err);
     pc_remap_free(&n.remap);
     free(n.order.items);
-    return ok || pc_fail_nomem(err);
+    return ok;
 }
 
 /* Gives the zeroed `moved` the cells of `column`, under their new ids, which are below `id_limit`.
@@ -440,14 +440,16 @@ static bool renumber_in_place(pc_profile *profile, pc_error *err) {
     pc_hash_index_free(&profile->dictionary.edges.index);
     pc_hash_index_free(&profile->dictionary.notes.index);
     numbering n = {.from = &profile->dictionary, .to = &sorted.dictionary};
-    bool ok = number_dictionary(&n, profile) && pc_profile_copy_rows(&sorted, profile, &n.remap) &&
-              move_values(&sorted.values, &profile->values, &n) &&
-              move_spreads(&sorted.spreads, &profile->spreads, &n);
+    bool ok = number_dictionary(&n, profile) || pc_fail_nomem(err);
+    ok = ok && pc_profile_copy_rows(&sorted, profile, &n.remap, err);
+    if (ok && !(move_values(&sorted.values, &profile->values, &n) &&
+                move_spreads(&sorted.spreads, &profile->spreads, &n)))
+        ok = pc_fail_nomem(err);
     pc_remap_free(&n.remap);
     free(n.order.items);
     pc_profile_free(profile);
     *profile = sorted;
-    return ok || pc_fail_nomem(err);
+    return ok;
 }
 
 static bool sort_content(pc_profile *profile, pc_error *err) {

@@ -153,41 +153,44 @@ bool pc_profile_add_rank(pc_profile *profile, pc_rank *row, const pc_values *val
     return ok;
 }
 
-bool pc_profile_copy_rows(pc_profile *profile, const pc_profile *more, const pc_remap *remap) {
+bool pc_profile_copy_rows(pc_profile *profile, const pc_profile *more, const pc_remap *remap,
+                          pc_error *err) {
     size_t first = profile->rows.len;
     if (!more->rows.len)
         return true;
-    if (!pc_store_fetch(&more->store, NULL, &(pc_error){0}) ||
-        !PC_EXTEND(profile->rows, first + more->rows.len))
+    if (!pc_store_fetch(&more->store, NULL, err))
         return false;
+    if (!PC_EXTEND(profile->rows, first + more->rows.len))
+        return pc_fail_nomem(err);
     pc_rank *copies = profile->rows.items + first;
     for (size_t i = 0; i < more->rows.len; i++)
         if (!pc_rank_copy(&copies[i], &more->rows.items[i], remap))
-            return false;
+            return pc_fail_nomem(err);
     return pc_rank_store_adopt(&profile->store, copies, more->rows.len, &more->store,
-                               &more->dictionary, remap);
+                               &more->dictionary, remap) ||
+           pc_fail_nomem(err);
 }
 
-bool pc_profile_add_mapped(pc_profile *profile, const pc_profile *more, const pc_remap *remap) {
+bool pc_profile_add_mapped(pc_profile *profile, const pc_profile *more, const pc_remap *remap,
+                           pc_error *err) {
+    if (!pc_profile_copy_rows(profile, more, remap, err))
+        return false;
     profile->magnitude += more->magnitude;
-    if (!pc_profile_copy_rows(profile, more, remap) ||
-        !pc_rankset_unite(&profile->ranks, &more->ranks))
-        return false;
-    if (!pc_values_add(&profile->values, &profile->dictionary, &more->values, remap))
-        return false;
-    return pc_spreads_add(&profile->spreads, &more->spreads, remap);
+    bool ok = pc_rankset_unite(&profile->ranks, &more->ranks) &&
+              pc_values_add(&profile->values, &profile->dictionary, &more->values, remap) &&
+              pc_spreads_add(&profile->spreads, &more->spreads, remap);
+    return ok || pc_fail_nomem(err);
 }
 
 bool pc_profile_merge(pc_profile *profile, const pc_profile *more, pc_path_rewriter *rewriter,
                       pc_error *err) {
-    if (!pc_profile_has_room(profile, more->magnitude, err) ||
-        !pc_store_fetch(&more->store, NULL, err))
+    if (!pc_profile_has_room(profile, more->magnitude, err))
         return false;
     pc_remap remap;
-    bool ok = pc_remap_import(&remap, &profile->dictionary, &more->dictionary, rewriter) &&
-              pc_profile_add_mapped(profile, more, &remap);
+    bool ok = pc_remap_import(&remap, &profile->dictionary, &more->dictionary, rewriter);
+    ok = ok ? pc_profile_add_mapped(profile, more, &remap, err) : pc_fail_nomem(err);
     pc_remap_free(&remap);
-    return ok || pc_fail_nomem(err);
+    return ok;
 }
 
 /* Takes out of `map` each id that has another value after than before. Says whether there is any.

@@ -70,10 +70,13 @@ bool pc_profile_add_rank(pc_profile *profile, pc_rank *row, const pc_values *val
 /* Adds other ranks, and keeps no pointer into `more`. `rewriter` may be NULL. */
 bool pc_profile_merge(pc_profile *profile, const pc_profile *more, pc_path_rewriter *rewriter,
                       pc_error *err);
-/* Adds copies of the rows of `more`, and nothing to the sums. False if memory ran out. */
-bool pc_profile_copy_rows(pc_profile *profile, const pc_profile *more, const pc_remap *remap);
+/* Adds copies of the rows of `more`, and nothing to the sums. Blocks that other processes still
+ * hold are fetched first. */
+bool pc_profile_copy_rows(pc_profile *profile, const pc_profile *more, const pc_remap *remap,
+                          pc_error *err);
 /* As pc_profile_merge, with the ids of `more` already mapped. */
-bool pc_profile_add_mapped(pc_profile *profile, const pc_profile *more, const pc_remap *remap);
+bool pc_profile_add_mapped(pc_profile *profile, const pc_profile *more, const pc_remap *remap,
+                           pc_error *err);
 /* Replaces the sums by changed ones. Functions and nodes whose values differ lose their spread, and
  * their value in each rank is no longer known. */
 bool pc_profile_replace_values(pc_profile *profile, pc_values *changed, pc_error *err);

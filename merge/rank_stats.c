@@ -47,18 +47,41 @@ static inline void combine(pc_spread *entry, const pc_spread *more) {
     entry->count += more->count;
 }
 
+/* As `combine` with one rank, but the common case of no new extreme takes one branch. */
+static inline void add_value(pc_spread *entry, pc_value value, uint32_t rank) {
+    bool is_low = (value < entry->min) | ((value == entry->min) & (rank < entry->min_rank));
+    bool is_high = (value > entry->max) | ((value == entry->max) & (rank < entry->max_rank));
+    if (is_low | is_high | !entry->count | (entry->count == PC_SPREAD_LOST)) {
+        combine(entry, &(pc_spread){value, value, pc_u256_square(value), rank, rank, 1, 0});
+        return;
+    }
+    pc_u256_add(&entry->squares, pc_u256_square(value));
+    entry->count++;
+}
+
+static inline pc_spread *entry_of(pc_union request) {
+    return (pc_spread *)((char *)request.set - offsetof(pc_spread, set));
+}
+
 bool pc_spreads_add_rank(pc_spreads *spreads, uint32_t metric, pc_spread_kind kind, uint32_t rank,
                          const pc_sparse_array *values, pc_unions *unions) {
     pc_sparse_array *column = open_column(spreads, metric, kind, values->len);
     if (!column || !PC_RESERVE(*unions, unions->len + values->len))
         return false;
+    /* The entries are too many for the cache, so they are found first and fetched ahead. */
+    pc_union *added = unions->items + unions->len;
     for (size_t slot = 0; slot < values->len; slot++) {
-        pc_value value = PC_CELLS(values, pc_value)[slot];
         pc_spread *entry = PC_TOUCH(column, pc_spread, values->ids[slot]);
         if (!entry)
             return false;
-        combine(entry, &(pc_spread){value, value, pc_u256_square(value), rank, rank, 1, 0});
-        unions->items[unions->len++] = (pc_union){&entry->set, 0};
+        added[slot] = (pc_union){&entry->set, 0};
+    }
+    unions->len += values->len;
+    for (size_t slot = 0; slot < values->len; slot++) {
+        pc_union soon = added[PC_MIN(slot + PC_PREFETCH_DISTANCE, values->len - 1)];
+        __builtin_prefetch(entry_of(soon), 1);
+        __builtin_prefetch(soon.set, 1);
+        add_value(entry_of(added[slot]), PC_CELLS(values, pc_value)[slot], rank);
     }
     return true;
 }

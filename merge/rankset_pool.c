@@ -29,18 +29,24 @@ void pc_rankset_pool_free(pc_rankset_pool *pool) {
 
 /* Counts the unions by set_pair, and leaves the set_pair's id where each set's id was. */
 static bool count_unions(union_counts *counts, const pc_unions *unions) {
-    set_pair last = {PC_NONE, PC_NONE};
-    uint32_t id = 0;
+    /* Few pairs serve most unions, but in no order. */
+    struct {
+        set_pair pair;
+        uint32_t id_plus_one;
+    } recent[64] = {0};
     for (size_t i = 0; i < unions->len; i++) {
+        __builtin_prefetch(unions->items[PC_MIN(i + PC_PREFETCH_DISTANCE, unions->len - 1)].set, 1);
         set_pair wanted = {*unions->items[i].set, unions->items[i].gains};
-        if (i == 0 || wanted.old != last.old || wanted.gains != last.gains) {
-            last = wanted;
-            id = PC_INTERN(counts->pairs, &wanted);
+        size_t at = (wanted.old + 7 * wanted.gains) % PC_COUNT(recent);
+        if (!recent[at].id_plus_one || memcmp(&recent[at].pair, &wanted, sizeof wanted) != 0) {
+            uint32_t id = PC_INTERN(counts->pairs, &wanted);
             if (id == PC_NONE || !PC_EXTEND(counts->sizes, (size_t)id + 1))
                 return false;
+            recent[at].pair = wanted;
+            recent[at].id_plus_one = id + 1;
         }
-        counts->sizes.items[id]++;
-        *unions->items[i].set = id;
+        counts->sizes.items[recent[at].id_plus_one - 1]++;
+        *unions->items[i].set = recent[at].id_plus_one - 1;
     }
     return true;
 }

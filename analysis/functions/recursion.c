@@ -2,32 +2,59 @@
 
 #include "base/cancel.h"
 
-static bool is_inner_call(const pc_recursion *recursion, uint32_t node) {
+/* The chosen functions on the stack of one node. */
+typedef struct {
+    uint32_t node;  /* an outermost call, or PC_ROOT */
+    bool *is_on_it; /* by frame */
+} open_calls;
+
+static uint32_t call_above(const pc_recursion *recursion, uint32_t node) {
+    return recursion->outermost[recursion->dictionary->nodes.items[node].parent];
+}
+
+/* It goes only as far up as the two stacks differ, so a walk in depth-first order is linear. A
+ * parent's id is lower than its children's. */
+static void move_to(open_calls *open, const pc_recursion *recursion, uint32_t target) {
     const pc_node *nodes = recursion->dictionary->nodes.items;
-    uint32_t above = recursion->outermost[nodes[node].parent];
-    while (above != PC_ROOT && nodes[above].frame != nodes[node].frame)
-        above = recursion->outermost[nodes[above].parent];
-    return above != PC_ROOT;
+    uint32_t common = open->node;
+    for (uint32_t other = target; other != common;) {
+        if (other > common) {
+            other = call_above(recursion, other);
+        } else {
+            open->is_on_it[nodes[common].frame] = false;
+            common = call_above(recursion, common);
+        }
+    }
+    for (uint32_t node = target; node != common; node = call_above(recursion, node))
+        open->is_on_it[nodes[node].frame] = true;
+    open->node = target;
+}
+
+static bool mark_calls(pc_recursion *recursion, const pc_sparse_array *chosen, open_calls *open) {
+    const pc_dictionary *dictionary = recursion->dictionary;
+    for (uint32_t node = 1; node < dictionary->nodes.len; node++) {
+        if (pc_is_cancelled(node))
+            return false;
+        uint32_t frame = dictionary->nodes.items[node].frame;
+        recursion->outermost[node] = call_above(recursion, node);
+        if (!PC_FIND(chosen, uint32_t, frame))
+            continue;
+        move_to(open, recursion, recursion->outermost[node]);
+        if (!open->is_on_it[frame])
+            recursion->outermost[node] = node;
+        else if (!PC_TOUCH(&recursion->recursive, bool, frame))
+            return false;
+    }
+    return true;
 }
 
 bool pc_recursion_find(pc_recursion *recursion, const pc_dictionary *dictionary,
                        const pc_sparse_array *chosen) {
     *recursion = (pc_recursion){dictionary, PC_NEW_ARRAY(uint32_t, dictionary->nodes.len)};
-    if (!recursion->outermost)
-        return false;
-    for (uint32_t node = 1; node < dictionary->nodes.len; node++) {
-        if (pc_is_cancelled(node))
-            return false;
-        pc_node here = dictionary->nodes.items[node];
-        recursion->outermost[node] = recursion->outermost[here.parent];
-        if (!PC_FIND(chosen, uint32_t, here.frame))
-            continue;
-        if (!is_inner_call(recursion, node))
-            recursion->outermost[node] = node;
-        else if (!PC_TOUCH(&recursion->recursive, bool, here.frame))
-            return false;
-    }
-    return true;
+    open_calls open = {PC_ROOT, PC_NEW_ARRAY(bool, dictionary->frames.len)};
+    bool ok = recursion->outermost && open.is_on_it && mark_calls(recursion, chosen, &open);
+    free(open.is_on_it);
+    return ok;
 }
 
 void pc_recursion_free(pc_recursion *recursion) {

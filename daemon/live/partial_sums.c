@@ -279,7 +279,7 @@ static bool add_partial(pc_partial_sums *sums, const partial *part, pc_error *er
     pc_remap remap = {same, same, same, same, same, same, .is_identity = true};
     if (!pc_profile_has_room(&sums->ingest.profile, part->sum.magnitude, err))
         return false;
-    return pc_profile_add_mapped(&sums->ingest.profile, &part->sum, &remap) || pc_fail_nomem(err);
+    return pc_profile_add_mapped(&sums->ingest.profile, &part->sum, &remap, err);
 }
 
 static bool add_group(pc_partial_sums *sums, const pc_bytes *packed, pc_error *err) {

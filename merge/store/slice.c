@@ -57,13 +57,16 @@ static inline uint64_t steps_of(pc_value value, pc_value *remainder) {
     return steps;
 }
 
-/* Lengths vary at random, so short numbers are written with no branch. It may write 4 bytes. */
+#define CONTINUATION_BITS 0x8080808080808080U
+
+/* Lengths vary at random, so most numbers are written with no branch. It may write 8 bytes. */
 static inline uint8_t *put_steps(uint8_t *at, uint64_t steps) {
-    if (steps < 1 << 28) {
-        uint32_t n = (uint32_t)steps;
-        unsigned more = (n >= 1 << 7) + (n >= 1 << 14) + (n >= 1 << 21);
-        n = (n & 0x7F) | (n << 1 & 0x7F00) | (n << 2 & 0x7F0000) | (n << 3 & 0x7F000000);
-        n = htole32(n | (0x808080U & ((1U << 8 * more) - 1)));
+    if (steps < 1ULL << 56) {
+        unsigned more = (unsigned)(63 - __builtin_clzll(steps | 1)) / 7;
+        uint64_t n = (steps & 0xFFFFFFFU) | (steps << 4 & 0x0FFFFFFF00000000U);
+        n = (n & 0x00003FFF00003FFFU) | (n << 2 & 0x3FFF00003FFF0000U);
+        n = (n & 0x007F007F007F007FU) | (n << 1 & 0x7F007F007F007F00U);
+        n = htole64(n | (CONTINUATION_BITS & ((1ULL << 8 * more) - 1)));
         memcpy(at, &n, sizeof n);
         return at + more + 1;
     }
@@ -122,10 +125,25 @@ static void put_values(pc_block_writer *writer, size_t count) {
     pc_buffer_add_bytes(&writer->bodies, pc_buffer_bytes(&writer->remainders));
 }
 
+/* If many words are in use, a look at all of them is faster than a sort. */
+static void sort_words(pc_block_writer *writer) {
+    pc_ids *words = &writer->words;
+    size_t count = words->len;
+    if (writer->id_limit / 64 > 32 * count) {
+        PC_SORT(*words, compare_ids);
+        return;
+    }
+    words->len = 0;
+    for (uint32_t word = 0; words->len < count; word++) {
+        words->items[words->len] = word;
+        words->len += writer->bits[word] != 0;
+    }
+}
+
 void pc_block_end_slice(pc_block_writer *writer, pc_slice_key key) {
     if (!writer->words.len)
         return;
-    PC_SORT(writer->words, compare_ids);
+    sort_words(writer);
     size_t count = 0;
     for (size_t i = 0; i < writer->words.len; i++)
         count += (size_t)__builtin_popcountll(writer->bits[writer->words.items[i]]);
@@ -237,16 +255,29 @@ static bool take_ids(pc_bytes *in, pc_slice *slice) {
     return len == slice->len;
 }
 
-/* The counterpart of put_steps. */
-static inline bool take_steps(pc_bytes *in, uint64_t *steps) {
-    uint32_t n = in->len >= 8 ? (uint32_t)pc_load_le64(in->data) : UINT32_MAX;
-    uint32_t ends = ~n & 0x80808080U;
+/* The counterpart of put_steps. False if the number is longer, or too near the end. */
+static inline bool take_short(pc_bytes *in, uint64_t *number) {
+    uint64_t n = in->len >= 8 ? pc_load_le64(in->data) : UINT64_MAX;
+    uint64_t ends = ~n & CONTINUATION_BITS;
     if (!ends)
-        return take_below(in, UINT64_MAX, steps);
+        return false;
     n &= ends ^ (ends - 1);
-    *steps = (n & 0x7F) | (n >> 1 & 0x3F80) | (n >> 2 & 0x1FC000) | (n >> 3 & 0xFE00000);
-    size_t len = (size_t)__builtin_ctz(ends) / 8 + 1;
+    n = (n & 0x007F007F007F007FU) | (n >> 1 & 0x3F803F803F803F80U);
+    n = (n & 0x00003FFF00003FFFU) | (n >> 2 & 0x0FFFC0000FFFC000U);
+    *number = (n & 0xFFFFFFFU) | (n >> 4 & 0x00FFFFFFF0000000U);
+    size_t len = (size_t)__builtin_ctzll(ends) / 8 + 1;
     *in = (pc_bytes){in->data + len, in->len - len};
+    return true;
+}
+
+static inline bool take_remainder(pc_bytes *in, pc_value *remainder) {
+    uint64_t number;
+    pc_uint128 wide;
+    if (take_short(in, &number))
+        wide = number;
+    else if (!pc_varint_take(in, &wide))
+        return false;
+    *remainder = pc_varint_signed(wide);
     return true;
 }
 
@@ -255,17 +286,17 @@ static bool take_values(pc_bytes in, pc_slice *slice) {
     size_t len = slice->len;
     for (size_t i = 0; i < len; i++) {
         uint64_t steps;
-        if (!take_steps(&in, &steps))
+        if (!take_short(&in, &steps) && !take_below(&in, UINT64_MAX, &steps))
             return false;
         values[i] = (pc_value)((pc_uvalue)steps * STEP);
     }
     for (size_t next = 0; in.len; next++) {
         uint64_t gap;
-        pc_uint128 remainder;
-        if (!take_below(&in, len - next, &gap) || !pc_varint_take(&in, &remainder))
+        pc_value remainder;
+        if (!take_below(&in, len - next, &gap) || !take_remainder(&in, &remainder))
             return false;
         next += gap;
-        values[next] += pc_varint_signed(remainder);
+        values[next] += remainder;
     }
     return true;
 }

@@ -123,7 +123,7 @@ static bool fill_view(pc_profile *view, const pc_profile *profile, const pc_rema
             if (!copy_spread(to, from->ids[slot], from, slot))
                 return false;
     }
-    return pc_profile_copy_rows(view, profile, remap);
+    return true;
 }
 
 bool pc_collapse_recursion(pc_profile *collapsed, const pc_profile *profile, uint32_t under,
@@ -139,7 +139,8 @@ bool pc_collapse_recursion(pc_profile *collapsed, const pc_profile *profile, uin
     *collapsed = (pc_profile){0};
     bool ok = map_dictionary(&view.dictionary, dictionary, under, &remap) &&
               fill_view(&view, profile, &remap);
-    ok = ok ? pc_profile_canonical_copy(collapsed, &view, err) : pc_fail_nomem(err);
+    ok = ok ? pc_profile_copy_rows(&view, profile, &remap, err) : pc_fail_nomem(err);
+    ok = ok && pc_profile_canonical_copy(collapsed, &view, err);
     pc_remap_free(&remap);
     free_view(&view);
     return ok;

@@ -354,14 +354,16 @@ static bool add_estimate_of_corrected(estimator *e, const pc_profile *profile) {
     return ok;
 }
 
-/* Copies all of `profile` but its stats, and adds their estimate. False if memory ran out. */
-static bool copy_with_estimate(estimator *e, const pc_profile *profile) {
+static bool copy_without_stats(estimator *e, const pc_profile *profile, pc_error *err) {
     pc_profile without_stats = *profile; /* a view; it owns nothing */
     without_stats.values.functions = without_stats.values.edges = (pc_sparse_array){0};
     if (!pc_remap_import(&e->remap, &e->to->dictionary, &profile->dictionary, NULL))
-        return false;
-    if (!pc_profile_add_mapped(e->to, &without_stats, &e->remap))
-        return false;
+        return pc_fail_nomem(err);
+    return pc_profile_add_mapped(e->to, &without_stats, &e->remap, err);
+}
+
+/* False if memory ran out. */
+static bool add_stats_as_tree(estimator *e, const pc_profile *profile) {
     if (!pc_values_lack_paths(&profile->values)) { /* the stats only correct the tree */
         const pc_values stats = {.functions = profile->values.functions};
         return pc_values_add_self(&e->to->values, PC_CALLS, PC_ROOT,
@@ -378,12 +380,13 @@ static bool estimate_tree(pc_profile *estimated, const pc_profile *profile, pc_e
     if (!pc_profile_init(estimated, err))
         return false;
     estimator e = {.to = estimated, .has_calls = pc_values_have_stats(&profile->values, PC_CALLS)};
-    bool ok = copy_with_estimate(&e, profile);
+    bool ok = copy_without_stats(&e, profile, err) &&
+              (add_stats_as_tree(&e, profile) || pc_fail_nomem(err));
     pc_remap_free(&e.remap);
     pc_call_dag_free(&e.dag);
     free(e.first_place.items);
     free(e.places.items);
-    return ok ? pc_profile_canonicalize(estimated, err) : pc_fail_nomem(err);
+    return ok && pc_profile_canonicalize(estimated, err);
 }
 
 const pc_profile *pc_profile_as_tree(const pc_profile *profile, pc_profile *storage,

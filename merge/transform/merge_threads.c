@@ -45,8 +45,8 @@ bool pc_threads_join(pc_profile *joined, const pc_profile *profile, pc_error *er
     if (!pc_profile_init(joined, err))
         return false;
     pc_remap remap;
-    bool ok = map_without_threads(&remap, &joined->dictionary, &profile->dictionary) &&
-              pc_profile_add_mapped(joined, profile, &remap);
+    bool ok = map_without_threads(&remap, &joined->dictionary, &profile->dictionary);
+    ok = ok ? pc_profile_add_mapped(joined, profile, &remap, err) : pc_fail_nomem(err);
     pc_remap_free(&remap);
-    return ok ? pc_profile_canonicalize(joined, err) : pc_fail_nomem(err);
+    return ok && pc_profile_canonicalize(joined, err);
 }

@@ -7,12 +7,12 @@ void pc_growth_free(pc_growth *growth) {
     free(growth->steps.items);
 }
 
-bool pc_growth_sample(pc_growth *growth, const pc_heap *heap, int64_t ms) {
+bool pc_growth_sample(pc_growth *growth, pc_heap *heap, int64_t ms) {
     if (ms - growth->seen_ms <= ms / PC_INTERVALS_MAX)
         return true;
     if (!PC_EXTEND(growth->held, heap->sites.len))
         return false;
-    for (uint32_t site = 0; site < heap->sites.len; site++) {
+    for (uint32_t site; (site = pc_heap_take_changed(heap)) != PC_NONE;) {
         uint64_t bytes = heap->sites.items[site].live.bytes;
         pc_growth_step step = {(int64_t)(bytes - growth->held.items[site]), growth->seen_ms, ms,
                                site};

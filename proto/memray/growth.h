@@ -20,7 +20,7 @@ typedef struct {
 
 void pc_growth_free(pc_growth *growth);
 /* Looks at the heap, unless it did so too lately to tell more. False if memory ran out. */
-bool pc_growth_sample(pc_growth *growth, const pc_heap *heap, int64_t ms);
+bool pc_growth_sample(pc_growth *growth, pc_heap *heap, int64_t ms);
 
 /* What the sites hold at one moment. */
 typedef struct {

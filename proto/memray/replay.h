@@ -12,6 +12,8 @@ typedef struct {
     pc_amount live, all;
     pc_amount at_peak; /* out of date unless `peaks` is the heap's; see pc_heap_usage */
     uint64_t peaks;
+    uint32_t next_changed; /* as `changed` of the heap */
+    bool has_changed;
 } pc_usage;
 
 typedef struct {
@@ -40,7 +42,8 @@ typedef PC_VECTOR(pc_mapping) pc_mappings;
 typedef struct {
     PC_VECTOR(pc_usage) sites; /* the owner adds them */
     uint64_t total, peak;
-    uint64_t peaks; /* how often `total` has been at its highest so far */
+    uint64_t peaks;   /* how often `total` has been at its highest so far */
+    uint32_t changed; /* the first of a list of sites that may have changed, plus one; or 0 */
 
     PC_VECTOR(pc_block) blocks;
     uint32_t spare;               /* the index of a released block plus one, or 0 */
@@ -71,7 +74,22 @@ static inline pc_usage *pc_heap_usage(pc_heap *heap, uint32_t site) {
         usage->at_peak = usage->live;
         usage->peaks = heap->peaks;
     }
+    if (!usage->has_changed) {
+        usage->has_changed = true;
+        usage->next_changed = heap->changed;
+        heap->changed = site + 1;
+    }
     return usage;
+}
+
+/* Takes a site off the list of those that may have changed. PC_NONE if it is empty. */
+static inline uint32_t pc_heap_take_changed(pc_heap *heap) {
+    if (!heap->changed)
+        return PC_NONE;
+    uint32_t site = heap->changed - 1;
+    heap->changed = heap->sites.items[site].next_changed;
+    heap->sites.items[site].has_changed = false;
+    return site;
 }
 
 /* Call after each event. Of several moments with the same total, the last is the high watermark. */

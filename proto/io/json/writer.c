@@ -85,23 +85,13 @@ void pc_json_put_bool(pc_json_writer *json, const char *key, bool truth) {
     pc_buffer_add_text(json->out, truth ? "true" : "false");
 }
 
-/* Writes backwards from `end`, and returns the first digit. */
-static char *prepend_digits(char *end, uint64_t number) {
-    do
-        *--end = (char)('0' + number % 10);
-    while (number /= 10);
-    return end;
-}
-
 void pc_json_put_integer(pc_json_writer *json, const char *key, pc_value number) {
     pc_json_begin_value(json, key);
     if (number < 0 || number > UINT64_MAX) {
         pc_value_format(json->out, number, 1);
         return;
     }
-    char text[20];
-    char *first = prepend_digits(text + sizeof text, (uint64_t)number);
-    pc_buffer_add(json->out, first, (size_t)(text + sizeof text - first));
+    pc_buffer_add_number(json->out, (uint64_t)number);
 }
 
 void pc_json_put_exact(pc_json_writer *json, const char *key, pc_value value, int64_t scale) {
@@ -124,17 +114,13 @@ static void add_rounded(pc_buffer *out, double number) {
     unsigned decimals = 0;
     for (; size < five_digits && size != rint(size); decimals++)
         size *= 10;
-    char text[32];
-    char *first = text + sizeof text;
-    if (decimals) {
-        first = prepend_digits(first, decimals);
-        *--first = '-';
-        *--first = 'e';
-    }
-    first = prepend_digits(first, (uint64_t)llrint(size));
     if (number < 0 && size > 0)
-        *--first = '-';
-    pc_buffer_add(out, first, (size_t)(text + sizeof text - first));
+        pc_buffer_add_byte(out, '-');
+    pc_buffer_add_number(out, (uint64_t)llrint(size));
+    if (decimals) {
+        pc_buffer_add(out, "e-", 2);
+        pc_buffer_add_number(out, decimals);
+    }
 }
 
 void pc_json_put_double(pc_json_writer *json, const char *key, double number) {
