@@ -393,7 +393,7 @@ static bool check_lost(const pc_imbalance *im, pc_error *err) {
 
 const pc_profile *pc_imbalance_subject(const pc_profile *profile, pc_profile *joined,
                                        pc_error *err) {
-    if (!pc_frames_are_lines(profile) || !pc_profile_is_exact(profile))
+    if (!pc_profile_is_exact(profile) || !pc_profile_has_lines_to_join(profile))
         return profile;
     return pc_profile_join_lines(joined, profile, err) ? joined : NULL;
 }

@@ -24,6 +24,16 @@ uint32_t *pc_joined_frames(const pc_dictionary *dictionary) {
     return NULL;
 }
 
+bool pc_profile_has_lines_to_join(const pc_profile *profile) {
+    if (!pc_frames_are_lines(profile))
+        return false;
+    size_t count = profile->dictionary.frames.len;
+    uint32_t *ids = pc_joined_frames(&profile->dictionary);
+    bool has_any = !ids || (count && ids[count - 1] != count - 1);
+    free(ids);
+    return has_any;
+}
+
 /* The dictionary's frames, each with the lowest line of its function; NULL if memory ran out. */
 static pc_frame *at_lowest_lines(const pc_dictionary *dictionary) {
     uint32_t *ids = pc_joined_frames(dictionary);
@@ -40,14 +50,23 @@ static pc_frame *at_lowest_lines(const pc_dictionary *dictionary) {
     return frames;
 }
 
+/* A view of each metric's spreads by function; NULL if memory ran out. */
+static pc_metric_spreads *without_node_spreads(const pc_spreads *spreads) {
+    pc_metric_spreads *views = PC_NEW_ARRAY(pc_metric_spreads, spreads->metrics.len);
+    for (uint32_t metric = 0; views && metric < spreads->metrics.len; metric++)
+        views[metric].of[PC_BY_FUNCTION] = *pc_spreads_column(spreads, metric, PC_BY_FUNCTION);
+    return views;
+}
+
 bool pc_profile_join_lines(pc_profile *joined, const pc_profile *profile, pc_error *err) {
     if (!pc_profile_init(joined, err))
         return false;
-    pc_profile moved = *profile; /* a view; it owns only its frames */
+    pc_profile moved = *profile; /* a view; it owns only the two arrays below */
     moved.dictionary.frames.items = at_lowest_lines(&profile->dictionary);
-    if (!moved.dictionary.frames.items)
-        return pc_fail_nomem(err);
-    bool ok = pc_profile_merge(joined, &moved, NULL, err);
+    moved.spreads.metrics.items = without_node_spreads(&profile->spreads);
+    bool ok = moved.dictionary.frames.items && moved.spreads.metrics.items;
+    ok = ok ? pc_profile_merge(joined, &moved, NULL, err) : pc_fail_nomem(err);
     free(moved.dictionary.frames.items);
+    free(moved.spreads.metrics.items);
     return ok && pc_profile_canonicalize(joined, err);
 }
