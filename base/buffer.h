@@ -43,7 +43,7 @@ static inline void pc_buffer_add_bytes(pc_buffer *buffer, pc_bytes bytes) {
     pc_buffer_add(buffer, bytes.data, bytes.len);
 }
 
-/* In decimal. printf takes ten times as long. */
+/* In decimal. printf is much slower. */
 static inline void pc_buffer_add_number(pc_buffer *buffer, uint64_t number) {
     char text[20];
     size_t first = sizeof text;

@@ -27,7 +27,7 @@ bool pc_hash_index_reserve(pc_hash_index *index, size_t count) {
     pc_hash_index grown = {calloc(size, sizeof(pc_hash_bucket)), size - 1, index->len};
     if (!grown.buckets)
         return false;
-    /* The used buckets are gathered first, since a branch on each would be a coin toss. */
+    /* The used buckets are gathered first, since a branch on each would be unpredictable. */
     size_t used = 0;
     for (size_t at = 0; at < old_size; at++) {
         index->buckets[used] = index->buckets[at];

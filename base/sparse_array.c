@@ -89,19 +89,6 @@ bool pc_sparse_array_sort(pc_sparse_array *array, size_t width) {
     return ok;
 }
 
-bool pc_sparse_array_copy_bare(pc_sparse_array *copy, const pc_sparse_array *array, size_t width) {
-    if (!array->len)
-        return true;
-    copy->ids = malloc(array->len * sizeof *array->ids);
-    copy->cells = malloc(array->len * width);
-    if (!copy->ids || !copy->cells)
-        return false;
-    memcpy(copy->ids, array->ids, array->len * sizeof *array->ids);
-    memcpy(copy->cells, array->cells, array->len * width);
-    copy->len = copy->cap = array->len;
-    return true;
-}
-
 void pc_sparse_array_drop_index(pc_sparse_array *array) {
     free(array->slot_of.items);
     array->slot_of = (pc_ids){0};

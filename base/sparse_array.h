@@ -32,8 +32,6 @@ void pc_sparse_array_clear(pc_sparse_array *array);
 bool pc_sparse_array_reserve(pc_sparse_array *array, size_t cells, size_t id_limit, size_t width);
 /* Puts the slots in the order of their ids. */
 bool pc_sparse_array_sort(pc_sparse_array *array, size_t width);
-/* Fills the zeroed `copy`, which like an array without its index can only be walked or freed. */
-bool pc_sparse_array_copy_bare(pc_sparse_array *copy, const pc_sparse_array *array, size_t width);
 /* Gives up look-up to save memory. The array can then only be walked or freed. */
 void pc_sparse_array_drop_index(pc_sparse_array *array);
 

@@ -11,7 +11,6 @@ typedef enum {
     PC_URGENT_NOTE, /* shown all the same */
     PC_SUMMARY,     /* a plain line, hidden by --quiet */
     PC_EXPLANATION, /* a plain line that was asked for */
-    PC_WARNING_LEVELS
 } pc_warning_level;
 
 /* A zeroed list is empty. Adding cannot fail: if memory runs out, printing says so. */

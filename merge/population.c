@@ -107,7 +107,7 @@ static uint32_t first_outside(const pc_profile *profile, pc_population populatio
 }
 
 /* Counts the ranks that never ran it, of which `absent` is the lowest, as zeros. */
-static void count_zeros(pc_summary *summary, uint32_t absent) {
+static void count_zeros(pc_spread_summary *summary, uint32_t absent) {
     if (summary->min > 0 || (summary->min == 0 && absent < summary->min_rank)) {
         summary->min = 0;
         summary->min_rank = absent;
@@ -119,12 +119,13 @@ static void count_zeros(pc_summary *summary, uint32_t absent) {
 }
 
 bool pc_profile_spread(const pc_profile *profile, pc_population population, uint32_t metric,
-                       pc_spread_kind kind, uint32_t id, pc_value sum, pc_summary *summary) {
+                       pc_spread_kind kind, uint32_t id, pc_value sum, pc_spread_summary *summary) {
     const pc_spread *entry =
         PC_FIND(pc_spreads_column(&profile->spreads, metric, kind), pc_spread, id);
     if (!entry || entry->count == PC_SPREAD_LOST || !population.count)
         return false;
-    *summary = (pc_summary){.min = entry->min,
+    *summary =
+        (pc_spread_summary){.min = entry->min,
                             .max = entry->max,
                             .mean = (double)sum / (double)population.count,
                             .deviation = pc_u256_deviation(entry->squares, sum, population.count),

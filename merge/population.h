@@ -36,9 +36,9 @@ typedef struct {
     double mean, deviation; /* scaled like the values */
     uint32_t min_rank, max_rank;
     const pc_rankset *ranks; /* those that ran it; borrowed from the profile */
-} pc_summary;
+} pc_spread_summary;
 
 /* Summarises a function or node whose self or inclusive value over all ranks is `sum`. False if
  * its spread was lost or never kept. */
 bool pc_profile_spread(const pc_profile *profile, pc_population population, uint32_t metric,
-                       pc_spread_kind kind, uint32_t id, pc_value sum, pc_summary *summary);
+                       pc_spread_kind kind, uint32_t id, pc_value sum, pc_spread_summary *summary);

@@ -9,14 +9,14 @@
 #define MILLISECOND (PC_SECOND / 1000)
 enum { UNKNOWN_PROCESS = -1, NO_FACT = 1 }; /* a note with a number is not copied to the rows */
 
-pc_process pc_origin_process(const pc_origin *origin) {
+pc_dump_process pc_origin_process(const pc_origin *origin) {
     if (!origin->is_known || !origin->pid || !origin->start_ms)
-        return (pc_process){0};
+        return (pc_dump_process){0};
     const uint64_t numbers[] = {htole64(origin->rank), htole64(origin->pid),
                                 htole64((uint64_t)origin->start_ms), htole64(origin->is_child)};
     uint64_t hash = pc_hash_bytes((pc_bytes){(const uint8_t *)numbers, sizeof numbers}, 0);
     hash = pc_hash_bytes(pc_bytes_of(origin->job), pc_hash_bytes(pc_bytes_of(origin->host), hash));
-    return (pc_process){hash >> 1 | 1, origin->elapsed_ms + origin->is_final};
+    return (pc_dump_process){hash >> 1 | 1, origin->elapsed_ms + origin->is_final};
 }
 
 void pc_provenance_free(pc_provenance *provenance) {
@@ -26,14 +26,14 @@ void pc_provenance_free(pc_provenance *provenance) {
 }
 
 static int compare_processes(const void *left, const void *right) {
-    const pc_process *a = left;
-    const pc_process *b = right;
+    const pc_dump_process *a = left;
+    const pc_dump_process *b = right;
     return a->id != b->id ? PC_ORDER(a->id, b->id) : PC_ORDER(b->covered_ms, a->covered_ms);
 }
 
 void pc_provenance_sort(pc_provenance *provenance) {
     PC_SORT(provenance->processes, compare_processes);
-    pc_process *items = provenance->processes.items;
+    pc_dump_process *items = provenance->processes.items;
     size_t len = 0;
     for (size_t i = 0; i < provenance->processes.len; i++)
         if (!len || items[len - 1].id != items[i].id)
@@ -92,7 +92,7 @@ bool pc_provenance_of_profile(pc_provenance *provenance, const pc_profile *profi
         } else if (pc_bytes_is(name, PC_NOTE_PROCESS)) {
             provenance->has_others |= note.number <= 0;
             if (note.number > 0 &&
-                !PC_PUSH(provenance->processes, (pc_process){(uint64_t)note.number, ms}))
+                !PC_PUSH(provenance->processes, (pc_dump_process){(uint64_t)note.number, ms}))
                 return false;
         }
     }
@@ -112,7 +112,7 @@ static bool note_job(pc_builder *dump, const char *job, const char *array, int64
            note_ms(dump, PC_NOTE_ARRAY, array, NO_FACT, 0, err);
 }
 
-static bool note_process(pc_builder *dump, pc_process process, pc_error *err) {
+static bool note_process(pc_builder *dump, pc_dump_process process, pc_error *err) {
     return note_ms(dump, PC_NOTE_PROCESS, "", (int64_t)process.id, process.covered_ms, err);
 }
 
@@ -177,7 +177,7 @@ bool pc_builder_note_origin(pc_builder *dump, pc_error *err) {
     const pc_origin *origin = &dump->origin;
     if (origin->is_known && !note_rank_facts(dump, origin, err))
         return false;
-    pc_process process = pc_origin_process(origin);
+    pc_dump_process process = pc_origin_process(origin);
     if (!process.id)
         return pc_values_note_unknown_process(&dump->values, dump->dictionary, err);
     return note_process(dump, process, err) &&
@@ -214,7 +214,7 @@ static bool parse_processes(pc_provenance *provenance, pc_bytes list, pc_error *
         if (!pc_origin_parse_number(pc_bytes_split(&covered, ':'), INT64_MAX, &id) || !id ||
             !pc_origin_parse_number(covered, PC_ORIGIN_MS_MAX + 1, &ms))
             return pc_fail(err, PC_ERR_MALFORMED, "its list of processes is damaged");
-        if (!PC_PUSH(provenance->processes, (pc_process){(uint64_t)id, ms}))
+        if (!PC_PUSH(provenance->processes, (pc_dump_process){(uint64_t)id, ms}))
             return pc_fail_nomem(err);
     }
     pc_provenance_sort(provenance);
@@ -245,8 +245,8 @@ bool pc_provenance_parse(pc_provenance *provenance, pc_bytes line, pc_error *err
 
 /* Comparisons */
 
-const pc_process *pc_provenance_find(const pc_provenance *provenance, uint64_t id) {
-    const pc_process *items = provenance->processes.items;
+const pc_dump_process *pc_provenance_find(const pc_provenance *provenance, uint64_t id) {
+    const pc_dump_process *items = provenance->processes.items;
     size_t at = PC_LOWER_BOUND(provenance->processes.len, i, items[i].id < id);
     return at < provenance->processes.len && items[at].id == id ? &items[at] : NULL;
 }
@@ -260,7 +260,7 @@ bool pc_provenance_overlaps(const pc_provenance *a, const pc_provenance *b) {
 
 bool pc_provenance_covers(const pc_provenance *whole, const pc_provenance *part) {
     for (size_t i = 0; i < part->processes.len; i++) {
-        const pc_process *same = pc_provenance_find(whole, part->processes.items[i].id);
+        const pc_dump_process *same = pc_provenance_find(whole, part->processes.items[i].id);
         if (!same || same->covered_ms < part->processes.items[i].covered_ms)
             return false;
     }

@@ -9,20 +9,20 @@
 typedef struct {
     uint64_t id;
     int64_t covered_ms; /* by its latest dump; a final dump counts one more; 0 if filtered */
-} pc_process;
+} pc_dump_process;
 
 /* A zeroed one is empty. */
 typedef struct {
     pc_rankset ranks;
-    PC_VECTOR(pc_process) processes; /* by id, once sorted */
-    bool has_others;                 /* some data is of no known process */
+    PC_VECTOR(pc_dump_process) processes; /* by id, once sorted */
+    bool has_others;                      /* some data is of no known process */
     /* What all the processes share; empty if they differ. */
     char job[PC_JOB_ID_SIZE], array[PC_JOB_ID_SIZE];
     int64_t start_ms; /* of the process that began last */
 } pc_provenance;
 
 /* The process that wrote a dump. Its id is 0 if the origin does not tell. */
-pc_process pc_origin_process(const pc_origin *origin);
+pc_dump_process pc_origin_process(const pc_origin *origin);
 
 void pc_provenance_free(pc_provenance *provenance);
 
@@ -50,7 +50,7 @@ void pc_values_note_filtered(pc_values *values, const pc_dictionary *dictionary)
 /* The functions below take sorted ones. */
 
 /* NULL if the process is not among them. */
-const pc_process *pc_provenance_find(const pc_provenance *provenance, uint64_t id);
+const pc_dump_process *pc_provenance_find(const pc_provenance *provenance, uint64_t id);
 bool pc_provenance_overlaps(const pc_provenance *a, const pc_provenance *b);
 /* Whether `whole` provably has all the data of `part`. */
 bool pc_provenance_covers(const pc_provenance *whole, const pc_provenance *part);

@@ -66,7 +66,7 @@ static inline pc_spread *entry_of(pc_union request) {
 bool pc_spreads_add_rank(pc_spreads *spreads, uint32_t metric, pc_spread_kind kind, uint32_t rank,
                          const pc_sparse_array *values, pc_unions *unions) {
     pc_sparse_array *column = open_column(spreads, metric, kind, values->len);
-    if (!column || !PC_RESERVE(*unions, unions->len + values->len))
+    if (!column || !PC_RESERVE(*unions, unions->len + values->len + 1))
         return false;
     /* The entries are too many for the cache, so they are found first and fetched ahead. */
     pc_union *added = unions->items + unions->len;

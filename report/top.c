@@ -20,8 +20,9 @@ static const pc_heading headings[] = {
     {"function", PC_NAMES, 0}, {"file", PC_PATHS, 2},
 };
 
-static const pc_summary *spread_of(const pc_render_context *context, pc_population population,
-                                   pc_function row, pc_summary *summary) {
+static const pc_spread_summary *spread_of(const pc_render_context *context,
+                                          pc_population population, pc_function row,
+                                          pc_spread_summary *summary) {
     return pc_profile_spread(context->profile, population, context->metric, PC_BY_FUNCTION,
                              row.frame, row.stat->self, summary)
                ? summary
@@ -32,7 +33,7 @@ static void write_text(const pc_render_context *context, const pc_function *rows
     pc_population population = pc_profile_population(context->profile, context->metric);
     pc_table table = {.headings = headings, .columns = PC_COUNT(headings)};
     for (size_t i = 0; i < count; i++) {
-        pc_summary summary;
+        pc_spread_summary summary;
         pc_render_context_calls_cell(context, &table, rows[i].stat);
         pc_render_context_share_cells(context, &table, rows[i].stat->self, context->whole);
         pc_render_context_share_cells(context, &table, rows[i].stat->cumulative, context->whole);
@@ -50,7 +51,7 @@ static void write_rows(pc_render_context *context, const pc_function *rows, size
     pc_population population = pc_profile_population(context->profile, context->metric);
     pc_rows_begin(context, "functions", PC_FUNCTION_COLUMNS "," PC_SPREAD_COLUMNS);
     for (size_t i = 0; i < count; i++) {
-        pc_summary summary;
+        pc_spread_summary summary;
         pc_row_begin(context);
         pc_put_function(context, rows[i]);
         pc_put_spread(context, spread_of(context, population, rows[i], &summary));

@@ -41,7 +41,7 @@ static bool prepare_packing(table *t, pc_error *err) {
 
 /* Whether a rank that has no stored value of the function may still have run it. */
 static bool may_have_run(const table *t, const pc_rank *row, uint32_t frame) {
-    pc_summary spread;
+    pc_spread_summary spread;
     return pc_rank_is_inexact(row) &&
            (!pc_profile_spread(t->context->profile, t->population, t->context->metric,
                                PC_BY_FUNCTION, frame, 0, &spread) ||

@@ -58,7 +58,7 @@ static void put_node(pc_render_context *context, const pc_tree_rows *rows, const
         pc_put_ranks(context, "ranks", &row->ranks);
     else
         pc_json_put_null(json, "ranks");
-    pc_summary spread;
+    pc_spread_summary spread;
     pc_put_spread(context, pc_tree_row_spread(rows, row, &spread) ? &spread : NULL);
     pc_put_bool(context, "estimated", row->node->is_estimated);
     pc_put_bool(context, "folded", row->is_folded);

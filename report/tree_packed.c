@@ -92,7 +92,7 @@ static bool has_states(const pc_calltree *tree) {
 
 static void fill_spread(packer *p, const pc_tree_row *row, size_t at) {
     int64_t scale = p->context->scale;
-    pc_summary spread;
+    pc_spread_summary spread;
     if (!pc_tree_row_spread(p->rows, row, &spread)) {
         for (size_t column = MIN; column <= MAX_RANK; column++)
             p->cells[column][at] = NAN;

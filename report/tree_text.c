@@ -142,7 +142,7 @@ static void add_values(printer *p, uint32_t row, bool of_others) {
 }
 
 static void add_ranks(printer *p, uint32_t row) {
-    pc_summary spread;
+    pc_spread_summary spread;
     if (p->tree->population.count > 1 && p->values == PC_TREE_INCLUSIVE &&
         pc_tree_row_spread(p->all, &p->rows[row], &spread)) {
         pc_figure_cell(p->context, &p->table, (double)spread.max);

@@ -224,7 +224,7 @@ static bool find_ranks(pc_tree_rows *rows) {
             continue;
         pc_tree_row *row = &rows->items[found - 1];
         bool by_function = row->node->is_estimated;
-        pc_summary spread;
+        pc_spread_summary spread;
         if (pc_profile_spread(tree->profile, tree->population, tree->options.metrics[0],
                               by_function ? PC_BY_FUNCTION : PC_BY_NODE,
                               by_function ? row->node->frame : source, 0, &spread))

@@ -50,7 +50,7 @@ static inline pc_calltree_source pc_tree_row_source(const pc_tree_rows *rows,
 }
 
 static inline bool pc_tree_row_spread(const pc_tree_rows *rows, const pc_tree_row *row,
-                                      pc_summary *spread) {
+                                      pc_spread_summary *spread) {
     return pc_subtree_spread(&rows->subtree, (size_t)(row->node - rows->subtree.nodes.items),
                              spread);
 }

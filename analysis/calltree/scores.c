@@ -62,7 +62,7 @@ unsigned pc_frame_shade(const pc_dictionary *dictionary, uint32_t frame) {
 }
 
 bool pc_box_spread(const pc_subtree *subtree, size_t index, pc_spread_kind *kind,
-                   pc_summary *spread) {
+                   pc_spread_summary *spread) {
     const pc_calltree *tree = subtree->tree;
     uint32_t frame = subtree->nodes.items[index].frame;
     *kind = PC_BY_NODE;
@@ -85,7 +85,7 @@ double pc_box_score(const pc_subtree *subtree, size_t index) {
     if (tree->options.metric_count > 1)
         return change_score((double)amounts[1].inclusive, (double)amounts[0].inclusive);
     pc_spread_kind kind;
-    pc_summary spread;
+    pc_spread_summary spread;
     if (!pc_box_spread(subtree, index, &kind, &spread))
         return NAN;
     /* Against all its time, so that a wide box does not glow for a tiny, noisy self value. */

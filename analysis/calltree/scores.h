@@ -22,7 +22,7 @@ unsigned pc_frame_shade(const pc_dictionary *dictionary, uint32_t frame);
 /* The spread of a selected node or, where that is not known, of its function's self value. `kind`
  * says which. False if neither is known. The tree needs its frame sums. */
 bool pc_box_spread(const pc_subtree *subtree, size_t index, pc_spread_kind *kind,
-                   pc_summary *spread);
+                   pc_spread_summary *spread);
 
 /* In a tree of two metrics, the change from the second to the first: from -1 for gone to 1 for new.
  * Otherwise the imbalance: from 0 for none to 1 where the highest rank has twice the mean or more,

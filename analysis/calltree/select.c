@@ -287,7 +287,7 @@ void pc_subtree_free(pc_subtree *subtree) {
     *subtree = (pc_subtree){0};
 }
 
-bool pc_subtree_spread(const pc_subtree *subtree, size_t index, pc_summary *spread) {
+bool pc_subtree_spread(const pc_subtree *subtree, size_t index, pc_spread_summary *spread) {
     const pc_calltree *tree = subtree->tree;
     pc_calltree_source source = pc_calltree_source_of(tree, subtree->nodes.items[index].path.node);
     if (subtree->is_reversed || source.is_joined || tree->options.timeline)

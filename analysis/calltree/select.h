@@ -70,4 +70,4 @@ static inline const pc_amounts *pc_amounts_samples(const pc_calltree *tree,
 
 /* The spread over ranks of a selected node's inclusive value in the first metric. False if it is
  * not known, as for a path that is reversed, joined or in a timeline. */
-bool pc_subtree_spread(const pc_subtree *subtree, size_t index, pc_summary *spread);
+bool pc_subtree_spread(const pc_subtree *subtree, size_t index, pc_spread_summary *spread);

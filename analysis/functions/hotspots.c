@@ -29,7 +29,7 @@ bool pc_hotspots_find(pc_function_list *hot, const pc_profile *profile, uint32_t
     for (size_t i = 0; ok && i < graph->functions->len; i++) {
         pc_function function = {graph->functions->ids[i], &PC_CELLS(graph->functions, pc_stat)[i]};
         pc_value self = function.stat->self;
-        pc_summary spread;
+        pc_spread_summary spread;
         if (!pc_profile_spread(profile, population, metric, PC_BY_FUNCTION, function.frame, self,
                                &spread))
             spread.max = self / (pc_value)PC_MAX(population.count, 1);

@@ -165,8 +165,8 @@ void pc_line_spread_free(pc_line_spread *spread) {
     pc_spreads_free(&spread->spreads);
 }
 
-const pc_summary *pc_line_spread_of(const pc_line_spread *spread, const pc_line *entry,
-                                    pc_summary *summary) {
+const pc_spread_summary *pc_line_spread_of(const pc_line_spread *spread, const pc_line *entry,
+                                           pc_spread_summary *summary) {
     pc_profile by_entry = *spread->lines->functions.profile; /* a view; it owns nothing */
     by_entry.spreads = spread->spreads;
     uint32_t id = (uint32_t)(entry - spread->lines->list.items);

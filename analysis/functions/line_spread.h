@@ -16,5 +16,5 @@ bool pc_line_spread_init(pc_line_spread *spread, const pc_line_table *lines, pc_
 void pc_line_spread_free(pc_line_spread *spread);
 
 /* Fills and returns `summary` for an entry of the table, or is NULL if its spread is not known. */
-const pc_summary *pc_line_spread_of(const pc_line_spread *spread, const pc_line *entry,
-                                    pc_summary *summary);
+const pc_spread_summary *pc_line_spread_of(const pc_line_spread *spread, const pc_line *entry,
+                                           pc_spread_summary *summary);

@@ -21,7 +21,7 @@ typedef struct {
     bool regrouped;    /* the profile lacks its spread, which is found from the ranks' values */
     bool is_complete;  /* its value is known in every rank; pc_rank_matrix_init sets the rest */
     bool has_spread;
-    pc_summary spread;
+    pc_spread_summary spread;
 } pc_bucket;
 
 typedef struct {

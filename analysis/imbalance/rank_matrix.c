@@ -5,7 +5,7 @@
 
 /* The spread of a regrouped bucket, as it is being found. */
 typedef struct {
-    pc_summary summary;
+    pc_spread_summary summary;
     pc_u256 squares;
     pc_value sum;
     size_t counted; /* how many ranks of the population */
@@ -61,7 +61,7 @@ static bool add_clock_slice(void *context, const pc_slice *slice, pc_error *err)
     return true;
 }
 
-bool pc_rank_matrix_look_up(pc_rank_matrix *matrix, size_t index, pc_error *err) {
+static bool look_up(pc_rank_matrix *matrix, size_t index, pc_error *err) {
     while (matrix->touched.len) {
         uint32_t bucket = matrix->touched.items[--matrix->touched.len];
         matrix->is_touched[bucket] = false;
@@ -95,7 +95,7 @@ bool pc_rank_matrix_select(pc_rank_matrix *matrix, pc_bucket_test *is_needed, co
 
 bool pc_rank_matrix_look_up_selected(pc_rank_matrix *matrix, size_t index, pc_error *err) {
     matrix->scan.has_selected = true;
-    bool ok = pc_rank_matrix_look_up(matrix, index, err);
+    bool ok = look_up(matrix, index, err);
     matrix->scan.has_selected = false;
     return ok;
 }
@@ -146,7 +146,7 @@ static void set_spread(pc_rank_matrix *m, pc_bucket *bucket, running_spread *t) 
     t->summary.mean = (double)bucket->stat.self / (double)m->population.count;
     t->summary.deviation = pc_u256_deviation(t->squares, t->sum, m->population.count);
     t->summary.ranks = &m->profile->ranks;
-    pc_summary function;
+    pc_spread_summary function;
     if (pc_profile_spread(m->profile, m->population, m->metric, PC_BY_FUNCTION, bucket->frame, 0,
                           &function))
         t->summary.ranks = function.ranks;
@@ -215,7 +215,7 @@ static bool mark_unknown_waiting(pc_rank_matrix *m, pc_error *err) {
     for (size_t i = 0; i < m->population.count; i++) {
         if (!pc_rank_is_inexact(m->ranks[i].row))
             continue;
-        if (!pc_rank_matrix_look_up(m, i, err))
+        if (!look_up(m, i, err))
             return false;
         for (size_t at = 0; at < m->attribution.list.len; at++) {
             const pc_bucket *bucket = &m->attribution.list.items[at];

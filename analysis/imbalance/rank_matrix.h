@@ -48,13 +48,12 @@ bool pc_rank_matrix_init(pc_rank_matrix *matrix, const pc_profile *profile, cons
                          const pc_wait_rules *rules, pc_error *err);
 void pc_rank_matrix_free(pc_rank_matrix *matrix);
 
-/* Sets `values` to those of `ranks[index]`. The cost follows that rank alone. */
-bool pc_rank_matrix_look_up(pc_rank_matrix *matrix, size_t index, pc_error *err);
-/* Under MPI, the first look-up brings every rank's values to rank 0. A pass that needs only some
- * buckets selects those instead. Its look-ups then give no meaningful value for the others. */
+/* A pass over the ranks selects the buckets that it needs, so that under MPI only those come to
+ * rank 0. Its look-ups then give no meaningful value for the others. */
 typedef bool pc_bucket_test(const pc_bucket *bucket, const void *context);
 bool pc_rank_matrix_select(pc_rank_matrix *matrix, pc_bucket_test *is_needed, const void *context,
                            pc_error *err);
+/* Sets `values` to those of `ranks[index]`. The cost follows that rank alone. */
 bool pc_rank_matrix_look_up_selected(pc_rank_matrix *matrix, size_t index, pc_error *err);
 /* Whether that rank's value in the bucket is known. */
 bool pc_rank_matrix_knows(const pc_rank_matrix *matrix, const pc_bucket *bucket);

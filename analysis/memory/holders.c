@@ -7,9 +7,9 @@ typedef struct {
     pc_sparse_array held;       /* pc_value by node */
     pc_value level;
     uint32_t stack; /* the last that was recorded: pages are often touched after the allocation */
-} ledger;
+} holder_search;
 
-static void take_back(ledger *l, pc_value fall) {
+static void take_back(holder_search *l, pc_value fall) {
     while (fall > 0 && l->rises.len) {
         pc_holder *last = &l->rises.items[l->rises.len - 1];
         pc_value part = PC_MIN(fall, last->held);
@@ -20,7 +20,7 @@ static void take_back(ledger *l, pc_value fall) {
     }
 }
 
-static bool add_point(ledger *l, const pc_point *point) {
+static bool add_point(holder_search *l, const pc_point *point) {
     pc_value rise = point->value - l->level;
     l->level = point->value;
     if (point->node != PC_ROOT)
@@ -35,7 +35,7 @@ static bool add_point(ledger *l, const pc_point *point) {
     return held && PC_PUSH(l->rises, (pc_holder){l->stack, rise});
 }
 
-static pc_holder largest_holder(const ledger *l) {
+static pc_holder largest_holder(const holder_search *l) {
     pc_holder largest = {PC_ROOT, 0};
     for (size_t slot = 0; slot < l->held.len; slot++) {
         pc_holder next = {l->held.ids[slot], PC_CELLS(&l->held, pc_value)[slot]};
@@ -48,7 +48,8 @@ static pc_holder largest_holder(const ledger *l) {
 bool pc_holders_find(const pc_series *series, const pc_bin *bins, size_t count,
                      pc_holder *holders) {
     /* What the first point has was there before any stack was recorded. */
-    ledger l = {.level = series->points.len ? series->points.items[0].value : 0, .stack = PC_ROOT};
+    holder_search l = {.level = series->points.len ? series->points.items[0].value : 0,
+                       .stack = PC_ROOT};
     size_t next = 0;
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {

@@ -9,8 +9,8 @@ uint64_t pc_series_rows(const pc_series *series) {
     return rows;
 }
 
-pc_window pc_window_of(uint64_t rows, double x0, double x1, size_t most_bins) {
-    pc_window window = {0};
+pc_bin_edges pc_bin_edges_of(uint64_t rows, double x0, double x1, size_t most_bins) {
+    pc_bin_edges window = {0};
     if (x0 >= (double)rows || x1 <= 0)
         return window;
     uint64_t first = x0 > 0 ? (uint64_t)x0 : 0;
@@ -56,8 +56,8 @@ void pc_series_times(const pc_series *series, const uint64_t *rows, size_t count
     }
 }
 
-pc_window pc_window_at(const pc_series *series, const int64_t *times, size_t bins) {
-    pc_window window = {0};
+pc_bin_edges pc_bin_edges_at(const pc_series *series, const int64_t *times, size_t bins) {
+    pc_bin_edges window = {0};
     walk w = walk_of(series);
     for (size_t i = 0; i <= bins; i++) {
         while (w.point < w.last && w.point->at <= times[i])
@@ -118,14 +118,14 @@ static void add_rows(pc_bin *bin, const pc_point *point, uint64_t rows) {
     bin->sum += point->value * (pc_value)rows;
 }
 
-bool pc_resample(const pc_series *series, const pc_node *nodes, const pc_window *window,
+bool pc_resample(const pc_series *series, const pc_node *nodes, const pc_bin_edges *window,
                  pc_bin *bins) {
     pc_sparse_array seen = {0};
     size_t next = 0;
     uint64_t next_row = 0; /* the first that point `next` stands for */
     bool ok = true;
     for (size_t i = 0; ok && i < window->bins; i++) {
-        uint64_t from = PC_MIN(pc_window_first_row(window, i), window->edges[i + 1]);
+        uint64_t from = PC_MIN(pc_bin_edges_first_row(window, i), window->edges[i + 1]);
         uint64_t to = window->edges[i + 1] + 1;
         bins[i] = (pc_bin){0};
         pc_sparse_array_clear(&seen);

@@ -13,9 +13,9 @@ enum { PC_BINS_MAX = 300 };
 typedef struct {
     size_t bins;
     uint64_t edges[PC_BINS_MAX + 1];
-} pc_window;
+} pc_bin_edges;
 
-static inline uint64_t pc_window_first_row(const pc_window *window, size_t bin) {
+static inline uint64_t pc_bin_edges_first_row(const pc_bin_edges *window, size_t bin) {
     return window->edges[bin] + (bin > 0);
 }
 
@@ -33,7 +33,7 @@ uint64_t pc_series_rows(const pc_series *series);
 
 /* The rows from `x0` to `x1` of `rows`, in up to PC_BINS_MAX bins. NaN stands for either end. A
  * window that is empty, reversed or out of range has no bins. */
-pc_window pc_window_of(uint64_t rows, double x0, double x1, size_t most_bins);
+pc_bin_edges pc_bin_edges_of(uint64_t rows, double x0, double x1, size_t most_bins);
 
 static inline double pc_series_seconds(int64_t at) {
     return (double)at / 1e9;
@@ -50,11 +50,11 @@ static inline int64_t pc_series_end(const pc_series *series) {
 void pc_series_times(const pc_series *series, const uint64_t *rows, size_t count, int64_t *times);
 /* The reverse: the window whose edges are the last rows at or before `bins` + 1 rising times, or
  * row 0 if there is none yet. It lacks the bins that come after the series' end. */
-pc_window pc_window_at(const pc_series *series, const int64_t *times, size_t bins);
+pc_bin_edges pc_bin_edges_at(const pc_series *series, const int64_t *times, size_t bins);
 
 /* Fills a bin for each of the window's. A point that stands for several rows counts as that many
  * of its value. With no `nodes` (a dictionary's), stacks are left out. False if memory ran out. */
-bool pc_resample(const pc_series *series, const pc_node *nodes, const pc_window *window,
+bool pc_resample(const pc_series *series, const pc_node *nodes, const pc_bin_edges *window,
                  pc_bin *bins);
 
 /* In units of `scale`, for a bin that has rows. Whole numbers give the correctly rounded mean. */

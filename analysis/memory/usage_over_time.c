@@ -25,19 +25,19 @@ static bool find_ranks(pc_usage_over_time *timeline, const pc_profile *profile, 
 
 void pc_timeline_rank_bins(const pc_usage_over_time *timeline, const pc_rank_timeline *rank,
                            pc_bin *bins) {
-    pc_window window = timeline->window;
+    pc_bin_edges window = timeline->window;
     memset(bins, 0, window.bins * sizeof *bins);
     if (rank->row != timeline->longest.row)
-        window = pc_window_at(rank->series, timeline->edge_times, window.bins);
+        window = pc_bin_edges_at(rank->series, timeline->edge_times, window.bins);
     pc_resample(rank->series, NULL, &window, bins); /* only stacks need memory */
 }
 
 static void find_times(pc_usage_over_time *timeline) {
-    const pc_window *window = &timeline->window;
+    const pc_bin_edges *window = &timeline->window;
     uint64_t rows[PC_BINS_MAX] = {0};
     int64_t begins[PC_BINS_MAX];
     for (size_t i = 0; i < window->bins; i++)
-        rows[i] = pc_window_first_row(window, i);
+        rows[i] = pc_bin_edges_first_row(window, i);
     pc_series_times(timeline->longest.series, rows, window->bins, begins);
     for (size_t i = 0; i < window->bins; i++)
         timeline->band[i].seconds = pc_series_seconds(begins[i]);
@@ -94,7 +94,7 @@ bool pc_usage_over_time_init(pc_usage_over_time *timeline, const pc_profile *pro
                        strcmp(name, PC_SERIES_RESIDENT) == 0
                            ? ", profconcat's writers and vmprof's --mem"
                            : "");
-    timeline->window = pc_window_of(timeline->longest.samples, x0, x1, most_bins);
+    timeline->window = pc_bin_edges_of(timeline->longest.samples, x0, x1, most_bins);
     find_times(timeline);
     for (size_t i = 0; i < timeline->ranks.len; i++)
         add_rank(timeline, &timeline->ranks.items[i]);

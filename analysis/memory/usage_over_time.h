@@ -28,14 +28,14 @@ typedef struct {
     PC_VECTOR(pc_rank_timeline) ranks; /* those that have the series, the highest peak first */
     pc_rank_timeline longest;          /* the rank whose samples the window counts */
     bool exact;                        /* no rank's neighbouring samples were joined */
-    pc_window window;
+    pc_bin_edges window;
     int64_t edge_times[PC_BINS_MAX + 1];
     pc_band band[PC_BINS_MAX];
     pc_bin bins[PC_BINS_MAX]; /* of the longest, with stacks */
 } pc_usage_over_time;
 
-/* Of the series `name` of a sorted profile; for the window see pc_window_of. Fails if no rank has
- * the series. Free the timeline even then. */
+/* Of the series `name` of a sorted profile; for the window see pc_bin_edges_of. Fails if no rank
+ * has the series. Free the timeline even then. */
 bool pc_usage_over_time_init(pc_usage_over_time *timeline, const pc_profile *profile,
                              const char *name, double x0, double x1, size_t most_bins,
                              pc_error *err);

@@ -31,14 +31,14 @@ static pc_input_file input_of(const pc_upload_precedence *precedence, uint32_t f
 /* One file may come as a rank's dump and again under its name. The resolver then keeps the last,
  * as it does of the dumps of one process. */
 static bool add_version(pc_upload_precedence *precedence, uint32_t place, const char *name,
-                        pc_process *version) {
+                        pc_dump_process *version) {
     uint32_t id = pc_strings_intern(&precedence->names, pc_bytes_of(name));
     if (id == PC_NONE || !PC_EXTEND(precedence->place_of_name, (size_t)id + 1))
         return false;
     uint32_t *last = &precedence->place_of_name.items[id]; /* plus one */
     precedence->has_records |= *last && *last != place + 1;
     *last = place + 1;
-    *version = (pc_process){(uint64_t)id + 1, ++precedence->turns};
+    *version = (pc_dump_process){(uint64_t)id + 1, ++precedence->turns};
     return true;
 }
 
@@ -117,7 +117,7 @@ static bool has_fallen_behind(const run_view *run) {
     int64_t lead = 0;
     for (size_t i = 0; i < run->files.len; i++) {
         const pc_candidate *file = &run->files.items[i];
-        const pc_process *same = pc_provenance_find(&run->watched, file->process.id);
+        const pc_dump_process *same = pc_provenance_find(&run->watched, file->process.id);
         if (!same || file->found_by != PC_CAUGHT)
             continue;
         covered++;

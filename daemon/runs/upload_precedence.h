@@ -5,9 +5,9 @@
 
 typedef struct {
     uint32_t rank;
-    bool is_rank;       /* it was sent as that rank's dump, and not added as the next */
-    pc_process version; /* of a file that was sent with its name: that name, and its turn */
-    bool is_sum;        /* it once repeated other data, and stays out when that is replaced */
+    bool is_rank;            /* it was sent as that rank's dump, and not added as the next */
+    pc_dump_process version; /* of a file that was sent with its name: that name, and its turn */
+    bool is_sum;             /* it once repeated other data, and stays out when that is replaced */
     /* Taken from its content when it is first needed: */
     bool is_described;
     char *marker; /* if it is a merged file */

@@ -25,7 +25,7 @@ bool pc_memory_window_init(pc_memory_window *window, const pc_request *request,
         return false;
     window->dictionary = dictionary;
     window->rows = pc_series_rows(series);
-    window->window = pc_window_of(window->rows, x0, x1, PC_VMPROF_BINS);
+    window->window = pc_bin_edges_of(window->rows, x0, x1, PC_VMPROF_BINS);
     return pc_resample(series, dictionary->nodes.items, &window->window, window->bins) ||
            pc_fail_nomem(err);
 }

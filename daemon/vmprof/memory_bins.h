@@ -10,7 +10,7 @@ enum { PC_VMPROF_BINS = 99 };
 typedef struct {
     const pc_dictionary *dictionary;
     uint64_t rows;
-    pc_window window;
+    pc_bin_edges window;
     pc_bin bins[PC_VMPROF_BINS];
 } pc_memory_window;
 

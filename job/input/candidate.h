@@ -66,7 +66,7 @@ typedef struct {
     uint32_t world_size;
     int64_t start_ms;
     const char *array;
-    pc_process process;
+    pc_dump_process process;
 
     /* From comparing it with the files beside it */
     bool is_copy;

@@ -15,14 +15,14 @@ typedef struct {
 static pc_provenance provenance_of(const pc_resolver *r, const claims *c, uint32_t file) {
     if (r->files[file].is_merged)
         return c->merges.items[file];
-    return (pc_provenance){.processes = {(pc_process *)&r->files[file].process, 1}};
+    return (pc_provenance){.processes = {(pc_dump_process *)&r->files[file].process, 1}};
 }
 
 static bool is_filtered(const pc_resolver *r, const claims *c, uint32_t file) {
     return r->files[file].is_merged && c->merges.items[file].processes.items[0].covered_ms == 0;
 }
 
-static uint32_t *holder_of(claims *c, const pc_process *process) {
+static uint32_t *holder_of(claims *c, const pc_dump_process *process) {
     uint32_t id =
         pc_strings_intern(&c->ids, (pc_bytes){(const uint8_t *)&process->id, sizeof process->id});
     if (id == PC_NONE || (id == c->holders.len && !PC_PUSH(c->holders, PC_NONE)))
@@ -41,7 +41,7 @@ static bool compare_with_holders(const pc_resolver *r, claims *c, const pc_prove
     *found = (comparison){PC_NONE, true, own->has_others};
     bool ok = true;
     for (size_t i = 0; ok && i < own->processes.len; i++) {
-        const pc_process *process = &own->processes.items[i];
+        const pc_dump_process *process = &own->processes.items[i];
         const uint32_t *holder = holder_of(c, process);
         ok = holder;
         if (!ok || *holder == PC_NONE) {

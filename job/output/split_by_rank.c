@@ -17,19 +17,19 @@ typedef struct {
     pc_rankset written; /* the ranks that have an output in place */
     bool may_be_more;   /* memory ran out, or a process's result was lost */
     pc_error failure;   /* the first */
-} tally;
+} split_status;
 
 typedef struct {
     pc_work_item item;
-    tally all;
+    split_status all;
 } splitting;
 
-static void free_tally(tally *t) {
+static void free_status(split_status *t) {
     pc_merge_outcome_free(&t->outcome);
     pc_rankset_free(&t->written);
 }
 
-static void add_tally(tally *sum, const tally *more) {
+static void add_status(split_status *sum, const split_status *more) {
     pc_warnings_add_all(&sum->outcome.warnings, &more->outcome.warnings);
     sum->outcome.files += more->outcome.files;
     sum->outcome.ranks += more->outcome.ranks;
@@ -70,7 +70,7 @@ static bool check_outputs(const pc_merge_options *options, uint32_t rank, pc_err
 }
 
 static bool merge_rank(void *member, const pc_input_file *files, size_t count, pc_error *err) {
-    tally *sum = member;
+    split_status *sum = member;
     pc_merge_options options = *sum->options; /* the files are chosen, and are all one rank */
     options.only_job = "all";
     options.expect_ranks = PC_NONE;
@@ -78,13 +78,13 @@ static bool merge_rank(void *member, const pc_input_file *files, size_t count, p
     options.quiet = true; /* rank 0 shows the progress */
     options.explain = false;
     pc_topology alone;
-    tally own = {0};
+    split_status own = {0};
     bool ok = pc_topology_init_alone(&alone, err) && check_outputs(&options, files->rank, err) &&
               pc_merge_group(&alone, &options, &(pc_group){files, count}, &own.outcome, err);
     if (own.outcome.has_written)
         sum->may_be_more |= !pc_rankset_add(&sum->written, files->rank);
-    add_tally(sum, &own);
-    free_tally(&own);
+    add_status(sum, &own);
+    free_status(&own);
     pc_topology_free(&alone);
     return ok || (err->code == PC_ERR_EMPTY && !options.strict);
 }
@@ -92,7 +92,7 @@ static bool merge_rank(void *member, const pc_input_file *files, size_t count, p
 static bool work(void *state, pc_error *err) {
     splitting *s = state;
     pc_reader_threads readers = pc_work_item_readers(&s->item);
-    tally *members = PC_NEW_ARRAY(tally, readers.member_count);
+    split_status *members = PC_NEW_ARRAY(split_status, readers.member_count);
     (void)err;
     if (!members) {
         pc_error_set_nomem(&s->all.failure);
@@ -105,15 +105,15 @@ static bool work(void *state, pc_error *err) {
     readers.take = merge_rank;
     pc_reader_threads_run(&readers, &s->all.failure);
     for (size_t i = 0; i < readers.member_count; i++) {
-        add_tally(&s->all, &members[i]);
-        free_tally(&members[i]);
+        add_status(&s->all, &members[i]);
+        free_status(&members[i]);
     }
     free(members);
     return true;
 }
 
 static void pack_result(const void *state, pc_buffer *out) {
-    const tally *t = &((const splitting *)state)->all;
+    const split_status *t = &((const splitting *)state)->all;
     const pc_merge_outcome *outcome = &t->outcome;
     const uint64_t numbers[] = {t->may_be_more,     outcome->files,    outcome->ranks,
                                 outcome->has_added, outcome->was_done, outcome->warnings.has_loss};
@@ -126,7 +126,7 @@ static void pack_result(const void *state, pc_buffer *out) {
 }
 
 static bool absorb_result(void *state, pc_unpacker *in, pc_error *err) {
-    tally more = {.may_be_more = pc_unpack_uint(in)};
+    split_status more = {.may_be_more = pc_unpack_uint(in)};
     more.outcome.files = pc_unpack_uint(in);
     more.outcome.ranks = pc_unpack_uint(in);
     more.outcome.has_added = pc_unpack_uint(in);
@@ -136,8 +136,8 @@ static bool absorb_result(void *state, pc_unpacker *in, pc_error *err) {
     pc_unpack_ranks(in, &more.outcome.not_final);
     pc_unpack_error(in, &more.failure);
     pc_buffer_add_bytes(&more.outcome.warnings.lines, pc_unpack_bytes(in));
-    add_tally(&((splitting *)state)->all, &more);
-    free_tally(&more);
+    add_status(&((splitting *)state)->all, &more);
+    free_status(&more);
     return pc_unpack_finish(in, err);
 }
 
@@ -152,7 +152,7 @@ void pc_split_by_rank_follow(pc_topology *topology, pc_unpacker *request) {
     pc_collective step = step_of(&s, NULL);
     pc_collective_follow(topology, &step, request);
     pc_work_item_free_unpacked(&s.item);
-    free_tally(&s.all);
+    free_status(&s.all);
 }
 
 static bool check_plan(const pc_merge_options *options, const pc_merge_result *plan,
@@ -232,8 +232,8 @@ static bool plan_ranks(pc_topology *topology, const pc_merge_options *options,
 }
 
 /* Names the ranks that are written, and gives the --ranks for the others. */
-static void warn_of_rest(const pc_merge_options *options, const tally *t, const pc_rankset *planned,
-                         pc_warnings *warnings) {
+static void warn_of_rest(const pc_merge_options *options, const split_status *t,
+                         const pc_rankset *planned, pc_warnings *warnings) {
     enum { RANGES_PER_OPTION = 4096 }; /* Linux allows one argument 128 KiB */
     pc_rankset rest = {0};
     pc_buffer text = {0};
@@ -264,7 +264,7 @@ bool pc_split_by_rank(pc_topology *topology, const pc_merge_options *options,
     if (ok && options->remove && !add_copies(&plan))
         ok = pc_fail_nomem(err);
     splitting s = {{.topology = topology, .options = *options, .sources = plan.sources}};
-    tally *all = &s.all;
+    split_status *all = &s.all;
     pc_warnings_add_all(&all->outcome.warnings, &plan.warnings);
     if (ok) {
         pc_collective step = step_of(&s, pc_work_item_progress(&s.item));

@@ -175,10 +175,10 @@ void pc_diagnose_profile(const pc_merge_options *options, const pc_profile *prof
         pc_warn(warnings, PC_WARNING, "%s", pc_message_part(&unknown));
     pc_buffer_free(&unknown);
 
-    pc_path_mismatch twins;
-    if (!options->renames.strip_dirs && pc_find_path_mismatch(profile, &twins))
+    pc_path_mismatch mismatch;
+    if (!options->renames.strip_dirs && pc_find_path_mismatch(profile, &mismatch))
         pc_warn(warnings, PC_NOTE,
                 "%zu functions differ from others only by a path prefix, such as %.*s and %.*s; "
                 "--map-path OLD=NEW or --strip-dirs would join them",
-                twins.count, PC_BYTES_ARGS(twins.files[0]), PC_BYTES_ARGS(twins.files[1]));
+                mismatch.count, PC_BYTES_ARGS(mismatch.files[0]), PC_BYTES_ARGS(mismatch.files[1]));
 }

@@ -6,7 +6,8 @@
 #define STEP ((uint64_t)PC_ONE)
 enum { VARINT64_MAX = 10 };
 
-int pc_slice_key_compare(const pc_slice_key *a, const pc_slice_key *b) {
+/* The order of slices in a block. */
+static int compare_keys(const pc_slice_key *a, const pc_slice_key *b) {
     if (a->kind != b->kind || a->field != b->field)
         return a->kind != b->kind ? PC_ORDER(a->kind, b->kind) : PC_ORDER(a->field, b->field);
     if (a->unit != b->unit) /* the whole rank comes first */
@@ -159,7 +160,7 @@ void pc_block_end_slice(pc_block_writer *writer, pc_slice_key key) {
 static int compare_slices(const void *left, const void *right) {
     const pc_written_slice *a = left;
     const pc_written_slice *b = right;
-    int order = pc_slice_key_compare(&a->key, &b->key);
+    int order = compare_keys(&a->key, &b->key);
     return order ? order : PC_ORDER(a->start, b->start);
 }
 

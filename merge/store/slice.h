@@ -40,9 +40,6 @@ typedef struct {
     pc_value *values;
 } pc_slice;
 
-/* The order of slices in a block. */
-int pc_slice_key_compare(const pc_slice_key *a, const pc_slice_key *b);
-
 typedef struct {
     pc_slice_key key;
     size_t start, end; /* of its body */

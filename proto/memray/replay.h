@@ -20,7 +20,7 @@ typedef struct {
     uint64_t size;
     uint32_t site;
     uint32_t next_spare; /* once it is released: as `spare` of the heap */
-} pc_block;
+} pc_allocation;
 
 /* Allocators hand out neighbouring addresses at about the same time. So blocks are found through
  * the strip of addresses that they start in, which is mostly in the cache already; a table with a
@@ -45,7 +45,7 @@ typedef struct {
     uint64_t peaks;   /* how often `total` has been at its highest so far */
     uint32_t changed; /* the first of a list of sites that may have changed, plus one; or 0 */
 
-    PC_VECTOR(pc_block) blocks;
+    PC_VECTOR(pc_allocation) blocks;
     uint32_t spare;               /* the index of a released block plus one, or 0 */
     PC_KEYS(uint64_t) strip_keys; /* an address less the bits that choose the slot */
     PC_VECTOR(pc_strip) strips;
@@ -131,7 +131,7 @@ __attribute__((always_inline)) static inline bool pc_heap_allocate(pc_heap *heap
     if (!slot)
         return false;
     if (*slot) { /* Its release was missed. As in memray, the total keeps it. */
-        pc_block lost = heap->blocks.items[*slot - 1];
+        pc_allocation lost = heap->blocks.items[*slot - 1];
         pc_heap_refund(heap, lost.site, lost.size);
     } else if (heap->spare) {
         *slot = heap->spare;
@@ -141,7 +141,7 @@ __attribute__((always_inline)) static inline bool pc_heap_allocate(pc_heap *heap
     } else {
         return false;
     }
-    heap->blocks.items[*slot - 1] = (pc_block){size, site};
+    heap->blocks.items[*slot - 1] = (pc_allocation){size, site};
     pc_heap_charge(heap, site, size);
     return true;
 }
@@ -150,7 +150,7 @@ __attribute__((always_inline)) static inline bool pc_heap_release(pc_heap *heap,
     uint32_t *slot = pc_heap_slot(heap, address);
     if (!slot || !*slot)
         return slot;
-    pc_block *block = &heap->blocks.items[*slot - 1];
+    pc_allocation *block = &heap->blocks.items[*slot - 1];
     pc_heap_refund(heap, block->site, block->size);
     heap->total -= block->size;
     block->next_spare = heap->spare;

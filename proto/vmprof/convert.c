@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     PC_KEYS(pc_node) keys;
     pc_ids nodes; /* in the order of `keys` */
-} twin_table;
+} duplicate_nodes;
 
 static pc_value samples_of(pc_value weight, int64_t period) {
     return period ? pc_value_divide(weight * PC_ONE, period) : weight * PC_ONE;
@@ -52,14 +52,14 @@ static bool name_nodes(pc_vmprof_sample_tree *tree, pc_vmprof_names *names, pc_b
 }
 
 /* Sites are distinct, so in an empty dictionary their nodes need no look-up, except at and below a
- * frame that several ids have. Those are looked up in `twins`, which stays small. */
-static uint32_t add_to_empty(pc_dictionary *dictionary, pc_node key, twin_table *twins) {
+ * frame that several ids have. Those are looked up in `duplicates`, which stays small. */
+static uint32_t add_to_empty(pc_dictionary *dictionary, pc_node key, duplicate_nodes *duplicates) {
     uint32_t id = (uint32_t)dictionary->nodes.len;
-    if (twins) {
-        uint32_t twin = PC_INTERN(twins->keys, &key);
-        if (twin < twins->nodes.len)
-            return twins->nodes.items[twin];
-        if (twin == PC_NONE || !PC_PUSH(twins->nodes, id))
+    if (duplicates) {
+        uint32_t known = PC_INTERN(duplicates->keys, &key);
+        if (known < duplicates->nodes.len)
+            return duplicates->nodes.items[known];
+        if (known == PC_NONE || !PC_PUSH(duplicates->nodes, id))
             return PC_NONE;
     }
     return PC_PUSH(dictionary->nodes, key) ? id : PC_NONE;
@@ -69,7 +69,7 @@ static bool place_nodes(pc_vmprof_sample_tree *tree, const pc_sparse_array *uses
                         pc_dictionary *dictionary) {
     bool was_empty = tree->is_sole[PC_ROOT] = dictionary->nodes.len == 1;
     size_t count = tree->sites.len - tree->marks;
-    twin_table twins = {0};
+    duplicate_nodes duplicates = {0};
     bool ok = was_empty ? PC_RESERVE(dictionary->nodes, count)
                         : pc_hash_index_reserve(&dictionary->nodes.index, count);
     for (size_t id = PC_ROOT + 1; ok && id < tree->sites.len; id++) {
@@ -79,12 +79,12 @@ static bool place_nodes(pc_vmprof_sample_tree *tree, const pc_sparse_array *uses
         pc_node key = {tree->placed[node.parent], tree->placed[id]};
         bool is_sole = tree->is_sole[id] =
             tree->is_sole[node.parent] && !PC_FIND(uses, frame_use, key.frame)->is_shared;
-        tree->placed[id] = was_empty ? add_to_empty(dictionary, key, is_sole ? NULL : &twins)
+        tree->placed[id] = was_empty ? add_to_empty(dictionary, key, is_sole ? NULL : &duplicates)
                                      : pc_dictionary_node(dictionary, key.parent, key.frame);
         ok = tree->placed[id] != PC_NONE;
     }
-    PC_KEYS_FREE(twins.keys);
-    free(twins.nodes.items);
+    PC_KEYS_FREE(duplicates.keys);
+    free(duplicates.nodes.items);
     return ok;
 }
 

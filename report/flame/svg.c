@@ -52,7 +52,7 @@ static void add_change(picture *p, pc_value before, pc_value after) {
 
 static void add_spread(picture *p, size_t index) {
     pc_spread_kind kind;
-    pc_summary spread;
+    pc_spread_summary spread;
     if (p->palette.paint != PC_PAINT_IMBALANCE || !pc_box_spread(&p->boxes, index, &kind, &spread))
         return;
     pc_buffer_add_text(p->out, kind == PC_BY_NODE ? "; mean " : "; the function's self: mean ");

@@ -82,7 +82,7 @@ static double y_of(const plot *p, double bytes) {
 }
 
 static double first_sample(const plot *p, size_t bin) {
-    return (double)pc_window_first_row(&p->timeline->window, bin);
+    return (double)pc_bin_edges_first_row(&p->timeline->window, bin);
 }
 
 static double last_sample(const plot *p, size_t bin) {

@@ -16,7 +16,7 @@ typedef struct {
 
 /* A node's spread is that of its subtree, so it is the stack's own only if nothing lies below. */
 static bool spread_of(const pc_render_context *context, const stack_table *t, pc_alloc_stat stack,
-                      pc_summary *spread) {
+                      pc_spread_summary *spread) {
     return t->inclusive[stack.id] == stack.bytes &&
            pc_profile_spread(context->profile, t->population, t->metrics.bytes, PC_BY_NODE,
                              stack.id, stack.bytes, spread);
@@ -36,7 +36,7 @@ static pc_bytes thread_of(const pc_dictionary *dictionary, uint32_t node) {
 
 static void add_row(pc_render_context *context, const stack_table *t, pc_alloc_stat stack,
                     pc_table *table) {
-    pc_summary spread;
+    pc_spread_summary spread;
     bool has_spread = t->population.count > 1 && spread_of(context, t, stack, &spread);
     pc_table_add_text(table, PC_PLAIN, pc_show_bytes(stack.bytes).text);
     pc_table_add_text(table, PC_DIM, pc_show_share(stack.bytes, t->inclusive[PC_ROOT]).text);
@@ -99,7 +99,7 @@ static void write_folded_stack(pc_render_context *context, uint32_t node) {
 }
 
 static void write_row(pc_render_context *context, const stack_table *t, pc_alloc_stat stack) {
-    pc_summary spread;
+    pc_spread_summary spread;
     pc_row_begin(context);
     pc_put_value(context, "bytes", stack.bytes);
     pc_put_value(context, "allocations", stack.count);

@@ -28,7 +28,7 @@ void pc_timeline_title(pc_buffer *out, const pc_dictionary *dictionary,
 }
 
 void pc_timeline_subtitle(pc_buffer *out, const pc_usage_over_time *timeline) {
-    const pc_window *window = &timeline->window;
+    const pc_bin_edges *window = &timeline->window;
     if (window->bins)
         pc_buffer_printf(out, "Samples %" PRIu64 " to %" PRIu64 " of %" PRIu64, window->edges[0],
                          PC_MIN(window->edges[window->bins], timeline->longest.samples - 1),

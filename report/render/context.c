@@ -146,7 +146,7 @@ void pc_render_context_share_cells(const pc_render_context *context, pc_table *t
 }
 
 void pc_render_context_spread_cells(const pc_render_context *context, pc_table *table,
-                                    const pc_summary *spread) {
+                                    const pc_spread_summary *spread) {
     if (!spread) {
         pc_table_skip(table, 4);
         return;

@@ -72,7 +72,7 @@ void pc_render_context_share_cells(const pc_render_context *context, pc_table *t
                                    pc_value value, pc_value whole);
 /* Four cells: the minimum, mean and maximum, and the maximum's rank. `spread` may be NULL. */
 void pc_render_context_spread_cells(const pc_render_context *context, pc_table *table,
-                                    const pc_summary *spread);
+                                    const pc_spread_summary *spread);
 /* One cell: "177/1" as in pstats, or nothing if the inputs count no calls. */
 void pc_render_context_calls_cell(const pc_render_context *context, pc_table *table,
                                   const pc_stat *stat);

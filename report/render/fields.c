@@ -213,7 +213,7 @@ void pc_put_function(pc_render_context *context, pc_function function) {
     pc_put_value(context, "cumulative", function.stat->cumulative);
 }
 
-void pc_put_spread(pc_render_context *context, const pc_summary *spread) {
+void pc_put_spread(pc_render_context *context, const pc_spread_summary *spread) {
     if (!spread) {
         pc_put_nulls(context, PC_SPREAD_COLUMNS);
         return;

@@ -54,7 +54,7 @@ void pc_put_function(pc_render_context *context, pc_function function);
 
 #define PC_SPREAD_COLUMNS "min,mean,max,stddev,min_rank,max_rank"
 /* `spread` is NULL where it is not known. */
-void pc_put_spread(pc_render_context *context, const pc_summary *spread);
+void pc_put_spread(pc_render_context *context, const pc_spread_summary *spread);
 
 #define PC_RANK_COLUMNS "rank,state,host"
 void pc_put_rank(pc_render_context *context, const pc_rank *row);

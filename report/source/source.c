@@ -15,8 +15,8 @@ typedef struct {
     pc_listing listing;
 } source_report;
 
-static const pc_summary *spread_of(const source_report *report, const pc_listed_line *line,
-                                   pc_summary *summary) {
+static const pc_spread_summary *spread_of(const source_report *report, const pc_listed_line *line,
+                                          pc_spread_summary *summary) {
     return line->entry ? pc_line_spread_of(&report->spread, line->entry, summary) : NULL;
 }
 
@@ -62,7 +62,7 @@ static void write_text(const source_report *report, pc_function subject) {
                                           pc_render_context_base(context, subject));
         else
             pc_table_skip(&table, 2);
-        pc_summary summary;
+        pc_spread_summary summary;
         bool has_several = report->spread.population.count > 1;
         pc_render_context_spread_cells(context, &table,
                                        has_several ? spread_of(report, line, &summary) : NULL);
@@ -85,7 +85,7 @@ static void put_line(const source_report *report, pc_function subject, const pc_
     pc_value whole = pc_render_context_base(context, subject);
     pc_put_value(context, "cumulative", value);
     pc_put_double(context, "share", whole ? (double)pc_value_abs(value) / (double)whole : 0);
-    pc_summary summary;
+    pc_spread_summary summary;
     pc_put_spread(context, spread_of(report, line, &summary));
 }
 

@@ -165,7 +165,7 @@ static bool add_relatives(pc_reply *reply, pc_callers_callees *relatives, uint32
 
 static void add_line_spread(pc_render_context *context, const subjects *s, const pc_line *line,
                             int64_t scale) {
-    pc_summary spread;
+    pc_spread_summary spread;
     if (!s->line_spread.population.count || line->is_jitcode ||
         !pc_line_spread_of(&s->line_spread, line, &spread))
         return;

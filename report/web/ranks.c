@@ -56,7 +56,7 @@ static void add_worst_line(pc_reply *reply, const unjoined *before, uint32_t fun
     pc_value widest = -1;
     size_t count = 0;
     for (uint32_t frame = 0; frame < lines->dictionary.frames.len; frame++) {
-        pc_summary spread;
+        pc_spread_summary spread;
         count += before->functions[frame] == function;
         if (before->functions[frame] == function &&
             pc_profile_spread(lines, reply->population, reply->context.metric, PC_BY_FUNCTION,
@@ -149,7 +149,7 @@ bool pc_reply_balance(pc_reply *reply, pc_error *err) {
 }
 
 /* A value that is not known is null. */
-static void add_heat_row(pc_reply *reply, const pc_rank *row, const pc_summary *spreads) {
+static void add_heat_row(pc_reply *reply, const pc_rank *row, const pc_spread_summary *spreads) {
     double values[HOT_FUNCTIONS];
     size_t count = reply->frames.len;
     for (size_t i = 0; i < count; i++) {
@@ -172,7 +172,7 @@ static void add_heat_row(pc_reply *reply, const pc_rank *row, const pc_summary *
 
 static bool add_heat(pc_reply *reply, const pc_function_list *hot, pc_error *err) {
     const pc_profile *profile = reply->profile;
-    pc_summary spreads[HOT_FUNCTIONS] = {0};
+    pc_spread_summary spreads[HOT_FUNCTIONS] = {0};
     pc_rows_begin(&reply->context, "functions", NULL);
     for (size_t i = 0; i < hot->len; i++) {
         pc_reply_mention(reply, hot->items[i].frame);

@@ -65,7 +65,7 @@ bool pc_reply_begin(pc_reply *reply, const pc_profile *profile, uint32_t metric,
 }
 
 bool pc_reply_put_spread(pc_reply *reply, pc_spread_kind kind, uint32_t id) {
-    pc_summary spread;
+    pc_spread_summary spread;
     if (reply->population.count < 2 ||
         !pc_profile_spread(reply->profile, reply->population, reply->context.metric, kind, id, 0,
                            &spread))

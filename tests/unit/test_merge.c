@@ -143,7 +143,7 @@ static void check_spread(const pc_value *values, const bool *ran) {
     double variance = 0;
     for (uint32_t rank = 0; rank < RANKS; rank++)
         variance += pow((double)values[rank] - (double)sum / RANKS, 2) / RANKS;
-    pc_summary spread;
+    pc_spread_summary spread;
     assert_true(pc_profile_canonicalize(&profile, &err));
     assert_true(pc_profile_spread(&profile, pc_profile_population(&profile, PC_TIME), PC_TIME,
                                   PC_BY_FUNCTION, 0, sum, &spread));

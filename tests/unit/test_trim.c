@@ -46,7 +46,7 @@ static void make_profile(pc_profile *profile, const char *rank_0, const char *ra
 
 /* The rank with the most of `stack`, or PC_NONE if it has no spread. */
 static uint32_t heaviest_rank(pc_profile *profile, const char *stack) {
-    pc_summary summary;
+    pc_spread_summary summary;
     bool known = pc_profile_spread(profile, pc_profile_population(profile, PC_TIME), PC_TIME,
                                    PC_BY_NODE, node_of(&profile->dictionary, stack), 1, &summary);
     return known ? summary.max_rank : PC_NONE;

@@ -94,7 +94,7 @@ def test_an_hour_at_the_highest_rate(pc, any_python):
     assert dropped < 0.01 * total
 
 
-@pytest.mark.parametrize("setting, rate", [("", 50), ("200", 200)])
+@pytest.mark.parametrize("setting, rate", [("", 50), ("199.5", 200)])
 def test_the_rate_without_the_option(pc, python, setting, rate):
     python.write(BURN + "burn(0.4)")
     python.run(*SAMPLE[:-2], "app.py", env={**COMMAND, "PROFCONCAT_RATE": setting})

@@ -38,6 +38,12 @@ def test_a_stack_that_cannot_be_read_is_labelled(pc, build):
     assert stacks(pc).most_common(1)[0][0] == "[broken stack];no_stack"
 
 
+def test_a_guard_page_on_the_stack_does_no_harm(pc, build):
+    no_tables = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables", FRAMES[0]]
+    pc("run", "--rate=1000", build("cc", "guarded.c", *no_tables))
+    assert stacks(pc, "samples").total() > 0
+
+
 def test_a_container_that_forbids_copying_memory_gets_the_same_stacks(pc, build):
     pc("run", "--rate=1000", build("cc", "stacks.c", FRAMES[0]), "confined")
     found = stacks(pc)

@@ -286,8 +286,11 @@ bool pc_timed_thread_tick(pc_timed_thread *thread, const pc_tick *tick, const pc
 }
 
 bool pc_timed_thread_needs_more_ticks(const pc_timed_thread *thread) {
-    return !thread->is_sampled || thread->is_intermittent ||
-           thread->blocked.times.blocked >= NEGLIGIBLE_NS;
+    enum { RECENT_NS = 1000000000 };
+    const pc_backlog *unseen = &thread->blocked;
+    bool has_slept_unseen =
+        unseen->times.blocked >= NEGLIGIBLE_NS && thread->booked_until - unseen->to < RECENT_NS;
+    return !thread->is_sampled || thread->is_intermittent || has_slept_unseen;
 }
 
 /* For a thread that has not been seen anywhere. */

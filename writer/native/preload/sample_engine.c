@@ -18,8 +18,8 @@ static void stop_preloading(void) {
 }
 
 void pc_sample_engine_start(void) {
-    const char *wish = getenv(PC_SETTING_SAMPLE_ENGINE);
-    if (!wish)
+    const char *mode = getenv(PC_SETTING_SAMPLE_ENGINE);
+    if (!mode)
         return;
     if (!pc_python_last_found(&(bool){false})) {
         fprintf(stderr,
@@ -28,7 +28,7 @@ void pc_sample_engine_start(void) {
                 PC_PYTHON_OLDEST, PC_PYTHON_NEWEST);
         _exit(2);
     }
-    if (strcmp(wish, "no-follow") == 0)
+    if (strcmp(mode, "no-follow") == 0)
         stop_preloading();
     unsetenv(PC_SETTING_SAMPLE_ENGINE);
 }

@@ -20,9 +20,9 @@ typedef struct {
     pc_code_facts facts;
 } entry;
 
-/* A key may stand in any entry of its set. With only one place for each, two frames of a hot stack
- * would push each other out at every sample in a third of all runs. Entries are handed out in order
- * of first use, so that a walk touches few pages; entry 0 serves if races have used up the rest. */
+/* A key may stand in any entry of its set, or two frames of a hot stack could push each other out
+ * at every sample. Entries are handed out in order of first use, so that a walk touches few pages;
+ * entry 0 serves if races have used up the rest. */
 static _Atomic uint16_t sets[ENTRIES / WAYS][WAYS];
 static entry entries[ENTRIES + 1];
 static atomic_uint entries_used, evictions;

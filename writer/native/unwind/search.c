@@ -240,6 +240,8 @@ static bool search_by_table(pc_memory *memory, pc_unwind_frame *frame, size_t *b
 }
 
 bool pc_unwind_search(pc_memory *memory, pc_unwind_frame *frame, size_t *budget) {
+    /* Unlike the tables, a search may cross a guard page that the program keeps on its stack. */
+    memory->mapped = (pc_address_range){0};
     pc_modules_update(memory);
     if (lacks_only_cfa(frame))
         return search_by_table(memory, frame, budget);

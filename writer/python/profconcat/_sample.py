@@ -27,14 +27,15 @@ def _interpreter_options() -> list[str]:
 def become(options: dict[str, str], words: list[str]) -> None:
     """Replaces this process. `words` are those that would follow `python`."""
     command = [_command_path.find(), "run"]
-    options = {**options, "rate": options["rate"] or os.environ.get("PROFCONCAT_RATE") or _RATE}
+    if not options["rate"] and not os.environ.get("PROFCONCAT_RATE"):
+        options = {**options, "rate": _RATE}
     for name in ("output", "every", "rate", "push"):
         if options[name]:
             command.append(f"--{name}={options[name]}")
     separator = [] if words[0][:2] in ("-m", "-c") else ["--"]
     command += ["--", sys.executable, *_interpreter_options(), *separator, *words]
-    wish = "no-follow" if "no-follow" in options else "follow"
+    mode = "no-follow" if "no-follow" in options else "follow"
     try:
-        os.execve(command[0], command, {**os.environ, "PROFCONCAT_SAMPLE_ENGINE": wish})
+        os.execve(command[0], command, {**os.environ, "PROFCONCAT_SAMPLE_ENGINE": mode})
     except OSError as error:
         raise CommandError(f"cannot run {command[0]}: {error.strerror}") from error
