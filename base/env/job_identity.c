@@ -16,20 +16,27 @@
 
 enum { ANCESTORS_MAX = 8, LAUNCH_SIZE = 24, SCHEDULER_ID_MAX = 72 };
 
+/* Reads the arguments of the nearest ancestor that runs `program` into `text`, and returns them.
+ * Empty if there is no such ancestor. */
+static pc_bytes arguments_of_ancestor(const char *program, pc_buffer *text) {
+    long pid = getppid();
+    for (int i = 0; i < ANCESTORS_MAX && pid > 1; i++, pid = pc_process_find(pid).parent) {
+        pc_process_read(pid, "cmdline", text);
+        pc_bytes rest = pc_buffer_bytes(text);
+        if (pc_bytes_ends(pc_bytes_split(&rest, 0), program))
+            return rest;
+    }
+    return pc_bytes_of("");
+}
+
 /* MPICH's mpiexec sets no variable for the launch, but tells its helper on every node the address
  * at which it listens. 0 if no ancestor is such a helper. */
 static uint64_t hash_hydra_address(void) {
     pc_buffer text = {0};
     uint64_t hash = 0;
-    long pid = getppid();
-    for (int i = 0; i < ANCESTORS_MAX && pid > 1 && !hash; i++, pid = pc_process_find(pid).parent) {
-        pc_process_read(pid, "cmdline", &text);
-        pc_bytes rest = pc_buffer_bytes(&text);
-        bool is_helper = pc_bytes_ends(pc_bytes_split(&rest, 0), "hydra_pmi_proxy");
-        while (is_helper && rest.len && !hash)
-            if (pc_bytes_is(pc_bytes_split(&rest, 0), "--control-port"))
-                hash = pc_hash_bytes(pc_bytes_split(&rest, 0), 0);
-    }
+    for (pc_bytes rest = arguments_of_ancestor("hydra_pmi_proxy", &text); rest.len && !hash;)
+        if (pc_bytes_is(pc_bytes_split(&rest, 0), "--control-port"))
+            hash = pc_hash_bytes(pc_bytes_split(&rest, 0), 0);
     pc_buffer_free(&text);
     return hash;
 }
@@ -39,19 +46,31 @@ static uint64_t hash_setting(const char *variable, uint64_t hash) {
     return value ? pc_hash_bytes(pc_bytes_of(value), hash) : hash;
 }
 
+/* 0 for the "JOB.STEP" of srun --mpi=cray_shasta, since a step has a name of its own. */
+static uint64_t hash_pals_application(void) {
+    const char *id = pc_setting("PALS_APID");
+    return id && !strchr(id, '.') ? hash_setting("PALS_APID", 0) : 0;
+}
+
+/* 0 for the namespace of srun --mpi=pmix, likewise. */
+static uint64_t hash_pmix_namespace(void) {
+    const char *space = pc_setting("PMIX_NAMESPACE");
+    if (!space || pc_bytes_starts(pc_bytes_of(space), "slurm.pmix."))
+        return 0;
+    /* Open MPI 4's name has just 16 bits of its own, but its key is random. */
+    uint64_t hash =
+        hash_setting("OMPI_MCA_orte_precondition_transports", hash_setting("PMIX_NAMESPACE", 0));
+    return hash_setting("FLUX_JOB_ID", hash); /* the namespace may be that of Flux itself */
+}
+
 /* Of what is the same in all ranks of this launch, and in no other. 0 if there is nothing. */
 static uint64_t hash_launch(void) {
-    const char *space = pc_setting("PMIX_NAMESPACE");
     uint64_t hash = pc_setting("PMI_RANK") || pc_setting("PMI_ID") ? hash_hydra_address() : 0;
-    if (!hash && space && !pc_bytes_starts(pc_bytes_of(space), "slurm.pmix."))
-        /* Open MPI 4's name has just 16 bits of its own, but its key is random. */
-        hash = hash_setting("OMPI_MCA_orte_precondition_transports",
-                            hash_setting("PMIX_NAMESPACE", 0));
-    static const char *const others[] = {"I_MPI_HYDRA_UUID", "PALS_APID", "MPIRUN_ID",
-                                         "FLUX_JOB_ID"};
-    for (size_t i = 0; i < PC_COUNT(others) && !hash; i++)
-        hash = hash_setting(others[i], 0);
-    return hash;
+    hash = hash ? hash : hash_pmix_namespace();
+    hash = hash ? hash : hash_setting("I_MPI_HYDRA_UUID", 0);
+    hash = hash ? hash : hash_pals_application();
+    hash = hash ? hash : hash_setting("MPIRUN_ID", 0);
+    return hash ? hash : hash_setting("FLUX_JOB_ID", 0);
 }
 
 static void name_by_hash(uint64_t hash, char name[LAUNCH_SIZE]) {
@@ -73,8 +92,9 @@ static void name_mpi_launch(char name[LAUNCH_SIZE]) {
 
 static void name_torch_launch(const pc_torch_worker *worker, pc_identity *identity,
                               char name[LAUNCH_SIZE]) {
-    /* An outer launcher with one task may have been run once for each node. */
-    if (worker->outer.size > 1)
+    /* An outer launcher with one task may have been run once for each node. Cray PALS may not tell
+     * its size, but where there is no agent, a script has only copied its ranks. */
+    if (worker->outer.size > 1 || (!worker->outer.size && !worker->nodes))
         name_mpi_launch(name);
     if (*name && worker->nodes <= 1)
         return;
@@ -106,7 +126,27 @@ static void name_siblings(long main_process, const char *output, const pc_origin
     name_by_hash(pc_hash_bytes(pc_bytes_of(origin->host), key ^ pc_boot_id()), name);
 }
 
+/* MVAPICH's mpirun_rsh starts the ranks of its own node through a shell, and the others through
+ * ssh. Without -export, only the former know the scheduler's job, and all must have the same id. */
+static bool is_scheduler_hidden_from_peers(void) {
+    if (pc_setting_number("MPISPAWN_NNODES") <= 1)
+        return false;
+    pc_buffer text = {0};
+    pc_bytes rest = arguments_of_ancestor("mpirun_rsh", &text);
+    bool is_hidden = rest.len > 0;
+    while (rest.len && is_hidden) {
+        pc_bytes word = pc_bytes_split(&rest, 0);
+        is_hidden = !pc_bytes_starts(word, "-export") && !pc_bytes_starts(word, "--export");
+    }
+    pc_buffer_free(&text);
+    return is_hidden;
+}
+
 static void name_job(pc_origin *origin, const char *launch) {
+    if (is_scheduler_hidden_from_peers()) {
+        snprintf(origin->job, sizeof origin->job, "%s", launch);
+        return;
+    }
     const char *scheduled = pc_scheduler_job();
     char task[24] = "";
     long number = pc_scheduler_array(origin->array, sizeof origin->array);

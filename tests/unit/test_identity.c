@@ -27,6 +27,8 @@ static void a_job_id_is_the_schedulers_and_the_launchs(void **state) {
     assert_int_equal(step.size, 8);
     pc_origin other = identity_with(SRUN " PMIX_RANK=5 PMIX_NAMESPACE=slurm.pmix.12.3");
     assert_string_equal(other.job, "12.3");
+    other = identity_with(SRUN " PMI_RANK=5 PMI_SIZE=8 PALS_RANKID=5 PALS_APID=12.3");
+    assert_string_equal(other.job, "12.3");
     other = identity_with(SRUN " SLURM_RESTART_COUNT=1");
     assert_string_equal(other.job, "12.3r1");
 
@@ -59,6 +61,11 @@ static void the_rank_is_that_of_the_innermost_launcher(void **state) {
         {TORCHRUN " " SRUN, 2, 3, false},
         {TORCHRUN " PMI_RANK=1 PMI_SIZE=2", 2, 3, false},
         {TORCH " " SRUN, 5, 8, true},
+        {TORCH " CROSS_SIZE=1 " SRUN, 2, 3, false},
+        {TORCH " CROSS_SIZE=3 PMI_RANK=2 PMI_SIZE=3", 2, 3, false},
+        {TORCH " PMI_RANK=2 PMI_SIZE=3", 2, 3, true}, /* deepspeed --launcher impi */
+        {"PMI_RANK=4x PMI_SIZE=6", 0, 1, false},
+        {"PMI_RANK=99999999999999999999 PMI_SIZE=6", 0, 1, false},
         {"RANK=2", 0, 1, false},
         {"RANK=3 WORLD_SIZE=3", 0, 1, false},
         {"RANK=first WORLD_SIZE=3", 0, 1, false},
@@ -70,6 +77,7 @@ static void the_rank_is_that_of_the_innermost_launcher(void **state) {
         {"PMI_ID=4", 4, 0, true},
         {"PMI_ID=4 MV2_COMM_WORLD_RANK=4 MV2_COMM_WORLD_SIZE=6", 4, 6, true},
         {"PMI_ID=4 MVP_COMM_WORLD_RANK=4 MVP_COMM_WORLD_SIZE=6", 4, 6, true},
+        {"PMI_RANK=0 PMI_SIZE=1 MV2_COMM_WORLD_RANK=4 MV2_COMM_WORLD_SIZE=6", 4, 6, true},
         {"PMIX_RANK=4 JSM_NAMESPACE_RANK=4 JSM_NAMESPACE_SIZE=6", 4, 6, true},
         {"PALS_RANKID=4 PALS_LOCAL_SIZE=2", 4, 0, true},
         {"PALS_RANKID=4 FLUX_TASK_RANK=4 FLUX_JOB_SIZE=6", 4, 6, true},
@@ -131,6 +139,8 @@ static void a_launcher_names_each_of_its_launches(void **state) {
         "HOROVOD_RANK=%d HOROVOD_SIZE=2 HOROVOD_GLOO_RENDEZVOUS_PORT=%d",
         "JSM_NAMESPACE_RANK=%d PMIX_NAMESPACE=%d",
         "PALS_RANKID=%d PALS_APID=%d",
+        "MV2_COMM_WORLD_RANK=%d MPIRUN_ID=%d PALS_APID=12.3",
+        "PMIX_NAMESPACE=1 FLUX_TASK_RANK=%d FLUX_JOB_ID_PATH=/fX FLUX_JOB_ID=f%d",
     };
     for (size_t i = 0; i < PC_COUNT(launchers); i++) {
         pc_origin origins[3];
@@ -155,6 +165,8 @@ static void the_tasks_of_an_array_keep_their_own_jobs(void **state) {
         {"PBS_JOBID=12.head", "12.head", ""},
         {"LSB_JOBID=12 LSB_JOBINDEX=4", "12.4", "12"},
         {"LSB_JOBID=12 LSB_JOBINDEX=0", "12", ""},
+        {"FLUX_JOB_ID=fX LSB_JOBID=12 LSB_JOBINDEX=4", "fX", ""},
+        {"SLURM_JOB_ID=15 JOB_ID=12 SGE_TASK_ID=4", "15", ""},
         {"JOB_ID=12 SGE_TASK_ID=4", "12.4", "12"},
         {"JOB_ID=12 SGE_TASK_ID=undefined", "12", ""},
     };
@@ -166,6 +178,8 @@ static void the_tasks_of_an_array_keep_their_own_jobs(void **state) {
     }
     identity_with("JOB_ID=12");
     assert_null(pc_scheduler_job());
+    identity_with("JOB_ID=12 SGE_TASK_ID=undefined NHOSTS=3");
+    assert_int_equal(pc_scheduler_nodes(), 3);
 }
 
 int main(void) {

@@ -68,6 +68,55 @@ def test_each_launch_of_deepspeed_is_a_job(probe):
     assert len(jobs) == 2
 
 
+def run_beneath(probe, program, command, env, arguments=()):
+    """Runs a shell command as the child of a process that is named `program`."""
+    script = shlex.join(["-c", f"{command}; true", *arguments])
+    parent = ["bash", "-c", f"exec -a {program} bash {script}"]
+    execute(parent, cwd=probe.folder, env=probe.environment(env))
+
+
+@pytest.mark.parametrize(
+    ("option", "nodes", "knows_scheduler"),
+    [("-np", 2, False), ("-export", 2, True), ("-np", 1, True)],
+)
+def test_the_nodes_of_mpirun_rsh_agree_on_the_job(probe, option, nodes, knows_scheduler):
+    launch = {"MV2_COMM_WORLD_SIZE": "2", "MPIRUN_ID": "77", "MPISPAWN_NNODES": str(nodes)}
+    scheduler = {"PBS_JOBID": "9", "PROFCONCAT_MANIFESTS": "none"}
+    first = {**launch, **scheduler, "MV2_COMM_WORLD_RANK": "0"}
+    run_beneath(probe, "mpirun_rsh", WRITE, first, [option])
+    second = {**launch, **(scheduler if knows_scheduler else {}), "MV2_COMM_WORLD_RANK": "1"}
+    probe.run("start finish", env=second)
+    assert probe.origin("prof.0")["job"] == probe.origin("prof.1")["job"]
+
+
+JSRUN = "OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=2 JSM_NAMESPACE_RANK=0 PMIX_RANK=0"
+FLUX_TASK = "FLUX_TASK_RANK=3 FLUX_JOB_SIZE=4 PMI_RANK=3 PMI_SIZE=4"
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        (f"{JSRUN} {FLUX_TASK} {WRITE}", "prof.3"),
+        (f"{FLUX_TASK} sh -c {shlex.quote(f'{JSRUN} {WRITE}; true')}", "prof.0"),
+    ],
+    ids=["flux_inside", "flux_outside"],
+)
+def test_of_flux_and_jsrun_the_inner_one_gives_the_rank(probe, command, name):
+    run_beneath(probe, "flux-shell", command, {})
+    assert probe.files() == {name}
+
+
+def test_a_script_that_copies_the_rank_of_pals_keeps_its_launches_apart(probe):
+    jobs = set()
+    for launch in "ab":
+        for rank in "01":
+            copy = f"RANK={rank} WORLD_SIZE=2 MASTER_PORT=29500 {WRITE}"
+            run_beneath(probe, "wrapper", copy, {"PALS_RANKID": rank, "PALS_APID": launch})
+        assert probe.origin("prof.0")["job"] == probe.origin("prof.1")["job"]
+        jobs.add(probe.origin()["job"])
+    assert len(jobs) == 2
+
+
 def leave_claim(probe):
     """Kills a writer between its claim and its first dump."""
     kill = ["-f", "-o", "/dev/null", "-e", "inject=/^rename:signal=KILL"]

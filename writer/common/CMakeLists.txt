@@ -1,6 +1,7 @@
 # It goes into other people's processes, so it exports nothing and links only the C library.
 set(sources base/arena base/buffer base/error base/atomic_file base/env/job_identity base/hash_index base/env/launcher
             base/env/boot_id base/env/job_parent base/env/liveness base/env/owner_link
+            base/env/host base/env/scheduler base/env/variables
             base/env/process base/env/origin base/env/path_pattern base/intern base/text base/vector merge/fixed_point
             proto/connection_file proto/io/json/parser proto/io/json/writer proto/io/stream)
 list(TRANSFORM sources REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1.c")
