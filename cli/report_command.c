@@ -210,6 +210,9 @@ static int run(pc_invocation *call) {
     size_t count = call->job.inputs.len;
     if (count && call->request.needs.attach)
         return pc_command_misuse(&call->command, "give either --attach or inputs, not both");
+    if (!count && call->request.report->takes & PC_TAKES_FUNCTION)
+        return pc_command_misuse(&call->command,
+                                 "give a REGEX for the function, and then an input");
     if (!count && !call->request.needs.attach)
         return pc_command_misuse(&call->command, "no input was given");
     if (call->request.report->takes & PC_TAKES_BASE && count != 2)

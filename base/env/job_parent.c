@@ -11,15 +11,22 @@ static const char wrappers[] = "timeout time uv";
 /* These run many commands, often each through a shell of its own. */
 static const char fan_outs[] = "xargs parallel make gmake";
 
+/* Since Python 3.13's later releases, the fork server's code begins with another import. */
+static bool is_spawned_by_multiprocessing(const pc_buffer *words) {
+    static const char plain[] = "\0-c\0from multiprocessing.";
+    static const char with_import[] = "\0-c\0import sys; from multiprocessing.";
+    return memmem(words->data, words->len, plain, sizeof plain - 1) ||
+           memmem(words->data, words->len, with_import, sizeof with_import - 1);
+}
+
 /* Whether the process is a fork of `parent`, or one that Python's multiprocessing has spawned. */
 static bool is_worker(long pid, long parent) {
-    static const char spawned[] = "\0-c\0from multiprocessing.";
     pc_buffer own = {0};
     pc_buffer parents = {0};
     bool is_read = pc_process_read(pid, "cmdline", &own) && own.len &&
                    pc_process_read(parent, "cmdline", &parents);
     bool is = is_read && (pc_bytes_equal(pc_buffer_bytes(&own), pc_buffer_bytes(&parents)) ||
-                          memmem(own.data, own.len, spawned, sizeof spawned - 1));
+                          is_spawned_by_multiprocessing(&own));
     pc_buffer_free(&own);
     pc_buffer_free(&parents);
     return is;

@@ -62,7 +62,7 @@ static void add_reason(const pc_candidates *files, size_t index, const pc_decisi
         [PC_SKIP_OLDER_JOB] = "it belongs to an older job",
         [PC_SKIP_OTHER_JOB] = "it belongs to another job",
         [PC_SKIP_OTHER_RANK] = "its rank is not in --ranks",
-        [PC_SKIP_MERGE] = "an earlier merge of the dumps beside it",
+        [PC_SKIP_MERGE] = "an earlier merge of the same ranks as the dumps beside it",
         [PC_SKIP_OLDER_MERGE] = "an older merge of the same ranks; name it on its own to add it",
         [PC_SKIP_SUPERSEDED] = "another file has its data",
         [PC_SKIP_RUNNING] = "its process still runs, so --remove leaves it for a later merge",

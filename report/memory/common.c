@@ -53,7 +53,7 @@ void pc_memory_section(pc_render_context *context, const char *title) {
 
 static const char pools_note[] =
     "Python keeps the pools of freed small objects, and these look like leaks. "
-    "To tell them apart, record with --trace-python-allocators.";
+    "To tell them apart, record with `memray run --trace-python-allocators`.";
 
 static bool hides_objects(const pc_profile *profile) {
     return pc_profile_find_note(profile, PC_ROOT, PC_NOTE_UNTRACED_PYMALLOC) != PC_NONE;

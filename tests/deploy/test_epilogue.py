@@ -596,7 +596,8 @@ def test_the_torque_and_flux_hooks_pass_on_the_job_and_its_user(site):
         job.call(job.root / "link", *args, env=env)
         return job.calls()
 
-    group = support.execute(["id", "-gn", USER.pw_name]).stdout.strip()
+    # For a group without a name, id fails but prints its number.
+    group = support.execute(["id", "-gn", USER.pw_name], status=None).stdout.strip()
     assert saved_by("77.server", "pbs-epilogue", "77.server", USER.pw_name, group, "name") == 11
     for id in ("ƒD2e73NP", "fD2e73NP", "457900556288"):
         assert (

@@ -24,6 +24,7 @@ TOOLS = ["libc6-dev", "libopenmpi-dev", "cmake", "make", "python3-venv"]
 def hide_packages(enter, packages):
     listed = execute(["dpkg-query", "--listfiles", *packages], status=None).stdout.splitlines()
     files = [path for path in listed if path.startswith("/usr/") and not os.path.isdir(path)]
+    files = [path for path in files if not path.endswith("/libz.so")]  # Debian's mpifort links it
     execute([*enter, "xargs", "-0", "rm", "-f"], stdin="\0".join(files).encode())
 
 
@@ -54,7 +55,8 @@ class User:
             *map("{0[0]}={0[1]}".format, settings.items()),
         ]
         done = execute([*self.become, *login, *command], status=None, timeout=SECONDS)
-        assert done.returncode == 0, done.stdout[-8000:] + done.stderr[-8000:]
+        print(done.stdout, done.stderr)  # shown on a failure
+        assert done.returncode == 0
         return done.stdout
 
 

@@ -14,7 +14,7 @@ def test_blocks(tmp_path, check, version):
 
 
 @pytest.mark.parametrize("check", library.checks("profiler"))
-@pytest.mark.parametrize("version", pythons.to_try("3.9", "3.11", "3.13"))
+@pytest.mark.parametrize("version", pythons.to_try("3.9", "3.11", "3.15"))
 def test_profiler(tmp_path, check, version):
     library.run(tmp_path, "profiler", check, python=pythons.interpreter(version))
 

@@ -335,7 +335,9 @@ def test_no_child_repeats_its_parents_work(python, pc, tmp_path, engine):
             child(), os._exit(0)
         os.wait()
     """
-    assert python.profile(source, "--engine", engine).stderr == ""
+    errors = python.profile(source, "--engine", engine).stderr.splitlines()
+    # memray says this of any interpreter that is not position-independent, such as Debian's.
+    assert [line for line in errors if "Memray WARNING: Correcting symbol" not in line] == []
     assert "before" in pc("top", "prof.0", "-n", "1000").stdout
     children = [pc("top", path, "-n", "1000").stdout for path in tmp_path.glob("prof.0.pid*")]
     assert len(children) == 1

@@ -69,7 +69,7 @@ def check_mistakes():
         profile(work)
     with raises(TypeError, "async generator"):
         profile("stream")(stream)
-    with raises(ValueError, "no engine 'perf'; choose trace, cprofile"):
+    with raises(ValueError, "no engine 'perf'; choose from trace, cprofile"):
         profile_ctx(engine="perf")
     for engine in ("pyinstrument", "memray", "vmprof"):
         sys.modules[engine] = None

@@ -79,8 +79,9 @@ def _start_writer(options: dict[str, str], words: list[str]) -> None:
             from profconcat import _sample
 
             _sample.become(options, words)
-        from profconcat import _writer
+        from profconcat import _writer, engines
 
+        engines.check_name(options["engine"], "sample, none")
         follows = "no-follow" not in options
         _writer.start(options["engine"], output, every, push and os.path.abspath(push), follows)
     finally:

@@ -8,25 +8,32 @@ import importlib
 from profconcat._errors import EngineMissingError
 from profconcat.engines._engine import Engine
 
-__all__ = ["NAMES", "Engine", "create", "find"]
+__all__ = ["NAMES", "Engine", "check_name", "create", "find"]
 
 NAMES = ("trace", "cprofile", "pyinstrument", "memray", "vmprof")
 _ALIASES = {"snakeviz": "cprofile"}
 
 
+def check_name(name: str | None, other_choices: str) -> str:
+    """Returns the name's usual spelling. The error lists NAMES and then `other_choices`."""
+    spelled = str(name).lower()
+    spelled = _ALIASES.get(spelled, spelled)
+    if spelled not in (*NAMES, "sample", "none"):
+        choices = ", ".join([*NAMES, other_choices])
+        raise ValueError(f"there is no engine {name!r}; choose from {choices}")
+    return spelled
+
+
 @functools.cache  # an import takes a lock, which a forked child may find held for ever
 def find(name: str | None) -> type[Engine]:
     """The class of the engine with that name. None and "none" give one that does nothing."""
-    spelled = str(name).lower()
-    spelled = _ALIASES.get(spelled, spelled)
+    spelled = check_name(name, "None")
     if spelled == "none":
         return Engine
     if spelled == "sample":
         raise ValueError(
             "the sample engine profiles a whole program: python -m profconcat --engine sample"
         )
-    if spelled not in NAMES:
-        raise ValueError(f"there is no engine {name!r}; choose {', '.join(NAMES)} or None")
     try:
         engine: type[Engine] = importlib.import_module(f"{__name__}._{spelled}").ENGINE
     except ImportError as error:

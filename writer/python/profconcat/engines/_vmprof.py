@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import tempfile
 
 import vmprof  # type: ignore[import-untyped]
 
 from profconcat.engines._engine import Engine, switching
+
+
+def _disable() -> None:
+    """vmprof reads its file back. A code object that is collected meanwhile is written over it."""
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        vmprof.disable()
+    finally:
+        if collects:
+            gc.enable()
 
 
 class Vmprof(Engine):
@@ -32,7 +44,7 @@ class Vmprof(Engine):
         if self._pid != os.getpid():
             return  # in a forked child, vmprof has stopped and closed the descriptor
         with switching, open(self._descriptor, "rb") as file:
-            vmprof.disable()
+            _disable()
             file.seek(0)
             self._dump = file.read()
 
