@@ -286,8 +286,10 @@ static bool fill(pc_builder *dump, pc_error *err) {
 }
 
 bool pc_native_snapshot_write(pc_buffer *out, pc_error *err) {
-    if (!state.dictionary.strings.len && !pc_dictionary_init(&state.dictionary))
+    if (!state.dictionary.strings.len && !pc_dictionary_init(&state.dictionary)) {
+        pc_dictionary_free(&state.dictionary); /* or the next dump would take it for complete */
         return pc_fail_nomem(err);
+    }
     pc_builder dump = {.dictionary = &state.dictionary};
     pc_profile profile = {0}; /* its rank's number, host and job are in the dump's origin */
     bool ok = fill(&dump, err) && pc_builder_to_profile(&dump, 0, &profile, err) &&

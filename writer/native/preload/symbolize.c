@@ -135,6 +135,13 @@ static bool is_start_up(uint32_t node) {
 
 _Static_assert((int)PC_SYMBOLS_MAX <= (int)PC_NODE_FRAMES_MAX, "a node has room for its symbols");
 
+/* So that a frame for which memory ran out is looked up again by the next dump. */
+static void forget_frames(pc_code_mapping *mapping) {
+    PC_KEYS_FREE(mapping->offsets);
+    memset(&mapping->offsets, 0, sizeof mapping->offsets);
+    mapping->ends.len = mapping->frames.len = mapping->lines.len = 0;
+}
+
 static bool find_in_file(pc_dictionary *dictionary, pc_code_mapping *mapping, const pc_cct_key *key,
                          pc_node_frames *found) {
     uint64_t offset = key->address - mapping->start + mapping->offset;
@@ -151,6 +158,10 @@ static bool find_in_file(pc_dictionary *dictionary, pc_code_mapping *mapping, co
     }
     found->len = 0;
     for (uint32_t i = id ? ends->items[id - 1] : 0; i < ends->items[id]; i++) {
+        if (mapping->frames.items[i] == PC_NONE) {
+            forget_frames(mapping);
+            return false;
+        }
         found->frames[found->len] = mapping->frames.items[i];
         found->lines[found->len++] = mapping->lines.items[i];
     }
