@@ -8,6 +8,7 @@
 #include "base/hash_index.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -27,12 +28,18 @@ typedef struct {
 } open_file;
 
 /* Only the ticker's thread uses them. They close with it. */
-static _Thread_local bool keeps_files;
 static open_file kept_files[KEPT_FILES];
+/* Set on that thread. A thread-local variable of a loaded library is allocated at its first use,
+ * and the loader ends the process if that fails. */
+static pthread_key_t keeper;
+static _Atomic bool has_keeper;
 
 void pc_thread_files_keep_open(void) {
     memset(kept_files, 0, sizeof kept_files);
-    keeps_files = true;
+    if (has_keeper || pthread_key_create(&keeper, NULL) == 0) {
+        has_keeper = true;
+        pthread_setspecific(keeper, kept_files);
+    }
 }
 
 /* These avoid the C library, whose calls are cancellation points that other tools wrap. */
@@ -54,6 +61,7 @@ static bool reopen_file(open_file *open, pid_t thread, const char *file) {
 
 bool pc_thread_file_read(pid_t thread, const char *file, char *text, size_t size) {
     open_file once = {0};
+    bool keeps_files = has_keeper && pthread_getspecific(keeper);
     uintptr_t key[] = {(uintptr_t)file, (uintptr_t)thread};
     open_file *open = keeps_files ? &kept_files[pc_hash_key(key, sizeof key) % KEPT_FILES] : &once;
     bool is_open = open->file == file && open->thread == thread;

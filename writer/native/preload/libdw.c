@@ -11,6 +11,7 @@
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 // clang-format off
@@ -67,6 +68,21 @@ void pc_symbols_prepare(void) {
         snprintf(why_not_loaded, sizeof why_not_loaded, "%s", dlerror());
 }
 
+/* libdw ends the process if one of its allocations fails, so it is not called near a limit on
+ * memory. Asking malloc would move the size from which the program's own blocks are mapped. */
+static bool has_spare_memory(void) {
+    enum { SPARE_BYTES = 16 << 20 };
+    static atomic_bool has_warned;
+    void *spare =
+        mmap(NULL, SPARE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (spare == MAP_FAILED) {
+        pc_warn_once(&has_warned, "memory is short, so some functions are shown as offsets");
+        return false;
+    }
+    munmap(spare, SPARE_BYTES);
+    return true;
+}
+
 static void list_extents(pc_symbols *symbols) {
     int count = dw.dwfl_module_getsymtab(symbols->module);
     for (int index = 1; index < count; index++) {
@@ -102,6 +118,8 @@ pc_symbols *pc_symbols_open(const char *path) {
                      why_not_loaded);
         return NULL;
     }
+    if (!has_spare_memory())
+        return NULL;
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return NULL;
@@ -225,7 +243,7 @@ static int call_line(Dwarf_Die *inlined) {
 
 size_t pc_symbols_find(pc_symbols *symbols, uint64_t function, uint64_t offset,
                        pc_symbol found[PC_SYMBOLS_MAX]) {
-    if (!PC_RESERVE(symbols->functions, symbols->offsets.len + 1))
+    if (!has_spare_memory() || !PC_RESERVE(symbols->functions, symbols->offsets.len + 1))
         return 0;
     uint32_t id = PC_INTERN(symbols->offsets, &function);
     if (id == symbols->functions.len)
