@@ -134,6 +134,13 @@ static bool is_perf_script(pc_bytes head) {
     return like_perf * 2 > lines || (like_perf > 1 && like_perf * 2 == lines);
 }
 
+/* Caliper, callgrind or perf text. Folded stacks are read with any line ends. */
+static bool has_cr_line_ends(pc_bytes head) {
+    return pc_folded_line_end(head) == '\r' &&
+           (pc_bytes_find(head, "\r__rec=") || pc_bytes_find(head, "\revents:") ||
+            pc_bytes_find(head, "\r# perf version : ") || pc_perf_sniff(head));
+}
+
 const char *pc_unsupported_describe(pc_bytes head) {
     for (size_t i = 0; i < PC_COUNT(signatures); i++) {
         size_t offset = signatures[i].offset;
@@ -153,6 +160,8 @@ const char *pc_unsupported_describe(pc_bytes head) {
     if (head.len && memchr(head.data, 0, head.len))
         return NULL;
     bool is_json = pc_bytes_starts(head, "{");
+    if (!is_json && has_cr_line_ends(head))
+        return "a profile whose lines end in CR alone; convert it with `tr '\\r' '\\n'`";
     if (!is_json && is_prometheus(head))
         return "Prometheus metrics, not a profile; give a profiler's output instead";
     if (!is_json && is_perf_script(head) && !pc_perf_sniff(head))

@@ -227,8 +227,10 @@ def test_other_files_are_not_profiles(content):
         (b'requests{type="a;b"} 7\nrequests{type="c"} 1\n', "Prometheus"),
         (b"          python    4711 \n              sh    4712 \n", "perf script"),
         (b"python 4711\npython 4712\n" * 3, "perf script"),
+        (b"# callgrind format\revents: Ir\rfn=main\r1 5\r", "CR alone"),
+        (b"__rec=node,id=12,attr=8,data=a\r__rec=ctx,ref=12\r", "CR alone"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_refusal_names_the_format(content, words):
     assert words in refold(content, status=1).stderr

@@ -230,7 +230,7 @@ def test_other_text_is_skipped_and_reported(pc):
 
 def test_lines_that_end_in_cr_alone_are_not_read_as_one_sample(pc):
     text = (flat_sample("f", 3) + flat_sample("g", 4)).replace("\n", "\r")
-    pc("top", "-", stdin=text.encode(), status=1)
+    assert "CR alone" in pc("top", "-", stdin=text.encode(), status=1).stderr
 
 
 def test_a_cut_stack_is_left_out(pc):
