@@ -41,6 +41,10 @@ CAUSES = {
 # A sanitized run costs several times as much, and leaks show without one.
 ALLOCATION_STEP = 25 if SANITIZED and not os.environ.get("PROFCONCAT_EVERY_FAULT") else 1
 READING = ("allocation", "read", "open", "lookup")
+SOME_OR_ALL = [
+    (["allocation"], 47) if SANITIZED else (READING, 7),
+    pytest.param(READING, 1, marks=pytest.mark.soak),
+]
 HARMLESS = re.compile(r"\..*\.(lock|journal|tmp|origin)")
 
 
@@ -122,10 +126,10 @@ class Trial:
         self.reset()
         return False
 
-    def sweep(self, kinds=KINDS):
+    def sweep(self, kinds=KINDS, step=ALLOCATION_STEP):
         for kind in kinds:
             is_many = kind == "allocation"
-            for nth in self.injector.each_fault(kind, step=ALLOCATION_STEP if is_many else 1):
+            for nth in self.injector.each_fault(kind, step=step if is_many else 1):
                 try:
                     has_failed = self.check(kind)
                     # Once a lack of memory has ended the run, little depends on whether it lasts.
@@ -233,6 +237,35 @@ def test_what_is_left_out_stays_out(trial):
     trial.rehearse("--threads 1 --append --remove prof.* out.prof", status=3)
     assert sorted(visible(trial.after)) == ["out.prof", "prof.2", "prof.all"]
     trial.sweep(READING)
+
+
+@pytest.mark.parametrize(("kinds", "step"), SOME_OR_ALL)
+def test_no_fault_makes_a_file_count_twice(trial, kinds, step):
+    """A directory with two jobs, two versions of a dump, a copy and an earlier merge."""
+    trial.give({f"prof.{rank}": stats(rank) + b"\n" + origin("new", 2000, rank) for rank in (0, 1)})
+    trial.prepare("prof.%d -o all.pcprof")
+    earlier = origin("new", 2000, 0).replace(b"seconds=1 final=1", b"seconds=0.5 final=0")
+    trial.give(
+        {
+            "prof.0.pid9": stats(5) + b"\n" + earlier,
+            "prof.1.gz": gzip.compress((trial.start / "prof.1").read_bytes()),
+            "prof.2": stats(7) + b"\n" + origin("old", 1000, 1),
+        }
+    )
+    trial.rehearse("--threads 1 --explain --append . -o out.prof", status=3)
+    (trial.folder / "sum").write_bytes(trial.after["out.prof"])
+    dumps.assert_merged(trial.folder / "sum", [trial.start / "prof.0", trial.start / "prof.1"])
+    trial.reset()
+    trial.sweep(kinds, step)
+
+
+@pytest.mark.parametrize(("kinds", "step"), SOME_OR_ALL)
+def test_no_fault_makes_a_file_without_an_origin_count_twice(trial, kinds, step):
+    trial.give({"prof.0": b"main;f 1\n", "prof.1": b"main;g 2\n"})
+    trial.give({"prof.1.gz": gzip.compress(b"main;g 2\n"), "sum.folded": b"main;f 1\nmain;g 2\n"})
+    trial.rehearse("--threads 1 --explain --append . -o out.folded")
+    assert trial.after["out.folded"] == b"main;f 1\nmain;g 2\n"
+    trial.sweep(kinds, step)
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,11 @@ import callgrind_files
 import chrome_traces
 import dumps
 import memray_captures
+import native
 import pcprof
 import perf_scripts
 import pytest
+import pythons
 import sessions
 import support
 import tachyon_files
@@ -26,6 +28,7 @@ from speedscope_files import document, evented, sampled
 
 READ, CUT = 0, 1
 SIGNATURE_SIZE = 100  # from here on, every format is known and can say that it is cut
+ANY_RANK = b" rank=????"  # in an origin, so that each prefix is a rank of its own
 
 
 @dataclass
@@ -181,7 +184,7 @@ SPECIMENS = {
 def merge_prefixes(pc, directory, data, metric):
     """By size: the rank's state, its total and the warning about its file. The last is whole."""
     for size in range(len(data) + 1):
-        (directory / f"cut.{size}").write_bytes(data[:size])
+        (directory / f"cut.{size}").write_bytes(data.replace(ANY_RANK, b" rank=%04d" % size)[:size])
     log = pc("cut.%d", "out.pcprof", status=3).stderr
     warnings = {
         int(n): text for n, text in re.findall(r"warning: cut\.(\d+) \(rank \1\): (.*)", log)
@@ -194,10 +197,7 @@ def merge_prefixes(pc, directory, data, metric):
     ]
 
 
-@pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("name", SPECIMENS)
-def test_a_prefix_is_named_or_has_everything(pc, tmp_path, name, form):
-    specimen = SPECIMENS[name]()
+def assert_prefixes_are_named_or_whole(pc, tmp_path, specimen, form, says_cut=True):
     data = FORMS[form](specimen.data)
     *prefixes, (state, whole, warning) = merge_prefixes(pc, tmp_path, data, specimen.metric)
     assert (state, warning) == (READ, "") and whole > 0
@@ -207,10 +207,43 @@ def test_a_prefix_is_named_or_has_everything(pc, tmp_path, name, form):
         if state == READ:
             assert form == "plain" and (specimen.looks_whole(size) or lacks_padding), where
         elif state == CUT:
-            assert re.match(r"partial, only partly read: \w", warning) and total <= whole, where
+            assert re.match(r"partial, only partly read: \w", warning), where
+            assert total - whole < 1e-12, where  # a pstats dict rounds what its call paths hold
         else:
             assert re.match(r"left out: \w", warning) and total == 0, where
-        if form == "plain" and name != "folded" and state != READ and size >= SIGNATURE_SIZE:
+        if form == "plain" and says_cut and state != READ and size >= SIGNATURE_SIZE:
             assert re.search(r"byte \d+: |cut|file ends", warning), where
         if form == "plain" and specimen.records:
             assert total == sum(value for end, value in specimen.records if end <= size), where
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("name", SPECIMENS)
+def test_a_prefix_is_named_or_has_everything(pc, tmp_path, name, form):
+    assert_prefixes_are_named_or_whole(pc, tmp_path, SPECIMENS[name](), form, name != "folded")
+
+
+def run_native_writer(folder):
+    program = native.compile_into(folder / "program", "cc", "regions.c", *native.WITH_REGIONS)
+    support.execute([program, "dumps_when_asked"], cwd=folder, status=7)
+
+
+def run_trace_engine(folder):
+    pythons.Python(folder).profile("""
+        import _thread, time
+        done = _thread.allocate_lock()
+        done.acquire()
+        _thread.start_new_thread(lambda: (time.sleep(0.25), done.release()), ())
+        done.acquire()
+    """)
+
+
+@pytest.mark.parametrize("run_writer", [run_native_writer, run_trace_engine])
+def test_a_prefix_of_a_writers_dump(pc, tmp_path, run_writer):
+    run_writer(tmp_path)
+    data = re.sub(rb" size=1 rank=0", b" size=0" + ANY_RANK, (tmp_path / "prof.0").read_bytes())
+    dict_end = data.find(b"\n#pcprof")
+    specimen = Specimen(data, "wall" if dict_end < 0 else "time", lambda size: size <= dict_end + 1)
+    assert_prefixes_are_named_or_whole(pc, tmp_path, specimen, "plain")
+    whole = pcprof.Profile(tmp_path / "out.pcprof")
+    assert whole.axis(whole.rows[-1]) and len(whole.units(whole.rows[-1])) > 1

@@ -1,5 +1,5 @@
-"""The threaded merge, and the daemon under load. These check totals in any build; with
-PROFCONCAT_SANITIZE=thread any report of a race fails them too."""
+"""The threaded merge, the daemon under load and a writer's threads. These check totals in any
+build; with PROFCONCAT_SANITIZE=thread any report of a race fails them too."""
 
 import contextlib
 import gzip
@@ -28,6 +28,7 @@ from daemons import (
     serve_fixture,  # noqa: F401
     until,
 )
+from probes import probe_fixture  # noqa: F401
 
 RANKS = 24
 THREADS = (2, 3, 8)
@@ -341,3 +342,16 @@ def test_a_stop_under_load_saves_every_acknowledged_upload(serve, tmp_path):
         *[(while_served, "GET", VIEWS * 20)] * 2,
     )
     assert seconds_in(tmp_path / "sum.prof") == (16 + len(acknowledged)) * STEP
+
+
+# What both writers share
+
+
+@pytest.mark.parametrize("end", ["join_workers finish", "finish join_workers"])
+def test_a_writer_ticks_dumps_and_pushes_at_once(probe, serve, end):
+    """The probe checks at each dump that its intervals hold all the time of its threads."""
+    daemon = serve()
+    words = f"handle measure start start_workers terminate join_workers start_workers {end}"
+    assert probe.run(words, every=0.02, push=daemon.file).stdout == "handled\n"
+    assert probe.origin()["final"] == "1"
+    daemon.await_seconds(1)

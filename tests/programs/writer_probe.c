@@ -5,6 +5,8 @@
 #include "base/atomic_file.h"
 #include "base/clock.h"
 #include "writer/common/dump_thread.h"
+#include "writer/common/intervals.h"
+#include "writer/common/ticker.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -18,10 +20,67 @@ static pc_writer *writer;
 static struct sigaction replaced;
 static _Atomic bool is_stuck;
 
+/* Threads' times, gathered as both writers do. All of it is under the ticker's lock. */
+
+enum { WORKERS = 3 };
+
+static struct {
+    pc_thread_clock clocks[WORKERS]; /* with a thread of 0 while there is none */
+    int64_t wall;                    /* all that they have given */
+    pc_intervals intervals;
+} measured;
+static _Atomic bool is_measuring;
+
+static void check(bool holds) {
+    if (!holds)
+        abort();
+}
+
+static uint32_t parent_of(void *context, uint32_t unit, uint32_t node) {
+    (void)context, (void)unit;
+    return node / 2;
+}
+
+static bool on_tick(const pc_tick *tick) {
+    for (uint32_t unit = 0; unit < WORKERS; unit++) {
+        pc_thread_clock *clock = &measured.clocks[unit];
+        pc_interval_cell cell = {.unit = unit, .node = (uint32_t)(tick->now % 97)};
+        if (!clock->thread || !pc_thread_clock_advance(clock, tick->now, &cell.times))
+            continue;
+        measured.wall += pc_times_wall(cell.times);
+        check(pc_intervals_add(&measured.intervals, cell, tick->from, tick->to));
+    }
+    return true;
+}
+
+static void check_intervals(void) {
+    pc_intervals copy = {0};
+    pc_ticker_lock_and_tick();
+    int64_t wall = measured.wall;
+    check(pc_intervals_copy(&copy, &measured.intervals));
+    pc_ticker_unlock();
+    check(pc_intervals_prune(&copy));
+    for (size_t i = 0; i < copy.intervals.len; i++)
+        for (size_t cell = 0; cell < copy.intervals.items[i].len; cell++)
+            wall -= pc_times_wall(copy.intervals.items[i].items[cell].times);
+    check(wall == 0);
+    pc_intervals_free(&copy);
+}
+
+static void measure(void) {
+    measured.intervals.rules = (pc_interval_rules){.parent_of = parent_of, .path_limit = 2};
+    check(pc_ticker_start(on_tick, &(pc_error){0}));
+    is_measuring = true;
+}
+
+/* The writer */
+
 static bool snapshot(void *context, pc_dump_reason reason, pc_error *err) {
     (void)context, (void)err;
     if (reason == PC_DUMP_PERIODIC && getenv("PROBE_INSTANTS"))
         dprintf(STDOUT_FILENO, "%.3f\n", pc_clock_wall());
+    if (is_measuring)
+        check_intervals();
     while (is_stuck)
         pc_clock_sleep(1);
     return true;
@@ -163,6 +222,29 @@ static void end_thread(void) {
     pthread_exit(NULL);
 }
 
+static void *sleep_and_dump(void *own_clock) {
+    pc_thread_clock clock = pc_thread_clock_start(pc_thread_id(), pc_ticker_now());
+    pc_ticker_lock();
+    *(pc_thread_clock *)own_clock = clock;
+    pc_ticker_unlock();
+    for (int turn = 0; turn < 5; turn++) {
+        pc_clock_sleep(0.04);
+        pc_writer_dump(writer, PC_DUMP_ASKED);
+    }
+    return NULL;
+}
+
+static pthread_t workers[WORKERS];
+
+static void start_workers(void) {
+    for (size_t i = 0; i < WORKERS; i++)
+        check(pthread_create(&workers[i], NULL, sleep_and_dump, &measured.clocks[i]) == 0);
+}
+static void join_workers(void) {
+    for (size_t i = 0; i < WORKERS; i++)
+        pthread_join(workers[i], NULL);
+}
+
 #define WORD(name)                                                                                 \
     { #name, name }
 
@@ -187,7 +269,10 @@ static const struct {
              WORD(limit_files),
              WORD(get_stuck),
              WORD(end_thread),
-             WORD(chain_once)};
+             WORD(chain_once),
+             WORD(measure),
+             WORD(start_workers),
+             WORD(join_workers)};
 
 int main(int argc, char **argv) {
     for (int at = 1; at < argc; at++) {

@@ -58,6 +58,26 @@ static void dumps(void) {
     raise(SIGKILL);
 }
 
+KEPT static void *work(void *unused) {
+    PROFCONCAT_REGION("counted");
+    profconcat_count("items", 1);
+    BURN(0.001);
+    return unused;
+}
+
+/* Dumps for each byte of its input. Meanwhile it neither allocates nor uses a file itself. */
+static void dumps_when_asked(void) {
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, work, NULL) == 0 && pthread_join(thread, NULL) == 0);
+    work(NULL);
+    for (char byte; write(STDOUT_FILENO, "ready\n", 6) == 6 && read(STDIN_FILENO, &byte, 1) == 1;) {
+        PROFCONCAT_REGION("later");
+        profconcat_count("asked", 1);
+        profconcat_dump();
+    }
+    exit(7);
+}
+
 static void forks(void) {
     PROFCONCAT_REGION("parent");
     profconcat_count("items", 1);
@@ -136,19 +156,13 @@ static void main_leaves(void) {
 }
 
 int main(int argc, char **argv) {
-    static const scenario all[] = {SCENARIO(nested),
-                                   SCENARIO(threads),
-                                   SCENARIO(dumps),
-                                   SCENARIO(forks),
-                                   SCENARIO(forks_first),
-                                   SCENARIO(survives_abort),
-                                   SCENARIO(mistakes),
-                                   SCENARIO(floods),
-                                   SCENARIO(main_leaves),
-                                   SCENARIO(exits_at_once),
-                                   SCENARIO(aborts),
-                                   SCENARIO(execs),
-                                   {0}};
+    static const scenario all[] = {SCENARIO(nested),         SCENARIO(threads),
+                                   SCENARIO(dumps),          SCENARIO(dumps_when_asked),
+                                   SCENARIO(forks),          SCENARIO(forks_first),
+                                   SCENARIO(survives_abort), SCENARIO(mistakes),
+                                   SCENARIO(floods),         SCENARIO(main_leaves),
+                                   SCENARIO(exits_at_once),  SCENARIO(aborts),
+                                   SCENARIO(execs),          {0}};
     CHECK(argc > 1);
     scenario_named(all, argv[1])->run();
     return 0;
