@@ -14,7 +14,6 @@ from pythons import ENV, NEWEST, VERSIONS, Python, end, interpreter, python_fixt
 
 PROGRAMS = support.ROOT / "tests" / "programs" / "sampled"
 SAMPLE = ["-m", "profconcat", "--engine", "sample", "--rate", "1000"]
-HIGHEST_RATE = 10000
 COMMAND = {"PROFCONCAT": str(support.BINARY)}
 BURN = """
 import time
@@ -72,7 +71,7 @@ def test_python_and_native_frames_stand_in_order(pc, build, any_python):
 
 def sample_restlessly(pc, python, seconds):
     command = [python, "-W", "ignore", PROGRAMS / "restless.py", seconds]
-    done = pc("run", f"--rate={HIGHEST_RATE}", "--every=0.1", *command, timeout=60 + 20 * seconds)
+    done = pc("run", "--rate=10000", "--every=0.1", *command, timeout=60 + 20 * seconds)
     assert (done.stdout, done.stderr) == ("done\n", "")
     return stacks(pc, "samples", "prof.0")
 
@@ -83,10 +82,10 @@ def test_a_restless_program_is_undisturbed(pc):
 
 @pytest.mark.soak
 def test_an_hour_at_the_highest_rate(pc, any_python):
-    """The hour is counted in samples, so a busy machine does not shorten it."""
-    wanted = 3600 * HIGHEST_RATE / len([*VERSIONS, *NEWEST])
+    """The hour is of CPU time, so a busy machine does not shorten it."""
+    end = os.times().children_user + os.times().children_system + 3600 / len([*VERSIONS, *NEWEST])
     dropped = total = 0
-    while total < wanted:
+    while os.times().children_user + os.times().children_system < end:
         found = sample_restlessly(pc, any_python, 3)
         dropped += under(found, "[unreadable Python stack]")
         total += found.total()

@@ -5,33 +5,33 @@
 
 #include <stdlib.h>
 
-PC_THREAD_LOCAL pc_sampled_thread *pc_this_thread;
+PC_THREAD_LOCAL pc_thread_counters *pc_this_thread;
 PC_THREAD_LOCAL atomic_bool pc_is_unsampled;
 
-static _Atomic(pc_sampled_thread *) newest_thread;
+static _Atomic(pc_thread_counters *) newest_thread;
 static pc_counter no_region = {.node = PC_CCT_ROOT};
 
-void pc_thread_close_all(pc_sampled_thread *thread) {
+void pc_thread_close_all(pc_thread_counters *thread) {
     pc_thread_end_call(thread);
     while (pc_thread_end_region(thread))
         continue;
     thread->refused_regions = 0;
 }
 
-void pc_thread_release(pc_sampled_thread *thread) {
+void pc_thread_release(pc_thread_counters *thread) {
     pc_this_thread = NULL;
     thread->crossed_at = 0; /* so that the next thread reads its own CPU clock */
     thread->off_core_in_calls = 0;
     thread->is_taken = false;
 }
 
-static pc_sampled_thread *take_thread(uint32_t unit) {
+static pc_thread_counters *take_thread(uint32_t unit) {
     bool is_timed_by_other = pc_other_writer_times_this_thread();
-    for (pc_sampled_thread *thread = newest_thread; thread; thread = thread->older)
+    for (pc_thread_counters *thread = newest_thread; thread; thread = thread->older)
         if (thread->unit == unit && thread->is_timed_by_other == is_timed_by_other &&
             !atomic_exchange(&thread->is_taken, true))
             return thread;
-    pc_sampled_thread *thread = calloc(1, sizeof *thread);
+    pc_thread_counters *thread = calloc(1, sizeof *thread);
     if (!thread)
         return NULL;
     thread->is_taken = true;
@@ -43,17 +43,17 @@ static pc_sampled_thread *take_thread(uint32_t unit) {
     return thread;
 }
 
-pc_sampled_thread *pc_thread_register(uint32_t unit) {
+pc_thread_counters *pc_thread_register(uint32_t unit) {
     pc_this_thread = take_thread(unit);
     return pc_this_thread;
 }
 
-pc_sampled_thread *pc_threads_newest(void) {
+pc_thread_counters *pc_threads_newest(void) {
     return newest_thread;
 }
 
 bool pc_threads_have_counted(void) {
-    for (pc_sampled_thread *thread = newest_thread; thread; thread = thread->older)
+    for (pc_thread_counters *thread = newest_thread; thread; thread = thread->older)
         for (pc_counter *counter = thread->newest; counter; counter = counter->older)
             if (counter->calls || counter->amount != 0)
                 return true;
@@ -62,7 +62,7 @@ bool pc_threads_have_counted(void) {
 
 void pc_threads_forget(void) {
     int64_t now = pc_this_thread ? pc_tsc_clock_read(&pc_this_thread->clock) : 0;
-    for (pc_sampled_thread *thread = newest_thread; thread; thread = thread->older) {
+    for (pc_thread_counters *thread = newest_thread; thread; thread = thread->older) {
         bool is_alive = thread == pc_this_thread;
         for (pc_counter *counter = thread->newest; counter; counter = counter->older) {
             counter->calls = 0;
@@ -81,7 +81,7 @@ void pc_threads_forget(void) {
     }
 }
 
-pc_counter *pc_counter_create(pc_sampled_thread *thread, pc_counter_kind kind, uint32_t hash,
+pc_counter *pc_counter_create(pc_thread_counters *thread, pc_counter_kind kind, uint32_t hash,
                               pc_bytes key) {
     static atomic_bool has_warned;
     pc_counter *counter =
@@ -107,7 +107,7 @@ pc_counter *pc_counter_create(pc_sampled_thread *thread, pc_counter_kind kind, u
     return counter;
 }
 
-void pc_counter_list(pc_sampled_thread *thread, pc_counter *counter) {
+void pc_counter_list(pc_thread_counters *thread, pc_counter *counter) {
     counter->is_listed = true;
     counter->next_opened = thread->opened;
     while (!atomic_compare_exchange_weak(&thread->opened, &counter->next_opened, counter))
@@ -129,7 +129,7 @@ static bool read_counter(pc_counter *counter, int64_t now) {
     return has_changed;
 }
 
-void pc_counters_read(pc_sampled_thread *thread, int64_t now) {
+void pc_counters_read(pc_thread_counters *thread, int64_t now) {
     for (pc_counter *counter = atomic_exchange(&thread->opened, NULL); counter;
          counter = counter->next_opened) {
         if (counter->reading.is_in_use)
@@ -154,7 +154,7 @@ void pc_counters_read(pc_sampled_thread *thread, int64_t now) {
     }
 }
 
-void pc_thread_read_core(pc_sampled_thread *thread, int64_t length, bool was_in_call) {
+void pc_thread_read_core(pc_thread_counters *thread, int64_t length, bool was_in_call) {
     int64_t off_core = thread->clock.latest - pc_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
     int64_t gain = PC_MIN(off_core - thread->off_core, length);
     thread->off_core = off_core;

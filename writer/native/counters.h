@@ -46,9 +46,9 @@ struct pc_counter {
 
 enum { PC_COUNTER_BUCKETS = 2048, PC_COUNTERS_MAX = 32768 };
 
-typedef struct pc_sampled_thread pc_sampled_thread;
-struct pc_sampled_thread {
-    pc_sampled_thread *older;
+typedef struct pc_thread_counters pc_thread_counters;
+struct pc_thread_counters {
+    pc_thread_counters *older;
     atomic_bool is_taken;
     uint32_t unit;
     bool is_timed_by_other; /* another writer in this process has its time */
@@ -70,31 +70,31 @@ struct pc_sampled_thread {
 };
 
 /* NULL until pc_thread_register. */
-extern PC_THREAD_LOCAL pc_sampled_thread *pc_this_thread;
+extern PC_THREAD_LOCAL pc_thread_counters *pc_this_thread;
 /* Set while the thread works for the profiler, and is not to be sampled. */
 extern PC_THREAD_LOCAL atomic_bool pc_is_unsampled;
 
 /* Sets and returns pc_this_thread. NULL if memory ran out. */
-pc_sampled_thread *pc_thread_register(uint32_t unit);
+pc_thread_counters *pc_thread_register(uint32_t unit);
 /* Closes what the calling thread has open, as it ends. */
-void pc_thread_close_all(pc_sampled_thread *thread);
+void pc_thread_close_all(pc_thread_counters *thread);
 /* Then leaves its counters to the next thread. */
-void pc_thread_release(pc_sampled_thread *thread);
+void pc_thread_release(pc_thread_counters *thread);
 /* The head of the list of all. */
-pc_sampled_thread *pc_threads_newest(void);
+pc_thread_counters *pc_threads_newest(void);
 /* Whether any region was opened, any call made or anything counted. Safe in a signal handler. */
 bool pc_threads_have_counted(void);
 /* For a forked child. The regions that this thread has open start again. */
 void pc_threads_forget(void);
 
 /* Adds a counter to the open region. NULL, with one warning, if there is no room. */
-pc_counter *pc_counter_create(pc_sampled_thread *thread, pc_counter_kind kind, uint32_t hash,
+pc_counter *pc_counter_create(pc_thread_counters *thread, pc_counter_kind kind, uint32_t hash,
                               pc_bytes key);
-void pc_counter_list(pc_sampled_thread *thread, pc_counter *counter);
+void pc_counter_list(pc_thread_counters *thread, pc_counter *counter);
 /* For a tick: brings `in_use` and its counters' readings up to `now` on the monotonic clock. */
-void pc_counters_read(pc_sampled_thread *thread, int64_t now);
+void pc_counters_read(pc_thread_counters *thread, int64_t now);
 /* After a stretch of `length` inside or outside a call: notes how long the thread had no core. */
-void pc_thread_read_core(pc_sampled_thread *thread, int64_t length, bool was_in_call);
+void pc_thread_read_core(pc_thread_counters *thread, int64_t length, bool was_in_call);
 
 #define PC_LOAD_RELAXED(value) atomic_load_explicit(&(value), memory_order_relaxed)
 #define PC_STORE_RELEASE(value, new) atomic_store_explicit(&(value), new, memory_order_release)
@@ -104,11 +104,11 @@ static inline int64_t pc_counter_own_time(const pc_counter *counter) {
     return counter->reading.nanoseconds - counter->reading.inner;
 }
 
-static inline pc_counter *pc_counter_bucket(const pc_sampled_thread *thread, uint32_t hash) {
+static inline pc_counter *pc_counter_bucket(const pc_thread_counters *thread, uint32_t hash) {
     return thread->buckets[hash % PC_COUNTER_BUCKETS];
 }
 
-static inline void pc_counter_open(pc_sampled_thread *thread, pc_counter *counter) {
+static inline void pc_counter_open(pc_thread_counters *thread, pc_counter *counter) {
     PC_STORE_RELEASE(counter->calls, PC_LOAD_RELAXED(counter->calls) + 1);
     PC_STORE_RELEASE(counter->elapsed_ns,
                      PC_LOAD_RELAXED(counter->elapsed_ns) - pc_tsc_clock_read(&thread->clock));
@@ -117,7 +117,7 @@ static inline void pc_counter_open(pc_sampled_thread *thread, pc_counter *counte
         pc_counter_list(thread, counter);
 }
 
-static inline void pc_counter_close(pc_sampled_thread *thread, pc_counter *counter) {
+static inline void pc_counter_close(pc_thread_counters *thread, pc_counter *counter) {
     PC_STORE_RELEASE(counter->elapsed_ns,
                      PC_LOAD_RELAXED(counter->elapsed_ns) + pc_tsc_clock_read(&thread->clock));
 }
@@ -127,7 +127,7 @@ static inline void pc_counter_add_amount(pc_counter *counter, double amount) {
 }
 
 /* Reading the CPU clock is a system call, so a short stretch is taken to have had a core. */
-static inline void pc_thread_cross(pc_sampled_thread *thread, bool was_in_call) {
+static inline void pc_thread_cross(pc_thread_counters *thread, bool was_in_call) {
     enum { SHORT_STRETCH_NS = 400000 };
     int64_t length = thread->clock.latest - PC_LOAD_RELAXED(thread->crossed_at);
     if (length >= SHORT_STRETCH_NS)
@@ -135,7 +135,7 @@ static inline void pc_thread_cross(pc_sampled_thread *thread, bool was_in_call) 
     PC_STORE_RELEASE(thread->crossed_at, thread->clock.latest);
 }
 
-static inline void pc_thread_begin_call(pc_sampled_thread *thread, pc_counter *call) {
+static inline void pc_thread_begin_call(pc_thread_counters *thread, pc_counter *call) {
     pc_counter_open(thread, call);
     pc_thread_cross(thread, false);
     PC_STORE_RELEASE(thread->call, call);
@@ -143,7 +143,7 @@ static inline void pc_thread_begin_call(pc_sampled_thread *thread, pc_counter *c
 
 /* Each does nothing if there is none. */
 
-static inline void pc_thread_end_call(pc_sampled_thread *thread) {
+static inline void pc_thread_end_call(pc_thread_counters *thread) {
     pc_counter *call = PC_LOAD_RELAXED(thread->call);
     if (!call)
         return;
@@ -152,7 +152,7 @@ static inline void pc_thread_end_call(pc_sampled_thread *thread) {
     PC_STORE_RELEASE(thread->call, NULL);
 }
 
-static inline bool pc_thread_end_region(pc_sampled_thread *thread) {
+static inline bool pc_thread_end_region(pc_thread_counters *thread) {
     pc_counter *region = PC_LOAD_RELAXED(thread->region);
     if (!region->region)
         return false;

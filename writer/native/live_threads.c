@@ -95,7 +95,7 @@ static void on_thread_exit(void *unused) {
     pc_timed_thread *thread = pc_this_timed_thread;
     if (!thread)
         return;
-    pc_sampled_thread *counters = thread->counters;
+    pc_thread_counters *counters = thread->counters;
     if (counters)
         pc_thread_close_all(counters);
     pc_signal_pause pause = pc_signals_pause();
@@ -153,10 +153,10 @@ pc_timed_thread *pc_live_threads_add(uintptr_t routine) {
     return pc_this_timed_thread;
 }
 
-pc_sampled_thread *pc_live_threads_add_counters(void) {
+pc_thread_counters *pc_live_threads_add_counters(void) {
     int saved = errno;
     pc_timed_thread *thread = pc_live_threads_add(0);
-    pc_sampled_thread *counters = thread ? pc_thread_register(thread->unit) : NULL;
+    pc_thread_counters *counters = thread ? pc_thread_register(thread->unit) : NULL;
     if (counters) {
         thread->is_timed_by_other = counters->is_timed_by_other;
         thread->counters = counters;

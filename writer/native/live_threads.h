@@ -28,7 +28,7 @@ void pc_live_threads_start(const pc_sampling *sampling, int64_t start);
  * or 0 if unknown. NULL if memory ran out. */
 pc_timed_thread *pc_live_threads_add(uintptr_t routine);
 /* The same, and then sets and returns pc_this_thread. */
-pc_sampled_thread *pc_live_threads_add_counters(void);
+pc_thread_counters *pc_live_threads_add_counters(void);
 
 /* Says that the calling thread writes a dump or waits for one, so that the dump shows where it was
  * before, or else at `node` unless that is PC_NONE. Safe in a signal handler. */

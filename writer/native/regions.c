@@ -10,15 +10,15 @@
 #include "writer/native/profconcat.h"
 #pragma GCC visibility pop
 
-__attribute__((noinline)) static pc_sampled_thread *register_thread(void) {
+__attribute__((noinline)) static pc_thread_counters *register_thread(void) {
     int saved = errno;
     pc_recorder_start();
-    pc_sampled_thread *thread = pc_live_threads_add_counters();
+    pc_thread_counters *thread = pc_live_threads_add_counters();
     errno = saved;
     return thread;
 }
 
-__attribute__((noinline)) static pc_counter *add(pc_sampled_thread *thread, pc_counter_kind kind,
+__attribute__((noinline)) static pc_counter *add(pc_thread_counters *thread, pc_counter_kind kind,
                                                  uint32_t hash, const char *name) {
     int saved = errno;
     pc_counter *counter = pc_counter_create(thread, kind, hash, pc_bytes_of(name));
@@ -33,7 +33,7 @@ __attribute__((noinline)) static pc_counter *add(pc_sampled_thread *thread, pc_c
 }
 
 /* By the text, not its address: the caller may use one buffer for many names. */
-static inline pc_counter *find(pc_sampled_thread *thread, pc_counter_kind kind, const char *name) {
+static inline pc_counter *find(pc_thread_counters *thread, pc_counter_kind kind, const char *name) {
     const pc_counter *region = PC_LOAD_RELAXED(thread->region);
     name = name && *name ? name : "[unnamed]";
     uint32_t hash = region->hash * 0x9E3779B1U + kind;
@@ -48,7 +48,7 @@ static inline pc_counter *find(pc_sampled_thread *thread, pc_counter_kind kind, 
 }
 
 void profconcat_begin(const char *name) {
-    pc_sampled_thread *thread = pc_this_thread ? pc_this_thread : register_thread();
+    pc_thread_counters *thread = pc_this_thread ? pc_this_thread : register_thread();
     if (!thread)
         return;
     pc_counter *region = thread->refused_regions ? NULL : find(thread, PC_COUNTER_REGION, name);
@@ -62,7 +62,7 @@ void profconcat_begin(const char *name) {
 
 void profconcat_end(void) {
     static atomic_bool has_warned;
-    pc_sampled_thread *thread = pc_this_thread;
+    pc_thread_counters *thread = pc_this_thread;
     if (thread && thread->refused_regions)
         thread->refused_regions--;
     else if (!thread || !pc_thread_end_region(thread))
@@ -71,7 +71,7 @@ void profconcat_end(void) {
 
 void profconcat_count(const char *name, double amount) {
     static atomic_bool has_warned;
-    pc_sampled_thread *thread = pc_this_thread ? pc_this_thread : register_thread();
+    pc_thread_counters *thread = pc_this_thread ? pc_this_thread : register_thread();
     pc_counter *counter = thread ? find(thread, PC_COUNTER_USER, name) : NULL;
     if (counter && isfinite(amount))
         pc_counter_add_amount(counter, amount);

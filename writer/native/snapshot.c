@@ -54,7 +54,7 @@ void pc_native_snapshot_reset(pc_native_process process) {
 
 static bool read_counters(void) {
     state.readings.len = 0;
-    for (const pc_sampled_thread *thread = pc_threads_newest(); thread; thread = thread->older) {
+    for (const pc_thread_counters *thread = pc_threads_newest(); thread; thread = thread->older) {
         for (const pc_counter *counter = thread->newest; counter; counter = counter->older) {
             reading now = {.counter = counter,
                            .unit = thread->unit,

@@ -41,14 +41,14 @@ static void book(const booking *b, uint32_t node, pc_times times, bool is_timed_
 }
 
 static uint32_t region_node(const pc_timed_thread *thread) {
-    const pc_sampled_thread *counters = thread->counters;
+    const pc_thread_counters *counters = thread->counters;
     return counters ? counters->region->node : PC_CCT_ROOT;
 }
 
 /* MPI calls and regions */
 
 static int64_t off_core_in_calls(const pc_timed_thread *thread, int64_t now) {
-    const pc_sampled_thread *counters = thread->counters;
+    const pc_thread_counters *counters = thread->counters;
     int64_t in_earlier_calls = counters->off_core_in_calls; /* first, so that none counts twice */
     if (!counters->call)
         return in_earlier_calls;
@@ -79,7 +79,7 @@ static int64_t unbooked(const pc_counter *counter) {
 
 /* Says whether the thread was in a call. Without a sampler, `time` is the regions' wall time. */
 static bool book_counters(const booking *b, pc_times *passed, bool has_sampler) {
-    pc_sampled_thread *counters = b->thread->counters;
+    pc_thread_counters *counters = b->thread->counters;
     if (!counters)
         return false;
     int64_t now = b->thread->clock.at - pc_ticker_time_of(0);
@@ -269,7 +269,7 @@ bool pc_timed_thread_tick(pc_timed_thread *thread, const pc_tick *tick, const pc
     booking b = {thread, table, thread->booked_until, PC_MAX(tick->to, thread->booked_until + 1)};
     thread->booked_until = b.to;
     pc_times_add(&thread->total, passed);
-    const pc_sampled_thread *counters = thread->counters;
+    const pc_thread_counters *counters = thread->counters;
     bool is_in_call = counters && counters->call;
     bool is_in_writer = thread->is_in_writer;
     bool is_asleep = thread->clock.is_blocked && !is_in_writer;
@@ -315,7 +315,7 @@ void pc_timed_thread_flush(pc_timed_thread *thread, pc_time_table *table) {
 
 pc_thread_place pc_timed_thread_place(const pc_timed_thread *thread) {
     pc_thread_place place = thread->place;
-    const pc_sampled_thread *counters = thread->counters;
+    const pc_thread_counters *counters = thread->counters;
     const pc_counter *call = counters ? counters->call : NULL;
     uint32_t writer_node = thread->writer_node;
     if (call) {

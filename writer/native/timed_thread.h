@@ -36,7 +36,7 @@ typedef struct {
     /* The thread writes these, also in signal handlers. */
     pc_stack_sample samples[PC_SAMPLE_QUEUE];
     _Atomic uint32_t samples_added;
-    _Atomic(pc_sampled_thread *) counters; /* or NULL */
+    _Atomic(pc_thread_counters *) counters; /* or NULL */
     atomic_bool is_sampled;
     atomic_bool is_timed_by_other; /* another writer in this process has its time */
     atomic_bool is_in_writer;      /* it writes a dump or waits for one */

@@ -71,7 +71,7 @@ static bool has_same_callers(const call_path *path) {
 }
 
 /* It looks at `*tries_left` counters at most. */
-static pc_counter *find(const pc_sampled_thread *thread, const site *wanted, uint32_t hash,
+static pc_counter *find(const pc_thread_counters *thread, const site *wanted, uint32_t hash,
                         uint32_t *tries_left) {
     for (pc_counter *counter = pc_counter_bucket(thread, hash); counter && *tries_left;
          counter = counter->next_in_bucket, --*tries_left)
@@ -81,7 +81,7 @@ static pc_counter *find(const pc_sampled_thread *thread, const site *wanted, uin
     return NULL;
 }
 
-static pc_counter *add(pc_sampled_thread *thread, const call_path *path, uint32_t node) {
+static pc_counter *add(pc_thread_counters *thread, const call_path *path, uint32_t node) {
     size_t size = offsetof(call_path, returns) + path->len * sizeof *path->returns;
     pc_counter *counter = pc_counter_create(thread, PC_COUNTER_MPI, hash_of(&path->site),
                                             (pc_bytes){(const uint8_t *)path, size});
@@ -112,7 +112,7 @@ static uint32_t trace(pc_stack *stack, call_path *path) {
 }
 
 /* The one counter for all calls of a node, whatever their frames. */
-static pc_counter *by_node(pc_sampled_thread *thread, call_path *path, uint32_t node,
+static pc_counter *by_node(pc_thread_counters *thread, call_path *path, uint32_t node,
                            bool may_add) {
     path->site.frame = NULL;
     path->site.caller = node;
@@ -125,7 +125,7 @@ static pc_counter *by_node(pc_sampled_thread *thread, call_path *path, uint32_t 
 
 /* Recursion and arrays on the stack give one site any number of paths. Those beyond the limits are
  * walked at every call, and those beyond the room for that lose their callers. */
-static pc_counter *place(pc_sampled_thread *thread, pc_stack *stack, call_path *path,
+static pc_counter *place(pc_thread_counters *thread, pc_stack *stack, call_path *path,
                          bool is_crowded) {
     uint32_t node = call_node(&path->site, trace(stack, path));
     if (!is_crowded && thread->counter_count < REMEMBERED_MAX)
@@ -138,7 +138,7 @@ static pc_counter *place(pc_sampled_thread *thread, pc_stack *stack, call_path *
     return node == PC_NONE ? NULL : by_node(thread, path, call_node(&path->site, node), true);
 }
 
-__attribute__((noinline)) static pc_counter *place_unsampled(pc_sampled_thread *thread,
+__attribute__((noinline)) static pc_counter *place_unsampled(pc_thread_counters *thread,
                                                              const site *wanted, bool is_crowded) {
     int saved = errno;
     pc_stack *stack = pc_sampler_stack();
@@ -155,7 +155,7 @@ __attribute__((noinline)) static pc_counter *place_unsampled(pc_sampled_thread *
     return counter;
 }
 
-pc_counter *pc_call_site(pc_sampled_thread *thread, const char *name, const uintptr_t *frame,
+pc_counter *pc_call_site(pc_thread_counters *thread, const char *name, const uintptr_t *frame,
                          uintptr_t caller) {
     site wanted = {name, frame, caller, PC_LOAD_RELAXED(thread->region), pc_python_stack_hash()};
     uint32_t tries_left = PATHS_OF_A_SITE_MAX;

@@ -5,7 +5,7 @@
 
 /* The counter of the call `name` from the present stack, or NULL if there is no room for one.
  * `frame` and `caller` are the wrapper's frame and return address. */
-pc_counter *pc_call_site(pc_sampled_thread *thread, const char *name, const uintptr_t *frame,
+pc_counter *pc_call_site(pc_thread_counters *thread, const char *name, const uintptr_t *frame,
                          uintptr_t caller);
 /* Whether the call, which is the last that was found, is still on the stack, with `frame` beneath
  * it. */

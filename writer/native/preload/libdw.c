@@ -69,12 +69,12 @@ void pc_symbols_prepare(void) {
 }
 
 /* libdw ends the process if one of its allocations fails, so it is not called near a limit on
- * memory. Asking malloc would move the size from which the program's own blocks are mapped. */
+ * memory. Asking malloc would move the size from which the program's own blocks are mapped, and
+ * usable pages would be filled in if the program has called mlockall. */
 static bool has_spare_memory(void) {
     enum { SPARE_BYTES = 16 << 20 };
     static atomic_bool has_warned;
-    void *spare =
-        mmap(NULL, SPARE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *spare = mmap(NULL, SPARE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (spare == MAP_FAILED) {
         pc_warn_once(&has_warned, "memory is short, so some functions are shown as offsets");
         return false;
@@ -243,11 +243,12 @@ static int call_line(Dwarf_Die *inlined) {
 
 size_t pc_symbols_find(pc_symbols *symbols, uint64_t function, uint64_t offset,
                        pc_symbol found[PC_SYMBOLS_MAX]) {
-    if (!has_spare_memory() || !PC_RESERVE(symbols->functions, symbols->offsets.len + 1))
+    if (!PC_RESERVE(symbols->functions, symbols->offsets.len + 1))
         return 0;
     uint32_t id = PC_INTERN(symbols->offsets, &function);
     if (id == symbols->functions.len)
-        symbols->functions.items[symbols->functions.len++] = look_up(symbols, function);
+        symbols->functions.items[symbols->functions.len++] =
+            has_spare_memory() ? look_up(symbols, function) : (function_facts){0};
     if (id == PC_NONE || !symbols->functions.items[id].symbol.name)
         return 0;
     function_facts facts = symbols->functions.items[id];

@@ -35,7 +35,7 @@ static int forward(pc_mpi_binding *binding, const pc_word *w) {
 
 /* MPICH's Fortran bindings call the C ones, and MPI-IO calls collectives. But the open call
  * may also be one that an error handler has left, by an exception or a longjmp. */
-static bool is_nested(pc_sampled_thread *thread, const void *frame) {
+static bool is_nested(pc_thread_counters *thread, const void *frame) {
     const pc_counter *open = PC_LOAD_RELAXED(thread->call);
     if (open && !pc_call_site_encloses(open, frame))
         pc_thread_end_call(thread);
@@ -45,7 +45,7 @@ static bool is_nested(pc_sampled_thread *thread, const void *frame) {
 int pc_mpi_call(pc_mpi_binding *binding, const pc_word words[PC_MPI_WORDS], const void *frame,
                 const void *caller) {
     const pc_mpi_operation *operation = binding->operation;
-    pc_sampled_thread *thread = pc_this_thread ? pc_this_thread : pc_live_threads_add_counters();
+    pc_thread_counters *thread = pc_this_thread ? pc_this_thread : pc_live_threads_add_counters();
     pc_counter *counter = thread && !is_nested(thread, frame)
                               ? pc_call_site(thread, operation->name, frame, (uintptr_t)caller)
                               : NULL;

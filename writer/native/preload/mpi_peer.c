@@ -93,7 +93,7 @@ static int32_t translate(local_rank local) {
 }
 
 /* NULL if memory ran out. */
-static struct pc_peer_cache *current_cache(pc_sampled_thread *thread) {
+static struct pc_peer_cache *current_cache(pc_thread_counters *thread) {
     struct pc_peer_cache *cache = thread->peers;
     if (cache && cache->generation == generation)
         return cache;
@@ -108,7 +108,7 @@ static struct pc_peer_cache *current_cache(pc_sampled_thread *thread) {
     return thread->peers;
 }
 
-static int32_t look_up(pc_sampled_thread *thread, local_rank local) {
+static int32_t look_up(pc_thread_counters *thread, local_rank local) {
     struct pc_peer_cache *cache = current_cache(thread);
     if (!cache)
         return -1;
@@ -124,7 +124,7 @@ static int32_t look_up(pc_sampled_thread *thread, local_rank local) {
     return id == PC_NONE ? -1 : cache->world_ranks.items[id];
 }
 
-static int32_t world_rank(pc_sampled_thread *thread, pc_envelope envelope, const pc_word *words,
+static int32_t world_rank(pc_thread_counters *thread, pc_envelope envelope, const pc_word *words,
                           pc_language language) {
     local_rank local = {.rank = pc_mpi_integer(words, language, envelope.peer)};
     if (local.rank < 0 || !is_usable())
@@ -139,7 +139,7 @@ static int32_t world_rank(pc_sampled_thread *thread, pc_envelope envelope, const
     return local.communicator == mpi.world ? (int32_t)local.rank : look_up(thread, local);
 }
 
-void pc_mpi_peer_note(pc_sampled_thread *thread, pc_envelope envelope, const pc_word *words,
+void pc_mpi_peer_note(pc_thread_counters *thread, pc_envelope envelope, const pc_word *words,
                       pc_language language) {
     int32_t peer = envelope.peer ? world_rank(thread, envelope, words, language) : -1;
     int32_t tag = envelope.peer ? pc_mpi_integer(words, language, envelope.tag) : -1;

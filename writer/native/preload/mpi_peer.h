@@ -6,7 +6,7 @@
 
 /* Before the call. Sets the thread's `peer` and `tag`, each to -1 if it is a wildcard or unknown.
  */
-void pc_mpi_peer_note(pc_sampled_thread *thread, pc_envelope envelope, const pc_word *words,
+void pc_mpi_peer_note(pc_thread_counters *thread, pc_envelope envelope, const pc_word *words,
                       pc_language language);
 /* Before a communicator is freed, since the next may get its handle. */
 void pc_mpi_peer_forget_communicators(void);

@@ -27,7 +27,7 @@ static pthread_key_t thread_exit_key;
 static PC_THREAD_LOCAL _Atomic(sampled_thread *) self;
 
 static uint32_t present_node(pc_stack *stack) {
-    const pc_sampled_thread *thread = pc_this_thread;
+    const pc_thread_counters *thread = pc_this_thread;
     const pc_counter *call = thread ? thread->call : NULL;
     if (call)
         return call->node;
@@ -137,7 +137,7 @@ uint32_t pc_sampler_find_own(void) {
     if (!self || atomic_exchange(&pc_is_unsampled, true))
         return PC_NONE;
     pc_stack_walk(&self->stack, NULL);
-    const pc_sampled_thread *thread = pc_this_thread;
+    const pc_thread_counters *thread = pc_this_thread;
     uint32_t node = pc_stack_node(&self->stack, thread ? thread->region->node : PC_CCT_ROOT);
     pc_is_unsampled = false;
     return node;

@@ -79,9 +79,12 @@ def _start_writer(options: dict[str, str], words: list[str]) -> None:
             from profconcat import _sample
 
             _sample.become(options, words)
-        from profconcat import _writer, engines
+        if options["engine"] != "trace":
+            from profconcat import engines
 
-        engines.check_name(options["engine"], "sample, none")
+            engines.check_name(options["engine"], "sample, none")
+        from profconcat import _writer
+
         follows = "no-follow" not in options
         _writer.start(options["engine"], output, every, push and os.path.abspath(push), follows)
     finally:

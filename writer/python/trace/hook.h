@@ -6,13 +6,14 @@
 #include "writer/python/trace/threads.h"
 
 /* For `code`, which has just begun to run on the calling thread. */
-static inline pc_call_site pc_site_of_code(PyThreadState *state, const void *token, void *code) {
+static inline pc_traced_call_site pc_site_of_code(PyThreadState *state, const void *token,
+                                                  void *code) {
 #ifdef PC_INNERMOST_FRAME
-    return (pc_call_site){token, PC_INNERMOST_FRAME(state), code};
+    return (pc_traced_call_site){token, PC_INNERMOST_FRAME(state), code};
 #else
     (void)state;
     (void)code;
-    return (pc_call_site){token};
+    return (pc_traced_call_site){token};
 #endif
 }
 

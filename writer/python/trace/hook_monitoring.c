@@ -81,7 +81,7 @@ static inline void on_call(pc_traced_thread *thread, PyObject *const *args) {
                     Py_IS_TYPE(args[CALLABLE], &PyMethodDescr_Type)
                         ? pc_function_key_of_builtin(method, args[FIRST_ARGUMENT], NULL)
                         : pc_function_key_of_builtin(method, builtin->m_self, builtin->m_module),
-                    (pc_call_site){method});
+                    (pc_traced_call_site){method});
 }
 
 static inline void on_builtin_return(pc_traced_thread *thread, PyObject *const *args) {

@@ -74,7 +74,7 @@ static inline void record_builtin(pc_traced_thread *thread, PyFrameObject *frame
     else if (pc_thread_top(thread) == frame || !is_own_frame(frame))
         pc_thread_enter(
             thread, pc_function_key_of_builtin(builtin->m_ml, builtin->m_self, builtin->m_module),
-            (pc_call_site){builtin->m_ml});
+            (pc_traced_call_site){builtin->m_ml});
 }
 
 static inline void record(pc_traced_thread *thread, PyFrameObject *frame, int what, PyObject *arg) {

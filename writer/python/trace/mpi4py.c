@@ -37,7 +37,7 @@ static void enter(PyObject *function, watched entry, PyObject *const *args, size
     if (!thread)
         return;
     thread->message = pc_message_of_call(entry.layout, mpi_module, args, count, keywords);
-    pc_thread_enter(thread, entry.function_key, (pc_call_site){function});
+    pc_thread_enter(thread, entry.function_key, (pc_traced_call_site){function});
 }
 
 static PyObject *leave(PyObject *function, PyObject *result) {

@@ -36,7 +36,7 @@ static bool copy_stack(pc_path_snapshot *snapshot, const pc_thread_stats *stats)
     for (size_t at = 0; at < depth; at++) {
         if (at == FRAMES_MAX / 2 && depth > FRAMES_MAX)
             at = depth - FRAMES_MAX / 2;
-        const pc_open_call *call = &stats->stack.items[at];
+        const pc_traced_call *call = &stats->stack.items[at];
         pc_running_frame frame = {stats->cells.items[call->row].callee};
         if (call->site.code)
             frame.line = pc_running_line(call->site.frame, call->site.code);

@@ -68,7 +68,7 @@ static inline void close_cell(pc_thread_stats_cell *cell, int64_t elapsed, int64
 }
 
 /* Returns how long the call took. */
-static inline int64_t close_call(pc_thread_stats_cell *cells, const pc_open_call *call,
+static inline int64_t close_call(pc_thread_stats_cell *cells, const pc_traced_call *call,
                                  int64_t in_open_callee, int64_t now) {
     int64_t elapsed = now - call->start;
     int64_t self = elapsed - call->in_callees - in_open_callee;
@@ -107,7 +107,7 @@ static inline uint32_t find_edge(pc_thread_stats *stats, pc_function_key callee,
 }
 
 void pc_thread_stats_enter(pc_thread_stats *stats, pc_function_key function_key,
-                           pc_call_site site) {
+                           pc_traced_call_site site) {
     size_t depth = stats->stack.len;
     if (stats->paths && !stats->path && !depth)
         stats->path = pc_call_paths_join(stats->paths);
@@ -127,7 +127,7 @@ void pc_thread_stats_enter(pc_thread_stats *stats, pc_function_key function_key,
     open_cell(&cells[row]);
     if (edge != row)
         open_cell(&cells[edge]);
-    stats->stack.items[depth] = (pc_open_call){site, edge, row, now, 0};
+    stats->stack.items[depth] = (pc_traced_call){site, edge, row, now, 0};
     atomic_signal_fence(memory_order_release); /* an urgent read sees only whole calls */
     stats->stack.len = depth + 1;
     pc_unlock_counts();

@@ -21,13 +21,13 @@ typedef struct {
     /* For running_line.h; NULL for a built-in. */
     const void *frame;
     void *code;
-} pc_call_site;
+} pc_traced_call_site;
 
 typedef struct {
-    pc_call_site site;
+    pc_traced_call_site site;
     uint32_t edge, row; /* cells; the same one for a call with no caller */
     int64_t start, in_callees;
-} pc_open_call;
+} pc_traced_call;
 
 typedef struct {
     pc_function_key caller, callee;
@@ -37,7 +37,7 @@ typedef struct {
 typedef struct {
     PC_KEYS(pc_cell_key) keys; /* of the cells */
     pc_thread_stats_cells cells;
-    PC_VECTOR(pc_open_call) stack;
+    PC_VECTOR(pc_traced_call) stack;
     pc_call_paths *paths; /* where its calls also go, or NULL */
     pc_path_thread *path; /* its place there, from its first call on; or NULL */
     bool is_incomplete;   /* memory ran out */
@@ -45,7 +45,8 @@ typedef struct {
 
 /* These take the locks that they need. */
 
-void pc_thread_stats_enter(pc_thread_stats *stats, pc_function_key function_key, pc_call_site site);
+void pc_thread_stats_enter(pc_thread_stats *stats, pc_function_key function_key,
+                           pc_traced_call_site site);
 /* Ends the innermost call with this token and those inside it, if there is one. */
 void pc_thread_stats_leave(pc_thread_stats *stats, const void *token);
 /* Ends every open call. */

@@ -61,7 +61,7 @@ static inline bool pc_thread_is_traced(const pc_traced_thread *thread) {
 void pc_thread_update_name(pc_traced_thread *thread);
 
 static inline void pc_thread_enter(pc_traced_thread *thread, pc_function_key function_key,
-                                   pc_call_site site) {
+                                   pc_traced_call_site site) {
     for (size_t i = 0; function_key && i < thread->active.len; i++)
         pc_thread_stats_enter(&thread->active.items[i]->stats, function_key, site);
     if (thread->calls++ == thread->next_naming)
