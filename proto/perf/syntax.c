@@ -55,7 +55,7 @@ static bool take_id(pc_bytes *text, int64_t *id) {
 /* "15230" or "15227/15230". */
 static bool parse_ids(pc_bytes text, pc_perf_header *header) {
     int64_t first;
-    int64_t second;
+    int64_t second = 0;
     if (!take_id(&text, &first))
         return false;
     bool has_both = pc_take_prefix(&text, "/");

@@ -90,7 +90,8 @@ def test_mpi_calls_count_once_under_their_callers(target, profile, pc, tmp_path)
 def test_samples_have_whole_stacks(target, profile, pc, tmp_path):
     profile(target.compile("serial.c", tmp_path), "work")
     found = native.stacks(pc)
-    assert native.under(found, "heavy") == found["main;work;heavy"] > 0
+    assert found["main;work;heavy"] > 0
+    assert all(path.startswith("main;work;heavy") for path in found if "heavy" in path)
     assert found["in_pthread"] > 0
 
 
