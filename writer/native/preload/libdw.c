@@ -95,6 +95,9 @@ static void list_extents(pc_symbols *symbols) {
         if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
             symbol.st_shndx == SHN_UNDEF || !symbol.st_name)
             continue;
+        /* These only mark a place, as Red Hat's .annobin_init.c and Arm's $x do. */
+        if (type == STT_NOTYPE && (name[0] == '.' || name[0] == '$'))
+            continue;
         extent code = {start - symbols->bias, (uint32_t)PC_MAX(symbol.st_size, 1), index};
         if (!PC_PUSH(symbols->extents, code))
             return;
