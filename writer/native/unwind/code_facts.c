@@ -32,10 +32,14 @@ static entry *entry_for(const key *wanted) {
     uint32_t hash = pc_hash_key(&wanted->address, sizeof wanted->address);
     _Atomic uint16_t *set = sets[hash % PC_COUNT(sets)];
     for (size_t way = 0; way < WAYS; way++) {
-        if (!set[way] && entries_used < ENTRIES)
-            return &entries[set[way] = (uint16_t)(++entries_used % (ENTRIES + 1))];
-        if (entries[set[way]].key.address == wanted->address)
-            return &entries[set[way]];
+        uint16_t number = set[way];
+        bool is_new = !number && entries_used < ENTRIES;
+        if (is_new) {
+            number = (uint16_t)(++entries_used % (ENTRIES + 1));
+            set[way] = number;
+        }
+        if (is_new || entries[number].key.address == wanted->address)
+            return &entries[number];
     }
     return &entries[set[evictions++ % WAYS]];
 }
