@@ -56,6 +56,9 @@
 #define PC_NOTE_DUMP_EVERY "dump_every"
 /* Greatest: the time between samples. */
 #define PC_NOTE_PERIOD "period"
+/* Greatest: the CPU time that a stack stands for, averaged over the CPU time. It exceeds the period
+ * if samples came late or unevenly, as on a busy node. */
+#define PC_NOTE_ACTUAL_PERIOD "actual_period"
 /* Least: the shortest time between samples. */
 #define PC_NOTE_LEAST_PERIOD "least_period"
 /* Greatest. Text: "TYPE:UNIT" of the events that pprof sampled. How many lie between samples. */

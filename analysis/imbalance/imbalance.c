@@ -164,6 +164,14 @@ static double work_beyond_typical(const pc_imbalance *im, const pc_distribution 
     return most - im->all_work.median;
 }
 
+/* On a busy node samples come unevenly, and one stack may stand for many periods. */
+static double clock_grain(const pc_imbalance *im) {
+    const pc_profile *profile = im->matrix.profile;
+    double grain = fmax(im->sample_weight, clock_grain_seconds * (double)PC_SECOND);
+    uint32_t note = pc_profile_find_note(profile, PC_ROOT, PC_NOTE_ACTUAL_PERIOD);
+    return note == PC_NONE ? grain : fmax(grain, (double)pc_profile_note_value(profile, note));
+}
+
 /* Ranks that work no more in all may still be waited for, if each is slow in a phase of its own.
  * That needs waiting, and more evidence than a chance shift of samples between functions. */
 static bool holds_others_up(const pc_imbalance *im, const pc_excess *row) {
@@ -172,7 +180,7 @@ static bool holds_others_up(const pc_imbalance *im, const pc_excess *row) {
     double beyond = work_beyond_typical(im, d);
     if (!pc_metric_is_clock(&im->matrix.profile->dictionary, im->matrix.metric))
         return true;
-    double grain = fmax(im->sample_weight, clock_grain_seconds * (double)PC_SECOND);
+    double grain = clock_grain(im);
     double noise =
         has_clocks(im) ? pc_sampling_noise(d->mean, im->matrix.population.count, grain, 1) : 0;
     if (beyond >= row->excess / 2)

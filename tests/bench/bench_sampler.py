@@ -54,8 +54,9 @@ def benchmark(work, corpus):
     sampled = [BINARY, "run", "--", program]
 
     report_overhead("25 changing frames", [program, "deep"], work)
-    lammps = [tool("lmp"), "-in", SOURCES / "melt.lammps", "-log", "none", "-var", "steps", 1000]
-    report_overhead("LAMMPS", lammps, work)
+    lammps = [tool("lmp"), "-in", SOURCES / "melt.lammps", "-log", "none", "-var", "steps"]
+    for steps in 1000, 3000:  # the start and the first dump weigh less in the longer run
+        report_overhead(f"{steps:,} steps of LAMMPS", [*lammps, steps], work)
     report_day(work)
 
     plain, ours = compare([program, "nothing"], [*sampled, "nothing"], cwd=work, budget=0.5)

@@ -326,3 +326,18 @@ def test_top_lists_blocked_time_but_not_that_of_helpers_or_mpi(pc, tmp_path):
     rows = ask(pc, "top", inputs)["blocked"]
     assert [(row["name"], row["call"], row["blocked"]) for row in rows] == [("load", "usleep", 1)]
     assert re.search(r"1\.00 s +usleep +load +app\.c", pc("top", inputs).stdout)
+
+
+@pytest.mark.parametrize("milliseconds, expected", [(10, [("work", "clock", "2")]), (60, [])])
+def test_a_function_that_one_late_sample_explains_is_no_finding(
+    pc, tmp_path, milliseconds, expected
+):
+    """The ranks work equally long, but one has 0.18 s of that in a function of its own."""
+
+    def segments(rank, step):
+        yield "main;clock" if rank == 2 and 20 <= step < 38 else "main;smooth", "cpu", 0.01
+
+    for rank, threads in enumerate(simulate(4, 60, segments, NAMED)):
+        body = simulated_jobs.body_of(threads, actual_period=milliseconds * 10**6)
+        (tmp_path / f"sim.{rank}").write_bytes(simulated_jobs.dump_of(rank, body))
+    assert found(ask(pc, "imbalance", "sim.%d")) == expected

@@ -187,3 +187,8 @@ class Profile:
     def total(self, row, metric):
         totals = {self.metrics[index]: value for index, _, value in rows(row["totals"], "uus")}
         return Fraction(totals.get(metric, 0), self.scales[metric])
+
+    def fact(self, row, name):
+        """In steps."""
+        names = [self.strings[note[1]] for note in rows(self.body["notes"], "uuusu")]
+        return next(value for _, note, value in rows(row["facts"], "uus") if names[note] == name)

@@ -110,7 +110,9 @@ def block_of(slices: dict[tuple[int, int, int], Counter]) -> bytes:
     return b"".join(block)
 
 
-def body_of(threads: list[Thread], booked: dict[str, str] | None = None) -> dict:
+def body_of(
+    threads: list[Thread], booked: dict[str, str] | None = None, actual_period: int = PERIOD
+) -> dict:
     """`booked` gives the ancestor to which a path is booked in the intervals."""
     threads = sorted(threads, key=lambda thread: (thread.process, thread.thread))
     keys = [key for thread in threads for key in thread.cells]
@@ -130,14 +132,16 @@ def body_of(threads: list[Thread], booked: dict[str, str] | None = None) -> dict
     names = sorted({path[-1] for path in paths[1:]})
     files = [FILES.get(name, "/home/me/app.c") for name in names]
     strings = list(
-        dict.fromkeys(["", "seconds", "count", "start", "period", *METRICS, *names, *files])
+        dict.fromkeys(
+            ["", "seconds", "count", "start", "period", "actual_period", *METRICS, *names, *files]
+        )
     )
     at = strings.index
     file_ids = [at(file) for file in files]
     trees = [{0: 0, **slices.get((0, 0, metric), {})} for metric in range(len(METRICS))]
     trees = [{node: value * 10**9 for node, value in tree.items()} for tree in trees]
     trees[1] = {}
-    facts = {0: first * WIDTH * 10**9, 1: PERIOD * 10**9}
+    facts = {0: first * WIDTH * 10**9, 1: PERIOD * 10**9, 2: actual_period * 10**9}
     row = {"rank": 0, "state": 0, "host": 0, "job": 0, "files": 1, "detail": pcprof.SELF}
     row["totals"] = b"".join(
         unsigned(m, 0) + signed(sum(t.values())) for m, t in enumerate(trees) if t
@@ -163,6 +167,7 @@ def body_of(threads: list[Thread], booked: dict[str, str] | None = None) -> dict
         if path
     )
     body["notes"] = unsigned(0, at("start"), 0, 0, 1, 0, at("period"), 0, 0, 2)
+    body["notes"] += unsigned(0, at("actual_period"), 0, 0, 2)
     body["values"] = {"traits": 32, "functions": b"", "edges": b""}
     body["values"] |= {"trees": list(map(column, trees)), "notes": column(facts)}
     body |= {

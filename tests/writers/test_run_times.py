@@ -226,3 +226,11 @@ def test_a_day_keeps_its_sums_in_a_bounded_dump(pc, build, tmp_path):
     assert max(cells.values()) <= 48 + 3 * len(dump.units)
     assert timed == dump.total("time") * 10**18
     assert under(stacks(pc, "calls"), "MPI_Barrier") == 8 * 2 * 256
+
+
+def test_a_dump_says_how_long_its_stacks_really_stand_for(pc, build, tmp_path):
+    """No kernel sends 10,000 signals a second from a timer of CPU time."""
+    pc("run", "--rate=10000", build("cc", "serial.c"), "work")
+    dump = pcprof.Profile(tmp_path / "prof.0")
+    assert dump.fact(dump.rows[0], "period") == 10**14
+    assert dump.fact(dump.rows[0], "actual_period") > 5 * 10**14

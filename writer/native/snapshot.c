@@ -246,6 +246,7 @@ static bool add_facts(pc_builder *dump, pc_error *err) {
     const pc_native_process *process = &state.process;
     /* The rank's span is that of its first writer. */
     bool is_first = !process->is_worker && !process->is_second;
+    double actual_period = state.times.squared_cpu / PC_MAX(state.times.sampled_cpu, 1);
     const struct {
         const char *name;
         pc_rule rule;
@@ -255,6 +256,7 @@ static bool add_facts(pc_builder *dump, pc_error *err) {
         {PC_NOTE_DURATION, PC_SUM, is_first ? state.taken_at - process->start : 0},
         {PC_NOTE_CPU_TIME, PC_SUM, state.cpu_ns},
         {PC_NOTE_PERIOD, PC_GREATEST, process->sampling ? process->sampling->period_ns : 0},
+        {PC_NOTE_ACTUAL_PERIOD, PC_GREATEST, (int64_t)actual_period},
         {PC_NOTE_DUMP_EVERY, PC_GREATEST, (int64_t)(process->every * 1e9)},
     };
     for (size_t i = 0; i < PC_COUNT(facts); i++)

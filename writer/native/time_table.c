@@ -32,6 +32,8 @@ void pc_time_table_add(pc_time_table *table, pc_time_key key, pc_time_total more
 void pc_time_table_add_totals(pc_time_table *table, const pc_time_table *more,
                               const uint32_t *nodes) {
     table->is_incomplete |= more->is_incomplete;
+    table->sampled_cpu += more->sampled_cpu;
+    table->squared_cpu += more->squared_cpu;
     for (size_t id = 0; id < more->keys.len; id++) {
         pc_time_key key = more->keys.items[id];
         key.node = nodes ? nodes[key.node] : key.node;

@@ -18,6 +18,8 @@ typedef struct {
     PC_KEYS(pc_time_key) keys;
     PC_VECTOR(pc_time_total) totals; /* by id in `keys` */
     pc_intervals intervals;
+    double sampled_cpu,
+        squared_cpu;    /* sums, over all stacks, of the CPU time that each was given */
     bool is_incomplete; /* memory ran out */
 } pc_time_table;
 

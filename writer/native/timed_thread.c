@@ -207,6 +207,8 @@ static void share_among(const booking *b, const sample_list *samples, pc_times t
         pc_times share = pc_times_take_share(&times, sample.count, left);
         left -= sample.count;
         share.time = b->thread->is_sampled ? share.cpu : 0;
+        b->table->sampled_cpu += (double)share.time;
+        b->table->squared_cpu += (double)share.time * (double)share.time;
         if (sample.node != PC_NONE)
             book(b, sample.node, share, sample.is_timed_by_other);
     }
