@@ -253,7 +253,7 @@ def test_a_sum_of_peaks_is_an_upper_bound(pc, corpus):
         (["top", "--json", "--pstats"], "--pstats"),
         (["top", "-n", "x"], "whole number"),
         (["callers", "["], "]"),
-        (["callers"], "no input"),
+        (["callers"], "and then an input"),
         (["callees", "--all", "--pstats", "a"], "--all"),
         (["imbalance", "--wait", "("], "parenthesis"),
     ],
